@@ -1,0 +1,86 @@
+/* Logarithms, as log(x) = n log(2) + log(1 + f) with 1 + f in [sqrt(1/2), sqrt(2)). A template:
+ * see each_precision.h. */
+
+typedef struct {
+    real_t n, f; /* both exact */
+} PRIVATE(log_reduction);
+
+/* For a positive, finite, normal x. */
+PYOPS_MATH_INLINE PRIVATE(log_reduction) PRIVATE(reduce_normal_log)(real_t x) {
+    const bits_t lowest = TO_BITS(PRIVATE(sqrt_half));
+    /* The offset carries into the exponent field exactly when the significand reaches sqrt(2). */
+    const bits_t offset = TO_BITS(x) + (TO_BITS(1) - lowest);
+    const bits_t fraction = offset & (TO_BITS(SMALLEST_NORMAL) - 1);
+    /* Converting through the bits needs no 64-bit integer conversion, which AVX2 lacks. */
+    const real_t shifted_n = FROM_BITS(TO_BITS(ALL_INTEGERS_FROM) | offset >> FRACTION_BITS);
+    return (PRIVATE(log_reduction)){shifted_n - (ALL_INTEGERS_FROM + EXPONENT_BIAS),
+                                    FROM_BITS(lowest + fraction) - 1};
+}
+
+/* For a positive, finite x. */
+PYOPS_MATH_INLINE PRIVATE(log_reduction) PRIVATE(reduce_log)(real_t x) {
+    const int subnormal = x < SMALLEST_NORMAL;
+    PRIVATE(log_reduction)
+    parts = PRIVATE(reduce_normal_log)(subnormal ? x * ALL_INTEGERS_FROM : x);
+    parts.n -= subnormal ? (real_t)FRACTION_BITS : 0;
+    return parts;
+}
+
+/* log(1 + f) - f + addend. With s = f / (2 + f), 1 + f is (1 + s) / (1 - s) and 2 s is f - s f. */
+PYOPS_MATH_INLINE real_t PRIVATE(log_tail)(real_t f, real_t addend) {
+    const real_t s = f / (2 + f);
+    return MUL_ADD(s, MUL_ADD(s * s, PRIVATE(log_polynomial)(s * s), -f), addend);
+}
+
+/* `logarithm` where x is positive and finite, and the special value elsewhere. */
+PYOPS_MATH_INLINE real_t PRIVATE(finish_log)(real_t x, real_t logarithm) {
+    const real_t if_positive = x < REAL_INFINITY ? logarithm : x;
+    const real_t otherwise = x == 0 ? -REAL_INFINITY : BUILTIN(nan)("");
+    return x > 0 ? if_positive : otherwise;
+}
+
+/* log(2^n (1 + f)) + addend, for an addend that is tiny. */
+PYOPS_MATH_INLINE real_t PRIVATE(natural_log)(PRIVATE(log_reduction) parts, real_t addend) {
+    const real_t tail = PRIVATE(log_tail)(parts.f, MUL_ADD(parts.n, PRIVATE(ln2_low), addend));
+    return MUL_ADD(parts.n, PRIVATE(ln2_high), parts.f) + tail;
+}
+
+/* head + tail + log(1 + f) * (factor_high + factor_low). The leading product and sum are exact, so
+ * that powers of the base come out as integers. */
+PYOPS_MATH_INLINE real_t PRIVATE(rebased_log)(real_t head, real_t tail, real_t f,
+                                              real_t factor_high, real_t factor_low) {
+    const real_t f_high = PRIVATE(high_half)(f);
+    const real_t rest = PRIVATE(log_tail)(f, f - f_high);
+    const PRIVATE(pair) sum = PRIVATE(exact_sum)(head, f_high * factor_high);
+    const real_t small = MUL_ADD(f_high, factor_low, sum.low + tail);
+    return sum.high + MUL_ADD(rest, factor_high + factor_low, small);
+}
+
+/* @log */
+PYOPS_MATH_INLINE real_t PUBLIC(log)(real_t x) {
+    return PRIVATE(finish_log)(x, PRIVATE(natural_log)(PRIVATE(reduce_log)(x), -0.0f));
+}
+
+/* @log2 */
+PYOPS_MATH_INLINE real_t PUBLIC(log2)(real_t x) {
+    const PRIVATE(log_reduction) parts = PRIVATE(reduce_log)(x);
+    return PRIVATE(finish_log)(x, PRIVATE(rebased_log)(parts.n, -0.0f, parts.f,
+                                                       PRIVATE(log2_e_high), PRIVATE(log2_e_low)));
+}
+
+/* @log10 */
+PYOPS_MATH_INLINE real_t PUBLIC(log10)(real_t x) {
+    const PRIVATE(log_reduction) parts = PRIVATE(reduce_log)(x);
+    const real_t head = parts.n * PRIVATE(log10_2_high), tail = parts.n * PRIVATE(log10_2_low);
+    return PRIVATE(finish_log)(
+        x, PRIVATE(rebased_log)(head, tail, parts.f, PRIVATE(log10_e_high), PRIVATE(log10_e_low)));
+}
+
+/* @log1p */
+PYOPS_MATH_INLINE real_t PUBLIC(log1p)(real_t x) {
+    const real_t sum = 1 + x;
+    const real_t lost_to_rounding = (x - (sum - 1)) / sum;
+    const real_t logarithm =
+        PRIVATE(natural_log)(PRIVATE(reduce_normal_log)(sum), lost_to_rounding);
+    return PUBLIC(copysign)(PRIVATE(finish_log)(sum, logarithm), x);
+}

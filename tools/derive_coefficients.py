@@ -1,0 +1,311 @@
+"""Derives the constants and minimax polynomials of the vector maths.
+
+Run `python tools/derive_coefficients.py` to rewrite csrc/include/pyops/math/coefficients.h.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import mpmath
+
+HEADER = Path(__file__).resolve().parents[1] / "csrc/include/pyops/math/coefficients.h"
+GRID_POINTS_PER_TERM = 40
+MAX_EXCHANGES = 40
+
+mp = mpmath.mp.clone()
+mp.prec = 256
+
+Real: TypeAlias = Any  # mpmath ships no types
+
+
+@dataclass(frozen=True)
+class Format:
+    """A C floating type."""
+
+    suffix: str
+    c_type: str
+    literal_suffix: str
+    precision: int
+
+    def literal(self, value: Real) -> str:
+        digits, exponent = float(round_to_bits(value, self.precision)).hex().split("p")
+        return f"{digits.rstrip('0').rstrip('.')}p{exponent}{self.literal_suffix}"
+
+
+F32 = Format("f32", "float", "f", 24)
+F64 = Format("f64", "double", "", 53)
+
+
+@dataclass(frozen=True)
+class Polynomial:
+    """A request for the polynomial P that minimises max |weight * (P - target)|."""
+
+    name: str
+    role: str
+    target: Callable[[Real], Real]
+    weight: Callable[[Real], Real]
+    interval: tuple[Real, Real]
+    terms: dict[Format, int]
+
+
+def round_to_bits(value: Real, bits: int) -> Real:
+    with mp.workprec(bits):
+        return +mp.mpf(value)
+
+
+def split(value: Real, *widths: int) -> list[Real]:
+    """Pieces with the given numbers of significant bits, then what is left of `value`."""
+    pieces: list[Real] = []
+    for width in widths:
+        pieces.append(round_to_bits(value - sum(pieces), width))
+    return [*pieces, value - sum(pieces)]
+
+
+def alternating_peaks(errors: Sequence[Real], count: int) -> list[int]:
+    """The indices of `count` neighbouring extrema that alternate in sign."""
+    runs = groupby(range(len(errors)), key=lambda index: errors[index] > 0)
+    peaks = [max(run, key=lambda index: abs(errors[index])) for _, run in runs]
+    while len(peaks) > count:
+        peaks.pop(0 if abs(errors[peaks[0]]) < abs(errors[peaks[-1]]) else -1)
+    return peaks
+
+
+def remez(request: Polynomial, terms: int) -> tuple[list[Real], Real]:
+    """The minimax coefficients, lowest degree first, and their weighted error."""
+    low, high = request.interval
+    size = GRID_POINTS_PER_TERM * terms
+    # An even number of Chebyshev nodes misses the ends and the centre, where targets are 0/0.
+    grid = [low + (high - low) * mp.sinpi(mp.mpf(2 * i + 1) / (4 * size)) ** 2 for i in range(size)]
+    targets = [request.target(x) for x in grid]
+    weights = [request.weight(x) for x in grid]
+    reference = [(3 * k + 1) * size // (3 * terms + 3) for k in range(terms + 1)]
+    for _ in range(MAX_EXCHANGES):
+        rows = [
+            [grid[i] ** degree for degree in range(terms)] + [(-1) ** k / weights[i]]
+            for k, i in enumerate(reference)
+        ]
+        *coefficients, _level = mp.lu_solve(rows, [targets[i] for i in reference])
+        errors = [
+            weight * (evaluate(coefficients, x) - target)
+            for x, target, weight in zip(grid, targets, weights, strict=True)
+        ]
+        peaks = alternating_peaks(errors, terms + 1)
+        if peaks == reference:
+            return coefficients, max(map(abs, errors))
+        reference = peaks
+    raise ArithmeticError(f"{request.name}: no convergence in {MAX_EXCHANGES} exchanges")
+
+
+def evaluate(coefficients: Sequence[Real], x: Real) -> Real:
+    total = mp.zero
+    for coefficient in reversed(coefficients):
+        total = total * x + coefficient
+    return total
+
+
+def log_ratio(z: Real) -> Real:
+    """log((1 + s) / (1 - s)) / s, for z = s^2."""
+    return 2 * mp.atanh(mp.sqrt(z)) / mp.sqrt(z)
+
+
+def polynomials() -> list[Polynomial]:
+    # The margins cover arguments that rounding pushes just past a reduction's boundary.
+    margin = mp.mpf("1.001")
+    exp_range = (-mp.ln2 / 2 * margin, mp.ln2 / 2 * margin)
+    log_range = (mp.zero, (3 - 2 * mp.sqrt(2)) ** 2 * margin)
+    eighth_turn = (mp.zero, (mp.pi / 4) ** 2 * margin)
+    return [
+        Polynomial(
+            "exp",
+            "exp(r) = 1 + r + r^2 P(r)",
+            lambda r: (mp.expm1(r) - r) / r**2,
+            lambda r: r**2 / mp.exp(r),
+            exp_range,
+            {F32: 5, F64: 10},
+        ),
+        Polynomial(
+            "expm1",
+            "expm1(r) = r + r^2 P(r)",
+            lambda r: (mp.expm1(r) - r) / r**2,
+            lambda r: abs(r**2 / mp.expm1(r)),
+            exp_range,
+            {F32: 6, F64: 11},
+        ),
+        Polynomial(
+            "log",
+            "log((1 + s) / (1 - s)) = 2 s + s^3 P(s^2)",
+            lambda z: (log_ratio(z) - 2) / z,
+            lambda z: z / 2,
+            log_range,
+            {F32: 3, F64: 7},
+        ),
+        Polynomial(
+            "tanh",
+            "tanh(x) = x + x^3 P(x^2)",
+            lambda z: (mp.tanh(mp.sqrt(z)) / mp.sqrt(z) - 1) / z,
+            lambda z: z,
+            (mp.zero, mp.mpf("0.625") ** 2),
+            {F32: 5, F64: 11},
+        ),
+        Polynomial(
+            "erf",
+            "erf(x) = x + x P(x^2)",
+            lambda z: mp.erf(mp.sqrt(z)) / mp.sqrt(z) - 1,
+            lambda z: mp.one,
+            (mp.zero, mp.one),
+            {F32: 7, F64: 12},
+        ),
+        *(
+            Polynomial(
+                "log_erfc",
+                "erf(1 + t) = 1 - exp(P(t))",
+                lambda t: mp.log(mp.erfc(1 + t)),
+                erfc_weight(form),
+                (mp.zero, mp.mpf(end)),
+                {form: terms},
+            )
+            for form, end, terms in [(F32, 3, 7), (F64, 5, 19)]
+        ),
+        Polynomial(
+            "sin",
+            "sin(r) = r + r^3 P(r^2)",
+            lambda z: (mp.sinc(mp.sqrt(z)) - 1) / z,
+            lambda z: z,
+            eighth_turn,
+            {F64: 6},
+        ),
+        Polynomial(
+            "cos",
+            "cos(r) = 1 - r^2 / 2 + r^4 P(r^2)",
+            lambda z: (mp.cos(mp.sqrt(z)) - 1 + z / 2) / z**2,
+            lambda z: z**2,
+            eighth_turn,
+            {F64: 6},
+        ),
+        Polynomial(
+            "pow_log",
+            "log((1 + s) / (1 - s)) = 2 s + 2 s^3 / 3 + s^5 P(s^2)",
+            lambda z: (log_ratio(z) - 2 - 2 * z / 3) / z**2,
+            lambda z: z**2 / 2,
+            log_range,
+            {F64: 8},
+        ),
+        Polynomial(
+            "pow_exp",
+            "exp(r) = 1 + r + r^2 / 2 + r^3 P(r)",
+            lambda r: (mp.expm1(r) - r - r**2 / 2) / r**3,
+            lambda r: abs(r**3),
+            exp_range,
+            {F64: 10},
+        ),
+        # The "short" polynomials are evaluated in double for results that are rounded to float.
+        Polynomial(
+            "short_sin",
+            "sin(r) = r + r^3 P(r^2)",
+            lambda z: (mp.sinc(mp.sqrt(z)) - 1) / z,
+            lambda z: z / mp.sinc(mp.sqrt(z)),
+            (mp.zero, (mp.pi / 2) ** 2 * margin),
+            {F64: 4},
+        ),
+        Polynomial(
+            "short_cot",
+            "r cot(r) = 1 + r^2 P(r^2)",
+            lambda z: (mp.sqrt(z) * mp.cot(mp.sqrt(z)) - 1) / z,
+            lambda z: z,
+            eighth_turn,
+            {F64: 4},
+        ),
+        Polynomial(
+            "short_log2",
+            "log2((1 + s) / (1 - s)) = s P(s^2)",
+            lambda z: log_ratio(z) / mp.ln2,
+            lambda z: mp.ln2 / 2,
+            log_range,
+            {F64: 5},
+        ),
+        Polynomial(
+            "short_exp2",
+            "exp2(r) = 1 + r P(r)",
+            lambda r: (2**r - 1) / r,
+            lambda r: abs(r) / 2**r,
+            (mp.mpf(-0.5), mp.mpf(0.5)),
+            {F64: 6},
+        ),
+    ]
+
+
+def erfc_weight(form: Format) -> Callable[[Real], Real]:
+    """An error in log(erfc) counts in proportion to erfc, but only while that error is small."""
+    return lambda t: mp.erfc(1 + t) + mp.ldexp(4, -form.precision)
+
+
+def constants(form: Format) -> Iterator[tuple[str, Real]]:
+    # A high part leaves room in the significand for the factor that it must multiply exactly.
+    beside_exponent = form.precision - (9 if form is F32 else 12)
+    beside_half = form.precision // 2
+    yield "sqrt_half", mp.sqrt(0.5)
+    for name, value, width in [
+        ("ln2", mp.ln2, beside_exponent),
+        ("log10_2", mp.log10(2), beside_exponent),
+        ("log2_e", 1 / mp.ln2, beside_half),
+        ("log10_e", 1 / mp.ln10, beside_half),
+    ]:
+        yield name, value
+        yield from zip((f"{name}_high", f"{name}_low"), split(value, width), strict=True)
+    if form is F64:
+        yield "ln2_error", split(mp.ln2, 53)[1]
+        yield from zip(("two_thirds", "two_thirds_error"), split(mp.mpf(2) / 3, 53), strict=True)
+        yield "two_over_pi", 2 / mp.pi
+        # 33 bits leave room for a count of quarter turns below 2^20.
+        yield "half_pi_rest", split(mp.pi / 2, 33)[1]
+        for index, piece in enumerate(split(mp.pi / 2, 33, 33, 33)):
+            yield f"half_pi_{index}", piece
+
+
+def render_polynomial(request: Polynomial, form: Format) -> Iterator[str]:
+    """Horner's rule in x^2 over pairs of terms, which halves the chain of dependent steps."""
+    coefficients, error = remez(request, request.terms[form])
+    low, high = (f"{float(end):.4g}" for end in request.interval)
+    literals = [form.literal(coefficient) for coefficient in coefficients]
+    real, mul_add = form.c_type, f"pyops_math_mul_add_{form.suffix}"
+    pairs = [
+        f"{mul_add}(x, {literals[i + 1]}, {literals[i]})" if i + 1 < len(literals) else literals[i]
+        for i in range(0, len(literals), 2)
+    ]
+    yield f"/* {request.role}, with P on [{low}, {high}]. */"
+    yield f"/* Weighted error before rounding: 2^{float(mp.log(error, 2)):.1f}. */"
+    yield f"PYOPS_MATH_INLINE {real} pyops_math_{request.name}_polynomial_{form.suffix}({real} x) {{"
+    yield f"    {real} sum = {pairs.pop()};"
+    for pair in reversed(pairs):
+        yield f"    sum = {mul_add}(sum, x * x,"
+        yield f"        {pair});"
+    yield "    return sum;"
+    yield "}"
+
+
+def render_header() -> str:
+    lines = [
+        "/* Written by tools/derive_coefficients.py. Change that script, not this file. */",
+        "#ifndef PYOPS_MATH_COEFFICIENTS_H",
+        "#define PYOPS_MATH_COEFFICIENTS_H",
+        "",
+        '#include "target.h"',
+        "",
+        "/* clang-format off */",
+    ]
+    for form in (F32, F64):
+        for name, value in constants(form):
+            declaration = f"static const {form.c_type} pyops_math_{name}_{form.suffix}"
+            lines.append(f"{declaration} = {form.literal(value)};")
+        lines.append("")
+    for request in polynomials():
+        for form in request.terms:
+            lines += [*render_polynomial(request, form), ""]
+    return "\n".join([*lines, "/* clang-format on */", "", "#endif", ""])
+
+
+if __name__ == "__main__":
+    HEADER.write_text(render_header())
