@@ -5,7 +5,7 @@ Run `python tools/derive_coefficients.py` to rewrite csrc/include/pyops/math/coe
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, zip_longest
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -14,6 +14,7 @@ import mpmath
 HEADER = Path(__file__).resolve().parents[1] / "csrc/include/pyops/math/coefficients.h"
 GRID_POINTS_PER_TERM = 40
 MAX_EXCHANGES = 40
+FEWEST_TERMS_TO_PAIR = 5
 
 mp = mpmath.mp.clone()
 mp.prec = 256
@@ -266,22 +267,24 @@ def constants(form: Format) -> Iterator[tuple[str, Real]]:
 
 
 def render_polynomial(request: Polynomial, form: Format) -> Iterator[str]:
-    """Horner's rule in x^2 over pairs of terms, which halves the chain of dependent steps."""
+    """Horner's rule. A long one steps over pairs of terms, to halve its chain of dependencies."""
     coefficients, error = remez(request, request.terms[form])
     low, high = (f"{float(end):.4g}" for end in request.interval)
     literals = [form.literal(coefficient) for coefficient in coefficients]
     real, mul_add = form.c_type, f"pyops_math_mul_add_{form.suffix}"
-    pairs = [
-        f"{mul_add}(x, {literals[i + 1]}, {literals[i]})" if i + 1 < len(literals) else literals[i]
-        for i in range(0, len(literals), 2)
-    ]
+    terms, step = literals, "x"
+    if len(literals) >= FEWEST_TERMS_TO_PAIR:
+        pairs = zip_longest(literals[::2], literals[1::2])
+        terms = [f"{mul_add}(x, {odd}, {even})" if odd else even for even, odd in pairs]
+        step = "x * x"
     yield f"/* {request.role}, with P on [{low}, {high}]. */"
     yield f"/* Weighted error before rounding: 2^{float(mp.log(error, 2)):.1f}. */"
-    yield f"PYOPS_MATH_INLINE {real} pyops_math_{request.name}_polynomial_{form.suffix}({real} x) {{"
-    yield f"    {real} sum = {pairs.pop()};"
-    for pair in reversed(pairs):
-        yield f"    sum = {mul_add}(sum, x * x,"
-        yield f"        {pair});"
+    name = f"pyops_math_{request.name}_polynomial_{form.suffix}"
+    yield f"PYOPS_MATH_INLINE {real} {name}({real} x) {{"
+    yield f"    {real} sum = {terms.pop()};"
+    for term in reversed(terms):
+        yield f"    sum = {mul_add}(sum, {step},"
+        yield f"        {term});"
     yield "    return sum;"
     yield "}"
 

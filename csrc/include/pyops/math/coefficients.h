@@ -100,8 +100,10 @@ PYOPS_MATH_INLINE double pyops_math_expm1_polynomial_f64(double x) {
 /* Weighted error before rounding: 2^-30.2. */
 PYOPS_MATH_INLINE float pyops_math_log_polynomial_f32(float x) {
     float sum = 0x1.31e664p-2f;
-    sum = pyops_math_mul_add_f32(sum, x * x,
-        pyops_math_mul_add_f32(x, 0x1.995e9cp-2f, 0x1.55557ap-1f));
+    sum = pyops_math_mul_add_f32(sum, x,
+        0x1.995e9cp-2f);
+    sum = pyops_math_mul_add_f32(sum, x,
+        0x1.55557ap-1f);
     return sum;
 }
 
@@ -267,18 +269,26 @@ PYOPS_MATH_INLINE double pyops_math_pow_exp_polynomial_f64(double x) {
 /* sin(r) = r + r^3 P(r^2), with P on [0, 2.47]. */
 /* Weighted error before rounding: 2^-27.3. */
 PYOPS_MATH_INLINE double pyops_math_short_sin_polynomial_f64(double x) {
-    double sum = pyops_math_mul_add_f64(x, 0x1.5db8e4f66af47p-19, -0x1.9f6fa84e4cf09p-13);
-    sum = pyops_math_mul_add_f64(sum, x * x,
-        pyops_math_mul_add_f64(x, 0x1.110ed1c2c3443p-7, -0x1.55554bbe0e23ep-3));
+    double sum = 0x1.5db8e4f66af47p-19;
+    sum = pyops_math_mul_add_f64(sum, x,
+        -0x1.9f6fa84e4cf09p-13);
+    sum = pyops_math_mul_add_f64(sum, x,
+        0x1.110ed1c2c3443p-7);
+    sum = pyops_math_mul_add_f64(sum, x,
+        -0x1.55554bbe0e23ep-3);
     return sum;
 }
 
 /* r cot(r) = 1 + r^2 P(r^2), with P on [0, 0.6175]. */
 /* Weighted error before rounding: 2^-27.5. */
 PYOPS_MATH_INLINE double pyops_math_short_cot_polynomial_f64(double x) {
-    double sum = pyops_math_mul_add_f64(x, -0x1.03748d5168ae5p-12, -0x1.12e0979f56196p-9);
-    sum = pyops_math_mul_add_f64(sum, x * x,
-        pyops_math_mul_add_f64(x, -0x1.6c27991e51e36p-6, -0x1.555543f6580efp-2));
+    double sum = -0x1.03748d5168ae5p-12;
+    sum = pyops_math_mul_add_f64(sum, x,
+        -0x1.12e0979f56196p-9);
+    sum = pyops_math_mul_add_f64(sum, x,
+        -0x1.6c27991e51e36p-6);
+    sum = pyops_math_mul_add_f64(sum, x,
+        -0x1.555543f6580efp-2);
     return sum;
 }
 

@@ -4,7 +4,9 @@
 
 #include "complex_types.h"
 
-#define PYOPS_MATH_COMPLEX_RING(suffix, type)                                                      \
+/* mul negates through the bits. Given a - b beside c + d, gcc 12.2 fuses the products in spite of
+ * -ffp-contract=off, so that z * conj(z) is not real and vector and scalar results differ. */
+#define PYOPS_MATH_COMPLEX_RING(suffix, type, part)                                                \
     PYOPS_MATH_INLINE type pyops_add_##suffix(type a, type b) {                                    \
         return (type){a.re + b.re, a.im + b.im};                                                   \
     }                                                                                              \
@@ -12,13 +14,14 @@
         return (type){a.re - b.re, a.im - b.im};                                                   \
     }                                                                                              \
     PYOPS_MATH_INLINE type pyops_mul_##suffix(type a, type b) {                                    \
-        return (type){a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};                       \
+        return (type){a.re * b.re + pyops_math_flip_sign_##part(a.im, -1) * b.im,                  \
+                      a.re * b.im + a.im * b.re};                                                  \
     }                                                                                              \
     PYOPS_MATH_INLINE type pyops_neg_##suffix(type z) { return (type){-z.re, -z.im}; }             \
     PYOPS_MATH_INLINE type pyops_conj_##suffix(type z) { return (type){z.re, -z.im}; }
 
-PYOPS_MATH_COMPLEX_RING(c64, pyops_c64)
-PYOPS_MATH_COMPLEX_RING(c128, pyops_c128)
+PYOPS_MATH_COMPLEX_RING(c64, pyops_c64, f32)
+PYOPS_MATH_COMPLEX_RING(c128, pyops_c128, f64)
 
 #undef PYOPS_MATH_COMPLEX_RING
 
@@ -39,10 +42,10 @@ PYOPS_MATH_INLINE double pyops_abs_c128(pyops_c128 z) { return pyops_hypot_f64(z
 
 /* A finite number that points the same way as z: z itself, unless a part is infinite. */
 PYOPS_MATH_INLINE pyops_c128 pyops_math_direction(pyops_c128 z) {
-    const double re = pyops_abs_f64(z.re) == __builtin_inf() ? 1.0 : 0.0;
-    const double im = pyops_abs_f64(z.im) == __builtin_inf() ? 1.0 : 0.0;
-    return (pyops_c128){re + im > 0 ? pyops_copysign_f64(re, z.re) : z.re,
-                        re + im > 0 ? pyops_copysign_f64(im, z.im) : z.im};
+    const double re = pyops_math_select_f64(pyops_abs_f64(z.re) == __builtin_inf(), 1, 0);
+    const double im = pyops_math_select_f64(pyops_abs_f64(z.im) == __builtin_inf(), 1, 0);
+    return (pyops_c128){pyops_math_select_f64(re + im > 0, pyops_copysign_f64(re, z.re), z.re),
+                        pyops_math_select_f64(re + im > 0, pyops_copysign_f64(im, z.im), z.im)};
 }
 
 /* z / |z|, and 0 at 0. As in NumPy, one infinite part gives its axis and two give NaN. */
@@ -51,10 +54,10 @@ PYOPS_MATH_INLINE pyops_c128 pyops_sgn_c128(pyops_c128 z) {
     const double scale = pyops_math_squaring_scale(finite.re, finite.im);
     const double re = finite.re * scale, im = finite.im * scale;
     const double length = pyops_math_unscaled_hypot(re, im);
-    const double nonzero = length == 0 ? 1 : length;
+    const double nonzero = pyops_math_select_f64(length == 0, 1, length);
     const int both_infinite =
         (pyops_abs_f64(z.re) == __builtin_inf()) & (pyops_abs_f64(z.im) == __builtin_inf());
-    const double divisor = both_infinite ? __builtin_nan("") : nonzero;
+    const double divisor = pyops_math_nan_if_f64(both_infinite, nonzero);
     return (pyops_c128){re / divisor, im / divisor};
 }
 
@@ -67,7 +70,8 @@ PYOPS_MATH_INLINE pyops_c64 pyops_sgn_c64(pyops_c64 z) {
 PYOPS_MATH_INLINE pyops_c128 pyops_math_unscaled_div(pyops_c128 a, pyops_c128 b) {
     const double norm = b.re * b.re + b.im * b.im;
     const pyops_c128 top = pyops_mul_c128(a, pyops_conj_c128(pyops_math_direction(b)));
-    return (pyops_c128){(norm == 0 ? a.re : top.re) / norm, (norm == 0 ? a.im : top.im) / norm};
+    return (pyops_c128){pyops_math_select_f64(norm == 0, a.re, top.re) / norm,
+                        pyops_math_select_f64(norm == 0, a.im, top.im) / norm};
 }
 
 PYOPS_MATH_INLINE pyops_c64 pyops_div_c64(pyops_c64 a, pyops_c64 b) {

@@ -22,12 +22,12 @@ PYOPS_MATH_INLINE int PRIVATE(opposes)(real_t residual, real_t divisor) {
 
 /* Moves a residual with |residual| <= |b| to the divisor's side of zero. */
 PYOPS_MATH_INLINE real_t PRIVATE(wrap_residual)(real_t residual, real_t b) {
-    return PUBLIC(copysign)(residual + (PRIVATE(opposes)(residual, b) ? b : 0), b);
+    return PUBLIC(copysign)(residual + SELECT(PRIVATE(opposes)(residual, b), b, 0), b);
 }
 
 PYOPS_MATH_INLINE real_t PUBLIC_PART(floor_divide, fast)(real_t a, real_t b) {
     const real_t quotient = PUBLIC(floor)(a / b);
-    return quotient - (PRIVATE(opposes)(PRIVATE(residual)(a, quotient, b), b) ? 1.0f : 0.0f);
+    return quotient - SELECT(PRIVATE(opposes)(PRIVATE(residual)(a, quotient, b), b), 1, 0);
 }
 
 PYOPS_MATH_INLINE real_t PUBLIC_PART(remainder, fast)(real_t a, real_t b) {

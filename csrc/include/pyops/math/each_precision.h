@@ -29,6 +29,7 @@
 #define ROUNDING_SHIFT BY_WIDTH(0x1.8p23f, 0x1.8p52)
 #define REAL_INFINITY BUILTIN(inf)()
 #define MUL_ADD PRIVATE(mul_add)
+#define SELECT PRIVATE(select)
 #define TO_BITS PRIVATE(to_bits)
 #define FROM_BITS PRIVATE(from_bits)
 
@@ -60,5 +61,6 @@
 #undef ROUNDING_SHIFT
 #undef REAL_INFINITY
 #undef MUL_ADD
+#undef SELECT
 #undef TO_BITS
 #undef FROM_BITS

@@ -21,31 +21,37 @@ PYOPS_MATH_INLINE real_t PRIVATE(exp_excess)(real_t r) {
     return MUL_ADD(r * r, PRIVATE(exp_polynomial)(r), r);
 }
 
+/* 2^n exp(r), where the low bits of `twice_biased` hold n + 2 * bias. */
+PYOPS_MATH_INLINE real_t PRIVATE(scaled_exp)(real_t r, bits_t twice_biased) {
+    const PRIVATE(factors) power = PRIVATE(split_power)(twice_biased);
+    return MUL_ADD(PRIVATE(exp_excess)(r), power.first, power.first) * power.second;
+}
+
 /* @exp */
 PYOPS_MATH_INLINE real_t PUBLIC(exp)(real_t x) {
     /* At the lower limit a scale factor is 0, so a masked logit costs no underflow assist. */
-    const real_t limited = PRIVATE(clamp)(x, BY_WIDTH(-176, -1418), BY_WIDTH(89, 710));
+    const real_t limited = PRIVATE(quick_clamp)(x, BY_WIDTH(-176, -1418), BY_WIDTH(89, 710));
     const PRIVATE(exp_reduction) parts = PRIVATE(reduce_exp)(limited, 2 * EXPONENT_BIAS);
-    return PRIVATE(scale)(1 + PRIVATE(exp_excess)(parts.r), parts.biased_n);
+    return PRIVATE(restore_nan)(PRIVATE(scaled_exp)(parts.r, parts.biased_n), x);
 }
 
 /* @exp2 */
 PYOPS_MATH_INLINE real_t PUBLIC(exp2)(real_t x) {
-    const real_t limited = PRIVATE(clamp)(x, -2 * EXPONENT_BIAS, EXPONENT_BIAS + 1);
+    const real_t limited = PRIVATE(quick_clamp)(x, -2 * EXPONENT_BIAS, EXPONENT_BIAS + 1);
     const real_t shift = ROUNDING_SHIFT + 2 * EXPONENT_BIAS;
     const real_t shifted = limited + shift;
     const real_t r = (limited - (shifted - shift)) * PRIVATE(ln2);
-    return PRIVATE(scale)(1 + PRIVATE(exp_excess)(r), TO_BITS(shifted));
+    return PRIVATE(restore_nan)(PRIVATE(scaled_exp)(r, TO_BITS(shifted)), x);
 }
 
 /* @expm1 */
 PYOPS_MATH_INLINE real_t PUBLIC(expm1)(real_t x) {
-    const real_t limited = PRIVATE(clamp)(x, -40, BY_WIDTH(89, 710));
+    const real_t limited = PRIVATE(quick_clamp)(x, -40, BY_WIDTH(89, 710));
     /* Half of the result is computed, because 2^n itself may overflow. */
     const PRIVATE(exp_reduction) parts = PRIVATE(reduce_exp)(limited, EXPONENT_BIAS - 1);
     const real_t half_scale = PRIVATE(power_of_two)(parts.biased_n);
     const real_t tail = MUL_ADD(parts.r * parts.r, PRIVATE(expm1_polynomial)(parts.r), parts.low);
     const PRIVATE(pair) head = PRIVATE(exact_sum)(half_scale - 0.5f, half_scale * parts.high);
     const real_t half = head.high + MUL_ADD(half_scale, tail, head.low);
-    return PUBLIC(abs)(x) < BY_WIDTH(0x1p-25f, 0x1p-54) ? x : 2 * half;
+    return SELECT(PUBLIC(abs)(x) >= BY_WIDTH(0x1p-25f, 0x1p-54), 2 * half, x);
 }

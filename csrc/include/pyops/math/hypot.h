@@ -9,8 +9,8 @@ PYOPS_MATH_INLINE int pyops_math_either_is_infinite(double x, double y) {
 /* A power of two that brings x and y to where the larger can be squared safely. */
 PYOPS_MATH_INLINE double pyops_math_squaring_scale(double x, double y) {
     const double size = pyops_abs_f64(x) + pyops_abs_f64(y);
-    const double unless_huge = size < 0x1p-450 ? 0x1p600 : 1;
-    return size > 0x1p450 ? 0x1p-600 : unless_huge;
+    const double unless_huge = pyops_math_select_f64(size < 0x1p-450, 0x1p600, 1);
+    return pyops_math_select_f64(size > 0x1p450, 0x1p-600, unless_huge);
 }
 
 PYOPS_MATH_INLINE double pyops_math_unscaled_hypot(double x, double y) {
@@ -22,14 +22,15 @@ PYOPS_MATH_INLINE double pyops_math_unscaled_hypot(double x, double y) {
 PYOPS_MATH_INLINE float pyops_hypot_f32(float x, float y) {
     const float length = (float)pyops_math_unscaled_hypot(x, y);
     const float infinity = __builtin_inff();
-    return (pyops_abs_f32(x) == infinity) | (pyops_abs_f32(y) == infinity) ? infinity : length;
+    return pyops_math_select_f32((pyops_abs_f32(x) == infinity) | (pyops_abs_f32(y) == infinity),
+                                 infinity, length);
 }
 
 /* @hypot f64 */
 PYOPS_MATH_INLINE double pyops_hypot_f64(double x, double y) {
     const double scale = pyops_math_squaring_scale(x, y);
     const double length = pyops_math_unscaled_hypot(x * scale, y * scale) / scale;
-    return pyops_math_either_is_infinite(x, y) ? __builtin_inf() : length;
+    return pyops_math_select_f64(pyops_math_either_is_infinite(x, y), __builtin_inf(), length);
 }
 
 #endif

@@ -21,8 +21,8 @@ PYOPS_MATH_INLINE PRIVATE(log_reduction) PRIVATE(reduce_normal_log)(real_t x) {
 PYOPS_MATH_INLINE PRIVATE(log_reduction) PRIVATE(reduce_log)(real_t x) {
     const int subnormal = x < SMALLEST_NORMAL;
     PRIVATE(log_reduction)
-    parts = PRIVATE(reduce_normal_log)(subnormal ? x * ALL_INTEGERS_FROM : x);
-    parts.n -= subnormal ? (real_t)FRACTION_BITS : 0;
+    parts = PRIVATE(reduce_normal_log)(SELECT(subnormal, x * ALL_INTEGERS_FROM, x));
+    parts.n -= SELECT(subnormal, FRACTION_BITS, 0);
     return parts;
 }
 
@@ -34,15 +34,14 @@ PYOPS_MATH_INLINE real_t PRIVATE(log_tail)(real_t f, real_t addend) {
 
 /* `logarithm` where x is positive and finite, and the special value elsewhere. */
 PYOPS_MATH_INLINE real_t PRIVATE(finish_log)(real_t x, real_t logarithm) {
-    const real_t if_positive = x < REAL_INFINITY ? logarithm : x;
-    const real_t otherwise = x == 0 ? -REAL_INFINITY : BUILTIN(nan)("");
-    return x > 0 ? if_positive : otherwise;
+    const real_t if_positive = SELECT(x < REAL_INFINITY, logarithm, x);
+    return PRIVATE(nan_if)(x < 0, SELECT(x == 0, -REAL_INFINITY, if_positive));
 }
 
 /* log(2^n (1 + f)) + addend, for an addend that is tiny. */
 PYOPS_MATH_INLINE real_t PRIVATE(natural_log)(PRIVATE(log_reduction) parts, real_t addend) {
     const real_t tail = PRIVATE(log_tail)(parts.f, MUL_ADD(parts.n, PRIVATE(ln2_low), addend));
-    return MUL_ADD(parts.n, PRIVATE(ln2_high), parts.f) + tail;
+    return MUL_ADD(parts.n, PRIVATE(ln2_high), parts.f + tail);
 }
 
 /* head + tail + log(1 + f) * (factor_high + factor_low). The leading product and sum are exact, so
@@ -58,7 +57,14 @@ PYOPS_MATH_INLINE real_t PRIVATE(rebased_log)(real_t head, real_t tail, real_t f
 
 /* @log */
 PYOPS_MATH_INLINE real_t PUBLIC(log)(real_t x) {
-    return PRIVATE(finish_log)(x, PRIVATE(natural_log)(PRIVATE(reduce_log)(x), -0.0f));
+    const PRIVATE(log_reduction) parts = PRIVATE(reduce_log)(x);
+#if PYOPS_MATH_WIDTH == 32 && PYOPS_MATH_HAS_FMA
+    /* log(2) is so close to a float that a fused product needs no low part. */
+    return PRIVATE(finish_log)(x,
+                               MUL_ADD(parts.n, PRIVATE(ln2), PRIVATE(log_tail)(parts.f, parts.f)));
+#else
+    return PRIVATE(finish_log)(x, PRIVATE(natural_log)(parts, -0.0f));
+#endif
 }
 
 /* @log2 */

@@ -55,8 +55,8 @@ PYOPS_MATH_INLINE double pyops_math_pair_exp(pyops_math_pair_f64 x) {
     typedef pyops_math_pair_f64 pair;
     const double limited = pyops_math_clamp_f64(x.high, -1418, 711);
     const pyops_math_exp_reduction_f64 parts = pyops_math_reduce_exp_f64(limited, 2 * 1023);
-    const pair r =
-        pyops_math_exact_sum_f64(parts.high, parts.low + (limited == x.high ? x.low : 0));
+    const pair r = pyops_math_exact_sum_f64(
+        parts.high, parts.low + pyops_math_select_f64(limited == x.high, x.low, 0));
 
     const pair linear = pyops_math_exact_sum_f64(1, r.high);
     const pair square = pyops_math_exact_product_f64(r.high, r.high);

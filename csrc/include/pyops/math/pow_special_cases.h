@@ -8,14 +8,13 @@ PYOPS_MATH_INLINE real_t PRIVATE(finite_exponent)(real_t y) {
 /* pow(x, y), given a `size` that is |x|^y whenever x is finite and not zero, and y is not NaN. */
 PYOPS_MATH_INLINE real_t PRIVATE(finish_pow)(real_t x, real_t y, real_t size) {
     const real_t base = PUBLIC(abs)(x);
-    const real_t of_zero_or_infinity = (y < 0 ? 1 - base : base - 1) * REAL_INFINITY;
-    const real_t extreme = of_zero_or_infinity < 0 ? 0 : of_zero_or_infinity;
-    const real_t magnitude = PRIVATE(is_finite_nonzero)(x) ? size : extreme;
+    const int grows = PRIVATE(flip_sign)(base - 1, y) > 0;
+    const real_t extreme = SELECT(grows, REAL_INFINITY, 0);
+    const real_t magnitude = SELECT(PRIVATE(is_finite_nonzero)(x), size, extreme);
 
-    const real_t whole = PUBLIC(trunc)(y);
-    const real_t parity = whole - 2 * PUBLIC(trunc)(y / 2);
-    const real_t sign = (whole == y) & (PUBLIC(abs)(parity) == 1) ? x : 1;
-    const int undefined = (y != y) | ((whole != y) & (x < 0) & (x > -REAL_INFINITY));
-    const real_t power = undefined ? BUILTIN(nan)("") : PUBLIC(copysign)(magnitude, sign);
-    return (y == 0) | (x == 1) ? 1 : power;
+    const real_t sign = SELECT(PUBLIC(abs)(y - 2 * PUBLIC(trunc)(y / 2)) == 1, x, 1);
+    const int undefined =
+        __builtin_isunordered(x, y) | ((PUBLIC(trunc)(y) != y) & (x < 0) & (x > -REAL_INFINITY));
+    const real_t power = PRIVATE(nan_if)(undefined, PUBLIC(copysign)(magnitude, sign));
+    return SELECT((y == 0) | (x == 1), 1, power);
 }

@@ -12,6 +12,18 @@ PYOPS_MATH_INLINE real_t FROM_BITS(bits_t bits) {
     return x;
 }
 
+/* condition ? if_true : if_false, for a condition of 0 or 1. gcc takes ?: for a branch and copies
+ * the code after it into both arms, and its vectoriser then runs every copy or gives up. Masks
+ * prevent that, but before SSE4.2 it cannot vectorise those of 64 bits. */
+PYOPS_MATH_INLINE real_t SELECT(int condition, real_t if_true, real_t if_false) {
+#if defined(__clang__) || (PYOPS_MATH_WIDTH == 64 && defined(__x86_64__) && !defined(__SSE4_2__))
+    return condition ? if_true : if_false;
+#else
+    const bits_t mask = -(bits_t)condition;
+    return FROM_BITS((TO_BITS(if_true) & mask) | (TO_BITS(if_false) & ~mask));
+#endif
+}
+
 PYOPS_MATH_INLINE real_t PUBLIC(abs)(real_t x) { return BUILTIN(fabs)(x); }
 
 PYOPS_MATH_INLINE real_t PUBLIC(copysign)(real_t magnitude, real_t sign) {
@@ -30,11 +42,54 @@ PYOPS_MATH_INLINE real_t PRIVATE(flip_sign)(real_t x, real_t sign) {
 }
 
 /* NaN passes through. */
-PYOPS_MATH_INLINE real_t PRIVATE(at_most)(real_t x, real_t limit) { return limit < x ? limit : x; }
+PYOPS_MATH_INLINE real_t PRIVATE(at_most)(real_t x, real_t limit) {
+    return SELECT(limit < x, limit, x);
+}
 
 PYOPS_MATH_INLINE real_t PRIVATE(clamp)(real_t x, real_t low, real_t high) {
-    return PRIVATE(at_most)(low > x ? low : x, high);
+    return PRIVATE(at_most)(SELECT(low > x, low, x), high);
 }
+
+/* A NaN where the condition is 1, else x. */
+PYOPS_MATH_INLINE real_t PRIVATE(nan_if)(int condition, real_t x) {
+    return SELECT(condition, FROM_BITS(~(bits_t)0), x);
+}
+
+/* quick_clamp needs low < 0 < high, and may lose a NaN, which restore_nan then puts into a value
+ * computed from it. Ordering floats by their bits costs gcc a quarter of comparing and blending,
+ * but there is no 64-bit minimum before AVX-512. */
+#if PYOPS_MATH_WIDTH == 32
+
+PYOPS_MATH_INLINE real_t PRIVATE(quick_at_most)(real_t x, real_t limit) {
+    const int32_t bits = (int32_t)TO_BITS(x), limit_bits = (int32_t)TO_BITS(limit);
+    return FROM_BITS((bits_t)(bits < limit_bits ? bits : limit_bits));
+}
+
+PYOPS_MATH_INLINE real_t PRIVATE(quick_clamp)(real_t x, real_t low, real_t high) {
+    const bits_t bits = TO_BITS(x), low_bits = TO_BITS(low);
+    return PRIVATE(quick_at_most)(FROM_BITS(bits < low_bits ? bits : low_bits), high);
+}
+
+PYOPS_MATH_INLINE real_t PRIVATE(restore_nan)(real_t value, real_t x) {
+    return PRIVATE(nan_if)(x != x, value);
+}
+
+#else
+
+PYOPS_MATH_INLINE real_t PRIVATE(quick_at_most)(real_t x, real_t limit) {
+    return PRIVATE(at_most)(x, limit);
+}
+
+PYOPS_MATH_INLINE real_t PRIVATE(quick_clamp)(real_t x, real_t low, real_t high) {
+    return PRIVATE(clamp)(x, low, high);
+}
+
+PYOPS_MATH_INLINE real_t PRIVATE(restore_nan)(real_t value, real_t x) {
+    (void)x;
+    return value;
+}
+
+#endif
 
 /* The number whose exponent field is the low bits of `biased_exponent`: 0 for a field of 0. */
 PYOPS_MATH_INLINE real_t PRIVATE(power_of_two)(bits_t biased_exponent) {

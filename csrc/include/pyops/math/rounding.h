@@ -12,13 +12,13 @@ PYOPS_MATH_INLINE real_t PUBLIC(trunc)(real_t x) { return BUILTIN(trunc)(x); }
 
 PYOPS_MATH_INLINE real_t PUBLIC(round)(real_t x) {
     const real_t size = PUBLIC(abs)(x);
-    const real_t shift = size < ALL_INTEGERS_FROM ? ALL_INTEGERS_FROM : 0;
+    const real_t shift = SELECT(size < ALL_INTEGERS_FROM, ALL_INTEGERS_FROM, 0);
     return PUBLIC(copysign)((size + shift) - shift, x);
 }
 
 PYOPS_MATH_INLINE real_t PUBLIC(floor)(real_t x) {
     const real_t nearest = PUBLIC(round)(x);
-    return nearest > x ? nearest - 1 : nearest;
+    return nearest - SELECT(nearest > x, 1, 0);
 }
 
 PYOPS_MATH_INLINE real_t PUBLIC(ceil)(real_t x) { return -PUBLIC(floor)(-x); }

@@ -1,15 +1,26 @@
 /* frexp and ldexp. A template: see each_precision.h. */
 
-/* x * 2^n rounded once, for x near 1, where the low bits of `twice_biased` hold n + 2 * bias. Two
- * factors reach the subnormal and overflowing results that one power of two cannot. */
-PYOPS_MATH_INLINE real_t PRIVATE(scale)(real_t x, bits_t twice_biased) {
+/* 2^n as two factors, which reach the subnormal and overflowing results that one cannot. */
+typedef struct {
+    real_t first, second;
+} PRIVATE(factors);
+
+/* The low bits of `twice_biased` hold n + 2 * bias. */
+PYOPS_MATH_INLINE PRIVATE(factors) PRIVATE(split_power)(bits_t twice_biased) {
     const bits_t half = twice_biased >> 1;
-    return x * PRIVATE(power_of_two)(half) * PRIVATE(power_of_two)(twice_biased - half);
+    return (PRIVATE(factors)){PRIVATE(power_of_two)(half),
+                              PRIVATE(power_of_two)(twice_biased - half)};
+}
+
+/* x * 2^n rounded once, for x near 1. */
+PYOPS_MATH_INLINE real_t PRIVATE(scale)(real_t x, bits_t twice_biased) {
+    const PRIVATE(factors) power = PRIVATE(split_power)(twice_biased);
+    return x * power.first * power.second;
 }
 
 /* The power of two that takes x out of the subnormal range: 1 if it is not in it. */
 PYOPS_MATH_INLINE real_t PRIVATE(normaliser)(real_t x) {
-    return PUBLIC(abs)(x) < SMALLEST_NORMAL ? ALL_INTEGERS_FROM : 1;
+    return SELECT(PUBLIC(abs)(x) < SMALLEST_NORMAL, ALL_INTEGERS_FROM, 1);
 }
 
 PYOPS_MATH_INLINE int PRIVATE(is_finite_nonzero)(real_t x) {
@@ -19,13 +30,13 @@ PYOPS_MATH_INLINE int PRIVATE(is_finite_nonzero)(real_t x) {
 /* Exact: the m of x = m * 2^e with 0.5 <= |m| < 1. Zeros, infinities and NaN are their own. */
 PYOPS_MATH_INLINE real_t PUBLIC(mantissa)(real_t x) {
     const bits_t sign_and_fraction = TO_BITS(x * PRIVATE(normaliser)(x)) & ~TO_BITS(REAL_INFINITY);
-    return PRIVATE(is_finite_nonzero)(x) ? FROM_BITS(sign_and_fraction | TO_BITS(0.5f)) : x;
+    return SELECT(PRIVATE(is_finite_nonzero)(x), FROM_BITS(sign_and_fraction | TO_BITS(0.5f)), x);
 }
 
 /* Exact: the e that goes with the mantissa, and 0 for zeros, infinities and NaN. */
 PYOPS_MATH_INLINE int32_t PUBLIC(exponent)(real_t x) {
-    const real_t size = PRIVATE(is_finite_nonzero)(x) ? PUBLIC(abs)(x) : 0.5f;
-    const real_t normaliser = PRIVATE(normaliser)(x != 0 ? x : 1);
+    const real_t size = SELECT(PRIVATE(is_finite_nonzero)(x), PUBLIC(abs)(x), 0.5f);
+    const real_t normaliser = PRIVATE(normaliser)(size);
     const int32_t field = (int32_t)(TO_BITS(size * normaliser) >> FRACTION_BITS);
     return field - (int32_t)(TO_BITS(normaliser) >> FRACTION_BITS) + 1;
 }

@@ -6,33 +6,36 @@ PYOPS_MATH_INLINE real_t PUBLIC(sigmoid)(real_t x) {
      * never rounded. Both sides are lifted by 2^(FRACTION_BITS + 1), which keeps 2^n normal down to
      * the lower limit, where it is 0. */
     const real_t lift = 2 * ALL_INTEGERS_FROM;
-    const real_t limited = PRIVATE(clamp)(x, BY_WIDTH(-104.5f, -745.75), 40);
+    const real_t limited = PRIVATE(quick_clamp)(x, BY_WIDTH(-104.5f, -745.75), 40);
     const PRIVATE(exp_reduction) parts =
         PRIVATE(reduce_exp)(limited, EXPONENT_BIAS + FRACTION_BITS + 1);
     const real_t power = PRIVATE(power_of_two)(parts.biased_n);
-    return power / (MUL_ADD(PRIVATE(exp_excess)(-parts.r), lift, power) + lift);
+    const PRIVATE(pair) sum = PRIVATE(exact_sum)(lift, power);
+    return PRIVATE(restore_nan)(power, x) /
+           (sum.high + MUL_ADD(PRIVATE(exp_excess)(-parts.r), lift, sum.low));
 }
 
 /* @tanh */
 PYOPS_MATH_INLINE real_t PUBLIC(tanh)(real_t x) {
-    const real_t size = PRIVATE(at_most)(PUBLIC(abs)(x), 20);
-    const real_t square = size * size;
+    const real_t size = PUBLIC(abs)(x), square = x * x;
     const real_t near_zero = MUL_ADD(size, square * PRIVATE(tanh_polynomial)(square), size);
 
-    const PRIVATE(exp_reduction) parts = PRIVATE(reduce_exp)(2 * size, EXPONENT_BIAS);
+    const real_t doubled = 2 * PRIVATE(quick_at_most)(size, 20);
+    const PRIVATE(exp_reduction) parts = PRIVATE(reduce_exp)(doubled, EXPONENT_BIAS);
     const real_t power = PRIVATE(power_of_two)(parts.biased_n);
     const real_t near_one = 1 - 2 / MUL_ADD(power, PRIVATE(exp_excess)(parts.r), power + 1);
-    return PUBLIC(copysign)(size < 0.625f ? near_zero : near_one, x);
+    return PRIVATE(flip_sign)(SELECT(size >= 0.625f, near_one, near_zero), x);
 }
 
 /* @erf */
 PYOPS_MATH_INLINE real_t PUBLIC(erf)(real_t x) {
-    const real_t size = PRIVATE(at_most)(PUBLIC(abs)(x), BY_WIDTH(4, 6));
-    const real_t near_zero = MUL_ADD(size, PRIVATE(erf_polynomial)(size * size), size);
+    const real_t size = PUBLIC(abs)(x);
+    const real_t near_zero = MUL_ADD(size, PRIVATE(erf_polynomial)(x * x), size);
 
-    const real_t log_erfc = PRIVATE(log_erfc_polynomial)(size - 1);
+    const real_t past_one = PRIVATE(quick_at_most)(size, BY_WIDTH(4, 6)) - 1;
+    const real_t log_erfc = PRIVATE(log_erfc_polynomial)(past_one);
     const PRIVATE(exp_reduction) parts = PRIVATE(reduce_exp)(log_erfc, EXPONENT_BIAS);
     const real_t power = PRIVATE(power_of_two)(parts.biased_n);
     const real_t near_one = 1 - MUL_ADD(power, PRIVATE(exp_excess)(parts.r), power);
-    return PUBLIC(copysign)(size < 1 ? near_zero : near_one, x);
+    return PRIVATE(flip_sign)(SELECT(size >= 1, near_one, near_zero), x);
 }
