@@ -1,0 +1,1 @@
+"""Speed against PyTorch and NumPy (`python -m benchmarks`), and of the build (`.build`)."""

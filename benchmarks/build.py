@@ -1,0 +1,101 @@
+"""Times a clean build, two rebuilds and the import, in a copy of the tracked files."""
+
+import argparse
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+import yaml
+
+from . import machine, report
+
+ROOT = Path(__file__).parent.parent
+IMPORT_ROUNDS = 9
+
+NEW_ENTRY = """
+- func: benchmark_gate(Tensor self, Tensor other) -> Tensor
+  pointwise: self * sigmoid(other)
+"""
+EDITED_OPERATOR, EDITED_FORMULA = "frac", "self - floor(self)"
+
+
+def copy_tracked_files(target: Path) -> None:
+    listing = subprocess.check_output(["git", "ls-files", "-z"], cwd=ROOT, text=True)
+    for name in listing.split("\0"):
+        if (ROOT / name).is_file():
+            (target / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, target / name)
+
+
+def run_python(checkout: Path, *arguments: str) -> str:
+    """Runs in `checkout`, which therefore shadows any installed pyops."""
+    done = subprocess.run(
+        [sys.executable, *arguments], cwd=checkout, capture_output=True, text=True, check=False
+    )
+    if done.returncode:
+        sys.exit(f"python {' '.join(arguments)} failed:\n{done.stdout}{done.stderr}")
+    return done.stdout
+
+
+def time_build(checkout: Path, proof: str) -> float:
+    """Builds, then checks with the expression `proof` that the build took effect."""
+    start = time.perf_counter()
+    run_python(checkout, "-m", "pyops", "build")
+    seconds = time.perf_counter() - start
+    run_python(checkout, "-c", f"import pyops; x = pyops.tensor(-0.25); assert {proof}")
+    return seconds
+
+
+def with_edited_formula(text: str) -> str:
+    for entry in yaml.compose(text, yaml.SafeLoader).value:
+        fields = {key.value: value for key, value in entry.value}
+        if fields["func"].value.startswith(f"{EDITED_OPERATOR}("):
+            old = fields["pointwise"]
+            return f"{text[: old.start_mark.index]}{EDITED_FORMULA}\n{text[old.end_mark.index :]}"
+    sys.exit(f"native_functions.yaml declares no {EDITED_OPERATOR} to edit")
+
+
+def time_imports(checkout: Path) -> tuple[float, float]:
+    """The median seconds to import pyops and numpy, taking turns in fresh processes."""
+    script = "from time import perf_counter as now; t = now(); import {}; print(now() - t)"
+    rounds = [
+        [float(run_python(checkout, "-c", script.format(name))) for name in ("pyops", "numpy")]
+        for _ in range(IMPORT_ROUNDS)
+    ]
+    return median(ours for ours, _ in rounds), median(theirs for _, theirs in rounds)
+
+
+def main() -> None:
+    argparse.ArgumentParser(prog="python -m benchmarks.build", description=__doc__).parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        checkout = Path(folder)
+        copy_tracked_files(checkout)
+        declarations = checkout / "native_functions.yaml"
+        clean = time_build(checkout, "x.frac().item() == -0.25")
+        ours, numpy = time_imports(checkout)
+        declarations.write_text(declarations.read_text() + NEW_ENTRY)
+        appended = time_build(checkout, "pyops.benchmark_gate(x, x).item() < 0")
+        declarations.write_text(with_edited_formula(declarations.read_text()))
+        edited = time_build(checkout, "x.frac().item() == 0.75")
+
+    results = [
+        ("clean build", clean, 90.0),
+        ("rebuild after adding an operator", appended, 5.0),
+        ("rebuild after editing an operator", edited, 5.0),
+        (f"`import pyops`, {ours / numpy:.2f}x `import numpy` (at most 2x)", ours, 2 * numpy),
+    ]
+    lines = [
+        [name, report.duration(seconds), report.duration(limit), report.verdict(seconds <= limit)]
+        for name, seconds, limit in results
+    ]
+    print(f"{machine.describe()}.")
+    print(f"Each build runs once; imports are medians of {IMPORT_ROUNDS} alternating runs.\n")
+    print(report.table(["work", "time", "at most", "met"], lines))
+
+
+if __name__ == "__main__":
+    main()

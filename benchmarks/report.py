@@ -1,0 +1,75 @@
+"""Measurements as Markdown."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from statistics import geometric_mean, median
+
+from .rows import ROWS, Group, Row
+
+Rounds = Mapping[str, Sequence[float]]  # each library's seconds per call, one figure a round
+
+_HEADER = ["work", "pyops", "PyTorch", "NumPy", "vs NumPy", "vs PyTorch", "range", "target", "met"]
+
+
+def table(header: Sequence[str], lines: Iterable[Sequence[str]]) -> str:
+    rule = ["---", *["---:"] * (len(header) - 1)]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in [header, rule, *lines])
+
+
+def duration(seconds: float) -> str:
+    for unit, size in (("s", 1.0), ("ms", 1e-3)):
+        if seconds >= size * 0.9995:  # what rounds to 1000 belongs to the larger unit
+            return f"{seconds / size:.3g} {unit}"
+    return f"{seconds / 1e-6:.3g} us"
+
+
+def verdict(met: bool) -> str:
+    return "yes" if met else "**no**"
+
+
+def _speedups(rounds: Rounds, peer: str) -> list[float]:
+    # Pairing within a round cancels load that comes and goes between rounds.
+    return [theirs / ours for theirs, ours in zip(rounds[peer], rounds["pyops"], strict=True)]
+
+
+def _line(row: Row, rounds: Rounds) -> list[str]:
+    speedups = _speedups(rounds, "torch")
+    return [
+        row.name,
+        *(duration(median(rounds[library])) for library in ("pyops", "torch", "numpy")),
+        f"{median(_speedups(rounds, 'numpy')):.2f}x",
+        f"{median(speedups):.2f}x",
+        f"{min(speedups):.2f}-{max(speedups):.2f}",
+        f"{row.group.each:g}x",
+        verdict(median(speedups) >= row.group.each),
+    ]
+
+
+def _mean_line(target: float, measured: Sequence[Rounds]) -> list[str]:
+    over_numpy, over_torch = (
+        geometric_mean(median(_speedups(rounds, peer)) for rounds in measured)
+        for peer in ("numpy", "torch")
+    )
+    ratios = [f"{over_numpy:.2f}x", f"{over_torch:.2f}x", ""]
+    return [
+        "**geometric mean**",
+        "",
+        "",
+        "",
+        *ratios,
+        f"{target:g}x",
+        verdict(over_torch >= target),
+    ]
+
+
+def _section(group: Group, results: Mapping[Row, Rounds]) -> str:
+    rows = [row for row in results if row.group == group]
+    lines = [_line(row, results[row]) for row in rows]
+    complete = len(rows) == sum(row.group == group for row in ROWS)
+    if group.geometric_mean is not None and complete:
+        lines.append(_mean_line(group.geometric_mean, [results[row] for row in rows]))
+    return f"### {group.title}\n\n{table(_HEADER, lines)}"
+
+
+def sections(results: Mapping[Row, Rounds]) -> str:
+    groups = dict.fromkeys(row.group for row in results)
+    return "\n\n".join(_section(group, results) for group in groups)
