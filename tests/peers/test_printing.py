@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 import torch
+from operators.arrays import ALL, COMPLEX, FLOATING, ordinary
 
 import pyops
-from operators.arrays import ALL, COMPLEX, FLOATING, ordinary
 
 pytestmark = pytest.mark.peers
 

@@ -1,0 +1,159 @@
+"""Views and copies against NumPy, in every dtype and layout, and their gradients."""
+
+import numpy as np
+import pytest
+from operators import catalogue
+from operators.arrays import (
+    ALL,
+    LAYOUTS,
+    assert_identical,
+    assert_matches,
+    ordinary,
+    to_array,
+    to_tensor,
+)
+from operators.finite_differences import check_first_order, check_gradients
+from operators.shape_table import CASES
+
+import pyops
+
+each_case = pytest.mark.parametrize("case", CASES, ids=str)
+
+
+def sample(case, dtype):
+    rng = np.random.default_rng(0)
+    return [ordinary(rng, shape, dtype) for shape in case.shapes]
+
+
+def layouts(case):
+    return LAYOUTS if case.any_layout else {"contiguous": to_tensor}
+
+
+@each_case
+def test_values(case):
+    assert catalogue.accepted_dtypes(case.name) == ALL
+    for dtype in ALL:
+        arrays = sample(case, dtype)
+        for name, layout in layouts(case).items():
+            tensors = [(layout if a.ndim else to_tensor)(a, dtype) for a in arrays]
+            assert_matches(case(*tensors), case.reference(*arrays), dtype, note=name)
+
+
+@pytest.mark.parametrize("case", [case for case in CASES if case.shares is not None], ids=str)
+def test_views_share_memory_and_copies_do_not(case):
+    arrays = sample(case, "float32")
+    for name, layout in layouts(case).items():
+        tensors = [(layout if a.ndim else to_tensor)(a, "float32") for a in arrays]
+        result = case(*tensors)
+        tensors[0].add_(1)
+        first = arrays[0] + 1 if case.shares else arrays[0]
+        assert_matches(result, case.reference(np.array(first), *arrays[1:]), "float32", note=name)
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        case
+        for case in CASES
+        if any("function" in entry.variants for entry in catalogue.overloads(case.name))
+    ],
+    ids=str,
+)
+def test_function_agrees_with_method(case):
+    tensors = [to_tensor(array) for array in sample(case, "int16")]
+    arguments = case.arguments
+    takes_sizes = case.name in ("view", "reshape", "permute", "expand")
+    if takes_sizes and not isinstance(arguments[0], tuple):
+        arguments = (arguments,)
+    assert_identical(catalogue.function(case.name)(*tensors, *arguments), case(*tensors))
+
+
+@pytest.mark.parametrize("case", [case for case in CASES if case.name != "detach"], ids=str)
+def test_gradients(case):
+    # Squaring gives a linear operator a second derivative that is not zero.
+    check_gradients(lambda *tensors: case(*tensors).square(), sample(case, "float64"))
+    check_first_order(case, sample(case, "complex128"))
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_large_copies(layout):
+    values = ordinary(np.random.default_rng(1), (67, 5, 211), "float32")
+    tensor = LAYOUTS[layout](values, "float32")
+    assert_matches(tensor.clone(), values, "float32")
+    assert_matches(tensor.contiguous(), values, "float32")
+    assert_matches(tensor.reshape(-1), values.ravel(), "float32")
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("view", (5, -1)),
+        ("view", (-1, -1)),
+        ("view", (-2, -12)),
+        ("reshape", (25,)),
+        ("expand", (2, 6, 4)),
+        ("expand", (3, 4)),
+        ("expand", (-1, 2, 3, 4)),
+        ("permute", (0, 1)),
+        ("permute", (0, 1, 1)),
+        ("t", ()),
+        ("flatten", (2, 1)),
+        ("as_strided", ((5, 5), (5, 1))),
+        ("as_strided", ((2,), (1,), 23)),
+        ("as_strided", ((2,), (1,), -1)),
+        ("as_strided", ((2,), (-1,), 0)),
+        ("as_strided", ((2, 2), (1,))),
+    ],
+    ids=str,
+)
+def test_impossible_shapes_are_refused(name, arguments):
+    with pytest.raises(RuntimeError):
+        getattr(pyops.zeros(2, 3, 4), name)(*arguments)
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("transpose", (0, 3)),
+        ("permute", (0, 1, 3)),
+        ("squeeze", (-4,)),
+        ("unsqueeze", (4,)),
+        ("select", (3, 0)),
+        ("select", (0, 2)),
+        ("select", (0, -3)),
+        ("flatten", (3,)),
+    ],
+    ids=str,
+)
+def test_dimensions_and_indices_out_of_range(name, arguments):
+    with pytest.raises(IndexError):
+        getattr(pyops.zeros(2, 3, 4), name)(*arguments)
+
+
+def test_view_refuses_what_only_a_copy_could_give():
+    tensor = pyops.arange(6).view(2, 3).t()
+    with pytest.raises(RuntimeError):
+        tensor.view(6)
+    assert tensor.reshape(6).tolist() == [0, 3, 1, 4, 2, 5]
+
+
+def test_reshape_copies_exactly_when_numpy_does():
+    rng = np.random.default_rng(2)
+    base = np.arange(4 * 6 * 4).reshape(4, 6, 4)
+    for _ in range(300):
+        index = tuple(slice(None, None, int(step)) for step in rng.choice([1, 1, 2, -1], 3))
+        array = base[index].transpose(rng.permutation(3))
+        factor = int(rng.choice([1, 2, 4, array.shape[0], array.shape[2]]))
+        shape = tuple(rng.permutation([factor, -1, 1]).tolist())
+        got, want = pyops.from_numpy(array).reshape(shape), array.reshape(shape)
+        assert got.tolist() == want.tolist()
+        assert np.shares_memory(got.numpy(), base) == np.shares_memory(want, base)
+
+
+def test_scatter_refuses_a_source_of_the_wrong_shape():
+    base = pyops.zeros(2, 3)
+    with pytest.raises(RuntimeError):
+        pyops.select_scatter(base, pyops.ones(2), 0, 0)
+    with pytest.raises(RuntimeError):
+        pyops.slice_scatter(base, pyops.ones(2, 3), 1, 1)
+    assert not to_array(base).any()
