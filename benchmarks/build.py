@@ -51,7 +51,8 @@ def time_build(checkout: Path, proof: str) -> float:
 
 
 def with_edited_formula(text: str) -> str:
-    for entry in yaml.compose(text, yaml.SafeLoader).value:
+    document = yaml.compose(text, yaml.SafeLoader)
+    for entry in document.value if document else []:
         fields = {key.value: value for key, value in entry.value}
         if fields["func"].value.startswith(f"{EDITED_OPERATOR}("):
             old = fields["pointwise"]
