@@ -27,7 +27,7 @@ PYOPS_MATH_INLINE real_t PRIVATE(scaled_exp)(real_t r, bits_t twice_biased) {
     return MUL_ADD(PRIVATE(exp_excess)(r), power.first, power.first) * power.second;
 }
 
-/* @exp */
+/* Worst measured: float 1.04 ULP at 5.1998186, double 1.04 ULP at -4.485698228946861. */
 PYOPS_MATH_INLINE real_t PUBLIC(exp)(real_t x) {
     /* At the lower limit a scale factor is 0, so a masked logit costs no underflow assist. */
     const real_t limited = PRIVATE(quick_clamp)(x, BY_WIDTH(-176, -1418), BY_WIDTH(89, 710));
@@ -35,7 +35,7 @@ PYOPS_MATH_INLINE real_t PUBLIC(exp)(real_t x) {
     return PRIVATE(restore_nan)(PRIVATE(scaled_exp)(parts.r, parts.biased_n), x);
 }
 
-/* @exp2 */
+/* Worst measured: float 1.03 ULP at -0.46114764, double 1.12 ULP at 3.524569222674323. */
 PYOPS_MATH_INLINE real_t PUBLIC(exp2)(real_t x) {
     const real_t limited = PRIVATE(quick_clamp)(x, -2 * EXPONENT_BIAS, EXPONENT_BIAS + 1);
     const real_t shift = ROUNDING_SHIFT + 2 * EXPONENT_BIAS;
@@ -44,7 +44,7 @@ PYOPS_MATH_INLINE real_t PUBLIC(exp2)(real_t x) {
     return PRIVATE(restore_nan)(PRIVATE(scaled_exp)(r, TO_BITS(shifted)), x);
 }
 
-/* @expm1 */
+/* Worst measured: float 1.10 ULP at 0.35495877, double 1.16 ULP at 37.09732776298813. */
 PYOPS_MATH_INLINE real_t PUBLIC(expm1)(real_t x) {
     const real_t limited = PRIVATE(quick_clamp)(x, -40, BY_WIDTH(89, 710));
     /* Half of the result is computed, because 2^n itself may overflow. */

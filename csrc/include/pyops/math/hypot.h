@@ -18,7 +18,7 @@ PYOPS_MATH_INLINE double pyops_math_unscaled_hypot(double x, double y) {
     return pyops_sqrt_f64(x * x + y * y);
 }
 
-/* @hypot f32 */
+/* Worst measured: 0.50 ULP (every sample correctly rounded). */
 PYOPS_MATH_INLINE float pyops_hypot_f32(float x, float y) {
     const float length = (float)pyops_math_unscaled_hypot(x, y);
     const float infinity = __builtin_inff();
@@ -26,7 +26,7 @@ PYOPS_MATH_INLINE float pyops_hypot_f32(float x, float y) {
                                  infinity, length);
 }
 
-/* @hypot f64 */
+/* Worst measured: 1.18 ULP at (1.7809602445547918e-193, -1.2402038285972558e-192). */
 PYOPS_MATH_INLINE double pyops_hypot_f64(double x, double y) {
     const double scale = pyops_math_squaring_scale(x, y);
     const double length = pyops_math_unscaled_hypot(x * scale, y * scale) / scale;

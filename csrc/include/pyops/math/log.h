@@ -20,8 +20,8 @@ PYOPS_MATH_INLINE PRIVATE(log_reduction) PRIVATE(reduce_normal_log)(real_t x) {
 /* For a positive, finite x. */
 PYOPS_MATH_INLINE PRIVATE(log_reduction) PRIVATE(reduce_log)(real_t x) {
     const int subnormal = x < SMALLEST_NORMAL;
-    PRIVATE(log_reduction)
-    parts = PRIVATE(reduce_normal_log)(SELECT(subnormal, x * ALL_INTEGERS_FROM, x));
+    const real_t normal = SELECT(subnormal, x * ALL_INTEGERS_FROM, x);
+    PRIVATE(log_reduction) parts = PRIVATE(reduce_normal_log)(normal);
     parts.n -= SELECT(subnormal, FRACTION_BITS, 0);
     return parts;
 }
@@ -55,7 +55,7 @@ PYOPS_MATH_INLINE real_t PRIVATE(rebased_log)(real_t head, real_t tail, real_t f
     return sum.high + MUL_ADD(rest, factor_high + factor_low, small);
 }
 
-/* @log */
+/* Worst measured: float 0.96 ULP at 0.7065256, double 0.85 ULP at 0.7017054525919759. */
 PYOPS_MATH_INLINE real_t PUBLIC(log)(real_t x) {
     const PRIVATE(log_reduction) parts = PRIVATE(reduce_log)(x);
 #if PYOPS_MATH_WIDTH == 32 && PYOPS_MATH_HAS_FMA
@@ -67,14 +67,14 @@ PYOPS_MATH_INLINE real_t PUBLIC(log)(real_t x) {
 #endif
 }
 
-/* @log2 */
+/* Worst measured: float 1.26 ULP at 1.4137462, double 1.04 ULP at 1.3995210808720238. */
 PYOPS_MATH_INLINE real_t PUBLIC(log2)(real_t x) {
     const PRIVATE(log_reduction) parts = PRIVATE(reduce_log)(x);
     return PRIVATE(finish_log)(x, PRIVATE(rebased_log)(parts.n, -0.0f, parts.f,
                                                        PRIVATE(log2_e_high), PRIVATE(log2_e_low)));
 }
 
-/* @log10 */
+/* Worst measured: float 1.20 ULP at 1.331287, double 1.04 ULP at 1.3074971844975518. */
 PYOPS_MATH_INLINE real_t PUBLIC(log10)(real_t x) {
     const PRIVATE(log_reduction) parts = PRIVATE(reduce_log)(x);
     const real_t head = parts.n * PRIVATE(log10_2_high), tail = parts.n * PRIVATE(log10_2_low);
@@ -82,7 +82,7 @@ PYOPS_MATH_INLINE real_t PUBLIC(log10)(real_t x) {
         x, PRIVATE(rebased_log)(head, tail, parts.f, PRIVATE(log10_e_high), PRIVATE(log10_e_low)));
 }
 
-/* @log1p */
+/* Worst measured: float 0.98 ULP at 0.277136, double 0.91 ULP at 0.27533804409169194. */
 PYOPS_MATH_INLINE real_t PUBLIC(log1p)(real_t x) {
     const real_t sum = 1 + x;
     const real_t lost_to_rounding = (x - (sum - 1)) / sum;

@@ -3,7 +3,7 @@
 #ifndef PYOPS_MATH_POW_H
 #define PYOPS_MATH_POW_H
 
-/* @pow f32 */
+/* Worst measured: 0.54 ULP at (0.999905, 890935.75). */
 PYOPS_MATH_INLINE float pyops_pow_f32(float x, float y) {
     const pyops_math_log_reduction_f32 parts = pyops_math_reduce_log_f32(pyops_abs_f32(x));
     const double s = parts.f / (2.0 + parts.f);
@@ -66,7 +66,7 @@ PYOPS_MATH_INLINE double pyops_math_pair_exp(pyops_math_pair_f64 x) {
     return pyops_math_scale_f64(quadratic.high + (cubic + small), parts.biased_n);
 }
 
-/* @pow f64 */
+/* Worst measured: 0.80 ULP at (1.3626750183296545, -2290.5728702960955). */
 PYOPS_MATH_INLINE double pyops_pow_f64(double x, double y) {
     const pyops_math_pair_f64 log_x = pyops_math_pair_log(pyops_abs_f64(x));
     const double finite_y = pyops_math_finite_exponent_f64(y);

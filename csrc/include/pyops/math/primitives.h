@@ -33,7 +33,7 @@ PYOPS_MATH_INLINE real_t PUBLIC(copysign)(real_t magnitude, real_t sign) {
 /* Correctly rounded. */
 PYOPS_MATH_INLINE real_t PUBLIC(sqrt)(real_t x) { return BUILTIN(sqrt)(x); }
 
-/* @rsqrt */
+/* Worst measured: float 1.50 ULP at 8.559683e+37, double 1.50 ULP at 1.000471267910302. */
 PYOPS_MATH_INLINE real_t PUBLIC(rsqrt)(real_t x) { return 1 / BUILTIN(sqrt)(x); }
 
 /* x, negated where `sign` has its sign bit set. */
