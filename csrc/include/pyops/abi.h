@@ -1,0 +1,166 @@
+/* The interface between the runtime and a library of kernels. Provisional: it may change whenever
+ * PYOPS_ABI_VERSION does, and the runtime refuses a library that was built for another version. */
+#ifndef PYOPS_ABI_H
+#define PYOPS_ABI_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define PYOPS_ABI_VERSION 1
+#define PYOPS_MAX_DIMS 64
+#define PYOPS_MAX_ARGUMENTS 32 /* a kernel's arguments and outputs together */
+#define PYOPS_EXPORT __attribute__((visibility("default")))
+
+enum {
+    PYOPS_BOOL,
+    PYOPS_INT8,
+    PYOPS_INT16,
+    PYOPS_INT32,
+    PYOPS_INT64,
+    PYOPS_UINT8,
+    PYOPS_UINT16,
+    PYOPS_UINT32,
+    PYOPS_UINT64,
+    PYOPS_FLOAT16,
+    PYOPS_BFLOAT16,
+    PYOPS_FLOAT32,
+    PYOPS_FLOAT64,
+    PYOPS_COMPLEX64,
+    PYOPS_COMPLEX128,
+    PYOPS_DTYPE_COUNT,
+    /* Stand-ins that only descriptors use. */
+    PYOPS_UNREAD,        /* an operand that the loop never reads */
+    PYOPS_DEFAULT_FLOAT, /* a result in the default floating dtype */
+    PYOPS_LIKE_ARGUMENT  /* plus i: a result in the dtype of argument i */
+};
+
+enum { PYOPS_CPU, PYOPS_META };
+
+/* Every status but PYOPS_OK stands for one Python exception class. */
+enum {
+    PYOPS_OK,
+    PYOPS_RUNTIME_ERROR,
+    PYOPS_INDEX_ERROR,
+    PYOPS_OVERFLOW_ERROR,
+    PYOPS_ZERO_DIVISION_ERROR,
+    PYOPS_MEMORY_ERROR,
+    PYOPS_OUTPUT_SHAPE_ERROR,
+    PYOPS_STATUS_COUNT
+};
+
+/* The fields never change once a tensor is shared, so threads need no lock to read them. */
+typedef struct pyops_tensor {
+    void *data;                    /* the first element; NULL on the meta device */
+    int64_t *sizes, *strides;      /* strides count elements, and may be zero or negative */
+    int64_t numel, offset;         /* offset counts elements from the start of the storage */
+    struct pyops_storage *storage; /* NULL on the meta device, and for literals */
+    int32_t ndim, references;
+    uint8_t dtype, device;
+    uint8_t common_dtype; /* what the inputs of the kernel that made this tensor promoted to */
+    bool contiguous;
+    bool literal; /* a Python number, list or string, which lives only as long as the call */
+} pyops_tensor;
+
+/* A scalar argument. `integer` is set only if it was a bool or an int. */
+typedef struct {
+    int64_t integer;
+    double real, imag;
+} pyops_scalar;
+
+enum {
+    PYOPS_ROLE_OPERAND,  /* a tensor, or a number that stands for one */
+    PYOPS_ROLE_SCALAR,   /* a number of the common dtype's kind, passed at full precision */
+    PYOPS_ROLE_CONSTANT, /* an int, float or bool, passed as it is */
+    PYOPS_ROLE_DTYPE,    /* if present, replaces the common dtype */
+    PYOPS_ROLE_DIMS,
+    PYOPS_ROLE_KEEPDIM,
+    PYOPS_ROLE_OPAQUE /* of no concern to the runtime, though a native kernel may read it */
+};
+
+typedef struct {
+    const char *name;
+    uint8_t role;
+    bool promotes;
+    uint16_t accepts; /* one bit per dtype, for an operand that does not promote; 0 is any */
+} pyops_parameter;
+
+/* Generated loops return the faults that they met, as bits. */
+enum { PYOPS_FAULT_DIVISION = 1, PYOPS_FAULT_OVERFLOW = 2 };
+
+/* `data` has the operands and then the outputs, each n contiguous elements. */
+typedef int (*pyops_loop)(void *const *data, const pyops_scalar *scalars, int64_t n);
+
+/* A batch of reduction states: component k of state j is element j of the array at
+ * `data + k * pitch`. */
+typedef struct {
+    char *data;
+    int64_t pitch;
+} pyops_states;
+
+typedef struct {
+    /* Reduces n contiguous elements, of which the first has `index`, into state `at`. */
+    int (*fold)(pyops_states into, int64_t at, void *const *data, const pyops_scalar *scalars,
+                int64_t n, int64_t index);
+    /* Reduces `rows` rows, `steps` bytes apart, into one state per column. */
+    int (*fold_columns)(pyops_states into, void *const *data, const int64_t *steps,
+                        const pyops_scalar *scalars, int64_t rows, int64_t n, int64_t index);
+    int (*merge)(pyops_states into, pyops_states later, const pyops_scalar *scalars, int64_t n);
+    int (*finish)(void *const *outputs, pyops_states states, const pyops_scalar *scalars, int64_t n,
+                  int64_t count);
+    uint8_t components, widest; /* the state's length, and its widest component in bytes */
+    bool ordered;               /* elements must be visited in index order */
+    bool needs_elements;        /* reducing nothing is an error */
+} pyops_reducer;
+
+typedef int (*pyops_task)(void *context, int64_t index);
+
+/* What the runtime offers to native kernels. */
+typedef struct {
+    /* Runs tasks 0 to count - 1 on the thread pool, and returns a status that one of them gave. */
+    int (*parallel_for)(int64_t count, pyops_task task, void *context);
+    /* Records a printf-style message, and returns `status`. */
+    int (*fail)(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
+    void *gemm[PYOPS_DTYPE_COUNT]; /* Fortran BLAS, for kernels that declare `blas` */
+} pyops_api;
+
+/* `arguments` has the schema's arguments and then the outputs. */
+typedef int (*pyops_native)(const pyops_api *api, const pyops_tensor *const *arguments,
+                            const pyops_scalar *scalars);
+
+/* What a kernel does for one common dtype. */
+typedef struct {
+    const uint8_t *dtypes;  /* as the code sees them: operands, then outputs; NULL if unsupported */
+    const uint8_t *results; /* as the caller sees them */
+    pyops_loop loop;
+    const pyops_reducer *reducer;
+    pyops_native native;
+    uint16_t cost; /* rough work per element, in additions */
+    bool may_fail; /* after it has begun to write */
+} pyops_variant;
+
+/* A gufunc signature. For each operand and then each output, `dims` has its number of core
+ * dimensions followed by those dimensions: a symbol from 0 up, or -1 - n for the fixed size n. */
+typedef struct {
+    const char *text;
+    const int32_t *dims;
+} pyops_core;
+
+enum { PYOPS_POINTWISE, PYOPS_REDUCTION, PYOPS_NATIVE };
+enum { PYOPS_PROMOTE_NONE, PYOPS_PROMOTE_FLOAT, PYOPS_PROMOTE_INT64 };
+
+typedef struct {
+    const char *name;
+    const pyops_parameter *parameters;
+    uint8_t kind, promote, parameter_count, output_count;
+    bool predicate;    /* every output is bool, so that a wider common dtype changes no result */
+    bool strided;      /* native: takes any strides, so inputs need no contiguous copy */
+    bool self_threads; /* native: threads a large item by itself */
+    pyops_core core;
+    pyops_variant variants[PYOPS_DTYPE_COUNT];
+} pyops_kernel;
+
+/* Converts n contiguous elements. */
+typedef void (*pyops_cast)(void *to, const void *from, int64_t n);
+
+#endif

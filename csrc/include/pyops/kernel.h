@@ -1,0 +1,38 @@
+/* Everything that a generated or native kernel includes. */
+#ifndef PYOPS_KERNEL_H
+#define PYOPS_KERNEL_H
+
+#include "pyops/abi.h"
+#include "pyops/math.h"
+#include "pyops/scalar.h"
+
+/* Stands before a loop whose iterations are independent. An output may be the very same array as
+ * an input, which rules out `restrict`. */
+#if defined(__clang__)
+#pragma clang diagnostic ignored "-Wpass-failed"
+#define PYOPS_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define PYOPS_INDEPENDENT _Pragma("GCC ivdep")
+#endif
+
+#define PYOPS_MAYBE_UNUSED __attribute__((unused))
+#define PYOPS_INF __builtin_inf()
+#define PYOPS_NAN __builtin_nan("")
+
+/* A loop with a rare slow path checks for it once per this many elements. */
+#define PYOPS_RETRY_BLOCK 256
+
+/* Not inlined: knowing the size's bound, gcc would choose a string instruction that starts slowly.
+ */
+static __attribute__((noinline, unused)) void pyops_store_block(void *to, const void *from,
+                                                                uint64_t bytes) {
+    __builtin_memcpy(to, from, bytes);
+}
+
+/* An int[] argument of a native kernel. */
+typedef struct {
+    const int64_t *values;
+    int64_t count;
+} pyops_ints;
+
+#endif

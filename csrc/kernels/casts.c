@@ -1,0 +1,105 @@
+/* Conversions between every pair of dtypes. Complex to real keeps the real part. */
+#include "pyops/kernel.h"
+
+#define INLINE PYOPS_SCALAR_FUNCTION
+
+INLINE uint32_t bits_of(float x) {
+    uint32_t bits;
+    __builtin_memcpy(&bits, &x, sizeof bits);
+    return bits;
+}
+
+INLINE float float_of(uint32_t bits) {
+    float x;
+    __builtin_memcpy(&x, &bits, sizeof x);
+    return x;
+}
+
+INLINE float widen_half(uint32_t half) {
+    const uint32_t size = half & 0x7fff, rebias = (127 - 15) << 23;
+    const uint32_t normal = (size << 13) + (size >= 0x7c00 ? 2 * rebias : rebias);
+    const uint32_t subnormal = bits_of((float)(int32_t)size * 0x1p-24f);
+    return float_of((size < 0x400 ? subnormal : normal) | (half & 0x8000) << 16);
+}
+
+INLINE uint16_t narrow_half(float x) {
+    const uint32_t bits = bits_of(x), size = bits & 0x7fffffff;
+    const uint32_t normal = (size - ((127 - 15) << 23) + 0xfff + (size >> 13 & 1)) >> 13;
+    /* Floats near one half are as far apart as subnormal halves, so this addition rounds. */
+    const uint32_t subnormal = bits_of(float_of(size) + 0.5f) - bits_of(0.5f);
+    const uint32_t finite = size < bits_of(0x1p-14f) ? subnormal : normal;
+    const uint32_t beyond = size > 0x7f800000 ? 0x7e00 : 0x7c00;
+    return (uint16_t)((size >= bits_of(0x1p16f) ? beyond : finite) | (bits >> 16 & 0x8000));
+}
+
+INLINE uint16_t narrow_bfloat(float x) {
+    const uint32_t bits = bits_of(x);
+    return (uint16_t)(x != x ? bits >> 16 | 0x40 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16);
+}
+
+/* Rounds to odd, after which rounding again to a half type gives what rounding once would. */
+INLINE float sticky_float(double x) {
+    const float nearest = (float)x;
+    const uint32_t toward_zero = bits_of(nearest) - (__builtin_fabs(nearest) > __builtin_fabs(x));
+    return nearest == x || x != x ? nearest : float_of(toward_zero | 1);
+}
+
+/* A source is read as a real part `re` of a plain C type, and an imaginary part `im`. */
+#define SOURCES(X, ...)                                                                            \
+    X(BOOL, uint8_t, uint8_t, from[i] != 0, 0, __VA_ARGS__)                                        \
+    X(INT8, int8_t, int8_t, from[i], 0, __VA_ARGS__)                                               \
+    X(INT16, int16_t, int16_t, from[i], 0, __VA_ARGS__)                                            \
+    X(INT32, int32_t, int32_t, from[i], 0, __VA_ARGS__)                                            \
+    X(INT64, int64_t, int64_t, from[i], 0, __VA_ARGS__)                                            \
+    X(UINT8, uint8_t, uint8_t, from[i], 0, __VA_ARGS__)                                            \
+    X(UINT16, uint16_t, uint16_t, from[i], 0, __VA_ARGS__)                                         \
+    X(UINT32, uint32_t, uint32_t, from[i], 0, __VA_ARGS__)                                         \
+    X(UINT64, uint64_t, uint64_t, from[i], 0, __VA_ARGS__)                                         \
+    X(FLOAT16, uint16_t, float, widen_half(from[i]), 0, __VA_ARGS__)                               \
+    X(BFLOAT16, uint16_t, float, float_of((uint32_t)from[i] << 16), 0, __VA_ARGS__)                \
+    X(FLOAT32, float, float, from[i], 0, __VA_ARGS__)                                              \
+    X(FLOAT64, double, double, from[i], 0, __VA_ARGS__)                                            \
+    X(COMPLEX64, pyops_c64, float, from[i].re, from[i].im, __VA_ARGS__)                            \
+    X(COMPLEX128, pyops_c128, double, from[i].re, from[i].im, __VA_ARGS__)
+
+#define WHOLE(S)                                                                                   \
+    _Generic(re,                                                                                   \
+        float: pyops_to_##S##_f32((float)re),                                                      \
+        double: pyops_to_##S##_f64((double)re),                                                    \
+        default: re)
+#define SINGLE _Generic(re, float: re, default: sticky_float((double)re))
+
+#define TARGETS(X)                                                                                 \
+    X(BOOL, uint8_t, (re != 0) | (im != 0))                                                        \
+    X(INT8, int8_t, (int8_t)WHOLE(i32))                                                            \
+    X(INT16, int16_t, (int16_t)WHOLE(i32))                                                         \
+    X(INT32, int32_t, (int32_t)WHOLE(i32))                                                         \
+    X(INT64, int64_t, (int64_t)WHOLE(i64))                                                         \
+    X(UINT8, uint8_t, (uint8_t)WHOLE(i32))                                                         \
+    X(UINT16, uint16_t, (uint16_t)WHOLE(i32))                                                      \
+    X(UINT32, uint32_t, (uint32_t)WHOLE(i64))                                                      \
+    X(UINT64, uint64_t, (uint64_t)WHOLE(u64))                                                      \
+    X(FLOAT16, uint16_t, narrow_half(SINGLE))                                                      \
+    X(BFLOAT16, uint16_t, narrow_bfloat(SINGLE))                                                   \
+    X(FLOAT32, float, (float)re)                                                                   \
+    X(FLOAT64, double, (double)re)                                                                 \
+    X(COMPLEX64, pyops_c64, ((pyops_c64){(float)re, (float)im}))                                   \
+    X(COMPLEX128, pyops_c128, ((pyops_c128){(double)re, (double)im}))
+
+#define DEFINE_CAST(FROM, Stored, Part, real_part, imaginary_part, TO, Target, value)              \
+    static void cast_##FROM##_to_##TO(void *target, const void *source, int64_t n) {               \
+        Target *restrict to = target;                                                              \
+        const Stored *restrict from = source;                                                      \
+        for (int64_t i = 0; i < n; i++) {                                                          \
+            const Part re = real_part, im PYOPS_MAYBE_UNUSED = imaginary_part;                     \
+            to[i] = value;                                                                         \
+        }                                                                                          \
+    }
+#define DEFINE_CASTS(TO, Target, value) SOURCES(DEFINE_CAST, TO, Target, value)
+TARGETS(DEFINE_CASTS)
+
+#define CAST_ENTRY(FROM, Stored, Part, real_part, imaginary_part, TO)                              \
+    [PYOPS_##FROM] = cast_##FROM##_to_##TO,
+#define CAST_ROW(TO, Target, value) [PYOPS_##TO] = {SOURCES(CAST_ENTRY, TO)},
+PYOPS_EXPORT const pyops_cast pyops_cast_table[PYOPS_DTYPE_COUNT][PYOPS_DTYPE_COUNT] = {
+    TARGETS(CAST_ROW)};

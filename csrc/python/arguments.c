@@ -1,0 +1,148 @@
+/* Converting between Python values and the runtime's. */
+#include "gate.h"
+
+#include <stdlib.h>
+
+PyObject *gate_raise(const char *operator_name) {
+    const int status = pyops_error_status();
+    const bool known = status > PYOPS_OK && status < PYOPS_STATUS_COUNT;
+    PyObject *kind = PyTuple_GetItem(gate.errors, known ? status : PYOPS_RUNTIME_ERROR);
+    if (operator_name) return PyErr_Format(kind, "%s(): %s", operator_name, pyops_error_message());
+    return PyErr_Format(kind, "%s", pyops_error_message());
+}
+
+bool gate_expect(Py_ssize_t count, Py_ssize_t expected) {
+    if (count != expected)
+        PyErr_Format(PyExc_TypeError, "expected %zd arguments, got %zd", expected, count);
+    return count == expected;
+}
+
+pyops_tensor *gate_unwrap(PyObject *object) {
+    if (gate_is_tensor(object)) return ((gate_tensor *)object)->tensor;
+    PyErr_Format(PyExc_TypeError, "expected a Tensor, got %R", (PyObject *)Py_TYPE(object));
+    return NULL;
+}
+
+bool gate_read_dtype(PyObject *code, int *dtype) {
+    const long value = PyLong_AsLong(code);
+    *dtype = (int)value;
+    if (value >= 0 && value < PYOPS_DTYPE_COUNT) return true;
+    if (!PyErr_Occurred()) PyErr_Format(PyExc_ValueError, "%ld is not a dtype code", value);
+    return false;
+}
+
+static bool read_integers(PyObject *sequence, Py_ssize_t length, int64_t *values) {
+    const bool is_tuple = PyTuple_Check(sequence);
+    for (Py_ssize_t i = 0; i < length; i++) {
+        PyObject *item = is_tuple ? PyTuple_GetItem(sequence, i) : PyList_GetItem(sequence, i);
+        if (!item) return false;
+        int overflow;
+        values[i] = PyLong_AsLongLongAndOverflow(item, &overflow);
+        if (overflow)
+            PyErr_SetString(PyTuple_GetItem(gate.errors, PYOPS_OVERFLOW_ERROR),
+                            "a size, stride or dimension does not fit in 64 bits");
+        if (values[i] == -1 && PyErr_Occurred()) return false;
+    }
+    return true;
+}
+
+int gate_read_dims(PyObject *sequence, int64_t *values) {
+    if (!PyTuple_Check(sequence) && !PyList_Check(sequence)) {
+        PyErr_Format(PyExc_TypeError, "expected a list of integers, got %R", sequence);
+        return -1;
+    }
+    const Py_ssize_t length = Py_SIZE(sequence);
+    if (length > PYOPS_MAX_DIMS) {
+        PyErr_Format(PyExc_RuntimeError, "a tensor has at most %d dimensions, not %zd",
+                     PYOPS_MAX_DIMS, length);
+        return -1;
+    }
+    return read_integers(sequence, length, values) ? (int)length : -1;
+}
+
+PyObject *gate_tuple_of(int count, const int64_t *values) {
+    PyObject *tuple = PyTuple_New(count);
+    for (int i = 0; tuple && i < count; i++) {
+        PyObject *value = PyLong_FromLongLong(values[i]);
+        if (!value || PyTuple_SetItem(tuple, i, value)) Py_CLEAR(tuple);
+    }
+    return tuple;
+}
+
+static bool read_integer(PyObject *object, gate_literal *literal, const char *operator_name) {
+    int overflow;
+    literal->value.integer = PyLong_AsLongLongAndOverflow(object, &overflow);
+    literal->tensor.dtype = overflow ? PYOPS_UINT64 : PYOPS_INT64;
+    if (overflow > 0) literal->value.integer = (int64_t)PyLong_AsUnsignedLongLong(object);
+    if (!overflow || (overflow > 0 && !PyErr_Occurred())) return true;
+    PyErr_Clear();
+    pyops_fail(PYOPS_OVERFLOW_ERROR, "an integer argument does not fit in 64 bits");
+    return gate_raise(operator_name);
+}
+
+static void make_vector(gate_literal *literal, int dtype, const void *data, Py_ssize_t length) {
+    literal->size = literal->tensor.numel = length;
+    literal->stride = literal->tensor.ndim = 1;
+    literal->tensor.dtype = (uint8_t)dtype;
+    literal->tensor.data = (void *)data;
+}
+
+static bool read_literal(PyObject *object, gate_literal *literal, const char *operator_name) {
+    if (PyBool_Check(object)) {
+        literal->tensor.dtype = PYOPS_BOOL;
+        literal->value.truth = object == Py_True;
+    } else if (PyFloat_Check(object)) {
+        literal->tensor.dtype = PYOPS_FLOAT64;
+        literal->value.parts[0] = PyFloat_AsDouble(object);
+    } else if (PyLong_Check(object)) {
+        return read_integer(object, literal, operator_name);
+    } else if (PyComplex_Check(object)) {
+        literal->tensor.dtype = PYOPS_COMPLEX128;
+        literal->value.parts[0] = PyComplex_RealAsDouble(object);
+        literal->value.parts[1] = PyComplex_ImagAsDouble(object);
+    } else if (PyUnicode_Check(object)) {
+        Py_ssize_t length = 0;
+        const char *text = PyUnicode_AsUTF8AndSize(object, &length);
+        make_vector(literal, PYOPS_UINT8, text, length);
+        return text != NULL;
+    } else if (PyTuple_Check(object) || PyList_Check(object)) {
+        const Py_ssize_t length = Py_SIZE(object);
+        if (!(literal->heap = malloc(sizeof(int64_t) * ((size_t)length + 1))))
+            return PyErr_NoMemory();
+        make_vector(literal, PYOPS_INT64, literal->heap, length);
+        return read_integers(object, length, literal->heap);
+    } else {
+        return PyErr_Format(PyExc_TypeError, "%s(): a kernel cannot take a %R", operator_name,
+                            (PyObject *)Py_TYPE(object));
+    }
+    return true;
+}
+
+bool gate_acquire(PyObject *object, gate_literal *literal, const pyops_tensor **tensor,
+                  const char *operator_name) {
+    *tensor = NULL;
+    if (object == Py_None) return true;
+    if (!PyFloat_CheckExact(object) && !PyLong_CheckExact(object) && gate_is_tensor(object)) {
+        *tensor = pyops_retain(((gate_tensor *)object)->tensor);
+        return true;
+    }
+    literal->heap = NULL;
+    literal->tensor = (pyops_tensor){.data = &literal->value,
+                                     .sizes = &literal->size,
+                                     .strides = &literal->stride,
+                                     .numel = 1,
+                                     .contiguous = true,
+                                     .literal = true};
+    if (read_literal(object, literal, operator_name))
+        *tensor = &literal->tensor;
+    else
+        free(literal->heap);
+    return *tensor != NULL;
+}
+
+void gate_let_go(const pyops_tensor *tensor, gate_literal *literal) {
+    if (tensor == &literal->tensor)
+        free(literal->heap);
+    else
+        pyops_release(tensor);
+}

@@ -1,0 +1,75 @@
+/* Making tensors from Python: new ones, views, and wrappers of foreign memory. */
+#include "gate.h"
+
+static bool read_device(PyObject *code, int *device) {
+    *device = PyLong_AsLong(code) == PYOPS_META ? PYOPS_META : PYOPS_CPU;
+    return !PyErr_Occurred();
+}
+
+static int read_layout(PyObject *sizes_object, PyObject *strides_object, int64_t *sizes,
+                       int64_t *strides) {
+    const int ndim = gate_read_dims(sizes_object, sizes);
+    const int stride_count = ndim < 0 ? -1 : gate_read_dims(strides_object, strides);
+    if (stride_count < 0 || stride_count == ndim) return stride_count;
+    PyErr_Format(PyExc_RuntimeError, "got %d sizes but %d strides", ndim, stride_count);
+    return -1;
+}
+
+/* empty(sizes, dtype code, device code) */
+GATE_FUNCTION(gate_empty) {
+    int64_t sizes[PYOPS_MAX_DIMS];
+    int ndim, dtype, device;
+    if (!gate_expect(count, 3) || (ndim = gate_read_dims(args[0], sizes)) < 0 ||
+        !gate_read_dtype(args[1], &dtype) || !read_device(args[2], &device))
+        return NULL;
+    return gate_wrap(pyops_empty(ndim, sizes, NULL, dtype, device), NULL);
+}
+
+/* empty_like(tensor, dtype code, device code): dense, with dimensions in the tensor's order. */
+GATE_FUNCTION(gate_empty_like) {
+    int dtype, device;
+    if (!gate_expect(count, 3) || !gate_read_dtype(args[1], &dtype) ||
+        !read_device(args[2], &device))
+        return NULL;
+    const pyops_tensor *model = gate_unwrap(args[0]);
+    if (!model) return NULL;
+    int64_t strides[PYOPS_MAX_DIMS];
+    pyops_strides_like(strides, !model->contiguous, &model, model->ndim, model->sizes);
+    return gate_wrap(pyops_empty(model->ndim, model->sizes, strides, dtype, device), NULL);
+}
+
+/* view(operator name, base, sizes, strides, offset, dtype code) */
+GATE_FUNCTION(gate_view) {
+    int64_t sizes[PYOPS_MAX_DIMS], strides[PYOPS_MAX_DIMS];
+    int ndim, dtype, overflow;
+    if (!gate_expect(count, 6) || (ndim = read_layout(args[2], args[3], sizes, strides)) < 0 ||
+        !gate_read_dtype(args[5], &dtype))
+        return NULL;
+    int64_t offset = PyLong_AsLongLongAndOverflow(args[4], &overflow);
+    if (offset == -1 && PyErr_Occurred()) return NULL;
+    if (overflow) offset = INT64_MAX;
+    const char *name = PyUnicode_AsUTF8AndSize(args[0], NULL);
+    const pyops_tensor *base = name ? gate_unwrap(args[1]) : NULL;
+    return base ? gate_wrap(pyops_view(base, ndim, sizes, strides, offset, dtype), name) : NULL;
+}
+
+static void release_owner(pyops_storage *storage) {
+    const PyGILState_STATE state = PyGILState_Ensure();
+    Py_DECREF((PyObject *)storage->owner);
+    PyGILState_Release(state);
+}
+
+/* adopt(owner, address, sizes, strides, dtype code, read-only) */
+GATE_FUNCTION(gate_adopt) {
+    int64_t sizes[PYOPS_MAX_DIMS], strides[PYOPS_MAX_DIMS];
+    int ndim, dtype;
+    if (!gate_expect(count, 6) || (ndim = read_layout(args[2], args[3], sizes, strides)) < 0 ||
+        !gate_read_dtype(args[4], &dtype))
+        return NULL;
+    void *first = PyLong_AsVoidPtr(args[1]);
+    if (PyErr_Occurred()) return NULL;
+    pyops_tensor *tensor =
+        pyops_wrap(first, ndim, sizes, strides, dtype, args[5] == Py_True, release_owner, args[0]);
+    if (tensor) Py_INCREF(args[0]);
+    return gate_wrap(tensor, NULL);
+}

@@ -1,0 +1,93 @@
+/* The gate: Python's way into the runtime for calls that are made per operator. It is the same for
+ * every operator and pack. cffi carries the rest (see control.h), but a cffi call with an owned
+ * result costs more than the whole of a small kernel. Only the stable ABI is used. */
+#ifndef PYOPS_GATE_H
+#define PYOPS_GATE_H
+
+#define PY_SSIZE_T_CLEAN
+#define Py_LIMITED_API 0x030b0000
+#include <Python.h>
+
+#include "../runtime/iterator.h"
+
+/* The base of pyops.Tensor. */
+typedef struct {
+    PyObject_HEAD pyops_tensor *tensor;
+    PyObject *edge; /* the autograd node that receives this tensor's gradient, or None */
+    PyObject *view; /* the link from a view to its base, or None */
+    int64_t saved_version;
+} gate_tensor;
+
+/* The base of every autograd node. */
+typedef struct {
+    PyObject_HEAD pyops_tensor
+        *output; /* on the meta device: the shape and dtype of the gradient it receives */
+    PyObject *inputs, *saved;
+} gate_node;
+
+/* What Python registers once its classes exist. */
+typedef struct {
+    PyTypeObject *base_type, *tensor_type, *node_type;
+    PyObject *dtypes, *errors;
+} gate_classes;
+extern gate_classes gate;
+
+#define GATE_FUNCTION(name) PyObject *name(PyObject *self, PyObject *const *args, Py_ssize_t count)
+
+/* tensor_object.c */
+extern PyType_Spec gate_tensor_spec;
+/* Takes over the reference. A NULL tensor raises the runtime's last error. */
+PyObject *gate_wrap(pyops_tensor *tensor, const char *operator_name);
+
+static inline bool gate_is_tensor(PyObject *object) {
+    return Py_TYPE(object) == gate.tensor_type || PyType_IsSubtype(Py_TYPE(object), gate.base_type);
+}
+
+/* node_object.c */
+extern PyType_Spec gate_node_spec;
+PyObject *gate_new_node(PyTypeObject *type, const pyops_tensor *output, PyObject *inputs,
+                        PyObject *saved);
+
+/* arguments.c */
+typedef struct {
+    pyops_tensor tensor;
+    int64_t size, stride;
+    union {
+        uint8_t truth;
+        int64_t integer;
+        double parts[2];
+    } value;
+    void *heap;
+} gate_literal;
+
+PyObject *gate_raise(const char *operator_name);
+bool gate_expect(Py_ssize_t count, Py_ssize_t expected);
+/* Borrows the C tensor of a Tensor, or raises. */
+pyops_tensor *gate_unwrap(PyObject *object);
+bool gate_read_dtype(PyObject *code, int *dtype);
+/* Reads a list or tuple of at most PYOPS_MAX_DIMS integers, and returns its length or -1. */
+int gate_read_dims(PyObject *sequence, int64_t *values);
+PyObject *gate_tuple_of(int count, const int64_t *values);
+/* Makes any argument a tensor that stays valid without the GIL. None gives NULL. */
+bool gate_acquire(PyObject *object, gate_literal *literal, const pyops_tensor **tensor,
+                  const char *operator_name);
+void gate_let_go(const pyops_tensor *tensor, gate_literal *literal);
+
+/* kernels.c */
+GATE_FUNCTION(gate_bind);
+GATE_FUNCTION(gate_copy);
+
+/* factories.c */
+GATE_FUNCTION(gate_empty);
+GATE_FUNCTION(gate_empty_like);
+GATE_FUNCTION(gate_view);
+GATE_FUNCTION(gate_adopt);
+
+/* recording.c */
+GATE_FUNCTION(gate_edges);
+GATE_FUNCTION(gate_save);
+GATE_FUNCTION(gate_record);
+GATE_FUNCTION(gate_grad_enabled);
+GATE_FUNCTION(gate_set_grad_enabled);
+
+#endif

@@ -1,0 +1,99 @@
+/* Python callables that run kernels. */
+#include "gate.h"
+
+#include <stdlib.h>
+
+/* Below this many elements a kernel is over before another thread could take the GIL. */
+enum { BRIEF_WORK = 1024 };
+
+typedef struct {
+    const pyops_tensor *tensors[2 * PYOPS_MAX_ARGUMENTS];
+    gate_literal literals[2 * PYOPS_MAX_ARGUMENTS];
+    Py_ssize_t count;
+    int64_t work; /* an upper bound on the broadcast size, which saturates */
+} call_arguments;
+
+static void let_go(call_arguments *call) {
+    for (Py_ssize_t i = 0; i < call->count; i++) gate_let_go(call->tensors[i], &call->literals[i]);
+}
+
+static bool acquire(call_arguments *call, PyObject *const *args, Py_ssize_t count,
+                    const char *name) {
+    call->work = 1;
+    for (call->count = 0; call->count < count; call->count++) {
+        const Py_ssize_t i = call->count;
+        if (!gate_acquire(args[i], &call->literals[i], &call->tensors[i], name)) {
+            let_go(call);
+            return false;
+        }
+        if (call->tensors[i] && call->tensors[i]->numel)
+            call->work =
+                PYOPS_MIN(BRIEF_WORK, call->work * PYOPS_MIN(BRIEF_WORK, call->tensors[i]->numel));
+        else if (call->tensors[i])
+            call->work = BRIEF_WORK; /* an empty input says nothing of the output's size */
+    }
+    return true;
+}
+
+static PyObject *wrap_outputs(pyops_tensor **outputs, int count) {
+    if (count == 1) return gate_wrap(outputs[0], NULL);
+    PyObject *tuple = PyTuple_New(count);
+    for (int i = 0; i < count; i++) {
+        if (!tuple) {
+            pyops_release(outputs[i]);
+            continue;
+        }
+        PyObject *output = gate_wrap(outputs[i], NULL);
+        if (!output || PyTuple_SetItem(tuple, i, output)) Py_CLEAR(tuple);
+    }
+    return tuple;
+}
+
+/* kernel(*arguments) returns new outputs. A pointwise kernel(*arguments, *outputs) fills them. */
+static GATE_FUNCTION(call_kernel) {
+    const pyops_kernel *kernel = PyLong_AsVoidPtr(self);
+    const int given = kernel->parameter_count, produced = kernel->output_count;
+    const bool fills = kernel->kind == PYOPS_POINTWISE && count > given;
+    const bool takes_shapes = kernel->kind == PYOPS_NATIVE && !kernel->core.dims;
+    if (!gate_expect(count, given + (fills || takes_shapes ? produced : 0))) return NULL;
+    for (int i = 0; fills && i < produced; i++)
+        if (!gate_unwrap(args[given + i])) return NULL;
+
+    call_arguments call;
+    if (!acquire(&call, args, count, kernel->name)) return NULL;
+    pyops_tensor *outputs[PYOPS_MAX_ARGUMENTS];
+    for (int i = 0; i < produced; i++)
+        outputs[i] = fills ? (pyops_tensor *)call.tensors[given + i] : NULL;
+    const bool brief = call.work < BRIEF_WORK && kernel->kind != PYOPS_NATIVE;
+    PyThreadState *thread = brief ? NULL : PyEval_SaveThread();
+    const int status = pyops_call(kernel, call.tensors, outputs);
+    if (thread) PyEval_RestoreThread(thread);
+    let_go(&call);
+    if (status) return gate_raise(kernel->name);
+    return fills ? Py_NewRef(Py_None) : wrap_outputs(outputs, produced);
+}
+
+/* bind(address of a pyops_kernel) */
+GATE_FUNCTION(gate_bind) {
+    static PyMethodDef method = {"kernel", (PyCFunction)(void (*)(void))call_kernel, METH_FASTCALL,
+                                 NULL};
+    if (!gate_expect(count, 1)) return NULL;
+    if (!PyLong_AsVoidPtr(args[0]))
+        return PyErr_Occurred() ? NULL : PyErr_Format(PyExc_ValueError, "the kernel is missing");
+    return PyCFunction_NewEx(&method, args[0], NULL);
+}
+
+/* copy(operator name, destination, tensor or number, may the destination overlap itself) */
+GATE_FUNCTION(gate_copy) {
+    if (!gate_expect(count, 4) || !gate_unwrap(args[1])) return NULL;
+    const char *name = PyUnicode_AsUTF8AndSize(args[0], NULL);
+    call_arguments call;
+    if (!name || !acquire(&call, args + 1, 2, name)) return NULL;
+    PyThreadState *thread = call.work < BRIEF_WORK ? NULL : PyEval_SaveThread();
+    const int status = call.tensors[1]
+                           ? pyops_copy(call.tensors[0], call.tensors[1], args[3] == Py_True)
+                           : pyops_fail(PYOPS_RUNTIME_ERROR, "cannot copy None");
+    if (thread) PyEval_RestoreThread(thread);
+    let_go(&call);
+    return status ? gate_raise(name) : Py_NewRef(Py_None);
+}

@@ -1,0 +1,49 @@
+/* The gate's module. It shares one shared library, and so one runtime, with the cffi module. */
+#include "gate.h"
+
+gate_classes gate;
+
+/* register(Tensor, dtypes by code, exception classes by status) */
+static GATE_FUNCTION(register_classes) {
+    if (!gate_expect(count, 3)) return NULL;
+    if (!PyType_Check(args[0]) || !PyType_IsSubtype((PyTypeObject *)args[0], gate.base_type) ||
+        PyTuple_Size(args[1]) != PYOPS_DTYPE_COUNT || PyTuple_Size(args[2]) != PYOPS_STATUS_COUNT)
+        return PyErr_Format(PyExc_TypeError, "the classes do not match this runtime");
+    gate.tensor_type = (PyTypeObject *)Py_NewRef(args[0]);
+    gate.dtypes = Py_NewRef(args[1]);
+    gate.errors = Py_NewRef(args[2]);
+    Py_RETURN_NONE;
+}
+
+#define FUNCTION(python_name, name)                                                                \
+    {python_name, (PyCFunction)(void (*)(void))name, METH_FASTCALL, NULL}
+
+static PyMethodDef functions[] = {
+    FUNCTION("register", register_classes),
+    FUNCTION("bind", gate_bind),
+    FUNCTION("copy", gate_copy),
+    FUNCTION("empty", gate_empty),
+    FUNCTION("empty_like", gate_empty_like),
+    FUNCTION("view", gate_view),
+    FUNCTION("adopt", gate_adopt),
+    FUNCTION("edges", gate_edges),
+    FUNCTION("save", gate_save),
+    FUNCTION("record", gate_record),
+    FUNCTION("grad_enabled", gate_grad_enabled),
+    FUNCTION("set_grad_enabled", gate_set_grad_enabled),
+    {0},
+};
+
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "_gate", .m_size = -1,
+                                 .m_methods = functions};
+
+PYOPS_EXPORT PyObject *PyInit__gate(void) {
+    PyObject *module = PyModule_Create(&definition);
+    if (!module) return NULL;
+    gate.tensor_type = gate.base_type = (PyTypeObject *)PyType_FromSpec(&gate_tensor_spec);
+    gate.node_type = gate.base_type ? (PyTypeObject *)PyType_FromSpec(&gate_node_spec) : NULL;
+    if (!gate.node_type || PyModule_AddType(module, gate.base_type) ||
+        PyModule_AddType(module, gate.node_type))
+        Py_CLEAR(module);
+    return module;
+}

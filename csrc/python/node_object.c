@@ -1,0 +1,130 @@
+/* The part of an autograd node that is made, checked and freed once per operator call. */
+#include "gate.h"
+
+#include <structmember.h>
+
+#define NODE(object) ((gate_node *)(object))
+
+PyObject *gate_new_node(PyTypeObject *type, const pyops_tensor *output, PyObject *inputs,
+                        PyObject *saved) {
+    if (!PyTuple_Check(inputs) || !PyTuple_Check(saved))
+        return PyErr_Format(PyExc_TypeError, "a node's inputs and saved values must be tuples");
+    pyops_tensor *meta = pyops_meta_like(output);
+    if (!meta) return gate_raise(NULL);
+    gate_node *node = NODE(PyType_GenericAlloc(type, 0));
+    if (!node) {
+        pyops_release(meta);
+        return NULL;
+    }
+    node->output = meta;
+    node->inputs = Py_NewRef(inputs);
+    node->saved = Py_NewRef(saved);
+    return (PyObject *)node;
+}
+
+/* NodeBase.__new__(cls, output, inputs, saved) */
+static PyObject *new_node(PyTypeObject *type, PyObject *args, PyObject *keywords) {
+    PyObject *output, *inputs, *saved;
+    if (!PyArg_ParseTuple(args, "O!OO", gate.base_type, &output, &inputs, &saved)) return NULL;
+    return gate_new_node(type, ((gate_tensor *)output)->tensor, inputs, saved);
+}
+
+static int traverse(gate_node *self, visitproc visit, void *arg) {
+    Py_VISIT(Py_TYPE((PyObject *)self));
+    Py_VISIT(self->inputs);
+    Py_VISIT(self->saved);
+    return 0;
+}
+
+/* A long chain does not overflow the stack, because Python defers freeing nested tuples. */
+static void deallocate(gate_node *self) {
+    PyTypeObject *type = Py_TYPE((PyObject *)self);
+    PyObject_GC_UnTrack(self);
+    Py_XDECREF(self->inputs);
+    Py_XDECREF(self->saved);
+    pyops_release(self->output);
+    PyObject_GC_Del(self);
+    Py_DECREF(type);
+}
+
+static PyObject *get_output(PyObject *self, void *unused) {
+    return gate_wrap(pyops_retain(NODE(self)->output), NULL);
+}
+
+static PyObject *get_common_code(PyObject *self, void *unused) {
+    return PyLong_FromLong(NODE(self)->output->common_dtype);
+}
+
+/* Whether a value is a tensor with the output's shape and dtype. */
+static PyObject *fits(PyObject *self, PyObject *value) {
+    if (!gate_is_tensor(value)) Py_RETURN_FALSE;
+    const pyops_tensor *output = NODE(self)->output, *tensor = ((gate_tensor *)value)->tensor;
+    return PyBool_FromLong(tensor->dtype == output->dtype &&
+                           pyops_has_shape(tensor, output->ndim, output->sizes));
+}
+
+static const gate_tensor *saved_tensor(PyObject *saved, Py_ssize_t index) {
+    PyObject *value = PyTuple_GetItem(saved, index);
+    return gate_is_tensor(value) ? (gate_tensor *)value : NULL;
+}
+
+/* The index of a saved tensor that has been written to since, or -1. */
+static PyObject *find_changed(PyObject *self, PyObject *unused) {
+    PyObject *saved = NODE(self)->saved;
+    for (Py_ssize_t i = 0; saved && PyTuple_Check(saved) && i < Py_SIZE(saved); i++) {
+        const gate_tensor *value = saved_tensor(saved, i);
+        if (value && value->saved_version != pyops_version(value->tensor))
+            return PyLong_FromSsize_t(i);
+    }
+    return PyLong_FromLong(-1);
+}
+
+/* A node that holds no elements keeps its values, and so can run again. */
+static PyObject *release(PyObject *self, PyObject *unused) {
+    PyObject *saved = NODE(self)->saved;
+    for (Py_ssize_t i = 0; saved && PyTuple_Check(saved) && i < Py_SIZE(saved); i++) {
+        const gate_tensor *value = saved_tensor(saved, i);
+        if (value && value->tensor->storage) {
+            NODE(self)->saved = Py_NewRef(Py_None);
+            Py_DECREF(saved);
+            break;
+        }
+    }
+    Py_RETURN_NONE;
+}
+
+static PyGetSetDef properties[] = {
+    {"_output", get_output, NULL, NULL, NULL},
+    {"_common_code", get_common_code, NULL, NULL, NULL},
+    {0},
+};
+
+static PyMemberDef members[] = {
+    {"_inputs", T_OBJECT_EX, offsetof(gate_node, inputs), READONLY, NULL},
+    {"_saved", T_OBJECT_EX, offsetof(gate_node, saved), 0, NULL},
+    {0},
+};
+
+static PyMethodDef methods[] = {
+    {"_fits", fits, METH_O, NULL},
+    {"_find_changed", find_changed, METH_NOARGS, NULL},
+    {"_release", release, METH_NOARGS, NULL},
+    {0},
+};
+
+static PyType_Slot slots[] = {
+    {Py_tp_new, new_node},
+    {Py_tp_dealloc, deallocate},
+    {Py_tp_traverse, traverse},
+    {Py_tp_getset, properties},
+    {Py_tp_members, members},
+    {Py_tp_methods, methods},
+    {0},
+};
+
+PyType_Spec gate_node_spec = {
+    .name = "pyops._gate.NodeBase",
+    .basicsize = sizeof(gate_node),
+    .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC,
+    .slots = slots,
+};

@@ -1,0 +1,189 @@
+/* The Python object that owns a C tensor. */
+#include "gate.h"
+
+#include <structmember.h>
+
+#define TENSOR(object) (((gate_tensor *)(object))->tensor)
+
+static PyObject *wrap_as(PyTypeObject *type, pyops_tensor *tensor) {
+    gate_tensor *object = (gate_tensor *)PyType_GenericAlloc(type, 0);
+    if (!object) {
+        pyops_release(tensor);
+        return NULL;
+    }
+    object->tensor = tensor;
+    object->edge = Py_NewRef(Py_None);
+    object->view = Py_NewRef(Py_None);
+    object->saved_version = pyops_version(tensor);
+    return (PyObject *)object;
+}
+
+PyObject *gate_wrap(pyops_tensor *tensor, const char *operator_name) {
+    return tensor ? wrap_as(gate.tensor_type, tensor) : gate_raise(operator_name);
+}
+
+/* TensorBase.__new__(cls, tensor) is the only constructor, so no object is without a C tensor. */
+static PyObject *new_alias(PyTypeObject *type, PyObject *args, PyObject *keywords) {
+    PyObject *source;
+    if (!PyArg_ParseTuple(args, "O!", gate.base_type, &source)) return NULL;
+    return wrap_as(type, pyops_retain(TENSOR(source)));
+}
+
+static int traverse(gate_tensor *self, visitproc visit, void *arg) {
+    Py_VISIT(Py_TYPE((PyObject *)self));
+    Py_VISIT(self->edge);
+    Py_VISIT(self->view);
+    return 0;
+}
+
+static void replace(PyObject **field, PyObject *value) {
+    PyObject *previous = *field;
+    *field = Py_NewRef(value);
+    Py_DECREF(previous);
+}
+
+static int clear(gate_tensor *self) {
+    replace(&self->edge, Py_None);
+    replace(&self->view, Py_None);
+    return 0;
+}
+
+static void deallocate(gate_tensor *self) {
+    PyTypeObject *type = Py_TYPE((PyObject *)self);
+    PyObject_GC_UnTrack(self);
+    Py_XDECREF(self->edge);
+    Py_XDECREF(self->view);
+    pyops_release(self->tensor);
+    PyObject_GC_Del(self);
+    Py_DECREF(type);
+}
+
+#define GETTER(name, value)                                                                        \
+    static PyObject *get_##name(PyObject *self, void *unused) {                                    \
+        const pyops_tensor *t = TENSOR(self);                                                      \
+        return value;                                                                              \
+    }
+
+GETTER(dtype, Py_NewRef(PyTuple_GetItem(gate.dtypes, t->dtype)))
+GETTER(ndim, PyLong_FromLong(t->ndim))
+GETTER(sizes, gate_tuple_of(t->ndim, t->sizes))
+GETTER(strides, gate_tuple_of(t->ndim, t->strides))
+GETTER(offset, PyLong_FromLongLong(t->offset))
+GETTER(numel, PyLong_FromLongLong(t->numel))
+GETTER(device_code, PyLong_FromLong(t->device))
+GETTER(contiguous, PyBool_FromLong(t->contiguous))
+GETTER(address, PyLong_FromVoidPtr(t->data))
+GETTER(storage_id, PyLong_FromVoidPtr(t->storage))
+GETTER(read_only, PyBool_FromLong(t->storage && t->storage->read_only))
+GETTER(version, PyLong_FromLongLong(pyops_version(t)))
+
+static PyObject *meta(PyObject *self, PyObject *unused) {
+    return gate_wrap(pyops_meta_like(TENSOR(self)), NULL);
+}
+
+static PyObject *alias(PyObject *self, PyObject *unused) {
+    return gate_wrap(pyops_retain(TENSOR(self)), NULL);
+}
+
+static PyObject *unversioned(PyObject *self, PyObject *unused) {
+    return gate_wrap(pyops_unversioned(TENSOR(self)), NULL);
+}
+
+static PyObject *become(PyObject *self, PyObject *other) {
+    pyops_tensor *previous = TENSOR(self), *next = gate_unwrap(other);
+    if (!next) return NULL;
+    TENSOR(self) = pyops_retain(next);
+    pyops_release(previous);
+    Py_RETURN_NONE;
+}
+
+static PyObject *overlaps_itself(PyObject *self, PyObject *unused) {
+    bool overlaps;
+    return pyops_overlaps_itself(TENSOR(self), &overlaps) ? gate_raise(NULL)
+                                                          : PyBool_FromLong(overlaps);
+}
+
+static PyObject *may_overlap(PyObject *self, PyObject *other) {
+    return gate_unwrap(other) ? PyBool_FromLong(pyops_may_overlap(TENSOR(self), TENSOR(other)))
+                              : NULL;
+}
+
+/* Whether nothing else in the process can reach this tensor's elements, given that the caller
+ * knows of every reference to the object itself. */
+static PyObject *owns_alone(PyObject *self, PyObject *unused) {
+    const pyops_tensor *t = TENSOR(self);
+    return PyBool_FromLong(t->references == 1 && t->storage && t->storage->references == 1 &&
+                           !t->storage->owner &&
+                           t->storage->bytes == t->numel * pyops_dtypes[t->dtype].size);
+}
+
+static PyObject *item(PyObject *self, PyObject *unused) {
+    const pyops_tensor *t = TENSOR(self);
+    if (t->device == PYOPS_META)
+        return PyErr_Format(PyExc_RuntimeError, "a tensor on the meta device has no data");
+    if (t->numel != 1)
+        return PyErr_Format(PyExc_RuntimeError, "a tensor with %lld elements is not one number",
+                            (long long)t->numel);
+    union {
+        int64_t integer;
+        double parts[2];
+    } value;
+    const int kind = pyops_dtypes[t->dtype].kind;
+    const int wide = kind > PYOPS_KIND_INTEGRAL ? PYOPS_COMPLEX128 : PYOPS_INT64;
+    pyops_casts[wide][t->dtype](&value, t->data, 1);
+    if (kind == PYOPS_KIND_BOOL) return PyBool_FromLong(value.integer != 0);
+    if (kind == PYOPS_KIND_FLOATING) return PyFloat_FromDouble(value.parts[0]);
+    if (kind == PYOPS_KIND_COMPLEX) return PyComplex_FromDoubles(value.parts[0], value.parts[1]);
+    return t->dtype == PYOPS_UINT64 ? PyLong_FromUnsignedLongLong((uint64_t)value.integer)
+                                    : PyLong_FromLongLong(value.integer);
+}
+
+#define PROPERTY(python_name, name) {python_name, get_##name, NULL, NULL, NULL}
+
+static PyGetSetDef properties[] = {
+    PROPERTY("dtype", dtype),
+    PROPERTY("ndim", ndim),
+    PROPERTY("_sizes", sizes),
+    PROPERTY("_strides", strides),
+    PROPERTY("_offset", offset),
+    PROPERTY("_numel", numel),
+    PROPERTY("_device_code", device_code),
+    PROPERTY("_contiguous", contiguous),
+    PROPERTY("_address", address),
+    PROPERTY("_storage_id", storage_id),
+    PROPERTY("_read_only", read_only),
+    PROPERTY("_version", version),
+    {0},
+};
+
+static PyMemberDef members[] = {
+    {"_edge", T_OBJECT_EX, offsetof(gate_tensor, edge), 0, NULL},
+    {"_view", T_OBJECT_EX, offsetof(gate_tensor, view), 0, NULL},
+    {0},
+};
+
+static PyMethodDef methods[] = {
+    {"item", item, METH_NOARGS, "item($self, /)\n--\n\nThe only element, as a Python number."},
+    {"_meta", meta, METH_NOARGS, NULL},
+    {"_alias", alias, METH_NOARGS, NULL},
+    {"_unversioned", unversioned, METH_NOARGS, NULL},
+    {"_become", become, METH_O, NULL},
+    {"_overlaps_itself", overlaps_itself, METH_NOARGS, NULL},
+    {"_may_overlap", may_overlap, METH_O, NULL},
+    {"_owns_alone", owns_alone, METH_NOARGS, NULL},
+    {0},
+};
+
+static PyType_Slot slots[] = {
+    {Py_tp_new, new_alias},     {Py_tp_dealloc, deallocate},
+    {Py_tp_traverse, traverse}, {Py_tp_clear, clear},
+    {Py_tp_getset, properties}, {Py_tp_members, members},
+    {Py_tp_methods, methods},   {0},
+};
+
+PyType_Spec gate_tensor_spec = {
+    .name = "pyops._gate.TensorBase",
+    .basicsize = sizeof(gate_tensor),
+    .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC,
+    .slots = slots,
+};

@@ -1,0 +1,161 @@
+/* The dtype and device rules that every kind of kernel shares. */
+#include "call.h"
+
+#include <stdio.h>
+
+static int choose_dtype(const pyops_kernel *kernel, const pyops_tensor *const *arguments) {
+    for (int i = 0; i < kernel->parameter_count; i++)
+        if (arguments[i] && kernel->parameters[i].role == PYOPS_ROLE_DTYPE)
+            return (int)pyops_literal_value(arguments[i]).integer;
+    int common = pyops_common_dtype(kernel, arguments);
+    if (common < 0) return pyops_default_dtype();
+    if (pyops_dtypes[common].kind > PYOPS_KIND_INTEGRAL) return common;
+    if (kernel->promote == PYOPS_PROMOTE_FLOAT) return pyops_default_dtype();
+    if (kernel->promote == PYOPS_PROMOTE_INT64 && common != PYOPS_UINT64) return PYOPS_INT64;
+    /* `bytes < 300` has a true answer, although 300 is no byte. */
+    for (int i = 0; kernel->predicate && i < kernel->parameter_count; i++) {
+        const pyops_tensor *argument = arguments[i];
+        if (argument && argument->literal && kernel->parameters[i].promotes &&
+            pyops_dtypes[common].size < 8 && !pyops_literal_fits(argument, common))
+            common = PYOPS_INT64;
+    }
+    return common;
+}
+
+static pyops_text dtype_names(unsigned mask) {
+    pyops_text names = {""};
+    size_t used = 0;
+    for (int dtype = 0; dtype < PYOPS_DTYPE_COUNT; dtype++)
+        if (mask >> dtype & 1)
+            used += (size_t)snprintf(names.text + used, sizeof names.text - used, "%s%s",
+                                     used ? ", " : "", pyops_dtypes[dtype].name);
+    return names;
+}
+
+static int choose_variant(pyops_launch *launch) {
+    const pyops_kernel *kernel = launch->kernel;
+    launch->common = choose_dtype(kernel, launch->arguments);
+    if (launch->common < 0 || launch->common >= PYOPS_DTYPE_COUNT)
+        return pyops_fail(PYOPS_RUNTIME_ERROR, "%d is not a dtype", launch->common);
+    launch->variant = &kernel->variants[launch->common];
+    if (launch->variant->dtypes) return PYOPS_OK;
+    unsigned supported = 0;
+    for (int dtype = 0; dtype < PYOPS_DTYPE_COUNT; dtype++)
+        supported |= (unsigned)(kernel->variants[dtype].dtypes != NULL) << dtype;
+    return pyops_fail(PYOPS_RUNTIME_ERROR, "not implemented for %s; it supports %s",
+                      pyops_dtypes[launch->common].name, dtype_names(supported).text);
+}
+
+static int take_operand(pyops_launch *launch, const pyops_parameter *parameter,
+                        const pyops_tensor *operand) {
+    const int loop_dtype = launch->variant->dtypes[launch->operand_count];
+    launch->operands[launch->operand_count++] = operand;
+    if (!operand)
+        return loop_dtype == PYOPS_UNREAD || launch->kernel->kind == PYOPS_NATIVE
+                   ? PYOPS_OK
+                   : pyops_fail(PYOPS_RUNTIME_ERROR, "%s is missing", parameter->name);
+    if (operand->literal && operand->ndim)
+        return pyops_fail(PYOPS_RUNTIME_ERROR, "%s must be a tensor or a number", parameter->name);
+    if (parameter->accepts && !(parameter->accepts >> operand->dtype & 1))
+        return pyops_fail(PYOPS_RUNTIME_ERROR, "%s must have dtype %s, not %s", parameter->name,
+                          dtype_names(parameter->accepts).text, pyops_dtypes[operand->dtype].name);
+    if (operand->device == PYOPS_META) launch->device = PYOPS_META;
+    if (!operand->literal || loop_dtype == PYOPS_UNREAD) return PYOPS_OK;
+    return pyops_check_literal(operand, loop_dtype);
+}
+
+static int take_scalar(const pyops_launch *launch, const pyops_parameter *parameter,
+                       const pyops_tensor *literal, pyops_scalar *scalar) {
+    *scalar = (pyops_scalar){0};
+    if (!literal) return PYOPS_OK;
+    if (!literal->literal || literal->ndim)
+        return pyops_fail(PYOPS_RUNTIME_ERROR, "%s must be a number", parameter->name);
+    *scalar = pyops_literal_value(literal);
+    if (parameter->role != PYOPS_ROLE_SCALAR)
+        return literal->dtype == PYOPS_UINT64 ? pyops_check_literal(literal, PYOPS_INT64)
+                                              : PYOPS_OK;
+    const int kind = pyops_dtypes[literal->dtype].kind;
+    if (kind > PYOPS_MAX(pyops_dtypes[launch->common].kind, PYOPS_KIND_INTEGRAL))
+        return pyops_fail(PYOPS_RUNTIME_ERROR, "%s cannot be a %s number for %s tensors",
+                          parameter->name, kind == PYOPS_KIND_COMPLEX ? "complex" : "floating",
+                          pyops_dtypes[launch->common].name);
+    return pyops_check_literal(literal, launch->common);
+}
+
+static int take_arguments(pyops_launch *launch) {
+    pyops_scalar *scalar = launch->scalars;
+    for (int i = 0; i < launch->kernel->parameter_count; i++) {
+        const pyops_parameter *parameter = &launch->kernel->parameters[i];
+        const pyops_tensor *argument = launch->arguments[i];
+        switch (parameter->role) {
+        case PYOPS_ROLE_OPERAND:
+            PYOPS_TRY(take_operand(launch, parameter, argument));
+            break;
+        case PYOPS_ROLE_SCALAR:
+        case PYOPS_ROLE_CONSTANT:
+            PYOPS_TRY(take_scalar(launch, parameter, argument, scalar++));
+            break;
+        case PYOPS_ROLE_DIMS:
+            launch->dims = argument;
+            break;
+        case PYOPS_ROLE_KEEPDIM:
+            launch->keepdim = argument && pyops_literal_value(argument).integer;
+            break;
+        default:
+            break;
+        }
+    }
+    for (int i = 0; launch->device != PYOPS_CPU && i < launch->operand_count; i++)
+        if (launch->operands[i] && launch->operands[i]->device == PYOPS_CPU &&
+            launch->operands[i]->ndim)
+            return pyops_fail(PYOPS_RUNTIME_ERROR, "tensors are on two devices, cpu and meta");
+    return PYOPS_OK;
+}
+
+int pyops_result_dtype(const pyops_launch *launch, int output) {
+    const int dtype = launch->variant->results[output];
+    if (dtype < PYOPS_DTYPE_COUNT) return dtype;
+    if (dtype == PYOPS_DEFAULT_FLOAT) return pyops_default_dtype();
+    const pyops_tensor *model = launch->arguments[dtype - PYOPS_LIKE_ARGUMENT];
+    return model && !model->literal ? model->dtype : launch->common;
+}
+
+int pyops_broadcast_operands(const pyops_launch *launch, int *ndim, int64_t *shape) {
+    *ndim = 0;
+    for (int i = 0; i < launch->operand_count; i++) {
+        const pyops_tensor *operand = launch->operands[i];
+        if (operand && operand->ndim && !pyops_has_shape(operand, *ndim, shape))
+            PYOPS_TRY(pyops_broadcast(ndim, shape, operand->ndim, operand->sizes));
+    }
+    return PYOPS_OK;
+}
+
+int pyops_call(const pyops_kernel *kernel, const pyops_tensor *const *arguments,
+               pyops_tensor **outputs) {
+    static int (*const launchers[])(pyops_launch *, pyops_tensor **) = {
+        [PYOPS_POINTWISE] = pyops_launch_pointwise,
+        [PYOPS_REDUCTION] = pyops_launch_reduction,
+        [PYOPS_NATIVE] = pyops_launch_native,
+    };
+    pyops_launch launch; /* too large to clear on every call */
+    launch.kernel = kernel;
+    launch.arguments = arguments;
+    launch.device = PYOPS_CPU;
+    launch.operand_count = 0;
+    launch.dims = NULL;
+    launch.keepdim = false;
+    PYOPS_TRY(choose_variant(&launch));
+    PYOPS_TRY(take_arguments(&launch));
+
+    const bool allocates = !outputs[0];
+    const int status = launchers[kernel->kind](&launch, outputs);
+    for (int i = 0; allocates && i < kernel->output_count; i++) {
+        if (!status) {
+            outputs[i]->common_dtype = (uint8_t)launch.common;
+        } else {
+            pyops_release(outputs[i]);
+            outputs[i] = NULL;
+        }
+    }
+    return status;
+}

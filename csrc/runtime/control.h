@@ -1,0 +1,33 @@
+/* The part of the runtime that Python reaches through cffi. The cffi declarations are generated
+ * from this file, so it holds plain prototypes only. */
+#ifndef PYOPS_CONTROL_H
+#define PYOPS_CONTROL_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The message of this thread's last failure. */
+const char *pyops_error_message(void);
+
+bool pyops_cpu_supports(const char *level);
+/* Opens a library of kernels, and returns NULL if it is unusable. */
+void *pyops_open_kernels(const char *path);
+void *pyops_open_library(const char *path);
+void *pyops_find_symbol(void *library, const char *name);
+void pyops_set_gemm(int dtype, void *gemm);
+
+int pyops_promote(int a, int b);
+bool pyops_can_cast(int from, int to);
+int pyops_default_dtype(void);
+void pyops_set_default_dtype(int dtype);
+
+int pyops_thread_count(void);
+void pyops_set_thread_count(int count);
+
+void pyops_empty_cache(void);
+int64_t pyops_cached_bytes(void);
+int64_t pyops_allocated_bytes(void);
+int64_t pyops_cache_limit(void);
+void pyops_set_cache_limit(int64_t bytes);
+
+#endif

@@ -1,0 +1,49 @@
+/* Loading libraries of kernels, and asking the CPU which of them it can run. The runtime itself is
+ * compiled for the baseline instruction set, so that it can always give the answer. */
+#include "runtime.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+pyops_api pyops_native_api = {.parallel_for = pyops_parallel_for, .fail = pyops_fail};
+const pyops_cast (*pyops_casts)[PYOPS_DTYPE_COUNT];
+
+bool pyops_cpu_supports(const char *level) {
+#if defined(__x86_64__)
+    __builtin_cpu_init();
+    const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+                      __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
+    if (!strcmp(level, "avx512"))
+        return avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+               __builtin_cpu_supports("avx512cd") && __builtin_cpu_supports("avx512dq") &&
+               __builtin_cpu_supports("avx512vl");
+    return !strcmp(level, "avx2") ? avx2 : !strcmp(level, "sse2");
+#else
+    return !strcmp(level, "neon");
+#endif
+}
+
+void *pyops_open_library(const char *path) {
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    if (!library) pyops_fail(PYOPS_RUNTIME_ERROR, "%s", dlerror());
+    return library;
+}
+
+void *pyops_find_symbol(void *library, const char *name) { return dlsym(library, name); }
+
+void *pyops_open_kernels(const char *path) {
+    void *library = pyops_open_library(path);
+    if (!library) return NULL;
+    const int *version = dlsym(library, "pyops_abi_version");
+    if (!version || *version != PYOPS_ABI_VERSION) {
+        pyops_fail(PYOPS_RUNTIME_ERROR, "%s has interface version %d, and this runtime needs %d",
+                   path, version ? *version : 0, PYOPS_ABI_VERSION);
+        dlclose(library);
+        return NULL;
+    }
+    /* Conversions need the best instruction set too, so they come with the built-in kernels. */
+    if (!pyops_casts) pyops_casts = dlsym(library, "pyops_cast_table");
+    return library;
+}
+
+void pyops_set_gemm(int dtype, void *gemm) { pyops_native_api.gemm[dtype] = gemm; }

@@ -1,0 +1,62 @@
+/* The shape rule of reductions. */
+#include "call.h"
+
+#include <inttypes.h>
+
+/* One bit per reduced dimension. None, or an empty list, means all of them. */
+static int reduced_dims(const pyops_tensor *dims, int ndim, uint64_t *mask) {
+    *mask = dims && dims->numel ? 0 : PYOPS_ALL_DIMS;
+    if (dims && (dims->dtype != PYOPS_INT64 || !dims->literal))
+        return pyops_fail(PYOPS_INDEX_ERROR, "dim must be a 64-bit integer, or a list of them");
+    const int64_t range = PYOPS_MAX(ndim, 1);
+    for (int64_t i = 0; dims && i < dims->numel; i++) {
+        const int64_t dim = ((const int64_t *)dims->data)[i];
+        if (dim < -range || dim >= range)
+            return pyops_fail(PYOPS_INDEX_ERROR,
+                              "dimension %" PRId64 " is out of range: expected %" PRId64
+                              " to %" PRId64,
+                              dim, -range, range - 1);
+        const uint64_t bit = (uint64_t)1 << (dim < 0 ? dim + range : dim);
+        if (*mask & bit)
+            return pyops_fail(PYOPS_RUNTIME_ERROR, "dimension %" PRId64 " is given twice", dim);
+        *mask |= bit;
+    }
+    return PYOPS_OK;
+}
+
+int pyops_launch_reduction(pyops_launch *launch, pyops_tensor **outputs) {
+    int ndim, result_ndim = 0;
+    int64_t shape[PYOPS_MAX_DIMS], result_shape[PYOPS_MAX_DIMS], kept_strides[PYOPS_MAX_DIMS];
+    int64_t kept_shape[PYOPS_MAX_DIMS], count = 1;
+    uint64_t dims;
+    PYOPS_TRY(pyops_broadcast_operands(launch, &ndim, shape));
+    PYOPS_TRY(reduced_dims(launch->dims, ndim, &dims));
+    for (int d = 0; d < ndim; d++) {
+        const bool reduced = dims >> d & 1;
+        if (__builtin_mul_overflow(count, PYOPS_MAX(shape[d], 1), &count))
+            return pyops_fail(PYOPS_RUNTIME_ERROR, "shape %s is too large",
+                              pyops_shape_text(ndim, shape).text);
+        if (reduced && shape[d] == 0 && launch->variant->reducer->needs_elements)
+            return pyops_fail(PYOPS_INDEX_ERROR,
+                              "dimension %d of shape %s is empty, and so has no result", d,
+                              pyops_shape_text(ndim, shape).text);
+        kept_shape[d] = reduced ? 1 : shape[d];
+        if (!reduced || launch->keepdim) result_shape[result_ndim++] = kept_shape[d];
+    }
+
+    /* The loops see each output with the reduced dimensions kept, whatever `keepdim` says. */
+    pyops_tensor kept[PYOPS_MAX_ARGUMENTS];
+    pyops_strides_like(kept_strides, 0, NULL, ndim, kept_shape);
+    for (int i = 0; i < launch->kernel->output_count; i++) {
+        outputs[i] = pyops_empty(result_ndim, result_shape, NULL, pyops_result_dtype(launch, i),
+                                 launch->device);
+        if (!outputs[i]) return pyops_error_status();
+        kept[i] = *outputs[i];
+        kept[i].ndim = ndim;
+        kept[i].sizes = kept_shape;
+        kept[i].strides = kept_strides;
+        launch->operands[launch->operand_count + i] = &kept[i];
+    }
+    if (launch->device == PYOPS_META || outputs[0]->numel == 0) return PYOPS_OK;
+    return pyops_run_reduction(launch, ndim, shape, dims);
+}

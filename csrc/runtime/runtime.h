@@ -1,0 +1,124 @@
+/* The runtime's internal interface. A function that can fail returns a status or NULL, and leaves
+ * a message for pyops_error_message. */
+#ifndef PYOPS_RUNTIME_H
+#define PYOPS_RUNTIME_H
+
+#include "control.h"
+#include "pyops/abi.h"
+
+#define PYOPS_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define PYOPS_MAX(a, b) ((a) > (b) ? (a) : (b))
+#define PYOPS_CEIL_DIV(a, b) ((a) / (b) + ((a) % (b) != 0))
+#define PYOPS_TRY(call)                                                                            \
+    do {                                                                                           \
+        const int status_ = (call);                                                                \
+        if (status_) return status_;                                                               \
+    } while (0)
+
+/* error.c */
+enum { PYOPS_MESSAGE_BYTES = 768 };
+typedef struct {
+    char text[200];
+} pyops_text;
+int pyops_fail(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
+int pyops_error_status(void);
+void pyops_clear_error(void);
+/* The status for what a generated loop returned. */
+int pyops_report_faults(int faults);
+pyops_text pyops_shape_text(int ndim, const int64_t *sizes);
+
+/* dtype.c */
+enum { PYOPS_KIND_BOOL, PYOPS_KIND_INTEGRAL, PYOPS_KIND_FLOATING, PYOPS_KIND_COMPLEX };
+typedef struct {
+    const char *name;
+    uint8_t size, kind;
+} pyops_dtype_info;
+extern const pyops_dtype_info pyops_dtypes[PYOPS_DTYPE_COUNT];
+/* The dtype that the promoting arguments combine to, or -1 if there are none. */
+int pyops_common_dtype(const pyops_kernel *kernel, const pyops_tensor *const *arguments);
+pyops_scalar pyops_literal_value(const pyops_tensor *literal);
+bool pyops_literal_fits(const pyops_tensor *literal, int dtype);
+int pyops_check_literal(const pyops_tensor *literal, int dtype);
+
+/* allocator.c: blocks are 64-byte aligned, and are returned with the size they were asked for. */
+void *pyops_allocate(int64_t bytes);
+void pyops_deallocate(void *block, int64_t bytes);
+
+/* tensor.c */
+typedef struct pyops_storage {
+    char *data;
+    int64_t bytes;
+    int64_t version; /* counts writes, so that autograd notices a changed saved tensor */
+    int32_t references;
+    bool read_only;
+    void (*release)(struct pyops_storage *);
+    void *owner;
+} pyops_storage;
+
+/* `strides` must be dense, or NULL for row-major. */
+pyops_tensor *pyops_empty(int ndim, const int64_t *sizes, const int64_t *strides, int dtype,
+                          int device);
+pyops_tensor *pyops_view(const pyops_tensor *base, int ndim, const int64_t *sizes,
+                         const int64_t *strides, int64_t offset, int dtype);
+/* Adopts foreign memory. On success, `release` is called when the last view of it goes. */
+pyops_tensor *pyops_wrap(void *first, int ndim, const int64_t *sizes, const int64_t *strides,
+                         int dtype, bool read_only, void (*release)(pyops_storage *), void *owner);
+/* The same elements under a version counter of their own. */
+pyops_tensor *pyops_unversioned(const pyops_tensor *tensor);
+pyops_tensor *pyops_meta_like(const pyops_tensor *tensor);
+void pyops_release(const pyops_tensor *tensor);
+/* The lowest and highest element that a non-empty tensor reaches, relative to its first. */
+bool pyops_extent(const pyops_tensor *tensor, int64_t *low, int64_t *high);
+
+static inline pyops_tensor *pyops_retain(const pyops_tensor *tensor) {
+    pyops_tensor *shared = (pyops_tensor *)tensor;
+    __atomic_add_fetch(&shared->references, 1, __ATOMIC_RELAXED);
+    return shared;
+}
+
+static inline int64_t pyops_version(const pyops_tensor *tensor) {
+    return tensor->storage ? __atomic_load_n(&tensor->storage->version, __ATOMIC_RELAXED) : 0;
+}
+
+static inline void pyops_mark_written(const pyops_tensor *tensor) {
+    if (tensor->storage) __atomic_add_fetch(&tensor->storage->version, 1, __ATOMIC_RELAXED);
+}
+
+static inline bool pyops_has_shape(const pyops_tensor *tensor, int ndim, const int64_t *sizes) {
+    if (tensor->ndim != ndim) return false;
+    for (int d = 0; d < ndim; d++)
+        if (tensor->sizes[d] != sizes[d]) return false;
+    return true;
+}
+
+/* overlap.c */
+int pyops_overlaps_itself(const pyops_tensor *tensor, bool *overlaps);
+bool pyops_may_overlap(const pyops_tensor *a, const pyops_tensor *b);
+bool pyops_same_elements(const pyops_tensor *a, const pyops_tensor *b);
+int pyops_check_writable(const pyops_tensor *tensor, bool may_overlap_itself);
+
+/* pool.c */
+int pyops_parallel_for(int64_t count, pyops_task task, void *context);
+typedef int (*pyops_range_task)(void *context, int64_t begin, int64_t end);
+/* Covers [0, n) with ranges of at least `grain`. Where they split depends on the thread count. */
+int pyops_parallel_ranges(int64_t n, int64_t grain, pyops_range_task task, void *context);
+
+/* library.c */
+extern pyops_api pyops_native_api;
+extern const pyops_cast (*pyops_casts)[PYOPS_DTYPE_COUNT]; /* [to][from] */
+
+/* copy.c */
+int pyops_copy(const pyops_tensor *to, const pyops_tensor *from, bool may_overlap_itself);
+/* As pyops_copy, for tensors known to be compatible and apart. It counts as no write. */
+int pyops_copy_unchecked(const pyops_tensor *to, const pyops_tensor *from);
+/* A new row-major tensor. */
+pyops_tensor *pyops_converted(const pyops_tensor *from, int dtype);
+
+/* call.c: runs a kernel. An absent argument is NULL. NULL outputs are replaced by new tensors;
+ * a pointwise kernel may instead be given all of them. On the meta device only the shape and dtype
+ * rules run. A native kernel with no core signature gets its outputs' shapes after its arguments.
+ */
+int pyops_call(const pyops_kernel *kernel, const pyops_tensor *const *arguments,
+               pyops_tensor **outputs);
+
+#endif

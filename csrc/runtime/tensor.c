@@ -1,0 +1,211 @@
+/* Creating, viewing and freeing tensors and their storage. */
+#include "runtime.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* Up to this size the elements share one malloc with their storage, and skip the cache's lock. */
+enum { INLINE_BYTES = 512, INLINE_OFFSET = 64 };
+_Static_assert(sizeof(pyops_storage) <= INLINE_OFFSET, "inline elements follow the storage");
+/* Keeps every stride and offset far enough from 2^63 that it can be scaled to bytes. */
+#define MAX_SPAN ((int64_t)1 << 58)
+
+static void *fail_with(pyops_tensor *unfinished) {
+    free(unfinished);
+    return NULL;
+}
+
+static void *checked_malloc(size_t bytes) {
+    void *memory = malloc(bytes);
+    if (!memory) pyops_fail(PYOPS_MEMORY_ERROR, "out of memory");
+    return memory;
+}
+
+static pyops_tensor *new_header(int ndim, const int64_t *sizes, const int64_t *strides, int dtype,
+                                int device) {
+    if (ndim > PYOPS_MAX_DIMS) {
+        pyops_fail(PYOPS_RUNTIME_ERROR, "a tensor has at most %d dimensions, not %d",
+                   PYOPS_MAX_DIMS, ndim);
+        return NULL;
+    }
+    pyops_tensor *tensor = checked_malloc(sizeof *tensor + 2 * (size_t)ndim * sizeof(int64_t));
+    if (!tensor) return NULL;
+    int64_t *shape = (int64_t *)(tensor + 1), dense = 1;
+    bool contiguous = true, empty = false;
+    for (int d = ndim - 1; d >= 0; d--) {
+        const int64_t size = shape[d] = sizes[d];
+        const int64_t stride = shape[ndim + d] = strides ? strides[d] : dense;
+        contiguous &= size == 1 || stride == dense;
+        empty |= size == 0;
+        if (size < 0 || __builtin_mul_overflow(dense, PYOPS_MAX(size, 1), &dense) ||
+            dense > MAX_SPAN || stride > MAX_SPAN || stride < -MAX_SPAN) {
+            pyops_fail(PYOPS_RUNTIME_ERROR, "shape %s %s", pyops_shape_text(ndim, sizes).text,
+                       size < 0 ? "has a negative size" : "or its strides are too large");
+            return fail_with(tensor);
+        }
+    }
+    *tensor = (pyops_tensor){.sizes = shape,
+                             .strides = shape + ndim,
+                             .numel = empty ? 0 : dense,
+                             .ndim = ndim,
+                             .references = 1,
+                             .dtype = (uint8_t)dtype,
+                             .device = (uint8_t)device,
+                             .common_dtype = (uint8_t)dtype,
+                             .contiguous = contiguous || empty};
+    return tensor;
+}
+
+static pyops_storage *new_storage(size_t inline_bytes) {
+    pyops_storage *storage = checked_malloc(INLINE_OFFSET + inline_bytes);
+    if (storage)
+        *storage = (pyops_storage){.data = (char *)storage + INLINE_OFFSET, .references = 1};
+    return storage;
+}
+
+static void release_block(pyops_storage *storage) {
+    pyops_deallocate(storage->data, storage->bytes);
+}
+
+pyops_tensor *pyops_empty(int ndim, const int64_t *sizes, const int64_t *strides, int dtype,
+                          int device) {
+    pyops_tensor *tensor = new_header(ndim, sizes, strides, dtype, device);
+    if (!tensor || device == PYOPS_META) return tensor;
+    const int64_t bytes = tensor->numel * pyops_dtypes[dtype].size;
+    pyops_storage *storage = new_storage(bytes <= INLINE_BYTES ? (size_t)bytes : 0);
+    if (!storage) return fail_with(tensor);
+    if (bytes > INLINE_BYTES) {
+        storage->release = release_block;
+        if (!(storage->data = pyops_allocate(bytes))) {
+            free(storage);
+            return fail_with(tensor);
+        }
+    }
+    storage->bytes = bytes;
+    tensor->storage = storage;
+    tensor->data = storage->data;
+    return tensor;
+}
+
+bool pyops_extent(const pyops_tensor *tensor, int64_t *low, int64_t *high) {
+    *low = *high = 0;
+    for (int d = 0; d < tensor->ndim; d++) {
+        int64_t reach;
+        if (__builtin_mul_overflow(tensor->sizes[d] - 1, tensor->strides[d], &reach) ||
+            reach > MAX_SPAN || reach < -MAX_SPAN)
+            return false;
+        *(reach < 0 ? low : high) += reach;
+        if (*high - *low > MAX_SPAN) return false;
+    }
+    return true;
+}
+
+static bool fits_storage(const pyops_tensor *view, const pyops_storage *storage) {
+    int64_t low, high;
+    if (view->offset < 0 || view->offset > MAX_SPAN) return false;
+    if (view->numel == 0) return true;
+    if (!pyops_extent(view, &low, &high) || view->offset + low < 0) return false;
+    return !storage || view->offset + high < storage->bytes / pyops_dtypes[view->dtype].size;
+}
+
+pyops_tensor *pyops_view(const pyops_tensor *base, int ndim, const int64_t *sizes,
+                         const int64_t *strides, int64_t offset, int dtype) {
+    pyops_tensor *view = new_header(ndim, sizes, strides, dtype, base->device);
+    if (!view) return NULL;
+    pyops_storage *storage = base->storage;
+    const int size = pyops_dtypes[dtype].size;
+    /* Slicing an empty tensor backwards can step before its start, where it reads nothing. */
+    view->offset = view->numel ? offset : PYOPS_MAX(offset, 0);
+    if (!fits_storage(view, storage)) {
+        pyops_fail(PYOPS_RUNTIME_ERROR,
+                   "sizes %s, strides %s and offset %" PRId64
+                   " are out of bounds for a storage of %" PRId64 " elements",
+                   pyops_shape_text(ndim, view->sizes).text,
+                   pyops_shape_text(ndim, view->strides).text, offset,
+                   storage ? storage->bytes / size : MAX_SPAN);
+        return fail_with(view);
+    }
+    if (!storage) return view;
+    if ((uintptr_t)storage->data %
+        (pyops_dtypes[dtype].kind == PYOPS_KIND_COMPLEX ? size / 2 : size)) {
+        pyops_fail(PYOPS_RUNTIME_ERROR, "the memory is not aligned for %s",
+                   pyops_dtypes[dtype].name);
+        return fail_with(view);
+    }
+    __atomic_add_fetch(&storage->references, 1, __ATOMIC_RELAXED);
+    view->storage = storage;
+    view->data = storage->data + (view->numel ? offset * size : 0);
+    return view;
+}
+
+pyops_tensor *pyops_wrap(void *first, int ndim, const int64_t *sizes, const int64_t *strides,
+                         int dtype, bool read_only, void (*release)(pyops_storage *), void *owner) {
+    pyops_tensor *tensor = new_header(ndim, sizes, strides, dtype, PYOPS_CPU);
+    if (!tensor) return NULL;
+    int64_t low = 0, high = -1;
+    if (tensor->numel && !pyops_extent(tensor, &low, &high)) {
+        pyops_fail(PYOPS_RUNTIME_ERROR, "the array's strides are too large");
+        return fail_with(tensor);
+    }
+    pyops_storage *storage = new_storage(0);
+    if (!storage) return fail_with(tensor);
+    storage->data = (char *)first + low * pyops_dtypes[dtype].size;
+    storage->bytes = (high - low + 1) * pyops_dtypes[dtype].size;
+    storage->read_only = read_only;
+    storage->release = release;
+    storage->owner = owner;
+    tensor->storage = storage;
+    tensor->data = first;
+    tensor->offset = -low;
+    return tensor;
+}
+
+/* The only holder of a reference need not pay for an atomic write. */
+static bool drop_reference(int32_t *references) {
+    return __atomic_load_n(references, __ATOMIC_ACQUIRE) == 1 ||
+           __atomic_sub_fetch(references, 1, __ATOMIC_ACQ_REL) == 0;
+}
+
+static void release_storage(pyops_storage *storage) {
+    if (!storage || !drop_reference(&storage->references)) return;
+    if (storage->release) storage->release(storage);
+    free(storage);
+}
+
+static void release_lender(pyops_storage *borrower) { release_storage(borrower->owner); }
+
+pyops_tensor *pyops_unversioned(const pyops_tensor *tensor) {
+    pyops_tensor *alias = pyops_meta_like(tensor);
+    if (!alias || !tensor->storage) return alias;
+    pyops_storage *lender = tensor->storage, *borrower = new_storage(0);
+    if (!borrower) return fail_with(alias);
+    /* Borrowing from the first lender keeps `x.data = x.data` from growing a chain. */
+    if (lender->release == release_lender) lender = lender->owner;
+    __atomic_add_fetch(&lender->references, 1, __ATOMIC_RELAXED);
+    borrower->data = lender->data;
+    borrower->bytes = lender->bytes;
+    borrower->read_only = lender->read_only;
+    borrower->release = release_lender;
+    borrower->owner = lender;
+    alias->storage = borrower;
+    alias->data = tensor->data;
+    alias->device = tensor->device;
+    return alias;
+}
+
+pyops_tensor *pyops_meta_like(const pyops_tensor *tensor) {
+    pyops_tensor *meta =
+        new_header(tensor->ndim, tensor->sizes, tensor->strides, tensor->dtype, PYOPS_META);
+    if (meta) {
+        meta->offset = tensor->offset;
+        meta->common_dtype = tensor->common_dtype;
+    }
+    return meta;
+}
+
+void pyops_release(const pyops_tensor *tensor) {
+    pyops_tensor *owned = (pyops_tensor *)tensor;
+    if (!owned || !drop_reference(&owned->references)) return;
+    release_storage(owned->storage);
+    free(owned);
+}
