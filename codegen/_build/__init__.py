@@ -1,0 +1,1 @@
+"""Compiles what was generated, in parallel and only where it changed."""

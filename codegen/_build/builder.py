@@ -1,0 +1,213 @@
+"""Builds a pack's kernels and Python and, for the built-in pack, the runtime."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import py_compile
+import sys
+import sysconfig
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
+
+from .._diagnostics import BuildError
+from .._emit import c_kernels, runtime_glue
+from .._front.model import Native
+from .._front.packs import DERIVATIVES_FILE, OPERATORS_FILE, read_pack
+from . import files
+from .compiler import Compiler, Unit
+from .levels import choose_levels
+from .sources import Checked, check_pack
+
+MANIFEST = "manifest.json"
+
+
+@dataclass(frozen=True)
+class Options:
+    levels: str = "native"
+    progress: Callable[[int, int], None] = lambda finished, total: None
+
+
+def _includes(*folders: Path) -> tuple[str, ...]:
+    return tuple(f"-I{folder}" for folder in folders)
+
+
+def _kernel_sources(checked: Checked, root: Path, work: Path) -> dict[Path, str]:
+    """Writes the generated C, and returns the fingerprint of each file of the kernel library."""
+    pack = checked.plan.pack
+    headers = files.digest_files(files.files_under(root / "csrc" / "include"))
+    own_files = files.digest_files(
+        files.files_under(pack.directory / "csrc" / ("" if pack.builtin else "kernels"))
+    )
+    native = {
+        op.key: (pack.directory / "csrc" / op.body.source).read_bytes()
+        for op in pack.operators
+        if isinstance(op.body, Native)
+    }
+    fingerprints = {}
+    for key, source in {"pyops-library": c_kernels.library_source(), **checked.c_files()}.items():
+        path = work / "kernels" / f"{key}.c"
+        files.write(path, source)
+        included: list[str | bytes] = [own_files, native[key]] if key in native else []
+        fingerprints[path] = files.digest([headers, source.partition("\n")[2], *included])
+    files.remove_others(work / "kernels", fingerprints)
+    if pack.builtin is None:
+        casts = root / "csrc" / "kernels" / "casts.c"
+        fingerprints[casts] = files.digest([headers, casts.read_bytes()])
+    return fingerprints
+
+
+def _kernel_units(
+    checked: Checked, root: Path, compiler: Compiler, work: Path, request: str
+) -> dict[str, list[Unit]]:
+    sources = _kernel_sources(checked, root, work)
+    # Vectorising each loop's remainder as well would cost a third of the build time.
+    flags: tuple[str, ...] = (
+        ("-O3",) if compiler.is_clang else ("-O3", "--param=vect-epilogues-nomask=0")
+    )
+    flags += (
+        *_includes(root / "csrc" / "include"),
+        "-idirafter",
+        str(checked.plan.pack.directory / "csrc"),
+    )
+    return {
+        level: [
+            Unit(source, flags + level_flags, fingerprint)
+            for source, fingerprint in sources.items()
+        ]
+        for level, level_flags in choose_levels(compiler, request).items()
+    }
+
+
+def _runtime_units(root: Path, work: Path) -> list[Unit]:
+    python_headers = Path(sysconfig.get_path("include"))
+    if not (python_headers / "Python.h").exists():
+        raise BuildError(
+            f"Python.h is not in {python_headers}. Install Python's headers (on Debian: apt "
+            "install python3-dev)"
+        )
+    csrc, generated = root / "csrc", work / "runtime"
+    files.write(generated / "dtype_tables.h", runtime_glue.dtype_tables())
+    declarations = runtime_glue.cffi_declarations(
+        (csrc / "runtime" / "control.h").read_text("utf-8")
+    )
+    glue_key = files.digest(
+        [declarations, metadata.version("cffi"), Path(runtime_glue.__file__).read_bytes()]
+    )
+    module = generated / f"control_{glue_key[:12]}.c"
+    if not module.exists():
+        files.write(module, runtime_glue.cffi_module(declarations))
+    files.remove_others(generated, (module, generated / "dtype_tables.h"))
+
+    folders = (csrc / "runtime", csrc / "python", generated)
+    headers = files.digest_files(
+        [
+            csrc / "include" / "pyops" / "abi.h",
+            *(p for f in folders for p in files.files_under(f, ".h")),
+        ]
+    )
+    flags = (
+        "-O2",
+        "-ftree-vectorize",
+        "-pthread",
+        *_includes(csrc / "include", csrc / "runtime", generated),
+        "-isystem",
+        str(python_headers),
+    )
+    return [
+        Unit(source, flags, files.digest([headers, source.read_bytes()]))
+        for folder in folders
+        for source in files.files_under(folder, ".c")
+    ]
+
+
+def _describe_inputs(root: Path) -> dict[str, tuple[int, int, str] | None]:
+    """What `import pyops` compares with the checkout, to notice that the build is stale."""
+    paths = [root / OPERATORS_FILE, root / DERIVATIVES_FILE]
+    paths += files.files_under(root / "csrc", ".c", ".h") + files.files_under(
+        root / "codegen", ".py", ".j2"
+    )
+    return {
+        path.relative_to(root).as_posix(): (
+            path.stat().st_mtime_ns,
+            path.stat().st_size,
+            hashlib.sha256(path.read_bytes()).hexdigest(),
+        )
+        if path.exists()
+        else None
+        for path in paths
+    }
+
+
+def _publish(output: Path, contents: dict[str, str | bytes], manifest: dict[str, object]) -> None:
+    """The manifest goes first and returns last, so an interrupted build counts as no build."""
+    (output / MANIFEST).unlink(missing_ok=True)
+    for name, content in contents.items():
+        if files.write(output / name, content) and name.endswith(".py"):
+            # Checked by hash, because two builds can fall within a timestamp's resolution.
+            py_compile.compile(
+                str(output / name),
+                doraise=True,
+                invalidation_mode=py_compile.PycInvalidationMode.CHECKED_HASH,
+            )
+    files.remove_others(output, [output / name for name in contents])
+    files.write(output / MANIFEST, json.dumps(manifest, indent=1))
+
+
+def _build(
+    checked: Checked,
+    root: Path,
+    work: Path,
+    output: Path,
+    options: Options,
+    manifest: dict[str, object],
+) -> int:
+    compiler = Compiler(work / "objects")
+    libraries = _kernel_units(checked, root, compiler, work, options.levels)
+    runtime = [] if checked.plan.pack.builtin else _runtime_units(root, work)
+    units = [*runtime, *(unit for level in libraries.values() for unit in level)]
+    compiled = compiler.compile(units, options.progress)
+
+    linked = {
+        f"kernels-{level}.so": compiler.link(level, level_units)
+        for level, level_units in libraries.items()
+    }
+    if runtime:
+        flags = (
+            ["-undefined", "dynamic_lookup"] if sys.platform == "darwin" else ["-pthread", "-ldl"]
+        )
+        linked["_control.abi3.so"] = compiler.link("runtime", runtime, flags)
+    contents: dict[str, str | bytes] = {"__init__.py": "", **checked.python_files}
+    contents |= {name: library.read_bytes() for name, library in linked.items()}
+    _publish(output, contents, {"levels": list(libraries), **manifest})
+    files.remove_others(compiler.cache, {*map(compiler.object_of, units), *linked.values()})
+    return compiled
+
+
+def check_checkout(root: Path) -> Checked:
+    return check_pack(read_pack(root, None), root / "pyops")
+
+
+def build_checkout(root: Path, options: Options) -> int:
+    """Builds pyops in place, and returns how many files had to be compiled."""
+    work = root / "build" / "pyops"
+    with files.locked(work):
+        inputs = _describe_inputs(root)  # before reading them, so that an edit meanwhile is noticed
+        return _build(
+            check_checkout(root),
+            root,
+            work,
+            root / "pyops" / "_generated",
+            options,
+            {"inputs": inputs},
+        )
+
+
+def build_pack(directory: Path, root: Path, work: Path, options: Options) -> Path:
+    """Builds another pack against the checkout at `root`, and returns its package's folder."""
+    with files.locked(work):
+        checked = check_pack(read_pack(directory, read_pack(root, None)), root / "pyops")
+        _build(checked, root, work, work / "package", options, {})
+    return work / "package"

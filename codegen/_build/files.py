@@ -1,0 +1,57 @@
+"""The one writer of build outputs, and digests of build inputs."""
+
+from __future__ import annotations
+
+import fcntl
+import hashlib
+import os
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+def write(path: Path, content: str | bytes) -> bool:
+    """Replaces the file at once, or leaves it alone if it is unchanged. Returns whether it wrote.
+
+    A process that has the old library loaded keeps the old file.
+    """
+    data = content.encode() if isinstance(content, str) else content
+    if path.is_file() and path.read_bytes() == data:
+        return False
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.partial")
+    partial.write_bytes(data)
+    os.replace(partial, path)
+    return True
+
+
+def remove_others(folder: Path, keep: Collection[Path]) -> None:
+    for path in folder.glob("*"):
+        if path.is_file() and path not in keep:
+            path.unlink()
+
+
+def digest(parts: Iterable[str | bytes]) -> str:
+    hasher = hashlib.sha256()
+    for part in parts:
+        data = part.encode() if isinstance(part, str) else part
+        hasher.update(f"{len(data)}:".encode() + data)
+    return hasher.hexdigest()
+
+
+def files_under(folder: Path, *suffixes: str) -> list[Path]:
+    found = (path for path in folder.rglob("*") if not path.name.startswith(".") and path.is_file())
+    return sorted(path for path in found if not suffixes or path.suffix in suffixes)
+
+
+def digest_files(paths: Iterable[Path]) -> str:
+    return digest(part for path in paths for part in (path.name, path.read_bytes()))
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Makes builds of one folder take turns. The lock goes with the process that held it."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with open(folder / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield

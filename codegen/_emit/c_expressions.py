@@ -1,0 +1,178 @@
+"""Lowered nodes as C statements, one constant per node."""
+
+from __future__ import annotations
+
+import math
+import struct
+from collections.abc import Collection, Iterable
+
+from .._dtypes import BOOL, FLOAT32, FLOAT64, INT64, DType, Kind
+from .._ir import algebra
+from .._ir.graph import Node, Number, walk
+from .._ir.guards import find_guards
+
+_COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
+_ARITHMETIC = {"add": "+", "sub": "-", "mul": "*", "div": "/"}
+_BITS = {"bitwise_and": "&", "bitwise_or": "|", "bitwise_xor": "^"}
+_ON_BOOLS = _BITS | {"add": "|", "mul": "&", "maximum": "|", "minimum": "&"}
+_HELPERS = {"bitwise_left_shift": "shift_left", "bitwise_right_shift": "shift_right"}
+
+
+def value_type(dtype: DType) -> str:
+    return "bool" if dtype is BOOL else dtype.c_type
+
+
+def load(place: str, dtype: DType) -> str:
+    return f"{place} != 0" if dtype is BOOL else place
+
+
+def _real_literal(value: float, dtype: DType) -> str:
+    if dtype is FLOAT32:
+        try:
+            (value,) = struct.unpack("f", struct.pack("f", value))
+        except OverflowError:
+            value = math.copysign(math.inf, value)
+    if not math.isfinite(value):
+        name = "PYOPS_NAN" if math.isnan(value) else "PYOPS_INF"
+        return f"({dtype.c_type}){'-' if value < 0 else ''}{name}"
+    return f"{float(f'{value:.9g}')!r}f" if dtype is FLOAT32 else repr(value)
+
+
+def _literal(value: Number, dtype: DType) -> str:
+    if isinstance(value, complex):
+        parts = ", ".join(_real_literal(part, dtype.real) for part in (value.real, value.imag))
+        return f"(({dtype.c_type}){{{parts}}})"
+    if dtype is BOOL:
+        return "true" if value else "false"
+    if isinstance(value, float):
+        text = _real_literal(value, dtype)
+    else:
+        text = "INT64_MIN" if value == INT64.bounds[0] else f"{value}{'u' * dtype.unsigned}"
+    return f"({text})" if text.startswith("-") else text
+
+
+def _cast(value: str, source: DType, target: DType) -> str:
+    parts = [f"{value}.re", f"{value}.im"] if source.kind is Kind.COMPLEX else [value, "0"]
+    if target.kind is Kind.COMPLEX:
+        return (
+            f"({target.c_type}){{{', '.join(f'({target.real.c_type}){part}' for part in parts)}}}"
+        )
+    if target is BOOL:
+        return (
+            f"({parts[0]} != 0) | ({parts[1]} != 0)"
+            if source.kind is Kind.COMPLEX
+            else f"{value} != 0"
+        )
+    if source.inexact and not target.inexact:
+        whole = {"uint64": "u64", "int64": "i64", "uint32": "i64"}.get(target.name, "i32")
+        value = f"pyops_to_{whole}_{source.suffix}({value})"
+    return f"({target.c_type}){value}"
+
+
+def has_hard_inputs(node: Node) -> bool:
+    return (
+        node.op == "primitive" and node.detail.has_hard_inputs and node.dtype.kind is Kind.FLOATING
+    )
+
+
+def _helper(node: Node) -> str:
+    name = node.detail.name
+    return f"pyops_{_HELPERS.get(name, name.lstrip('_'))}_{node.args[0].dtype.suffix}"
+
+
+def _primitive(node: Node, args: list[str]) -> str:
+    name, dtype = node.detail.name, node.args[0].dtype
+    a, b = args[0], args[-1]
+    if dtype.kind is Kind.COMPLEX and name in ("real", "imag", "eq", "ne"):
+        equal = f"({a}.re == {b}.re) & ({a}.im == {b}.im)"
+        return {"real": f"{a}.re", "imag": f"{a}.im", "eq": equal, "ne": f"!({equal})"}[name]
+    if name in _COMPARISONS:
+        return f"{a} {_COMPARISONS[name]} {b}"
+    if dtype is BOOL:
+        return f"!{a}" if name == "bitwise_not" else f"{a} {_ON_BOOLS[name]} {b}"
+    if name in _BITS or name == "bitwise_not":
+        return f"({dtype.c_type})" + (f"({a} {_BITS[name]} {b})" if name in _BITS else f"~{a}")
+    if name in ("minimum", "maximum"):
+        wins = f"{a} {'<' if name == 'minimum' else '>'} {b}"
+        return f"({wins}) | ({a} != {a}) ? {a} : {b}" if dtype.inexact else f"{wins} ? {a} : {b}"
+    if dtype.kind is Kind.FLOATING:
+        if name in _ARITHMETIC or name == "neg":
+            return f"-{a}" if name == "neg" else f"{a} {_ARITHMETIC[name]} {b}"
+        if name == "complex":
+            return f"({node.dtype.c_type}){{{a}, {b}}}"
+        if name == "_scalbn":
+            args = [a, f"pyops_to_i32_{dtype.suffix}({b})"]
+    return f"{_helper(node)}({', '.join(args)})"
+
+
+def find_faults(roots: Collection[Node], checked: Collection[Node]) -> dict[str, Node]:
+    """For each fault that the roots can meet, where they do. `checked` casts cannot overflow."""
+    risky = [
+        n
+        for n in walk(roots)
+        if algebra.divides_integers(n) or (algebra.narrows_integer(n) and n not in checked)
+    ]
+    guards = find_guards(roots) if risky else {}
+    faults: dict[str, Node] = {}
+    for node in risky:
+        if node.op == "cast":
+            (wide,) = node.args
+            changed = algebra.apply("ne", (algebra.cast(node, wide.type), wide), FLOAT64)
+            signs = tuple(
+                algebra.apply("lt", (value, algebra.ZERO), FLOAT64) for value in (node, wide)
+            )
+            fault, happens = (
+                "PYOPS_FAULT_OVERFLOW",
+                algebra.either(changed, algebra.apply("ne", signs, FLOAT64)),
+            )
+        else:
+            fault, happens = (
+                "PYOPS_FAULT_DIVISION",
+                algebra.apply("eq", (node.args[1], algebra.ZERO), FLOAT64),
+            )
+        faults[fault] = algebra.either(
+            faults.get(fault, algebra.FALSE), algebra.both(guards[node], happens)
+        )
+    return faults
+
+
+class Block:
+    """A C block being written. `inputs` gives the expression that reads each input by name."""
+
+    def __init__(
+        self, inputs: dict[str, str], outer: Block | None = None, fast: bool = False
+    ) -> None:
+        self.lines: list[str] = []
+        self._inputs, self._fast = inputs, fast
+        self._names: dict[Node, str] = dict(outer._names) if outer else {}
+
+    def values(self, roots: Iterable[Node]) -> list[str]:
+        """Computes the roots, and returns their names."""
+        roots = list(roots)
+        for node in walk(roots, self._names):
+            if node not in self._names:
+                self._define(node)
+        return [self._names[root] for root in roots]
+
+    def report(self, faults: dict[str, Node], variable: str = "faults") -> None:
+        for fault, happens in zip(faults, self.values(faults.values()), strict=True):
+            self.lines.append(f"{variable} |= {happens} ? {fault} : 0;")
+
+    def _define(self, node: Node) -> None:
+        if node.op == "constant":
+            self._names[node] = _literal(node.detail, node.dtype)
+            return
+        args = [self._names[arg] for arg in node.args]
+        if node.op == "input":
+            expression = self._inputs[node.detail]
+        elif node.op == "cast":
+            expression = _cast(args[0], node.args[0].dtype, node.dtype)
+        elif node.op == "select":
+            expression = "{} ? {} : {}".format(*args)
+        elif self._fast and has_hard_inputs(node):
+            self.lines.append(f"hard |= {_helper(node)}_is_hard({', '.join(args)});")
+            expression = f"{_helper(node)}_fast({', '.join(args)})"
+        else:
+            expression = _primitive(node, args)
+        self._names[node] = name = f"t{len(self._names)}"
+        self.lines.append(f"const {value_type(node.dtype)} {name} = {expression};")

@@ -1,0 +1,55 @@
+"""The C functions of a reduction."""
+
+from __future__ import annotations
+
+from .._ir.graph import Node, input_names
+from .._plan.forward import COUNT, INDEX
+from .._plan.plans import Reducer, state_name
+from .c_expressions import Block, find_faults, load
+from .c_signature import Signature
+from .rendering import indented, render
+
+# Four 256-bit registers of independent partial results hide the latency of an addition.
+_LANE_BYTES = 128
+
+
+def _function_body(
+    roots: tuple[Node, ...], inputs: dict[str, str], signature: Signature, ending: str
+) -> str:
+    block = Block(signature.scalars | inputs)
+    values = block.values(roots)
+    block.report(find_faults(roots, signature.checked), "*faults")
+    return "\n".join(indented([*block.lines, ending.format(*values, all=", ".join(values))]))
+
+
+def reduction_functions(
+    name: str, signature: Signature, reducer: Reducer, scalar_count: int, allow_empty: bool
+) -> str:
+    state = [node.dtype for node in reducer.map]
+    states = {
+        state_name(side, k): load(f"{side}.part{k}", dtype)
+        for side in ("a", "b", "acc")
+        for k, dtype in enumerate(state)
+    }
+    elements = {o.name: load(f"{o.pointer}[i]", o.dtype) for o in signature.operands}
+    returning = f"return ({name}_state){{{{{{all}}}}}};"
+    storing = " ".join(f"out{k}[i] = {{{k}}};" for k in range(len(reducer.outputs)))
+    widest = max(dtype.size for dtype in state)
+    return render(
+        "reduction.c",
+        name=name,
+        state=state,
+        operands=signature.operands,
+        outputs=[node.dtype for node in reducer.outputs],
+        scalar_count=scalar_count,
+        identity=_function_body(reducer.identity, {}, signature, returning),
+        map=_function_body(reducer.map, elements | {INDEX.detail: "index"}, signature, returning),
+        combine=_function_body(reducer.combine, states, signature, returning),
+        finish=_function_body(
+            reducer.outputs, states | {COUNT.detail: "count"}, signature, storing
+        ),
+        lanes=max(32, _LANE_BYTES // widest) if reducer.commutative else 0,
+        widest=widest,
+        ordered=not reducer.commutative or INDEX.detail in input_names(reducer.map),
+        needs_elements=not allow_empty,
+    )

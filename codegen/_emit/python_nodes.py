@@ -1,0 +1,141 @@
+"""Autograd node classes, and the statements that record them."""
+
+from __future__ import annotations
+
+from .._dtypes import ALL
+from .._front.model import Operator, Pack, Reduction
+from .._plan.gradients import grad_name, result_name
+from .._plan.plans import Case, Gradient
+from .python_formulas import formula_statements
+from .python_graphs import graph_statements
+from .python_text import as_tuple
+from .rendering import indented, render
+
+
+def _variables(operator: Operator, gradient: Gradient) -> list[str]:
+    known = len(operator.parameters)
+    return [parameter.variable for parameter in operator.parameters] + list(gradient.values[known:])
+
+
+def _dispatch(choices: list[tuple[str, list[str]]]) -> list[str]:
+    """Each choice's statements under its condition; the last needs none."""
+    lines = []
+    for condition, body in choices[:-1]:
+        lines += [f"if {condition}:", *indented(body)]
+    return lines + choices[-1][1]
+
+
+def _formula(pack: Pack, operator: Operator, gradient: Gradient, index: int) -> list[str]:
+    variables = _variables(operator, gradient)
+    if gradient.fused:
+        inputs = dict(zip(gradient.values, variables, strict=True))
+        inputs |= {grad_name(k): f"_grads[{k}]" for k in range(len(operator.result_names))}
+        graphs = gradient.fused.graphs.items()
+        return _dispatch(
+            [
+                (
+                    f"_dtype._kind == {int(kind)}",
+                    graph_statements(pack, operator, roots[index], inputs),
+                )
+                for kind, roots in graphs
+            ]
+        )
+    assert operator.derivative is not None
+    special = {"grads": "_grads"}
+    if len(operator.result_names) == 1:
+        special |= {"grad": "_grads[0]", "result": operator.result_names[0]}
+    read = {name for code in operator.derivative.codes for name in code.names_read}
+    lines = [
+        f"{name} = {value}"
+        for name, value in special.items()
+        if name in read and name not in variables
+    ]
+    choices = operator.derivative.formulas[gradient.inputs[index].name].choices
+    return lines + _dispatch(
+        [
+            (
+                f"_dtype._name in {tuple(d.name for d in ALL if d in dtypes)}",
+                formula_statements(pack, operator, code, [*variables, *special]),
+            )
+            for dtypes, code in choices
+        ]
+    )
+
+
+def node_class(pack: Pack, operator: Operator, case: Case) -> str:
+    gradient = case.gradient
+    assert gradient is not None
+    position = {parameter.name: index for index, parameter in enumerate(operator.parameters)}
+    attributes = {
+        "_input_positions": repr(tuple(position[parameter.name] for parameter in gradient.inputs))
+    }
+    bases = ["_FusedNode" if gradient.fused else "_FormulaNode"]
+    if gradient.fused:
+        groups = gradient.fused.kernels.items()
+        attributes["_kernels"] = (
+            "{"
+            + ", ".join(f"{group}: _kernel({kernel.symbol!r})" for group, kernel in groups)
+            + "}"
+        )
+        attributes["_computed"] = repr(max(gradient.fused.kernels, key=len, default=()))
+    if isinstance(operator.body, Reduction):
+        bases.insert(0, "_ReductionNode")
+        uses_index = any(read & {"index", "_index"} for read in gradient.reads)
+        attributes |= {
+            "_operand_positions": repr(
+                tuple(position[parameter.name] for parameter in operator.tensors)
+            ),
+            "_dim_position": repr(position.get("dim")),
+            "_uses_index": repr(uses_index),
+        }
+        if gradient.state:
+            attributes["_state"] = f"_staticmethod(_run_{gradient.state.operator.key})"
+    return render(
+        "node.py",
+        symbol=case.symbol,
+        operator=operator.name,
+        bases=", ".join(bases),
+        attributes=attributes,
+        values=", ".join(_variables(operator, gradient)),
+        formulas={
+            p.name: indented(_formula(pack, operator, gradient, i))
+            for i, p in enumerate(gradient.inputs)
+        },
+        formula_names=as_tuple(f"_gradient_{case.symbol}_{p.name}" for p in gradient.inputs),
+    )
+
+
+def _saved(operator: Operator, gradient: Gradient, name: str, variable: str) -> str:
+    """A tensor is kept only if a formula that will run reads its elements."""
+    parameter = operator.parameter(name)
+    if parameter and not parameter.is_tensor:
+        # A kernel takes a dtype only as a code, and no fused formula can read one.
+        return "None" if gradient.fused and parameter.kinds == ("ScalarType",) else variable
+    readers = [index for index, read in enumerate(gradient.reads) if name in read]
+    is_operand = isinstance(operator.body, Reduction) and name in (p.name for p in operator.tensors)
+    otherwise = f"_without_data({variable})" if is_operand or name in gradient.inspects else "None"
+    if len(readers) in (0, len(gradient.reads)):
+        return variable if readers else otherwise
+    return f"{variable} if {' or '.join(f'_inputs[{index}]' for index in readers)} else {otherwise}"
+
+
+def record_statements(operator: Operator, case: Case) -> list[str]:
+    gradient = case.gradient
+    if gradient is None:
+        return []
+    outputs = len(operator.result_names)
+    saved = [
+        _saved(operator, gradient, name, parameter.variable)
+        for name, parameter in zip(gradient.values, operator.parameters, strict=False)
+    ]
+    for k, name in enumerate(operator.result_names):
+        variable = "_result" if outputs == 1 else f"_result[{k}]"
+        saved.append(
+            _saved(operator, gradient, result_name(k) if gradient.fused else name, variable)
+        )
+    function = "_record" if outputs == 1 else "_record_outputs"
+    return [
+        f"_inputs = _edges({', '.join(parameter.variable for parameter in gradient.inputs)})",
+        "if _inputs is not None:",
+        f"    {function}(_node_{case.symbol}, _result, _inputs, {', '.join(saved)})",
+    ]

@@ -1,0 +1,197 @@
+"""Each operator's implementation: its checks, the call, and the autograd record."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+
+from .._dtypes import ALL
+from .._front.model import Composite, Native, Operator, Pack, Pointwise, View
+from .._ir.cases import Branch
+from .._plan.plans import Case, Plan
+from .python_nodes import node_class, record_statements
+from .python_text import as_tuple, literal, statements, variables
+from .rendering import indented
+
+_TESTS = {
+    "none": "{0} is None",
+    "true": "{0}",
+    "equals": "{0} == {1}",
+    "number": "not _isinstance({0}, _Tensor)",
+}
+
+
+def has_named_results(operator: Operator) -> bool:
+    returns = operator.schema.returns
+    return len(returns) > 1 and all(result.name for result in returns)
+
+
+def _function(name: str, parameters: str, body: list[str]) -> str:
+    return "\n".join([f"def {name}({parameters}):", *indented(body)])
+
+
+def _checks(operator: Operator) -> list[str]:
+    lines = []
+    if isinstance(operator.body, View | Composite) and len(operator.dtypes) < len(ALL):
+        typed = [
+            p.variable
+            for p in operator.parameters
+            if (p.is_tensor and p.promotes) or p.kinds == ("ScalarType",)
+        ]
+        allowed = tuple(dtype.name for dtype in ALL if dtype in operator.dtypes)
+        lines.append(f"_require_dtypes({operator.name!r}, {allowed}, {', '.join(typed)})")
+    for check in operator.checks:
+        fields = ", ".join(
+            f"{p.name!r}: {p.variable}" for p in operator.parameters if p.name in check.fields
+        )
+        message = f"{operator.name}(): {check.message}"
+        lines += [
+            f"if not ({ast.unparse(check.require.result)}):",
+            f"    raise {check.error}({message!r}.format_map({{{fields}}}))",
+        ]
+    return lines
+
+
+def _by_case(
+    operator: Operator, tree: Branch[Case] | Case, leaf: Callable[[Case], list[str]]
+) -> list[str]:
+    if not isinstance(tree, Branch):
+        return leaf(tree)
+    name, test, value = tree.question
+    parameter = operator.parameter(name)
+    assert parameter is not None
+    return [
+        f"if {_TESTS[test].format(parameter.variable, repr(value))}:",
+        *indented(_by_case(operator, tree.yes, leaf)),
+        "else:",
+        *indented(_by_case(operator, tree.no, leaf)),
+    ]
+
+
+def _kernel_call(operator: Operator, case: Case, *extra: str) -> str:
+    values = [
+        f"{p.variable} and {p.variable}._code" if p.kinds == ("ScalarType",) else p.variable
+        for p in operator.parameters
+    ]
+    return f"_kernel_{case.symbol}({', '.join([*values, *extra])})"
+
+
+def _naming_errors(operator: Operator, lines: list[str]) -> list[str]:
+    return [
+        "try:",
+        *indented(lines),
+        "except _NAMED_ERRORS as _error:",
+        f"    _name_error({operator.name!r}, _error)",
+        "    raise",
+    ]
+
+
+def _result(operator: Operator, case: Case) -> list[str]:
+    """Statements that compute `_result`."""
+    body, arguments = operator.body, variables(operator)
+    if isinstance(body, Composite):
+        call = (
+            f"_untracked(_body_{operator.key}, {arguments})"
+            if operator.derivative
+            else f"_body_{operator.key}({arguments})"
+        )
+        return _naming_errors(operator, [f"_result = {call}"])
+    if isinstance(body, View):
+        base = operator.parameters[0].variable
+        lines = _naming_errors(
+            operator,
+            [f"_result = _view({operator.name!r}, {base}, *_body_{operator.key}({arguments}))"],
+        )
+        return lines + ([f"_link_view(_result, {base})"] if case.gradient else [])
+    if operator.mutated:
+        targets = [parameter.variable for parameter in operator.mutated]
+        results = as_tuple(targets) if len(targets) > 1 else targets[0]
+        return [
+            f"_refuse_recording({operator.name!r}, {as_tuple(targets)}, {arguments})",
+            _kernel_call(operator, case, *targets),
+            f"_result = {results if operator.schema.returns else None}",
+        ]
+    if not isinstance(body, Native):
+        return [f"_result = {_kernel_call(operator, case)}"]
+    shape = (
+        f"{'*' * (len(operator.schema.returns) > 1)}({ast.unparse(body.shape.result)})"
+        if body.shape
+        else None
+    )
+    return ["_load_blas()"] * body.blas + [
+        f"_result = {_kernel_call(operator, case, *([shape] if shape else []))}"
+    ]
+
+
+def _author_code(operator: Operator) -> list[str]:
+    body, name = operator.body, f"_body_{operator.key}"
+    if isinstance(body, Composite) and body.reference:
+        return [f"{name} = _imported_on_use({body.reference!r}, _globals, {name!r})"]
+    if isinstance(body, Composite):
+        return [_function(name, variables(operator), statements(body.body.statements))]
+    if not isinstance(body, View):
+        return []
+    base = operator.parameters[0].variable
+    lines = [
+        f"sizes, strides, offset = [*{base}._sizes], [*{base}._strides], {base}._offset",
+        f"new_dtype = {base}.dtype",
+        *statements(body.body.statements),
+        "return sizes, strides, offset, new_dtype._code",
+    ]
+    return [_function(name, variables(operator), lines)]
+
+
+def _overload(plan: Plan, writes: bool) -> str:
+    operator = plan.operator
+    parameters = (
+        f"_Parameter({p.name!r}, {p.kinds}, {p.optional}, {p.keyword_only}, {literal(p.default)})"
+        for p in operator.parameters
+    )
+    fields = [
+        f"name={operator.name!r}",
+        f"schema={str(operator.schema)!r}",
+        f"doc={operator.doc!r}",
+        f"is_view={operator.returns_view}",
+        f"parameters={as_tuple(parameters)}",
+        f"receiver={operator.parameters.index(operator.receiver) if operator.receiver else None}",
+        f"outputs={len(operator.schema.returns)}",
+        f"run=_run_{operator.key}",
+        *([f"write=_write_{operator.key}"] if writes else []),
+        *([f"pack=_tuple_{operator.key}._make"] if has_named_results(operator) else []),
+    ]
+    return "\n".join(
+        [f"_overload_{operator.key} = _Overload(", *indented(f"{field}," for field in fields), ")"]
+    )
+
+
+def implementation_source(pack: Pack, plan: Plan) -> list[str]:
+    """The top-level definitions of one operator."""
+    operator, key = plan.operator, plan.operator.key
+    lookups = [
+        f"_kernel_{case.symbol} = _kernel({case.symbol!r})" for case in plan.cases if case.kernel
+    ]
+    if named := has_named_results(operator):
+        lookups.append(f"_tuple_{key} = _result_tuple({operator.name!r}, {operator.result_names})")
+    parts = ["\n".join(lookups)] if lookups else []
+    parts += [node_class(pack, operator, case).rstrip() for case in plan.cases if case.gradient]
+    parts += _author_code(operator)
+
+    run = _by_case(
+        operator,
+        plan.tree,
+        lambda case: _result(operator, case) + record_statements(operator, case),
+    )
+    ending = f"return _tuple_{key}._make(_result)" if named else "return _result"
+    parts.append(_function(f"_run_{key}", variables(operator), [*_checks(operator), *run, ending]))
+    if writes := isinstance(operator.body, Pointwise) and bool(
+        operator.variants & {"inplace", "out"}
+    ):
+        write = _by_case(
+            operator, plan.tree, lambda case: [_kernel_call(operator, case, "*_outputs")]
+        )
+        parts.append(
+            _function(
+                f"_write_{key}", f"{variables(operator)}, *_outputs", [*_checks(operator), *write]
+            )
+        )
+    return [*parts, _overload(plan, writes)]

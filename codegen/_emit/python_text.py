@@ -1,0 +1,50 @@
+"""Python source for values, and for the author's own code."""
+
+from __future__ import annotations
+
+import ast
+import math
+from collections.abc import Iterable
+
+from .._front.model import Default, Named, Operator, Pack, Required
+
+
+def literal(value: Default) -> str:
+    if isinstance(value, Required):
+        return "_MISSING"
+    if isinstance(value, Named):
+        return f"pyops.{value.name}"
+    if isinstance(value, tuple):
+        return as_tuple(map(literal, value))
+    if isinstance(value, complex):
+        return f"_complex({literal(value.real)}, {literal(value.imag)})"
+    if isinstance(value, float) and not math.isfinite(value):
+        return f"_float('{value}')"
+    return repr(value)
+
+
+def as_tuple(items: Iterable[str]) -> str:
+    items = list(items)
+    return f"({items[0]},)" if len(items) == 1 else f"({', '.join(items)})"
+
+
+def variables(operator: Operator) -> str:
+    return ", ".join(parameter.variable for parameter in operator.parameters)
+
+
+def implementation(pack: Pack, operator: Operator) -> str:
+    """The function that runs an operator on arguments which are already bound."""
+    return f"{'' if pack.owner(operator) is pack else '_builtin.'}_run_{operator.key}"
+
+
+def statements(syntax: Iterable[ast.stmt]) -> list[str]:
+    """One entry per line. Indenting a line never changes a string, as none spans lines."""
+    code = [
+        s for s in syntax if not (isinstance(s, ast.Expr) and isinstance(s.value, ast.Constant))
+    ]
+    for node in (node for statement in code for node in ast.walk(statement)):
+        if isinstance(
+            node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+        ) and ast.get_docstring(node):
+            node.body[0] = ast.Pass()
+    return [line for statement in code for line in ast.unparse(statement).split("\n")] or ["pass"]

@@ -1,0 +1,1 @@
+"""Reads and validates a pack's YAML into the frozen model."""

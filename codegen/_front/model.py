@@ -1,0 +1,241 @@
+"""The frozen model of a pack. No YAML travels past the loader."""
+
+from __future__ import annotations
+
+import keyword
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from .._diagnostics import Position, SourceError
+from .._dtypes import DType
+from .code import Code
+from .document import Text
+from .schema import Schema
+
+
+@dataclass(frozen=True)
+class Named:
+    """A default that is an attribute of pyops, such as a dtype."""
+
+    name: str
+
+
+class Required:
+    """The default of a parameter that has none."""
+
+
+Default = bool | int | float | complex | str | tuple[int | float, ...] | Named | Required | None
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    kinds: tuple[str, ...]  # the union's members, normalised: "Tensor", "int[2]", ...
+    optional: bool
+    keyword_only: bool
+    mutable: bool
+    default: Default
+    position: Position
+    own_dtypes: frozenset[DType] | None = None  # set if it stays out of promotion
+    follows: bool = False  # a Scalar that takes the common dtype without affecting it
+
+    @property
+    def variable(self) -> str:
+        """Its name in generated Python."""
+        return f"{self.name}_" if keyword.iskeyword(self.name) else self.name
+
+    @property
+    def required(self) -> bool:
+        return isinstance(self.default, Required)
+
+    @property
+    def is_tensor(self) -> bool:
+        return "Tensor" in self.kinds
+
+    @property
+    def takes_numbers(self) -> bool:
+        return any(kind in ("Scalar", "int", "float") for kind in self.kinds)
+
+    @property
+    def promotes(self) -> bool:
+        by_type = self.is_tensor or "Scalar" in self.kinds
+        return by_type and self.own_dtypes is None and not self.follows
+
+
+@dataclass(frozen=True)
+class Formula:
+    """Code for every dtype, or by dtype class."""
+
+    choices: tuple[tuple[frozenset[DType], Code], ...]
+    position: Position
+
+    @property
+    def codes(self) -> tuple[Code, ...]:
+        return tuple(code for _, code in self.choices)
+
+    def for_dtype(self, dtype: DType) -> Code:
+        for dtypes, code in self.choices:
+            if dtype in dtypes:
+                return code
+        raise SourceError(self.position, f"there is no formula for {dtype.name}")
+
+
+@dataclass(frozen=True)
+class Pointwise:
+    formula: Formula
+
+
+@dataclass(frozen=True)
+class Reduction:
+    identity: Formula
+    combine: Formula
+    map: Formula | None
+    finish: Formula | None
+    commutative: bool
+    allow_empty: bool
+
+
+@dataclass(frozen=True)
+class View:
+    body: Code
+
+
+@dataclass(frozen=True)
+class Composite:
+    body: Code
+    reference: str | None  # a dotted name, if that is all the body is
+
+
+@dataclass(frozen=True)
+class Core:
+    text: str
+    dims: tuple[tuple[str | int, ...], ...]  # for each tensor argument, then each output
+
+
+@dataclass(frozen=True)
+class Native:
+    source: Path
+    core: Core | None
+    shape: Code | None
+    strided: bool
+    blas: bool
+
+
+Body = Pointwise | Reduction | View | Composite | Native
+
+
+@dataclass(frozen=True)
+class Check:
+    require: Code
+    message: str
+    fields: tuple[str, ...]
+    error: str
+
+
+@dataclass(frozen=True)
+class Derivative:
+    let: Code | None
+    formulas: dict[str, Formula]  # inputs that are non_differentiable are left out
+    surrogate: bool
+    position: Position
+
+    @property
+    def codes(self) -> tuple[Code, ...]:
+        codes = tuple(code for formula in self.formulas.values() for code in formula.codes)
+        return (self.let, *codes) if self.let else codes
+
+
+@dataclass(frozen=True, eq=False)
+class Operator:
+    schema: Schema
+    parameters: tuple[Parameter, ...]
+    body: Body
+    variants: frozenset[str]
+    aliases: tuple[Text, ...]
+    module: str
+    symbol: str | None
+    dtypes: frozenset[DType]
+    restricts_dtypes: bool  # whether the entry has a `dtypes` key
+    promote: str | None
+    result_dtypes: tuple[DType | Parameter | None, ...]
+    checks: tuple[Check, ...]
+    doc: str
+    position: Position
+    derivative: Derivative | None = None
+
+    @property
+    def name(self) -> str:
+        return self.schema.name
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.name, *(alias.value for alias in self.aliases))
+
+    @cached_property
+    def key(self) -> str:
+        """An identifier that no other operator of the pack has."""
+        parts = (*self.module.split("."), self.name, self.schema.overload)
+        return "__".join(part for part in parts if part)
+
+    @cached_property
+    def tensors(self) -> tuple[Parameter, ...]:
+        return tuple(parameter for parameter in self.parameters if parameter.is_tensor)
+
+    @cached_property
+    def mutated(self) -> tuple[Parameter, ...]:
+        return tuple(parameter for parameter in self.parameters if parameter.mutable)
+
+    @cached_property
+    def differentiable(self) -> tuple[Parameter, ...]:
+        """The tensor arguments that can be floating or complex."""
+        return tuple(p for p in self.tensors if any(d.inexact for d in p.own_dtypes or self.dtypes))
+
+    @property
+    def receiver(self) -> Parameter | None:
+        """The argument that the method and in-place forms are called on."""
+        candidates = [p for p in self.tensors if p.name == "self" or p is self.parameters[0]]
+        return candidates[-1] if candidates and not candidates[-1].keyword_only else None
+
+    @property
+    def returns_view(self) -> bool:
+        marks = (result.type.alias for result in self.schema.returns)
+        return isinstance(self.body, View) or any(mark and not mark.writes for mark in marks)
+
+    @property
+    def result_names(self) -> tuple[str, ...]:
+        returns = self.schema.returns
+        if len(returns) == 1:
+            return (returns[0].name or "result",)
+        return tuple(result.name or f"result{index}" for index, result in enumerate(returns))
+
+    def parameter(self, name: str) -> Parameter | None:
+        return next((parameter for parameter in self.parameters if parameter.name == name), None)
+
+
+@dataclass(frozen=True, eq=False)
+class Pack:
+    directory: Path
+    operators: tuple[Operator, ...]
+    builtin: Pack | None = field(repr=False)  # None for the built-in library itself
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Operator]]:
+        found: dict[str, list[Operator]] = {}
+        for operator in sorted(self.operators, key=lambda operator: bool(operator.module)):
+            for name in operator.names:
+                found.setdefault(name, []).append(operator)
+        return found
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        """Every operator that a formula can call by its bare name."""
+        return frozenset(self._by_name) | (self.builtin.names if self.builtin else frozenset())
+
+    def named(self, name: str) -> list[Operator]:
+        """The overloads of a name: the pack's own first, and those of no module before others."""
+        return self._by_name.get(name, []) + (self.builtin.named(name) if self.builtin else [])
+
+    def owner(self, operator: Operator) -> Pack:
+        inherited = self.builtin and operator in self.builtin._by_name.get(operator.name, ())
+        return self.builtin if self.builtin and inherited else self

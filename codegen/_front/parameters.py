@@ -1,0 +1,148 @@
+"""Turns a schema's arguments into parameters that pyops can bind."""
+
+from __future__ import annotations
+
+import ast
+import math
+import re
+import warnings
+from dataclasses import replace
+
+from .. import _dtypes
+from .._diagnostics import SourceError, suggestion
+from .._dtypes import DType
+from . import document
+from .document import Text, Value
+from .model import Default, Named, Parameter, Required
+from .schema import Argument, Schema
+
+_SYNONYMS = {"SymInt": "int", "DeviceIndex": "int", "SymBool": "bool", "SymFloat": "float"}
+_LISTABLE = ("Tensor", "Scalar", "int", "float", "bool", "str")
+_BASES = (*_LISTABLE, "ScalarType", "Device", "Layout", "MemoryFormat", "Generator", "Any")
+_NAMED_DEFAULTS = {
+    "ScalarType": {*_dtypes.BY_NAME, "long", "float", "double"},
+    "MemoryFormat": {"contiguous_format", "preserve_format", "channels_last"},
+    "Layout": {"strided"},
+}
+_LITERALS: dict[str, tuple[type, ...]] = {
+    "Scalar": (bool, int, float, complex),
+    "int": (int,),
+    "float": (int, float),
+    "bool": (bool,),
+    "str": (str,),
+    "Device": (str,),
+    "Any": (bool, int, float, complex, str, type(None)),
+}
+
+
+def read_dtypes(value: Value) -> frozenset[DType]:
+    names = [document.choice(word, _dtypes.SETS) for word in document.words(value)]
+    if not names:
+        raise SourceError(value.position, "the list of dtypes is empty")
+    return frozenset(dtype for name in names for dtype in _dtypes.SETS[name])
+
+
+def _kinds(argument: Argument, text: Text) -> tuple[str, ...]:
+    kinds = []
+    for member in argument.type.members:
+        base = _SYNONYMS.get(member.base, member.base)
+        if base not in _BASES:
+            hint = suggestion(base, _BASES) or f"; expected one of {', '.join(_BASES)}"
+            raise text.error(f"unknown type `{base}`{hint}", argument.offset)
+        suffix = member.unmarked.removeprefix(member.base).removesuffix("?")
+        if suffix and not (base in _LISTABLE and re.fullmatch(r"\??\[\d*\]", suffix)):
+            raise text.error(f"pyops cannot bind the type `{member}`", argument.offset)
+        kinds.append(base + suffix)
+    return tuple(kinds)
+
+
+def _literal(source: str) -> object:
+    if source in ("inf", "-inf", "nan"):
+        return float(source)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.literal_eval(source)
+    except (ValueError, SyntaxError):
+        return Named(source)
+
+
+def _as_kind(value: object, kind: str) -> Default:
+    """The value as a default of that kind, or `Required` if it is none."""
+    base, is_list, size = kind.rstrip("]").partition("[")
+    if isinstance(value, Named):
+        return value if value.name in _NAMED_DEFAULTS.get(kind, ()) else Required()
+    accepted = _LITERALS.get(base, ())
+    if is_list:
+        values = [value] * int(size) if size and not isinstance(value, list) else value
+        fits = isinstance(values, list) and all(type(item) in accepted for item in values)
+        return tuple(values) if isinstance(values, list) and fits else Required()
+    if type(value) not in accepted or (type(value) is int and abs(value) >= 1 << 63):
+        return Required()
+    assert value is None or isinstance(value, bool | int | float | complex | str)
+    if isinstance(value, complex) and not math.isfinite(value.imag):
+        return Required()
+    return float(value) if kind == "float" and isinstance(value, int) else value
+
+
+def _default(argument: Argument, kinds: tuple[str, ...], text: Text) -> Default:
+    if argument.default is None:
+        return Required()
+    value = _literal(argument.default)
+    if value is None and argument.type.optional:
+        return None
+    for kind in kinds:
+        if not isinstance(default := _as_kind(value, kind), Required):
+            return default
+    hint = f"; write `{argument.type}?` to allow None" if value is None else ""
+    if isinstance(value, Named):
+        named = [name for kind in kinds for name in _NAMED_DEFAULTS.get(kind, ())]
+        hint = suggestion(value.name.capitalize(), ["None", "True", "False"]) or suggestion(
+            value.name, named
+        )
+    raise text.error(
+        f"`{argument.default}` is not a valid default for `{argument.type} {argument.name}`{hint}",
+        text.value.index("=", argument.offset) + 1,
+    )
+
+
+def _parameter(argument: Argument, text: Text) -> Parameter:
+    if argument.name.startswith("_") or argument.name in ("pyops", "None", "True", "False"):
+        raise text.error(
+            f"the name `{argument.name}` is reserved for generated code", argument.offset
+        )
+    kinds, alias = _kinds(argument, text), argument.type.alias
+    return Parameter(
+        name=argument.name,
+        kinds=kinds,
+        optional=argument.type.optional,
+        keyword_only=argument.keyword_only,
+        mutable=bool(alias and alias.writes),
+        default=_default(argument, kinds, text),
+        position=text.at(argument.offset),
+    )
+
+
+def read_parameters(schema: Schema, text: Text, arg_dtypes: Value | None) -> tuple[Parameter, ...]:
+    parameters = {argument.name: _parameter(argument, text) for argument in schema.arguments}
+    after_default = False
+    for parameter in parameters.values():
+        if after_default and parameter.required and not parameter.keyword_only:
+            message = f"`{parameter.name}` needs a default, because an earlier argument has one"
+            raise SourceError(parameter.position, message)
+        after_default |= not parameter.required
+        twin = "input" if parameter.name == "self" else parameter.variable
+        if twin != parameter.name and twin in parameters:
+            message = f"`{parameter.name}` is called `{twin}` in Python, and that name is taken"
+            raise SourceError(parameter.position, message)
+    if arg_dtypes is None:
+        return tuple(parameters.values())
+
+    table = document.mapping(arg_dtypes, "arguments and their dtypes")
+    table.allow([name for name, p in parameters.items() if p.promotes], "tensor or Scalar argument")
+    for name, value in table.values.items():
+        if parameters[name].is_tensor:
+            parameters[name] = replace(parameters[name], own_dtypes=read_dtypes(value))
+        else:
+            document.choice(document.text(value), ("common",))
+            parameters[name] = replace(parameters[name], follows=True)
+    return tuple(parameters.values())

@@ -1,0 +1,1 @@
+"""The typed expression graph that serves kernels and derivatives alike."""

@@ -1,0 +1,313 @@
+"""Calls in formulas: which operator a name means, how its arguments promote, and its expansion."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from .._diagnostics import suggestion
+from .._dtypes import BOOL, FLOAT64, INT64, UINT64, WIDEST, DType, Kind
+from .._front.code import Code
+from .._front.model import Operator, Pack, Parameter, Pointwise
+from . import algebra
+from .algebra import TypingError
+from .cases import Answers
+from .evaluate import Evaluator, Scope, Value, number
+from .graph import Node, Type, make, rewrite
+from .primitives import PRIMITIVES, Primitive
+
+TWO_ARGUMENT = {"min": "minimum", "max": "maximum"}
+INTRINSICS = ("detach", "is_scalar", *TWO_ARGUMENT)
+_MAX_INLINING = 24
+
+
+class Callee(NamedTuple):
+    """What a `call` node calls. Its other arguments are the node's own, in order."""
+
+    operator: Operator
+    statics: tuple[tuple[str, Value], ...]
+    common: Type
+    output: int
+
+    def arguments(self, nodes: Iterable[Node]) -> dict[str, Value]:
+        statics, remaining = dict(self.statics), iter(nodes)
+        return {
+            p.name: statics[p.name] if p.name in statics else next(remaining)
+            for p in self.operator.parameters
+        }
+
+
+def is_inlinable(operator: Operator) -> bool:
+    return isinstance(operator.body, Pointwise) and not operator.mutated
+
+
+def own_dtype(parameter: Parameter, default_float: DType) -> DType:
+    """What a loop reads an argument as, if `arg_dtypes` keeps it out of promotion."""
+    dtypes = parameter.own_dtypes or ()
+    if len(dtypes) == 1:
+        return next(iter(dtypes)).compute
+    kind = max(dtype.kind for dtype in dtypes)
+    return algebra.raise_kind(Type(BOOL), kind, default_float).dtype
+
+
+def scalar_dtype(parameter: Parameter, common: DType) -> DType:
+    """The full-precision dtype of a number that is passed for this parameter."""
+    if parameter.is_tensor or "Scalar" in parameter.kinds:
+        return UINT64 if common is UINT64 else WIDEST[common.kind]
+    return {"int": INT64, "float": FLOAT64, "bool": BOOL}[parameter.kinds[0]]
+
+
+def settle(node: Node, common: Type, default_float: DType) -> Node:
+    """Gives a result that is only Python numbers the dtype of the operator's inputs."""
+    if not node.type.weak or (common.weak and node.uniform):
+        return node
+    if node.dtype is BOOL:
+        return algebra.cast(node, Type(BOOL))
+    return algebra.cast(node, algebra.common_type((node.type, common), default_float))
+
+
+def bind(operator: Operator, args: list[Value], keywords: dict[str, Value]) -> dict[str, Value]:
+    positional = [p.name for p in operator.parameters if not p.keyword_only]
+    usage = f"; it is {operator.schema}"
+    if len(args) > len(positional):
+        raise TypingError(f"too many arguments for `{operator.name}`{usage}")
+    given = dict(zip(positional, args, strict=False))
+    for keyword, value in keywords.items():
+        name = "self" if keyword == "input" and operator.parameter("self") else keyword
+        if name in given or not operator.parameter(name):
+            raise TypingError(f"`{operator.name}` cannot take `{keyword}` here{usage}")
+        given[name] = value
+    for parameter in operator.parameters:
+        default = parameter.default
+        if parameter.name in given:
+            continue
+        if isinstance(default, bool | int | float | complex):
+            given[parameter.name] = algebra.constant(default)
+        elif default is None or isinstance(default, str):
+            given[parameter.name] = default
+        else:
+            raise TypingError(f"`{operator.name}` needs its argument `{parameter.name}`{usage}")
+    return {parameter.name: given[parameter.name] for parameter in operator.parameters}
+
+
+class Elaborator:
+    """Types the formulas of one case of one operator, for one common dtype."""
+
+    def __init__(self, pack: Pack, answers: Answers, common: DType) -> None:
+        self.pack, self.answers = pack, answers
+        self.default_float = common.real if common.inexact else FLOAT64
+        self._inlining: list[Operator] = []
+        self._expansions: dict[tuple[Operator, tuple[Value, ...]], tuple[Node, ...]] = {}
+
+    def evaluator(
+        self, code: Code, scope: Scope, author: Operator, defining: bool = False
+    ) -> Evaluator:
+        """`defining` says that the code is the author's own body, where its name is not itself."""
+        return Evaluator(code, scope, _Names(self, author, defining))
+
+    def body(self, operator: Operator, scope: Scope, common: Type) -> tuple[Node, ...]:
+        """The outputs of a pointwise operator, or the new values of the arguments it changes."""
+        assert isinstance(operator.body, Pointwise)
+        if operator in self._inlining or len(self._inlining) > _MAX_INLINING:
+            chain = " -> ".join(callee.name for callee in (*self._inlining, operator))
+            problem = (
+                "in a cycle" if operator in self._inlining else f"more than {_MAX_INLINING} deep"
+            )
+            raise TypingError(f"formulas call each other {problem}: {chain}")
+        code = operator.body.formula.for_dtype(common.dtype)
+        evaluator = self.evaluator(code, scope, operator, defining=True)
+        self._inlining.append(operator)
+        try:
+            results = (
+                self._stored(operator, code, scope, evaluator)
+                if operator.mutated
+                else evaluator.results()
+            )
+        finally:
+            self._inlining.pop()
+        expected = len(operator.mutated or operator.schema.returns)
+        if len(results) != expected:
+            raise code.error(
+                code.statements[-1],
+                f"the formula gives {len(results)} values, but the schema returns {expected}",
+            )
+        return tuple(settle(result, common, self.default_float) for result in results)
+
+    @staticmethod
+    def _stored(
+        operator: Operator, code: Code, scope: Scope, evaluator: Evaluator
+    ) -> tuple[Node, ...]:
+        evaluator.run()
+        stored = []
+        for parameter in operator.mutated:
+            value = scope[parameter.name]
+            if parameter.name not in code.assigned or not isinstance(value, Node):
+                raise code.error(
+                    code.statements[0],
+                    f"`{parameter.name}` is marked as changed, so assign a number to it",
+                )
+            stored.append(value)
+        return tuple(stored)
+
+    def _common_type(self, operator: Operator, given: dict[str, Value]) -> Type:
+        values = (given[p.name] for p in operator.parameters if p.promotes)
+        common = algebra.common_type(
+            (v.type for v in values if isinstance(v, Node)), self.default_float
+        )
+        lowest = min(dtype.kind for dtype in operator.dtypes)
+        if operator.promote == "float":
+            common = algebra.raise_kind(common, Kind.FLOATING, self.default_float)
+        elif (
+            operator.promote == "int64" and not common.dtype.inexact and common.dtype is not UINT64
+        ):
+            common = Type(INT64, common.weak)
+        elif common.weak:
+            common = algebra.raise_kind(common, lowest, self.default_float)
+        if common.dtype not in {dtype.compute for dtype in operator.dtypes}:
+            raise TypingError(f"`{operator.name}` does not take {common.dtype.name}")
+        return common
+
+    def _convert(
+        self, operator: Operator, parameter: Parameter, value: Value, common: Type
+    ) -> Value:
+        if value is None and parameter.optional:
+            return None
+        where = f"`{parameter.name}` of `{operator.name}`"
+        if parameter.kinds == ("str",):
+            if isinstance(value, Node | tuple) or value is None:
+                raise TypingError(f"{where} must be a string")
+            return value
+        node = number(value)
+        if parameter.own_dtypes:
+            if node.dtype.kind not in {dtype.kind for dtype in parameter.own_dtypes}:
+                raise TypingError(f"{where} cannot be {node.dtype.name}")
+            return algebra.cast(node, Type(own_dtype(parameter, self.default_float)))
+        if parameter.is_tensor and not node.type.weak:
+            return algebra.cast(node, common)
+        if parameter.kinds == ("ScalarType",) or not (parameter.is_tensor or node.uniform):
+            raise TypingError(f"{where} must be the same for every element")
+        dtype = scalar_dtype(parameter, common.dtype)
+        if node.dtype.kind > dtype.kind and not (
+            parameter.follows and node.dtype.kind is Kind.INTEGRAL
+        ):
+            raise TypingError(f"{where} cannot be {node.dtype.name} here")
+        return algebra.cast(node, Type(dtype, weak=True))
+
+    def _expand(
+        self, operator: Operator, given: dict[str, Value], common: Type
+    ) -> tuple[Node, ...]:
+        key = (operator, tuple(given.values()))
+        if key not in self._expansions:
+            results = []
+            for result, wanted in zip(
+                self.body(operator, dict(given), common), operator.result_dtypes, strict=True
+            ):
+                model = given[wanted.name] if isinstance(wanted, Parameter) else None
+                dtype = model.dtype if isinstance(model, Node) else wanted
+                results.append(
+                    algebra.cast(result, Type(dtype.compute))
+                    if isinstance(dtype, DType)
+                    else result
+                )
+            self._expansions[key] = tuple(results)
+        return self._expansions[key]
+
+    def call(self, operator: Operator, given: dict[str, Value]) -> tuple[Node, ...]:
+        """Inlines the operator, unless it has a derivative of its own, which must win."""
+        common = self._common_type(operator, given)
+        given = {
+            p.name: self._convert(operator, p, given[p.name], common) for p in operator.parameters
+        }
+        results = self._expand(operator, given, common)
+        if operator.derivative is None:
+            return results
+        nodes = tuple(value for value in given.values() if isinstance(value, Node))
+        statics = tuple(item for item in given.items() if not isinstance(item[1], Node))
+        return tuple(
+            make("call", result.type, nodes, Callee(operator, statics, common, index))
+            for index, result in enumerate(results)
+        )
+
+    def lower(self, roots: Iterable[Node]) -> tuple[Node, ...]:
+        """The same values in primitives alone."""
+        return rewrite(roots, self._lower_node)
+
+    def _lower_node(self, node: Node, args: tuple[Node, ...]) -> Node:
+        if node.op in ("detach", "gate"):
+            return args[-1]
+        if node.op == "select":
+            return algebra.select(args[0], args[1], args[2])
+        if node.op != "call":
+            return node.with_args(args)
+        callee: Callee = node.detail
+        expansion = self._expand(callee.operator, callee.arguments(args), callee.common)[
+            callee.output
+        ]
+        return algebra.cast(rewrite([expansion], self._lower_node, args)[0], node.type)
+
+
+def resolve(
+    pack: Pack, name: str, exclude: Operator | None = None
+) -> list[Operator] | Primitive | None:
+    """What a called name means in a kernel: overloads to try, a primitive, or nothing."""
+    overloads = [op for op in pack.named(name) if op is not exclude and is_inlinable(op)]
+    return overloads or PRIMITIVES.get(name)
+
+
+class _Names:
+    """The functions that one author's formulas can call."""
+
+    def __init__(self, elaborator: Elaborator, author: Operator, defining: bool) -> None:
+        self._elaborator = elaborator
+        self._pack = elaborator.pack.owner(author)
+        self._exclude = author if defining else None
+        self.answers, self.default_float = elaborator.answers, elaborator.default_float
+
+    def power(self, base: Node, exponent: Node) -> Node:
+        return number(self._call(self._pack.builtin or self._pack, "pow", [base, exponent], {}))
+
+    def call(self, name: str, args: list[Value], keywords: dict[str, Value]) -> Value:
+        if name not in INTRINSICS:
+            return self._call(self._pack, name, args, keywords)
+        nodes = self._positional(name, 2 if name in TWO_ARGUMENT else 1, args, keywords)
+        if name == "is_scalar":
+            return algebra.constant(nodes[0].uniform)
+        if name == "detach":
+            return nodes[0] if nodes[0].uniform else make("detach", nodes[0].type, nodes)
+        return algebra.apply(TWO_ARGUMENT[name], nodes, self.default_float)
+
+    @staticmethod
+    def _positional(
+        name: str, arity: int, args: list[Value], keywords: dict[str, Value]
+    ) -> tuple[Node, ...]:
+        if keywords or len(args) != arity:
+            raise TypingError(f"`{name}` takes {arity} positional argument{'s' * (arity > 1)}")
+        return tuple(map(number, args))
+
+    def _call(self, pack: Pack, name: str, args: list[Value], keywords: dict[str, Value]) -> Value:
+        target = resolve(pack, name, self._exclude)
+        if isinstance(target, Primitive):
+            return algebra.apply(
+                name, self._positional(name, target.arity, args, keywords), self.default_float
+            )
+        if target is None:
+            raise TypingError(self._why_not(name))
+        *earlier, last = target
+        for operator in earlier:
+            try:
+                return self._invoke(operator, args, keywords)
+            except TypingError:
+                continue
+        return self._invoke(last, args, keywords)
+
+    def _invoke(self, operator: Operator, args: list[Value], keywords: dict[str, Value]) -> Value:
+        results = self._elaborator.call(operator, bind(operator, args, keywords))
+        return results[0] if len(results) == 1 else results
+
+    def _why_not(self, name: str) -> str:
+        if self._exclude in self._pack.named(name):
+            return f"`{name}` cannot call itself"
+        if name in self._pack.names:
+            return f"`{name}` is not pointwise, so this formula cannot call it; a composite can"
+        known = [known for known in self._pack.names if resolve(self._pack, known)]
+        return f"unknown function `{name}`{suggestion(name, [*known, *INTRINSICS])}"

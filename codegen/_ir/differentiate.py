@@ -1,0 +1,118 @@
+"""Reverse-mode differentiation of a graph, with the entries of derivatives.yaml as its rules."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from .._front.model import Operator
+from . import algebra
+from .algebra import ZERO, TypingError
+from .calls import Callee, Elaborator, bind
+from .evaluate import Scope, Value
+from .graph import Node, make, walk
+from .guards import dependents, gate_branches
+from .primitives import Primitive
+
+
+def gradient_scope(operator: Operator, grads: Sequence[Node], results: Sequence[Node]) -> Scope:
+    """The names that a derivative formula has besides the arguments."""
+    scope: Scope = dict(zip(operator.result_names, results, strict=True))
+    scope["grads"] = tuple(grads)
+    if len(results) == 1:
+        scope |= {"grad": grads[0], "result": results[0]}
+    return scope
+
+
+def apply_entry(
+    elaborator: Elaborator, operator: Operator, scope: Scope, common: Node, name: str
+) -> Node:
+    """The gradient of one input by the operator's entry. `common` has the dtype to choose by."""
+    derivative = operator.derivative
+    assert derivative is not None
+    scope = dict(scope)
+    if derivative.let:
+        elaborator.evaluator(derivative.let, scope, operator).run()
+    code = derivative.formulas[name].for_dtype(common.dtype)
+    gradients = elaborator.evaluator(code, scope, operator).results()
+    if len(gradients) != 1:
+        raise code.error(code.result, "a gradient is one value, not a tuple")
+    return gradients[0]
+
+
+def operator_of(elaborator: Elaborator, primitive: Primitive) -> Operator | None:
+    overloads = (elaborator.pack.builtin or elaborator.pack).named(primitive.operator)
+    return overloads[0] if overloads else None
+
+
+def _by_entry(
+    elaborator: Elaborator, node: Node, adjoint: Node, active: set[Node]
+) -> Iterator[tuple[Node, Node]]:
+    arguments: dict[str, Value]
+    if node.op == "call":
+        callee: Callee = node.detail
+        operator, arguments = callee.operator, callee.arguments(node.args)
+        common = algebra.cast(ZERO, callee.common)
+        results = elaborator.call(operator, arguments)
+        grads = [adjoint if index == callee.output else ZERO for index in range(len(results))]
+    else:
+        found = operator_of(elaborator, node.detail)
+        if found is None or found.derivative is None:
+            raise TypingError(f"`{node.detail.name}` has no derivative")
+        operator, arguments = found, bind(found, list(node.args), {})
+        common, results, grads = node.args[0], (node,), [adjoint]
+    assert operator.derivative is not None
+    scope: Scope = {**gradient_scope(operator, grads, results), **arguments}
+    for name, argument in arguments.items():
+        if (
+            isinstance(argument, Node)
+            and argument in active
+            and name in operator.derivative.formulas
+        ):
+            yield argument, apply_entry(elaborator, operator, scope, common, name)
+
+
+def _contributions(
+    elaborator: Elaborator, node: Node, adjoint: Node, active: set[Node]
+) -> Iterator[tuple[Node, Node]]:
+    if node.op == "cast":
+        yield node.args[0], adjoint
+    elif node.op in ("gate", "select"):
+        yield node.args[1], algebra.select(node.args[0], adjoint, ZERO)
+        if node.op == "select":
+            yield node.args[2], algebra.select(node.args[0], ZERO, adjoint)
+    elif node.op != "input":
+        yield from _by_entry(elaborator, node, adjoint, active)
+
+
+def _add(a: Node, b: Node) -> Node:
+    """Sums two gradients. Those of the two sides of one branch become a choice again."""
+    if a.op == b.op == "select" and a.args[0] is b.args[0]:
+        for first, second in ((a, b), (b, a)):
+            unused = (first.args[2], second.args[1])
+            if all(node.op == "constant" and node.detail == 0 for node in unused):
+                return make("select", a.type, (a.args[0], first.args[1], second.args[2]))
+    return algebra.apply("add", (a, b), a.dtype)
+
+
+def differentiate(
+    elaborator: Elaborator, outputs: Sequence[Node], seeds: Sequence[Node], inputs: Sequence[Node]
+) -> tuple[Node, ...]:
+    """Each input's gradient, given those of the outputs."""
+    outputs = gate_branches(outputs, inputs)
+    active = dependents(outputs, inputs)
+    adjoints: dict[Node, Node] = {}
+
+    def accumulate(node: Node, gradient: Node) -> None:
+        if node in active:
+            gradient = algebra.cast(gradient, node.type)
+            adjoints[node] = _add(adjoints[node], gradient) if node in adjoints else gradient
+
+    for output, seed in zip(outputs, seeds, strict=True):
+        accumulate(output, seed)
+    for node in reversed(walk(outputs)):
+        adjoint = adjoints.get(node)
+        # A gradient that is zero by rule (floor's, say) stays zero, whatever lies under it.
+        if adjoint is not None and not (adjoint.op == "constant" and adjoint.detail == 0):
+            for argument, gradient in _contributions(elaborator, node, adjoint, active):
+                accumulate(argument, gradient)
+    return tuple(adjoints.get(node) or algebra.cast(ZERO, node.type) for node in inputs)

@@ -1,0 +1,274 @@
+"""Evaluates a formula's syntax to typed nodes."""
+
+from __future__ import annotations
+
+import ast
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+from .._diagnostics import suggestion
+from .._dtypes import DType
+from .._front.code import Code
+from . import algebra
+from .algebra import TypingError
+from .cases import Answers, Question, ask
+from .graph import Node
+
+CONSTANTS = {"pi": math.pi, "inf": math.inf, "nan": math.nan}
+_MAX_STEPS = 20_000
+
+_BINARY = {
+    ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "div", ast.FloorDiv: "floor_divide",
+    ast.Mod: "remainder", ast.BitAnd: "bitwise_and", ast.BitOr: "bitwise_or",
+    ast.BitXor: "bitwise_xor", ast.LShift: "bitwise_left_shift", ast.RShift: "bitwise_right_shift",
+    ast.Eq: "eq", ast.NotEq: "ne", ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge",
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class TextArgument:
+    """A `str` argument, whose value is known only through the answers about it."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Lazy:
+    """A value that asks its questions only if it is used."""
+
+    force: Callable[[], Value]
+
+
+Value = Node | TextArgument | str | None | tuple["Value", ...]
+Scope = dict[str, Value | Lazy]
+
+
+class Functions(Protocol):
+    """Resolves the calls in a formula."""
+
+    answers: Answers
+    default_float: DType
+
+    def call(self, name: str, args: list[Value], keywords: dict[str, Value]) -> Value: ...
+
+    def power(self, base: Node, exponent: Node) -> Node: ...
+
+
+def number(value: Value) -> Node:
+    if isinstance(value, Node):
+        return value
+    if value is None:
+        raise TypingError("this can be None here; test it first, as in `x if y is None else x * y`")
+    raise TypingError(
+        f"expected a number, not a {'tuple' if isinstance(value, tuple) else 'string'}"
+    )
+
+
+def numbers(value: Value) -> tuple[Node, ...]:
+    return tuple(map(number, value)) if isinstance(value, tuple) else (number(value),)
+
+
+class Evaluator:
+    """Runs one piece of code in a scope, which its assignments change."""
+
+    def __init__(self, code: Code, scope: Scope, functions: Functions) -> None:
+        self._code, self._scope, self._functions = code, scope, functions
+        self._steps = 0
+
+    def run(self) -> None:
+        self._block(self._code.statements)
+
+    def results(self) -> tuple[Node, ...]:
+        result = self._code.result
+        self._block(self._code.statements[:-1])
+        try:
+            return numbers(self._value(result))
+        except TypingError as error:
+            raise self._code.error(result, str(error)) from None
+
+    def _block(self, statements: tuple[ast.stmt, ...] | list[ast.stmt]) -> None:
+        for statement in statements:
+            self._count(statement)
+            match statement:
+                case ast.Assign(targets=targets, value=value):
+                    assigned = self._value(value)
+                    for target in targets:
+                        self._assign(target, assigned)
+                case ast.AugAssign(target=ast.Name(id=name) as target, op=op, value=value):
+                    current = ast.copy_location(ast.Name(name, ast.Load()), target)
+                    self._assign(
+                        target,
+                        self._value(ast.copy_location(ast.BinOp(current, op, value), target)),
+                    )
+                case ast.For(
+                    iter=ast.Call(
+                        func=ast.Name(id="range"),
+                        args=[ast.Constant(value=int(count))],
+                        keywords=[],
+                    ),
+                    orelse=[],
+                ):
+                    for index in range(count):
+                        self._assign(statement.target, algebra.constant(index))
+                        self._block(statement.body)
+                case ast.For():
+                    raise self._code.error(statement, "a loop is written `for _ in range(LITERAL)`")
+                case ast.Expr():
+                    raise self._code.error(statement, "this value is unused; assign it to a name")
+                case ast.If():
+                    raise self._code.error(
+                        statement, "a formula has no `if` statement; write `a if condition else b`"
+                    )
+                case ast.Return():
+                    raise self._code.error(
+                        statement, "a formula has no `return`; end it with an expression"
+                    )
+                case _:
+                    raise self._code.error(
+                        statement, "a formula has only assignments and `for` loops"
+                    )
+
+    def _count(self, syntax: ast.AST) -> None:
+        self._steps += 1
+        if self._steps > _MAX_STEPS:
+            raise self._code.error(
+                syntax, f"unrolled, the formula has more than {_MAX_STEPS} steps"
+            )
+
+    def _assign(self, target: ast.expr, value: Value) -> None:
+        if isinstance(target, ast.Name):
+            self._scope[target.id] = value
+        elif not isinstance(target, ast.Tuple):
+            raise self._code.error(target, "only names can be assigned to")
+        elif not isinstance(value, tuple) or len(value) != len(target.elts):
+            raise self._code.error(target, f"expected {len(target.elts)} values to unpack")
+        else:
+            for part, item in zip(target.elts, value, strict=True):
+                self._assign(part, item)
+
+    def _value(self, syntax: ast.expr) -> Value:
+        self._count(syntax)
+        try:
+            return self._evaluate(syntax)
+        except TypingError as error:
+            raise self._code.error(syntax, str(error)) from None
+
+    def _number(self, syntax: ast.expr) -> Node:
+        try:
+            return number(self._value(syntax))
+        except TypingError as error:
+            raise self._code.error(syntax, str(error)) from None
+
+    def _apply(self, name: str, *args: Node) -> Node:
+        return algebra.apply(name, args, self._functions.default_float)
+
+    def _evaluate(self, syntax: ast.expr) -> Value:
+        match syntax:
+            case ast.Constant(value=bool() | int() | float() | complex() as literal):
+                return algebra.constant(literal)
+            case ast.Constant(value=str() | None as static):
+                return static
+            case ast.Name(id=name):
+                return self._name(name)
+            case ast.Tuple(elts=parts) | ast.List(elts=parts):
+                return tuple(map(self._value, parts))
+            case ast.BinOp(left=left, op=ast.Pow(), right=right):
+                return self._functions.power(self._number(left), self._number(right))
+            case ast.BinOp(left=left, op=op, right=right) if type(op) in _BINARY:
+                return self._apply(_BINARY[type(op)], self._number(left), self._number(right))
+            case ast.UnaryOp(op=ast.Not(), operand=operand):
+                return algebra.negate(algebra.truth(self._number(operand)))
+            case ast.UnaryOp(op=ast.UAdd(), operand=operand):
+                return self._number(operand)
+            case ast.UnaryOp(op=op, operand=operand):
+                return self._apply(
+                    "neg" if isinstance(op, ast.USub) else "bitwise_not", self._number(operand)
+                )
+            case ast.BoolOp(op=op, values=operands):
+                return self._logic(isinstance(op, ast.And), operands)
+            case ast.Compare():
+                return self._comparisons(syntax)
+            case ast.IfExp(test=test, body=yes, orelse=no):
+                condition = algebra.truth(self._number(test))
+                if condition.op == "constant":
+                    return self._value(yes if condition.detail else no)
+                return self._select(condition, self._value(yes), self._value(no))
+            case ast.Subscript(value=whole, slice=index):
+                return self._item(self._value(whole), self._number(index))
+            case ast.Call(func=ast.Name(id=name)):
+                return self._call(name, syntax)
+        raise TypingError(f"a formula cannot contain `{ast.unparse(syntax)}`")
+
+    def _name(self, name: str) -> Value:
+        if name in self._scope:
+            value = self._scope[name]
+            return value.force() if isinstance(value, Lazy) else value
+        if name in CONSTANTS:
+            return algebra.constant(CONSTANTS[name])
+        hint = suggestion("self" if name == "input" else name, [*self._scope, *CONSTANTS])
+        raise TypingError(f"unknown name `{name}`{hint}")
+
+    def _call(self, name: str, syntax: ast.Call) -> Value:
+        if name in self._scope:
+            raise TypingError(f"`{name}` is a value here, which hides the function of that name")
+        args = list(map(self._value, syntax.args))
+        keywords = {str(keyword.arg): self._value(keyword.value) for keyword in syntax.keywords}
+        return self._functions.call(name, args, keywords)
+
+    def _item(self, whole: Value, index: Node) -> Value:
+        if not isinstance(whole, tuple):
+            raise TypingError("only a tuple can be indexed")
+        if type(index.detail) is not int or not -len(whole) <= index.detail < len(whole):
+            raise TypingError(f"the index must be a literal from 0 to {len(whole) - 1}")
+        return whole[index.detail]
+
+    def _select(self, condition: Node, yes: Value, no: Value) -> Value:
+        if not isinstance(yes, tuple) or not isinstance(no, tuple):
+            return algebra.select(condition, number(yes), number(no), self._functions.default_float)
+        if len(yes) != len(no):
+            raise TypingError(f"one branch has {len(yes)} values, and the other {len(no)}")
+        return tuple(self._select(condition, *pair) for pair in zip(yes, no, strict=True))
+
+    def _logic(self, conjunction: bool, operands: list[ast.expr]) -> Node:
+        result = algebra.TRUE if conjunction else algebra.FALSE
+        for operand in operands:
+            if result.op == "constant" and result.detail != conjunction:
+                break
+            later = algebra.truth(self._number(operand))
+            if result.op != "constant" and algebra.may_raise(later):
+                # As a branch, the later operand raises only where it is reached.
+                branches = (later, algebra.FALSE) if conjunction else (algebra.TRUE, later)
+                result = algebra.select(result, *branches)
+            else:
+                result = (algebra.both if conjunction else algebra.either)(result, later)
+        return result
+
+    def _comparisons(self, syntax: ast.Compare) -> Node:
+        result, left = algebra.TRUE, self._value(syntax.left)
+        for op, operand in zip(syntax.ops, syntax.comparators, strict=True):
+            right = self._value(operand)
+            result, left = algebra.both(result, self._compare(left, op, right)), right
+        return result
+
+    def _compare(self, left: Value, op: ast.cmpop, right: Value) -> Node:
+        if isinstance(left, Node) and isinstance(right, Node) and type(op) in _BINARY:
+            return self._apply(_BINARY[type(op)], left, right)
+        if isinstance(op, ast.In | ast.NotIn) and isinstance(right, tuple):
+            found = algebra.FALSE
+            for candidate in right:
+                found = algebra.either(found, self._compare(left, ast.Eq(), candidate))
+        elif isinstance(op, ast.Is | ast.IsNot | ast.Eq | ast.NotEq):
+            found = algebra.constant(self._same(left, right))
+        else:
+            found = self._apply("lt", number(left), number(right))
+        return algebra.negate(found) if isinstance(op, ast.NotIn | ast.IsNot | ast.NotEq) else found
+
+    def _same(self, left: Value, right: Value) -> bool:
+        if left is None or right is None or (isinstance(left, str) and isinstance(right, str)):
+            return left == right
+        for argument, text in ((left, right), (right, left)):
+            if isinstance(argument, TextArgument) and isinstance(text, str):
+                return ask(self._functions.answers, Question(argument.name, "equals", text))
+        raise TypingError("`is` takes None, and a str argument compares only with a quoted string")

@@ -1,0 +1,106 @@
+"""Typed expressions, as a graph in which equal expressions are one node."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Container, Hashable, Iterable
+from typing import Any, Literal, NamedTuple
+
+from .._dtypes import DType
+
+Number = bool | int | float | complex
+Op = Literal["input", "constant", "cast", "select", "primitive", "call", "detach", "gate"]
+
+
+class Type(NamedTuple):
+    """A weak type is a Python number's: it has full precision, and yields to a tensor's dtype."""
+
+    dtype: DType
+    weak: bool = False
+
+
+class Node:
+    """One operation. Nodes are interned, so `is` compares expressions.
+
+    `detail` is an input's name, a constant's value, a `Primitive` or a `Callee`. A `gate` has the
+    value of its second argument, and passes a gradient on only where its first is true. A node is
+    `uniform` if it is the same for every element.
+    """
+
+    __slots__ = ("args", "detail", "op", "type", "uniform")
+    op: Op
+    type: Type
+    args: tuple[Node, ...]
+    detail: Any
+    uniform: bool
+
+    @property
+    def dtype(self) -> DType:
+        return self.type.dtype
+
+    def with_args(self, args: tuple[Node, ...]) -> Node:
+        return self if args == self.args else make(self.op, self.type, args, self.detail)
+
+
+_interned: dict[Hashable, Node] = {}
+
+
+def make(
+    op: Op, type_: Type, args: tuple[Node, ...] = (), detail: Hashable = None, uniform: bool = True
+) -> Node:
+    # repr tells -0.0 from 0.0, and makes NaN equal to itself.
+    key = (op, type_, args, repr(detail) if op == "constant" else detail, uniform)
+    node = _interned.get(key)
+    if node is None:
+        node = Node()
+        node.op, node.type, node.args, node.detail = op, type_, args, detail
+        node.uniform = uniform and all(arg.uniform for arg in args)
+        node = _interned.setdefault(key, node)
+    return node
+
+
+def element(name: str, dtype: DType) -> Node:
+    """An input that differs from element to element."""
+    return make("input", Type(dtype), detail=name, uniform=False)
+
+
+def scalar(name: str, dtype: DType) -> Node:
+    return make("input", Type(dtype, weak=True), detail=name)
+
+
+def walk(roots: Iterable[Node], floor: Container[Node] = ()) -> list[Node]:
+    """Every node under the roots, arguments first, but none under those of `floor`.
+
+    Unrolled loops are too deep to recurse on.
+    """
+    order: dict[Node, None] = {}
+    stack = [(root, False) for root in roots][::-1]
+    while stack:
+        node, expanded = stack.pop()
+        if node in order:
+            continue
+        if expanded or not node.args or node in floor:
+            order[node] = None
+        else:
+            stack.append((node, True))
+            stack.extend([(arg, False) for arg in reversed(node.args)])
+    return list(order)
+
+
+def rewrite(
+    roots: Iterable[Node],
+    rule: Callable[[Node, tuple[Node, ...]], Node],
+    floor: Container[Node] = (),
+) -> tuple[Node, ...]:
+    """Replaces each node by what `rule` makes of it and of its rewritten arguments.
+
+    The nodes of `floor` stay as they are.
+    """
+    roots = tuple(roots)
+    new: dict[Node, Node] = {}
+    for node in walk(roots, floor):
+        new[node] = node if node in floor else rule(node, tuple([new[arg] for arg in node.args]))
+    return tuple(new[root] for root in roots)
+
+
+def input_names(roots: Iterable[Node]) -> frozenset[str]:
+    return frozenset(node.detail for node in walk(roots) if node.op == "input")

@@ -1,0 +1,70 @@
+"""Where each node's value matters: the conditions of the branches that use it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator
+
+from . import algebra
+from .algebra import TRUE
+from .graph import Node, make, rewrite, walk
+
+
+def _uses(node: Node, guard: Node) -> Iterator[tuple[Node, Node]]:
+    """Each argument, and where this node uses it."""
+    for index, arg in enumerate(node.args):
+        if node.op != "select" or index == 0:
+            yield arg, guard
+        else:
+            yield (
+                arg,
+                algebra.both(guard, node.args[0] if index == 1 else algebra.negate(node.args[0])),
+            )
+
+
+def find_guards(
+    roots: Collection[Node], within: Collection[Node] | None = None
+) -> dict[Node, Node]:
+    """For each node that the roots reach through nodes of `within`, where its value is used."""
+    guards = {root: TRUE for root in roots if within is None or root in within}
+    for node in reversed(walk(roots)):
+        if node not in guards:
+            continue
+        for arg, guard in _uses(node, guards[node]):
+            if within is None or arg in within:
+                guards[arg] = algebra.either(guards[arg], guard) if arg in guards else guard
+    return guards
+
+
+def dependents(roots: Iterable[Node], inputs: Collection[Node]) -> set[Node]:
+    """The nodes through which a gradient can reach the inputs."""
+    active: set[Node] = set()
+    for node in walk(roots):
+        carries = node.dtype.inexact and node.op != "detach"
+        if carries and (node in inputs or any(arg in active for arg in node.args)):
+            active.add(node)
+    return active
+
+
+def gate_branches(roots: Iterable[Node], inputs: Collection[Node]) -> tuple[Node, ...]:
+    """Puts a gate wherever a value enters a branch.
+
+    An untaken branch gets a zero gradient, which its rules may turn into NaN (0 / 0 for a guarded
+    log). The gate selects instead of multiplying, so that NaN goes no further.
+    """
+    roots = rewrite(
+        roots, lambda node, args: args[1] if node.op == "gate" else node.with_args(args)
+    )
+    guards = find_guards(roots, dependents(roots, inputs))
+    gated: dict[Node, Node] = {}
+    for node in walk(roots):
+        if node not in guards:
+            continue
+        guard, args = guards[node], []
+        for arg, used in _uses(node, guard):
+            shared = arg in guards and (arg.op == "input" or guards[arg] is not used)
+            value = gated.get(arg, arg)
+            args.append(
+                make("gate", arg.type, (guard, value)) if shared and guard is not TRUE else value
+            )
+        gated[node] = node.with_args(tuple(args))
+    return tuple(gated.get(root, root) for root in roots)

@@ -1,0 +1,86 @@
+"""The scalar primitives: the only operators that the generator knows by name.
+
+Each stands for the built-in operator of its name, whose entry in derivatives.yaml is its rule.
+Those with a leading underscore have no operator and no rule.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from .._dtypes import Kind
+
+_B, _I, _F, _C = Kind
+
+
+@dataclass(frozen=True, eq=False)
+class Primitive:
+    name: str
+    arity: int
+    kinds: tuple[Kind, ...]  # lower kinds are converted to floats, if the first is floating
+    result: Literal["same", "bool", "real", "complex", "int32"] = "same"
+    cost: int = 1  # in additions, roughly
+    commutes: bool = False
+    divides: bool = False  # by its second argument, which must not be an integer zero
+    has_hard_inputs: bool = False  # the floating form has a fast part and a rare slow one
+    fold: Callable[..., Any] | None = None  # on Python numbers
+    operator_name: str | None = None  # if it differs
+
+    @property
+    def operator(self) -> str:
+        return self.operator_name or self.name
+
+
+_TABLE = [
+    Primitive("add", 2, (_B, _I, _F, _C), commutes=True, fold=operator.add),
+    Primitive("sub", 2, (_I, _F, _C), fold=operator.sub),
+    Primitive("mul", 2, (_B, _I, _F, _C), commutes=True, fold=operator.mul),
+    Primitive("div", 2, (_F, _C), cost=3, fold=operator.truediv),
+    Primitive("neg", 1, (_I, _F, _C), fold=operator.neg),
+    Primitive("pow", 2, (_I, _F, _C), cost=40),
+    *(
+        Primitive(name, 2, (_I, _F), cost=12, divides=True, has_hard_inputs=True)
+        for name in ("floor_divide", "remainder", "fmod")
+    ),
+    *(Primitive(name, 2, (_B, _I, _F), commutes=True) for name in ("minimum", "maximum")),
+    *(
+        Primitive(name, 2, (_B, _I, _F, _C), "bool", commutes=True, fold=getattr(operator, name))
+        for name in ("eq", "ne")
+    ),
+    *(
+        Primitive(name, 2, (_B, _I, _F), "bool", fold=getattr(operator, name))
+        for name in ("lt", "le", "gt", "ge")
+    ),
+    Primitive("bitwise_and", 2, (_B, _I), commutes=True, fold=operator.and_),
+    Primitive("bitwise_or", 2, (_B, _I), commutes=True, fold=operator.or_),
+    Primitive("bitwise_xor", 2, (_B, _I), commutes=True, fold=operator.xor),
+    Primitive("bitwise_not", 1, (_B, _I)),
+    Primitive("bitwise_left_shift", 2, (_I,)),
+    Primitive("bitwise_right_shift", 2, (_I,)),
+    Primitive("abs", 1, (_I, _F, _C), "real"),
+    Primitive("sgn", 1, (_C,), cost=20),
+    Primitive("real", 1, (_B, _I, _F, _C), "real"),
+    Primitive("imag", 1, (_B, _I, _F, _C), "real"),
+    Primitive(
+        "conj", 1, (_B, _I, _F, _C), fold=lambda z: z.conjugate(), operator_name="conj_physical"
+    ),
+    Primitive("complex", 2, (_F,), "complex"),
+    *(Primitive(name, 1, (_F,)) for name in ("floor", "ceil", "trunc", "round")),
+    *(Primitive(name, 1, (_F, _C), cost=4) for name in ("sqrt", "rsqrt")),
+    *(
+        Primitive(name, 1, (_F, _C), cost=16)
+        for name in ("exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "tanh", "sigmoid")
+    ),
+    *(
+        Primitive(name, 1, (_F, _C), cost=24, has_hard_inputs=True)
+        for name in ("sin", "cos", "tan")
+    ),
+    Primitive("erf", 1, (_F,), cost=24),
+    Primitive("_mantissa", 1, (_F,), cost=4),
+    Primitive("_exponent", 1, (_F,), "int32", cost=4),
+    Primitive("_scalbn", 2, (_F,), cost=6),
+]
+PRIMITIVES = {primitive.name: primitive for primitive in _TABLE}

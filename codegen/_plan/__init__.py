@@ -1,0 +1,1 @@
+"""Decides, once, which kernels and gradients each operator needs."""

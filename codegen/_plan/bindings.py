@@ -1,0 +1,101 @@
+"""Plans the Python names that a pack defines, and refuses those that clash."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from .._diagnostics import Position, Report, SourceError
+from .._front import symbols
+from .._front.model import Operator, Pack
+
+Form = Literal["call", "inplace", "property", "operator", "reflected", "augmented"]
+METHODS = "Tensor"  # the owner of methods; any other owner is a module, and "" the top level
+
+
+@dataclass(frozen=True)
+class Binding:
+    owner: str
+    name: str
+    form: Form
+    overloads: list[Operator] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Taken:
+    """Names that pyops defines by hand."""
+
+    functions: Collection[str] = ()
+    methods: Collection[str] = ()
+
+
+def _claims(operator: Operator) -> Iterator[tuple[str, str, Form, Position]]:
+    variants = operator.variants
+    owners = [
+        owner
+        for owner, variant in ((operator.module, "function"), (METHODS, "method"))
+        if variant in variants
+    ]
+    positions = (operator.position, *(alias.position for alias in operator.aliases))
+    for name, position in zip(operator.names, positions, strict=True):
+        for owner in owners:
+            yield owner, name, "call", position
+        if "inplace" in variants:
+            for owner in owners or [operator.module]:
+                yield owner, f"{name}_", "inplace", position
+        if "property" in variants:
+            yield METHODS, name, "property", position
+    if operator.symbol:
+        operands = sum(parameter.required for parameter in operator.parameters)
+        stem = symbols.method_stem(operator.symbol, operands)
+        yield METHODS, f"__{stem}__", "operator", operator.position
+        if operands == 2 and operator.symbol in symbols.ARITHMETIC:
+            yield METHODS, f"__r{stem}__", "reflected", operator.position
+            if "inplace" in variants:
+                yield METHODS, f"__i{stem}__", "augmented", operator.position
+
+
+def plan_bindings(pack: Pack, taken: Taken, report: Report) -> list[Binding]:
+    methods = set(taken.methods)
+    if pack.builtin:
+        methods |= {
+            name
+            for op in pack.builtin.operators
+            for owner, name, _, _ in _claims(op)
+            if owner == METHODS
+        }
+    functions = {operator.module.split(".")[0] for operator in pack.operators}
+    if not pack.builtin:
+        functions |= set(taken.functions)
+    bindings: dict[tuple[str, str], Binding] = {}
+    for operator in pack.operators:
+        with report.collecting():
+            if not pack.builtin and operator.module.split(".")[0] in {*taken.functions, METHODS}:
+                raise SourceError(
+                    operator.position,
+                    f"`pyops.{operator.module}` already exists, so it cannot be a module "
+                    "of operators",
+                )
+            for owner, name, form, position in _claims(operator):
+                if name in {METHODS: methods, "": functions}.get(owner, ()):
+                    raise SourceError(
+                        position, f"`{owner or 'pyops'}.{name}` already exists; choose another name"
+                    )
+                binding = bindings.setdefault((owner, name), Binding(owner, name, form))
+                for other in binding.overloads:
+                    special = form in ("operator", "reflected", "augmented")
+                    if (
+                        binding.form != form
+                        or other is operator
+                        or form == "property"
+                        or (other.name != operator.name and not special)
+                        or other.module != operator.module
+                    ):
+                        raise SourceError(
+                            position,
+                            f"`{name}` is already defined by `{other.schema.full_name}` on line "
+                            f"{other.position.line}",
+                        )
+                binding.overloads.append(operator)
+    return list(bindings.values())

@@ -1,0 +1,239 @@
+"""Plans an operator's gradient: what computes it, and what the forward call must save."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from .._diagnostics import SourceError
+from .._dtypes import DType, Kind
+from .._front.model import Composite, Operator, Pack, Parameter, Reduction
+from .._front.schema import Return
+from .._ir import algebra, graph
+from .._ir.algebra import TypingError
+from .._ir.cases import Answers, Question, ask
+from .._ir.differentiate import apply_entry, differentiate, gradient_scope
+from .._ir.graph import Node, Type
+from . import arguments, python_code
+from .forward import COUNT, INDEX, Forward, state_inputs
+from .plans import FusedGradient, Gradient, Kernel, Loop, Plan, Reducer, Role, Slot, state_name
+
+_MAX_SLOTS = 32  # PYOPS_MAX_ARGUMENTS
+_ADVICE = (
+    "give it an entry in derivatives.yaml, with a formula or `non_differentiable` for each input"
+)
+
+
+def grad_name(index: int) -> str:
+    return f"_grad{index}"
+
+
+def result_name(index: int) -> str:
+    return f"_result{index}"
+
+
+def _explicit_inputs(operator: Operator) -> tuple[Parameter, ...]:
+    formulas = operator.derivative.formulas if operator.derivative else {}
+    return tuple(parameter for parameter in operator.tensors if parameter.name in formulas)
+
+
+def plan_python_gradient(pack: Pack, operator: Operator) -> Gradient | None:
+    """For an operator whose formulas, if it has any, run as tensor operations."""
+    if operator.derivative is None:
+        exact = all(
+            isinstance(dtype, DType) and not dtype.inexact for dtype in operator.result_dtypes
+        )
+        if isinstance(operator.body, Composite) or exact or not operator.differentiable:
+            return None
+        raise SourceError(
+            operator.position,
+            f"`{operator.name}` has a floating result but no derivative; {_ADVICE}",
+        )
+    inputs = _explicit_inputs(operator)
+    if not inputs:
+        return None
+    extra = ("count", "index") if isinstance(operator.body, Reduction) else ()
+    values = (
+        *(parameter.variable for parameter in operator.parameters),
+        *operator.result_names,
+        *extra,
+    )
+    if len(set(values)) < len(values):
+        raise SourceError(
+            operator.position,
+            "an argument has the name of an output, which hides it in derivatives; rename it",
+        )
+    uses = [python_code.find_uses(pack, operator, parameter.name, values) for parameter in inputs]
+    reads = tuple(frozenset(read) for read, _ in uses)
+    return Gradient(
+        inputs, values, reads, frozenset(name for _, names in uses for name in names), None
+    )
+
+
+def _derive_reduction(
+    forward: Forward, reducer: Reducer, grads: Sequence[Node], inputs: Sequence[Node]
+) -> tuple[Node, ...]:
+    a, b, acc = (state_inputs(state, reducer.map) for state in ("a", "b", "acc"))
+    for combined, pair in zip(reducer.combine, zip(a, b, strict=True), strict=True):
+        is_sum = algebra.is_primitive(combined, "add") and set(combined.args) == set(pair)
+        if combined.dtype.inexact and not is_sum:
+            raise TypingError("its `combine` is not a sum")
+    seeds = differentiate(forward.elaborator, reducer.outputs, grads, acc)
+    return differentiate(forward.elaborator, reducer.map, seeds, inputs)
+
+
+def _gradients(
+    operator: Operator, forward: Forward, parameters: Sequence[Parameter]
+) -> tuple[Node, ...]:
+    elaborator, program = forward.elaborator, forward.program
+    types = [
+        wanted.compute
+        if isinstance(wanted, DType) and wanted.kind is not output.dtype.kind
+        else output.dtype
+        for output, wanted in zip(program.outputs, operator.result_dtypes, strict=True)
+    ]
+    grads = [
+        graph.element(grad_name(k), dtype) if dtype.inexact else algebra.ZERO
+        for k, dtype in enumerate(types)
+    ]
+    inputs = [arguments.operand(parameter, forward.common, elaborator) for parameter in parameters]
+    if operator.derivative is None:
+        try:
+            if isinstance(program, Reducer):
+                return _derive_reduction(forward, program, grads, inputs)
+            return differentiate(elaborator, program.outputs, grads, inputs)
+        except TypingError as error:
+            raise SourceError(
+                operator.position,
+                f"the gradient of `{operator.name}` cannot be derived, as {error}; {_ADVICE}",
+            ) from None
+    results = [graph.element(result_name(k), dtype) for k, dtype in enumerate(types)]
+    scope = {**gradient_scope(operator, grads, results), **forward.scope}
+    if isinstance(program, Reducer):
+        scope = {"count": COUNT, "index": INDEX, **scope}
+    common = algebra.cast(algebra.FALSE, Type(forward.common))
+    return tuple(
+        algebra.cast(
+            apply_entry(elaborator, operator, scope, common, parameter.name)
+            if node.dtype.inexact
+            else algebra.ZERO,
+            node.type,
+        )
+        for parameter, node in zip(parameters, inputs, strict=True)
+    )
+
+
+def _is_differentiable(operator: Operator, forward: Forward) -> bool:
+    floating_input = any(
+        arguments.operand(p, forward.common, forward.elaborator).dtype.inexact
+        for p in operator.differentiable
+    )
+    outputs = zip(forward.program.outputs, operator.result_dtypes, strict=True)
+    return floating_input and any(
+        (wanted if isinstance(wanted, DType) else node.dtype).inexact for node, wanted in outputs
+    )
+
+
+def _state_operator(operator: Operator, components: int) -> Operator:
+    """The same reduction without its `finish`."""
+    assert isinstance(operator.body, Reduction)
+    returns = (Return(operator.schema.returns[0].type),) * components
+    schema = replace(operator.schema, overload=f"{operator.schema.overload}_state", returns=returns)
+    body = replace(operator.body, finish=None)
+    return replace(
+        operator, schema=schema, body=body, result_dtypes=(None,) * components, checks=()
+    )
+
+
+def _kernel(
+    symbol: str, operator: Operator, slots: Sequence[Slot], outputs: dict[DType, tuple[Node, ...]]
+) -> Kernel:
+    read = graph.input_names(node for nodes in outputs.values() for node in nodes)
+    # The gradients always take part, since they give the results their shape.
+    kept = [
+        Slot(
+            slot.name,
+            slot.role if slot.name in read or slot.name.startswith("_grad") else Role.OPAQUE,
+        )
+        for slot in slots
+    ]
+    count = len(next(iter(outputs.values())))
+    if 1 + len(kept) + count > _MAX_SLOTS:
+        raise SourceError(
+            operator.position,
+            f"its backward kernel would have more than {_MAX_SLOTS} arguments and results",
+        )
+    return Kernel(
+        symbol=symbol,
+        slots=(Slot("_dtype", Role.DTYPE), *kept),
+        programs={dtype: Loop(nodes) for dtype, nodes in outputs.items()},
+        dtypes=frozenset(dtype for dtype in operator.dtypes if dtype.compute in outputs),
+        result_dtypes=(None,) * count,
+    )
+
+
+def plan_fused_gradient(
+    symbol: str,
+    operator: Operator,
+    answers: Answers,
+    forwards: Sequence[Forward],
+    plan_helper: Callable[[Operator], Plan],
+) -> Gradient | None:
+    forwards = [forward for forward in forwards if _is_differentiable(operator, forward)]
+    candidates = _explicit_inputs(operator) if operator.derivative else operator.differentiable
+    if not forwards or not candidates:
+        return None
+    inputs = tuple(
+        p
+        for p in candidates
+        if not answers.get(arguments.number_question(p))
+        and not (p.optional and ask(answers, Question(p.name, "none")))
+    )
+    if not inputs:
+        return None
+    graphs = {forward.common: _gradients(operator, forward, inputs) for forward in forwards}
+    lowered = {
+        forward.common: forward.elaborator.lower(graphs[forward.common]) for forward in forwards
+    }
+    reads = tuple(
+        graph.input_names(nodes[i] for nodes in graphs.values()) for i in range(len(inputs))
+    )
+
+    outputs = range(len(operator.schema.returns))
+    slots = [
+        *arguments.slots(operator, answers),
+        *(Slot(result_name(k), Role.OPERAND) for k in outputs),
+    ]
+    state = None
+    if isinstance(program := forwards[0].program, Reducer):
+        slots += [Slot(COUNT.detail, Role.CONSTANT), Slot(INDEX.detail, Role.OPERAND)]
+        accumulators = [state_name("acc", k) for k in range(len(program.map))]
+        if any(name in read for read in reads for name in accumulators):
+            state = plan_helper(_state_operator(operator, len(accumulators)))
+            slots += [Slot(name, Role.OPERAND) for name in accumulators]
+            reads = tuple(
+                read | {parameter.name for parameter in operator.tensors} for read in reads
+            )
+
+    def is_grad(node: Node) -> bool:
+        return node.op == "input" and node.detail == grad_name(0) and len(outputs) == 1
+
+    unchanged = frozenset(
+        i for i in range(len(inputs)) if all(is_grad(nodes[i]) for nodes in graphs.values())
+    )
+    computed = tuple(i for i in range(len(inputs)) if i not in unchanged)
+    # One kernel for each input alone and one for all together: the other subsets are rare.
+    groups = dict.fromkeys([*((i,) for i in computed), *([computed] if computed else [])])
+    every_slot = [*(Slot(grad_name(k), Role.OPERAND) for k in outputs), *slots]
+    kernels = {
+        group: _kernel(
+            f"{symbol}_backward_{'_'.join(map(str, group))}",
+            operator,
+            every_slot,
+            {dtype: tuple(nodes[i] for i in group) for dtype, nodes in lowered.items()},
+        )
+        for group in groups
+    }
+    widest: dict[Kind, DType] = {dtype.kind: dtype for dtype in graphs}
+    fused = FusedGradient(kernels, {kind: graphs[dtype] for kind, dtype in widest.items()})
+    return Gradient(inputs, tuple(slot.name for slot in slots), reads, frozenset(), fused, state)

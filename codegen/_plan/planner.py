@@ -1,0 +1,132 @@
+"""Plans a whole pack. Every mistake that the loader cannot see is found here."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from .._diagnostics import Report, SourceError
+from .._dtypes import FLOAT64, DType
+from .._front.model import Native, Operator, Pack, Parameter, Pointwise, Reduction
+from .._ir import graph
+from .._ir.algebra import TypingError
+from .._ir.calls import own_dtype
+from .._ir.cases import Answers, ask, explore
+from . import arguments, forward, gradients, python_code
+from .plans import Case, Kernel, Loop, NativeCall, PackPlan, Plan, Program
+
+
+def _roots(program: Program) -> tuple[graph.Node, ...]:
+    assert not isinstance(program, NativeCall)
+    return program.outputs if isinstance(program, Loop) else program.map
+
+
+def _deserves_number_case(
+    pack: Pack, operator: Operator, answers: Answers, parameter: Parameter
+) -> bool:
+    """Whether passing a number for this tensor leaves work that can be done once, in double.
+
+    If not, the tensor's kernel serves, and the runtime repeats the number for it.
+    """
+    assumed = {**answers, arguments.number_question(parameter): True}
+    for dtype in {dtype.kind: dtype for dtype in arguments.compute_dtypes(operator)}.values():
+        as_number, as_tensor = (
+            graph.walk(_roots(forward.elaborate(pack, operator, case, dtype).lowered()))
+            for case in (assumed, answers)
+        )
+        for node in as_number:
+            if (
+                node.uniform
+                and node.op == "primitive"
+                and parameter.name in graph.input_names([node])
+            ):
+                return True
+        if sum(node.op == "primitive" for node in as_number) != sum(
+            node.op == "primitive" for node in as_tensor
+        ):
+            return True
+    return False
+
+
+class _FormulaPlanner:
+    """Plans the cases of a pointwise operator or a reduction."""
+
+    def __init__(self, pack: Pack, operator: Operator, rounds_to_half: bool) -> None:
+        self._pack, self._operator, self._rounds_to_half = pack, operator, rounds_to_half
+        self._count = 0
+
+    def case(self, answers: Answers) -> Case:
+        pack, operator = self._pack, self._operator
+        for parameter in operator.tensors:
+            question = arguments.number_question(parameter)
+            undecided = parameter.takes_numbers and parameter.promotes and question not in answers
+            if undecided and _deserves_number_case(pack, operator, answers, parameter):
+                ask(answers, question)
+        symbol = f"{operator.key}_{self._count}"
+        forwards = [
+            forward.elaborate(pack, operator, answers, dtype)
+            for dtype in arguments.compute_dtypes(operator)
+        ]
+        kernel = Kernel(
+            symbol=symbol,
+            slots=arguments.slots(operator, answers),
+            programs={each.common: each.lowered() for each in forwards},
+            dtypes=operator.dtypes,
+            result_dtypes=operator.mutated or operator.result_dtypes,
+            promote=operator.promote,
+            rounds_to_half=self._rounds_to_half,
+        )
+        if operator.mutated:
+            gradient = None
+        elif operator.derivative and not python_code.is_pointwise(pack, operator.derivative):
+            gradient = gradients.plan_python_gradient(pack, operator)
+        else:
+            helper = partial(plan_operator, pack, rounds_to_half=False)
+            gradient = gradients.plan_fused_gradient(symbol, operator, answers, forwards, helper)
+        self._count += 1
+        return Case(symbol, kernel, gradient)
+
+
+def _native_call(operator: Operator, common: DType) -> NativeCall:
+    default_float = common.real if common.inexact else FLOAT64
+    operands = {
+        p: own_dtype(p, default_float) if p.own_dtypes else common for p in operator.tensors
+    }
+    outputs = (
+        operands[wanted] if isinstance(wanted, Parameter) else (wanted or common).compute
+        for wanted in operator.result_dtypes
+    )
+    return NativeCall(tuple(operands.values()), tuple(outputs))
+
+
+def plan_operator(pack: Pack, operator: Operator, rounds_to_half: bool = True) -> Plan:
+    python_code.check_names(pack, operator)
+    if isinstance(operator.body, Pointwise | Reduction):
+        try:
+            return Plan(
+                operator,
+                explore(_FormulaPlanner(pack, operator, rounds_to_half).case, operator.position),
+            )
+        except TypingError as error:
+            raise SourceError(operator.position, str(error)) from None
+    symbol, kernel = f"{operator.key}_0", None
+    if isinstance(operator.body, Native):
+        programs: dict[DType, Program] = {
+            dtype: _native_call(operator, dtype) for dtype in arguments.compute_dtypes(operator)
+        }
+        kernel = Kernel(
+            symbol,
+            arguments.slots(operator, {}),
+            programs,
+            operator.dtypes,
+            operator.result_dtypes,
+            operator.promote,
+        )
+    return Plan(operator, Case(symbol, kernel, gradients.plan_python_gradient(pack, operator)))
+
+
+def plan_pack(pack: Pack, report: Report) -> PackPlan:
+    plans = []
+    for operator in pack.operators:
+        with report.collecting():
+            plans.append(plan_operator(pack, operator))
+    return PackPlan(pack, tuple(plans))

@@ -1,0 +1,135 @@
+"""What the emitters are given: every decision about an operator, already made."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum
+
+from .._dtypes import DType, Kind
+from .._front.model import Operator, Pack, Parameter
+from .._ir.cases import Branch, leaves
+from .._ir.graph import Node
+
+
+class Role(Enum):
+    """As in abi.h."""
+
+    OPERAND = "OPERAND"
+    SCALAR = "SCALAR"
+    CONSTANT = "CONSTANT"
+    DTYPE = "DTYPE"
+    DIMS = "DIMS"
+    KEEPDIM = "KEEPDIM"
+    OPAQUE = "OPAQUE"
+
+
+@dataclass(frozen=True)
+class Slot:
+    """One argument of a kernel."""
+
+    name: str
+    role: Role
+    promotes: bool = False
+    accepts: frozenset[DType] = frozenset()
+
+
+@dataclass(frozen=True)
+class Loop:
+    outputs: tuple[Node, ...]
+
+
+@dataclass(frozen=True)
+class Reducer:
+    """`combine` reads the states a[k] and b[k], and `outputs` read acc[k]; see `state_name`."""
+
+    identity: tuple[Node, ...]
+    map: tuple[Node, ...]
+    combine: tuple[Node, ...]
+    outputs: tuple[Node, ...]
+    commutative: bool
+
+
+@dataclass(frozen=True)
+class NativeCall:
+    operands: tuple[DType, ...]
+    outputs: tuple[DType, ...]
+
+
+Program = Loop | Reducer | NativeCall
+
+
+def state_name(state: str, component: int) -> str:
+    return f"_{state}{component}"
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """A descriptor that the runtime can call, with a lowered program per compute dtype."""
+
+    symbol: str
+    slots: tuple[Slot, ...]
+    programs: dict[DType, Program]
+    dtypes: frozenset[DType]
+    result_dtypes: tuple[DType | Parameter | None, ...]
+    promote: str | None = None
+    rounds_to_half: bool = True
+
+
+@dataclass(frozen=True)
+class FusedGradient:
+    """Gradients that are pointwise: as kernels, and as graphs to render for `create_graph`."""
+
+    # By the inputs whose gradients each writes. An input in none gets the output's own gradient.
+    kernels: dict[tuple[int, ...], Kernel]
+    graphs: dict[Kind, tuple[Node, ...]]
+
+
+@dataclass(frozen=True)
+class Gradient:
+    inputs: tuple[Parameter, ...]
+    values: tuple[str, ...]  # what the formulas are given after the outputs' gradients
+    reads: tuple[frozenset[str], ...]  # per input, the values whose elements it needs
+    inspects: frozenset[str]  # values of which only the shape, strides or dtype are needed
+    fused: FusedGradient | None  # if None, the entry's formulas run as Python
+    state: Plan | None = None  # a reduction's `acc`, recomputed by an operator of its own
+
+
+@dataclass(frozen=True)
+class Case:
+    symbol: str
+    kernel: Kernel | None
+    gradient: Gradient | None
+
+
+@dataclass(frozen=True)
+class Plan:
+    operator: Operator
+    tree: Branch[Case] | Case
+
+    @property
+    def cases(self) -> list[Case]:
+        return list(leaves(self.tree))
+
+    @property
+    def helpers(self) -> list[Plan]:
+        return [
+            case.gradient.state for case in self.cases if case.gradient and case.gradient.state
+        ][:1]
+
+    @property
+    def kernels(self) -> list[Kernel]:
+        forward = [case.kernel for case in self.cases if case.kernel]
+        fused = [
+            case.gradient.fused for case in self.cases if case.gradient and case.gradient.fused
+        ]
+        return forward + [kernel for gradient in fused for kernel in gradient.kernels.values()]
+
+
+@dataclass(frozen=True)
+class PackPlan:
+    pack: Pack
+    plans: tuple[Plan, ...]
+
+    @property
+    def with_helpers(self) -> list[Plan]:
+        return [each for plan in self.plans for each in (*plan.helpers, plan)]

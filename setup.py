@@ -1,0 +1,52 @@
+"""Runs the generator and the compiler. The metadata is in pyproject.toml."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from setuptools import Distribution, setup
+from setuptools.command.build_py import build_py
+
+ROOT = Path(__file__).resolve().parent
+sys.path.insert(0, str(ROOT))
+
+from codegen._build.builder import Options, build_checkout  # noqa: E402
+from codegen._diagnostics import BuildError  # noqa: E402
+
+
+class BuildWithKernels(build_py):
+    """Builds in the checkout, which keeps reinstalls incremental, and then copies the result."""
+
+    def run(self) -> None:
+        try:
+            build_checkout(ROOT, Options(os.environ.get("PYOPS_LEVELS", "native")))
+        except BuildError as error:
+            raise SystemExit(str(error)) from None
+        package = Path(self.build_lib) / "pyops"
+        if not self.editable_mode:
+            # Files of an earlier build would otherwise ride along.
+            shutil.rmtree(package, ignore_errors=True)
+        super().run()
+        if self.editable_mode:
+            return
+        skipped = shutil.ignore_patterns("__pycache__")
+        shutil.copytree(ROOT / "pyops" / "_generated", package / "_generated", ignore=skipped)
+        for folder in ("include", "kernels"):
+            shutil.copytree(ROOT / "csrc" / folder, package / "_sources" / "csrc" / folder)
+        for path in ROOT.glob("*.yaml"):
+            shutil.copy(path, package / "_sources")
+
+
+class BinaryDistribution(Distribution):
+    def has_ext_modules(self) -> bool:
+        return True
+
+
+setup(
+    distclass=BinaryDistribution,
+    cmdclass={"build_py": BuildWithKernels},
+    options={"bdist_wheel": {"py_limited_api": "cp311"}},
+)
