@@ -4,9 +4,9 @@ import operator
 
 import numpy as np
 import pytest
-from operators.finite_differences import check_gradients
 
 import pyops
+from operators.finite_differences import check_gradients
 
 CHANGES = {
     "method": lambda x: x.add_(1),

@@ -4,10 +4,10 @@ import operator
 
 import numpy as np
 import pytest
-from operators.arrays import to_array, to_tensor
-from operators.finite_differences import check_first_order, check_second_order
 
 import pyops
+from operators.arrays import to_array, to_tensor
+from operators.finite_differences import check_first_order, check_second_order
 
 SHAPE = (2, 3, 2)
 STEPS = 12

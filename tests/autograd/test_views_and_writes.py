@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from operators.arrays import LAYOUTS, ordinary, to_array
-from operators.finite_differences import check_first_order, check_gradients
 
 import pyops
+from operators.arrays import LAYOUTS, ordinary, to_array
+from operators.finite_differences import check_first_order, check_gradients
 
 # Views of a 3 x 4 tensor.
 VIEWS = {

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import yaml
-from operators.arrays import ALL, BOOL, COMPLEX, FLOATING, INTEGRAL
-from pyops.codegen import parse_schema
 
 import pyops
+from operators.arrays import ALL, BOOL, COMPLEX, FLOATING, INTEGRAL
+from pyops.codegen import parse_schema
 
 ROOT = Path(__file__).parents[2]
 

@@ -3,6 +3,8 @@
 import itertools
 
 import numpy as np
+
+import pyops
 from operators.arrays import (
     INEXACT,
     as_tuple,
@@ -12,8 +14,6 @@ from operators.arrays import (
     to_tensor,
     widest,
 )
-
-import pyops
 
 STEP = 1e-6
 

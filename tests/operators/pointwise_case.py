@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
+
 from operators import catalogue
 from operators.arrays import (
     ALL,
@@ -75,6 +76,7 @@ class Case:
     scale: Callable | None = None  # the size of the terms, where they may cancel
     special: tuple = tuple(dtype for dtype in ALL if dtype not in COMPLEX)
     signed_zeros: bool = True
+    reads_integers: bool = False  # as they are, although the result is floating
 
     def __str__(self):
         shown = ["T" if isinstance(item, Operand) else repr(item) for item in self.arguments]
@@ -120,7 +122,7 @@ class Case:
         if dtype in COMPLEX and self.complex_ulps is not None:
             ulps = self.complex_ulps
         # Exact operators are repeated in their own precision, and the others in a higher one.
-        promoted = floating(dtype) if self.result is floating else dtype
+        promoted = floating(dtype) if self.result is floating and not self.reads_integers else dtype
         working = widest(promoted) if ulps else computed_in(promoted)
         inputs = self.positional(
             array if operand.dtype else rounded(rounded(array, promoted), working)

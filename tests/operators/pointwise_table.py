@@ -4,6 +4,7 @@ import operator
 
 import numpy as np
 import scipy.special
+
 from operators import catalogue, shape_table
 from operators.arrays import ALL, BOOL, COMPLEX, FLOATING, INEXACT, INTEGRAL, NUMERIC
 from operators.pointwise_case import Case, Operand, boolean, floating, real
@@ -14,9 +15,10 @@ DIVISOR = Operand(divisor=True)
 WEIGHT = Operand(-0.5, 1.5)
 CONDITION = Operand(dtype="bool")
 EXPONENT = Operand(-9, 9, dtype="int32")
+UNSIGNED_EXPONENT = Operand(0, 9, dtype="uint8")
 
 EXACT = BOOL + INTEGRAL
-REAL = EXACT + FLOATING
+BELOW_UINT64 = tuple(dtype for dtype in EXACT if dtype != "uint64")
 REAL_NUMERIC = INTEGRAL + FLOATING
 
 
@@ -100,9 +102,11 @@ _ARITHMETIC = [
     _sum_of("rsub", (X, 5), lambda a, b: (b, -(3 * a)), {"alpha": 3}),
     Case("mul", (X, X), np.multiply, complex_ulps=3),
     Case("mul", (X, 3), np.multiply, only=NUMERIC, complex_ulps=3),
-    Case("div", (X, X), np.true_divide, result=floating, complex_ulps=4),
-    Case("div", (X, 3), np.true_divide, result=floating, complex_ulps=4),
-    Case("true_divide", (X, X), np.true_divide, result=floating, complex_ulps=4),
+    Case("div", (X, X), np.true_divide, result=floating, complex_ulps=4, reads_integers=True),
+    Case("div", (X, 3), np.true_divide, result=floating, complex_ulps=4, reads_integers=True),
+    Case(
+        "true_divide", (X, X), np.true_divide, result=floating, complex_ulps=4, reads_integers=True
+    ),
     Case("div", (X, DIVISOR), np.floor_divide, {"rounding_mode": "floor"}, only=REAL_NUMERIC),
     Case("div", (X, DIVISOR), _truncated_quotient, {"rounding_mode": "trunc"}, only=REAL_NUMERIC),
     Case("floor_divide", (X, DIVISOR), np.floor_divide),
@@ -160,7 +164,9 @@ _PIECEWISE = [
     Case("round", (X,), np.round),
     Case("frac", (X,), lambda x: x - np.trunc(x), signed_zeros=False),
     Case("frexp", (X,), _frexp, result=lambda dtype: (dtype, "int32")),
-    Case("ldexp", (X, EXPONENT), np.ldexp, result=floating, only=REAL),
+    Case("ldexp", (X, EXPONENT), np.ldexp, result=floating, only=BELOW_UINT64 + FLOATING),
+    # With a signed exponent, uint64 would promote to float64.
+    Case("ldexp", (X, UNSIGNED_EXPONENT), np.ldexp, result=floating, only=("uint64",)),
     Case("where", (CONDITION, X, X), np.where, special=ALL),
     Case("where", (CONDITION, X, 3), np.where, only=NUMERIC),
     Case(

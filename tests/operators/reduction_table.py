@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+
 from operators.arrays import INEXACT, assert_matches, widest
 
 

@@ -23,7 +23,8 @@ class Case:
 
     def __call__(self, first, *others):
         if hasattr(pyops.Tensor, self.name):
-            return getattr(first, self.name)(*others, *self.arguments)
+            member = getattr(first, self.name)
+            return member(*others, *self.arguments) if callable(member) else member
         return getattr(pyops, self.name)(first, *others, *self.arguments)
 
 
@@ -79,6 +80,7 @@ CASES = [
     Case("swapaxes", [BLOCK], (1, 2), lambda x: x.swapaxes(1, 2)),
     Case("swapdims", [BLOCK], (-3, 1), lambda x: x.swapaxes(0, 1)),
     *(Case("t", [shape], (), np.transpose) for shape in [(), (3,), (2, 3), (0, 3)]),
+    *(Case("T", [shape], (), np.transpose) for shape in [(), (2, 3), BLOCK]),
     Case("permute", [BLOCK], ((2, 0, 1),), lambda x: x.transpose(2, 0, 1)),
     Case("permute", [BLOCK], (1, -1, 0), lambda x: x.transpose(1, 2, 0)),
     Case("permute", [()], ((),), lambda x: x),

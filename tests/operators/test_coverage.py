@@ -1,9 +1,9 @@
 """No operator slips past the tables that the other tests in this folder run."""
 
 import pytest
-from operators import catalogue, pointwise_table, reduction_table, shape_table
 
 import pyops
+from operators import catalogue, pointwise_table, reduction_table, shape_table
 
 CORE_OPERATORS = """
     add sub subtract rsub mul multiply div divide true_divide floor_divide remainder fmod divmod
@@ -37,6 +37,8 @@ ALIASES = {
 # Operators whose references are written out in a test file, in place of a table.
 TESTED_ONE_BY_ONE = {
     *("copy_", "fill_", "zero_"),  # test_writes_and_casts
+    *("bool", "byte", "char", "short", "int", "long", "half", "bfloat16"),  # test_tensor_surface
+    *("float", "double", "cfloat", "cdouble", "type_as", "cpu"),
     *("matmul", "mm"),  # test_matrix_products
     *("tensor", "as_tensor", "from_numpy", "arange", "rand", "randn", "manual_seed"),
     *("empty", "zeros", "ones", "full", "empty_like", "zeros_like", "ones_like", "full_like"),

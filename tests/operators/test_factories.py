@@ -5,6 +5,8 @@ import itertools
 import numpy as np
 import pytest
 import scipy.stats
+
+import pyops
 from operators.arrays import (
     ALL,
     COMPLEX,
@@ -21,8 +23,6 @@ from operators.arrays import (
     to_array,
     to_tensor,
 )
-
-import pyops
 
 SHAPES = [(), (0,), (2, 0, 3), (1,), (3, 67), (65537,)]
 CONSTANTS = [("zeros", (), 0), ("ones", (), 1), ("full", (3,), 3)]

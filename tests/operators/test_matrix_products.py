@@ -4,6 +4,8 @@ import itertools
 
 import numpy as np
 import pytest
+
+import pyops
 from operators import catalogue
 from operators.arrays import (
     HALF,
@@ -18,8 +20,6 @@ from operators.arrays import (
     widest,
 )
 from operators.finite_differences import check_gradients, check_narrow_gradients
-
-import pyops
 
 MATRICES = [
     ((2, 3), (3, 4)),

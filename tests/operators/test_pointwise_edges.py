@@ -6,9 +6,9 @@ import operator
 import mpmath
 import numpy as np
 import pytest
-from operators.arrays import FLOATING, INTEGRAL, assert_matches, to_array, to_tensor
 
 import pyops
+from operators.arrays import FLOATING, INTEGRAL, assert_matches, to_array, to_tensor
 
 DIVISIONS = [
     ("floor_divide", {}),

@@ -4,6 +4,8 @@ import operator
 
 import numpy as np
 import pytest
+
+import pyops
 from operators import catalogue
 from operators.arrays import (
     LAYOUTS,
@@ -15,8 +17,6 @@ from operators.arrays import (
 )
 from operators.pointwise_case import Operand
 from operators.pointwise_table import CASES
-
-import pyops
 
 SHAPE = (3, 21)
 

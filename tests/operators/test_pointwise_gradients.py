@@ -4,13 +4,13 @@ import itertools
 
 import numpy as np
 import pytest
+
+import pyops
 from operators import catalogue
 from operators.arrays import HALF, INEXACT, as_tuple, epsilon, name_of, to_array, to_tensor
 from operators.finite_differences import check_first_order, check_gradients, check_narrow_gradients
 from operators.pointwise_case import boolean
 from operators.pointwise_table import CASES
-
-import pyops
 
 BROADCAST_SHAPES = [[(2, 3), (3,), (2, 1)], [(), (2, 1), (1, 2)], [(0, 2), (2,), ()]]
 

@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
+
 from operators import catalogue
 from operators.arrays import LARGE_SIZES, LAYOUTS, SMALL_SIZES, to_tensor
 from operators.pointwise_table import CASES, REFERENCED

@@ -5,6 +5,8 @@ import itertools
 
 import numpy as np
 import pytest
+
+import pyops
 from operators import catalogue
 from operators.arrays import (
     FLOATING,
@@ -21,8 +23,6 @@ from operators.arrays import (
 )
 from operators.finite_differences import check_gradients, check_narrow_gradients
 from operators.reduction_table import CASES
-
-import pyops
 
 each_case = pytest.mark.parametrize("case", CASES, ids=str)
 

@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+
+import pyops
 from operators import catalogue
 from operators.arrays import (
     ALL,
@@ -14,8 +16,6 @@ from operators.arrays import (
 )
 from operators.finite_differences import check_first_order, check_gradients
 from operators.shape_table import CASES
-
-import pyops
 
 each_case = pytest.mark.parametrize("case", CASES, ids=str)
 

@@ -4,6 +4,8 @@ import itertools
 
 import numpy as np
 import pytest
+
+import pyops
 from operators.arrays import (
     ALL,
     COMPLEX,
@@ -22,8 +24,6 @@ from operators.arrays import (
     to_tensor,
 )
 from operators.finite_differences import check_gradients
-
-import pyops
 
 
 def castable(source, target, shape):

@@ -3,11 +3,9 @@
 import numpy as np
 import pytest
 import torch
-from operators.arrays import ALL, COMPLEX, FLOATING, ordinary
 
 import pyops
-
-pytestmark = pytest.mark.peers
+from operators.arrays import ALL, COMPLEX, FLOATING, HALF, ordinary
 
 SHAPES = [(), (1,), (5,), (40,), (3, 4), (2, 30), (2, 3, 4), (2, 1, 2, 3)]
 SUMMARISED = [(1000,), (1001,), (200, 6), (7, 200), (11, 10, 12), (2, 3, 200)]
@@ -38,6 +36,10 @@ def assert_same_text(build):
 
 
 def assert_prints_alike(values, dtype):
+    if dtype in HALF:
+        # PyTorch rounds a double to a half in two steps, and so may hold another value.
+        with np.errstate(over="ignore"):
+            values = np.asarray(values, np.float32)
     assert_same_text(lambda library: library.tensor(values).to(getattr(library, dtype)))
 
 

@@ -4,9 +4,9 @@ import inspect
 
 import numpy as np
 import pytest
-from operators import catalogue
 
 import pyops
+from operators import catalogue
 
 
 def test_signatures_match_pytorch():

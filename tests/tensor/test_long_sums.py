@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from operators.arrays import LAYOUTS, assert_matches, rounded
 
 import pyops
+from operators.arrays import LAYOUTS, assert_matches, rounded
 
 LENGTH = 400_003
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from operators.arrays import assert_matches, to_tensor
 
 import pyops
+from operators.arrays import assert_matches, to_tensor
 
 # The destination and the source, as views of one square.
 OVERLAPS = {

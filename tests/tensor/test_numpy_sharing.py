@@ -6,9 +6,9 @@ import weakref
 
 import numpy as np
 import pytest
-from operators.arrays import ALL, assert_matches, ordinary
 
 import pyops
+from operators.arrays import ALL, assert_matches, ordinary
 
 VIEWS = [np.s_[...], np.s_[:, ::2], np.s_[::-1], np.s_[::-2, ::-1], np.s_[1, 2, ...]]
 

@@ -6,9 +6,9 @@ import pickle
 
 import numpy as np
 import pytest
-from operators.arrays import ALL, COMPLEX, FLOATING, LAYOUTS, assert_matches, ordinary, to_tensor
 
 import pyops
+from operators.arrays import ALL, COMPLEX, FLOATING, LAYOUTS, assert_matches, ordinary, to_tensor
 
 CASTS = {
     "bool": "bool",

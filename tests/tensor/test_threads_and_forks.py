@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from operators.arrays import LAYOUTS, to_array
 
 import pyops
+from operators.arrays import LAYOUTS, to_array
 
 
 @pytest.fixture(autouse=True)

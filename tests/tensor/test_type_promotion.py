@@ -4,6 +4,8 @@ import itertools
 
 import numpy as np
 import pytest
+
+import pyops
 from operators.arrays import (
     ALL,
     BOOL,
@@ -17,8 +19,6 @@ from operators.arrays import (
     rounded,
     to_tensor,
 )
-
-import pyops
 
 NUMBERS = {True: "bool", 2: "int64", 2.5: "float32", 2j: "complex64"}
 

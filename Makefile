@@ -1,0 +1,42 @@
+# Each target sets up a virtual environment of its own, and builds pyops from the YAML.
+PYTHON ?= python3
+C_FILES = $(shell find csrc tests -name '*.c' -o -name '*.h')
+
+.PHONY: demo test bench test-peers lint format clean
+.PRECIOUS: .venv-%/installed
+
+demo: built-demo
+	.venv-demo/bin/python examples/digits.py
+
+test: built-test
+	.venv-test/bin/python -m pytest -n auto $(ARGS)
+
+bench: built-peers
+	.venv-peers/bin/python -m benchmarks $(ARGS)
+	.venv-peers/bin/python -m benchmarks.build
+
+test-peers: built-peers
+	.venv-peers/bin/python -m pytest -n auto tests/peers $(ARGS)
+
+# mypy reads the generated stubs, so it needs a build.
+lint: built-lint
+	.venv-lint/bin/ruff check .
+	.venv-lint/bin/ruff format --check .
+	.venv-lint/bin/mypy
+	@.venv-lint/bin/clang-format --dry-run -Werror $(C_FILES)
+
+format: .venv-lint/installed
+	.venv-lint/bin/ruff check --fix --select I .
+	.venv-lint/bin/ruff format .
+	@.venv-lint/bin/clang-format -i $(C_FILES)
+
+clean:
+	rm -rf .venv-* build pyops/_generated *.egg-info
+
+built-%: .venv-%/installed
+	.venv-$*/bin/pyops build
+
+.venv-%/installed: pyproject.toml
+	$(PYTHON) -m venv .venv-$*
+	.venv-$*/bin/pip install --quiet --editable '.[$*]'
+	touch $@

@@ -1,0 +1,1078 @@
+# Every operator. docs/declaring-operators.md describes the keys, and derivatives.yaml has the
+# gradients that are not derived from a formula.
+#
+# Inside an operator's own formula, its name means the scalar primitive of that name.
+
+# Arithmetic
+
+- func: add(Tensor|Scalar self, Tensor|Scalar other, *, Scalar alpha=1) -> Tensor
+  operator: "+"
+  dtypes: all
+  arg_dtypes:
+    alpha: common
+  pointwise: self + alpha * other
+  doc: Adds `other`, scaled by `alpha`, to `input`.
+
+- func: sub(Tensor|Scalar self, Tensor|Scalar other, *, Scalar alpha=1) -> Tensor
+  aliases: subtract
+  operator: "-"
+  dtypes: integral, floating, complex
+  arg_dtypes:
+    alpha: common
+  pointwise: self - alpha * other
+  doc: Subtracts `other`, scaled by `alpha`, from `input`.
+
+- func: rsub(Tensor self, Tensor|Scalar other, *, Scalar alpha=1) -> Tensor
+  variants: function
+  dtypes: integral, floating, complex
+  composite: return sub(other, self, alpha=alpha)
+  doc: Subtracts `input`, scaled by `alpha`, from `other`.
+
+- func: mul(Tensor|Scalar self, Tensor|Scalar other) -> Tensor
+  aliases: multiply
+  operator: "*"
+  dtypes: all
+  pointwise: self * other
+  doc: Multiplies element by element.
+
+- func: div(Tensor|Scalar self, Tensor|Scalar other, *, str? rounding_mode=None) -> Tensor
+  aliases: divide
+  operator: "/"
+  dtypes: all
+  checks:
+    - require: rounding_mode is None or rounding_mode in ("trunc", "floor")
+      message: rounding_mode must be None, 'trunc' or 'floor', not {rounding_mode!r}
+    - require: rounding_mode is None or _are_real_numbers(self, other)
+      message: a quotient of complex numbers, or of two bools, cannot be rounded
+  pointwise:
+    bool, complex: self / other
+    integral: |
+      (self // other if rounding_mode == "floor" else
+       (self - fmod(self, other)) // other if rounding_mode == "trunc" else
+       self / other)
+    floating: |
+      (self // other if rounding_mode == "floor" else
+       trunc(self / other) if rounding_mode == "trunc" else
+       self / other)
+  doc: |
+    Divides `input` by `other`.
+
+    Without a `rounding_mode`, integers give the default floating dtype. `"trunc"` rounds towards
+    zero and `"floor"` downwards, and both keep integers integral.
+
+- func: _are_real_numbers(Tensor|Scalar self, Tensor|Scalar other) -> bool
+  composite: pyops._composites.kinds.are_real_numbers
+
+- func: true_divide(Tensor|Scalar self, Tensor|Scalar other) -> Tensor
+  variants: function, method, inplace, out
+  dtypes: all
+  composite: return div(self, other)
+  doc: Divides without rounding. Integers give the default floating dtype.
+
+- func: floor_divide(Tensor|Scalar self, Tensor|Scalar other) -> Tensor
+  operator: "//"
+  dtypes: integral, floating
+  pointwise: self // other
+  doc: The quotient, rounded downwards, as Python's `//` gives it.
+
+- func: remainder(Tensor|Scalar self, Tensor|Scalar other) -> Tensor
+  operator: "%"
+  dtypes: integral, floating
+  pointwise: self % other
+  doc: The remainder of `floor_divide`, which has the sign of `other`.
+
+- func: fmod(Tensor|Scalar self, Tensor|Scalar other) -> Tensor
+  dtypes: integral, floating
+  pointwise: fmod(self, other)
+  doc: The remainder of a division that rounds towards zero, which has the sign of `input`.
+
+- func: divmod(Tensor|Scalar self, Tensor|Scalar other) -> (Tensor quotient, Tensor remainder)
+  operator: divmod
+  dtypes: integral, floating
+  pointwise: self // other, self % other
+  doc: Computes `floor_divide` and `remainder` in one pass.
+
+- func: pow(Tensor|Scalar self, Tensor|Scalar exponent) -> Tensor
+  operator: "**"
+  dtypes: integral, floating, complex
+  pointwise:
+    integral: pow(self, exponent)
+    floating, complex: |
+      power = pow(self, exponent)
+      shortcut = (self * self if exponent == 2 else
+                  self if exponent == 1 else
+                  self * self * self if exponent == 3 else
+                  sqrt(self) if exponent == 0.5 else
+                  rsqrt(self) if exponent == -0.5 else
+                  1 / self if exponent == -1 else
+                  power)
+      shortcut if is_scalar(exponent) else power
+  doc: Raises `input` to `exponent`. A negative power of an integer is rounded towards zero.
+
+- func: neg(Tensor self) -> Tensor
+  aliases: negative
+  operator: "-"
+  dtypes: integral, floating, complex
+  pointwise: -self
+  doc: Changes the sign of each element.
+
+- func: positive(Tensor(a) self) -> Tensor(a)
+  operator: "+"
+  dtypes: integral, floating, complex
+  composite: return self
+  doc: Returns `input` itself.
+
+- func: abs(Tensor self) -> Tensor
+  aliases: absolute
+  operator: abs
+  dtypes: integral, floating, complex
+  pointwise: abs(self)
+  doc: The magnitude of each element, which is real for complex input.
+
+- func: sign(Tensor self) -> Tensor
+  dtypes: bool, integral, floating
+  pointwise:
+    bool: self
+    # Setting every bit gives -1 without a literal that unsigned dtypes cannot hold.
+    integral: min(self, 1) if self >= 0 else self | ~self
+    floating: 1 if self > 0 else -1 if self < 0 else abs(self)
+  doc: Gives -1, 0 or 1 by the sign of each element, and NaN for NaN.
+
+- func: sgn(Tensor self) -> Tensor
+  dtypes: all
+  pointwise:
+    bool, integral, floating: sign(self)
+    complex: sgn(self)
+  doc: Like `sign`. A complex number gives its direction, `z / abs(z)`, and zero gives zero.
+
+- func: reciprocal(Tensor self) -> Tensor
+  dtypes: floating, complex
+  promote: float
+  pointwise: 1 / self
+  doc: Divides one by each element.
+
+- func: square(Tensor self) -> Tensor
+  dtypes: integral, floating, complex
+  pointwise: self * self
+  doc: Multiplies each element by itself.
+
+- func: lerp(Tensor self, Tensor end, Tensor|Scalar weight) -> Tensor
+  dtypes: floating, complex
+  pointwise: |
+    gap = end - self
+    self + weight * gap if abs(weight) < 0.5 else end - gap * (1 - weight)
+  doc: Interpolates linearly from `input` to `end`. Weights of 0 and 1 give those exactly.
+
+- func: addcmul(Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor
+  dtypes: integral, floating, complex
+  arg_dtypes:
+    value: common
+  pointwise: self + value * tensor1 * tensor2
+  doc: Computes `input + value * tensor1 * tensor2` in one pass.
+
+- func: addcdiv(Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor
+  dtypes: floating, complex
+  arg_dtypes:
+    value: common
+  pointwise: self + value * tensor1 / tensor2
+  doc: Computes `input + value * tensor1 / tensor2` in one pass.
+
+# Elementary functions. docs/accuracy.md has the error of each.
+
+- func: sqrt(Tensor self) -> Tensor
+  dtypes: floating, complex
+  promote: float
+  pointwise: sqrt(self)
+  doc: The square root.
+
+- func: rsqrt(Tensor self) -> Tensor
+  dtypes: floating, complex
+  promote: float
+  pointwise: rsqrt(self)
+  doc: One over the square root.
+
+- func: exp(Tensor self) -> Tensor
+  dtypes: floating, complex
+  promote: float
+  pointwise: exp(self)
+  doc: Raises e to each element.
+
+- func: exp2(Tensor self) -> Tensor
+  dtypes: floating, complex
+  promote: float
+  pointwise: exp2(self)
+  doc: Raises 2 to each element.
+
+- func: expm1(Tensor self) -> Tensor
+  dtypes: floating, complex
+  promote: float
+  pointwise: expm1(self)
+  doc: Computes `exp(input) - 1`, without losing precision near zero.
+
+- func: log(Tensor self) -> Tensor
+  dtypes: floating, complex
+  promote: float
+  pointwise: log(self)
+  doc: The natural logarithm.
+
+- func: log2(Tensor self) -> Tensor
+  dtypes: floating, complex
+  promote: float
+  pointwise: log2(self)
+  doc: The logarithm to base 2.
+
+- func: log10(Tensor self) -> Tensor
+  dtypes: floating, complex
+  promote: float
+  pointwise: log10(self)
+  doc: The logarithm to base 10.
+
+- func: log1p(Tensor self) -> Tensor
+  dtypes: floating, complex
+  promote: float
+  pointwise: log1p(self)
+  doc: Computes `log(1 + input)`, without losing precision near zero.
+
+- func: sin(Tensor self) -> Tensor
+  dtypes: floating, complex
+  promote: float
+  pointwise: sin(self)
+  doc: The sine of angles in radians.
+
+- func: cos(Tensor self) -> Tensor
+  dtypes: floating, complex
+  promote: float
+  pointwise: cos(self)
+  doc: The cosine of angles in radians.
+
+- func: tan(Tensor self) -> Tensor
+  dtypes: floating, complex
+  promote: float
+  pointwise: tan(self)
+  doc: The tangent of angles in radians.
+
+- func: tanh(Tensor self) -> Tensor
+  dtypes: floating, complex
+  promote: float
+  pointwise: tanh(self)
+  doc: The hyperbolic tangent.
+
+- func: sigmoid(Tensor self) -> Tensor
+  dtypes: floating, complex
+  promote: float
+  pointwise: sigmoid(self)
+  doc: The logistic function, `1 / (1 + exp(-input))`.
+
+- func: erf(Tensor self) -> Tensor
+  promote: float
+  pointwise: erf(self)
+  doc: The error function.
+
+# Rounding, and the parts of a number
+
+- func: floor(Tensor self) -> Tensor
+  dtypes: integral, floating
+  pointwise:
+    integral: self
+    floating: floor(self)
+  doc: Rounds downwards to a whole number.
+
+- func: ceil(Tensor self) -> Tensor
+  dtypes: integral, floating
+  pointwise:
+    integral: self
+    floating: ceil(self)
+  doc: Rounds upwards to a whole number.
+
+- func: trunc(Tensor self) -> Tensor
+  dtypes: integral, floating
+  pointwise:
+    integral: self
+    floating: trunc(self)
+  doc: Rounds towards zero to a whole number.
+
+- func: round(Tensor self, *, int decimals=0) -> Tensor
+  dtypes: integral, floating
+  checks:
+    - require: decimals >= 0 or self.is_floating_point()
+      message: integers cannot be rounded to {decimals} decimals
+  pointwise:
+    integral: self
+    floating: |
+      scale = 10.0 ** abs(decimals)
+      rounded = round(self * scale) / scale if decimals > 0 else round(self / scale) * scale
+      beyond_range = self if decimals > 0 or isinf(self) else self * 0
+      round(self) if decimals == 0 else rounded if isfinite(rounded) else beyond_range
+  doc: Rounds to `decimals` places after the point. A tie goes to the even neighbour.
+
+- func: frac(Tensor self) -> Tensor
+  pointwise: self - trunc(self)
+  doc: The part after the point, with the sign of `input`.
+
+- func: frexp(Tensor self) -> (Tensor mantissa, Tensor exponent)
+  pointwise: _mantissa(self), _exponent(self)
+  doc: Splits into `mantissa * 2 ** exponent`, with a mantissa of magnitude in [0.5, 1) or zero.
+
+- func: ldexp(Tensor self, Tensor|Scalar other) -> Tensor
+  dtypes: floating, complex
+  promote: float
+  pointwise:
+    floating: |
+      whole = trunc(other) if isfinite(other) else 0
+      _scalbn(self * exp2(other - whole), whole)
+    complex: self * exp2(other)
+  doc: Computes `input * 2 ** other`. It is exact for real input and whole exponents.
+
+# Choosing between values
+
+- func: where(Tensor condition, Tensor|Scalar self, Tensor|Scalar other) -> Tensor
+  variants: function, method, out
+  dtypes: all
+  arg_dtypes:
+    condition: bool
+  pointwise: self if condition else other
+  doc: Takes `input` where `condition` is true, and `other` elsewhere.
+
+- func: maximum(Tensor|Scalar self, Tensor|Scalar other) -> Tensor
+  variants: function, method, out
+  dtypes: bool, integral, floating
+  pointwise: maximum(self, other)
+  doc: The greater of each pair, or NaN if either is NaN.
+
+- func: minimum(Tensor|Scalar self, Tensor|Scalar other) -> Tensor
+  variants: function, method, out
+  dtypes: bool, integral, floating
+  pointwise: minimum(self, other)
+  doc: The lesser of each pair, or NaN if either is NaN.
+
+- func: clamp(Tensor self, Tensor|Scalar? min=None, Tensor|Scalar? max=None) -> Tensor
+  aliases: clip
+  dtypes: integral, floating
+  checks:
+    - require: min is not None or max is not None
+      message: at least one of min and max must be given
+  pointwise: |
+    raised = self if min is None else maximum(self, min)
+    raised if max is None else minimum(raised, max)
+  doc: Limits each element to the range from `min` to `max`. Where those cross, `max` wins.
+
+- func: relu(Tensor self) -> Tensor
+  dtypes: integral, floating
+  pointwise: 0 if self <= 0 else self
+  doc: Replaces negative elements by zero.
+
+# Complex numbers
+
+- func: complex(Tensor|Scalar real, Tensor|Scalar imag) -> Tensor
+  variants: function, out
+  pointwise: complex(real, imag)
+  doc: Joins real and imaginary parts.
+
+- func: conj_physical(Tensor self) -> Tensor
+  dtypes: all
+  pointwise: conj(self)
+  doc: The complex conjugate, always in new memory.
+
+- func: conj(Tensor self) -> Tensor
+  dtypes: all
+  composite: return conj_physical(self) if self.is_complex() else self
+  doc: The complex conjugate, in new memory. A real tensor is returned as it is.
+
+- func: real(Tensor(a) self) -> Tensor(a)
+  variants: function, property
+  dtypes: all
+  view: |
+    if self.is_complex():
+        strides, offset = [2 * step for step in strides], 2 * offset
+        new_dtype = self.dtype.to_real()
+  doc: A view of the real parts.
+
+- func: imag(Tensor(a) self) -> Tensor(a)
+  variants: function, property
+  dtypes: complex
+  view: |
+    strides, offset = [2 * step for step in strides], 2 * offset + 1
+    new_dtype = self.dtype.to_real()
+  doc: A view of the imaginary parts.
+
+# For the derivative of `complex`, whose argument `imag` hides the function of that name.
+- func: _imaginary_part(Tensor self) -> Tensor
+  variants: function
+  dtypes: complex
+  pointwise: imag(self)
+
+# Comparisons and logic
+
+- func: eq(Tensor self, Tensor|Scalar other) -> Tensor
+  operator: "=="
+  dtypes: all
+  pointwise: self == other
+  doc: Whether each element equals `other`.
+
+- func: ne(Tensor self, Tensor|Scalar other) -> Tensor
+  aliases: not_equal
+  operator: "!="
+  dtypes: all
+  pointwise: self != other
+  doc: Whether each element differs from `other`.
+
+- func: gt(Tensor self, Tensor|Scalar other) -> Tensor
+  aliases: greater
+  operator: ">"
+  dtypes: bool, integral, floating
+  pointwise: self > other
+  doc: Whether each element is greater than `other`.
+
+- func: ge(Tensor self, Tensor|Scalar other) -> Tensor
+  aliases: greater_equal
+  operator: ">="
+  dtypes: bool, integral, floating
+  pointwise: self >= other
+  doc: Whether each element is at least `other`.
+
+- func: lt(Tensor self, Tensor|Scalar other) -> Tensor
+  aliases: less
+  operator: "<"
+  dtypes: bool, integral, floating
+  pointwise: self < other
+  doc: Whether each element is less than `other`.
+
+- func: le(Tensor self, Tensor|Scalar other) -> Tensor
+  aliases: less_equal
+  operator: "<="
+  dtypes: bool, integral, floating
+  pointwise: self <= other
+  doc: Whether each element is at most `other`.
+
+- func: isnan(Tensor self) -> Tensor
+  variants: function, method, out
+  dtypes: all
+  pointwise: self != self
+  doc: Whether each element, or either part of a complex one, is NaN.
+
+- func: isinf(Tensor self) -> Tensor
+  variants: function, method, out
+  dtypes: all
+  pointwise:
+    bool, integral: False
+    floating: abs(self) == inf
+    complex: abs(real(self)) == inf or abs(imag(self)) == inf
+  doc: Whether each element, or either part of a complex one, is infinite.
+
+- func: isfinite(Tensor self) -> Tensor
+  variants: function, method, out
+  dtypes: all
+  pointwise:
+    bool, integral: True
+    floating: abs(self) < inf
+    complex: abs(real(self)) < inf and abs(imag(self)) < inf
+  doc: Whether each element is neither infinite nor NaN.
+
+- func: logical_and(Tensor self, Tensor other) -> Tensor
+  dtypes: all
+  pointwise: self and other
+  doc: Whether both elements are nonzero.
+
+- func: logical_or(Tensor self, Tensor other) -> Tensor
+  dtypes: all
+  pointwise: self or other
+  doc: Whether either element is nonzero.
+
+- func: logical_xor(Tensor self, Tensor other) -> Tensor
+  dtypes: all
+  pointwise: (not self) != (not other)
+  doc: Whether exactly one of the elements is nonzero.
+
+- func: logical_not(Tensor self) -> Tensor
+  dtypes: all
+  pointwise: not self
+  doc: Whether each element is zero.
+
+- func: bitwise_and(Tensor|Scalar self, Tensor|Scalar other) -> Tensor
+  operator: "&"
+  dtypes: bool, integral
+  pointwise: self & other
+  doc: The bits that are set in both.
+
+- func: bitwise_or(Tensor|Scalar self, Tensor|Scalar other) -> Tensor
+  operator: "|"
+  dtypes: bool, integral
+  pointwise: self | other
+  doc: The bits that are set in either.
+
+- func: bitwise_xor(Tensor|Scalar self, Tensor|Scalar other) -> Tensor
+  operator: "^"
+  dtypes: bool, integral
+  pointwise: self ^ other
+  doc: The bits that are set in exactly one.
+
+- func: bitwise_left_shift(Tensor|Scalar self, Tensor|Scalar other) -> Tensor
+  operator: "<<"
+  dtypes: integral
+  pointwise: self << other
+  doc: Shifts bits to the left. A count that is negative, or at least the width, gives zero.
+
+- func: bitwise_right_shift(Tensor|Scalar self, Tensor|Scalar other) -> Tensor
+  operator: ">>"
+  dtypes: integral
+  pointwise: self >> other
+  doc: Shifts bits to the right, keeping the sign. A count that is negative shifts them all out.
+
+- func: bitwise_not(Tensor self) -> Tensor
+  operator: "~"
+  dtypes: bool, integral
+  pointwise: ~self
+  doc: Inverts every bit of an integer, and the truth of a bool.
+
+# Reductions
+
+- func: sum(Tensor self, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
+  dtypes: all
+  promote: int64
+  reduction:
+    identity: False  # a zero that widens no dtype
+    combine: a + b
+  doc: Adds up the elements along `dim`, or all of them. Narrow integers give int64.
+
+- func: mean(Tensor self, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
+  dtypes: floating, complex
+  reduction:
+    identity: 0
+    combine: a + b
+    finish: acc / count
+  doc: The average along `dim`, or of all elements. That of no elements is NaN.
+
+- func: amax(Tensor self, int[1]? dim=None, bool keepdim=False) -> Tensor
+  dtypes: bool, integral, floating
+  reduction:
+    identity: -inf
+    combine: max(a, b)
+    allow_empty: false
+  doc: The greatest element along `dim`, or of all. Ties share the gradient equally.
+
+- func: amin(Tensor self, int[1]? dim=None, bool keepdim=False) -> Tensor
+  dtypes: bool, integral, floating
+  reduction:
+    identity: inf
+    combine: min(a, b)
+    allow_empty: false
+  doc: The least element along `dim`, or of all. Ties share the gradient equally.
+
+- func: argmax(Tensor self, int? dim=None, bool keepdim=False) -> Tensor
+  dtypes: integral, floating
+  reduction:
+    identity: -inf, inf
+    map: self, index
+    combine: |
+      a_holds = a[0] >= b[0] or isnan(a[0])
+      b_holds = b[0] >= a[0] or isnan(b[0])
+      a if a_holds and (not b_holds or a[1] < b[1]) else b
+    finish: acc[1]
+    commutative: true
+    allow_empty: false
+  doc: The index of the first NaN or greatest element along `dim`, or in row-major order.
+
+- func: argmin(Tensor self, int? dim=None, bool keepdim=False) -> Tensor
+  dtypes: integral, floating
+  reduction:
+    identity: inf, inf
+    map: self, index
+    combine: |
+      a_holds = a[0] <= b[0] or isnan(a[0])
+      b_holds = b[0] <= a[0] or isnan(b[0])
+      a if a_holds and (not b_holds or a[1] < b[1]) else b
+    finish: acc[1]
+    commutative: true
+    allow_empty: false
+  doc: The index of the first NaN or least element along `dim`, or in row-major order.
+
+- func: any(Tensor self, int[1]? dim=None, bool keepdim=False) -> Tensor
+  dtypes: all
+  reduction:
+    identity: False
+    map: self != False
+    combine: a or b
+  doc: Whether some element along `dim`, or of all, is nonzero. The result is always bool.
+
+- func: all(Tensor self, int[1]? dim=None, bool keepdim=False) -> Tensor
+  dtypes: all
+  reduction:
+    identity: True
+    map: self != False
+    combine: a and b
+  doc: Whether every element along `dim`, or of all, is nonzero. The result is always bool.
+
+# Matrix products
+
+- func: _matmul(Tensor self, Tensor other) -> Tensor
+  variants: function
+  dtypes: integral, floating, complex
+  native:
+    source: kernels/matmul.c
+    core: (n,k),(k,m)->(n,m)
+    strided: true
+    blas: true
+
+- func: mm(Tensor self, Tensor mat2) -> Tensor
+  variants: function, method, out
+  dtypes: integral, floating, complex
+  checks:
+    - require: self.ndim == mat2.ndim == 2
+      message: expected two matrices, not {self.ndim} and {mat2.ndim} dimensions
+  composite: return matmul(self, mat2)
+  doc: The product of two matrices.
+
+- func: matmul(Tensor self, Tensor other) -> Tensor
+  variants: function, method, out
+  operator: "@"
+  dtypes: integral, floating, complex
+  checks:
+    - require: self.dtype is other.dtype
+      message: the dtypes must be equal, not {self.dtype} and {other.dtype}
+    - require: self.ndim and other.ndim and self.size(-1) == other.size(-min(2, other.ndim))
+      message: shapes {self.shape} and {other.shape} cannot be multiplied
+  composite: |
+    if other.ndim == 1:
+        return matmul(self, other.unsqueeze(1)).squeeze(-1)
+    if self.ndim == 1:
+        return _matmul(self.unsqueeze(0), other).squeeze(-2)
+    if self.ndim > 2 and other.ndim == 2:  # one tall product beats many short ones
+        return _matmul(self.flatten(0, -2), other).view(*self.shape[:-1], other.size(1))
+    return _matmul(self, other)
+  doc: |
+    The matrix product over the last two dimensions. Those before them broadcast.
+
+    A vector is a row on the left and a column on the right, and that dimension is then dropped.
+
+# Views
+
+- func: view(Tensor(a) self, int[] size) -> Tensor(a)
+  variants: method
+  dtypes: all
+  view: |
+    sizes = geometry.infer_shape(size, self.numel())
+    strides = geometry.reshaped_strides(self, sizes)
+    if strides is None:
+        raise RuntimeError(f"strides {self.stride()} cannot give shape {sizes}; use reshape()")
+  doc: The same elements in another shape, without a copy. One size may be -1.
+
+- func: reshape(Tensor(a) self, int[] shape) -> Tensor(a)
+  dtypes: all
+  composite: |
+    sizes = geometry.infer_shape(shape, self.numel())
+    viewable = self.is_contiguous() or geometry.reshaped_strides(self, sizes) is not None
+    return (self if viewable else self.contiguous()).view(shape)
+  doc: Like `view`, but copies the elements if their strides require it.
+
+- func: flatten(Tensor(a) self, int start_dim=0, int end_dim=-1) -> Tensor(a)
+  dtypes: all
+  composite: |
+    first, last = geometry.wrap_dim(start_dim, self.ndim), geometry.wrap_dim(end_dim, self.ndim)
+    if first > last:
+        raise RuntimeError(f"start_dim {start_dim} comes after end_dim {end_dim}")
+    shape = self.shape
+    return self.reshape(*shape[:first], shape[first : last + 1].numel(), *shape[last + 1 :])
+  doc: Merges the dimensions from `start_dim` to `end_dim` into one, copying only if it must.
+
+- func: transpose(Tensor(a) self, int dim0, int dim1) -> Tensor(a)
+  aliases: swapdims
+  variants: function, method, inplace
+  dtypes: all
+  view: |
+    i, j = geometry.wrap_dim(dim0, self.ndim), geometry.wrap_dim(dim1, self.ndim)
+    if i != j:
+        sizes[i], sizes[j], strides[i], strides[j] = sizes[j], sizes[i], strides[j], strides[i]
+  doc: A view with two dimensions exchanged.
+
+- func: swapaxes(Tensor(a) self, int axis0, int axis1) -> Tensor(a)
+  variants: function, method, inplace
+  dtypes: all
+  composite: return self.transpose(axis0, axis1)
+  doc: The same as `transpose`, under NumPy's names.
+
+- func: t(Tensor(a) self) -> Tensor(a)
+  variants: function, method, inplace
+  dtypes: all
+  checks:
+    - require: self.ndim <= 2
+      message: expected at most 2 dimensions, not {self.ndim}
+  view: sizes, strides = sizes[::-1], strides[::-1]
+  doc: The transpose of a matrix, as a view. A vector or a 0-dim tensor keeps its shape.
+
+- func: T(Tensor(a) self) -> Tensor(a)
+  variants: property
+  dtypes: all
+  view: sizes, strides = sizes[::-1], strides[::-1]
+  doc: A view with the dimensions in reverse order.
+
+- func: permute(Tensor(a) self, int[] dims) -> Tensor(a)
+  dtypes: all
+  checks:
+    - require: len(dims) == self.ndim
+      message: "{dims} is not an order of {self.ndim} dimensions"
+  view: |
+    order = geometry.wrap_dims(dims, self.ndim)
+    sizes, strides = [sizes[d] for d in order], [strides[d] for d in order]
+  doc: A view whose dimension `i` is dimension `dims[i]` of `input`.
+
+- func: expand(Tensor(a) self, int[] size) -> Tensor(a)
+  variants: method
+  dtypes: all
+  view: sizes, strides = geometry.expanded(sizes, strides, size)
+  doc: A view that repeats dimensions of size one, and may add more in front. -1 keeps a size.
+
+- func: broadcast_to(Tensor(a) self, int[] size) -> Tensor(a)
+  dtypes: all
+  composite: return self.expand(size)
+  doc: The same as `expand`, under NumPy's name.
+
+- func: squeeze(Tensor(a) self, int[1]? dim=None) -> Tensor(a)
+  variants: function, method, inplace
+  dtypes: all
+  view: |
+    chosen = range(self.ndim) if dim is None else geometry.wrap_dims(dim, self.ndim)
+    kept = [d for d in range(self.ndim) if sizes[d] != 1 or d not in chosen]
+    sizes, strides = [sizes[d] for d in kept], [strides[d] for d in kept]
+  doc: A view without the dimensions of size one among `dim`, or without any.
+
+- func: unsqueeze(Tensor(a) self, int dim) -> Tensor(a)
+  variants: function, method, inplace
+  dtypes: all
+  view: |
+    at = geometry.wrap_dim(dim, self.ndim + 1)
+    strides.insert(at, sizes[at] * strides[at] if at < self.ndim else 1)
+    sizes.insert(at, 1)
+  doc: A view with a new dimension of size one at `dim`.
+
+- func: select(Tensor(a) self, int dim, int index) -> Tensor(a)
+  dtypes: all
+  view: |
+    at = geometry.existing_dim(dim, self.ndim)
+    offset += geometry.wrap_index(index, at, sizes.pop(at)) * strides.pop(at)
+  doc: The view at one `index` along `dim`, without that dimension.
+
+- func: slice(Tensor(a) self, int dim=0, int? start=None, int? end=None, int step=1) -> Tensor(a)
+  variants: function
+  dtypes: all
+  view: |
+    at = geometry.existing_dim(dim, self.ndim)
+    picked = range(sizes[at])[start:end:step]
+    offset += picked.start * strides[at]
+    sizes[at] = len(picked)
+    strides[at] *= step if abs(step) < 2**31 or len(picked) > 1 else 1
+  doc: The view of `start:end:step` along `dim`. The step may be negative.
+
+- func: as_strided(Tensor(a) self, int[] size, int[] stride, int? storage_offset=None) -> Tensor(a)
+  variants: function, method, inplace
+  dtypes: all
+  composite: pyops._composites.strides.as_strided
+  doc: A view of the storage with any sizes, strides and offset that stay within it.
+
+- func: _restride(Tensor(a) self, int[] size, int[] stride, int start, ScalarType dtype) -> Tensor(a)
+  view: sizes, strides, offset, new_dtype = size, stride, start, dtype
+
+- func: _restride_backward(Tensor grad, Tensor view, Tensor base) -> Tensor
+  composite: pyops.autograd._views.view_gradient
+
+- func: _unstride(Tensor self, int[] stride, int offset, int length) -> Tensor
+  variants: function
+  dtypes: floating, complex
+  native:
+    source: kernels/unstride.c
+    shape: (length,)
+
+- func: _whole(Tensor(a) self) -> Tensor(a)
+  view: pass
+
+- func: detach(Tensor(a) self) -> Tensor(a)
+  variants: function, method, inplace
+  dtypes: all
+  view: pass
+  doc: The same memory, without the history. Autograd still notices writes to it.
+
+- func: __getitem__(Tensor(a) self, Any index) -> Tensor(a)
+  variants: method
+  composite: pyops._composites.indexing.getitem
+  doc: The view that integers, slices, `None` and `...` select, as in NumPy.
+
+- func: __setitem__(Tensor(a!) self, Any index, Any value) -> ()
+  variants: method
+  composite: pyops._composites.indexing.setitem
+  doc: Copies a tensor or a number into the view that `index` selects.
+
+# Copies and casts
+
+- func: _copy(Tensor self, ScalarType? dtype, Device? device, MemoryFormat? memory_format) -> Tensor
+  composite: pyops._composites.copying.copy
+
+- func: clone(Tensor self, *, MemoryFormat? memory_format=None) -> Tensor
+  dtypes: all
+  composite: return _copy(self, None, None, memory_format)
+  doc: A copy in new memory, with its dimensions in the same order unless `memory_format` says not.
+
+- func: contiguous(Tensor(a) self, *, MemoryFormat memory_format=contiguous_format) -> Tensor(a)
+  variants: method
+  dtypes: all
+  composite: |
+    return self if self.is_contiguous(memory_format) else _copy(self, None, None, memory_format)
+  doc: The tensor itself if it is dense in that format, and otherwise a copy that is.
+
+- func: to.dtype(Tensor(a) self, ScalarType dtype, bool non_blocking=False, bool copy=False, *,
+    MemoryFormat? memory_format=None) -> Tensor(a)
+  variants: method
+  dtypes: all
+  composite: return _convert(self, dtype, None, copy, memory_format)
+  doc: |
+    Converts to a dtype, a device or a memory format, or to the dtype and device of another tensor.
+
+    The result is the tensor itself if nothing changes and `copy` is false. Floats become integers
+    by rounding towards zero.
+
+- func: to.device(Tensor(a) self, Device? device=None, ScalarType? dtype=None,
+    bool non_blocking=False, bool copy=False, *, MemoryFormat? memory_format=None) -> Tensor(a)
+  variants: method
+  dtypes: all
+  composite: return _convert(self, dtype, device, copy, memory_format)
+
+- func: to.other(Tensor(a) self, Tensor other, bool non_blocking=False, bool copy=False, *,
+    MemoryFormat? memory_format=None) -> Tensor(a)
+  variants: method
+  dtypes: all
+  composite: return _convert(self, other.dtype, other.device, copy, memory_format)
+
+- func: _convert(Tensor(a) self, ScalarType? dtype, Device? device=None, bool copy=False,
+    MemoryFormat? memory_format=None) -> Tensor(a)
+  composite: |
+    same = dtype in (None, self.dtype) and (device is None or device == self.device)
+    arranged = memory_format in (None, pyops.preserve_format) or self.is_contiguous(memory_format)
+    return self if same and arranged and not copy else _copy(self, dtype, device, memory_format)
+
+- func: type_as(Tensor(a) self, Tensor other) -> Tensor(a)
+  variants: method
+  composite: return _convert(self, other.dtype, other.device)
+  doc: Converts to the dtype and device of `other`.
+
+- func: cpu(Tensor(a) self) -> Tensor(a)
+  variants: method
+  composite: return self.to("cpu")
+  doc: The tensor on the CPU.
+
+- func: bool(Tensor(a) self) -> Tensor(a)
+  variants: method
+  composite: return _convert(self, pyops.bool)
+  doc: Converts to bool.
+
+- func: byte(Tensor(a) self) -> Tensor(a)
+  variants: method
+  composite: return _convert(self, pyops.uint8)
+  doc: Converts to uint8.
+
+- func: char(Tensor(a) self) -> Tensor(a)
+  variants: method
+  composite: return _convert(self, pyops.int8)
+  doc: Converts to int8.
+
+- func: short(Tensor(a) self) -> Tensor(a)
+  variants: method
+  composite: return _convert(self, pyops.int16)
+  doc: Converts to int16.
+
+- func: int(Tensor(a) self) -> Tensor(a)
+  variants: method
+  composite: return _convert(self, pyops.int32)
+  doc: Converts to int32.
+
+- func: long(Tensor(a) self) -> Tensor(a)
+  variants: method
+  composite: return _convert(self, pyops.int64)
+  doc: Converts to int64.
+
+- func: half(Tensor(a) self) -> Tensor(a)
+  variants: method
+  composite: return _convert(self, pyops.float16)
+  doc: Converts to float16.
+
+- func: bfloat16(Tensor(a) self) -> Tensor(a)
+  variants: method
+  composite: return _convert(self, pyops.bfloat16)
+  doc: Converts to bfloat16.
+
+- func: float(Tensor(a) self) -> Tensor(a)
+  variants: method
+  composite: return _convert(self, pyops.float32)
+  doc: Converts to float32.
+
+- func: double(Tensor(a) self) -> Tensor(a)
+  variants: method
+  composite: return _convert(self, pyops.float64)
+  doc: Converts to float64.
+
+- func: cfloat(Tensor(a) self) -> Tensor(a)
+  variants: method
+  composite: return _convert(self, pyops.complex64)
+  doc: Converts to complex64.
+
+- func: cdouble(Tensor(a) self) -> Tensor(a)
+  variants: method
+  composite: return _convert(self, pyops.complex128)
+  doc: Converts to complex128.
+
+- func: copy_(Tensor(a!) self, Tensor|Scalar src, bool non_blocking=False) -> Tensor(a!)
+  variants: method
+  dtypes: all
+  composite: pyops._composites.copying.copy_
+  doc: Overwrites the elements with `src`, which is broadcast and cast.
+
+- func: fill_(Tensor(a!) self, Tensor|Scalar value) -> Tensor(a!)
+  dtypes: all
+  checks:
+    - require: not pyops.is_tensor(value) or value.ndim == 0
+      message: the value must be a number or a 0-dim tensor, not of shape {value.shape}
+  composite: pyops._composites.copying.fill_
+  doc: Sets every element to `value`.
+
+- func: zero_(Tensor(a!) self) -> Tensor(a!)
+  dtypes: all
+  composite: return self.fill_(0)
+  doc: Sets every element to zero.
+
+- func: _scatter_into(Tensor self, Tensor part, Tensor src) -> Tensor
+  checks:
+    - require: part.shape == src.shape
+      message: src must have shape {part.shape}, not {src.shape}
+  composite: |
+    part.copy_(src)
+    return self
+
+- func: select_scatter(Tensor self, Tensor src, int dim, int index) -> Tensor
+  dtypes: all
+  composite: |
+    result = self.clone()
+    return _scatter_into(result, result.select(dim, index), src)
+  doc: A copy of `input` with `src` in the place that `select` would view.
+
+- func: slice_scatter(Tensor self, Tensor src, int dim=0, int? start=None, int? end=None,
+    int step=1) -> Tensor
+  variants: function, method, out
+  dtypes: all
+  composite: |
+    result = self.clone()
+    return _scatter_into(result, pyops.slice(result, dim, start, end, step), src)
+  doc: A copy of `input` with `src` in the place that `slice` would view.
+
+# Making tensors
+
+- func: tensor(Any data, *, ScalarType? dtype=None, Device? device=None,
+    bool requires_grad=False) -> Tensor
+  composite: pyops._composites.data.tensor
+  doc: Copies a number, nested sequences, an array or a tensor into a new tensor with no history.
+
+- func: as_tensor(Any data, ScalarType? dtype=None, Device? device=None) -> Tensor
+  composite: pyops._composites.data.as_tensor
+  doc: Like `tensor`, but shares the memory of an array or a tensor if it can, and keeps history.
+
+- func: from_numpy(Any ndarray) -> Tensor
+  composite: pyops._composites.data.from_numpy
+  doc: A tensor that shares the memory of an array.
+
+- func: empty(int[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None,
+    bool requires_grad=False, MemoryFormat? memory_format=None) -> Tensor
+  variants: function, out
+  composite: pyops._composites.creation.empty
+  doc: A tensor whose elements are whatever its memory held.
+
+- func: full(int[] size, Scalar fill_value, *, ScalarType? dtype=None, Layout? layout=None,
+    Device? device=None, bool requires_grad=False) -> Tensor
+  variants: function, out
+  composite: pyops._composites.creation.full
+  doc: A tensor of `fill_value`, whose kind decides the dtype unless one is given.
+
+- func: zeros(int[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None,
+    bool requires_grad=False) -> Tensor
+  variants: function, out
+  composite: return full(size, 0.0, dtype=dtype, device=device, requires_grad=requires_grad)
+  doc: A tensor of zeros.
+
+- func: ones(int[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None,
+    bool requires_grad=False) -> Tensor
+  variants: function, out
+  composite: return full(size, 1.0, dtype=dtype, device=device, requires_grad=requires_grad)
+  doc: A tensor of ones.
+
+- func: empty_like(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None,
+    bool requires_grad=False, MemoryFormat? memory_format=None) -> Tensor
+  variants: function
+  composite: pyops._composites.creation.empty_like
+  doc: Like `empty`, with the shape, dtype, device and order of dimensions of `input`.
+
+- func: full_like(Tensor self, Scalar fill_value, *, ScalarType? dtype=None, Layout? layout=None,
+    Device? device=None, bool requires_grad=False, MemoryFormat? memory_format=None) -> Tensor
+  variants: function
+  composite: |
+    result = empty_like(self, dtype=dtype, device=device, memory_format=memory_format)
+    return result.fill_(fill_value).requires_grad_(requires_grad)
+  doc: Like `empty_like`, filled with `fill_value`.
+
+- func: zeros_like(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None,
+    bool requires_grad=False, MemoryFormat? memory_format=None) -> Tensor
+  variants: function
+  composite: |
+    result = empty_like(self, dtype=dtype, device=device, memory_format=memory_format)
+    return result.fill_(0).requires_grad_(requires_grad)
+  doc: Like `empty_like`, filled with zeros.
+
+- func: ones_like(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None,
+    bool requires_grad=False, MemoryFormat? memory_format=None) -> Tensor
+  variants: function
+  composite: |
+    result = empty_like(self, dtype=dtype, device=device, memory_format=memory_format)
+    return result.fill_(1).requires_grad_(requires_grad)
+  doc: Like `empty_like`, filled with ones.
+
+- func: arange(Scalar end, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None,
+    bool requires_grad=False) -> Tensor
+  variants: function, out
+  composite: return arange(0, end, dtype=dtype, device=device, requires_grad=requires_grad)
+  doc: The numbers from `start`, or zero, up to but without `end`, `step` apart.
+
+- func: arange.start(Scalar start, Scalar end, Scalar step=1, *, ScalarType? dtype=None,
+    Layout? layout=None, Device? device=None, bool requires_grad=False) -> Tensor
+  variants: function, out
+  composite: pyops._composites.creation.arange
+
+- func: _arange(Scalar start, Scalar step, int length, ScalarType dtype) -> Tensor
+  variants: function
+  dtypes: int64, float32, float64
+  native:
+    source: kernels/arange.c
+    shape: (length,)
+
+# Random numbers
+
+- func: rand(int[] size, *, Generator? generator=None, ScalarType? dtype=None, Layout? layout=None,
+    Device? device=None, bool requires_grad=False) -> Tensor
+  variants: function, out
+  dtypes: floating, complex
+  composite: return _sample(size, False, generator, dtype, device).requires_grad_(requires_grad)
+  doc: Samples uniformly from [0, 1). A seed gives the same values at any thread count.
+
+- func: randn(int[] size, *, Generator? generator=None, ScalarType? dtype=None, Layout? layout=None,
+    Device? device=None, bool requires_grad=False) -> Tensor
+  variants: function, out
+  dtypes: floating, complex
+  composite: return _sample(size, True, generator, dtype, device).requires_grad_(requires_grad)
+  doc: Samples the standard normal distribution. A seed gives the same values at any thread count.
+
+- func: manual_seed(int seed) -> Generator
+  composite: return pyops.default_generator.manual_seed(seed)
+  doc: Seeds the default generator, and returns it.
+
+- func: _sample(int[] size, bool normal, Any generator, ScalarType? dtype, Device? device) -> Tensor
+  composite: pyops._composites.sampling.sample
+
+- func: _random(int[] size, int seed, int stream, int bits, bool normal, ScalarType dtype) -> Tensor
+  variants: function
+  dtypes: float32, float64
+  native:
+    source: kernels/random.c
+    shape: size

@@ -1,0 +1,1 @@
+"""What generated operators stand on: binding arguments, and the in-place and `out=` forms."""

@@ -1,0 +1,246 @@
+"""The slow path of every binding: picks an overload, converts arguments, or says why it cannot."""
+
+from __future__ import annotations
+
+import inspect
+import keyword
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from pyops import _errors
+from pyops._calls.overload import Overload
+from pyops._calls.parameters import MISSING, Parameter, convert
+from pyops._tensor import Tensor
+
+_NUMPY_SPELLINGS = {"axis": "dim", "keepdims": "keepdim"}
+_OUT = Parameter("out", ("Any",), optional=True, keyword_only=True, default=None)
+
+
+class _Mismatch(Exception):
+    """Why a call does not fit a signature."""
+
+
+def _type_name(value: object) -> str:
+    if isinstance(value, tuple | list):
+        items = ", ".join(dict.fromkeys(type(item).__name__ for item in value))
+        return f"{type(value).__name__} of {items}" if items else f"empty {type(value).__name__}"
+    return "None" if value is None else type(value).__name__
+
+
+def _flattened(values: Sequence[Any]) -> Iterator[Any]:
+    for value in values:
+        yield from value if isinstance(value, tuple | list) else (value,)
+
+
+def _as_arrays(result: Any) -> Any:
+    if isinstance(result, tuple | list):
+        return getattr(result, "_make", type(result))(map(_as_arrays, result))
+    return result.numpy() if isinstance(result, Tensor) else result
+
+
+class _Signature:
+    """An overload as one function or method presents it."""
+
+    def __init__(self, overload: Overload, is_method: bool, takes_out: bool) -> None:
+        self.overload = overload
+        receiver = overload.receiver if is_method else None
+        self.names = [
+            "self"
+            if index == receiver
+            else "input"
+            if p.name == "self"
+            else p.name + "_" * keyword.iskeyword(p.name)
+            for index, p in enumerate(overload.parameters)
+        ]
+        ordered = sorted(
+            zip(self.names, overload.parameters, strict=True), key=lambda pair: pair[0] != "self"
+        )
+        self.parameters = dict(ordered + [("out", _OUT)] * takes_out)
+        self.positional = [name for name, p in self.parameters.items() if not p.keyword_only]
+        rest = self.positional[is_method:]
+        self.takes_varargs = len(rest) == 1 and self.parameters[rest[0]].kinds == ("int[]",)
+
+    def __str__(self) -> str:
+        parts = []
+        for name, p in self.parameters.items():
+            if p.keyword_only and "*" not in parts:
+                parts.append("*")
+            kinds = "Tensor" if p is _OUT else "|".join(p.kinds)
+            default = "" if p.default is MISSING else f"={p.default!r}"
+            parts.append(f"{kinds}{'?' * p.optional} {name}{default}")
+        return f"({', '.join(parts)})"
+
+    def for_inspect(self) -> inspect.Signature:
+        P = inspect.Parameter
+        return inspect.Signature(
+            [
+                P(
+                    name,
+                    P.KEYWORD_ONLY if p.keyword_only else P.POSITIONAL_OR_KEYWORD,
+                    default=P.empty if p.default is MISSING else p.default,
+                )
+                for name, p in self.parameters.items()
+            ]
+        )
+
+    def match(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
+        """The arguments by name, as they were passed."""
+        last = len(self.positional) - 1
+        if (
+            self.takes_varargs
+            and len(args) > last
+            and not isinstance(args[last], tuple | list | range)
+        ):
+            args = (*args[:last], args[last:])
+        if len(args) > len(self.positional):
+            raise _Mismatch(f"it takes at most {len(self.positional)} positional arguments")
+        given = dict(zip(self.positional, args, strict=False))
+        for spelling, value in kwargs.items():
+            name = spelling if spelling in self.parameters else _NUMPY_SPELLINGS.get(spelling, "")
+            if name not in self.parameters:
+                raise _Mismatch(f"it has no argument {spelling!r}")
+            if name in given:
+                raise _Mismatch(f"{name!r} is given twice")
+            given[name] = value
+        return given
+
+    def values(self, given: dict[str, Any]) -> list[Any]:
+        """The converted arguments, in the schema's order."""
+        values = []
+        for name in self.names:
+            parameter = self.parameters[name]
+            value = convert(parameter, given[name]) if name in given else parameter.default
+            if value is MISSING and name not in given:
+                raise _Mismatch(f"{name!r} is missing")
+            if value is MISSING:
+                needs_grad = " that requires grad" * (
+                    getattr(given[name], "requires_grad", None) is True
+                )
+                raise _Mismatch(
+                    f"{name!r} must be {' or '.join(parameter.kinds)}, not "
+                    f"{_type_name(given[name])}{needs_grad}"
+                )
+            if isinstance(value, str) and parameter.kinds == ("Device",):
+                value = convert(parameter, value)
+            values.append(value)
+        return values
+
+
+class Dispatcher:
+    def __init__(
+        self, owner: str, name: str, form: str, overloads: tuple[tuple[Overload, bool], ...]
+    ) -> None:
+        self._owner, self._name, self._form = owner, name, form
+        is_method = owner == "Tensor"
+        self._signatures = [
+            _Signature(overload, is_method, takes_out) for overload, takes_out in overloads
+        ]
+
+    def describe(self, function: Callable[..., Any]) -> Any:
+        """Gives a binding the name, signature and docstring of a function written by hand."""
+        is_method = self._owner == "Tensor"
+        function.__module__ = "pyops" if is_method else f"pyops.{self._owner}".rstrip(".")
+        function.__qualname__ = f"Tensor.{self._name}" if is_method else self._name
+        paragraphs = []
+        if self._form in ("call", "inplace"):
+            paragraphs.append(
+                "\n".join(f"{self._name}{signature}" for signature in self._signatures)
+            )
+            if len(self._signatures) == 1:
+                vars(function)["__signature__"] = self._signatures[0].for_inspect()
+        first = self._signatures[0].overload
+        if self._form == "inplace":
+            paragraphs.append(f"The in-place form of `{first.name}`.")
+        paragraphs += dict.fromkeys(s.overload.doc for s in self._signatures if s.overload.doc)
+        function.__doc__ = "\n\n".join(paragraphs) or first.schema
+        return property(function) if self._form == "property" else function
+
+    def _invoke(self, signature: _Signature, given: dict[str, Any], values: list[Any]) -> Any:
+        overload = signature.overload
+        if given.get("out") is not None and signature.parameters["out"] is _OUT:
+            return overload.into(given["out"], *values)
+        result = (
+            overload.in_place(*values)
+            if self._form in ("inplace", "augmented")
+            else overload.run(*values)
+        )
+        parameters = signature.parameters
+        tensors = list(
+            _flattened(
+                [
+                    value
+                    for name, value in given.items()
+                    if any(kind.startswith("Tensor") for kind in parameters[name].kinds)
+                ]
+            )
+        )
+        if any(isinstance(value, Tensor) for value in tensors) or not any(
+            isinstance(value, np.ndarray | np.generic) for value in tensors
+        ):
+            return result
+        originals = {
+            id(value): given.get(name) for name, value in zip(signature.names, values, strict=True)
+        }
+        return (
+            originals[id(result)]
+            if isinstance(originals.get(id(result)), np.ndarray)
+            else _as_arrays(result)
+        )
+
+    def _resolve(
+        self, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> tuple[_Signature, dict[str, Any], list[Any]]:
+        reasons = []
+        for signature in self._signatures:
+            try:
+                given = signature.match(args, kwargs)
+                return signature, given, signature.values(given)
+            except _Mismatch as mismatch:
+                reasons.append(f"\n  {self._name}{signature}\n    {mismatch}")
+            except _errors.NAMED_ERRORS as error:
+                _errors.name_error(self._name, error)
+                raise
+        passed = ", ".join(
+            [
+                *map(_type_name, args),
+                *(f"{name}={_type_name(value)}" for name, value in kwargs.items()),
+            ]
+        )
+        raise _Mismatch(f"{self._name}() cannot take ({passed}). It accepts:{''.join(reasons)}")
+
+    def call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        try:
+            resolved = self._resolve(args, kwargs)
+        except _Mismatch as mismatch:
+            raise TypeError(str(mismatch)) from None
+        return self._invoke(*resolved)
+
+    def rebind(self, values: tuple[Any, ...], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """Continues a call that Python has bound. `args` and `kwargs` are the surplus."""
+        positional: list[Any] = []
+        named: dict[str, Any] = {}
+        gap = False
+        for (name, parameter), value in zip(
+            self._signatures[0].parameters.items(), values, strict=True
+        ):
+            passed = value is not parameter.default
+            if not parameter.keyword_only and (args or (passed and not gap)):
+                positional.append(value)
+                continue
+            gap = True
+            if passed:
+                named[name] = value
+        return self.call((*positional, *args), named | kwargs)
+
+    def operate(self, left: Any, right: Any) -> Any:
+        """A Python operator, which leaves operands that it does not know to the other side."""
+        for signature in self._signatures:
+            given = dict(zip(signature.names, (left, right), strict=False))
+            try:
+                values = signature.values(given)
+            except _Mismatch:
+                continue
+            return self._invoke(signature, given, values)
+        return NotImplemented

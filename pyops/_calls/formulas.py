@@ -1,0 +1,78 @@
+"""What derivative formulas call when they run as Python, where a value is a tensor or a number."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import pyops
+from pyops import _dtype
+from pyops._calls.parameters import NUMBERS
+from pyops._tensor import Tensor
+
+
+def as_tensor(value: Tensor | complex, dtype: _dtype.dtype) -> Tensor:
+    if not isinstance(value, Tensor):
+        return pyops.full((), value, dtype=dtype)
+    return value if value.dtype is dtype else value.to(dtype)
+
+
+def is_scalar(value: object) -> bool:
+    return not isinstance(value, Tensor)
+
+
+def choose(condition: Any, yes: Callable[[], Any], no: Callable[[], Any]) -> Any:
+    if is_scalar(condition):
+        return yes() if condition else no()
+    return pyops.where(as_tensor(condition, _dtype.bool), yes(), no())
+
+
+def negation(value: Any) -> Any:
+    return not value if is_scalar(value) else value.logical_not()
+
+
+def _logic(
+    operands: tuple[Callable[[], Any], ...], decisive: bool, combine: Callable[..., Tensor]
+) -> Any:
+    result: Any = not decisive
+    for operand in operands:
+        value = operand()
+        if not is_scalar(value):
+            result = as_tensor(value, _dtype.bool) if is_scalar(result) else combine(result, value)
+        elif bool(value) is decisive:
+            return decisive
+    return result
+
+
+def all_of(*operands: Callable[[], Any]) -> Any:
+    return _logic(operands, False, pyops.logical_and)
+
+
+def any_of(*operands: Callable[[], Any]) -> Any:
+    return _logic(operands, True, pyops.logical_or)
+
+
+def _exact(value: Any) -> Any:
+    kinds = (kind for kind in _dtype.BY_PYTHON_TYPE if isinstance(value, kind))
+    return (
+        as_tensor(value, _dtype.BY_PYTHON_TYPE[next(kinds)])
+        if isinstance(value, NUMBERS)
+        else value
+    )
+
+
+def on_numbers_too(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A pointwise operator that computes on numbers alone as a kernel would: in double."""
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        if not all(map(is_scalar, (*args, *kwargs.values()))):
+            return function(*args, **kwargs)
+        first, *rest = args
+        result = function(
+            _exact(float(first) if isinstance(first, int) else first), *rest, **kwargs
+        )
+        return (
+            result.item() if isinstance(result, Tensor) else tuple(part.item() for part in result)
+        )
+
+    return call

@@ -1,0 +1,70 @@
+"""Small services that generated implementations call."""
+
+from __future__ import annotations
+
+import importlib
+from collections import namedtuple
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from pyops import _dtype, _gate, _runtime, return_types
+from pyops._tensor import Tensor
+from pyops.autograd._modes import call_in_mode
+
+
+def kernel_finder(module_path: str) -> Callable[[str], Callable[..., Any]]:
+    """Finds the kernels of the library that stands beside a generated module."""
+    address = _runtime.open_kernels(Path(module_path).parent)
+    return lambda symbol: _gate.bind(address(symbol))
+
+
+def without_data(value: Any) -> Any:
+    return value._meta() if isinstance(value, Tensor) else value
+
+
+def require_dtypes(operator: str, allowed: tuple[str, ...], *values: Any) -> None:
+    for value in values:
+        dtype = value.dtype if isinstance(value, Tensor) else value
+        if isinstance(dtype, _dtype.dtype) and dtype._name not in allowed:
+            raise RuntimeError(
+                f"{operator}(): not implemented for {dtype._name}; it supports {', '.join(allowed)}"
+            )
+
+
+def untracked(body: Callable[..., Any], *values: Any) -> Any:
+    """Runs the body of a composite whose history is one node, made from its own derivative."""
+    if _gate.edges(*values) is None:
+        return body(*values)
+    # That node cannot follow writes through a view, so a result gets memory of its own.
+    shared = {value._storage_id for value in values if isinstance(value, Tensor)}
+
+    def fresh(result: Any) -> Any:
+        if not isinstance(result, Tensor):
+            return result
+        return (
+            result._alias().clone()
+            if result._storage_id and result._storage_id in shared
+            else result._alias()
+        )
+
+    result = call_in_mode(False, body, *values)
+    return tuple(map(fresh, result)) if isinstance(result, tuple | list) else fresh(result)
+
+
+def imported_on_use(reference: str, scope: dict[str, Any], name: str) -> Callable[..., Any]:
+    """A stand-in for `scope[name]` that replaces itself with the function of a dotted name."""
+
+    def first_call(*values: Any) -> Any:
+        module, _, function = reference.rpartition(".")
+        scope[name] = getattr(importlib.import_module(module), function)
+        return scope[name](*values)
+
+    return first_call
+
+
+def result_tuple(operator: str, fields: tuple[str, ...]) -> type:
+    make: Callable[..., type] = namedtuple
+    cls = make(operator, fields, module=return_types.__name__)
+    vars(return_types).setdefault(operator, cls)
+    return cls

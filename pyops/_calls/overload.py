@@ -1,0 +1,126 @@
+"""One schema of an operator, and its in-place and `out=` forms."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pyops import _errors, _gate, _numpy
+from pyops._calls.parameters import Parameter
+from pyops._tensor import Tensor
+from pyops.autograd import _writes
+
+_edges = _gate.edges
+
+
+def _check_destination(name: str, target: Tensor, result: Tensor, may_resize: bool) -> None:
+    if result.dtype._kind > target.dtype._kind:
+        raise RuntimeError(
+            f"{name}(): a {result.dtype._name} result cannot be stored in a tensor of "
+            f"{target.dtype._name}"
+        )
+    if result._device_code != target._device_code:
+        raise RuntimeError(f"{name}(): the output is not on the inputs' device")
+    if result._sizes != target._sizes and not may_resize:
+        raise _errors.OutputShapeError(
+            f"{name}(): a result of shape {list(result._sizes)} cannot be stored in a tensor of "
+            f"shape {list(target._sizes)}"
+        )
+    if target._read_only:
+        raise RuntimeError(f"{name}(): cannot write to a tensor whose memory is read-only")
+    if target._overlaps_itself():
+        raise RuntimeError(
+            f"{name}(): cannot write to a tensor whose elements overlap in memory; clone() it first"
+        )
+
+
+@dataclass(eq=False, slots=True)
+class Overload:
+    name: str
+    schema: str
+    doc: str
+    is_view: bool
+    parameters: tuple[Parameter, ...]
+    receiver: int | None
+    outputs: int
+    run: Callable[..., Any]
+    write: Callable[..., None] | None = None  # a pointwise kernel, straight into given outputs
+    pack: Callable[[Any], Any] = tuple  # makes the tuple that several outputs are returned in
+
+    def in_place(self, *values: Any) -> Tensor:
+        position = self.receiver or 0
+        target = values[position]
+        if not isinstance(target, Tensor):
+            raise TypeError(
+                f"{self.name}_(): only a tensor can be changed in place, not {target!r}"
+            )
+        if self.write and target._view is None and _edges(*values) is None:
+            self.write(*values, target)
+            return target
+
+        def run_on(receiver: Tensor) -> Any:
+            return self.run(*[receiver if value is target else value for value in values])
+
+        name = f"{self.name}_"
+        if self.is_view:
+            _writes.become_view(name, target, run_on)
+            return target
+        recorded = _writes.is_recorded(target, values)
+        if self.write and not recorded:
+            self.write(*values, target)
+            return target
+        if recorded:
+            _writes.check_recorded_write(name, target)
+        # A composite's nodes are out of reach, so they must save a copy in the first place.
+        result = run_on(target.clone() if recorded and not self.write else target)
+        _check_destination(name, target, result, may_resize=False)
+        if recorded:
+            _writes.store_result(name, target, result)
+        else:
+            _gate.copy(name, target, result, False)
+        return target
+
+    def _destinations(self, out: Any) -> tuple[list[Any], list[Tensor]]:
+        given = list(out) if self.outputs > 1 and isinstance(out, tuple | list) else [out]
+        if len(given) != self.outputs or not all(
+            isinstance(each, Tensor | np.ndarray) for each in given
+        ):
+            wanted = "a tensor" if self.outputs == 1 else f"a tuple of {self.outputs} tensors"
+            raise TypeError(f"{self.name}(): out must be {wanted}, not {type(out).__name__}")
+        return given, [
+            each if isinstance(each, Tensor) else _numpy.from_array(each) for each in given
+        ]
+
+    def into(self, out: Any, *values: Any) -> Any:
+        given, targets = self._destinations(out)
+        _writes.refuse_recording(self.name, targets, *values)
+        try:
+            if self.write:
+                self.write(*values, *targets)
+                return out if self.outputs == 1 else self.pack(given)
+        except _errors.OutputShapeError:
+            pass
+        results = [self.run(*values)] if self.outputs == 1 else self.run(*values)
+        if len(set(map(id, given))) < len(given):
+            raise RuntimeError(f"{self.name}(): two outputs are the same tensor")
+        for each, target, result in zip(given, targets, results, strict=True):
+            # Resizing gives a tensor new memory, which an array or a view's base would not see.
+            may_resize = each is target and (target._view is None or not target._numel)
+            _check_destination(self.name, target, result, may_resize)
+            if target._numel and target._sizes != result._sizes:
+                shapes = f"{list(target._sizes)} to {list(result._sizes)}"
+                warnings.warn(
+                    f"{self.name}(): out is not empty, yet it is resized from {shapes}",
+                    stacklevel=3,
+                )
+        for target, result in zip(targets, results, strict=True):
+            if target._sizes != result._sizes:
+                target._replace_elements(
+                    _gate.empty_like(result, target.dtype._code, target._device_code)
+                )
+            _gate.copy(self.name, target, result, False)
+        return out if self.outputs == 1 else self.pack(given)

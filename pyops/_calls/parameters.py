@@ -1,0 +1,120 @@
+"""Parameters, and the conversion of arguments that fail a binding's quick type test."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pyops import _dtype, _gate, _numpy
+from pyops._device import device
+from pyops._generator import Generator
+from pyops._layout import layout, memory_format
+from pyops._tensor import Tensor
+
+NUMBERS = (float, int, complex)
+OPERANDS = (Tensor, *NUMBERS)
+
+
+class _Missing:
+    def __repr__(self) -> str:
+        return "<required>"
+
+
+MISSING: Any = _Missing()  # an argument that was not passed, or that a conversion refuses
+
+
+class Parameter(NamedTuple):
+    name: str
+    kinds: tuple[str, ...]
+    optional: bool
+    keyword_only: bool
+    default: Any
+
+
+def is_int_tuple(value: object) -> bool:
+    return isinstance(value, tuple) and {int}.issuperset(map(type, value))
+
+
+def _number(value: Any) -> Any:
+    if isinstance(value, np.number | np.bool_):
+        return value.item() if value.dtype in _numpy.FROM_NUMPY else MISSING
+    if isinstance(value, NUMBERS):
+        return value
+    # A number has no gradient, so one that is needed must not be dropped here.
+    if isinstance(value, Tensor | np.ndarray) and not value.ndim and _gate.edges(value) is None:
+        return _number(value.item())
+    return MISSING
+
+
+def _integer(value: Any) -> Any:
+    try:
+        return MISSING if isinstance(value, bool | np.bool_) else operator.index(value)
+    except TypeError:
+        return MISSING
+
+
+def _real(value: Any) -> Any:
+    number = _number(value)
+    return float(number) if isinstance(number, int | float) else MISSING
+
+
+def _tensor(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.number | np.bool_):
+        return _numpy.from_array(np.asanyarray(value))
+    return value if isinstance(value, Tensor) else MISSING
+
+
+def _scalar_type(value: Any) -> Any:
+    if isinstance(value, type):
+        return _dtype.BY_PYTHON_TYPE.get(value, MISSING)
+    return value if isinstance(value, _dtype.dtype) else MISSING
+
+
+def _instance_of(cls: type) -> Callable[[Any], Any]:
+    return lambda value: value if isinstance(value, cls) else MISSING
+
+
+_CONVERTERS: dict[str, Callable[[Any], Any]] = {
+    "Tensor": _tensor,
+    "Scalar": _number,
+    "int": _integer,
+    "float": _real,
+    "bool": lambda value: bool(value) if isinstance(value, bool | np.bool_) else MISSING,
+    "str": _instance_of(str),
+    "ScalarType": _scalar_type,
+    "Device": lambda value: device(value) if isinstance(value, str | device) else MISSING,
+    "Layout": _instance_of(layout),
+    "MemoryFormat": _instance_of(memory_format),
+    "Generator": _instance_of(Generator),
+    "Any": lambda value: value,
+}
+
+
+def _as_kind(value: Any, kind: str) -> Any:
+    if kind in _CONVERTERS:
+        return _CONVERTERS[kind](value)
+    base, _, length = kind[:-1].partition("[")
+    converter = _CONVERTERS[base.rstrip("?")]
+    if not isinstance(value, tuple | list | range):
+        item = converter(value) if length else MISSING
+        return MISSING if item is MISSING else (item,) * int(length)
+    items = tuple([None if item is None and base[-1] == "?" else converter(item) for item in value])
+    return MISSING if any(item is MISSING for item in items) else items
+
+
+def convert(parameter: Parameter, value: Any) -> Any:
+    """The value as the operator takes it, or MISSING if it has the wrong type."""
+    if value is None and parameter.optional:
+        return None
+    kinds = parameter.kinds
+    if len(kinds) > 1:
+        # Whatever the order of a union, a NumPy scalar is a number and a 0-dim tensor is a tensor.
+        tensor_first = isinstance(value, Tensor | np.ndarray)
+        kinds = tuple(sorted(kinds, key=lambda kind: (kind == "Tensor") != tensor_first))
+    for kind in kinds:
+        if (converted := _as_kind(value, kind)) is not MISSING:
+            return converted
+    return MISSING

@@ -1,0 +1,62 @@
+"""Puts generated bindings where programs, and the code in YAML, find them."""
+
+from __future__ import annotations
+
+import builtins
+import importlib
+import sys
+from collections.abc import Mapping
+from types import ModuleType, SimpleNamespace
+from typing import Any
+
+import pyops
+from pyops import _api
+from pyops._tensor import Tensor
+
+_METHODS = "Tensor"
+
+
+def _bindings(namespace: type) -> dict[str, Any]:
+    members = vars(namespace).items()
+    return {
+        name: value for name, value in members if callable(value) or isinstance(value, property)
+    }
+
+
+def bring_into_scope(
+    scope: dict[str, Any], namespaces: Mapping[str, type], inherited: SimpleNamespace | None
+) -> SimpleNamespace:
+    """Makes operators callable by their bare names. Returns all, even those that Python hides."""
+    operators = dict(vars(inherited)) if inherited else {}
+    # A later owner wins: methods, then the functions of modules, then those of the top level.
+    for owner in sorted(namespaces, key=lambda owner: (owner != _METHODS, not owner)):
+        for name, binding in _bindings(namespaces[owner]).items():
+            if not name.startswith("__"):
+                operators[name] = binding.fget if isinstance(binding, property) else binding
+    hidden = {*vars(builtins), *scope}
+    scope.update({name: binding for name, binding in operators.items() if name not in hidden})
+    return SimpleNamespace(**operators)
+
+
+def _submodule(package: ModuleType, path: str) -> ModuleType:
+    for part in filter(None, path.split(".")):
+        if part not in vars(package):
+            name = f"{package.__name__}.{part}"
+            sys.modules[name] = vars(package)[part] = ModuleType(name)
+        package = vars(package)[part]
+    return package
+
+
+def publish(generated: ModuleType, package: ModuleType) -> None:
+    for owner, namespace in generated._NAMESPACES.items():
+        target = Tensor if owner == _METHODS else _submodule(package, owner)
+        for name, binding in _bindings(namespace).items():
+            setattr(target, name, binding)
+
+
+def publish_builtin_operators() -> list[str]:
+    """Returns the names for `from pyops import *`, which leaves Python's built-ins alone."""
+    generated = importlib.import_module("pyops._generated.operators")
+    publish(generated, pyops)
+    names = {*_api.__all__, *_bindings(generated._NAMESPACES.get("", object))}
+    return sorted(name for name in names - set(vars(builtins)) if not name.startswith("_"))

@@ -1,0 +1,97 @@
+"""Every name that a generated module uses. Each has a leading underscore, so none can be hidden."""
+
+from builtins import (
+    bool as _bool,
+    complex as _complex,
+    float as _float,
+    int as _int,
+    isinstance as _isinstance,
+    staticmethod as _staticmethod,
+    str as _str,
+    type as _type,
+)
+
+from pyops._blas import load as _load_blas
+from pyops._calls.dispatcher import Dispatcher as _Dispatcher
+from pyops._calls.formulas import (
+    all_of as _all_of,
+    any_of as _any_of,
+    as_tensor as _as_tensor,
+    choose as _choose,
+    is_scalar as _is_scalar,
+    negation as _negation,
+    on_numbers_too as _on_numbers_too,
+)
+from pyops._calls.helpers import (
+    imported_on_use as _imported_on_use,
+    kernel_finder as _kernel_finder,
+    require_dtypes as _require_dtypes,
+    result_tuple as _result_tuple,
+    untracked as _untracked,
+    without_data as _without_data,
+)
+from pyops._calls.overload import Overload as _Overload
+from pyops._calls.parameters import (
+    MISSING as _MISSING,
+    NUMBERS as _NUMBERS,
+    OPERANDS as _OPERANDS,
+    Parameter as _Parameter,
+    is_int_tuple as _is_int_tuple,
+)
+from pyops._calls.publishing import bring_into_scope as _bring_into_scope
+from pyops._errors import NAMED_ERRORS as _NAMED_ERRORS, name_error as _name_error
+from pyops._gate import edges as _edges, record as _record, view as _view
+from pyops._tensor import Tensor as _Tensor
+from pyops.autograd._operator_nodes import (
+    FormulaNode as _FormulaNode,
+    FusedNode as _FusedNode,
+    ReductionNode as _ReductionNode,
+    record_outputs as _record_outputs,
+)
+from pyops.autograd._views import link_view as _link_view
+from pyops.autograd._writes import refuse_recording as _refuse_recording
+
+__all__ = [
+    "_MISSING",
+    "_NAMED_ERRORS",
+    "_NUMBERS",
+    "_OPERANDS",
+    "_Dispatcher",
+    "_FormulaNode",
+    "_FusedNode",
+    "_Overload",
+    "_Parameter",
+    "_ReductionNode",
+    "_Tensor",
+    "_all_of",
+    "_any_of",
+    "_as_tensor",
+    "_bool",
+    "_bring_into_scope",
+    "_choose",
+    "_complex",
+    "_edges",
+    "_float",
+    "_imported_on_use",
+    "_int",
+    "_is_int_tuple",
+    "_is_scalar",
+    "_isinstance",
+    "_kernel_finder",
+    "_link_view",
+    "_load_blas",
+    "_name_error",
+    "_negation",
+    "_on_numbers_too",
+    "_record",
+    "_record_outputs",
+    "_refuse_recording",
+    "_require_dtypes",
+    "_result_tuple",
+    "_staticmethod",
+    "_str",
+    "_type",
+    "_untracked",
+    "_view",
+    "_without_data",
+]

@@ -1,0 +1,1 @@
+"""The bodies of composite operators that are too long for the YAML."""

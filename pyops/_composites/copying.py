@@ -1,0 +1,39 @@
+"""Copying elements, to new tensors and into existing ones."""
+
+from __future__ import annotations
+
+import warnings
+
+from pyops import _device, _dtype, _gate, _layout
+from pyops._composites.creation import allocate_like
+from pyops._tensor import Tensor
+from pyops.autograd import _writes
+
+
+def _warn_of_lost_parts(source: Tensor, dtype: _dtype.dtype) -> None:
+    if source.dtype.is_complex and _dtype.BOOL < dtype._kind < _dtype.COMPLEX:
+        warnings.warn(f"a cast to {dtype._name} discards the imaginary parts", stacklevel=2)
+
+
+def copy(
+    source: Tensor,
+    dtype: _dtype.dtype | None,
+    device: _device.device | None,
+    memory_format: _layout.memory_format | None,
+) -> Tensor:
+    result = allocate_like(source, dtype, device, memory_format)
+    _warn_of_lost_parts(source, result.dtype)
+    _gate.copy("_copy", result, source, False)
+    return result
+
+
+def copy_(target: Tensor, source: Tensor | complex, non_blocking: bool) -> Tensor:
+    if isinstance(source, Tensor):
+        _warn_of_lost_parts(source, target.dtype)
+    _writes.assign("copy_", target, source)
+    return target
+
+
+def fill_(target: Tensor, value: Tensor | complex) -> Tensor:
+    _writes.assign("fill_", target, value, may_overlap_itself=True)
+    return target

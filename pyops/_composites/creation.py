@@ -1,0 +1,105 @@
+"""Making tensors from sizes and numbers."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import pyops
+from pyops import _device, _dtype, _gate, _layout, _settings
+from pyops._composites.kinds import kind_of
+from pyops._tensor import Tensor
+
+
+def allocate(
+    size: Sequence[int],
+    dtype: _dtype.dtype | None,
+    device: _device.device | None,
+    memory_format: _layout.memory_format | None,
+) -> Tensor:
+    code = (dtype or _settings.get_default_dtype())._code
+    tensor = _gate.empty(size, code, device._code if device else 0)
+    if memory_format in (None, _layout.contiguous_format):
+        return tensor
+    assert memory_format is not None
+    return _gate.view("empty", tensor, size, _layout.dense_strides(size, memory_format), 0, code)
+
+
+def allocate_like(
+    model: Tensor,
+    dtype: _dtype.dtype | None,
+    device: _device.device | None,
+    memory_format: _layout.memory_format | None,
+) -> Tensor:
+    dtype, device = dtype or model.dtype, device or model.device
+    if memory_format in (None, _layout.preserve_format):
+        return _gate.empty_like(model, dtype._code, device._code)
+    return allocate(model._sizes, dtype, device, memory_format)
+
+
+def empty(
+    size: Sequence[int],
+    dtype: _dtype.dtype | None,
+    layout: object,
+    device: _device.device | None,
+    requires_grad: bool,
+    memory_format: _layout.memory_format | None,
+) -> Tensor:
+    return allocate(size, dtype, device, memory_format).requires_grad_(requires_grad)
+
+
+def empty_like(
+    model: Tensor,
+    dtype: _dtype.dtype | None,
+    layout: object,
+    device: _device.device | None,
+    requires_grad: bool,
+    memory_format: _layout.memory_format | None,
+) -> Tensor:
+    return allocate_like(model, dtype, device, memory_format).requires_grad_(requires_grad)
+
+
+def full(
+    size: Sequence[int],
+    value: complex,
+    dtype: _dtype.dtype | None,
+    layout: object,
+    device: _device.device | None,
+    requires_grad: bool,
+) -> Tensor:
+    tensor = allocate(size, dtype or _settings.default_dtype_of_kind(kind_of(value)), device, None)
+    _gate.copy("full", tensor, value, False)
+    return tensor.requires_grad_() if requires_grad else tensor
+
+
+def arange(
+    start: float,
+    end: float,
+    step: float,
+    dtype: _dtype.dtype | None,
+    layout: object,
+    device: _device.device | None,
+    requires_grad: bool,
+) -> Tensor:
+    bounds = (start, end, step)
+    kind = max(_dtype.INTEGRAL, *map(kind_of, bounds))
+    if (
+        kind == _dtype.COMPLEX
+        or not all(map(math.isfinite, bounds))
+        or step == 0
+        or (end - start) * step < 0
+    ):
+        raise RuntimeError(f"cannot step from {start} to {end} by {step}")
+    dtype = dtype or _settings.default_dtype_of_kind(kind)
+    count = -((start - end) // step) if kind == _dtype.INTEGRAL else (end - start) / step
+    if not count < 1 << 62:
+        raise RuntimeError(f"there are too many steps from {start} to {end} by {step}")
+    length = math.ceil(count)
+    if length:  # refuses ends that the dtype cannot hold
+        for value in (start, start + (length - 1) * step):
+            _gate.copy("arange", allocate((), dtype, None, None), value, False)
+    if device == _device.META:
+        return allocate((length,), dtype, device, None).requires_grad_(requires_grad)
+    exact = _dtype.int64 if kind == _dtype.INTEGRAL else _dtype.float64
+    values = pyops._arange(start, step, length, dtype if dtype is _dtype.float32 else exact)
+    return values.to(dtype).requires_grad_(requires_grad)

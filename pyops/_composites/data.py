@@ -1,0 +1,102 @@
+"""Making tensors from Python's and NumPy's containers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+import pyops
+from pyops import _device, _dtype, _errors, _numpy, _settings
+from pyops._composites.kinds import kind_of
+from pyops._runtime import lib
+from pyops._tensor import Tensor
+
+_MAX_DIMS = 64
+
+
+def from_numpy(ndarray: object) -> Tensor:
+    return _numpy.from_array(ndarray)
+
+
+def _read_array(array: Any) -> Tensor:
+    """Shares the array's memory if a tensor can, and copies it if not."""
+    array = np.asanyarray(array)
+    try:
+        return _numpy.from_array(array)
+    except ValueError:
+        return _numpy.from_array(array.astype(array.dtype.newbyteorder("="), order="C"))
+
+
+def _flatten(data: Any) -> tuple[list[int], list[Any], set[_dtype.dtype]]:
+    """The shape, the Python numbers in row-major order, and the dtypes of any arrays among them."""
+    shape: list[int] = []
+    dtypes: set[_dtype.dtype] = set()
+    level = [data]
+    while len(shape) <= _MAX_DIMS:
+        types = set(map(type, level))
+        if types <= _dtype.BY_PYTHON_TYPE.keys():
+            return shape, level, dtypes
+        if not types <= {list, tuple}:
+            for index, item in enumerate(level):
+                if isinstance(item, Tensor | np.ndarray | np.number | np.bool_):
+                    tensor = item if isinstance(item, Tensor) else _read_array(item)
+                    dtypes.add(tensor.dtype)
+                    level[index] = tensor.tolist()
+                elif isinstance(item, int | float | complex):
+                    level[index] = list(_dtype.BY_PYTHON_TYPE)[kind_of(item)](item)
+                elif isinstance(item, Sequence) and not isinstance(item, str | bytes):
+                    level[index] = list(item)
+                else:
+                    raise TypeError(f"a tensor holds numbers, not {type(item).__name__}")
+            if not any(isinstance(item, list) for item in level):
+                continue
+        lengths = {len(item) if isinstance(item, list | tuple) else None for item in level}
+        if len(lengths) > 1:
+            raise ValueError(f"the rows at dimension {len(shape)} are not all of one length")
+        shape.append(len(level[0]))
+        level = [item for row in level for item in row]
+    raise ValueError(f"a tensor has at most {_MAX_DIMS} dimensions")
+
+
+def _infer_dtype(kind: int | None, dtypes: set[_dtype.dtype]) -> _dtype.dtype:
+    if kind is not None and all(dtype._kind < kind for dtype in dtypes):
+        dtypes = {*dtypes, _settings.default_dtype_of_kind(kind)}
+    code, *others = [dtype._code for dtype in dtypes or [_settings.get_default_dtype()]]
+    for other in others:
+        code = lib.pyops_promote(code, other)
+    return _dtype.BY_CODE[code]
+
+
+def _from_sequence(data: Any, dtype: _dtype.dtype | None) -> Tensor:
+    shape, numbers, dtypes = _flatten(data)
+    kind = max((_dtype.BY_PYTHON_TYPE[cls]._kind for cls in set(map(type, numbers))), default=None)
+    dtype = dtype or _infer_dtype(kind, dtypes)
+    if kind == _dtype.COMPLEX and _dtype.BOOL < dtype._kind < _dtype.COMPLEX:
+        raise TypeError(f"complex numbers cannot be stored as {dtype._name}")
+    staged = (dtype._name, dtype._name, "float64", "complex128")[dtype._kind]
+    try:
+        array = np.array(numbers, staged)
+    except (OverflowError, ValueError) as error:
+        raise _errors.NumberOverflowError(
+            f"a number does not fit in {dtype._name}: {error}"
+        ) from None
+    return _numpy.from_array(array.reshape(shape)).to(dtype, copy=True)
+
+
+def as_tensor(data: Any, dtype: _dtype.dtype | None, device: _device.device | None) -> Tensor:
+    if isinstance(data, np.ndarray | np.generic):
+        data = _read_array(data)
+    return (data if isinstance(data, Tensor) else _from_sequence(data, dtype)).to(device, dtype)
+
+
+def tensor(
+    data: Any, dtype: _dtype.dtype | None, device: _device.device | None, requires_grad: bool
+) -> Tensor:
+    if isinstance(data, Tensor | np.ndarray | np.generic):
+        source = data.detach() if isinstance(data, Tensor) else _read_array(data)
+        result = pyops._copy(source, dtype, device, None)
+    else:
+        result = _from_sequence(data, dtype)
+    return (result.to(device) if device else result).requires_grad_(requires_grad)

@@ -1,0 +1,48 @@
+"""Exceptions. Each is the Python class that fits, and also the RuntimeError that PyTorch raises."""
+
+from __future__ import annotations
+
+
+class BadIndexError(IndexError, RuntimeError):
+    """An index or a dimension is out of range."""
+
+
+class NumberOverflowError(OverflowError, RuntimeError):
+    """A Python number does not fit in the dtype that it meets."""
+
+
+class IntegerDivisionError(ZeroDivisionError, RuntimeError):
+    """An integer was divided by zero."""
+
+
+class OutOfMemoryError(MemoryError, RuntimeError):
+    """A tensor could not be allocated."""
+
+
+class OutputShapeError(RuntimeError):
+    """A destination does not have the result's shape."""
+
+
+# In the order of the statuses in abi.h.
+BY_STATUS = (
+    RuntimeError,
+    RuntimeError,
+    BadIndexError,
+    NumberOverflowError,
+    IntegerDivisionError,
+    OutOfMemoryError,
+    OutputShapeError,
+)
+
+NAMED_ERRORS = (RuntimeError, ValueError, TypeError, IndexError)
+
+
+def name_error(operator: str, error: Exception) -> None:
+    """Starts the message with the operator's name, which replaces that of a private helper."""
+    if len(error.args) != 1 or not isinstance(message := error.args[0], str):
+        return
+    inner, found, rest = message.partition("(): ")
+    is_private = inner.startswith("_") and not inner.endswith("__")
+    if found and inner.isidentifier() and (is_private or inner == operator):
+        message = rest
+    error.args = (f"{operator}(): {message}",)

@@ -1,0 +1,11 @@
+"""The per-call entry points of the runtime; see csrc/python/gate.h and _gate.pyi."""
+
+import importlib.util
+from importlib.machinery import ExtensionFileLoader
+
+from pyops import _runtime
+
+# One shared library holds this module and the cffi one, so that they share one runtime.
+_spec = importlib.util.spec_from_loader("_gate", ExtensionFileLoader("_gate", _runtime.PATH))
+_module = importlib.util.module_from_spec(_spec)
+globals().update({name: value for name, value in vars(_module).items() if name[0] != "_"})

@@ -1,0 +1,76 @@
+"""Where this copy of pyops lives, and whether its build matches its sources."""
+
+from __future__ import annotations
+
+import importlib.util
+import json
+import os
+import sys
+from functools import cache
+from importlib.machinery import ModuleSpec
+from pathlib import Path
+from typing import Any
+
+_PACKAGE = Path(__file__).resolve().parent
+_ROOT = _PACKAGE.parent
+_GENERATOR = _ROOT / "codegen" / "__init__.py"
+_IN_CHECKOUT = not (_PACKAGE / "codegen").exists() and _GENERATOR.exists()
+GENERATED = _PACKAGE / "_generated"
+
+
+class _GeneratorFinder:
+    @staticmethod
+    def find_spec(name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        is_generator = name == "pyops.codegen"
+        return importlib.util.spec_from_file_location(name, _GENERATOR) if is_generator else None
+
+
+def expose_generator() -> None:
+    """In a checkout, `pyops.codegen` stands beside the package instead of in it."""
+    if _IN_CHECKOUT:
+        sys.meta_path.insert(0, _GeneratorFinder)
+
+
+def is_command_line() -> bool:
+    program = sys.argv[0] if sys.argv else ""
+    if program == "-m":  # Python is importing the package of the module that it will run
+        return sys.orig_argv[-len(sys.argv)] in ("pyops", "-mpyops")
+    return os.path.basename(program) == "pyops"
+
+
+def unusable(problem: str) -> ImportError:
+    remedy = "Reinstall it."
+    if _IN_CHECKOUT:
+        remedy = f"Run `pyops build` (or `python -m pyops build`) in {_ROOT}."
+    return ImportError(f"{problem}. {remedy}")
+
+
+@cache
+def read_manifest(folder: Path) -> dict[str, Any]:
+    try:
+        manifest: dict[str, Any] = json.loads((folder / "manifest.json").read_bytes())
+    except (OSError, ValueError):
+        raise unusable("pyops is not built") from None
+    return manifest
+
+
+def _is_unchanged(path: str, built_from: list[Any] | None) -> bool:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return built_from is None
+    if built_from is None:
+        return False
+    modified, size, digest = built_from
+    if (status.st_mtime_ns, status.st_size) == (modified, size):
+        return True
+    import hashlib  # slow to import, and rarely needed
+
+    return bool(hashlib.sha256(Path(path).read_bytes()).hexdigest() == digest)
+
+
+def require_current_build() -> None:
+    inputs = read_manifest(GENERATED)["inputs"]
+    for name, built_from in inputs.items() if _IN_CHECKOUT else ():
+        if not _is_unchanged(f"{_ROOT}/{name}", built_from):
+            raise unusable(f"{name} has changed since pyops was built")

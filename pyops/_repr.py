@@ -1,0 +1,29 @@
+"""What a tensor's repr says besides its values."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from pyops import _numpy, _printing, _settings
+
+if TYPE_CHECKING:
+    from pyops._tensor import Tensor
+
+
+def tensor_repr(tensor: Tensor) -> str:
+    suffixes = []
+    has_values = tensor._numel > 0 and not tensor.is_meta
+    # Without values, nothing hints at the kind of number.
+    implied = _settings.get_default_dtype()
+    if has_values:
+        implied = _settings.default_dtype_of_kind(tensor.dtype._kind)
+    if tensor.dtype is not implied:
+        suffixes.append(f"dtype={tensor.dtype}")
+    if tensor.grad_fn:
+        suffixes.append(f"grad_fn=<{tensor.grad_fn.name()}>")
+    elif tensor.requires_grad:
+        suffixes.append("requires_grad=True")
+    if tensor.is_meta:
+        suffixes[:0] = ["device='meta'", f"size={tensor._sizes}"]
+        return f"tensor(..., {', '.join(suffixes)})"
+    return _printing.format_tensor(_numpy.readable(tensor), suffixes)

@@ -1,0 +1,73 @@
+"""Pickling and copying tensors.
+
+Pickles name `rebuild_tensor_v1`, so its place and its arguments can never change. A new format gets
+a new function beside it.
+"""
+
+from __future__ import annotations
+
+import copy
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+import pyops
+from pyops import _dtype, _gate, _numpy
+
+if TYPE_CHECKING:
+    from pyops._tensor import Tensor
+
+T = TypeVar("T", bound="Tensor")
+
+
+def _bytes_of(contiguous: Tensor) -> np.typing.NDArray[np.uint8]:
+    flat = _gate.view(
+        "pickle",
+        contiguous,
+        (contiguous.nbytes,),
+        (1,),
+        contiguous._offset * contiguous.itemsize,
+        _dtype.uint8._code,
+    )
+    return _numpy.to_array(flat)
+
+
+def _attributes(tensor: Tensor) -> dict[str, Any]:
+    return {name: value for name, value in vars(tensor).items() if name not in ("_grad", "_leaf")}
+
+
+def rebuild_tensor_v1(
+    cls: type[T], dtype: str, shape: tuple[int, ...], elements: bytes | None, requires_grad: bool
+) -> T:
+    """`elements` is little-endian and in row-major order, or None on the meta device."""
+    tensor = pyops.empty(
+        shape, dtype=_dtype.BY_NAME[dtype], device="meta" if elements is None else "cpu"
+    )
+    if elements is not None:
+        if len(elements) != tensor.nbytes:
+            raise ValueError(f"the pickle has {len(elements)} bytes for {tensor._summary}")
+        _bytes_of(tensor)[:] = np.frombuffer(elements, np.uint8)
+    return _gate.TensorBase.__new__(cls, tensor).requires_grad_(requires_grad)
+
+
+def reduce(tensor: Tensor) -> tuple[Any, ...]:
+    elements = None if tensor.is_meta else _bytes_of(tensor.detach().contiguous()).tobytes()
+    arguments = (type(tensor), tensor.dtype._name, tensor._sizes, elements, tensor.requires_grad)
+    return rebuild_tensor_v1, arguments, _attributes(tensor) or None
+
+
+def duplicate(tensor: T, elements: Tensor) -> T:
+    """A leaf like the tensor, with these elements."""
+    twin = _gate.TensorBase.__new__(type(tensor), elements).requires_grad_(tensor.requires_grad)
+    vars(twin).update(_attributes(tensor))
+    return twin
+
+
+def deep_copy(tensor: T, memo: dict[int, Any]) -> T:
+    if not tensor.is_leaf:
+        raise RuntimeError("only a leaf can be deep-copied; use detach() or clone() instead")
+    twin = memo[id(tensor)] = duplicate(tensor, tensor.detach().clone())
+    vars(twin).update(copy.deepcopy(_attributes(tensor), memo))
+    if tensor._grad is not None:
+        twin._grad = tensor._grad.detach().clone()
+    return twin

@@ -1,0 +1,38 @@
+"""The shape of a tensor."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Iterable
+from typing import Any, Self, SupportsIndex, overload
+
+
+class Size(tuple[int, ...]):
+    """A tuple of sizes, which stays a Size when it is sliced, joined or repeated."""
+
+    __module__ = "pyops"
+    __slots__ = ()
+
+    def __new__(cls, sizes: Iterable[SupportsIndex] = ()) -> Self:
+        return tuple.__new__(cls, map(operator.index, sizes))
+
+    def numel(self) -> int:
+        return math.prod(self)
+
+    @overload
+    def __getitem__(self, index: SupportsIndex) -> int: ...
+    @overload
+    def __getitem__(self, index: slice) -> Size: ...
+    def __getitem__(self, index: SupportsIndex | slice) -> int | Size:
+        item = tuple.__getitem__(self, index)
+        return Size(item) if isinstance(item, tuple) else item
+
+    def __add__(self, other: tuple[Any, ...]) -> Size:
+        return Size(tuple(self) + other)
+
+    def __mul__(self, count: SupportsIndex) -> Size:
+        return Size(tuple(self) * count)
+
+    def __repr__(self) -> str:
+        return f"pyops.Size({list(self)})"

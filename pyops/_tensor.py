@@ -1,0 +1,308 @@
+"""The Tensor class, apart from its operators, which are generated and then attached."""
+
+from __future__ import annotations
+
+import builtins
+import operator
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Self, overload
+
+import pyops
+from pyops import _device, _dtype, _errors, _gate, _geometry, _layout, _numpy, _repr, _serialization
+from pyops._node import AccumulateGrad, Node
+from pyops._size import Size
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike, NDArray
+
+    from pyops._generated.methods import Methods
+else:
+    Methods = _gate.TensorBase
+
+_new_size = tuple.__new__
+
+
+class Tensor(Methods):
+    """A strided array of one dtype, which can record its history for autograd.
+
+    `Tensor(data)` and `Tensor(*sizes)` make one of the default dtype; `pyops.tensor` is the usual
+    way.
+    """
+
+    __module__ = "pyops"
+    __array_priority__ = 1000  # so that `array + tensor` reaches the tensor's reflected operator
+    _grad: Tensor | None = None
+    _leaf: AccumulateGrad | None = None  # outlives a pause in `requires_grad`, for older graphs
+
+    def __new__(cls, *data: Any) -> Self:
+        if len(data) == 1 and isinstance(data[0], Tensor):
+            source = data[0]
+        elif len(data) == 1 and not isinstance(data[0], int | Size):
+            source = pyops.tensor(data[0], dtype=pyops.get_default_dtype())
+        else:
+            source = pyops.empty(*data or (0,))
+        return super().__new__(cls, source)
+
+    # Geometry
+
+    @property
+    def shape(self) -> Size:
+        return _new_size(Size, self._sizes)
+
+    @overload
+    def size(self) -> Size: ...
+    @overload
+    def size(self, dim: builtins.int) -> builtins.int: ...
+    def size(self, dim: builtins.int | None = None) -> Size | builtins.int:
+        return self.shape if dim is None else self._along("size", self._sizes, dim)
+
+    @overload
+    def stride(self) -> tuple[builtins.int, ...]: ...
+    @overload
+    def stride(self, dim: builtins.int) -> builtins.int: ...
+    def stride(self, dim: builtins.int | None = None) -> tuple[builtins.int, ...] | builtins.int:
+        return self._strides if dim is None else self._along("stride", self._strides, dim)
+
+    @staticmethod
+    def _along(name: str, values: tuple[builtins.int, ...], dim: builtins.int) -> builtins.int:
+        try:
+            return values[dim]
+        except IndexError:
+            message = f"{name}(): a tensor of {len(values)} dimensions has no dimension {dim}"
+            raise _errors.BadIndexError(message) from None
+
+    def dim(self) -> builtins.int:
+        return self.ndim
+
+    def numel(self) -> builtins.int:
+        return self._numel
+
+    ndimension = dim
+    nelement = numel
+
+    def storage_offset(self) -> builtins.int:
+        return self._offset
+
+    def data_ptr(self) -> builtins.int:
+        return self._address
+
+    def is_contiguous(
+        self, memory_format: _layout.memory_format = _layout.contiguous_format
+    ) -> builtins.bool:
+        if memory_format in (_layout.contiguous_format, _layout.preserve_format):
+            return self._contiguous
+        if not isinstance(memory_format, _layout.memory_format):
+            raise TypeError(f"is_contiguous(): {memory_format!r} is not a memory format")
+        if self.ndim != _layout.CHANNELS_LAST_NDIM[memory_format]:
+            return False
+        return _geometry.has_strides(self, _layout.dense_strides(self._sizes, memory_format))
+
+    @property
+    def layout(self) -> _layout.layout:
+        return _layout.strided
+
+    # Elements
+
+    @property
+    def device(self) -> _device.device:
+        return _device.BY_CODE[self._device_code]
+
+    @property
+    def is_cpu(self) -> builtins.bool:
+        return self.device is _device.CPU
+
+    @property
+    def is_meta(self) -> builtins.bool:
+        return self.device is _device.META
+
+    def is_floating_point(self) -> builtins.bool:
+        return self.dtype.is_floating_point
+
+    def is_complex(self) -> builtins.bool:
+        return self.dtype.is_complex
+
+    def element_size(self) -> builtins.int:
+        return self.dtype.itemsize
+
+    @property
+    def itemsize(self) -> builtins.int:
+        return self.dtype.itemsize
+
+    @property
+    def nbytes(self) -> builtins.int:
+        return self._numel * self.dtype.itemsize
+
+    # Autograd
+
+    @property
+    def _history(self) -> Node | None:
+        return self._edge if self._view is None else self._view.edge_of(self)
+
+    @property
+    def requires_grad(self) -> builtins.bool:
+        return self._history is not None
+
+    @requires_grad.setter
+    def requires_grad(self, wanted: builtins.bool) -> None:
+        self.requires_grad_(wanted)
+
+    def requires_grad_(self, requires_grad: builtins.bool = True) -> Self:
+        """Makes a leaf need a gradient, or stop needing one."""
+        if not isinstance(requires_grad, bool):
+            raise TypeError(f"requires_grad must be a bool, not {type(requires_grad).__name__}")
+        if requires_grad == self.requires_grad:
+            return self
+        if not self.is_leaf:
+            raise RuntimeError("only a leaf can stop requiring grad; use detach() instead")
+        if requires_grad and self.dtype._kind < _dtype.FLOATING:
+            raise RuntimeError(
+                f"only floating and complex tensors can require grad, not {self.dtype}"
+            )
+        if self._leaf is None or not self._leaf._fits(self):
+            self._leaf = AccumulateGrad(self)
+        self._edge, self._view = self._leaf if requires_grad else None, None
+        return self
+
+    @property
+    def is_leaf(self) -> builtins.bool:
+        return self.grad_fn is None
+
+    @property
+    def grad_fn(self) -> Node | None:
+        node = self._history
+        return None if isinstance(node, AccumulateGrad) else node
+
+    @property
+    def grad(self) -> Tensor | None:
+        """The sum of the gradients that `backward` has computed for this tensor."""
+        return self._grad
+
+    @grad.setter
+    def grad(self, grad: Tensor | None) -> None:
+        if grad is not None and not isinstance(grad, Tensor):
+            raise TypeError(f"grad must be a Tensor or None, not {type(grad).__name__}")
+        if grad is not None and (grad is self or grad._summary != self._summary):
+            problem = "the tensor itself" if grad is self else grad._summary
+            raise RuntimeError(f"the grad of {self._summary} cannot be {problem}")
+        self._grad = grad
+
+    @grad.deleter
+    def grad(self) -> None:
+        self._grad = None
+
+    def backward(
+        self,
+        gradient: Tensor | None = None,
+        retain_graph: builtins.bool | None = None,
+        create_graph: builtins.bool = False,
+        inputs: Tensor | Sequence[Tensor] | None = None,
+    ) -> None:
+        """Adds this tensor's gradient to the `grad` of each leaf; see `autograd.backward`."""
+        pyops.autograd.backward((self,), (gradient,), retain_graph, create_graph, inputs=inputs)
+
+    @property
+    def data(self) -> Tensor:
+        """The same elements, outside autograd: not even its version checks see writes to them."""
+        return self._unversioned()
+
+    @data.setter
+    def data(self, source: Tensor) -> None:
+        if not isinstance(source, Tensor):
+            raise TypeError(f"data must be a Tensor, not {type(source).__name__}")
+        self._replace_elements(source._unversioned())
+
+    def _replace_elements(self, source: Tensor) -> None:
+        node = self._history
+        refit = node is not None and not node._fits(source)
+        if refit and (not self.is_leaf or source.dtype._kind < _dtype.FLOATING):
+            raise RuntimeError(
+                f"{self._summary}, which requires grad, cannot become {source._summary}"
+            )
+        self._become(source)
+        self._view = None
+        if refit:
+            self._edge = self._leaf = AccumulateGrad(self)
+
+    # Conversions
+
+    def numpy(self, *, force: builtins.bool = False) -> NDArray[Any]:
+        """An array that shares this tensor's memory. `force` allows a tensor that requires grad."""
+        if not force and _gate.edges(self) is not None:
+            raise RuntimeError("numpy(): the tensor requires grad; use detach().numpy() instead")
+        return _numpy.to_array(self)
+
+    def __array__(
+        self, dtype: DTypeLike | None = None, copy: builtins.bool | None = None
+    ) -> NDArray[Any]:
+        return _numpy.converted(self.numpy(), dtype, copy)
+
+    def tolist(self) -> Any:
+        """Nested lists of Python numbers, or one number for a 0-dim tensor."""
+        return _numpy.readable(self).tolist()
+
+    def __bool__(self) -> builtins.bool:
+        if self._numel != 1:
+            raise RuntimeError(f"a tensor with {self._numel} elements is neither true nor false")
+        return bool(self.item())
+
+    def __int__(self) -> builtins.int:
+        return int(self.item())
+
+    def __float__(self) -> builtins.float:
+        return float(self.item())
+
+    def __complex__(self) -> builtins.complex:
+        return complex(self.item())
+
+    def __index__(self) -> builtins.int:
+        if self._numel != 1 or self.dtype._kind > _dtype.INTEGRAL:
+            raise TypeError(f"only a tensor of one integer is an index, not {self._summary}")
+        return operator.index(self.item())
+
+    # Python's protocols
+
+    def __len__(self) -> builtins.int:
+        if not self.ndim:
+            raise TypeError("a 0-dim tensor has no length, and cannot be iterated over")
+        return self._sizes[0]
+
+    def __iter__(self) -> Iterator[Tensor]:
+        return (self.select(0, index) for index in range(len(self)))
+
+    def __reversed__(self) -> Iterator[Tensor]:
+        return (self.select(0, index) for index in reversed(range(len(self))))
+
+    def __contains__(self, value: Tensor | builtins.complex) -> builtins.bool:
+        return bool(self.eq(value).any())
+
+    def __hash__(self) -> builtins.int:
+        return id(self)
+
+    @property
+    def _summary(self) -> str:
+        return f"a {self.device} {self.dtype._name} tensor of shape {list(self._sizes)}"
+
+    def __repr__(self) -> str:
+        return _repr.tensor_repr(self)
+
+    def __format__(self, specification: str) -> str:
+        if self.ndim == 0 and not self.is_meta:
+            return format(self.item(), specification)
+        return object.__format__(self, specification)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _serialization.reduce(self)
+
+    def __copy__(self) -> Self:
+        return _serialization.duplicate(self, self._alias())
+
+    def __deepcopy__(self, memo: dict[builtins.int, Any]) -> Self:
+        return _serialization.deep_copy(self, memo)
+
+
+def is_tensor(obj: object) -> bool:
+    """Whether `obj` is a pyops tensor."""
+    return isinstance(obj, Tensor)
+
+
+_gate.register(Tensor, _dtype.BY_CODE, _errors.BY_STATUS)

@@ -1,0 +1,119 @@
+"""The history of views.
+
+A view is first recorded like any result. Once its base is written to, that history is out of date,
+and is replaced by one step from the base, worked out from the strides alone. Nothing here depends
+on which operators made the view.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import pyops
+from pyops import _gate, _geometry
+from pyops._node import Edges, Node
+from pyops._tensor import Tensor
+
+_WIDEST_ELEMENT = 16
+
+
+class ViewLink:
+    """`seen` is the base's node when the view's was made. A view made under no_grad has no history
+    and never gains one: it does not `track`."""
+
+    __slots__ = ("_base", "seen", "tracks")
+
+    def __init__(self, base: Tensor, tracks: bool) -> None:
+        self._base, self.seen, self.tracks = base, base._edge, tracks
+
+    def base_of(self, view: Tensor) -> Tensor | None:
+        """None if the base has since been given other memory."""
+        base = self._base
+        while base._view is not None:  # an operator such as t_() has made it a view itself
+            base = base._view._base
+        return base if base._storage_id == view._storage_id else None
+
+    def edge_of(self, view: Tensor) -> Node | None:
+        base: Tensor | None = self._base
+        if self._base._edge is self.seen and self._base._view is None:
+            return view._edge
+        base = self.base_of(view)
+        if self.tracks and base is not None and base._edge is not self.seen:
+            self.seen = base._edge
+            view._edge = self.seen and _StridedView(view, (self.seen,), (base._meta(),))
+        return view._edge
+
+
+def link_view(view: Tensor, parent: Tensor) -> None:
+    link = parent._view
+    base = link.base_of(parent) if link else None
+    tracks = _gate.grad_enabled() and (link is None or link.tracks)
+    view._view = ViewLink(parent if base is None else base, tracks)
+
+
+def tracked_base(tensor: Tensor) -> Tensor:
+    """The tensor whose history covers all of the storage that this one's may be asked about."""
+    base = tensor._view.base_of(tensor) if tensor._view and tensor._view.tracks else None
+    return tensor if base is None else base
+
+
+class _Mirror:
+    """The part of a storage that some tensors lie in, as a layout for buffers of gradients."""
+
+    def __init__(self, *tensors: Tensor) -> None:
+        starts, ends = zip(*map(_geometry.extent, tensors), strict=True)
+        self._start = min(starts) // _WIDEST_ELEMENT * _WIDEST_ELEMENT
+        self._bytes = -((self._start - max(ends)) // _WIDEST_ELEMENT) * _WIDEST_ELEMENT
+
+    def window(self, buffer: Tensor, like: Tensor) -> Tensor:
+        offset = like._offset - self._start // like.itemsize
+        return pyops._restride(buffer, like._sizes, like._strides, offset, like.dtype)
+
+    def spread(self, values: Tensor, like: Tensor) -> Tensor:
+        """A buffer with each value added at the place of that element of `like`."""
+        length = self._bytes // like.itemsize
+        if like._overlaps_itself():
+            return pyops._unstride(
+                values, like._strides, like._offset - self._start // like.itemsize, length
+            )
+        buffer = pyops.zeros(length, dtype=like.dtype, device=values.device)
+        self.window(buffer, like).copy_(values)
+        return buffer
+
+    def collect(self, buffer: Tensor, like: Tensor) -> Tensor:
+        """The window of `like`. Elements that share a place share its value equally."""
+        window = self.window(buffer, like)
+        if not like._overlaps_itself():
+            return window
+        ones = pyops.ones(like._sizes, dtype=like.dtype, device=buffer.device)
+        return window / self.window(self.spread(ones, like), like)
+
+
+def view_gradient(grad: Tensor, view: Tensor, base: Tensor) -> Tensor:
+    """The gradient of a base, from that of any view of its storage. Only their layouts are used."""
+    mirror = _Mirror(view, base)
+    return mirror.collect(mirror.spread(grad, view), base)
+
+
+class _StridedView(Node, operator="as_strided"):
+    __slots__ = ()
+
+    def _backward(self, grad: Any, wanted: Edges, create_graph: bool) -> Sequence[Any]:
+        assert self._saved is not None
+        return (view_gradient(grad, self._output, *self._saved),)
+
+
+class CopySlices(Node):
+    """A base after a write through a view. Its inputs are the base before, and what was written."""
+
+    __slots__ = ()
+
+    def _backward(self, grad: Any, wanted: Edges, create_graph: bool) -> Sequence[Any]:
+        assert self._saved is not None
+        base, (view,) = self._output, self._saved
+        mirror = _Mirror(view, base)
+        buffer = mirror.spread(grad, base)
+        written = mirror.collect(buffer, view).clone() if wanted[1] else None
+        mirror.window(buffer, view).zero_()
+        return mirror.collect(buffer, base), written

@@ -1,0 +1,1 @@
+"""The named tuples that operators return, each under its operator's name."""
