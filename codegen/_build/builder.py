@@ -22,6 +22,12 @@ from .levels import choose_levels
 from .sources import Checked, check_pack
 
 MANIFEST = "manifest.json"
+_GCC_KERNEL_FLAGS = (
+    # This pass copies what follows a `?:` into its arms, and the loop then stays scalar.
+    "-fno-tree-pre",
+    # Vectorising each loop's remainder as well would cost a third of the build time.
+    "--param=vect-epilogues-nomask=0",
+)
 
 
 @dataclass(frozen=True)
@@ -63,10 +69,7 @@ def _kernel_units(
     checked: Checked, root: Path, compiler: Compiler, work: Path, request: str
 ) -> dict[str, list[Unit]]:
     sources = _kernel_sources(checked, root, work)
-    # Vectorising each loop's remainder as well would cost a third of the build time.
-    flags: tuple[str, ...] = (
-        ("-O3",) if compiler.is_clang else ("-O3", "--param=vect-epilogues-nomask=0")
-    )
+    flags = ("-O3", *(() if compiler.is_clang else _GCC_KERNEL_FLAGS))
     flags += (
         *_includes(root / "csrc" / "include"),
         "-idirafter",

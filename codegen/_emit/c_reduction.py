@@ -35,6 +35,7 @@ def reduction_functions(
     returning = f"return ({name}_state){{{{{{all}}}}}};"
     storing = " ".join(f"out{k}[i] = {{{k}}};" for k in range(len(reducer.outputs)))
     widest = max(dtype.size for dtype in state)
+    lanes = max(32, _LANE_BYTES // widest) if reducer.commutative else 0
     return render(
         "reduction.c",
         name=name,
@@ -48,7 +49,8 @@ def reduction_functions(
         finish=_function_body(
             reducer.outputs, states | {COUNT.detail: "count"}, signature, storing
         ),
-        lanes=max(32, _LANE_BYTES // widest) if reducer.commutative else 0,
+        lanes=lanes,
+        halves=[lanes >> shift for shift in range(1, lanes.bit_length())],
         widest=widest,
         ordered=not reducer.commutative or INDEX.detail in input_names(reducer.map),
         needs_elements=not allow_empty,

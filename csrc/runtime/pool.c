@@ -14,12 +14,13 @@
 /* An idle worker spins just long enough to catch the next of a run of kernels. Any longer, and it
  * would fight BLAS's pool for the cores. */
 enum { MAX_THREADS = 256, SPIN_NANOSECONDS = 50000, WORKER_STACK_BYTES = 4 << 20 };
-enum { RANGES_PER_THREAD = 8, RANGE_ALIGNMENT = 64 };
+enum { RANGES_PER_THREAD = 16, RANGE_ALIGNMENT = 64 };
 
-/* Each thread starts on the same share of every job, which is then still in its core's cache. */
+/* Each thread starts on the same share of every job, and walks it in the direction opposite to the
+ * last job's. It so begins with what that job touched last, which is still in its core's cache. */
 typedef struct {
     _Alignas(64) atomic_int_fast64_t next;
-    int64_t end;
+    int64_t begin, end;
 } share;
 
 static struct {
@@ -27,6 +28,7 @@ static struct {
     pyops_task task;
     void *context;
     int threads;
+    bool backwards;
     atomic_int status;
     char message[PYOPS_MESSAGE_BYTES];
 } job;
@@ -58,6 +60,7 @@ static void take_tasks(int thread) {
         share *from = &job.shares[(thread + turn) % job.threads];
         for (int64_t index; (index = atomic_fetch_add(&from->next, 1)) < from->end;) {
             int none = PYOPS_OK;
+            if (job.backwards) index = from->end - 1 - (index - from->begin);
             const int status = job.task(job.context, index);
             if (status && atomic_compare_exchange_strong(&job.status, &none, status))
                 memcpy(job.message, pyops_error_message(), sizeof job.message);
@@ -136,9 +139,11 @@ int pyops_parallel_for(int64_t count, pyops_task task, void *context) {
     job.task = task;
     job.context = context;
     job.threads = threads;
+    job.backwards = !job.backwards;
     atomic_store_explicit(&job.status, PYOPS_OK, memory_order_relaxed);
     for (int64_t thread = 0, begin = 0; thread < threads; thread++) {
         atomic_store_explicit(&job.shares[thread].next, begin, memory_order_relaxed);
+        job.shares[thread].begin = begin;
         job.shares[thread].end = begin += count / threads + (thread < count % threads);
     }
     atomic_fetch_add(&epoch, 1);

@@ -15,6 +15,13 @@
 #define PYOPS_INDEPENDENT _Pragma("GCC ivdep")
 #endif
 
+/* gcc unrolls a short loop before it would vectorise it, and then often leaves it scalar. */
+#if defined(__clang__)
+#define PYOPS_KEEP_LOOP
+#else
+#define PYOPS_KEEP_LOOP _Pragma("GCC unroll 1")
+#endif
+
 #define PYOPS_MAYBE_UNUSED __attribute__((unused))
 #define PYOPS_INF __builtin_inf()
 #define PYOPS_NAN __builtin_nan("")

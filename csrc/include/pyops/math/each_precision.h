@@ -5,6 +5,7 @@
 #if PYOPS_MATH_WIDTH == 32
 #define real_t float
 #define bits_t uint32_t
+#define signed_bits_t int32_t
 #define PUBLIC(name) pyops_##name##_f32
 #define PUBLIC_PART(name, part) pyops_##name##_f32_##part
 #define PRIVATE(name) pyops_math_##name##_f32
@@ -13,6 +14,7 @@
 #else
 #define real_t double
 #define bits_t uint64_t
+#define signed_bits_t int64_t
 #define PUBLIC(name) pyops_##name##_f64
 #define PUBLIC_PART(name, part) pyops_##name##_f64_##part
 #define PRIVATE(name) pyops_math_##name##_f64
@@ -48,6 +50,7 @@
 #undef PYOPS_MATH_WIDTH
 #undef real_t
 #undef bits_t
+#undef signed_bits_t
 #undef PUBLIC
 #undef PUBLIC_PART
 #undef PRIVATE

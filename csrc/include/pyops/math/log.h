@@ -5,25 +5,30 @@ typedef struct {
     real_t n, f; /* both exact */
 } PRIVATE(log_reduction);
 
+/* `offset` is the bits of x less those of sqrt(1/2), which leaves n, signed, in the exponent field.
+ */
+PYOPS_MATH_INLINE PRIVATE(log_reduction) PRIVATE(split_log_offset)(bits_t offset) {
+    const bits_t fraction = offset & (TO_BITS(SMALLEST_NORMAL) - 1);
+    const real_t f = FROM_BITS(TO_BITS(PRIVATE(sqrt_half)) + fraction) - 1;
+#if PYOPS_MATH_WIDTH == 32 || defined(__AVX512DQ__) || defined(__aarch64__)
+    return (PRIVATE(log_reduction)){(real_t)((signed_bits_t)offset >> FRACTION_BITS), f};
+#else
+    /* AVX2 can neither shift nor convert signed 64-bit integers, so this goes through the bits. */
+    const bits_t shifted_n = (offset >> FRACTION_BITS) ^ TO_BITS(ALL_INTEGERS_FROM + 2048);
+    return (PRIVATE(log_reduction)){FROM_BITS(shifted_n) - (ALL_INTEGERS_FROM + 2048), f};
+#endif
+}
+
 /* For a positive, finite, normal x. */
 PYOPS_MATH_INLINE PRIVATE(log_reduction) PRIVATE(reduce_normal_log)(real_t x) {
-    const bits_t lowest = TO_BITS(PRIVATE(sqrt_half));
-    /* The offset carries into the exponent field exactly when the significand reaches sqrt(2). */
-    const bits_t offset = TO_BITS(x) + (TO_BITS(1) - lowest);
-    const bits_t fraction = offset & (TO_BITS(SMALLEST_NORMAL) - 1);
-    /* Converting through the bits needs no 64-bit integer conversion, which AVX2 lacks. */
-    const real_t shifted_n = FROM_BITS(TO_BITS(ALL_INTEGERS_FROM) | offset >> FRACTION_BITS);
-    return (PRIVATE(log_reduction)){shifted_n - (ALL_INTEGERS_FROM + EXPONENT_BIAS),
-                                    FROM_BITS(lowest + fraction) - 1};
+    return PRIVATE(split_log_offset)(TO_BITS(x) - TO_BITS(PRIVATE(sqrt_half)));
 }
 
 /* For a positive, finite x. */
 PYOPS_MATH_INLINE PRIVATE(log_reduction) PRIVATE(reduce_log)(real_t x) {
-    const int subnormal = x < SMALLEST_NORMAL;
-    const real_t normal = SELECT(subnormal, x * ALL_INTEGERS_FROM, x);
-    PRIVATE(log_reduction) parts = PRIVATE(reduce_normal_log)(normal);
-    parts.n -= SELECT(subnormal, FRACTION_BITS, 0);
-    return parts;
+    const bits_t scaled = TO_BITS(x * ALL_INTEGERS_FROM) - ((bits_t)FRACTION_BITS << FRACTION_BITS);
+    /* For a subnormal x, these are the bits it would have if the exponent could go below zero. */
+    return PRIVATE(reduce_normal_log)(SELECT(x < 1, FROM_BITS(scaled), x));
 }
 
 /* log(1 + f) - f + addend. With s = f / (2 + f), 1 + f is (1 + s) / (1 - s) and 2 s is f - s f. */
@@ -34,8 +39,8 @@ PYOPS_MATH_INLINE real_t PRIVATE(log_tail)(real_t f, real_t addend) {
 
 /* `logarithm` where x is positive and finite, and the special value elsewhere. */
 PYOPS_MATH_INLINE real_t PRIVATE(finish_log)(real_t x, real_t logarithm) {
-    const real_t if_positive = SELECT(x < REAL_INFINITY, logarithm, x);
-    return PRIVATE(nan_if)(x < 0, SELECT(x == 0, -REAL_INFINITY, if_positive));
+    const real_t otherwise = PRIVATE(nan_if)(x != 0, -REAL_INFINITY);
+    return SELECT(x > 0, SELECT(x < REAL_INFINITY, logarithm, x), otherwise);
 }
 
 /* log(2^n (1 + f)) + addend, for an addend that is tiny. */

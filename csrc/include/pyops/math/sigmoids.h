@@ -21,11 +21,15 @@ PYOPS_MATH_INLINE real_t PUBLIC(tanh)(real_t x) {
     const real_t size = PUBLIC(abs)(x), square = x * x;
     const real_t near_zero = MUL_ADD(size, square * PRIVATE(tanh_polynomial)(square), size);
 
+    /* 2 size = n log(2) + r. Where n is large enough for a one-part log(2) to spoil r, the result
+     * no longer depends on it. */
     const real_t doubled = 2 * PRIVATE(quick_at_most)(size, 20);
-    const PRIVATE(exp_reduction) parts = PRIVATE(reduce_exp)(doubled, EXPONENT_BIAS);
-    const real_t power = PRIVATE(power_of_two)(parts.biased_n);
-    const real_t near_one = 1 - 2 / MUL_ADD(power, PRIVATE(exp_excess)(parts.r), power + 1);
-    return PRIVATE(flip_sign)(SELECT(size >= 0.625f, near_one, near_zero), x);
+    const real_t shift = ROUNDING_SHIFT + EXPONENT_BIAS;
+    const real_t shifted = MUL_ADD(doubled, PRIVATE(log2_e), shift);
+    const real_t r = MUL_ADD(shifted - shift, -PRIVATE(ln2), doubled);
+    const real_t power = PRIVATE(power_of_two)(TO_BITS(shifted));
+    const real_t near_one = 1 - 2 / MUL_ADD(power, PRIVATE(exp_excess)(r), power + 1);
+    return PUBLIC(copysign)(SELECT(size >= 0.625f, near_one, near_zero), x);
 }
 
 /* Worst measured: float 1.40 ULP at 0.9998279, double 1.45 ULP at -0.9999991989617425. */
