@@ -55,7 +55,7 @@ from pyops._settings import (
     set_num_threads,
 )
 from pyops._size import Size
-from pyops._tensor import Tensor, is_tensor
+from pyops._tensor import Tensor, is_complex, is_floating_point, is_tensor, numel
 from pyops.autograd import enable_grad, is_grad_enabled, no_grad, set_grad_enabled
 
 __all__ = [
@@ -95,6 +95,8 @@ __all__ = [
     "int16",
     "int32",
     "int64",
+    "is_complex",
+    "is_floating_point",
     "is_grad_enabled",
     "is_tensor",
     "layout",
@@ -104,6 +106,7 @@ __all__ = [
     "memory_format",
     "nan",
     "no_grad",
+    "numel",
     "pi",
     "preserve_format",
     "return_types",

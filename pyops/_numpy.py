@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pyops import _dtype, _gate
+from pyops._layout import dense_strides
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
@@ -63,7 +64,8 @@ def from_array(array: object) -> Tensor:
     if uneven or not array.flags.aligned:
         raise ValueError("the array's memory is not aligned to its elements; copy it first")
     address, read_only = array.__array_interface__["data"]
-    strides = [stride for stride, _ in steps]
+    # NumPy gives an empty array zero strides, which would pass for an expanded tensor's.
+    strides = [stride for stride, _ in steps] if array.size else dense_strides(array.shape)
     return _gate.adopt(
         array, address, array.shape, strides, FROM_NUMPY[array.dtype]._code, read_only
     )

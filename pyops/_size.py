@@ -31,6 +31,9 @@ class Size(tuple[int, ...]):
     def __add__(self, other: tuple[Any, ...]) -> Size:
         return Size(tuple(self) + other)
 
+    def __radd__(self, other: tuple[Any, ...]) -> Size:
+        return Size(other + tuple(self))
+
     def __mul__(self, count: SupportsIndex) -> Size:
         return Size(tuple(self) * count)
 

@@ -78,3 +78,20 @@ def test_a_failed_backward_keeps_the_mode():
     with pytest.raises(RuntimeError):
         y.backward()
     assert records()
+
+
+def test_a_decorated_generator_has_the_mode_only_while_it_runs():
+    @pyops.no_grad
+    def modes():
+        try:
+            yield records()
+        except KeyError:
+            yield records()
+
+    generator = modes()
+    assert (next(generator), records(), generator.throw(KeyError), records()) == (
+        False,
+        True,
+        False,
+        True,
+    )

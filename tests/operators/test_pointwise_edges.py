@@ -96,6 +96,13 @@ def test_half_types_round_once():
     assert pyops.lerp(-big, big, 0.25).item() == -30000
 
 
+@pytest.mark.parametrize("decimals", [-400, -3, -1, 1, 2, 400])
+def test_round_to_decimals(decimals):
+    values = [0.0, 0.125, -2.75, 1234.5678, -98765.4321, 25.0, 1e300, math.inf]
+    want = [value if math.isinf(value) else round(value, decimals) for value in values]
+    assert_matches(to_tensor(np.array(values)).round(decimals=decimals), want, "float64", ulps=1)
+
+
 def test_clamp_needs_a_bound():
     with pytest.raises(RuntimeError, match="clamp"):
         pyops.clamp(pyops.ones(2))

@@ -42,6 +42,7 @@ def test_size_is_a_tuple_that_stays_a_size():
     assert repr(size) == "pyops.Size([2, 3, 4])"
     assert isinstance(size, tuple)
     assert {type(size), type(size[1:]), type(operator.add(size, (1,)))} == {pyops.Size}
+    assert repr(operator.add((1,), size)) == "pyops.Size([1, 2, 3, 4])"
     assert pyops.ones(size[1:]).shape == pyops.Size([3, 4])
 
 
@@ -52,6 +53,11 @@ def test_dtype_properties(name):
     assert repr(dtype) == f"pyops.{name}"
     assert dtype.is_floating_point == tensor.is_floating_point() == (name in FLOATING)
     assert dtype.is_complex == tensor.is_complex() == (name in COMPLEX)
+    assert (pyops.is_floating_point(tensor), pyops.is_complex(tensor), pyops.numel(tensor)) == (
+        name in FLOATING,
+        name in COMPLEX,
+        1,
+    )
     width = 2 if name == "bfloat16" else np.dtype(name).itemsize
     assert dtype.itemsize == tensor.element_size() == width
 

@@ -17,7 +17,8 @@ PYOPS_MATH_INLINE real_t FROM_BITS(bits_t bits) {
  * prevent that, but before SSE4.2 it cannot vectorise those of 64 bits, and with AVX-512 it spends
  * several instructions on each. */
 PYOPS_MATH_INLINE real_t SELECT(int condition, real_t if_true, real_t if_false) {
-#if defined(__clang__) || defined(__AVX512F__) || (PYOPS_MATH_WIDTH == 64 && defined(__x86_64__) && !defined(__SSE4_2__))
+#if defined(__clang__) || defined(__AVX512F__) ||                                                  \
+    (PYOPS_MATH_WIDTH == 64 && defined(__x86_64__) && !defined(__SSE4_2__))
     return condition ? if_true : if_false;
 #else
     const bits_t mask = -(bits_t)condition;
