@@ -15,7 +15,7 @@ PYOPS_MATH_INLINE real_t PUBLIC(sigmoid)(real_t x) {
            (sum.high + MUL_ADD(PRIVATE(exp_excess)(-parts.r), lift, sum.low));
 }
 
-/* Worst measured: float 1.20 ULP at 0.62610734, double 1.19 ULP at -0.6257600298643342. */
+/* Worst measured: float 1.20 ULP at 0.62610734, double 1.44 ULP at -0.8724039656658569. */
 PYOPS_MATH_INLINE real_t PUBLIC(tanh)(real_t x) {
     /* Here and in erf, a NaN fails the last comparison and so leaves through near_zero. */
     const real_t size = PUBLIC(abs)(x), square = x * x;
