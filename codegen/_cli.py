@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ._build import builder, sources
 from ._diagnostics import BuildError
-from ._front.packs import OPERATORS_FILE, read_pack
+from ._front.packs import DERIVATIVES_FILE, OPERATORS_FILE, read_pack
 
 # The checkout that this file is in, unless pyops is installed as a copy.
 _HOME = Path(__file__).resolve().parents[1]
@@ -23,6 +23,8 @@ def _is_checkout(folder: Path) -> bool:
 
 def _choose_directory(given: Path | None) -> Path:
     here = Path.cwd()
+    if given and given.name in (OPERATORS_FILE, DERIVATIVES_FILE) and given.is_file():
+        given = given.parent
     candidates = (
         [given.resolve()] if given else [here, *here.parents, *[_HOME] * _is_checkout(_HOME)]
     )

@@ -23,7 +23,7 @@ class SourceError(Exception):
 
     def __init__(self, position: Position, message: str) -> None:
         super().__init__(f"{position}: {message}")
-        self.position = position
+        self.position, self.message = position, message
 
 
 class BuildError(Exception):

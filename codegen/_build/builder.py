@@ -44,8 +44,10 @@ def _kernel_sources(checked: Checked, root: Path, work: Path) -> dict[Path, str]
     """Writes the generated C, and returns the fingerprint of each file of the kernel library."""
     pack = checked.plan.pack
     headers = files.digest_files(files.files_under(root / "csrc" / "include"))
+    # A native source can include any file beside it, but has no use for the runtime's.
+    runtime = (root / "csrc" / "runtime", root / "csrc" / "python")
     own_files = files.digest_files(
-        files.files_under(pack.directory / "csrc" / ("" if pack.builtin else "kernels"))
+        path for path in files.files_under(pack.directory / "csrc") if path.parent not in runtime
     )
     native = {
         op.key: (pack.directory / "csrc" / op.body.source).read_bytes()

@@ -30,9 +30,16 @@ class Unit:
     fingerprint: str  # of the source and of everything it includes
 
 
+def _words_of(variable: str) -> list[str]:
+    try:
+        return shlex.split(os.environ.get(variable, ""))
+    except ValueError as error:
+        raise BuildError(f"{variable} cannot be split into words: {error}") from None
+
+
 class Compiler:
     def __init__(self, cache: Path) -> None:
-        names = shlex.split(os.environ.get("CC", ""))
+        names = _words_of("CC")
         self.command = names or [
             next((name for name in ("cc", "gcc", "clang") if shutil.which(name)), "cc")
         ]
@@ -43,7 +50,7 @@ class Compiler:
             )
         self.cache = cache
         self._version = self.run(["--version"])
-        self._user_flags = tuple(shlex.split(os.environ.get("CFLAGS", "")))
+        self._user_flags = tuple(_words_of("CFLAGS"))
         self.is_clang = "clang" in self._version
 
     def run(self, arguments: Sequence[str]) -> str:
@@ -104,7 +111,7 @@ class Compiler:
             *flags,
             "-lm",
             *self._user_flags,
-            *shlex.split(os.environ.get("LDFLAGS", "")),
+            *_words_of("LDFLAGS"),
         ]
         library = self._output(name, ".so", arguments)
         if not library.exists():

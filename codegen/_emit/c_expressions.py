@@ -94,7 +94,7 @@ def _primitive(node: Node, args: list[str]) -> str:
         return f"({dtype.c_type})" + (f"({a} {_BITS[name]} {b})" if name in _BITS else f"~{a}")
     if name in ("minimum", "maximum"):
         wins = f"{a} {'<' if name == 'minimum' else '>'} {b}"
-        return f"({wins}) | ({a} != {a}) ? {a} : {b}" if dtype.inexact else f"{wins} ? {a} : {b}"
+        return f"(({wins}) | ({a} != {a})) ? {a} : {b}" if dtype.inexact else f"{wins} ? {a} : {b}"
     if dtype.kind is Kind.FLOATING:
         if name in _ARITHMETIC or name == "neg":
             return f"-{a}" if name == "neg" else f"{a} {_ARITHMETIC[name]} {b}"

@@ -10,12 +10,17 @@ from .c_signature import scalar_field, scalar_slots
 from .rendering import render
 
 _NATIVE_TYPES = {COMPLEX64: "float _Complex", COMPLEX128: "double _Complex"}
-# A parameter with one of these names gets a trailing underscore.
-_RESERVED_WORDS = """api scalar_t acc_t auto bool break case char const continue default do double
+_RESERVED_WORDS = """api auto bool break case char const continue default do double
     else enum extern false float for goto if inline int long register restrict return short signed
     sizeof static struct switch true typedef union unsigned void volatile while NULL"""
 _RESERVED = frozenset(_RESERVED_WORDS.split())
 _TENSOR = "const pyops_tensor *"
+
+
+def _identifier(name: str) -> str:
+    """A name that C has a use for gets a trailing underscore."""
+    is_type_or_macro = name.endswith("_t") or name.startswith("PYOPS_")
+    return f"{name}_" if name in _RESERVED or is_type_or_macro else name
 
 
 def _native_type(dtype: DType) -> str:
@@ -57,8 +62,6 @@ def native_function(name: str, operator: Operator, kernel: Kernel, common: DType
         acc_t="uint64_t"
         if common.unsigned
         else _native_type(WIDEST[max(common.kind, Kind.INTEGRAL)]),
-        parameters=", ".join(
-            f"{c_type}{name}{'_' * (name in _RESERVED)}" for name, c_type, _ in arguments
-        ),
+        parameters=", ".join(c_type + _identifier(name) for name, c_type, _ in arguments),
         values=", ".join(value for _, _, value in arguments),
     )

@@ -57,7 +57,7 @@ def takes_varargs(binding: Binding, operator: Operator) -> bool:
 
 
 def dispatcher_name(binding: Binding) -> str:
-    return f"_dispatch_{binding.owner.replace('.', '__')}_{binding.name}"
+    return f"_dispatch_{binding.owner.replace('.', '__')}__{binding.name}"
 
 
 def _type_test(parameter: Parameter, name: str) -> str:

@@ -13,6 +13,12 @@ from .._ir.evaluate import CONSTANTS
 from .._plan.python_code import needed_statements
 from .python_text import literal, statements
 
+_DTYPE = ast.Name("_dtype", ast.Load())
+_ARITHMETIC = {
+    ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.FloorDiv: "floordiv",
+    ast.Mod: "mod", ast.Pow: "pow",
+}  # fmt: skip
+
 
 def _call(function: str, *args: ast.expr) -> ast.Call:
     return ast.Call(ast.Name(function, ast.Load()), list(args), [])
@@ -30,7 +36,7 @@ class _TensorMeaning(ast.NodeTransformer):
 
     def visit_IfExp(self, node: ast.IfExp) -> ast.expr:
         test, yes, no = map(self.visit, (node.test, node.body, node.orelse))
-        return _call("_choose", test, _deferred(yes), _deferred(no))
+        return _call("_choose", _DTYPE, test, _deferred(yes), _deferred(no))
 
     def visit_BoolOp(self, node: ast.BoolOp) -> ast.expr:
         operands = (_deferred(self.visit(value)) for value in node.values)
@@ -41,11 +47,24 @@ class _TensorMeaning(ast.NodeTransformer):
             return _call("_negation", self.visit(node.operand))
         return self.generic_visit(node)
 
+    def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
+        self.generic_visit(node)
+        if type(node.op) not in _ARITHMETIC:
+            return node
+        function = ast.Name(f"_arithmetic.{_ARITHMETIC[type(node.op)]}", ast.Load())
+        return _call("_in_precision", _DTYPE, function, node.left, node.right)
+
+    def visit_Compare(self, node: ast.Compare) -> ast.AST:
+        if len(node.ops) == 1:
+            return self.generic_visit(node)
+        links = zip([node.left, *node.comparators], node.ops, node.comparators, strict=False)
+        tests = [copy.deepcopy(ast.Compare(left, [op], [right])) for left, op, right in links]
+        return self.visit_BoolOp(ast.BoolOp(ast.And(), [*tests]))
+
     def visit_AugAssign(self, node: ast.AugAssign) -> ast.AST:
         # `grad *= 2` must rebind the name, and leave the tensor that others share alone.
-        value = ast.BinOp(
-            ast.parse(ast.unparse(node.target), mode="eval").body, node.op, self.visit(node.value)
-        )
+        current = ast.parse(ast.unparse(node.target), mode="eval").body
+        value = self.visit_BinOp(ast.BinOp(current, node.op, node.value))
         return ast.copy_location(ast.Assign([node.target], value), node)
 
     def visit_Name(self, node: ast.Name) -> ast.expr:
@@ -57,17 +76,18 @@ class _TensorMeaning(ast.NodeTransformer):
         self.generic_visit(node)
         if not isinstance(node.func, ast.Name) or node.func.id in self._locals:
             return node
-        name = node.func.id
-        name = TWO_ARGUMENT.get(name, name) if len(node.args) == 2 else name
+        written = node.func.id
+        name = TWO_ARGUMENT.get(written, written) if len(node.args) == 2 else written
         if name == "is_scalar":
             return _call("_is_scalar", *node.args)
-        if name in self._pack.names:
-            function = ast.parse(
-                f"_operators.{name}" if name in BUILTINS else name, mode="eval"
-            ).body
-            node.func = (
-                _call("_on_numbers_too", function) if resolve(self._pack, name) else function
-            )
+        if name not in self._pack.names:
+            return node
+        hidden = name in BUILTINS or name.startswith("_")
+        node.func = ast.Name(f"_operators.{name}" if hidden else name, ast.Load())
+        if resolve(self._pack, name):
+            node.func = _call("_pointwise", _DTYPE, node.func)
+        if written in BUILTINS:
+            node.func = _call("_or_builtin", node.func, ast.Name(written, ast.Load()))
         return node
 
 

@@ -12,15 +12,17 @@ from .._ir.guards import gate_branches
 from .python_text import implementation, literal
 
 
-def _dtype(type_: Type) -> str:
-    if type_.weak or not type_.dtype.inexact:
+def _dtype(type_: Type, common: Kind) -> str:
+    if type_.weak or not type_.dtype.inexact or common < Kind.FLOATING:
         return f"pyops.{type_.dtype.name}"
     return "_dtype._complex" if type_.dtype.kind is Kind.COMPLEX else "_dtype._real"
 
 
 class _Renderer:
-    def __init__(self, pack: Pack, operator: Operator, inputs: dict[str, str]) -> None:
-        self._pack, self._operator, self._inputs = pack, operator, inputs
+    def __init__(
+        self, pack: Pack, operator: Operator, common: Kind, inputs: dict[str, str]
+    ) -> None:
+        self._pack, self._operator, self._common, self._inputs = pack, operator, common, inputs
         self._names: dict[Node, str] = {}
         self.lines: list[str] = []
 
@@ -52,7 +54,7 @@ class _Renderer:
                 if node.op == "input"
                 else literal(node.detail)
             )
-            return f"_as_tensor({source}, {_dtype(node.type)})"
+            return f"_as_tensor({source}, {_dtype(node.type, self._common)})"
         if node.op == "detach":
             return f"{args[0]}.detach()"
         if node.op in ("select", "gate"):
@@ -81,12 +83,12 @@ class _Renderer:
 
 
 def graph_statements(
-    pack: Pack, operator: Operator, root: Node, inputs: dict[str, str]
+    pack: Pack, operator: Operator, common: Kind, root: Node, inputs: dict[str, str]
 ) -> list[str]:
     """Statements that return the root. `inputs` has the Python expression for each input."""
     (gated,) = gate_branches(
         [root], [node for node in walk([root]) if node.op == "input" and not node.uniform]
     )
-    renderer = _Renderer(pack, operator, inputs)
+    renderer = _Renderer(pack, operator, common, inputs)
     result = renderer.value(gated)
     return [*renderer.lines, f"return {result}"]

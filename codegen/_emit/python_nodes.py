@@ -35,7 +35,7 @@ def _formula(pack: Pack, operator: Operator, gradient: Gradient, index: int) -> 
             [
                 (
                     f"_dtype._kind == {int(kind)}",
-                    graph_statements(pack, operator, roots[index], inputs),
+                    graph_statements(pack, operator, kind, roots[index], inputs),
                 )
                 for kind, roots in graphs
             ]
@@ -54,7 +54,7 @@ def _formula(pack: Pack, operator: Operator, gradient: Gradient, index: int) -> 
     return lines + _dispatch(
         [
             (
-                f"_dtype._name in {tuple(d.name for d in ALL if d in dtypes)}",
+                f"_dtype._name in {tuple(d.name for d in ALL if d.compute in dtypes)}",
                 formula_statements(pack, operator, code, [*variables, *special]),
             )
             for dtypes, code in choices
@@ -112,7 +112,7 @@ def _saved(operator: Operator, gradient: Gradient, name: str, variable: str) -> 
         # A kernel takes a dtype only as a code, and no fused formula can read one.
         return "None" if gradient.fused and parameter.kinds == ("ScalarType",) else variable
     readers = [index for index, read in enumerate(gradient.reads) if name in read]
-    is_operand = isinstance(operator.body, Reduction) and name in (p.name for p in operator.tensors)
+    is_operand = isinstance(operator.body, Reduction) and parameter is not None
     otherwise = f"_without_data({variable})" if is_operand or name in gradient.inspects else "None"
     if len(readers) in (0, len(gradient.reads)):
         return variable if readers else otherwise

@@ -10,7 +10,7 @@ from .._front.model import Composite, Native, Operator, Pack, Pointwise, View
 from .._ir.cases import Branch
 from .._plan.plans import Case, Plan
 from .python_nodes import node_class, record_statements
-from .python_text import as_tuple, literal, statements, variables
+from .python_text import as_tuple, literal, qualified, statements, variables
 from .rendering import indented
 
 _TESTS = {
@@ -30,7 +30,7 @@ def _function(name: str, parameters: str, body: list[str]) -> str:
     return "\n".join([f"def {name}({parameters}):", *indented(body)])
 
 
-def _checks(operator: Operator) -> list[str]:
+def _checks(pack: Pack, operator: Operator) -> list[str]:
     lines = []
     if isinstance(operator.body, View | Composite) and len(operator.dtypes) < len(ALL):
         typed = [
@@ -46,7 +46,7 @@ def _checks(operator: Operator) -> list[str]:
         )
         message = f"{operator.name}(): {check.message}"
         lines += [
-            f"if not ({ast.unparse(check.require.result)}):",
+            f"if not ({ast.unparse(qualified(pack, check.require).result)}):",
             f"    raise {check.error}({message!r}.format_map({{{fields}}}))",
         ]
     return lines
@@ -86,7 +86,7 @@ def _naming_errors(operator: Operator, lines: list[str]) -> list[str]:
     ]
 
 
-def _result(operator: Operator, case: Case) -> list[str]:
+def _result(pack: Pack, operator: Operator, case: Case) -> list[str]:
     """Statements that compute `_result`."""
     body, arguments = operator.body, variables(operator)
     if isinstance(body, Composite):
@@ -113,29 +113,28 @@ def _result(operator: Operator, case: Case) -> list[str]:
         ]
     if not isinstance(body, Native):
         return [f"_result = {_kernel_call(operator, case)}"]
-    shape = (
-        f"{'*' * (len(operator.schema.returns) > 1)}({ast.unparse(body.shape.result)})"
-        if body.shape
-        else None
-    )
-    return ["_load_blas()"] * body.blas + [
-        f"_result = {_kernel_call(operator, case, *([shape] if shape else []))}"
-    ]
+    shapes = []
+    if body.shape:
+        star = "*" * (len(operator.schema.returns) > 1)
+        shapes.append(f"{star}({ast.unparse(qualified(pack, body.shape).result)})")
+    return ["_load_blas()"] * body.blas + [f"_result = {_kernel_call(operator, case, *shapes)}"]
 
 
-def _author_code(operator: Operator) -> list[str]:
+def _author_code(pack: Pack, operator: Operator) -> list[str]:
     body, name = operator.body, f"_body_{operator.key}"
     if isinstance(body, Composite) and body.reference:
         return [f"{name} = _imported_on_use({body.reference!r}, _globals, {name!r})"]
     if isinstance(body, Composite):
-        return [_function(name, variables(operator), statements(body.body.statements))]
+        return [
+            _function(name, variables(operator), statements(qualified(pack, body.body).statements))
+        ]
     if not isinstance(body, View):
         return []
     base = operator.parameters[0].variable
     lines = [
         f"sizes, strides, offset = [*{base}._sizes], [*{base}._strides], {base}._offset",
         f"new_dtype = {base}.dtype",
-        *statements(body.body.statements),
+        *statements(qualified(pack, body.body).statements),
         "return sizes, strides, offset, new_dtype._code",
     ]
     return [_function(name, variables(operator), lines)]
@@ -174,15 +173,17 @@ def implementation_source(pack: Pack, plan: Plan) -> list[str]:
         lookups.append(f"_tuple_{key} = _result_tuple({operator.name!r}, {operator.result_names})")
     parts = ["\n".join(lookups)] if lookups else []
     parts += [node_class(pack, operator, case).rstrip() for case in plan.cases if case.gradient]
-    parts += _author_code(operator)
+    parts += _author_code(pack, operator)
 
     run = _by_case(
         operator,
         plan.tree,
-        lambda case: _result(operator, case) + record_statements(operator, case),
+        lambda case: _result(pack, operator, case) + record_statements(operator, case),
     )
     ending = f"return _tuple_{key}._make(_result)" if named else "return _result"
-    parts.append(_function(f"_run_{key}", variables(operator), [*_checks(operator), *run, ending]))
+    parts.append(
+        _function(f"_run_{key}", variables(operator), [*_checks(pack, operator), *run, ending])
+    )
     if writes := isinstance(operator.body, Pointwise) and bool(
         operator.variants & {"inplace", "out"}
     ):
@@ -191,7 +192,9 @@ def implementation_source(pack: Pack, plan: Plan) -> list[str]:
         )
         parts.append(
             _function(
-                f"_write_{key}", f"{variables(operator)}, *_outputs", [*_checks(operator), *write]
+                f"_write_{key}",
+                f"{variables(operator)}, *_outputs",
+                [*_checks(pack, operator), *write],
             )
         )
     return [*parts, _overload(plan, writes)]

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import ast
+import copy
 import math
 from collections.abc import Iterable
 
+from .._front.code import Code
 from .._front.model import Default, Named, Operator, Pack, Required
 
 
@@ -35,6 +37,19 @@ def variables(operator: Operator) -> str:
 def implementation(pack: Pack, operator: Operator) -> str:
     """The function that runs an operator on arguments which are already bound."""
     return f"{'' if pack.owner(operator) is pack else '_builtin.'}_run_{operator.key}"
+
+
+def qualified(pack: Pack, code: Code) -> Code:
+    """Spells out where private operators are, since generated names also start with `_`."""
+    private = {name for name in code.names_read if name.startswith("_") and name in pack.names}
+    private -= code.assigned
+    if not private:
+        return code
+    changed = Code(code.text, copy.deepcopy(code.statements))
+    for name in changed.reads:
+        if name.id in private:
+            name.id = f"_operators.{name.id}"
+    return changed
 
 
 def statements(syntax: Iterable[ast.stmt]) -> list[str]:

@@ -12,7 +12,7 @@ from .. import _dtypes
 from .._diagnostics import SourceError, suggestion
 from .._dtypes import DType
 from . import document
-from .code import Code, parse_body, parse_code, parse_expression
+from .code import Code, parse_code, parse_expression
 from .document import Mapping, Text, Value
 from .model import Body, Composite, Core, Formula, Native, Parameter, Pointwise, Reduction, View
 from .parameters import read_dtypes
@@ -66,7 +66,7 @@ def _reduction(value: Value, context: Context) -> Reduction:
 
 
 def _view(value: Value, context: Context) -> View:
-    body = parse_body(document.text(value))
+    body = parse_code(document.text(value))
     for node in body.nodes:
         if isinstance(node, ast.Return):
             raise body.error(
@@ -77,7 +77,7 @@ def _view(value: Value, context: Context) -> View:
 
 def _composite(value: Value, context: Context) -> Composite:
     text = document.text(value)
-    body = parse_body(text)
+    body = parse_code(text)
     if re.fullmatch(r"\w+(\.\w+)+", text.value.strip()):
         module = text.value.strip().partition(".")[0]
         if all(parameter.name != module for parameter in context.parameters):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import builtins
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -87,7 +87,7 @@ def _syntax_error(text: Text, error: SyntaxError) -> SourceError:
     return text.error(f"invalid syntax: {error.msg}".removesuffix(": invalid syntax"), offset)
 
 
-def parse_code(text: Text) -> Code:
+def _parse(text: Text) -> Code:
     too_deep = f"this is nested more than {_MAX_DEPTH} deep; give its parts names"
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -105,9 +105,20 @@ def parse_code(text: Text) -> Code:
     return Code(text, tuple(tree.body))
 
 
-def parse_body(text: Text) -> Code:
-    """Code that becomes the body of a generated function."""
-    code = parse_code(text)
+def _refuse_escapes(code: Code, nodes: Iterable[ast.AST]) -> None:
+    """These would change what the generated function is, or reach into its module."""
+    for node in nodes:
+        if isinstance(node, ast.Global | ast.Yield | ast.YieldFrom):
+            word = "global" if isinstance(node, ast.Global) else "yield"
+            raise code.error(node, f"an operator's code cannot use `{word}`")
+        if not isinstance(node, ast.FunctionDef | ast.Lambda):
+            _refuse_escapes(code, ast.iter_child_nodes(node))
+
+
+def parse_code(text: Text) -> Code:
+    """Code that could be the body of a generated function."""
+    code = _parse(text)
+    _refuse_escapes(code, code.statements)
     module = ast.parse("def body(): pass")
     function = module.body[0]
     assert isinstance(function, ast.FunctionDef)
@@ -121,7 +132,7 @@ def parse_body(text: Text) -> Code:
 
 
 def parse_expression(text: Text) -> Code:
-    code = parse_body(text)
+    code = parse_code(text)
     if len(code.statements) > 1 or not isinstance(code.statements[0], ast.Expr):
         raise code.error(code.statements[0], "expected a single expression")
     return code

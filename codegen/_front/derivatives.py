@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Sequence
 
-from .._diagnostics import SourceError, suggestion
+from .._diagnostics import Position, SourceError, suggestion
 from . import document
 from .bodies import read_formula
 from .code import parse_code
@@ -14,6 +15,7 @@ from .model import Derivative, Operator
 from .operators import read_schema
 
 _KEYS = ("name", "module", "let", "surrogate")
+_NO_GRADIENT = "non_differentiable"
 
 
 def _find(entry: Mapping, operators: Sequence[Operator]) -> Operator:
@@ -39,13 +41,34 @@ def _find(entry: Mapping, operators: Sequence[Operator]) -> Operator:
     return found[0]
 
 
+def _is_non_differentiable(value: Value) -> bool:
+    word = value.value.strip() if isinstance(value, Text) else ""
+    if word != _NO_GRADIENT and re.fullmatch(r"no[nt]?[-_ ]?diff\w*ble", word, re.IGNORECASE):
+        raise SourceError(value.position, f"unknown value `{word}`; did you mean `{_NO_GRADIENT}`?")
+    return word == _NO_GRADIENT
+
+
+def _check_operator(operator: Operator, position: Position) -> None:
+    """A node has one edge for each tensor argument, and is the history of each result."""
+    returns = {
+        member.unmarked for result in operator.schema.returns for member in result.type.members
+    }
+    kinds = {kind for parameter in operator.parameters for kind in parameter.kinds}
+    if operator.mutated:
+        problem = "changes its arguments, so it can have no derivative"
+    elif any(kind.startswith("Tensor") and kind != "Tensor" for kind in kinds):
+        problem = "takes a list of tensors, so its derivative can only follow from its body"
+    elif returns != {"Tensor"}:
+        problem = "can have a derivative here if it returns only tensors, in no list"
+    else:
+        return
+    raise SourceError(position, f"`{operator.name}` {problem}")
+
+
 def read_derivative(value: Value, operators: Sequence[Operator]) -> tuple[Operator, Derivative]:
     entry = document.mapping(value, "an operator's `name` and a formula per input")
     operator = _find(entry, operators)
-    if operator.mutated:
-        raise SourceError(
-            entry.position, f"`{operator.name}` changes its arguments, so it can have no derivative"
-        )
+    _check_operator(operator, entry.position)
     entry.allow([*_KEYS, *(p.name for p in operator.tensors)], "key or tensor argument")
     missing = [p.name for p in operator.differentiable if p.name not in entry.values]
     if missing:
@@ -57,7 +80,7 @@ def read_derivative(value: Value, operators: Sequence[Operator]) -> tuple[Operat
     formulas = {}
     for parameter in operator.tensors:
         given = entry.values.get(parameter.name)
-        if given is None or (isinstance(given, Text) and given.value == "non_differentiable"):
+        if given is None or _is_non_differentiable(given):
             continue
         if parameter not in operator.differentiable:
             raise SourceError(

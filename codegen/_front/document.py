@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import yaml
@@ -12,6 +13,8 @@ from .._diagnostics import BuildError, Position, SourceError, suggestion
 
 _MAX_DEPTH = 32
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+# Text that is pasted from a web page can have no-break spaces where YAML needs plain ones.
+_FALSE_SPACE = re.compile(r"^[ -]*(?:\w+:)?([^\S \t\n])", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -78,7 +81,8 @@ class Mapping:
     def flag(self, name: str, default: bool = False) -> bool:
         if name not in self.values:
             return default
-        return choice(text(self.values[name]), ("true", "false", "True", "False")).lower() == "true"
+        word = text(self.values[name])
+        return choice(replace(word, value=word.value.lower()), ("true", "false")) == "true"
 
 
 Value = Text | Sequence | Mapping
@@ -177,6 +181,8 @@ class _Composer:
         keys: dict[str, Text] = {}
         values: dict[str, Value] = {}
         for key, value in zip(map(text, children[::2]), children[1::2], strict=True):
+            if _FALSE_SPACE.match(key.value):
+                _refuse_false_spaces(self._name, "\n".join(self._lines))
             if key.value in keys:
                 first = keys[key.value].position.line
                 raise key.error(f"duplicate key `{key.value}`; it is already on line {first}")
@@ -187,6 +193,19 @@ class _Composer:
                 defaults = mapping(source, "keys to merge")
                 keys, values = defaults.keys | keys, defaults.values | values
         return Mapping(keys, values, position, flow)
+
+
+def _position_after(name: str, before: str) -> Position:
+    lines = before.split("\n")
+    return Position(name, len(lines), len(lines[-1]) + 1)
+
+
+def _refuse_false_spaces(name: str, content: str) -> None:
+    if found := _FALSE_SPACE.search(content):
+        raise SourceError(
+            _position_after(name, content[: found.start(1)]),
+            f"YAML does not read U+{ord(found[1]):04X} as a space; type a plain one",
+        )
 
 
 def read_entries(path: Path, name: str) -> tuple[Value, ...]:
@@ -202,14 +221,17 @@ def read_entries(path: Path, name: str) -> tuple[Value, ...]:
         position = Position(name, len(before), len(before[-1]) + 1)
         raise SourceError(position, "the file is not UTF-8; save it as UTF-8") from None
     if unprintable := yaml.reader.Reader.NON_PRINTABLE.search(content):
-        lines = content[: unprintable.start()].split("\n")
-        position = Position(name, len(lines), len(lines[-1]) + 1)
+        position = _position_after(name, content[: unprintable.start()])
         raise SourceError(position, f"YAML does not allow the character {unprintable[0]!r}")
     composer = _Composer(name, content)
     try:
         root = composer.document()
     except yaml.MarkedYAMLError as error:
+        _refuse_false_spaces(name, content)
         context = f" ({error.context})" if error.context else ""
         position = composer.position(error.problem_mark)
+        if "cannot start any token" in str(error.problem):
+            found = "".join(content.split("\n")[position.line - 1 : position.line])
+            context = f" ({found[position.column - 1 : position.column]!r})"
         raise SourceError(position, f"invalid YAML: {error.problem}{context}") from None
     return () if root is None else items(root, "entries")

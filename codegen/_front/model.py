@@ -210,7 +210,8 @@ class Operator:
         return tuple(result.name or f"result{index}" for index, result in enumerate(returns))
 
     def parameter(self, name: str) -> Parameter | None:
-        return next((parameter for parameter in self.parameters if parameter.name == name), None)
+        """By its name in the schema, or in Python."""
+        return next((p for p in self.parameters if name in (p.name, p.variable)), None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -230,7 +231,9 @@ class Pack:
     @cached_property
     def names(self) -> frozenset[str]:
         """Every operator that a formula can call by its bare name."""
-        return frozenset(self._by_name) | (self.builtin.names if self.builtin else frozenset())
+        inherited = self.builtin.names if self.builtin else frozenset()
+        in_place = (f"{n}_" for op in self.operators if "inplace" in op.variants for n in op.names)
+        return inherited.union(self._by_name, in_place)
 
     def named(self, name: str) -> list[Operator]:
         """The overloads of a name: the pack's own first, and those of no module before others."""

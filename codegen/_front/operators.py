@@ -15,7 +15,7 @@ from . import bodies, document, symbols
 from .code import parse_expression
 from .document import Mapping, Text, Value
 from .model import Check, Composite, Native, Operator, Parameter, Pointwise, Reduction, View
-from .parameters import read_dtypes, read_parameters
+from .parameters import read_dtypes, read_kinds, read_parameters
 from .schema import Schema, SchemaError, parse_schema
 
 _KEYS = ("func", "variants", "aliases", "module", "operator", "dtypes", "promote", "arg_dtypes",
@@ -130,6 +130,15 @@ def _variants(value: Value | None, operator: Operator, builtin: bool) -> frozens
     return variants
 
 
+def _check_reduction_argument(parameter: Parameter) -> None:
+    if parameter.name == "dim" and not all(kind.startswith("int") for kind in parameter.kinds):
+        raise SourceError(
+            parameter.position, "a reduction's `dim` must be an int, or a list of them"
+        )
+    if parameter.name == "keepdim" and parameter.kinds != ("bool",):
+        raise SourceError(parameter.position, "a reduction's `keepdim` must be a bool")
+
+
 def _check_signature(operator: Operator, func: Text) -> None:
     """What the kinds that compile to C, and views, ask of a schema."""
     body, returns = operator.body, operator.schema.returns
@@ -167,6 +176,8 @@ def _check_signature(operator: Operator, func: Text) -> None:
     scalars = {"Scalar", "int", "float", "bool", "str", "ScalarType"}
     for parameter in operator.parameters:
         kinds = set(parameter.kinds)
+        if isinstance(body, Reduction):
+            _check_reduction_argument(parameter)
         takes_lists = isinstance(body, Native) or (
             isinstance(body, Reduction) and parameter.name == "dim"
         )
@@ -212,6 +223,8 @@ def read_operator(value: Value, directory: Path, builtin: bool) -> Operator:
     func = document.text(entry.require("func"))
     schema = read_schema(func)
     _identifier(schema.name, func)
+    for result in schema.returns:
+        read_kinds(result, func)
     named = [result.name for result in schema.returns if result.name]
     for name in named:
         if name.startswith("_") or named.count(_identifier(name, func)) > 1:

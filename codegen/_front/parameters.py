@@ -14,7 +14,7 @@ from .._dtypes import DType
 from . import document
 from .document import Text, Value
 from .model import Default, Named, Parameter, Required
-from .schema import Argument, Schema
+from .schema import Argument, Return, Schema
 
 _SYNONYMS = {"SymInt": "int", "DeviceIndex": "int", "SymBool": "bool", "SymFloat": "float"}
 _LISTABLE = ("Tensor", "Scalar", "int", "float", "bool", "str")
@@ -42,7 +42,7 @@ def read_dtypes(value: Value) -> frozenset[DType]:
     return frozenset(dtype for name in names for dtype in _dtypes.SETS[name])
 
 
-def _kinds(argument: Argument, text: Text) -> tuple[str, ...]:
+def read_kinds(argument: Argument | Return, text: Text) -> tuple[str, ...]:
     kinds = []
     for member in argument.type.members:
         base = _SYNONYMS.get(member.base, member.base)
@@ -50,7 +50,7 @@ def _kinds(argument: Argument, text: Text) -> tuple[str, ...]:
             hint = suggestion(base, _BASES) or f"; expected one of {', '.join(_BASES)}"
             raise text.error(f"unknown type `{base}`{hint}", argument.offset)
         suffix = member.unmarked.removeprefix(member.base).removesuffix("?")
-        if suffix and not (base in _LISTABLE and re.fullmatch(r"\??\[\d*\]", suffix)):
+        if suffix and not (base in _LISTABLE and re.fullmatch(r"\??\[\d{0,3}\]", suffix)):
             raise text.error(f"pyops cannot bind the type `{member}`", argument.offset)
         kinds.append(base + suffix)
     return tuple(kinds)
@@ -101,7 +101,7 @@ def _default(argument: Argument, kinds: tuple[str, ...], text: Text) -> Default:
         )
     raise text.error(
         f"`{argument.default}` is not a valid default for `{argument.type} {argument.name}`{hint}",
-        text.value.index("=", argument.offset) + 1,
+        len(text.value) - len(text.value[argument.offset :].partition("=")[2].lstrip()),
     )
 
 
@@ -110,7 +110,7 @@ def _parameter(argument: Argument, text: Text) -> Parameter:
         raise text.error(
             f"the name `{argument.name}` is reserved for generated code", argument.offset
         )
-    kinds, alias = _kinds(argument, text), argument.type.alias
+    kinds, alias = read_kinds(argument, text), argument.type.alias
     return Parameter(
         name=argument.name,
         kinds=kinds,

@@ -89,6 +89,7 @@ class Argument:
 class Return:
     type: Type
     name: str | None = None
+    offset: int = field(default=0, compare=False)
 
     def __str__(self) -> str:
         return f"{self.type} {self.name}" if self.name else str(self.type)
@@ -212,7 +213,8 @@ class _Parser:
         return Argument(name, type_, default, self._keyword_only, offset)
 
     def _return(self) -> Return:
-        return Return(self._type(), self._name("") if self._next.kind == "name" else None)
+        offset, type_ = self._next.offset, self._type()
+        return Return(type_, self._name("") if self._next.kind == "name" else None, offset)
 
     def schema(self) -> Schema:
         name = "::".join(self._separated(lambda: self._name("the operator's name"), "::"))

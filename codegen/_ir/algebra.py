@@ -12,6 +12,7 @@ from .primitives import PRIMITIVES, Primitive
 
 _PYTHON_TYPES = {Kind.BOOL: bool, Kind.INTEGRAL: int, Kind.FLOATING: float, Kind.COMPLEX: complex}
 _KINDS = {python_type: kind for kind, python_type in _PYTHON_TYPES.items()}
+_MAX_CHOICES = 10  # that a cast moves through; a loop can nest thousands
 
 
 class TypingError(Exception):
@@ -43,7 +44,7 @@ def _cast_constant(value: Number, target: Type) -> Node:
     return make("constant", target, detail=_PYTHON_TYPES[kind](value))
 
 
-def cast(node: Node, target: Type) -> Node:
+def cast(node: Node, target: Type, depth: int = 0) -> Node:
     if node.type == target:
         return node
     kind = target.dtype.kind
@@ -51,10 +52,10 @@ def cast(node: Node, target: Type) -> Node:
         return cast(apply("real", (node,), FLOAT64), target)
     if node.op == "constant" and (kind >= node.dtype.kind or kind is Kind.BOOL):
         return _cast_constant(node.detail, target)
-    if node.op == "select" and node.type.weak and not node.uniform:
+    if node.op == "select" and node.type.weak and not node.uniform and depth < _MAX_CHOICES:
         # A choice between literals is made in the dtype that it meets, not in 64 bits.
-        condition, yes, no = node.args
-        return make("select", target, (condition, cast(yes, target), cast(no, target)))
+        branches = (cast(branch, target, depth + 1) for branch in node.args[1:])
+        return make("select", target, (node.args[0], *branches))
     return make("cast", target, (node,))
 
 
@@ -87,7 +88,9 @@ def _operand_type(primitive: Primitive, args: tuple[Node, ...], default_float: D
     if primitive.kinds[0] is Kind.FLOATING:
         common = raise_kind(common, Kind.FLOATING, default_float)
     elif common.weak:
-        common = raise_kind(common, primitive.kinds[0], default_float)
+        # Python's bools add up as integers.
+        lowest = Kind.INTEGRAL if primitive.name == "add" else primitive.kinds[0]
+        common = raise_kind(common, lowest, default_float)
     dtype = common.dtype
     if dtype.kind not in primitive.kinds:
         raise TypingError(f"`{primitive.name}` is not defined for {dtype.name}")
@@ -110,7 +113,7 @@ def _simplify(primitive: Primitive, args: tuple[Node, ...]) -> Node | None:
             folded = constant(primitive.fold(*(arg.detail for arg in args)))
         except (ArithmeticError, TypingError):
             return None
-        return folded
+        return cast(folded, first.type) if first.dtype is BOOL else folded
     if name in ("mul", "div") and last.op == "constant" and last.detail == 1:
         return first
     if name == "mul" and first.op == "constant" and first.detail == 1:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from .._diagnostics import suggestion
+from .._diagnostics import SourceError, suggestion
 from .._dtypes import BOOL, FLOAT64, INT64, UINT64, WIDEST, DType, Kind
 from .._front.code import Code
 from .._front.model import Operator, Pack, Parameter, Pointwise
@@ -73,10 +73,10 @@ def bind(operator: Operator, args: list[Value], keywords: dict[str, Value]) -> d
         raise TypingError(f"too many arguments for `{operator.name}`{usage}")
     given = dict(zip(positional, args, strict=False))
     for keyword, value in keywords.items():
-        name = "self" if keyword == "input" and operator.parameter("self") else keyword
-        if name in given or not operator.parameter(name):
+        named = operator.parameter(keyword) or (keyword == "input" and operator.parameter("self"))
+        if not named or named.name in given:
             raise TypingError(f"`{operator.name}` cannot take `{keyword}` here{usage}")
-        given[name] = value
+        given[named.name] = value
     for parameter in operator.parameters:
         default = parameter.default
         if parameter.name in given:
@@ -94,7 +94,7 @@ class Elaborator:
     """Types the formulas of one case of one operator, for one common dtype."""
 
     def __init__(self, pack: Pack, answers: Answers, common: DType) -> None:
-        self.pack, self.answers = pack, answers
+        self.pack, self.answers, self.common = pack, answers, common
         self.default_float = common.real if common.inexact else FLOAT64
         self._inlining: list[Operator] = []
         self._expansions: dict[tuple[Operator, tuple[Value, ...]], tuple[Node, ...]] = {}
@@ -141,7 +141,7 @@ class Elaborator:
         stored = []
         for parameter in operator.mutated:
             value = scope[parameter.name]
-            if parameter.name not in code.assigned or not isinstance(value, Node):
+            if parameter.variable not in code.assigned or not isinstance(value, Node):
                 raise code.error(
                     code.statements[0],
                     f"`{parameter.name}` is marked as changed, so assign a number to it",
@@ -285,6 +285,8 @@ class _Names:
         return tuple(map(number, args))
 
     def _call(self, pack: Pack, name: str, args: list[Value], keywords: dict[str, Value]) -> Value:
+        if name == "pow" and len(args) == 2:
+            args = [self._base_of_power(*args), args[1]]
         target = resolve(pack, name, self._exclude)
         if isinstance(target, Primitive):
             return algebra.apply(
@@ -300,8 +302,26 @@ class _Names:
                 continue
         return self._invoke(last, args, keywords)
 
+    def _base_of_power(self, base: Value, exponent: Value) -> Value:
+        """Between Python integers, `10 ** -3` is a float. So is `10 ** n` among floats."""
+        if not isinstance(base, Node) or not isinstance(exponent, Node):
+            return base
+        if not all(node.type.weak and not node.dtype.inexact for node in (base, exponent)):
+            return base
+        if exponent.op != "constant":
+            fractional = self._elaborator.common.inexact
+        elif base.op == "constant" and self._elaborator.common.inexact and exponent.detail > 0:
+            fractional = abs(base.detail) ** min(exponent.detail, 64) > INT64.bounds[1]
+        else:
+            fractional = exponent.detail < 0
+        return algebra.cast(base, Type(FLOAT64, weak=True)) if fractional else base
+
     def _invoke(self, operator: Operator, args: list[Value], keywords: dict[str, Value]) -> Value:
-        results = self._elaborator.call(operator, bind(operator, args, keywords))
+        try:
+            results = self._elaborator.call(operator, bind(operator, args, keywords))
+        except SourceError as error:
+            # The callee may be sound, and in a file that this author has never seen.
+            raise TypingError(f"in `{operator.name}`: {error.message}") from None
         return results[0] if len(results) == 1 else results
 
     def _why_not(self, name: str) -> str:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import ast
+import keyword
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -70,6 +71,21 @@ def numbers(value: Value) -> tuple[Node, ...]:
     return tuple(map(number, value)) if isinstance(value, tuple) else (number(value),)
 
 
+def _logic(conjunction: bool, operands: Iterable[Node]) -> Node:
+    """Takes no operand after one that decides the result, as it may be invalid in this case."""
+    result = algebra.TRUE if conjunction else algebra.FALSE
+    for later in map(algebra.truth, operands):
+        if result.op != "constant" and algebra.may_raise(later):
+            # As a branch, the later operand raises only where it is reached.
+            branches = (later, algebra.FALSE) if conjunction else (algebra.TRUE, later)
+            result = algebra.select(result, *branches)
+        else:
+            result = (algebra.both if conjunction else algebra.either)(result, later)
+        if result.op == "constant" and result.detail != conjunction:
+            break
+    return result
+
+
 class Evaluator:
     """Runs one piece of code in a scope, which its assignments change."""
 
@@ -90,7 +106,6 @@ class Evaluator:
 
     def _block(self, statements: tuple[ast.stmt, ...] | list[ast.stmt]) -> None:
         for statement in statements:
-            self._count(statement)
             match statement:
                 case ast.Assign(targets=targets, value=value):
                     assigned = self._value(value)
@@ -110,9 +125,7 @@ class Evaluator:
                     ),
                     orelse=[],
                 ):
-                    for index in range(count):
-                        self._assign(statement.target, algebra.constant(index))
-                        self._block(statement.body)
+                    self._loop(statement, count)
                 case ast.For():
                     raise self._code.error(statement, "a loop is written `for _ in range(LITERAL)`")
                 case ast.Expr():
@@ -130,16 +143,24 @@ class Evaluator:
                         statement, "a formula has only assignments and `for` loops"
                     )
 
-    def _count(self, syntax: ast.AST) -> None:
-        self._steps += 1
-        if self._steps > _MAX_STEPS:
-            raise self._code.error(
-                syntax, f"unrolled, the formula has more than {_MAX_STEPS} steps"
-            )
+    def _loop(self, loop: ast.For, count: int) -> None:
+        for index in range(count):
+            if self._steps > _MAX_STEPS:
+                raise self._code.error(
+                    loop, f"unrolled, the formula has more than {_MAX_STEPS} steps"
+                )
+            self._steps += 1
+            self._assign(loop.target, algebra.constant(index))
+            self._block(loop.body)
+
+    def _key(self, name: str) -> str:
+        """A formula writes `lambda_` for the argument `lambda`."""
+        stem = name.removesuffix("_")
+        return stem if keyword.iskeyword(stem) and stem in self._scope else name
 
     def _assign(self, target: ast.expr, value: Value) -> None:
         if isinstance(target, ast.Name):
-            self._scope[target.id] = value
+            self._scope[self._key(target.id)] = value
         elif not isinstance(target, ast.Tuple):
             raise self._code.error(target, "only names can be assigned to")
         elif not isinstance(value, tuple) or len(value) != len(target.elts):
@@ -149,7 +170,7 @@ class Evaluator:
                 self._assign(part, item)
 
     def _value(self, syntax: ast.expr) -> Value:
-        self._count(syntax)
+        self._steps += 1
         try:
             return self._evaluate(syntax)
         except TypingError as error:
@@ -187,9 +208,9 @@ class Evaluator:
                     "neg" if isinstance(op, ast.USub) else "bitwise_not", self._number(operand)
                 )
             case ast.BoolOp(op=op, values=operands):
-                return self._logic(isinstance(op, ast.And), operands)
+                return _logic(isinstance(op, ast.And), map(self._number, operands))
             case ast.Compare():
-                return self._comparisons(syntax)
+                return _logic(True, self._comparisons(syntax))
             case ast.IfExp(test=test, body=yes, orelse=no):
                 condition = algebra.truth(self._number(test))
                 if condition.op == "constant":
@@ -202,19 +223,20 @@ class Evaluator:
         raise TypingError(f"a formula cannot contain `{ast.unparse(syntax)}`")
 
     def _name(self, name: str) -> Value:
-        if name in self._scope:
-            value = self._scope[name]
+        if (key := self._key(name)) in self._scope:
+            value = self._scope[key]
             return value.force() if isinstance(value, Lazy) else value
         if name in CONSTANTS:
             return algebra.constant(CONSTANTS[name])
-        hint = suggestion("self" if name == "input" else name, [*self._scope, *CONSTANTS])
+        known = [key + "_" * keyword.iskeyword(key) for key in (*self._scope, *CONSTANTS)]
+        hint = suggestion("self" if name == "input" else name, known)
         raise TypingError(f"unknown name `{name}`{hint}")
 
     def _call(self, name: str, syntax: ast.Call) -> Value:
         if name in self._scope:
             raise TypingError(f"`{name}` is a value here, which hides the function of that name")
         args = list(map(self._value, syntax.args))
-        keywords = {str(keyword.arg): self._value(keyword.value) for keyword in syntax.keywords}
+        keywords = {str(named.arg): self._value(named.value) for named in syntax.keywords}
         return self._functions.call(name, args, keywords)
 
     def _item(self, whole: Value, index: Node) -> Value:
@@ -231,26 +253,12 @@ class Evaluator:
             raise TypingError(f"one branch has {len(yes)} values, and the other {len(no)}")
         return tuple(self._select(condition, *pair) for pair in zip(yes, no, strict=True))
 
-    def _logic(self, conjunction: bool, operands: list[ast.expr]) -> Node:
-        result = algebra.TRUE if conjunction else algebra.FALSE
-        for operand in operands:
-            if result.op == "constant" and result.detail != conjunction:
-                break
-            later = algebra.truth(self._number(operand))
-            if result.op != "constant" and algebra.may_raise(later):
-                # As a branch, the later operand raises only where it is reached.
-                branches = (later, algebra.FALSE) if conjunction else (algebra.TRUE, later)
-                result = algebra.select(result, *branches)
-            else:
-                result = (algebra.both if conjunction else algebra.either)(result, later)
-        return result
-
-    def _comparisons(self, syntax: ast.Compare) -> Node:
-        result, left = algebra.TRUE, self._value(syntax.left)
+    def _comparisons(self, syntax: ast.Compare) -> Iterator[Node]:
+        left = self._value(syntax.left)
         for op, operand in zip(syntax.ops, syntax.comparators, strict=True):
             right = self._value(operand)
-            result, left = algebra.both(result, self._compare(left, op, right)), right
-        return result
+            yield self._compare(left, op, right)
+            left = right
 
     def _compare(self, left: Value, op: ast.cmpop, right: Value) -> Node:
         if isinstance(left, Node) and isinstance(right, Node) and type(op) in _BINARY:

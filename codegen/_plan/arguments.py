@@ -14,6 +14,8 @@ from .._ir.evaluate import Lazy, Scope, TextArgument, Value
 from .._ir.graph import Node, Type
 from .plans import Role, Slot
 
+_MAX_SPECIALISED = 2
+
 
 def compute_dtypes(operator: Operator) -> list[DType]:
     return [
@@ -53,6 +55,16 @@ def operand(parameter: Parameter, common: DType, elaborator: Elaborator) -> Node
     return graph.element(parameter.name, dtype)
 
 
+def _is_neutral(value: object) -> bool:
+    return isinstance(value, int | float) and value in (0, 1)
+
+
+def _may_specialise(name: str, answers: Answers) -> bool:
+    """Each such argument doubles the kernels, so only the first few that a formula reads do."""
+    tested = [q.argument for q in answers if q.test == "equals" and _is_neutral(q.value)]
+    return name in tested or len(tested) < _MAX_SPECIALISED
+
+
 def _value(parameter: Parameter, role: Role, common: DType, elaborator: Elaborator) -> Value:
     answers, name = elaborator.answers, parameter.name
     if parameter.optional and ask(answers, Question(name, "none")):
@@ -68,11 +80,11 @@ def _value(parameter: Parameter, role: Role, common: DType, elaborator: Elaborat
     dtype, default = scalar_dtype(parameter, common), parameter.default
     # A default of 0 or 1 usually switches a term off, so it gets a kernel without that term.
     if (
-        isinstance(default, int | float)
-        and default in (0, 1)
+        _is_neutral(default)
+        and _may_specialise(name, answers)
         and ask(answers, Question(name, "equals", default))
     ):
-        return algebra.cast(algebra.constant(int(default)), Type(dtype, weak=True))
+        return algebra.cast(algebra.constant(int(default == 1)), Type(dtype, weak=True))
     return graph.scalar(name, dtype)
 
 

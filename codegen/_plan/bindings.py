@@ -65,23 +65,25 @@ def plan_bindings(pack: Pack, taken: Taken, report: Report) -> list[Binding]:
             for owner, name, _, _ in _claims(op)
             if owner == METHODS
         }
-    functions = {operator.module.split(".")[0] for operator in pack.operators}
-    if not pack.builtin:
-        functions |= set(taken.functions)
+    functions = () if pack.builtin else taken.functions
+    paths = [operator.module.split(".") for operator in pack.operators]
+    modules = {(".".join(path[:k]), part) for path in paths for k, part in enumerate(path)}
     bindings: dict[tuple[str, str], Binding] = {}
     for operator in pack.operators:
         with report.collecting():
-            if not pack.builtin and operator.module.split(".")[0] in {*taken.functions, METHODS}:
+            if (top := operator.module.split(".")[0]) in {*functions, METHODS}:
                 raise SourceError(
                     operator.position,
-                    f"`pyops.{operator.module}` already exists, so it cannot be a module "
-                    "of operators",
+                    f"`pyops.{top}` already exists, so it cannot be a module of operators",
                 )
             for owner, name, form, position in _claims(operator):
                 if name in {METHODS: methods, "": functions}.get(owner, ()):
                     raise SourceError(
                         position, f"`{owner or 'pyops'}.{name}` already exists; choose another name"
                     )
+                if (owner, name) in modules:
+                    path = f"{owner}.{name}".lstrip(".")
+                    raise SourceError(position, f"`{path}` is also a module; choose another name")
                 binding = bindings.setdefault((owner, name), Binding(owner, name, form))
                 for other in binding.overloads:
                     special = form in ("operator", "reflected", "augmented")

@@ -66,12 +66,14 @@ class _FormulaPlanner:
             forward.elaborate(pack, operator, answers, dtype)
             for dtype in arguments.compute_dtypes(operator)
         ]
+        # Left as computed, a result that its argument cannot hold is refused, as it is by `add_`.
+        stored = tuple(None if p.promotes else p for p in operator.mutated)
         kernel = Kernel(
             symbol=symbol,
             slots=arguments.slots(operator, answers),
             programs={each.common: each.lowered() for each in forwards},
             dtypes=operator.dtypes,
-            result_dtypes=operator.mutated or operator.result_dtypes,
+            result_dtypes=stored or operator.result_dtypes,
             promote=operator.promote,
             rounds_to_half=self._rounds_to_half,
         )

@@ -6,6 +6,7 @@ import ast
 from collections.abc import Collection, Iterable
 
 from .._diagnostics import SourceError
+from .._dtypes import ALL
 from .._front.code import Code
 from .._front.model import Composite, Derivative, Native, Operator, Pack, Reduction, View
 from .._ir.calls import INTRINSICS, resolve
@@ -120,6 +121,9 @@ def find_uses(
         known |= derivative.let.assigned
     reads: set[str] = set()
     inspects: set[str] = set()
+    for dtype in ALL:
+        if dtype.inexact and dtype in operator.dtypes:
+            derivative.formulas[name].for_dtype(dtype.compute)
     for code in derivative.formulas[name].codes:
         code.check_names(known)
         _ = code.result

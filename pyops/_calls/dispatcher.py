@@ -98,7 +98,9 @@ class _Signature:
             raise _Mismatch(f"it takes at most {len(self.positional)} positional arguments")
         given = dict(zip(self.positional, args, strict=False))
         for spelling, value in kwargs.items():
-            name = spelling if spelling in self.parameters else _NUMPY_SPELLINGS.get(spelling, "")
+            name = spelling + "_" * keyword.iskeyword(spelling)
+            if name not in self.parameters:
+                name = _NUMPY_SPELLINGS.get(name, "")
             if name not in self.parameters:
                 raise _Mismatch(f"it has no argument {spelling!r}")
             if name in given:

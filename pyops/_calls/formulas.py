@@ -21,10 +21,30 @@ def is_scalar(value: object) -> bool:
     return not isinstance(value, Tensor)
 
 
-def choose(condition: Any, yes: Callable[[], Any], no: Callable[[], Any]) -> Any:
+def in_precision(
+    dtype: _dtype.dtype, function: Callable[..., Any], *args: Any, **kwargs: Any
+) -> Any:
+    """As in a kernel, integers that become floats get `dtype`'s precision, not the default."""
+    result = function(*args, **kwargs)
+    if not isinstance(result, Tensor) or min(result.dtype._kind, dtype._kind) < _dtype.FLOATING:
+        return result
+    tensors = [arg for arg in (*args, *kwargs.values()) if isinstance(arg, Tensor)]
+    if result.dtype._real is dtype._real or any(t.dtype._kind >= _dtype.FLOATING for t in tensors):
+        return result
+    floats = [index for index, arg in enumerate(args) if isinstance(arg, float | complex)]
+    widened = list(args)
+    for index in floats or [i for i, arg in enumerate(args) if isinstance(arg, Tensor)][:1]:
+        is_complex = isinstance(args[index], complex)
+        widened[index] = as_tensor(args[index], dtype._complex if is_complex else dtype._real)
+    return function(*widened, **kwargs)
+
+
+def choose(
+    dtype: _dtype.dtype, condition: Any, yes: Callable[[], Any], no: Callable[[], Any]
+) -> Any:
     if is_scalar(condition):
         return yes() if condition else no()
-    return pyops.where(as_tensor(condition, _dtype.bool), yes(), no())
+    return in_precision(dtype, pyops.where, as_tensor(condition, _dtype.bool), yes(), no())
 
 
 def negation(value: Any) -> Any:
@@ -61,12 +81,12 @@ def _exact(value: Any) -> Any:
     )
 
 
-def on_numbers_too(function: Callable[..., Any]) -> Callable[..., Any]:
+def pointwise(dtype: _dtype.dtype, function: Callable[..., Any]) -> Callable[..., Any]:
     """A pointwise operator that computes on numbers alone as a kernel would: in double."""
 
     def call(*args: Any, **kwargs: Any) -> Any:
         if not all(map(is_scalar, (*args, *kwargs.values()))):
-            return function(*args, **kwargs)
+            return in_precision(dtype, function, *args, **kwargs)
         first, *rest = args
         result = function(
             _exact(float(first) if isinstance(first, int) else first), *rest, **kwargs
@@ -74,5 +94,15 @@ def on_numbers_too(function: Callable[..., Any]) -> Callable[..., Any]:
         return (
             result.item() if isinstance(result, Tensor) else tuple(part.item() for part in result)
         )
+
+    return call
+
+
+def or_builtin(operator: Callable[..., Any], builtin: Callable[..., Any]) -> Callable[..., Any]:
+    """A name that Python also owns, such as `max` or `float`, is Python's unless given a tensor."""
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        function = builtin if all(map(is_scalar, (*args, *kwargs.values()))) else operator
+        return function(*args, **kwargs)
 
     return call

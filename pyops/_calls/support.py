@@ -1,5 +1,6 @@
 """Every name that a generated module uses. Each has a leading underscore, so none can be hidden."""
 
+import operator as _arithmetic
 from builtins import (
     bool as _bool,
     complex as _complex,
@@ -18,9 +19,11 @@ from pyops._calls.formulas import (
     any_of as _any_of,
     as_tensor as _as_tensor,
     choose as _choose,
+    in_precision as _in_precision,
     is_scalar as _is_scalar,
     negation as _negation,
-    on_numbers_too as _on_numbers_too,
+    or_builtin as _or_builtin,
+    pointwise as _pointwise,
 )
 from pyops._calls.helpers import (
     imported_on_use as _imported_on_use,
@@ -65,6 +68,7 @@ __all__ = [
     "_Tensor",
     "_all_of",
     "_any_of",
+    "_arithmetic",
     "_as_tensor",
     "_bool",
     "_bring_into_scope",
@@ -73,6 +77,7 @@ __all__ = [
     "_edges",
     "_float",
     "_imported_on_use",
+    "_in_precision",
     "_int",
     "_is_int_tuple",
     "_is_scalar",
@@ -82,7 +87,8 @@ __all__ = [
     "_load_blas",
     "_name_error",
     "_negation",
-    "_on_numbers_too",
+    "_or_builtin",
+    "_pointwise",
     "_record",
     "_record_outputs",
     "_refuse_recording",
