@@ -73,8 +73,8 @@ def _result(
         return f"PYOPS_LIKE_ARGUMENT + {operator.parameters.index(wanted)}"
     if wanted:
         return _code(wanted)
-    if computed.kind is _dtypes.Kind.FLOATING and not common.inexact:
-        return "PYOPS_DEFAULT_FLOAT"
+    if computed.inexact and not common.inexact:
+        return "PYOPS_DEFAULT_FLOAT" if computed.real is computed else "PYOPS_DEFAULT_COMPLEX"
     return _code(common if computed is common.compute and kernel.rounds_to_half else computed)
 
 

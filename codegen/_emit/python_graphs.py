@@ -12,8 +12,14 @@ from .._ir.guards import gate_branches
 from .python_text import implementation, literal
 
 
-def _dtype(type_: Type, common: Kind) -> str:
-    if type_.weak or not type_.dtype.inexact or common < Kind.FLOATING:
+def _follows_common_dtype(operator: Operator, common: Kind) -> bool:
+    """If not, floats have the graph's own dtypes, which are the widest that can occur."""
+    fixed = [dtypes for p in operator.tensors if len(dtypes := p.own_dtypes or ()) == 1]
+    return common >= Kind.FLOATING and not any(d.inexact for dtypes in fixed for d in dtypes)
+
+
+def _dtype(type_: Type, follows: bool) -> str:
+    if type_.weak or not type_.dtype.inexact or not follows:
         return f"pyops.{type_.dtype.name}"
     return "_dtype._complex" if type_.dtype.kind is Kind.COMPLEX else "_dtype._real"
 
@@ -22,7 +28,8 @@ class _Renderer:
     def __init__(
         self, pack: Pack, operator: Operator, common: Kind, inputs: dict[str, str]
     ) -> None:
-        self._pack, self._operator, self._common, self._inputs = pack, operator, common, inputs
+        self._pack, self._operator, self._inputs = pack, operator, inputs
+        self._follows = _follows_common_dtype(operator, common)
         self._names: dict[Node, str] = {}
         self.lines: list[str] = []
 
@@ -54,7 +61,7 @@ class _Renderer:
                 if node.op == "input"
                 else literal(node.detail)
             )
-            return f"_as_tensor({source}, {_dtype(node.type, self._common)})"
+            return f"_as_tensor({source}, {_dtype(node.type, self._follows)})"
         if node.op == "detach":
             return f"{args[0]}.detach()"
         if node.op in ("select", "gate"):

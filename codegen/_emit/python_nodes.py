@@ -90,6 +90,8 @@ def node_class(pack: Pack, operator: Operator, case: Case) -> str:
         }
         if gradient.state:
             attributes["_state"] = f"_staticmethod(_run_{gradient.state.operator.key})"
+            dtypes = (position[p.name] for p in operator.parameters if p.kinds == ("ScalarType",))
+            attributes["_dtype_position"] = repr(next(dtypes, None))
     return render(
         "node.py",
         symbol=case.symbol,

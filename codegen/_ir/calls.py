@@ -232,6 +232,21 @@ class Elaborator:
         """The same values in primitives alone."""
         return rewrite(roots, self._lower_node)
 
+    def without_faults(self, roots: Iterable[Node]) -> tuple[Node, ...]:
+        """For tensor operations, which would also divide by zero in an untaken branch."""
+
+        def inline(node: Node, args: tuple[Node, ...]) -> Node:
+            exact = node.op == "call" and not any(arg.dtype.inexact for arg in args)
+            return self._lower_node(node, args) if exact else node.with_args(args)
+
+        def defuse(node: Node, args: tuple[Node, ...]) -> Node:
+            if not algebra.divides_integers(node):
+                return node.with_args(args)
+            divisor = algebra.select(algebra.truth(args[1]), args[1], algebra.constant(1))
+            return node.with_args((args[0], divisor))
+
+        return rewrite(rewrite(roots, inline), defuse)
+
     def _lower_node(self, node: Node, args: tuple[Node, ...]) -> Node:
         if node.op in ("detach", "gate"):
             return args[-1]

@@ -134,11 +134,12 @@ def _is_differentiable(operator: Operator, forward: Forward) -> bool:
     )
 
 
-def _state_operator(operator: Operator, components: int) -> Operator:
-    """The same reduction without its `finish`."""
+def _state_operator(operator: Operator, symbol: str, components: int) -> Operator:
+    """The same reduction without its `finish`. Each case has its own, as states can differ."""
     assert isinstance(operator.body, Reduction)
     returns = (Return(operator.schema.returns[0].type),) * components
-    schema = replace(operator.schema, overload=f"{operator.schema.overload}_state", returns=returns)
+    overload = f"{operator.schema.overload}_state{symbol.removeprefix(operator.key)}"
+    schema = replace(operator.schema, overload=overload, returns=returns)
     body = replace(operator.body, finish=None)
     return replace(
         operator, schema=schema, body=body, result_dtypes=(None,) * components, checks=()
@@ -209,7 +210,7 @@ def plan_fused_gradient(
         slots += [Slot(COUNT.detail, Role.CONSTANT), Slot(INDEX.detail, Role.OPERAND)]
         accumulators = [state_name("acc", k) for k in range(len(program.map))]
         if any(name in read for read in reads for name in accumulators):
-            state = plan_helper(_state_operator(operator, len(accumulators)))
+            state = plan_helper(_state_operator(operator, symbol, len(accumulators)))
             slots += [Slot(name, Role.OPERAND) for name in accumulators]
             reads = tuple(
                 read | {parameter.name for parameter in operator.tensors} for read in reads
@@ -234,6 +235,7 @@ def plan_fused_gradient(
         )
         for group in groups
     }
-    widest: dict[Kind, DType] = {dtype.kind: dtype for dtype in graphs}
-    fused = FusedGradient(kernels, {kind: graphs[dtype] for kind, dtype in widest.items()})
+    widest: dict[Kind, Forward] = {forward.common.kind: forward for forward in forwards}
+    recordable = {k: f.elaborator.without_faults(graphs[f.common]) for k, f in widest.items()}
+    fused = FusedGradient(kernels, recordable)
     return Gradient(inputs, tuple(slot.name for slot in slots), reads, frozenset(), fused, state)

@@ -50,7 +50,7 @@ def _deserves_number_case(
 class _FormulaPlanner:
     """Plans the cases of a pointwise operator or a reduction."""
 
-    def __init__(self, pack: Pack, operator: Operator, rounds_to_half: bool) -> None:
+    def __init__(self, pack: Pack, operator: Operator, rounds_to_half: bool = True) -> None:
         self._pack, self._operator, self._rounds_to_half = pack, operator, rounds_to_half
         self._count = 0
 
@@ -82,10 +82,14 @@ class _FormulaPlanner:
         elif operator.derivative and not python_code.is_pointwise(pack, operator.derivative):
             gradient = gradients.plan_python_gradient(pack, operator)
         else:
-            helper = partial(plan_operator, pack, rounds_to_half=False)
+            helper = partial(_plan_helper, pack, answers)
             gradient = gradients.plan_fused_gradient(symbol, operator, answers, forwards, helper)
         self._count += 1
         return Case(symbol, kernel, gradient)
+
+
+def _plan_helper(pack: Pack, answers: Answers, operator: Operator) -> Plan:
+    return Plan(operator, _FormulaPlanner(pack, operator, rounds_to_half=False).case(answers))
 
 
 def _native_call(operator: Operator, common: DType) -> NativeCall:
@@ -100,14 +104,11 @@ def _native_call(operator: Operator, common: DType) -> NativeCall:
     return NativeCall(tuple(operands.values()), tuple(outputs))
 
 
-def plan_operator(pack: Pack, operator: Operator, rounds_to_half: bool = True) -> Plan:
+def plan_operator(pack: Pack, operator: Operator) -> Plan:
     python_code.check_names(pack, operator)
     if isinstance(operator.body, Pointwise | Reduction):
         try:
-            return Plan(
-                operator,
-                explore(_FormulaPlanner(pack, operator, rounds_to_half).case, operator.position),
-            )
+            return Plan(operator, explore(_FormulaPlanner(pack, operator).case, operator.position))
         except TypingError as error:
             raise SourceError(operator.position, str(error)) from None
     symbol, kernel = f"{operator.key}_0", None

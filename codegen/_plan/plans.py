@@ -112,9 +112,7 @@ class Plan:
 
     @property
     def helpers(self) -> list[Plan]:
-        return [
-            case.gradient.state for case in self.cases if case.gradient and case.gradient.state
-        ][:1]
+        return [case.gradient.state for case in self.cases if case.gradient and case.gradient.state]
 
     @property
     def kernels(self) -> list[Kernel]:

@@ -116,6 +116,8 @@ int pyops_result_dtype(const pyops_launch *launch, int output) {
     const int dtype = launch->variant->results[output];
     if (dtype < PYOPS_DTYPE_COUNT) return dtype;
     if (dtype == PYOPS_DEFAULT_FLOAT) return pyops_default_dtype();
+    if (dtype == PYOPS_DEFAULT_COMPLEX)
+        return pyops_default_dtype() == PYOPS_FLOAT64 ? PYOPS_COMPLEX128 : PYOPS_COMPLEX64;
     const pyops_tensor *model = launch->arguments[dtype - PYOPS_LIKE_ARGUMENT];
     return model && !model->literal ? model->dtype : launch->common;
 }

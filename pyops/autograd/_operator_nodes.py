@@ -105,6 +105,16 @@ class ReductionNode(FormulaNode):
     _dim_position: ClassVar[int | None]
     _uses_index: ClassVar[bool]
     _state: ClassVar[Callable[..., Any] | None] = None  # recomputes `acc`
+    _dtype_position: ClassVar[int | None] = None
+
+    def _accumulators(self, arguments: Sequence[Any]) -> Sequence[Tensor]:
+        if (state := type(self)._state) is None:
+            return ()
+        arguments = list(arguments)
+        if self._dtype_position is not None:
+            arguments[self._dtype_position] = _dtype.BY_CODE[self._common_code]
+        acc = state(*arguments)
+        return (acc,) if isinstance(acc, Tensor) else acc
 
     def _gradients(
         self, grads: Sequence[Tensor], values: Sequence[Any], wanted: Edges, create_graph: bool
@@ -128,15 +138,8 @@ class ReductionNode(FormulaNode):
         count, index = math.prod(reduced), None
         if self._uses_index:
             index = pyops.arange(count, device=grads[0].device).view(reduced)
-        state = type(self)._state
-        acc = state(*arguments) if state else ()
-        values = [
-            *arguments,
-            *restored(results),
-            count,
-            index,
-            *restored((acc,) if isinstance(acc, Tensor) else acc),
-        ]
+        acc = self._accumulators(arguments)
+        values = [*arguments, *restored(results), count, index, *restored(acc)]
         gradients = super()._gradients(restored(grads), values, wanted, create_graph)
         return [
             g.expand(_geometry.broadcast(g._sizes, shape)) if edge and isinstance(g, Tensor) else g

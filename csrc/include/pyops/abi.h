@@ -32,7 +32,8 @@ enum {
     /* Stand-ins that only descriptors use. */
     PYOPS_UNREAD,        /* an operand that the loop never reads */
     PYOPS_DEFAULT_FLOAT, /* a result in the default floating dtype */
-    PYOPS_LIKE_ARGUMENT  /* plus i: a result in the dtype of argument i */
+    PYOPS_DEFAULT_COMPLEX,
+    PYOPS_LIKE_ARGUMENT /* plus i: a result in the dtype of argument i */
 };
 
 enum { PYOPS_CPU, PYOPS_META };
