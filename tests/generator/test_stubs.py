@@ -1,0 +1,63 @@
+"""The generated type stubs describe the bindings that exist."""
+
+import ast
+import inspect
+from collections import defaultdict
+
+import pytest
+
+import pyops
+from generator.miniature import ROOT
+
+OWNERS = {"functions.pyi": pyops, "methods.pyi": pyops.Tensor}
+
+
+def definitions(name):
+    found = defaultdict(list)
+    for node in ast.walk(ast.parse((ROOT / "pyops" / "_generated" / name).read_text("utf-8"))):
+        if isinstance(node, ast.FunctionDef):
+            found[node.name].append(node)
+    return found
+
+
+def outline(signature):
+    return [(p.name, p.kind, p.default is p.empty) for p in signature.parameters.values()]
+
+
+def signature_of(definition):
+    scope = {}
+    exec(f"from __future__ import annotations\ndef f({ast.unparse(definition.args)}): ...", scope)
+    return inspect.signature(scope["f"])
+
+
+@pytest.mark.parametrize("stub", OWNERS)
+def test_the_stubs_have_every_binding_and_no_other(stub):
+    functions = {name: getattr(value, "fget", value) for name, value in vars(OWNERS[stub]).items()}
+    generated = {
+        name
+        for name, function in functions.items()
+        if inspect.isfunction(function) and function.__code__.co_filename.endswith("operators.py")
+    }
+    assert "lerp_" in generated
+    assert set(definitions(stub)) == generated
+
+
+@pytest.mark.parametrize("stub", OWNERS)
+def test_the_stubs_have_the_bindings_signatures(stub):
+    compared = []
+    for name, overloads in definitions(stub).items():
+        binding = vars(OWNERS[stub])[name]
+        # Operators, properties and overloaded names have no one signature.
+        if hasattr(binding, "__signature__"):
+            assert outline(signature_of(overloads[0])) == outline(inspect.signature(binding)), name
+            compared.append(name)
+    assert {"lerp", "sum", "reshape", "div_", "where"} <= set(compared)
+
+
+def test_the_annotations_follow_the_schema():
+    (definition,) = definitions("functions.pyi")["div"]
+    assert ast.unparse(definition.args).replace("_builtins.", "") == (
+        "input: Tensor | complex, other: Tensor | complex, *, rounding_mode: str | None=..., "
+        "out: Tensor | None=..."
+    )
+    assert ast.unparse(definition.returns) == "Tensor"
