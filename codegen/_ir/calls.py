@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import NamedTuple
 
 from .._diagnostics import SourceError, suggestion
@@ -19,6 +21,10 @@ from .primitives import PRIMITIVES, Primitive
 TWO_ARGUMENT = {"min": "minimum", "max": "maximum"}
 INTRINSICS = ("detach", "is_scalar", *TWO_ARGUMENT)
 _MAX_INLINING = 24
+_PLAIN_TESTS = (
+    ast.Expr, ast.BoolOp, ast.boolop, ast.UnaryOp, ast.Not, ast.Compare, ast.cmpop, ast.Name,
+    ast.Load, ast.Constant, ast.Tuple, ast.List,
+)  # fmt: skip
 
 
 class Callee(NamedTuple):
@@ -88,6 +94,19 @@ def bind(operator: Operator, args: list[Value], keywords: dict[str, Value]) -> d
         else:
             raise TypingError(f"`{operator.name}` needs its argument `{parameter.name}`{usage}")
     return {parameter.name: given[parameter.name] for parameter in operator.parameters}
+
+
+def _check_strings(operator: Operator, given: dict[str, Value]) -> None:
+    """No check of an inlined callee runs, so a misspelt mode must be caught here."""
+    known = {name: v for name, v in given.items() if v is None or isinstance(v, str)}
+    for check in operator.checks:
+        code = check.require
+        plain = all(isinstance(node, _PLAIN_TESTS) for node in code.nodes)
+        if not plain or not code.names_read.union(check.fields) <= known.keys():
+            continue
+        with suppress(TypeError, ValueError, LookupError, AttributeError):
+            if not eval(ast.unparse(code.result), {}, known):
+                raise TypingError(f"in `{operator.name}`: {check.message.format_map(known)}")
 
 
 class Elaborator:
@@ -218,6 +237,7 @@ class Elaborator:
         given = {
             p.name: self._convert(operator, p, given[p.name], common) for p in operator.parameters
         }
+        _check_strings(operator, given)
         results = self._expand(operator, given, common)
         if operator.derivative is None:
             return results

@@ -145,6 +145,13 @@ def test_an_unbuilt_checkout_says_what_to_run_and_can_be_checked(tmp_path):
     assert not (tmp_path / "build").exists()
 
 
+def test_another_checkout_is_checked_by_its_own_generator(tmp_path):
+    checkout = copy_sources(tmp_path)
+    write_pack(tmp_path, OPERATORS, "", SOURCES)
+    checkout.edit("codegen/_cli.py", "no errors", "says the copy")
+    assert run_python("-m", "pyops", "check", tmp_path).stdout == "3 operators, says the copy\n"
+
+
 def test_only_a_change_of_content_needs_a_build(small):
     before = small.generated()
     os.utime(small.root / "native_functions.yaml")

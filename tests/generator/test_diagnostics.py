@@ -125,6 +125,7 @@ FORMULAS = [
         "in `clamp`: in `maximum`: -1 does not fit in uint8",
         formula("2 * ▸clamp(self, -1)", "dtypes: uint8"),
     ),
+    ("not 'flor'", formula("▸div(self, 2, rounding_mode='flor')")),
     ("can be None", formula("self * ▸w", func="f(Tensor self, Tensor? w) -> Tensor")),
     ("not a string", formula("self * ▸s", func="f(Tensor self, str s) -> Tensor")),
     ("too many arguments", formula("▸exp(self, 2)")),
