@@ -187,6 +187,9 @@
 - name: view
   self: grad.reshape(self.shape)
 
+- name: view.dtype
+  self: non_differentiable
+
 - name: transpose
   self: grad.transpose(dim0, dim1)
 

@@ -592,6 +592,7 @@
     identity: False
     map: self != False
     combine: a or b
+    empty_dim: nothing
   doc: Whether some element along `dim`, or of all, is nonzero. The result is always bool.
 
 - func: all(Tensor self, int[1]? dim=None, bool keepdim=False) -> Tensor
@@ -600,6 +601,7 @@
     identity: True
     map: self != False
     combine: a and b
+    empty_dim: nothing
   doc: Whether every element along `dim`, or of all, is nonzero. The result is always bool.
 
 # Matrix products
@@ -656,12 +658,21 @@
         raise RuntimeError(f"strides {self.stride()} cannot give shape {sizes}; use reshape()")
   doc: The same elements in another shape, without a copy. One size may be -1.
 
+- func: view.dtype(Tensor(a) self, ScalarType dtype) -> Tensor(a)
+  variants: method
+  dtypes: all
+  view: |
+    sizes, strides, offset = geometry.reinterpreted(self, dtype.itemsize)
+    new_dtype = dtype
+  doc: Given a dtype, reads the same bytes as that dtype, outside autograd.
+
 - func: reshape(Tensor(a) self, int[] shape) -> Tensor(a)
   dtypes: all
   composite: |
-    sizes = geometry.infer_shape(shape, self.numel())
-    viewable = self.is_contiguous() or geometry.reshaped_strides(self, sizes) is not None
-    return (self if viewable else self.contiguous()).view(shape)
+    if not self.is_contiguous():
+        sizes = geometry.infer_shape(shape, self.numel())
+        self = self.contiguous() if geometry.reshaped_strides(self, sizes) is None else self
+    return self.view(shape)
   doc: Like `view`, but copies the elements if their strides require it.
 
 - func: flatten(Tensor(a) self, int start_dim=0, int end_dim=-1) -> Tensor(a)

@@ -47,6 +47,9 @@ def has_strides(tensor: Tensor, strides: Sequence[int]) -> bool:
 
 
 def broadcast(*shapes: Sequence[int]) -> tuple[int, ...]:
+    distinct = {tuple(shape) for shape in shapes if shape}
+    if len(distinct) <= 1:
+        return distinct.pop() if distinct else ()
     result = [1] * max(map(len, shapes))
     for shape in shapes:
         for dim, size in enumerate(shape, len(result) - len(shape)):
@@ -108,6 +111,23 @@ def reshaped_strides(tensor: Tensor, shape: Sequence[int]) -> list[int] | None:
         strides.append(stride)
         left, stride = left // size, stride * size
     return strides[::-1]
+
+
+def reinterpreted(tensor: Tensor, itemsize: int) -> tuple[list[int], list[int], int]:
+    """The sizes, strides and offset of the same bytes, read as elements of another width."""
+    sizes, strides, old = [*tensor._sizes], [*tensor._strides], tensor.itemsize
+    if itemsize == old:
+        return sizes, strides, tensor._offset
+    if not sizes or strides[-1] != 1:
+        raise RuntimeError("another element size needs a last dimension whose stride is 1")
+    lengths = [length * old for length in (*strides[:-1], sizes[-1], tensor._offset)]
+    if any(length % itemsize for length in lengths):
+        raise RuntimeError(
+            "the last size, the other strides and the offset must be multiples of "
+            f"{itemsize // old}"
+        )
+    *strides, sizes[-1], offset = (length // itemsize for length in lengths)
+    return sizes, [*strides, 1], offset
 
 
 def extent(tensor: Tensor) -> tuple[int, int]:

@@ -47,7 +47,7 @@ def _function(operator: Operator, kernel: Kernel, common: DType, program: Progra
             kernel, common, program.identity + program.map + program.combine + program.outputs
         )
         definition = c_reduction.reduction_functions(
-            name, signature, program, len(scalar_slots(kernel)), operator.body.allow_empty
+            name, signature, program, len(scalar_slots(kernel)), operator.body
         )
         return _Function(definition, f".reducer = &{name}", signature.operand_dtypes, outputs)
     signature = signature_of(kernel, common, program.outputs)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from .._front.model import Reduction
 from .._ir.graph import Node, input_names
 from .._plan.forward import COUNT, INDEX
 from .._plan.plans import Reducer, state_name
@@ -23,7 +24,7 @@ def _function_body(
 
 
 def reduction_functions(
-    name: str, signature: Signature, reducer: Reducer, scalar_count: int, allow_empty: bool
+    name: str, signature: Signature, reducer: Reducer, scalar_count: int, body: Reduction
 ) -> str:
     state = [node.dtype for node in reducer.map]
     states = {
@@ -53,5 +54,6 @@ def reduction_functions(
         halves=[lanes >> shift for shift in range(1, lanes.bit_length())],
         widest=widest,
         ordered=not reducer.commutative or INDEX.detail in input_names(reducer.map),
-        needs_elements=not allow_empty,
+        needs_elements=not body.allow_empty,
+        empty_dim_is_all=body.empty_dim_is_all,
     )

@@ -53,7 +53,7 @@ def takes_varargs(binding: Binding, operator: Operator) -> bool:
     positional = [
         p for p in public_parameters(binding, operator)[is_method(binding) :] if not p.keyword_only
     ]
-    return len(positional) == 1 and positional[0].kinds == ("int[]",)
+    return len(positional) == 1 and positional[0].kinds in (("int[]",), ("int[1]",))
 
 
 def dispatcher_name(binding: Binding) -> str:
@@ -104,11 +104,7 @@ def _plain_function(binding: Binding, operator: Operator) -> list[str]:
     passed = [names[p] for p in parameters]
     body = []
     for parameter, name in names.items():
-        if (
-            takes_varargs(binding, operator)
-            and parameter.kinds == ("int[]",)
-            and not parameter.keyword_only
-        ):
+        if takes_varargs(binding, operator) and not (parameter.keyword_only or parameter.is_tensor):
             body += [f"if _type({name}) is _int:", f"    {name}, _args = ({name}, *_args), ()"]
         elif parameter.kinds == ("int[1]",):
             body += [f"if _type({name}) is _int:", f"    {name} = ({name},)"]
@@ -125,6 +121,30 @@ def _plain_function(binding: Binding, operator: Operator) -> list[str]:
         f"return {dispatcher_name(binding)}.rebind({as_tuple(passed)}, _args, _kwargs)",
     ]
     return [f"def {binding.name}({', '.join(signature)}, **_kwargs):", *indented(body)]
+
+
+def _overloaded_function(binding: Binding) -> list[str]:
+    """Only the first overload gets a quick test, since an earlier one might fit by conversion."""
+    operator = binding.overloads[0]
+    required = [p for p in public_parameters(binding, operator) if p.required]
+    names = {parameter: public_name(binding, parameter, operator) for parameter in required}
+    body = []
+    if required and not any(parameter.keyword_only for parameter in required):
+        last = len(required) - 1
+        if takes_varargs(binding, operator) and not required[last].is_tensor:
+            body += [
+                f"if _len(_args) > {last} and _type(_args[{last}]) is _int:",
+                f"    _args = (*_args[:{last}], _args[{last}:])",
+            ]
+        values = [names.get(p) or literal(p.default) for p in operator.parameters]
+        body += [
+            f"if not _kwargs and _len(_args) == {len(required)}:",
+            f"    {as_tuple(names.values())} = _args",
+            f"    if {' and '.join(_type_test(p, name) for p, name in names.items())}:",
+            f"        return {_invocation(binding, operator, values)}",
+        ]
+    body.append(f"return {dispatcher_name(binding)}.call(_passed, _kwargs)")
+    return [f"def {binding.name}(*_passed, **_kwargs):", *indented(["_args = _passed", *body])]
 
 
 def dispatcher_source(binding: Binding) -> str:
@@ -144,8 +164,5 @@ def binding_source(binding: Binding) -> str:
     elif len(binding.overloads) == 1:
         lines = _plain_function(binding, first)
     else:
-        lines = [
-            f"def {binding.name}(*_args, **_kwargs):",
-            f"    return {dispatcher_name(binding)}.call(_args, _kwargs)",
-        ]
+        lines = _overloaded_function(binding)
     return "\n".join(indented([f"@{dispatcher_name(binding)}.describe", *lines]))

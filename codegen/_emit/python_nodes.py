@@ -87,6 +87,7 @@ def node_class(pack: Pack, operator: Operator, case: Case) -> str:
             ),
             "_dim_position": repr(position.get("dim")),
             "_uses_index": repr(uses_index),
+            "_empty_dim_is_all": repr(operator.body.empty_dim_is_all),
         }
         if gradient.state:
             attributes["_state"] = f"_staticmethod(_run_{gradient.state.operator.key})"

@@ -51,7 +51,7 @@ def _pointwise(value: Value, context: Context) -> Pointwise:
 
 def _reduction(value: Value, context: Context) -> Reduction:
     keys = document.mapping(value, "`identity` and `combine`")
-    keys.allow(("identity", "combine", "map", "finish", "commutative", "allow_empty"))
+    keys.allow(("identity", "combine", "map", "finish", "commutative", "allow_empty", "empty_dim"))
     optional = {
         name: read_formula(keys.values[name]) for name in ("map", "finish") if name in keys.values
     }
@@ -62,6 +62,7 @@ def _reduction(value: Value, context: Context) -> Reduction:
         finish=optional.get("finish"),
         commutative=keys.flag("commutative"),
         allow_empty=keys.flag("allow_empty", default=True),
+        empty_dim_is_all=keys.word("empty_dim", ("everything", "nothing")) == "everything",
     )
 
 

@@ -78,6 +78,10 @@ class Mapping:
             raise SourceError(self.position, f"the key `{name}` is missing")
         return self.values[name]
 
+    def word(self, name: str, known: tuple[str, ...]) -> str:
+        """One of the known words, of which the first is the default."""
+        return choice(text(self.values[name]), known) if name in self.values else known[0]
+
     def flag(self, name: str, default: bool = False) -> bool:
         if name not in self.values:
             return default

@@ -94,6 +94,7 @@ class Reduction:
     finish: Formula | None
     commutative: bool
     allow_empty: bool
+    empty_dim_is_all: bool  # whether `dim=()` reduces every dimension, or none
 
 
 @dataclass(frozen=True)

@@ -81,6 +81,8 @@ def _as_kind(value: object, kind: str) -> Default:
     assert value is None or isinstance(value, bool | int | float | complex | str)
     if isinstance(value, complex) and not math.isfinite(value.imag):
         return Required()
+    if kind == "Device":
+        return Named(f"device({value!r})") if value in ("cpu", "meta") else Required()
     return float(value) if kind == "float" and isinstance(value, int) else value
 
 

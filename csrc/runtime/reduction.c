@@ -3,9 +3,11 @@
 
 #include <inttypes.h>
 
-/* One bit per reduced dimension. None, or an empty list, means all of them. */
-static int reduced_dims(const pyops_tensor *dims, int ndim, uint64_t *mask) {
-    *mask = dims && dims->numel ? 0 : PYOPS_ALL_DIMS;
+/* One bit per reduced dimension. None means all of them. */
+static int reduced_dims(const pyops_launch *launch, int ndim, uint64_t *mask) {
+    const pyops_tensor *dims = launch->dims;
+    const bool all = !dims || (!dims->numel && launch->variant->reducer->empty_dim_is_all);
+    *mask = all ? PYOPS_ALL_DIMS : 0;
     if (dims && (dims->dtype != PYOPS_INT64 || !dims->literal))
         return pyops_fail(PYOPS_INDEX_ERROR, "dim must be a 64-bit integer, or a list of them");
     const int64_t range = PYOPS_MAX(ndim, 1);
@@ -30,7 +32,7 @@ int pyops_launch_reduction(pyops_launch *launch, pyops_tensor **outputs) {
     int64_t kept_shape[PYOPS_MAX_DIMS], count = 1;
     uint64_t dims;
     PYOPS_TRY(pyops_broadcast_operands(launch, &ndim, shape));
-    PYOPS_TRY(reduced_dims(launch->dims, ndim, &dims));
+    PYOPS_TRY(reduced_dims(launch, ndim, &dims));
     for (int d = 0; d < ndim; d++) {
         const bool reduced = dims >> d & 1;
         if (__builtin_mul_overflow(count, PYOPS_MAX(shape[d], 1), &count))

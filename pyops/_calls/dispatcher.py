@@ -60,7 +60,10 @@ class _Signature:
         self.parameters = dict(ordered + [("out", _OUT)] * takes_out)
         self.positional = [name for name, p in self.parameters.items() if not p.keyword_only]
         rest = self.positional[is_method:]
-        self.takes_varargs = len(rest) == 1 and self.parameters[rest[0]].kinds == ("int[]",)
+        self.takes_varargs = len(rest) == 1 and self.parameters[rest[0]].kinds in (
+            ("int[]",),
+            ("int[1]",),
+        )
 
     def __str__(self) -> str:
         parts = []
@@ -91,7 +94,7 @@ class _Signature:
         if (
             self.takes_varargs
             and len(args) > last
-            and not isinstance(args[last], tuple | list | range)
+            and not isinstance(args[last], tuple | list | range | None)
         ):
             args = (*args[:last], args[last:])
         if len(args) > len(self.positional):
@@ -124,8 +127,6 @@ class _Signature:
                     f"{name!r} must be {' or '.join(parameter.kinds)}, not "
                     f"{_type_name(given[name])}{needs_grad}"
                 )
-            if isinstance(value, str) and parameter.kinds == ("Device",):
-                value = convert(parameter, value)
             values.append(value)
         return values
 

@@ -104,6 +104,12 @@ class Overload:
                 return out if self.outputs == 1 else self.pack(given)
         except _errors.OutputShapeError:
             pass
+        if not any("Tensor" in parameter.kinds for parameter in self.parameters):
+            # With no input to take a dtype from, a factory takes the destination's.
+            values = tuple(
+                targets[0].dtype if value is None and parameter.kinds == ("ScalarType",) else value
+                for parameter, value in zip(self.parameters, values, strict=True)
+            )
         results = [self.run(*values)] if self.outputs == 1 else self.run(*values)
         if len(set(map(id, given))) < len(given):
             raise RuntimeError(f"{self.name}(): two outputs are the same tensor")

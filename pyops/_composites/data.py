@@ -75,14 +75,14 @@ def _from_sequence(data: Any, dtype: _dtype.dtype | None) -> Tensor:
     dtype = dtype or _infer_dtype(kind, dtypes)
     if kind == _dtype.COMPLEX and _dtype.BOOL < dtype._kind < _dtype.COMPLEX:
         raise TypeError(f"complex numbers cannot be stored as {dtype._name}")
-    staged = (dtype._name, dtype._name, "float64", "complex128")[dtype._kind]
+    staged = (dtype._name, dtype._name, np.float64, np.complex128)[dtype._kind]
     try:
         array = np.array(numbers, staged)
     except (OverflowError, ValueError) as error:
         raise _errors.NumberOverflowError(
             f"a number does not fit in {dtype._name}: {error}"
         ) from None
-    return _numpy.from_array(array.reshape(shape)).to(dtype, copy=True)
+    return pyops._copy(_numpy.from_array(array.reshape(shape)), dtype, None, None)
 
 
 def as_tensor(data: Any, dtype: _dtype.dtype | None, device: _device.device | None) -> Tensor:

@@ -32,11 +32,14 @@ def _bound(bound: Any) -> int | None:
 
 
 def getitem(tensor: Tensor, index: Any) -> Tensor:
+    if type(index) is int:
+        return tensor.select(0, index)
     items = index if isinstance(index, tuple) else (index,)
-    used = sum(item is not None and item is not ... for item in items)
+    markers = [item for item in items if item is None or item is ...]
+    used = len(items) - len(markers)
     if used > tensor.ndim:
         raise BadIndexError(f"too many indices ({used}) for a tensor of {tensor.ndim} dimensions")
-    if sum(item is ... for item in items) > 1:
+    if markers.count(...) > 1:
         raise BadIndexError("an index can have only one ...")
     view, dim = tensor, 0
     for item in items:

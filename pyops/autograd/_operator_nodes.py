@@ -104,6 +104,7 @@ class ReductionNode(FormulaNode):
     _operand_positions: ClassVar[tuple[int, ...]]
     _dim_position: ClassVar[int | None]
     _uses_index: ClassVar[bool]
+    _empty_dim_is_all: ClassVar[bool]
     _state: ClassVar[Callable[..., Any] | None] = None  # recomputes `acc`
     _dtype_position: ClassVar[int | None] = None
 
@@ -121,11 +122,11 @@ class ReductionNode(FormulaNode):
     ) -> Sequence[Any]:
         arguments, results = values[: -len(grads)], values[-len(grads) :]
         operands = (arguments[position] for position in self._operand_positions)
-        shape = _geometry.broadcast((), *(t._sizes for t in operands if isinstance(t, Tensor)))
+        shape = _geometry.broadcast(*(t._sizes for t in operands if isinstance(t, Tensor)))
         dim = None if self._dim_position is None else arguments[self._dim_position]
-        dims = _geometry.wrap_dims(
-            (dim,) if isinstance(dim, int) else dim or (), len(shape)
-        ) or range(len(shape))
+        dims: Sequence[int] = range(len(shape))
+        if dim is not None and not (dim == () and self._empty_dim_is_all):
+            dims = _geometry.wrap_dims((dim,) if isinstance(dim, int) else dim, len(shape))
         kept = tuple([1 if d in dims else size for d, size in enumerate(shape)])
         reduced = tuple([size if d in dims else 1 for d, size in enumerate(shape)])
 

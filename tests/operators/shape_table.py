@@ -67,6 +67,7 @@ CASES = [
     _reshape("squeeze", (1, 3, 1, 2), (-2,), (1, 3, 2)),
     _reshape("squeeze", (1, 3, 1, 2), (1,), (1, 3, 1, 2)),
     _reshape("squeeze", (1, 3, 1, 1), ((0, 1, 3),), (3, 1)),
+    _reshape("squeeze", (1, 3, 1, 1), (0, 3), (3, 1)),
     _reshape("squeeze", (), (0,), ()),
     _reshape("squeeze", (1, 0), (), (0,)),
     _reshape("unsqueeze", (2, 3), (1,), (2, 1, 3)),

@@ -64,6 +64,11 @@ def test_sizes_and_options(name):
             function(size)
 
 
+def test_a_factory_takes_the_dtype_of_out():
+    assert_matches(pyops.ones(2, out=pyops.empty(2, dtype=pyops.int8)), [1, 1], "int8")
+    assert_matches(pyops.full((1,), 0.1, out=pyops.empty(0).double()), [0.1], "float64")
+
+
 def test_like_tensors_do_not_inherit_requires_grad():
     model = pyops.ones(2, requires_grad=True)
     assert not pyops.zeros_like(model).requires_grad

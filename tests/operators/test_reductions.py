@@ -194,3 +194,11 @@ def test_narrow_gradients_agree_with_wide_ones(case, dtype):
     ulps = epsilon(dtype) / epsilon("float32") if dtype in HALF else 2
     for dim in (None, 0, 1):
         check_narrow_gradients(functools.partial(reduce, case, dim=dim), [values], dtype, ulps)
+
+
+def test_an_empty_list_of_dimensions_means_what_it_does_in_pytorch():
+    x = pyops.tensor([0.0, 2.0], requires_grad=True)
+    assert (x.sum(()).tolist(), x.amax(()).tolist()) == (2, 2)
+    assert x.any(()).tolist() == x.all(()).tolist() == [False, True]
+    x.mean(()).backward()
+    assert x.grad.tolist() == [0.5, 0.5]

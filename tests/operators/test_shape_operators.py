@@ -63,7 +63,9 @@ def test_function_agrees_with_method(case):
     tensors = [to_tensor(array) for array in sample(case, "int16")]
     arguments = case.arguments
     takes_sizes = case.name in ("view", "reshape", "permute", "expand")
-    if takes_sizes and not isinstance(arguments[0], tuple):
+    if (takes_sizes or (case.name == "squeeze" and len(arguments) > 1)) and not isinstance(
+        arguments[0], tuple
+    ):
         arguments = (arguments,)
     assert_identical(catalogue.function(case.name)(*tensors, *arguments), case(*tensors))
 
@@ -128,6 +130,20 @@ def test_impossible_shapes_are_refused(name, arguments):
 def test_dimensions_and_indices_out_of_range(name, arguments):
     with pytest.raises(IndexError):
         getattr(pyops.zeros(2, 3, 4), name)(*arguments)
+
+
+@pytest.mark.parametrize("dtype", ["int32", "uint8", "float16", "int64", "complex64"])
+def test_view_as_another_dtype(dtype):
+    array = np.arange(24, dtype="float32").reshape(4, 6)[::-2, 2:]
+    got = pyops.from_numpy(array).view(getattr(pyops, dtype))
+    assert_matches(got, array.view(dtype), dtype)
+    assert np.shares_memory(got.numpy(), array)
+
+
+def test_view_as_a_wider_dtype_needs_whole_elements():
+    for tensor in (pyops.ones(()), pyops.ones(3), pyops.ones(4)[::2], pyops.ones(3)[1:]):
+        with pytest.raises(RuntimeError, match="view"):
+            tensor.view(pyops.float64)
 
 
 def test_view_refuses_what_only_a_copy_could_give():

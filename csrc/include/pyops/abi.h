@@ -112,6 +112,7 @@ typedef struct {
     uint8_t components, widest; /* the state's length, and its widest component in bytes */
     bool ordered;               /* elements must be visited in index order */
     bool needs_elements;        /* reducing nothing is an error */
+    bool empty_dim_is_all;      /* an empty list of dimensions means all, instead of none */
 } pyops_reducer;
 
 typedef int (*pyops_task)(void *context, int64_t index);
