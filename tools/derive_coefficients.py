@@ -14,7 +14,6 @@ import mpmath
 HEADER = Path(__file__).resolve().parents[1] / "csrc/include/pyops/math/coefficients.h"
 GRID_POINTS_PER_TERM = 40
 MAX_EXCHANGES = 40
-FEWEST_TERMS_TO_PAIR = 5
 
 mp = mpmath.mp.clone()
 mp.prec = 256
@@ -50,6 +49,7 @@ class Polynomial:
     weight: Callable[[Real], Real]
     interval: tuple[Real, Real]
     terms: dict[Format, int]
+    fewest_terms_to_pair: int = 5  # pairing takes more instructions, in a shorter chain
 
 
 def round_to_bits(value: Real, bits: int) -> Real:
@@ -128,6 +128,15 @@ def polynomials() -> list[Polynomial]:
             {F32: 5, F64: 10},
         ),
         Polynomial(
+            "double_exp",
+            "exp(2 r) = 1 + r P(r)",
+            lambda r: mp.expm1(2 * r) / r,
+            lambda r: abs(r) / mp.exp(2 * r),
+            (exp_range[0] / 2, exp_range[1] / 2),
+            {F32: 5, F64: 11},
+            fewest_terms_to_pair=6,
+        ),
+        Polynomial(
             "expm1",
             "expm1(r) = r + r^2 P(r)",
             lambda r: (mp.expm1(r) - r) / r**2,
@@ -150,6 +159,7 @@ def polynomials() -> list[Polynomial]:
             lambda z: z,
             (mp.zero, mp.mpf("0.625") ** 2),
             {F32: 5, F64: 11},
+            fewest_terms_to_pair=6,
         ),
         Polynomial(
             "erf",
@@ -273,7 +283,7 @@ def render_polynomial(request: Polynomial, form: Format) -> Iterator[str]:
     literals = [form.literal(coefficient) for coefficient in coefficients]
     real, mul_add = form.c_type, f"pyops_math_mul_add_{form.suffix}"
     terms, step = literals, "x"
-    if len(literals) >= FEWEST_TERMS_TO_PAIR:
+    if len(literals) >= request.fewest_terms_to_pair:
         pairs = zip_longest(literals[::2], literals[1::2])
         terms = [f"{mul_add}(x, {odd}, {even})" if odd else even for even, odd in pairs]
         step = "x * x"

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import compileall
 import hashlib
 import json
 import py_compile
+import re
 import sys
 import sysconfig
 from collections.abc import Callable
@@ -27,6 +29,12 @@ _GCC_KERNEL_FLAGS = (
     "-fno-tree-pre",
     # Vectorising each loop's remainder as well would cost a third of the build time.
     "--param=vect-epilogues-nomask=0",
+    # A loop with much arithmetic fills the CPU's window, which then reads too little ahead.
+    "-fprefetch-loop-arrays",
+    "--param=prefetch-latency=600",
+    "--param=simultaneous-prefetches=100",
+    "--param=min-insn-to-prefetch-ratio=1",
+    "--param=prefetch-min-insn-to-mem-ratio=1",
 )
 
 
@@ -200,7 +208,7 @@ def build_checkout(root: Path, options: Options) -> int:
     work = root / "build" / "pyops"
     with files.locked(work):
         inputs = _describe_inputs(root)  # before reading them, so that an edit meanwhile is noticed
-        return _build(
+        compiled = _build(
             check_checkout(root),
             root,
             work,
@@ -208,6 +216,9 @@ def build_checkout(root: Path, options: Options) -> int:
             options,
             {"inputs": inputs},
         )
+        # As pip does for an installed copy: where Python may not write bytecode, imports are slow.
+        compileall.compile_dir(root / "pyops", rx=re.compile(r"/_generated/[^/]*$"), quiet=2)
+    return compiled
 
 
 def build_pack(directory: Path, root: Path, work: Path, options: Options) -> Path:

@@ -10,8 +10,10 @@ from .c_expressions import Block, find_faults, load
 from .c_signature import Signature
 from .rendering import indented, render
 
-# Four 256-bit registers of independent partial results hide the latency of an addition.
-_LANE_BYTES = 128
+# Four 512-bit registers of independent partial results hide the latency of an addition. Every
+# instruction set gets as many lanes, so that all round a sum alike.
+_LANE_BYTES = 256
+_FEWEST_LANES = 16  # fewer elements than this are reduced one by one
 
 
 def _function_body(
@@ -36,7 +38,7 @@ def reduction_functions(
     returning = f"return ({name}_state){{{{{{all}}}}}};"
     storing = " ".join(f"out{k}[i] = {{{k}}};" for k in range(len(reducer.outputs)))
     widest = max(dtype.size for dtype in state)
-    lanes = max(32, _LANE_BYTES // widest) if reducer.commutative else 0
+    lanes = _LANE_BYTES // min(max(widest, 4), 8) if reducer.commutative else 0
     return render(
         "reduction.c",
         name=name,
@@ -51,6 +53,7 @@ def reduction_functions(
             reducer.outputs, states | {COUNT.detail: "count"}, signature, storing
         ),
         lanes=lanes,
+        narrowest=_FEWEST_LANES,
         halves=[lanes >> shift for shift in range(1, lanes.bit_length())],
         widest=widest,
         ordered=not reducer.commutative or INDEX.detail in input_names(reducer.map),

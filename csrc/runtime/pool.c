@@ -14,7 +14,7 @@
 /* An idle worker spins just long enough to catch the next of a run of kernels. Any longer, and it
  * would fight BLAS's pool for the cores. */
 enum { MAX_THREADS = 256, SPIN_NANOSECONDS = 50000, WORKER_STACK_BYTES = 4 << 20 };
-enum { RANGES_PER_THREAD = 16, RANGE_ALIGNMENT = 64 };
+enum { GRAINS_PER_RANGE = 4, RANGES_PER_THREAD = 16, RANGE_ALIGNMENT = 64 };
 
 /* Each thread starts on the same share of every job, and walks it in the direction opposite to the
  * last job's. It so begins with what that job touched last, which is still in its core's cache. */
@@ -178,8 +178,9 @@ static int run_range(void *context, int64_t index) {
 int pyops_parallel_ranges(int64_t n, int64_t grain, pyops_range_task task, void *context) {
     const int64_t threads = pyops_thread_count();
     if (n < 2 * grain || threads == 1) return n ? task(context, 0, n) : PYOPS_OK;
-    int64_t count = PYOPS_MIN(n / grain, threads * RANGES_PER_THREAD);
-    if (count > threads) count -= count % threads;
+    /* Ranges stay long, because one that another thread takes over must change caches. */
+    const int64_t each = PYOPS_MIN(n / grain / threads / GRAINS_PER_RANGE, RANGES_PER_THREAD);
+    const int64_t count = PYOPS_MIN(n / grain, threads * PYOPS_MAX(each, 1));
     ranges split = {task, context, n, PYOPS_CEIL_DIV(n, count)};
     /* Whole cache lines, so that two threads do not write to one. */
     if (grain >= RANGE_ALIGNMENT) split.length += -split.length & (RANGE_ALIGNMENT - 1);

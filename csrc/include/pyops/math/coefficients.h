@@ -68,6 +68,38 @@ PYOPS_MATH_INLINE double pyops_math_exp_polynomial_f64(double x) {
     return sum;
 }
 
+/* exp(2 r) = 1 + r P(r), with P on [-0.1735, 0.1735]. */
+/* Weighted error before rounding: 2^-23.4. */
+PYOPS_MATH_INLINE float pyops_math_double_exp_polynomial_f32(float x) {
+    float sum = 0x1.0fa836p-2f;
+    sum = pyops_math_mul_add_f32(sum, x,
+        0x1.573b44p-1f);
+    sum = pyops_math_mul_add_f32(sum, x,
+        0x1.555a6ep+0f);
+    sum = pyops_math_mul_add_f32(sum, x,
+        0x1.fffdc4p+0f);
+    sum = pyops_math_mul_add_f32(sum, x,
+        0x1.fffff6p+0f);
+    return sum;
+}
+
+/* exp(2 r) = 1 + r P(r), with P on [-0.1735, 0.1735]. */
+/* Weighted error before rounding: 2^-58.0. */
+PYOPS_MATH_INLINE double pyops_math_double_exp_polynomial_f64(double x) {
+    double sum = 0x1.ad58b425a6bd8p-15;
+    sum = pyops_math_mul_add_f64(sum, x * x,
+        pyops_math_mul_add_f64(x, 0x1.28b0016f64369p-12, 0x1.71df4a0a907f7p-10));
+    sum = pyops_math_mul_add_f64(sum, x * x,
+        pyops_math_mul_add_f64(x, 0x1.a01996ecb5aa1p-8, 0x1.a01a0110d9dbap-6));
+    sum = pyops_math_mul_add_f64(sum, x * x,
+        pyops_math_mul_add_f64(x, 0x1.6c16c18582898p-4, 0x1.111111112fc76p-2));
+    sum = pyops_math_mul_add_f64(sum, x * x,
+        pyops_math_mul_add_f64(x, 0x1.55555555500e4p-1, 0x1.55555555554b2p+0));
+    sum = pyops_math_mul_add_f64(sum, x * x,
+        pyops_math_mul_add_f64(x, 0x1.000000000000bp+1, 0x1p+1));
+    return sum;
+}
+
 /* expm1(r) = r + r^2 P(r), with P on [-0.3469, 0.3469]. */
 /* Weighted error before rounding: 2^-32.0. */
 PYOPS_MATH_INLINE float pyops_math_expm1_polynomial_f32(float x) {
@@ -124,10 +156,14 @@ PYOPS_MATH_INLINE double pyops_math_log_polynomial_f64(double x) {
 /* Weighted error before rounding: 2^-27.9. */
 PYOPS_MATH_INLINE float pyops_math_tanh_polynomial_f32(float x) {
     float sum = -0x1.76adb2p-8f;
-    sum = pyops_math_mul_add_f32(sum, x * x,
-        pyops_math_mul_add_f32(x, 0x1.52573cp-6f, -0x1.b8445ap-5f));
-    sum = pyops_math_mul_add_f32(sum, x * x,
-        pyops_math_mul_add_f32(x, 0x1.11076ap-3f, -0x1.555534p-2f));
+    sum = pyops_math_mul_add_f32(sum, x,
+        0x1.52573cp-6f);
+    sum = pyops_math_mul_add_f32(sum, x,
+        -0x1.b8445ap-5f);
+    sum = pyops_math_mul_add_f32(sum, x,
+        0x1.11076ap-3f);
+    sum = pyops_math_mul_add_f32(sum, x,
+        -0x1.555534p-2f);
     return sum;
 }
 

@@ -15,20 +15,20 @@ PYOPS_MATH_INLINE real_t PUBLIC(sigmoid)(real_t x) {
            (sum.high + MUL_ADD(PRIVATE(exp_excess)(-parts.r), lift, sum.low));
 }
 
-/* Worst measured: float 1.20 ULP at 0.62610734, double 1.44 ULP at -0.8724039656658569. */
+/* Worst measured: float 1.83 ULP at 0.62542194, double 1.52 ULP at 0.8836921126801913. */
 PYOPS_MATH_INLINE real_t PUBLIC(tanh)(real_t x) {
     /* Here and in erf, a NaN fails the last comparison and so leaves through near_zero. */
     const real_t size = PUBLIC(abs)(x), square = x * x;
     const real_t near_zero = MUL_ADD(size, square * PRIVATE(tanh_polynomial)(square), size);
 
-    /* 2 size = n log(2) + r. Where n is large enough for a one-part log(2) to spoil r, the result
+    /* size = n log(2) / 2 + r. Where n is large enough for a one-part log(2) to spoil r, the result
      * no longer depends on it. */
-    const real_t doubled = 2 * PRIVATE(quick_at_most)(size, 20);
+    const real_t limited = PRIVATE(quick_at_most)(size, 20);
     const real_t shift = ROUNDING_SHIFT + EXPONENT_BIAS;
-    const real_t shifted = MUL_ADD(doubled, PRIVATE(log2_e), shift);
-    const real_t r = MUL_ADD(shifted - shift, -PRIVATE(ln2), doubled);
-    const real_t power = PRIVATE(power_of_two)(TO_BITS(shifted));
-    const real_t near_one = 1 - 2 / MUL_ADD(power, PRIVATE(exp_excess)(r), power + 1);
+    const real_t shifted = MUL_ADD(limited, 2 * PRIVATE(log2_e), shift);
+    const real_t r = MUL_ADD(shifted - shift, -PRIVATE(ln2) / 2, limited);
+    const real_t growth = MUL_ADD(r, PRIVATE(double_exp_polynomial)(r), 1);
+    const real_t near_one = 1 - 2 / MUL_ADD(PRIVATE(power_of_two)(TO_BITS(shifted)), growth, 1);
     return PUBLIC(copysign)(SELECT(size >= 0.625f, near_one, near_zero), x);
 }
 
