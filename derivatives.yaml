@@ -148,8 +148,9 @@
   min: grad if self < min and (max is None or min <= max) else 0
   max: grad if self > max or (min is not None and min > max) else 0
 
+# Where it is chosen, `result` is zero. Unlike a literal, it keeps a second derivative in the graph.
 - name: relu
-  self: 0 if result <= 0 else grad
+  self: result if result <= 0 else grad
 
 # Complex numbers. The gradient of a real input is the real part of its formula.
 

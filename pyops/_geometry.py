@@ -46,6 +46,13 @@ def has_strides(tensor: Tensor, strides: Sequence[int]) -> bool:
     return not tensor._numel or all(size == 1 or a == b for size, a, b in triples)
 
 
+def same_elements(a: Tensor, b: Tensor) -> bool:
+    return all(
+        getattr(a, name) == getattr(b, name)
+        for name in ("_address", "_sizes", "_strides", "dtype", "device")
+    )
+
+
 def broadcast(*shapes: Sequence[int]) -> tuple[int, ...]:
     distinct = {tuple(shape) for shape in shapes if shape}
     if len(distinct) <= 1:

@@ -32,10 +32,6 @@ class Node(NodeBase):
     def name(self) -> str:
         return type(self).__name__
 
-    @property
-    def next_functions(self) -> tuple[tuple[Node | None, int], ...]:
-        return tuple((node, 0) for node in self._inputs)
-
     def _backward(self, grad: Any, wanted: Edges, create_graph: bool) -> Sequence[Any]:
         """A gradient for each input that is not None in `wanted`; the other items are ignored."""
         raise NotImplementedError
@@ -55,7 +51,3 @@ class AccumulateGrad(Node):
         node = super().__new__(cls, tensor, (), ())
         node._lock, node._tensor = threading.Lock(), weakref.ref(tensor)
         return node
-
-    @property
-    def variable(self) -> Tensor | None:
-        return self._tensor()

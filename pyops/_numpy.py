@@ -10,7 +10,7 @@ from pyops import _dtype, _gate
 from pyops._layout import dense_strides
 
 if TYPE_CHECKING:
-    from numpy.typing import DTypeLike, NDArray
+    from numpy.typing import NDArray
 
     from pyops._tensor import Tensor
 
@@ -44,10 +44,6 @@ def readable(tensor: Tensor) -> NDArray[Any]:
     """The values of any tensor, in an array that may or may not share its memory."""
     is_half = tensor.dtype in (_dtype.float16, _dtype.bfloat16)
     return to_array(tensor.detach().float() if is_half else tensor)
-
-
-def converted(array: NDArray[Any], dtype: DTypeLike | None, copy: bool | None) -> NDArray[Any]:
-    return np.array(array, dtype, copy=copy)
 
 
 def from_array(array: object) -> Tensor:

@@ -7,8 +7,21 @@ import operator
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Self, overload
 
+import numpy as np
+
 import pyops
-from pyops import _device, _dtype, _errors, _gate, _geometry, _layout, _numpy, _repr, _serialization
+from pyops import (
+    _device,
+    _dtype,
+    _errors,
+    _gate,
+    _geometry,
+    _layout,
+    _numpy,
+    _repr,
+    _serialization,
+    _ufuncs,
+)
 from pyops._node import AccumulateGrad, Node
 from pyops._size import Size
 
@@ -30,18 +43,19 @@ class Tensor(Methods):
     """
 
     __module__ = "pyops"
-    __array_priority__ = 1000  # so that `array + tensor` reaches the tensor's reflected operator
     _grad: Tensor | None = None
     _leaf: AccumulateGrad | None = None  # outlives a pause in `requires_grad`, for older graphs
 
     def __new__(cls, *data: Any) -> Self:
         if len(data) == 1 and isinstance(data[0], Tensor):
-            source = data[0]
+            source = data[0][...]
         elif len(data) == 1 and not isinstance(data[0], int | Size):
             source = pyops.tensor(data[0], dtype=pyops.get_default_dtype())
         else:
             source = pyops.empty(*data or (0,))
-        return super().__new__(cls, source)
+        tensor = super().__new__(cls, source)
+        tensor._edge, tensor._view = source._edge, source._view
+        return tensor
 
     # Geometry
 
@@ -209,7 +223,9 @@ class Tensor(Methods):
     def data(self, source: Tensor) -> None:
         if not isinstance(source, Tensor):
             raise TypeError(f"data must be a Tensor, not {type(source).__name__}")
-        self._replace_elements(source._unversioned())
+        # `x.data -= step` ends here too, and must leave x with its views and its version.
+        if not _geometry.same_elements(self, source):
+            self._replace_elements(source._unversioned())
 
     def _replace_elements(self, source: Tensor) -> None:
         node = self._history
@@ -234,7 +250,10 @@ class Tensor(Methods):
     def __array__(
         self, dtype: DTypeLike | None = None, copy: builtins.bool | None = None
     ) -> NDArray[Any]:
-        return _numpy.converted(self.numpy(), dtype, copy)
+        return np.array(self.numpy(), dtype, copy=copy)
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
+        return _ufuncs.apply(self, ufunc, method, inputs, options)
 
     def tolist(self) -> Any:
         """Nested lists of Python numbers, or one number for a 0-dim tensor."""

@@ -9,7 +9,8 @@ from pathlib import Path
 from .._diagnostics import Report
 from .._emit import c_kernels, python_module, stubs
 from .._front.model import Pack
-from .._plan.bindings import Taken, plan_bindings
+from .._plan.bindings import Taken, plan_bindings, top_level_names
+from .._plan.mistakes import check_attributes
 from .._plan.planner import plan_pack
 from .._plan.plans import PackPlan
 
@@ -69,7 +70,12 @@ def _taken_names(package: Path) -> Taken:
 def check_pack(pack: Pack, package: Path) -> Checked:
     """Raises `BuildError` with every mistake. `package` is the folder of the pyops package."""
     report = Report()
-    bindings = plan_bindings(pack, _taken_names(package), report)
+    taken = _taken_names(package)
+    bindings = plan_bindings(pack, taken, report)
+    exported = {*taken.functions, *top_level_names(pack.builtin or pack)}
+    for operator in pack.operators:
+        with report.collecting():
+            check_attributes(operator, exported)
     plan = plan_pack(pack, report)
     module = python_module.module_source(plan, bindings, report)
     report.raise_if_any()

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from .. import _dtypes
 from .._dtypes import BOOL, DType
 from .._front.model import Core, Native, Operator, Parameter, Reduction
+from .._ir.properties import is_modular
 from .._plan.plans import Kernel, Loop, NativeCall, Plan, Program, Reducer
 from . import c_native, c_pointwise, c_reduction
 from .c_expressions import find_faults
@@ -54,6 +55,11 @@ def _function(operator: Operator, kernel: Kernel, common: DType, program: Progra
     fields = f".loop = {name}, .cost = {c_pointwise.cost(program.outputs)}"
     if find_faults(program.outputs, signature.checked):
         fields += ", .may_fail = true"
+    if common.kind is _dtypes.Kind.INTEGRAL and not any(kernel.result_dtypes):
+        if is_modular(program.outputs) and set(outputs) == {common}:
+            fields += ", .wide_literals = PYOPS_WRAP"
+        elif _dtypes.INT64 in kernel.dtypes and all(d.kind is not common.kind for d in outputs):
+            fields += ", .wide_literals = PYOPS_WIDEN"
     return _Function(
         c_pointwise.pointwise_loop(name, signature, program.outputs),
         fields,
@@ -117,8 +123,6 @@ def _kernel_source(operator: Operator, kernel: Kernel) -> str:
         kernel=kernel,
         slots=[(slot, _mask(slot.accepts)) for slot in kernel.slots],
         predicate=not native
-        and len(functions) > 1
-        and _dtypes.INT64 in functions
         and all(dtype is BOOL for function in functions.values() for dtype in function.outputs),
         native=native,
         core_dims=_core_dims(native.core) if native and native.core else None,

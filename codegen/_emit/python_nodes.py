@@ -78,6 +78,9 @@ def node_class(pack: Pack, operator: Operator, case: Case) -> str:
             + "}"
         )
         attributes["_computed"] = repr(max(gradient.fused.kernels, key=len, default=()))
+        promoted = tuple(position[p.name] for p in operator.parameters if p.promotes)
+        if gradient.fused.selects and len(promoted) > 1:
+            bases, attributes["_promoted_positions"] = ["_SelectingNode"], repr(promoted)
     if isinstance(operator.body, Reduction):
         bases.insert(0, "_ReductionNode")
         uses_index = any(read & {"index", "_index"} for read in gradient.reads)

@@ -56,6 +56,12 @@ def _claims(operator: Operator) -> Iterator[tuple[str, str, Form, Position]]:
                 yield METHODS, f"__i{stem}__", "augmented", operator.position
 
 
+def top_level_names(pack: Pack) -> set[str]:
+    """The functions and the modules that the pack adds to its package."""
+    claims = (claim for operator in pack.operators for claim in _claims(operator))
+    return {owner.partition(".")[0] or name for owner, name, _, _ in claims}
+
+
 def plan_bindings(pack: Pack, taken: Taken, report: Report) -> list[Binding]:
     methods = set(taken.methods)
     if pack.builtin:

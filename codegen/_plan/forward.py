@@ -137,6 +137,18 @@ class _ReductionTyper:
             ):
                 break
         combine = tuple(map(algebra.cast, wider, types))
+        for start, merged, pair in zip(identity, combine, zip(a, b, strict=True), strict=True):
+            plain = merged.op == "primitive" and set(merged.args) == set(pair)
+            if (
+                plain
+                and start.op == "constant"
+                and merged.detail.identity not in (None, start.detail)
+            ):
+                raise SourceError(
+                    body.identity.position,
+                    f"the identity of this `combine` is {merged.detail.identity}. It is used any "
+                    "number of times, so put a starting value in `finish`",
+                )
         outputs, count = state_inputs("acc", mapped), len(self._operator.schema.returns)
         if body.finish:
             scope = {**self._scalars, "acc": _as_value(outputs), "count": COUNT}

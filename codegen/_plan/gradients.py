@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from .._diagnostics import SourceError
@@ -14,6 +14,7 @@ from .._ir.algebra import TypingError
 from .._ir.cases import Answers, Question, ask
 from .._ir.differentiate import apply_entry, differentiate, gradient_scope
 from .._ir.graph import Node, Type
+from .._ir.properties import only_selects
 from . import arguments, python_code
 from .forward import COUNT, INDEX, Forward, state_inputs
 from .plans import FusedGradient, Gradient, Kernel, Loop, Plan, Reducer, Role, Slot, state_name
@@ -173,6 +174,24 @@ def _kernel(
     )
 
 
+def _require_use_of_grad(
+    operator: Operator, inputs: Sequence[Parameter], graphs: Iterable[tuple[Node, ...]]
+) -> None:
+    """A formula that gives the bare slope is right only while the operator is the last one."""
+    for gradients in graphs:
+        for parameter, node in zip(inputs, gradients, strict=True):
+            is_zero = node.op == "constant" and node.detail == 0
+            if (
+                operator.derivative
+                and not is_zero
+                and not any(name.startswith("_grad") for name in graph.input_names([node]))
+            ):
+                position = operator.derivative.formulas[parameter.name].position
+                raise SourceError(
+                    position, "this ignores `grad`; multiply the slope by it, or write 0"
+                )
+
+
 def plan_fused_gradient(
     symbol: str,
     operator: Operator,
@@ -199,6 +218,8 @@ def plan_fused_gradient(
     reads = tuple(
         graph.input_names(nodes[i] for nodes in graphs.values()) for i in range(len(inputs))
     )
+
+    _require_use_of_grad(operator, inputs, lowered.values())
 
     outputs = range(len(operator.schema.returns))
     slots = [
@@ -237,5 +258,7 @@ def plan_fused_gradient(
     }
     widest: dict[Kind, Forward] = {forward.common.kind: forward for forward in forwards}
     recordable = {k: f.elaborator.without_faults(graphs[f.common]) for k, f in widest.items()}
-    fused = FusedGradient(kernels, recordable)
+    forward_program = forwards[0].lowered()
+    selects = isinstance(forward_program, Loop) and only_selects(forward_program.outputs)
+    fused = FusedGradient(kernels, recordable, selects)
     return Gradient(inputs, tuple(slot.name for slot in slots), reads, frozenset(), fused, state)

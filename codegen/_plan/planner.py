@@ -11,7 +11,7 @@ from .._ir import graph
 from .._ir.algebra import TypingError
 from .._ir.calls import own_dtype
 from .._ir.cases import Answers, ask, explore
-from . import arguments, forward, gradients, python_code
+from . import arguments, forward, gradients, mistakes, python_code
 from .plans import Case, Kernel, Loop, NativeCall, PackPlan, Plan, Program
 
 
@@ -105,7 +105,7 @@ def _native_call(operator: Operator, common: DType) -> NativeCall:
 
 
 def plan_operator(pack: Pack, operator: Operator) -> Plan:
-    python_code.check_names(pack, operator)
+    mistakes.check_operator(pack, operator)
     if isinstance(operator.body, Pointwise | Reduction):
         try:
             return Plan(operator, explore(_FormulaPlanner(pack, operator).case, operator.position))

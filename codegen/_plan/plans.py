@@ -82,6 +82,7 @@ class FusedGradient:
     # By the inputs whose gradients each writes. An input in none gets the output's own gradient.
     kernels: dict[tuple[int, ...], Kernel]
     graphs: dict[Kind, tuple[Node, ...]]
+    selects: bool  # the operator only picks among its inputs
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,13 @@
-"""Checks the code that runs as Python, and finds what it needs."""
+"""Finds what the derivative formulas that run as Python need."""
 
 from __future__ import annotations
 
 import ast
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
-from .._diagnostics import SourceError
 from .._dtypes import ALL
 from .._front.code import Code
-from .._front.model import Composite, Derivative, Native, Operator, Pack, Reduction, View
+from .._front.model import Derivative, Operator, Pack
 from .._ir.calls import INTRINSICS, resolve
 from .._ir.evaluate import CONSTANTS
 
@@ -28,53 +27,7 @@ _METADATA = frozenset(
         "_meta",
     }
 )
-VIEW_STATE = ("sizes", "strides", "offset", "new_dtype")
 HELPERS = ("pyops", "geometry")
-
-
-def _refuse_hidden(
-    operator: Operator, codes: Iterable[Code], special: Collection[str], where: str
-) -> None:
-    for code in codes:
-        for name in code.reads:
-            parameter = operator.parameter(name.id)
-            if parameter and name.id in special:
-                message = (
-                    f"the argument `{name.id}` hides the special name `{name.id}` of "
-                    f"{where}; rename it"
-                )
-                raise SourceError(parameter.position, message)
-
-
-def check_names(pack: Pack, operator: Operator) -> None:
-    body = operator.body
-    known = {*(parameter.variable for parameter in operator.parameters), *HELPERS, *pack.names}
-    for check in operator.checks:
-        check.require.check_names(known)
-    if isinstance(body, Composite) and not body.reference:
-        body.body.check_names(known)
-    elif isinstance(body, Native) and body.shape:
-        body.shape.check_names(known)
-    elif isinstance(body, View):
-        for parameter in operator.parameters:
-            if parameter.name in VIEW_STATE:
-                raise SourceError(
-                    parameter.position,
-                    f"the argument `{parameter.name}` hides a special name of views; rename it",
-                )
-        body.body.check_names({*known, *VIEW_STATE})
-    elif isinstance(body, Reduction):
-        for formula, special in (
-            (body.combine, ("a", "b")),
-            (body.map, ("index",)),
-            (body.finish, ("acc", "count")),
-        ):
-            _refuse_hidden(operator, formula.codes if formula else (), special, "reductions")
-    if operator.derivative:
-        special_names = {"grad", "grads", "result", *operator.result_names}
-        if isinstance(body, Reduction):
-            special_names |= {"index", "count"}
-        _refuse_hidden(operator, operator.derivative.codes, special_names, "derivatives")
 
 
 def is_pointwise(pack: Pack, derivative: Derivative) -> bool:

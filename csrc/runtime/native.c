@@ -23,8 +23,8 @@ static int match_core(plan *p, const pyops_tensor *operand, const int32_t *dims,
         if (dims[d] >= 0 && p->symbols[dims[d]] < 0) p->symbols[dims[d]] = size;
         matches = size == (dims[d] >= 0 ? p->symbols[dims[d]] : -1 - dims[d]);
     }
-    if (matches)
-        return pyops_broadcast(&p->ndim, p->shape, operand->ndim - core_ndim, operand->sizes);
+    if (matches && !pyops_broadcast(&p->ndim, p->shape, operand->ndim - core_ndim, operand->sizes))
+        return PYOPS_OK;
     const pyops_tensor *first = p->launch->operands[0];
     const bool pair = first && first != operand;
     return pyops_fail(PYOPS_RUNTIME_ERROR, "%s%s%s%s not match the signature %s",

@@ -151,8 +151,9 @@ class Dispatcher:
             paragraphs.append(
                 "\n".join(f"{self._name}{signature}" for signature in self._signatures)
             )
-            if len(self._signatures) == 1:
-                vars(function)["__signature__"] = self._signatures[0].for_inspect()
+            # A function has one signature, so the overload with the most arguments stands for all.
+            fullest = max(self._signatures, key=lambda signature: len(signature.parameters))
+            vars(function)["__signature__"] = fullest.for_inspect()
         first = self._signatures[0].overload
         if self._form == "inplace":
             paragraphs.append(f"The in-place form of `{first.name}`.")

@@ -11,6 +11,7 @@ import numpy as np
 
 from pyops import _errors, _gate, _numpy
 from pyops._calls.parameters import Parameter
+from pyops._runtime import lib
 from pyops._tensor import Tensor
 from pyops.autograd import _writes
 
@@ -104,8 +105,11 @@ class Overload:
                 return out if self.outputs == 1 else self.pack(given)
         except _errors.OutputShapeError:
             pass
-        if not any("Tensor" in parameter.kinds for parameter in self.parameters):
-            # With no input to take a dtype from, a factory takes the destination's.
+        # A factory takes the destination's dtype, and so does a sum if that is the wider one.
+        code = targets[0].dtype._code
+        if all(
+            lib.pyops_promote(v.dtype._code, code) == code for v in values if isinstance(v, Tensor)
+        ):
             values = tuple(
                 targets[0].dtype if value is None and parameter.kinds == ("ScalarType",) else value
                 for parameter, value in zip(self.parameters, values, strict=True)

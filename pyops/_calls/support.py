@@ -50,6 +50,7 @@ from pyops.autograd._operator_nodes import (
     FormulaNode as _FormulaNode,
     FusedNode as _FusedNode,
     ReductionNode as _ReductionNode,
+    SelectingNode as _SelectingNode,
     record_outputs as _record_outputs,
 )
 from pyops.autograd._views import link_view as _link_view
@@ -66,6 +67,7 @@ __all__ = [
     "_Overload",
     "_Parameter",
     "_ReductionNode",
+    "_SelectingNode",
     "_Tensor",
     "_all_of",
     "_any_of",

@@ -29,27 +29,29 @@ def _read_array(array: Any) -> Tensor:
         return _numpy.from_array(array.astype(array.dtype.newbyteorder("="), order="C"))
 
 
-def _flatten(data: Any) -> tuple[list[int], list[Any], set[_dtype.dtype]]:
-    """The shape, the Python numbers in row-major order, and the dtypes of any arrays among them."""
+def _as_python(item: Any) -> Any:
+    """A number or a list. As in PyTorch, a tensor of one element is a number."""
+    if isinstance(item, Tensor):
+        return item.item() if item._numel == 1 else item.tolist()
+    if isinstance(item, np.ndarray | np.number | np.bool_):
+        return _read_array(item).tolist()
+    if isinstance(item, int | float | complex):
+        return list(_dtype.BY_PYTHON_TYPE)[kind_of(item)](item)
+    if isinstance(item, Sequence) and not isinstance(item, str | bytes):
+        return list(item)
+    raise TypeError(f"a tensor holds numbers, not {type(item).__name__}")
+
+
+def _flatten(data: Any) -> tuple[list[int], list[Any], bool]:
+    """The shape, the Python numbers in row-major order, and whether any had to be converted."""
     shape: list[int] = []
-    dtypes: set[_dtype.dtype] = set()
-    level = [data]
+    level, converted = [data], False
     while len(shape) <= _MAX_DIMS:
         types = set(map(type, level))
         if types <= _dtype.BY_PYTHON_TYPE.keys():
-            return shape, level, dtypes
+            return shape, level, converted
         if not types <= {list, tuple}:
-            for index, item in enumerate(level):
-                if isinstance(item, Tensor | np.ndarray | np.number | np.bool_):
-                    tensor = item if isinstance(item, Tensor) else _read_array(item)
-                    dtypes.add(tensor.dtype)
-                    level[index] = tensor.tolist()
-                elif isinstance(item, int | float | complex):
-                    level[index] = list(_dtype.BY_PYTHON_TYPE)[kind_of(item)](item)
-                elif isinstance(item, Sequence) and not isinstance(item, str | bytes):
-                    level[index] = list(item)
-                else:
-                    raise TypeError(f"a tensor holds numbers, not {type(item).__name__}")
+            level, converted = list(map(_as_python, level)), True
             if not any(isinstance(item, list) for item in level):
                 continue
         lengths = {len(item) if isinstance(item, list | tuple) else None for item in level}
@@ -60,9 +62,15 @@ def _flatten(data: Any) -> tuple[list[int], list[Any], set[_dtype.dtype]]:
     raise ValueError(f"a tensor has at most {_MAX_DIMS} dimensions")
 
 
-def _infer_dtype(kind: int | None, dtypes: set[_dtype.dtype]) -> _dtype.dtype:
-    if kind is not None and all(dtype._kind < kind for dtype in dtypes):
-        dtypes = {*dtypes, _settings.default_dtype_of_kind(kind)}
+def _dtypes_in(data: Any) -> set[_dtype.dtype]:
+    if isinstance(data, Tensor | np.ndarray | np.generic):
+        return {(data if isinstance(data, Tensor) else _read_array(data)).dtype}
+    if isinstance(data, Sequence):
+        return set().union(*map(_dtypes_in, data))
+    return {_settings.default_dtype_of_kind(kind_of(data))}
+
+
+def _promoted(dtypes: set[_dtype.dtype]) -> _dtype.dtype:
     code, *others = [dtype._code for dtype in dtypes or [_settings.get_default_dtype()]]
     for other in others:
         code = lib.pyops_promote(code, other)
@@ -70,9 +78,13 @@ def _infer_dtype(kind: int | None, dtypes: set[_dtype.dtype]) -> _dtype.dtype:
 
 
 def _from_sequence(data: Any, dtype: _dtype.dtype | None) -> Tensor:
-    shape, numbers, dtypes = _flatten(data)
-    kind = max((_dtype.BY_PYTHON_TYPE[cls]._kind for cls in set(map(type, numbers))), default=None)
-    dtype = dtype or _infer_dtype(kind, dtypes)
+    shape, numbers, converted = _flatten(data)
+    kind = max(
+        (_dtype.BY_PYTHON_TYPE[cls]._kind for cls in set(map(type, numbers))),
+        default=_dtype.FLOATING,
+    )
+    if dtype is None:
+        dtype = _promoted(_dtypes_in(data)) if converted else _settings.default_dtype_of_kind(kind)
     if kind == _dtype.COMPLEX and _dtype.BOOL < dtype._kind < _dtype.COMPLEX:
         raise TypeError(f"complex numbers cannot be stored as {dtype._name}")
     staged = (dtype._name, dtype._name, np.float64, np.complex128)[dtype._kind]

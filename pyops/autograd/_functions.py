@@ -108,7 +108,7 @@ def _backward(
         if not isinstance(node, AccumulateGrad):
             assert chosen is not None
             _accumulate(chosen[node], found, node)
-        elif (leaf := node.variable) is not None and leaf._edge is node:
+        elif (leaf := node._tensor()) is not None and leaf._edge is node:
             with node._lock:
                 _accumulate(leaf, found, node)
 
@@ -139,7 +139,7 @@ def grad(
     *,
     allow_unused: bool | None = None,
     materialize_grads: bool = False,
-) -> tuple[Tensor | None, ...]:
+) -> tuple[Tensor, ...]:
     """Returns the gradient of `outputs` for each of `inputs`, and changes no `grad`.
 
     An input that the outputs do not depend on is an error. With `allow_unused` it gets None, and
@@ -155,7 +155,9 @@ def grad(
     )
     found = call_in_mode(bool(create_graph), _differentiate, "grad", *arguments)
     for index, (tensor, node) in enumerate(pairs):
-        if node not in found and materialize_grads:
+        if node in found and found[node]._overlaps_itself():  # as that of a sum does
+            found[node] = call_in_mode(bool(create_graph), found[node].clone)
+        elif node not in found and materialize_grads:
             found[node] = pyops.zeros_like(tensor, requires_grad=bool(create_graph))
         elif node not in found and not allow_unused:
             raise RuntimeError(

@@ -6,7 +6,7 @@ import functools
 import inspect
 import threading
 from collections.abc import Callable, Generator
-from typing import Any, TypeVar, cast
+from typing import Any, Self, TypeVar, cast
 
 from pyops import _gate
 
@@ -47,13 +47,13 @@ class _Mode:
     """A context manager and a decorator. One instance can be nested, and shared by threads."""
 
     _enabled: bool
+    _previous: dict[int, list[bool]]  # by thread
 
-    def __new__(cls, function: Callable[..., Any] | None = None) -> Any:
+    def __new__(cls, function: Callable[..., Any] | None = None) -> Self:
         mode = super().__new__(cls)
         mode._previous = {}
-        return mode if function is None else mode(function)
-
-    _previous: dict[int, list[bool]]
+        # As in PyTorch, the decorator may be written without its brackets.
+        return mode if function is None else cast(Self, mode(function))
 
     def __enter__(self) -> None:
         self._previous.setdefault(threading.get_ident(), []).append(
@@ -89,7 +89,7 @@ class enable_grad(_Mode):
 class set_grad_enabled(_Mode):
     """Sets the mode at once. As a `with` block or a decorator, it restores the old one after."""
 
-    def __new__(cls, mode: bool) -> Any:
+    def __new__(cls, mode: bool) -> Self:
         if not isinstance(mode, bool):
             raise TypeError(f"set_grad_enabled(): expected a bool, not {type(mode).__name__}")
         return super().__new__(cls)

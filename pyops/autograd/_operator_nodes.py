@@ -97,6 +97,27 @@ class FusedNode(FormulaNode):
         return gradients
 
 
+class SelectingNode(FusedNode):
+    """For an operator such as clamp. Half types compute in float32, but a half that was clamped to
+    0.1 must count as equal to 0.1, so the other inputs are rounded as the result was."""
+
+    __slots__ = ()
+    _promoted_positions: ClassVar[tuple[int, ...]]
+
+    def _gradients(
+        self, grads: Sequence[Tensor], values: Sequence[Any], wanted: Edges, create_graph: bool
+    ) -> Sequence[Any]:
+        dtype = _dtype.BY_CODE[self._common_code]
+        if dtype in (_dtype.float16, _dtype.bfloat16):
+            values = list(values)
+            for position in self._promoted_positions:
+                if isinstance(value := values[position], Tensor):
+                    values[position] = value.to(dtype)
+                elif value is not None:
+                    values[position] = pyops.full((), value, dtype=dtype).item()
+        return super()._gradients(grads, values, wanted, create_graph)
+
+
 class ReductionNode(FormulaNode):
     """Gives the gradients and results their reduced dimensions back, so that they broadcast."""
 

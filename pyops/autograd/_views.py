@@ -41,7 +41,9 @@ class ViewLink:
         base = self.base_of(view)
         if self.tracks and base is not None and base._edge is not self.seen:
             self.seen = base._edge
-            view._edge = self.seen and _StridedView(view, (self.seen,), (base._meta(),))
+            # Only a write gives a base a grad_fn. Detaching it or making it a leaf is no write.
+            if base.grad_fn is not None:
+                view._edge = _StridedView(view, (self.seen,), (base._meta(),))
         return view._edge
 
 

@@ -133,6 +133,11 @@ def test_grad_runs_only_the_part_of_the_graph_that_it_needs():
     assert autograd.grad(inner, x)[0].item() == 1
 
 
+def test_a_returned_gradient_can_be_changed_in_place():
+    x = leaf([1.0, 2.0])
+    assert autograd.grad((x + 1).mean(), x)[0].mul_(4).tolist() == [2, 2]
+
+
 def test_unused_inputs():
     used, unused = leaf(2.0), leaf(3.0)
     with pytest.raises(RuntimeError, match="allow_unused"):

@@ -79,3 +79,34 @@ def test_out_is_resized_unless_others_rely_on_its_memory():
         pyops.neg(ones, out=out[:2])
     with pytest.warns(UserWarning, match="resized"):
         assert pyops.sum(ones, out=out).tolist() == 3
+
+
+def test_an_update_through_data_keeps_views_and_version_checks():
+    x = pyops.ones(3, requires_grad=True)
+    y, head = x * 1, x[:2]
+    view = y[:2]
+    y.data *= 1
+    view.mul_(5)
+    assert pyops.autograd.grad(y.sum(), x)[0].tolist() == [5, 5, 1]
+    x.data -= 1
+    loss = head.square().sum()
+    with pyops.no_grad():
+        x -= 1
+    with pytest.raises(RuntimeError, match="in-place"):
+        loss.backward()
+
+
+def test_views_keep_their_history_when_the_base_is_detached_or_made_a_leaf():
+    x = pyops.ones(3)
+    constant = x[:2]
+    y = x.requires_grad_() * 2
+    view = y[:2]
+    y.detach_()
+    (constant.sum() + view.sum() + x.sum()).backward()
+    assert x.grad.tolist() == [3, 3, 1]
+
+
+def test_the_tensor_constructor_keeps_history():
+    x = pyops.ones(2, requires_grad=True)
+    pyops.Tensor(x * 2).sum().backward()
+    assert x.grad.tolist() == [2, 2]

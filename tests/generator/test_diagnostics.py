@@ -147,6 +147,11 @@ FORMULAS = [
     ("unknown name `self`", reduction(combine="a + ▸self")),
 ]
 BODIES = [
+    ("did you mean `exp`?", entry("composite: return ▸pyops.expp(self)")),
+    ("did you mean `sizes`?", entry("view: ▸size = sizes[::-1]")),
+    ("not its elements", formula("self", "checks:", "  - require: ▸self > 0", "    message: no")),
+    ("identity of this `combine` is 0", reduction(identity="▸1")),
+    ("identity of this `combine` is 1", reduction(identity="▸0", combine="b * a")),
     ("did you mean `transpose`?", entry("composite: return ▸transpoze(self, 0, 1)")),
     ("needs a `return`", entry("composite: ▸self + 1")),
     ("outside loop", entry("composite: |", "  ▸break", "  return self")),
@@ -191,6 +196,12 @@ NAMES = [
     ("cannot be a module", formula("self", "module: Tensor", func=f"▸{UNARY}")),
 ]
 DERIVATIVES = [
+    ("ignores `grad`", formula("self * self"), rule("self: ▸2 * self")),
+    (
+        "returns a view",
+        entry("composite: return self.t()", func="f(Tensor(a) self) -> Tensor(a)"),
+        "- ▸name: f\n  self: grad.t()\n",
+    ),
     ("did you mean `swish`?", schema("swish(Tensor self) -> Tensor"), rule(name="▸swich")),
     ("no operator `exp`", GOOD, rule("self: grad", name="▸exp")),
     ("with `module: nn`", formula("self", "module: nn"), rule(name="▸f")),
@@ -215,7 +226,7 @@ DERIVATIVES = [
     ("is never floating", formula("self", "dtypes: int8"), rule("self: ▸grad")),
     ("but no derivative", native("source: kernel.c", "core: ()->()", func=f"▸{UNARY}")),
     ("but no derivative", entry("view: pass", func=f"▸{UNARY}")),
-    ("`combine` is not a sum", reduction(f"▸{UNARY}", combine="a * b")),
+    ("`combine` is not a sum", reduction(f"▸{UNARY}", identity="1", combine="a * b")),
     (
         "a list of tensors",
         entry("composite: return self", func="f(Tensor self, Tensor[] rest) -> Tensor"),

@@ -47,9 +47,10 @@ def test_the_stubs_have_the_bindings_signatures(stub):
     compared = []
     for name, overloads in definitions(stub).items():
         binding = vars(OWNERS[stub])[name]
-        # Operators, properties and overloaded names have no one signature.
-        if hasattr(binding, "__signature__"):
-            assert outline(signature_of(overloads[0])) == outline(inspect.signature(binding)), name
+        # Python's operators and properties keep the signatures of their code.
+        if not name.startswith("__") and callable(binding):
+            declared = [outline(signature_of(overload)) for overload in overloads]
+            assert outline(inspect.signature(binding)) in declared, name
             compared.append(name)
     assert {"lerp", "sum", "reshape", "div_", "where"} <= set(compared)
 

@@ -96,6 +96,9 @@ def test_tensor_keeps_the_dtype_of_arrays_and_tensors():
     assert_matches(pyops.tensor(np.float64(0.1)), 0.1, "float64")
     assert_matches(pyops.tensor(np.arange(2, dtype="int16")), [0, 1], "int16")
     assert_matches(pyops.tensor([pyops.tensor(1.5), pyops.tensor(2.5)]), [1.5, 2.5], "float32")
+    assert_matches(pyops.tensor([np.uint8(200), 2**40]), [200, 2**40], "int64")
+    assert_matches(pyops.tensor([np.ones(1, "float16"), [1e5]]), [[1], [1e5]], "float32")
+    assert_matches(pyops.tensor([pyops.ones(1), pyops.ones(1)]), [1, 1], "float32")
     assert_matches(pyops.tensor([]), [], "float32")
     assert_matches(pyops.tensor(range(3)), [0, 1, 2], "int64")
 
@@ -117,6 +120,13 @@ def test_arange_in_every_dtype(dtype):
     for bounds in [(0,), (1,), (67,), (3, 20), (3, 20, 4), (20, 3, -5), (5, 5)]:
         got = pyops.arange(*bounds, dtype=getattr(pyops, dtype))
         assert_matches(got, np.arange(*bounds), dtype)
+
+
+def test_arange_of_integers_needs_whole_steps():
+    assert_matches(pyops.arange(2.5, dtype=pyops.int64), [0, 1, 2], "int64")
+    for bounds in [(-1.5, 3), (0, 3, 0.5)]:
+        with pytest.raises(RuntimeError, match="whole"):
+            pyops.arange(*bounds, dtype=pyops.int64)
 
 
 def test_arange_infers_its_dtype_and_does_not_drift():

@@ -37,8 +37,23 @@ def test_div_refuses_an_unknown_mode_and_rounding_of_complex():
         pyops.div(pyops.tensor([1j]), 2, rounding_mode="floor")
 
 
-@pytest.mark.parametrize("apply", [operator.add, operator.mul, operator.floordiv, operator.and_])
-def test_python_int_beyond_the_dtype_is_refused(apply):
+@pytest.mark.parametrize("name", ["add", "sub", "mul", "and_", "or_", "xor"])
+def test_python_int_beyond_the_dtype_wraps_where_the_result_would(name):
+    apply, values = getattr(operator, name), [0, 1, 77, 127]
+    for dtype, other in [("int8", 200), ("uint8", -2), ("uint16", 2**40 + 5), ("uint64", -3)]:
+        want = np.array([apply(value, other) % 2**64 for value in values], "uint64").astype(dtype)
+        assert_matches(apply(to_tensor(np.array(values), dtype), other), want, dtype)
+
+
+@pytest.mark.parametrize(("dtype", "other"), [("int16", 32768), ("uint8", -256), ("int32", 2**40)])
+def test_true_division_by_a_python_int_beyond_the_dtype(dtype, other):
+    x = to_tensor(np.array([1, 64]), dtype)
+    assert_matches(x / other, [1 / other, 64 / other], "float32")
+    assert_matches(other / x, [other, other / 64], "float32")
+
+
+@pytest.mark.parametrize("apply", [operator.floordiv, operator.mod, operator.rshift, pyops.maximum])
+def test_python_int_beyond_the_dtype_is_refused_elsewhere(apply):
     for dtype, value in [("int8", 200), ("uint8", 256), ("int32", -(2**31) - 1), ("int64", 2**64)]:
         with pytest.raises(OverflowError) as caught:
             apply(to_tensor(np.ones(2), dtype), value)
@@ -48,7 +63,7 @@ def test_python_int_beyond_the_dtype_is_refused(apply):
 @pytest.mark.parametrize("name", ["eq", "ne", "gt", "ge", "lt", "le"])
 def test_comparisons_with_numbers_that_the_dtype_cannot_hold(name):
     compare, values = getattr(operator, name), [0, 2, 44, 127]
-    for dtype in ("int8", "uint8", "int32", "uint32"):
+    for dtype in ("int8", "uint8", "int32", "uint32", "uint64"):
         for other in (300, -212, 2**32 + 44, 2.25, -0.5):
             got = compare(to_tensor(np.array(values), dtype), other)
             assert got.tolist() == [compare(value, other) for value in values], (dtype, other)
@@ -168,3 +183,19 @@ def test_where_selects_the_gradient_and_does_not_multiply_it():
     chosen = pyops.where(pyops.tensor([True, False]), x, 0.0)
     chosen.backward(pyops.tensor([2.0, math.inf]))
     assert x.grad.tolist() == [2, 0]
+
+
+@pytest.mark.parametrize("create_graph", [False, True])
+@pytest.mark.parametrize("dtype", [pyops.float16, pyops.bfloat16])
+def test_a_half_on_its_bound_gets_the_gradient_of_a_tie(dtype, create_graph):
+    x = pyops.tensor([0.1], dtype=dtype, requires_grad=True)
+    results = (x.clamp(min=0.1), x.clamp(max=0.1), pyops.maximum(x, pyops.tensor(0.1)))
+    grads = [pyops.autograd.grad(y.sum(), x, create_graph=create_graph)[0] for y in results]
+    assert [grad.item() for grad in grads] == [1, 1, 0.5]
+
+
+def test_a_gradient_penalty_reaches_the_bias_of_a_relu():
+    x, bias = (pyops.tensor([1.0, -3.0], requires_grad=True) for _ in range(2))
+    (slope,) = pyops.autograd.grad((x + bias).relu().sum(), x, create_graph=True)
+    slope.square().sum().backward()
+    assert (slope.tolist(), bias.grad.tolist()) == ([1, 0], [0, 0])

@@ -202,3 +202,8 @@ def test_an_empty_list_of_dimensions_means_what_it_does_in_pytorch():
     assert x.any(()).tolist() == x.all(()).tolist() == [False, True]
     x.mean(()).backward()
     assert x.grad.tolist() == [0.5, 0.5]
+
+
+def test_a_sum_is_computed_in_a_wider_destination():
+    large = pyops.full((2,), 6e4, dtype=pyops.float16)
+    assert pyops.sum(large, 0, out=pyops.zeros((), dtype=pyops.float64)).item() == 120000

@@ -85,6 +85,8 @@ def test_a_bad_call_names_the_operator_and_changes_nothing(name, error, call):
 def test_errors_show_the_offending_values():
     with pytest.raises(RuntimeError, match=r"17.*29"):
         pyops.ones(17) + pyops.ones(29)
+    with pytest.raises(RuntimeError, match=r"\[2, 2, 3\] and \[3, 3, 3\]"):
+        pyops.ones(2, 2, 3) @ pyops.ones(3, 3, 3)
     with pytest.raises(RuntimeError, match="float64"):
         pyops.bitwise_not(pyops.ones(1, dtype=pyops.float64))
 

@@ -1,5 +1,7 @@
 """Operators take NumPy arrays, and answer with arrays unless a tensor takes part."""
 
+import operator
+
 import numpy as np
 import pytest
 
@@ -41,3 +43,46 @@ def test_a_tensor_that_needs_a_gradient_never_passes_for_a_number():
     assert x.add(x, alpha=pyops.tensor(2.0)).tolist() == [3, 3]
     with pytest.raises(TypeError, match="requires grad"):
         x.add(x, alpha=pyops.tensor(2.0, requires_grad=True))
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "add",
+        "sub",
+        "mul",
+        "truediv",
+        "floordiv",
+        "mod",
+        "pow",
+        "matmul",
+        "and_",
+        "or_",
+        "xor",
+        "lshift",
+        "rshift",
+        "eq",
+        "ne",
+        "lt",
+        "le",
+        "gt",
+        "ge",
+    ],
+)
+def test_every_operator_with_an_array_on_the_left(name):
+    apply, left, right = (
+        getattr(operator, name),
+        np.array([[7, 2], [1, 6]]),
+        np.array([[2, 2], [4, 1]]),
+    )
+    result = apply(left, pyops.from_numpy(right))
+    assert (type(result), result.tolist()) == (pyops.Tensor, apply(left, right).tolist())
+
+
+def test_augmented_assignment_changes_the_array():
+    array = same = np.zeros(2)
+    array += pyops.ones(2)
+    with pytest.raises(RuntimeError, match="requires grad"):
+        array += pyops.ones(2, requires_grad=True)
+    assert array is same
+    assert array.tolist() == np.sqrt(pyops.ones(2)).tolist() == [1, 1]

@@ -31,6 +31,12 @@ def test_geometry():
     assert (tensor.ndim, tensor.dim(), tensor.numel(), len(tensor)) == (3, 3, 16, 2)
     assert (tensor.size(), tensor.size(0), tensor.size(-1)) == ((2, 2, 4), 2, 4)
     assert (tensor.stride(), tensor.stride(-2), tensor.storage_offset()) == ((12, 4, 1), 4, 4)
+    assert (tensor.ndimension(), tensor.nelement(), tensor.nbytes, tensor.is_cpu) == (
+        3,
+        16,
+        64,
+        True,
+    )
     assert (tensor.device, tensor.device.type) == (pyops.device("cpu"), "cpu")
     with pytest.raises(IndexError):
         tensor.size(3)

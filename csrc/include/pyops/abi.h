@@ -130,6 +130,10 @@ typedef struct {
 typedef int (*pyops_native)(const pyops_api *api, const pyops_tensor *const *arguments,
                             const pyops_scalar *scalars);
 
+/* What becomes of a Python integer that the common dtype cannot hold. It wraps where the result
+ * would wrap to the same value, and widens the dtype where the results are not integers. */
+enum { PYOPS_REFUSE, PYOPS_WRAP, PYOPS_WIDEN };
+
 /* What a kernel does for one common dtype. */
 typedef struct {
     const uint8_t *dtypes;  /* as the code sees them: operands, then outputs; NULL if unsupported */
@@ -139,6 +143,7 @@ typedef struct {
     pyops_native native;
     uint16_t cost; /* rough work per element, in additions */
     bool may_fail; /* after it has begun to write */
+    uint8_t wide_literals;
 } pyops_variant;
 
 /* A gufunc signature. For each operand and then each output, `dims` has its number of core
@@ -155,7 +160,7 @@ typedef struct {
     const char *name;
     const pyops_parameter *parameters;
     uint8_t kind, promote, parameter_count, output_count;
-    bool predicate;    /* every output is bool, so that a wider common dtype changes no result */
+    bool predicate;    /* every output is bool */
     bool strided;      /* native: takes any strides, so inputs need no contiguous copy */
     bool self_threads; /* native: threads a large item by itself */
     pyops_core core;
