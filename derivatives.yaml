@@ -177,6 +177,14 @@
   let: chosen = self == result or isnan(self)
   self: grad / sum(chosen, dim, keepdim=True) if chosen else 0
 
+# Row-wise operators
+
+- name: softmax
+  self: result * (grad - sum(grad * result))
+
+- name: log_softmax
+  self: grad - exp(result) * sum(grad)
+
 # Matrix products
 
 - name: _matmul

@@ -604,6 +604,28 @@
     empty_dim: nothing
   doc: Whether every element along `dim`, or of all, is nonzero. The result is always bool.
 
+# Row-wise operators. Subtracting the greatest element keeps `exp` in range.
+
+- func: softmax(Tensor self, int dim, ScalarType? dtype=None) -> Tensor
+  rowwise: |
+    weight = exp(self - amax(self))
+    weight * (1 / sum(weight))
+  doc: Exponentiates the elements, and scales them so that they add up to one along `dim`.
+
+- func: log_softmax(Tensor self, int dim, ScalarType? dtype=None) -> Tensor
+  rowwise: |
+    shifted = self - amax(self)
+    shifted - log(sum(exp(shifted)))
+  doc: The logarithm of `softmax`, which stays finite where that would round to zero.
+
+- func: logsumexp(Tensor self, int[1] dim, bool keepdim=False) -> Tensor
+  promote: float
+  rowwise: |
+    top = detach(amax(self))
+    shift = top if isfinite(top) else 0
+    log(sum(exp(self - shift))) + shift
+  doc: Computes `log(sum(exp(input)))` along `dim`, without overflow. That of no elements is `-inf`.
+
 # Matrix products
 
 - func: _matmul(Tensor self, Tensor other) -> Tensor

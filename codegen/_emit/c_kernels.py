@@ -9,9 +9,11 @@ from .. import _dtypes
 from .._dtypes import BOOL, DType
 from .._front.model import Core, Native, Operator, Parameter, Reduction
 from .._ir.properties import is_modular
-from .._plan.plans import Kernel, Loop, NativeCall, Plan, Program, Reducer
+from .._ir.reductions import Reducer
+from .._plan.plans import Kernel, Loop, NativeCall, Plan, Program, Rows
 from . import c_native, c_pointwise, c_reduction
 from .c_expressions import find_faults
+from .c_rowwise import RowWriter
 from .c_signature import scalar_slots, signature_of
 from .rendering import origin, render
 
@@ -52,6 +54,15 @@ def _function(operator: Operator, kernel: Kernel, common: DType, program: Progra
         )
         return _Function(definition, f".reducer = &{name}", signature.operand_dtypes, outputs)
     signature = signature_of(kernel, common, program.outputs)
+    if isinstance(program, Rows):
+        writer = RowWriter(name, signature, len(scalar_slots(kernel)))
+        definition = writer.definition(program)
+        per_row = hex(sum(flag << k for k, flag in enumerate(program.per_row)))
+        fields = (
+            f".loop = {name}, .cost = {c_pointwise.cost(program.outputs)}, .per_row = {per_row}, "
+            f".scratch = {writer.scratch}"
+        )
+        return _Function(definition, fields, signature.operand_dtypes, outputs)
     fields = f".loop = {name}, .cost = {c_pointwise.cost(program.outputs)}"
     if find_faults(program.outputs, signature.checked):
         fields += ", .may_fail = true"
@@ -119,7 +130,9 @@ def _kernel_source(operator: Operator, kernel: Kernel) -> str:
         functions=[function.definition.rstrip() for function in functions.values()],
         symbol=kernel_symbol(kernel),
         name=operator.name,
-        kind={Loop: "POINTWISE", Reducer: "REDUCTION", NativeCall: "NATIVE"}[type(program)],
+        kind={Loop: "POINTWISE", Rows: "ROWWISE", Reducer: "REDUCTION", NativeCall: "NATIVE"}[
+            type(program)
+        ],
         kernel=kernel,
         slots=[(slot, _mask(slot.accepts)) for slot in kernel.slots],
         predicate=not native

@@ -97,6 +97,11 @@ class _Writer:
         ]
 
 
+def loop_statements(signature: Signature, outputs: tuple[Node, ...]) -> list[str]:
+    """They store `n` elements through `out0`, `out1` and so on, and may add to `faults`."""
+    return _Writer(signature).branches(outputs)
+
+
 def pointwise_loop(name: str, signature: Signature, outputs: tuple[Node, ...]) -> str:
     first_output = len(signature.operand_dtypes)
     body = [
@@ -106,7 +111,7 @@ def pointwise_loop(name: str, signature: Signature, outputs: tuple[Node, ...]) -
             for k, node in enumerate(outputs)
         ),
         "int faults = 0;",
-        *_Writer(signature).branches(outputs),
+        *loop_statements(signature, outputs),
         "return faults;",
     ]
     head = f"static int {name}(void *const *data, const pyops_scalar *scalars, int64_t n) {{"

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from .._front.model import Reduction
 from .._ir.graph import Node, input_names
-from .._plan.forward import COUNT, INDEX
-from .._plan.plans import Reducer, state_name
+from .._ir.reductions import COUNT, INDEX, Reducer, state_name
 from .c_expressions import Block, find_faults, load
 from .c_signature import Signature
 from .rendering import indented, render
@@ -26,8 +25,9 @@ def _function_body(
 
 
 def reduction_functions(
-    name: str, signature: Signature, reducer: Reducer, scalar_count: int, body: Reduction
+    name: str, signature: Signature, reducer: Reducer, scalar_count: int, body: Reduction | None
 ) -> str:
+    """Without a body, it defines only `name_row`, which folds one row of a row-wise kernel."""
     state = [node.dtype for node in reducer.map]
     states = {
         state_name(side, k): load(f"{side}.part{k}", dtype)
@@ -57,6 +57,5 @@ def reduction_functions(
         halves=[lanes >> shift for shift in range(1, lanes.bit_length())],
         widest=widest,
         ordered=not reducer.commutative or INDEX.detail in input_names(reducer.map),
-        needs_elements=not body.allow_empty,
-        empty_dim_is_all=body.empty_dim_is_all,
+        body=body,
     )

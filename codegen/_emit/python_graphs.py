@@ -7,8 +7,9 @@ from .._dtypes import Kind
 from .._front.model import Operator, Pack, Parameter
 from .._ir.calls import Callee, bind
 from .._ir.evaluate import TextArgument, Value
-from .._ir.graph import Node, Type, walk
+from .._ir.graph import ACROSS_ROW, Node, Type, walk
 from .._ir.guards import gate_branches
+from .._ir.rows import ROW
 from .python_text import implementation, literal
 
 
@@ -51,6 +52,22 @@ class _Renderer:
         )
         return f"{implementation(self._pack, operator)}({', '.join(values)})"
 
+    def _across_row(self, node: Node) -> str:
+        """The gradients that a row-wise node passes in have the operands' full shape."""
+        row = f"_grads[0], {self._inputs[ROW.name]}"
+        if node.op == "fold":
+            return f"_row_sum({row}, {self._names[node.args[0]]})"
+        callee: Callee = node.detail
+        arguments = callee.arguments(node.args)
+        values = (
+            "True" if p.name == "keepdim" else self._argument(p, arguments[p.name], first=True)
+            for p in callee.operator.parameters
+        )
+        return (
+            f"_row_call({row}, {implementation(self._pack, callee.operator)}, {callee.output}, "
+            f"{', '.join(values)})"
+        )
+
     def _expression(self, node: Node) -> str:
         args = [self._names[arg] for arg in node.args]
         if node.op in ("input", "constant", "cast"):
@@ -67,6 +84,8 @@ class _Renderer:
         if node.op in ("select", "gate"):
             otherwise = args[2] if node.op == "select" else f"{args[1]}.detach()"
             return f"pyops.where({args[0]}, {args[1]}, {otherwise})"
+        if node.op in ACROSS_ROW:
+            return self._across_row(node)
         if node.op == "call":
             callee: Callee = node.detail
             item = f"[{callee.output}]" if len(callee.operator.schema.returns) > 1 else ""

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from .._dtypes import ALL
-from .._front.model import Operator, Pack, Reduction
+from .._front.model import Operator, Pack, Reduction, Rowwise
+from .._ir.rows import ROW
 from .._plan.gradients import grad_name, result_name
 from .._plan.plans import Case, Gradient
 from .python_formulas import formula_statements
@@ -30,6 +31,7 @@ def _formula(pack: Pack, operator: Operator, gradient: Gradient, index: int) -> 
     if gradient.fused:
         inputs = dict(zip(gradient.values, variables, strict=True))
         inputs |= {grad_name(k): f"_grads[{k}]" for k in range(len(operator.result_names))}
+        inputs[ROW.name] = "dim" if operator.parameter("dim") else "-1"
         graphs = gradient.fused.graphs.items()
         return _dispatch(
             [
@@ -81,8 +83,8 @@ def node_class(pack: Pack, operator: Operator, case: Case) -> str:
         promoted = tuple(position[p.name] for p in operator.parameters if p.promotes)
         if gradient.fused.selects and len(promoted) > 1:
             bases, attributes["_promoted_positions"] = ["_SelectingNode"], repr(promoted)
-    if isinstance(operator.body, Reduction):
-        bases.insert(0, "_ReductionNode")
+    if isinstance(operator.body, Reduction | Rowwise):
+        bases.insert(0, "_RowNode" if isinstance(operator.body, Rowwise) else "_ReductionNode")
         uses_index = any(read & {"index", "_index"} for read in gradient.reads)
         attributes |= {
             "_operand_positions": repr(
@@ -90,7 +92,9 @@ def node_class(pack: Pack, operator: Operator, case: Case) -> str:
             ),
             "_dim_position": repr(position.get("dim")),
             "_uses_index": repr(uses_index),
-            "_empty_dim_is_all": repr(operator.body.empty_dim_is_all),
+            "_empty_dim_is_all": repr(
+                isinstance(operator.body, Rowwise) or operator.body.empty_dim_is_all
+            ),
         }
         if gradient.state:
             attributes["_state"] = f"_staticmethod(_run_{gradient.state.operator.key})"
@@ -118,7 +122,7 @@ def _saved(operator: Operator, gradient: Gradient, name: str, variable: str) -> 
         # A kernel takes a dtype only as a code, and no fused formula can read one.
         return "None" if gradient.fused and parameter.kinds == ("ScalarType",) else variable
     readers = [index for index, read in enumerate(gradient.reads) if name in read]
-    is_operand = isinstance(operator.body, Reduction) and parameter is not None
+    is_operand = isinstance(operator.body, Reduction | Rowwise) and parameter is not None
     otherwise = f"_without_data({variable})" if is_operand or name in gradient.inspects else "None"
     if len(readers) in (0, len(gradient.reads)):
         return variable if readers else otherwise

@@ -14,7 +14,18 @@ from .._dtypes import DType
 from . import document
 from .code import Code, parse_code, parse_expression
 from .document import Mapping, Text, Value
-from .model import Body, Composite, Core, Formula, Native, Parameter, Pointwise, Reduction, View
+from .model import (
+    Body,
+    Composite,
+    Core,
+    Formula,
+    Native,
+    Parameter,
+    Pointwise,
+    Reduction,
+    Rowwise,
+    View,
+)
 from .parameters import read_dtypes
 from .schema import Schema
 
@@ -64,6 +75,10 @@ def _reduction(value: Value, context: Context) -> Reduction:
         allow_empty=keys.flag("allow_empty", default=True),
         empty_dim_is_all=keys.word("empty_dim", ("everything", "nothing")) == "everything",
     )
+
+
+def _rowwise(value: Value, context: Context) -> Rowwise:
+    return Rowwise(read_formula(value))
 
 
 def _view(value: Value, context: Context) -> View:
@@ -139,6 +154,7 @@ def _native(value: Value, context: Context) -> Native:
 READERS: dict[str, Callable[[Value, Context], Body]] = {
     "pointwise": _pointwise,
     "reduction": _reduction,
+    "rowwise": _rowwise,
     "view": _view,
     "composite": _composite,
     "native": _native,

@@ -98,6 +98,11 @@ class Reduction:
 
 
 @dataclass(frozen=True)
+class Rowwise:
+    formula: Formula
+
+
+@dataclass(frozen=True)
 class View:
     body: Code
 
@@ -123,7 +128,7 @@ class Native:
     blas: bool
 
 
-Body = Pointwise | Reduction | View | Composite | Native
+Body = Pointwise | Reduction | Rowwise | View | Composite | Native
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,17 @@ from .._dtypes import DType
 from . import bodies, document, symbols
 from .code import parse_expression
 from .document import Mapping, Text, Value
-from .model import Check, Composite, Native, Operator, Parameter, Pointwise, Reduction, View
+from .model import (
+    Check,
+    Composite,
+    Native,
+    Operator,
+    Parameter,
+    Pointwise,
+    Reduction,
+    Rowwise,
+    View,
+)
 from .parameters import read_dtypes, read_kinds, read_parameters
 from .schema import Schema, SchemaError, parse_schema
 
@@ -111,7 +121,7 @@ def _variants(value: Value | None, operator: Operator, builtin: bool) -> frozens
     obstacles = _possible_variants(operator)
     if value is None:
         usual = {"function", "method"} if builtin else {"function"}
-        if isinstance(operator.body, Pointwise | Reduction | Native):
+        if isinstance(operator.body, Pointwise | Reduction | Rowwise | Native):
             usual.add("out")
         if isinstance(operator.body, Pointwise) and not operator.name.endswith("_"):
             usual.add("inplace")
@@ -176,10 +186,10 @@ def _check_signature(operator: Operator, func: Text) -> None:
     scalars = {"Scalar", "int", "float", "bool", "str", "ScalarType"}
     for parameter in operator.parameters:
         kinds = set(parameter.kinds)
-        if isinstance(body, Reduction):
+        if isinstance(body, Reduction | Rowwise):
             _check_reduction_argument(parameter)
         takes_lists = isinstance(body, Native) or (
-            isinstance(body, Reduction) and parameter.name == "dim"
+            isinstance(body, Reduction | Rowwise) and parameter.name == "dim"
         )
         integers = takes_lists and all(kind.startswith("int") for kind in kinds)
         operand = parameter.is_tensor and kinds <= {"Tensor", "Scalar", "float", "int"}

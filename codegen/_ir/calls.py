@@ -10,7 +10,7 @@ from typing import NamedTuple
 from .._diagnostics import SourceError, suggestion
 from .._dtypes import BOOL, FLOAT64, INT64, UINT64, WIDEST, DType, Kind
 from .._front.code import Code
-from .._front.model import Operator, Pack, Parameter, Pointwise
+from .._front.model import Operator, Pack, Parameter, Pointwise, Reduction, Rowwise
 from . import algebra
 from .algebra import TypingError
 from .cases import Answers
@@ -34,6 +34,7 @@ class Callee(NamedTuple):
     statics: tuple[tuple[str, Value], ...]
     common: Type
     output: int
+    varies: bool = True  # along the row; only a `row_call` reads this
 
     def arguments(self, nodes: Iterable[Node]) -> dict[str, Value]:
         statics, remaining = dict(self.statics), iter(nodes)
@@ -43,7 +44,9 @@ class Callee(NamedTuple):
         }
 
 
-def is_inlinable(operator: Operator) -> bool:
+def is_inlinable(operator: Operator, along_rows: bool) -> bool:
+    if isinstance(operator.body, Reduction | Rowwise):
+        return along_rows
     return isinstance(operator.body, Pointwise) and not operator.mutated
 
 
@@ -72,7 +75,12 @@ def settle(node: Node, common: Type, default_float: DType) -> Node:
     return algebra.cast(node, algebra.common_type((node.type, common), default_float))
 
 
-def bind(operator: Operator, args: list[Value], keywords: dict[str, Value]) -> dict[str, Value]:
+def bind(
+    operator: Operator,
+    args: list[Value],
+    keywords: dict[str, Value],
+    defaults: dict[str, Value] | None = None,
+) -> dict[str, Value]:
     positional = [p.name for p in operator.parameters if not p.keyword_only]
     usage = f"; it is {operator.schema}"
     if len(args) > len(positional):
@@ -83,6 +91,7 @@ def bind(operator: Operator, args: list[Value], keywords: dict[str, Value]) -> d
         if not named or named.name in given:
             raise TypingError(f"`{operator.name}` cannot take `{keyword}` here{usage}")
         given[named.name] = value
+    given = (defaults or {}) | given
     for parameter in operator.parameters:
         default = parameter.default
         if parameter.name in given:
@@ -112,6 +121,8 @@ def _check_strings(operator: Operator, given: dict[str, Value]) -> None:
 class Elaborator:
     """Types the formulas of one case of one operator, for one common dtype."""
 
+    along_rows = False
+
     def __init__(self, pack: Pack, answers: Answers, common: DType) -> None:
         self.pack, self.answers, self.common = pack, answers, common
         self.default_float = common.real if common.inexact else FLOAT64
@@ -126,7 +137,7 @@ class Elaborator:
 
     def body(self, operator: Operator, scope: Scope, common: Type) -> tuple[Node, ...]:
         """The outputs of a pointwise operator, or the new values of the arguments it changes."""
-        assert isinstance(operator.body, Pointwise)
+        assert isinstance(operator.body, Pointwise | Rowwise)
         if operator in self._inlining or len(self._inlining) > _MAX_INLINING:
             chain = " -> ".join(callee.name for callee in (*self._inlining, operator))
             problem = (
@@ -239,14 +250,23 @@ class Elaborator:
         }
         _check_strings(operator, given)
         results = self._expand(operator, given, common)
-        if operator.derivative is None:
-            return results
         nodes = tuple(value for value in given.values() if isinstance(value, Node))
         statics = tuple(item for item in given.items() if not isinstance(item[1], Node))
+        return self._call_nodes(Callee(operator, statics, common, 0), nodes, results)
+
+    def _call_nodes(
+        self, callee: Callee, args: tuple[Node, ...], results: tuple[Node, ...]
+    ) -> tuple[Node, ...]:
+        if callee.operator.derivative is None:
+            return results
         return tuple(
-            make("call", result.type, nodes, Callee(operator, statics, common, index))
+            make("call", result.type, args, callee._replace(output=index))
             for index, result in enumerate(results)
         )
+
+    def defaults(self, operator: Operator) -> dict[str, Value]:
+        """The arguments that a call in this formula gets in place of the schema's defaults."""
+        return {}
 
     def lower(self, roots: Iterable[Node]) -> tuple[Node, ...]:
         """The same values in primitives alone."""
@@ -272,7 +292,7 @@ class Elaborator:
             return args[-1]
         if node.op == "select":
             return algebra.select(args[0], args[1], args[2])
-        if node.op != "call":
+        if node.op not in ("call", "row_call"):
             return node.with_args(args)
         callee: Callee = node.detail
         expansion = self._expand(callee.operator, callee.arguments(args), callee.common)[
@@ -282,10 +302,12 @@ class Elaborator:
 
 
 def resolve(
-    pack: Pack, name: str, exclude: Operator | None = None
+    pack: Pack, name: str, exclude: Operator | None = None, along_rows: bool = False
 ) -> list[Operator] | Primitive | None:
     """What a called name means in a kernel: overloads to try, a primitive, or nothing."""
-    overloads = [op for op in pack.named(name) if op is not exclude and is_inlinable(op)]
+    overloads = [
+        op for op in pack.named(name) if op is not exclude and is_inlinable(op, along_rows)
+    ]
     return overloads or PRIMITIVES.get(name)
 
 
@@ -322,7 +344,7 @@ class _Names:
     def _call(self, pack: Pack, name: str, args: list[Value], keywords: dict[str, Value]) -> Value:
         if name == "pow" and len(args) == 2:
             args = [self._base_of_power(*args), args[1]]
-        target = resolve(pack, name, self._exclude)
+        target = resolve(pack, name, self._exclude, self._elaborator.along_rows)
         if isinstance(target, Primitive):
             return algebra.apply(
                 name, self._positional(name, target.arity, args, keywords), self.default_float
@@ -353,7 +375,8 @@ class _Names:
 
     def _invoke(self, operator: Operator, args: list[Value], keywords: dict[str, Value]) -> Value:
         try:
-            results = self._elaborator.call(operator, bind(operator, args, keywords))
+            given = bind(operator, args, keywords, self._elaborator.defaults(operator))
+            results = self._elaborator.call(operator, given)
         except SourceError as error:
             # The callee may be sound, and in a file that this author has never seen.
             raise TypingError(f"in `{operator.name}`: {error.message}") from None
@@ -363,6 +386,10 @@ class _Names:
         if self._exclude in self._pack.named(name):
             return f"`{name}` cannot call itself"
         if name in self._pack.names:
-            return f"`{name}` is not pointwise, so this formula cannot call it; a composite can"
-        known = [known for known in self._pack.names if resolve(self._pack, known)]
+            able = "a rowwise formula" if resolve(self._pack, name, None, True) else "a composite"
+            return f"`{name}` is not pointwise, so this formula cannot call it; {able} can"
+        along_rows = self._elaborator.along_rows
+        known = [
+            known for known in self._pack.names if resolve(self._pack, known, None, along_rows)
+        ]
         return f"unknown function `{name}`{suggestion(name, [*known, *INTRINSICS])}"

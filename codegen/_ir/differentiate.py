@@ -9,9 +9,11 @@ from . import algebra
 from .algebra import ZERO, TypingError
 from .calls import Callee, Elaborator, bind
 from .evaluate import Scope, Value
-from .graph import Node, make, walk
+from .folds import row_sum
+from .graph import ACROSS_ROW, Node, make, walk
 from .guards import dependents, gate_branches
 from .primitives import Primitive
+from .reductions import COUNT, INDEX
 
 
 def gradient_scope(operator: Operator, grads: Sequence[Node], results: Sequence[Node]) -> Scope:
@@ -48,8 +50,10 @@ def _by_entry(
     elaborator: Elaborator, node: Node, adjoint: Node, active: set[Node]
 ) -> Iterator[tuple[Node, Node]]:
     arguments: dict[str, Value]
-    if node.op == "call":
+    if node.op in ("call", "row_call"):
         callee: Callee = node.detail
+        if callee.operator.derivative is None:
+            raise TypingError(f"`{callee.operator.name}` has no derivative")
         operator, arguments = callee.operator, callee.arguments(node.args)
         common = algebra.cast(ZERO, callee.common)
         results = elaborator.call(operator, arguments)
@@ -62,6 +66,8 @@ def _by_entry(
         common, results, grads = node.args[0], (node,), [adjoint]
     assert operator.derivative is not None
     scope: Scope = {**gradient_scope(operator, grads, results), **arguments}
+    if node.op == "row_call":
+        scope = {"count": COUNT, "index": INDEX, **scope}
     for name, argument in arguments.items():
         if (
             isinstance(argument, Node)
@@ -74,7 +80,7 @@ def _by_entry(
 def _contributions(
     elaborator: Elaborator, node: Node, adjoint: Node, active: set[Node]
 ) -> Iterator[tuple[Node, Node]]:
-    if node.op == "cast":
+    if node.op in ("cast", "fold"):  # a fold that is not in a call is a sum
         yield node.args[0], adjoint
     elif node.op in ("gate", "select"):
         yield node.args[1], algebra.select(node.args[0], adjoint, ZERO)
@@ -114,5 +120,8 @@ def differentiate(
         # A gradient that is zero by rule (floor's, say) stays zero, whatever lies under it.
         if adjoint is not None and not (adjoint.op == "constant" and adjoint.detail == 0):
             for argument, gradient in _contributions(elaborator, node, adjoint, active):
-                accumulate(argument, gradient)
+                repeated = not argument.varies and (node.varies or node.op in ACROSS_ROW)
+                accumulate(
+                    argument, row_sum(gradient) if repeated and argument in active else gradient
+                )
     return tuple(adjoints.get(node) or algebra.cast(ZERO, node.type) for node in inputs)

@@ -8,7 +8,10 @@ from typing import Any, Literal, NamedTuple
 from .._dtypes import DType
 
 Number = bool | int | float | complex
-Op = Literal["input", "constant", "cast", "select", "primitive", "call", "detach", "gate"]
+Op = Literal[
+    "input", "constant", "cast", "select", "primitive", "call", "detach", "gate", "fold", "row_call"
+]
+ACROSS_ROW = ("fold", "row_call")  # the operations that read their arguments along the whole row
 
 
 class Type(NamedTuple):
@@ -23,15 +26,17 @@ class Node:
 
     `detail` is an input's name, a constant's value, a `Primitive` or a `Callee`. A `gate` has the
     value of its second argument, and passes a gradient on only where its first is true. A node is
-    `uniform` if it is the same for every element.
+    `uniform` if it is the same for every element, and `varies` if it can differ within a row. A
+    `fold` has a `Fold`, and a `row_call` calls a reduction or a row-wise operator.
     """
 
-    __slots__ = ("args", "detail", "op", "type", "uniform")
+    __slots__ = ("args", "detail", "op", "type", "uniform", "varies")
     op: Op
     type: Type
     args: tuple[Node, ...]
     detail: Any
     uniform: bool
+    varies: bool
 
     @property
     def dtype(self) -> DType:
@@ -45,22 +50,32 @@ _interned: dict[Hashable, Node] = {}
 
 
 def make(
-    op: Op, type_: Type, args: tuple[Node, ...] = (), detail: Hashable = None, uniform: bool = True
+    op: Op,
+    type_: Type,
+    args: tuple[Node, ...] = (),
+    detail: Any = None,
+    uniform: bool = True,
+    varies: bool = False,
 ) -> Node:
+    """`uniform` and `varies` describe an input. Other nodes take theirs from their arguments."""
     # repr tells -0.0 from 0.0, and makes NaN equal to itself.
-    key = (op, type_, args, repr(detail) if op == "constant" else detail, uniform)
+    key = (op, type_, args, repr(detail) if op == "constant" else detail, uniform, varies)
     node = _interned.get(key)
     if node is None:
         node = Node()
         node.op, node.type, node.args, node.detail = op, type_, args, detail
-        node.uniform = uniform and all(arg.uniform for arg in args)
+        if op in ACROSS_ROW:
+            node.uniform, node.varies = False, detail.varies
+        else:
+            node.uniform = uniform and all(arg.uniform for arg in args)
+            node.varies = varies or any(arg.varies for arg in args)
         node = _interned.setdefault(key, node)
     return node
 
 
-def element(name: str, dtype: DType) -> Node:
-    """An input that differs from element to element."""
-    return make("input", Type(dtype), detail=name, uniform=False)
+def element(name: str, dtype: DType, varies: bool = True) -> Node:
+    """An input that differs from element to element, or only from row to row."""
+    return make("input", Type(dtype), detail=name, uniform=False, varies=varies)
 
 
 def scalar(name: str, dtype: DType) -> Node:

@@ -6,11 +6,17 @@ from collections.abc import Collection, Iterable, Iterator
 
 from . import algebra
 from .algebra import TRUE
-from .graph import Node, make, rewrite, walk
+from .graph import ACROSS_ROW, Node, make, rewrite, walk
+
+
+def _own_guard(node: Node, guard: Node) -> Node:
+    """A row's sum reads every element, wherever in the row it is used."""
+    return TRUE if node.op in ACROSS_ROW and guard.varies else guard
 
 
 def _uses(node: Node, guard: Node) -> Iterator[tuple[Node, Node]]:
     """Each argument, and where this node uses it."""
+    guard = _own_guard(node, guard)
     for index, arg in enumerate(node.args):
         if node.op != "select" or index == 0:
             yield arg, guard
@@ -59,9 +65,9 @@ def gate_branches(roots: Iterable[Node], inputs: Collection[Node]) -> tuple[Node
     for node in walk(roots):
         if node not in guards:
             continue
-        guard, args = guards[node], []
+        guard, args = _own_guard(node, guards[node]), []
         for arg, used in _uses(node, guard):
-            shared = arg in guards and (arg.op == "input" or guards[arg] is not used)
+            shared = arg in guards and (arg.op in ("input", *ACROSS_ROW) or guards[arg] is not used)
             value = gated.get(arg, arg)
             args.append(
                 make("gate", arg.type, (guard, value)) if shared and guard is not TRUE else value

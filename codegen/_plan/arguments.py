@@ -5,13 +5,14 @@ from __future__ import annotations
 from functools import partial
 
 from .._dtypes import ALL, DType
-from .._front.model import Native, Operator, Parameter, Reduction
+from .._front.model import Native, Operator, Parameter, Reduction, Rowwise
 from .._ir import algebra, graph
 from .._ir.algebra import TypingError
 from .._ir.calls import Elaborator, own_dtype, scalar_dtype
 from .._ir.cases import Answers, Question, ask
 from .._ir.evaluate import Lazy, Scope, TextArgument, Value
 from .._ir.graph import Node, Type
+from .._ir.rows import ROW
 from .plans import Role, Slot
 
 _MAX_SPECIALISED = 2
@@ -28,7 +29,7 @@ def number_question(parameter: Parameter) -> Question:
 
 
 def _role(operator: Operator, parameter: Parameter, answers: Answers) -> Role:
-    if isinstance(operator.body, Reduction) and parameter.name in ("dim", "keepdim"):
+    if isinstance(operator.body, Reduction | Rowwise) and parameter.name in ("dim", "keepdim"):
         return Role.DIMS if parameter.name == "dim" else Role.KEEPDIM
     if parameter.is_tensor:
         return Role.SCALAR if answers.get(number_question(parameter)) else Role.OPERAND
@@ -67,6 +68,8 @@ def _may_specialise(name: str, answers: Answers) -> bool:
 
 def _value(parameter: Parameter, role: Role, common: DType, elaborator: Elaborator) -> Value:
     answers, name = elaborator.answers, parameter.name
+    if role is Role.DIMS and elaborator.along_rows:
+        return ROW
     if parameter.optional and ask(answers, Question(name, "none")):
         return None
     if role is Role.OPERAND:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from .._diagnostics import SourceError
 from .._dtypes import DType, Kind
-from .._front.model import Composite, Operator, Pack, Parameter, Reduction
+from .._front.model import Composite, Operator, Pack, Parameter, Reduction, Rowwise
 from .._front.schema import Return
 from .._ir import algebra, graph
 from .._ir.algebra import TypingError
@@ -15,9 +15,10 @@ from .._ir.cases import Answers, Question, ask
 from .._ir.differentiate import apply_entry, differentiate, gradient_scope
 from .._ir.graph import Node, Type
 from .._ir.properties import only_selects
+from .._ir.reductions import COUNT, INDEX, Reducer, state_inputs, state_name
 from . import arguments, python_code
-from .forward import COUNT, INDEX, Forward, state_inputs
-from .plans import FusedGradient, Gradient, Kernel, Loop, Plan, Reducer, Role, Slot, state_name
+from .forward import Forward
+from .plans import FusedGradient, Gradient, Kernel, Loop, Plan, Role, Rows, Slot
 
 _MAX_SLOTS = 32  # PYOPS_MAX_ARGUMENTS
 _ADVICE = (
@@ -53,7 +54,7 @@ def plan_python_gradient(pack: Pack, operator: Operator) -> Gradient | None:
     inputs = _explicit_inputs(operator)
     if not inputs:
         return None
-    extra = ("count", "index") if isinstance(operator.body, Reduction) else ()
+    extra = ("count", "index") if isinstance(operator.body, Reduction | Rowwise) else ()
     values = (
         *(parameter.variable for parameter in operator.parameters),
         *operator.result_names,
@@ -93,8 +94,11 @@ def _gradients(
         else output.dtype
         for output, wanted in zip(program.outputs, operator.result_dtypes, strict=True)
     ]
+    varies = (
+        [not flag for flag in program.per_row] if isinstance(program, Rows) else [True] * len(types)
+    )
     grads = [
-        graph.element(grad_name(k), dtype) if dtype.inexact else algebra.ZERO
+        graph.element(grad_name(k), dtype, varies[k]) if dtype.inexact else algebra.ZERO
         for k, dtype in enumerate(types)
     ]
     inputs = [arguments.operand(parameter, forward.common, elaborator) for parameter in parameters]
@@ -108,9 +112,9 @@ def _gradients(
                 operator.position,
                 f"the gradient of `{operator.name}` cannot be derived, as {error}; {_ADVICE}",
             ) from None
-    results = [graph.element(result_name(k), dtype) for k, dtype in enumerate(types)]
+    results = [graph.element(result_name(k), dtype, varies[k]) for k, dtype in enumerate(types)]
     scope = {**gradient_scope(operator, grads, results), **forward.scope}
-    if isinstance(program, Reducer):
+    if not isinstance(program, Loop):
         scope = {"count": COUNT, "index": INDEX, **scope}
     common = algebra.cast(algebra.FALSE, Type(forward.common))
     return tuple(
@@ -151,6 +155,9 @@ def _kernel(
     symbol: str, operator: Operator, slots: Sequence[Slot], outputs: dict[DType, tuple[Node, ...]]
 ) -> Kernel:
     read = graph.input_names(node for nodes in outputs.values() for node in nodes)
+    along_rows = isinstance(operator.body, Rowwise)
+    if along_rows:
+        read |= {"dim"}
     # The gradients always take part, since they give the results their shape.
     kept = [
         Slot(
@@ -168,7 +175,10 @@ def _kernel(
     return Kernel(
         symbol=symbol,
         slots=(Slot("_dtype", Role.DTYPE), *kept),
-        programs={dtype: Loop(nodes) for dtype, nodes in outputs.items()},
+        programs={
+            dtype: Rows(nodes, (False,) * count) if along_rows else Loop(nodes)
+            for dtype, nodes in outputs.items()
+        },
         dtypes=frozenset(dtype for dtype in operator.dtypes if dtype.compute in outputs),
         result_dtypes=(None,) * count,
     )
@@ -215,9 +225,9 @@ def plan_fused_gradient(
     lowered = {
         forward.common: forward.elaborator.lower(graphs[forward.common]) for forward in forwards
     }
-    reads = tuple(
-        graph.input_names(nodes[i] for nodes in graphs.values()) for i in range(len(inputs))
-    )
+    # Inlining a reduction can bring in `index` and `count`.
+    both = [*graphs.values(), *lowered.values()]
+    reads = tuple(graph.input_names(nodes[i] for nodes in both) for i in range(len(inputs)))
 
     _require_use_of_grad(operator, inputs, lowered.values())
 
@@ -227,8 +237,9 @@ def plan_fused_gradient(
         *(Slot(result_name(k), Role.OPERAND) for k in outputs),
     ]
     state = None
-    if isinstance(program := forwards[0].program, Reducer):
+    if not isinstance(program := forwards[0].program, Loop):
         slots += [Slot(COUNT.detail, Role.CONSTANT), Slot(INDEX.detail, Role.OPERAND)]
+    if isinstance(program, Reducer):
         accumulators = [state_name("acc", k) for k in range(len(program.map))]
         if any(name in read for read in reads for name in accumulators):
             state = plan_helper(_state_operator(operator, symbol, len(accumulators)))

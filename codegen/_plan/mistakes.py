@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 from .._diagnostics import SourceError, suggestion
 from .._front.code import Code
-from .._front.model import Composite, Native, Operator, Pack, Reduction, View
+from .._front.model import Composite, Native, Operator, Pack, Reduction, Rowwise, View
 from .python_code import HELPERS
 
 _VIEW_STATE = ("sizes", "strides", "offset", "new_dtype")
@@ -92,6 +92,8 @@ def check_operator(pack: Pack, operator: Operator) -> None:
             (body.finish, ("acc", "count")),
         ):
             _refuse_hidden(operator, formula.codes if formula else (), special, "reductions")
+    elif isinstance(body, Rowwise):
+        _refuse_hidden(operator, body.formula.codes, ("index", "count"), "row-wise formulas")
     if operator.derivative is None:
         return
     if isinstance(body, Composite) and operator.returns_view:
@@ -101,7 +103,7 @@ def check_operator(pack: Pack, operator: Operator) -> None:
             "this entry, or declare it as a `view`",
         )
     special_names = {"grad", "grads", "result", *operator.result_names}
-    if isinstance(body, Reduction):
+    if isinstance(body, Reduction | Rowwise):
         special_names |= {"index", "count"}
     _refuse_hidden(operator, operator.derivative.codes, special_names, "derivatives")
 

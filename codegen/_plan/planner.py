@@ -6,18 +6,18 @@ from functools import partial
 
 from .._diagnostics import Report, SourceError
 from .._dtypes import FLOAT64, DType
-from .._front.model import Native, Operator, Pack, Parameter, Pointwise, Reduction
+from .._front.model import Native, Operator, Pack, Parameter, Pointwise, Reduction, Rowwise
 from .._ir import graph
 from .._ir.algebra import TypingError
 from .._ir.calls import own_dtype
 from .._ir.cases import Answers, ask, explore
 from . import arguments, forward, gradients, mistakes, python_code
-from .plans import Case, Kernel, Loop, NativeCall, PackPlan, Plan, Program
+from .plans import Case, Kernel, Loop, NativeCall, PackPlan, Plan, Program, Rows
 
 
 def _roots(program: Program) -> tuple[graph.Node, ...]:
     assert not isinstance(program, NativeCall)
-    return program.outputs if isinstance(program, Loop) else program.map
+    return program.outputs if isinstance(program, Loop | Rows) else program.map
 
 
 def _deserves_number_case(
@@ -48,7 +48,7 @@ def _deserves_number_case(
 
 
 class _FormulaPlanner:
-    """Plans the cases of a pointwise operator or a reduction."""
+    """Plans the cases of an operator that is declared by formulas."""
 
     def __init__(self, pack: Pack, operator: Operator, rounds_to_half: bool = True) -> None:
         self._pack, self._operator, self._rounds_to_half = pack, operator, rounds_to_half
@@ -79,7 +79,7 @@ class _FormulaPlanner:
         )
         if operator.mutated:
             gradient = None
-        elif operator.derivative and not python_code.is_pointwise(pack, operator.derivative):
+        elif operator.derivative and not python_code.can_fuse(pack, operator):
             gradient = gradients.plan_python_gradient(pack, operator)
         else:
             helper = partial(_plan_helper, pack, answers)
@@ -106,7 +106,7 @@ def _native_call(operator: Operator, common: DType) -> NativeCall:
 
 def plan_operator(pack: Pack, operator: Operator) -> Plan:
     mistakes.check_operator(pack, operator)
-    if isinstance(operator.body, Pointwise | Reduction):
+    if isinstance(operator.body, Pointwise | Reduction | Rowwise):
         try:
             return Plan(operator, explore(_FormulaPlanner(pack, operator).case, operator.position))
         except TypingError as error:

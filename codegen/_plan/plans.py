@@ -9,6 +9,7 @@ from .._dtypes import DType, Kind
 from .._front.model import Operator, Pack, Parameter
 from .._ir.cases import Branch, leaves
 from .._ir.graph import Node
+from .._ir.reductions import Reducer
 
 
 class Role(Enum):
@@ -39,14 +40,9 @@ class Loop:
 
 
 @dataclass(frozen=True)
-class Reducer:
-    """`combine` reads the states a[k] and b[k], and `outputs` read acc[k]; see `state_name`."""
-
-    identity: tuple[Node, ...]
-    map: tuple[Node, ...]
-    combine: tuple[Node, ...]
+class Rows:
     outputs: tuple[Node, ...]
-    commutative: bool
+    per_row: tuple[bool, ...]  # whether each output has one value a row, instead of one an element
 
 
 @dataclass(frozen=True)
@@ -55,11 +51,7 @@ class NativeCall:
     outputs: tuple[DType, ...]
 
 
-Program = Loop | Reducer | NativeCall
-
-
-def state_name(state: str, component: int) -> str:
-    return f"_{state}{component}"
+Program = Loop | Rows | Reducer | NativeCall
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from collections.abc import Collection
 
 from .._dtypes import ALL
 from .._front.code import Code
-from .._front.model import Derivative, Operator, Pack
+from .._front.model import Derivative, Operator, Pack, Rowwise
 from .._ir.calls import INTRINSICS, resolve
 from .._ir.evaluate import CONSTANTS
 
@@ -30,14 +30,20 @@ _METADATA = frozenset(
 HELPERS = ("pyops", "geometry")
 
 
-def is_pointwise(pack: Pack, derivative: Derivative) -> bool:
-    """Whether the formulas can be fused. An unknown function counts, and is reported as such."""
-    for node in (node for code in derivative.codes for node in code.nodes):
+def can_fuse(pack: Pack, operator: Operator) -> bool:
+    """Whether its derivative stays within its kind. An unknown function is reported later."""
+    assert operator.derivative is not None
+    along_rows = isinstance(operator.body, Rowwise)
+    for node in (node for code in operator.derivative.codes for node in code.nodes):
         if isinstance(node, ast.Attribute):
             return False
         if isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
             name = node.func.id
-            if name in pack.names and name not in INTRINSICS and not resolve(pack, name):
+            if (
+                name in pack.names
+                and name not in INTRINSICS
+                and not resolve(pack, name, None, along_rows)
+            ):
                 return False
     return True
 

@@ -153,6 +153,7 @@ int pyops_call(const pyops_kernel *kernel, const pyops_tensor *const *arguments,
     static int (*const launchers[])(pyops_launch *, pyops_tensor **) = {
         [PYOPS_POINTWISE] = pyops_launch_pointwise,
         [PYOPS_REDUCTION] = pyops_launch_reduction,
+        [PYOPS_ROWWISE] = pyops_launch_reduction,
         [PYOPS_NATIVE] = pyops_launch_native,
     };
     pyops_launch launch; /* too large to clear on every call */

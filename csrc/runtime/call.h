@@ -26,5 +26,6 @@ int pyops_launch_native(pyops_launch *launch, pyops_tensor **outputs);
 /* The CPU's loops, which run once the outputs exist and stand after the operands. */
 int pyops_run_pointwise(const pyops_launch *launch, int ndim, const int64_t *shape);
 int pyops_run_reduction(const pyops_launch *launch, int ndim, const int64_t *shape, uint64_t dims);
+int pyops_run_rowwise(const pyops_launch *launch, int ndim, const int64_t *shape, uint64_t dims);
 
 #endif

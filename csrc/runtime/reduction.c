@@ -1,13 +1,21 @@
-/* The shape rule of reductions. */
+/* The shape rule of reductions and row-wise kernels. */
 #include "call.h"
 
 #include <inttypes.h>
 
+static bool takes_dims(const pyops_kernel *kernel) {
+    for (int i = 0; i < kernel->parameter_count; i++)
+        if (kernel->parameters[i].role == PYOPS_ROLE_DIMS) return true;
+    return false;
+}
+
 /* One bit per reduced dimension. None means all of them. */
 static int reduced_dims(const pyops_launch *launch, int ndim, uint64_t *mask) {
     const pyops_tensor *dims = launch->dims;
-    const bool all = !dims || (!dims->numel && launch->variant->reducer->empty_dim_is_all);
+    const pyops_reducer *reducer = launch->variant->reducer;
+    const bool all = !dims || (!dims->numel && (!reducer || reducer->empty_dim_is_all));
     *mask = all ? PYOPS_ALL_DIMS : 0;
+    if (!reducer && ndim && !takes_dims(launch->kernel)) *mask = (uint64_t)1 << (ndim - 1);
     if (dims && (dims->dtype != PYOPS_INT64 || !dims->literal))
         return pyops_fail(PYOPS_INDEX_ERROR, "dim must be a 64-bit integer, or a list of them");
     const int64_t range = PYOPS_MAX(ndim, 1);
@@ -31,6 +39,7 @@ int pyops_launch_reduction(pyops_launch *launch, pyops_tensor **outputs) {
     int64_t shape[PYOPS_MAX_DIMS], result_shape[PYOPS_MAX_DIMS], kept_strides[PYOPS_MAX_DIMS];
     int64_t kept_shape[PYOPS_MAX_DIMS], count = 1;
     uint64_t dims;
+    const pyops_reducer *reducer = launch->variant->reducer; /* NULL for a row-wise kernel */
     PYOPS_TRY(pyops_broadcast_operands(launch, &ndim, shape));
     PYOPS_TRY(reduced_dims(launch, ndim, &dims));
     for (int d = 0; d < ndim; d++) {
@@ -38,7 +47,7 @@ int pyops_launch_reduction(pyops_launch *launch, pyops_tensor **outputs) {
         if (__builtin_mul_overflow(count, PYOPS_MAX(shape[d], 1), &count))
             return pyops_fail(PYOPS_RUNTIME_ERROR, "shape %s is too large",
                               pyops_shape_text(ndim, shape).text);
-        if (reduced && shape[d] == 0 && launch->variant->reducer->needs_elements)
+        if (reduced && shape[d] == 0 && reducer && reducer->needs_elements)
             return pyops_fail(PYOPS_INDEX_ERROR,
                               "dimension %d of shape %s is empty, and so has no result", d,
                               pyops_shape_text(ndim, shape).text);
@@ -49,16 +58,19 @@ int pyops_launch_reduction(pyops_launch *launch, pyops_tensor **outputs) {
     /* The loops see each output with the reduced dimensions kept, whatever `keepdim` says. */
     pyops_tensor kept[PYOPS_MAX_ARGUMENTS];
     pyops_strides_like(kept_strides, 0, NULL, ndim, kept_shape);
+    bool has_results = false;
     for (int i = 0; i < launch->kernel->output_count; i++) {
-        outputs[i] = pyops_empty(result_ndim, result_shape, NULL, pyops_result_dtype(launch, i),
-                                 launch->device);
+        const bool reduced = reducer || launch->variant->per_row >> i & 1;
+        outputs[i] = pyops_empty(reduced ? result_ndim : ndim, reduced ? result_shape : shape, NULL,
+                                 pyops_result_dtype(launch, i), launch->device);
         if (!outputs[i]) return pyops_error_status();
+        has_results |= outputs[i]->numel > 0;
         kept[i] = *outputs[i];
         kept[i].ndim = ndim;
         kept[i].sizes = kept_shape;
         kept[i].strides = kept_strides;
-        launch->operands[launch->operand_count + i] = &kept[i];
+        launch->operands[launch->operand_count + i] = reduced ? &kept[i] : outputs[i];
     }
-    if (launch->device == PYOPS_META || outputs[0]->numel == 0) return PYOPS_OK;
-    return pyops_run_reduction(launch, ndim, shape, dims);
+    if (launch->device == PYOPS_META || !has_results) return PYOPS_OK;
+    return (reducer ? pyops_run_reduction : pyops_run_rowwise)(launch, ndim, shape, dims);
 }

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 import pyops
-from pyops import _dtype
+from pyops import _dtype, _geometry
 from pyops._calls.parameters import NUMBERS
 from pyops._tensor import Tensor
 
@@ -106,3 +106,21 @@ def or_builtin(operator: Callable[..., Any], builtin: Callable[..., Any]) -> Cal
         return function(*args, **kwargs)
 
     return call
+
+
+def row_sum(model: Tensor, dim: Any, value: Tensor) -> Tensor:
+    """`model` has the shape that the values of a row-wise formula broadcast to."""
+    return value.expand(model._sizes).sum(dim, keepdim=True, dtype=value.dtype)
+
+
+def row_call(
+    model: Tensor, dim: Any, function: Callable[..., Any], output: int, *args: Any
+) -> Tensor:
+    results = function(
+        *(arg.expand(model._sizes) if isinstance(arg, Tensor) else arg for arg in args)
+    )
+    result: Tensor = results if isinstance(results, Tensor) else results[output]
+    if result.ndim == model.ndim or not result.ndim:
+        return result
+    dims = _geometry.wrap_dims((dim,) if isinstance(dim, int) else dim, model.ndim)
+    return result.reshape([1 if d in dims else size for d, size in enumerate(model._sizes)])

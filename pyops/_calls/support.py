@@ -25,6 +25,8 @@ from pyops._calls.formulas import (
     negation as _negation,
     or_builtin as _or_builtin,
     pointwise as _pointwise,
+    row_call as _row_call,
+    row_sum as _row_sum,
 )
 from pyops._calls.helpers import (
     imported_on_use as _imported_on_use,
@@ -50,6 +52,7 @@ from pyops.autograd._operator_nodes import (
     FormulaNode as _FormulaNode,
     FusedNode as _FusedNode,
     ReductionNode as _ReductionNode,
+    RowNode as _RowNode,
     SelectingNode as _SelectingNode,
     record_outputs as _record_outputs,
 )
@@ -67,6 +70,7 @@ __all__ = [
     "_Overload",
     "_Parameter",
     "_ReductionNode",
+    "_RowNode",
     "_SelectingNode",
     "_Tensor",
     "_all_of",
@@ -98,6 +102,8 @@ __all__ = [
     "_refuse_recording",
     "_require_dtypes",
     "_result_tuple",
+    "_row_call",
+    "_row_sum",
     "_staticmethod",
     "_str",
     "_type",

@@ -124,10 +124,15 @@ class ReductionNode(FormulaNode):
     __slots__ = ()
     _operand_positions: ClassVar[tuple[int, ...]]
     _dim_position: ClassVar[int | None]
+    _implied_dim: ClassVar[int | None] = None  # where the schema has none
     _uses_index: ClassVar[bool]
     _empty_dim_is_all: ClassVar[bool]
     _state: ClassVar[Callable[..., Any] | None] = None  # recomputes `acc`
     _dtype_position: ClassVar[int | None] = None
+
+    @staticmethod
+    def _spread(grad: Tensor, shape: tuple[int, ...]) -> Tensor:
+        return grad
 
     def _accumulators(self, arguments: Sequence[Any]) -> Sequence[Tensor]:
         if (state := type(self)._state) is None:
@@ -144,7 +149,7 @@ class ReductionNode(FormulaNode):
         arguments, results = values[: -len(grads)], values[-len(grads) :]
         operands = (arguments[position] for position in self._operand_positions)
         shape = _geometry.broadcast(*(t._sizes for t in operands if isinstance(t, Tensor)))
-        dim = None if self._dim_position is None else arguments[self._dim_position]
+        dim = self._implied_dim if self._dim_position is None else arguments[self._dim_position]
         dims: Sequence[int] = range(len(shape))
         if dim is not None and not (dim == () and self._empty_dim_is_all):
             dims = _geometry.wrap_dims((dim,) if isinstance(dim, int) else dim, len(shape))
@@ -153,8 +158,7 @@ class ReductionNode(FormulaNode):
 
         def restored(tensors: Sequence[Tensor | None]) -> list[Any]:
             return [
-                t if t is None or not t.ndim or t._sizes == kept else t.reshape(kept)
-                for t in tensors
+                t if t is None or t.ndim in (0, len(shape)) else t.reshape(kept) for t in tensors
             ]
 
         count, index = math.prod(reduced), None
@@ -162,11 +166,23 @@ class ReductionNode(FormulaNode):
             index = pyops.arange(count, device=grads[0].device).view(reduced)
         acc = self._accumulators(arguments)
         values = [*arguments, *restored(results), count, index, *restored(acc)]
-        gradients = super()._gradients(restored(grads), values, wanted, create_graph)
+        grads = [self._spread(grad, shape) for grad in restored(grads)]
+        gradients = super()._gradients(grads, values, wanted, create_graph)
         return [
             g.expand(_geometry.broadcast(g._sizes, shape)) if edge and isinstance(g, Tensor) else g
             for g, edge in zip(gradients, wanted, strict=True)
         ]
+
+
+class RowNode(ReductionNode):
+    """Its formulas reduce along the row themselves, so the gradients must have the row's length."""
+
+    __slots__ = ()
+    _implied_dim = -1
+
+    @staticmethod
+    def _spread(grad: Tensor, shape: tuple[int, ...]) -> Tensor:
+        return grad if grad._sizes == shape else grad.expand(shape)
 
 
 class _SomeGradients(dict[int, Tensor]):

@@ -89,7 +89,9 @@ typedef struct {
 /* Generated loops return the faults that they met, as bits. */
 enum { PYOPS_FAULT_DIVISION = 1, PYOPS_FAULT_OVERFLOW = 2 };
 
-/* `data` has the operands and then the outputs, each n contiguous elements. */
+/* `data` has the operands and then the outputs, each n contiguous elements. A row-wise loop takes
+ * one row, and its `data` ends with scratch memory for PYOPS_ROW_PITCH(n) elements. */
+#define PYOPS_ROW_PITCH(n) (((n) + 63) / 64 * 64)
 typedef int (*pyops_loop)(void *const *data, const pyops_scalar *scalars, int64_t n);
 
 /* A batch of reduction states: component k of state j is element j of the array at
@@ -144,6 +146,8 @@ typedef struct {
     uint16_t cost; /* rough work per element, in additions */
     bool may_fail; /* after it has begun to write */
     uint8_t wide_literals;
+    uint32_t per_row; /* row-wise: one bit for each output that has one value a row */
+    uint32_t scratch; /* row-wise: the bytes of scratch per element */
 } pyops_variant;
 
 /* A gufunc signature. For each operand and then each output, `dims` has its number of core
@@ -153,7 +157,7 @@ typedef struct {
     const int32_t *dims;
 } pyops_core;
 
-enum { PYOPS_POINTWISE, PYOPS_REDUCTION, PYOPS_NATIVE };
+enum { PYOPS_POINTWISE, PYOPS_REDUCTION, PYOPS_NATIVE, PYOPS_ROWWISE };
 enum { PYOPS_PROMOTE_NONE, PYOPS_PROMOTE_FLOAT, PYOPS_PROMOTE_INT64 };
 
 typedef struct {

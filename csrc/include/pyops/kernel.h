@@ -26,6 +26,9 @@
 #define PYOPS_INF __builtin_inf()
 #define PYOPS_NAN __builtin_nan("")
 
+/* A longer row is halved, so that the error of its sum grows with the logarithm of its length. */
+#define PYOPS_FOLD_BLOCK 4096
+
 /* A loop with a rare slow path checks for it once per this many elements. */
 #define PYOPS_RETRY_BLOCK 256
 

@@ -1,0 +1,160 @@
+"""Types the formulas of a reduction."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+from .._diagnostics import SourceError
+from .._dtypes import INT64, DType
+from .._front.model import Formula, Operator, Reduction
+from . import algebra, graph
+from .calls import Elaborator, settle
+from .evaluate import Lazy, Scope, Value, number
+from .graph import Node, Type
+
+INDEX = graph.element("_index", INT64)
+COUNT = graph.scalar("_count", INT64)
+
+
+@dataclass(frozen=True)
+class Reducer:
+    """`combine` reads the states a[k] and b[k], and `outputs` read acc[k]; see `state_name`."""
+
+    identity: tuple[Node, ...]
+    map: tuple[Node, ...]
+    combine: tuple[Node, ...]
+    outputs: tuple[Node, ...]
+    commutative: bool
+
+
+def state_name(state: str, component: int) -> str:
+    return f"_{state}{component}"
+
+
+def state_inputs(state: str, types: tuple[Node, ...]) -> tuple[Node, ...]:
+    return tuple(graph.element(state_name(state, k), node.dtype) for k, node in enumerate(types))
+
+
+def _as_value(nodes: tuple[Node, ...]) -> Value:
+    return nodes[0] if len(nodes) == 1 else nodes
+
+
+def _shape(
+    roots: tuple[Node, ...], rename: dict[Node, Node], numbers: dict[Hashable, int]
+) -> list[int]:
+    """Numbers each root so that expressions which differ only in operand order get one number."""
+    found: dict[Node, int] = {}
+    for node in graph.walk(roots):
+        args = [found[arg] for arg in node.args]
+        if node.op == "primitive" and node.detail.commutes:
+            args.sort()
+        key = (node.op, node.type, node.detail, *args) if args else rename.get(node, node)
+        found[node] = numbers.setdefault(key, len(numbers))
+    return [found[root] for root in roots]
+
+
+def _commutes(combine: tuple[Node, ...], a: tuple[Node, ...], b: tuple[Node, ...]) -> bool:
+    numbers: dict[Hashable, int] = {}
+    return _shape(combine, {}, numbers) == _shape(
+        combine, dict(zip(a + b, b + a, strict=True)), numbers
+    )
+
+
+def _is_infinite(node: Node) -> bool:
+    return node.op == "constant" and node.detail in (math.inf, -math.inf)
+
+
+def _identity(value: Node, type_: Type) -> Node:
+    """An infinite identity stands for an integer dtype's lowest or highest value."""
+    if not type_.dtype.inexact and _is_infinite(value):
+        value = algebra.constant(type_.dtype.bounds[value.detail > 0])
+    return algebra.cast(value, type_)
+
+
+class ReductionTyper:
+    def __init__(
+        self, operator: Operator, elaborator: Elaborator, common: DType, scope: Scope
+    ) -> None:
+        assert isinstance(operator.body, Reduction)
+        self._operator, self._body = operator, operator.body
+        self._elaborator, self._common, self._scope = elaborator, common, scope
+        tensors = {parameter.name for parameter in operator.tensors}
+        self._scalars = {name: value for name, value in scope.items() if name not in tensors}
+
+    def _run(self, formula: Formula, scope: Scope, length: int | None = None) -> tuple[Node, ...]:
+        code = formula.for_dtype(self._common)
+        values = self._elaborator.evaluator(code, dict(scope), self._operator).results()
+        if length is not None and len(values) != length:
+            raise code.error(
+                code.result, f"this gives {len(values)} values, but {length} are needed"
+            )
+        return values
+
+    def _settled(self, nodes: tuple[Node, ...]) -> tuple[Node, ...]:
+        return tuple(
+            settle(node, Type(self._common), self._elaborator.default_float) for node in nodes
+        )
+
+    def _map(self) -> tuple[Node, ...]:
+        if self._body.map:
+            return self._settled(self._run(self._body.map, {"index": INDEX, **self._scope}))
+        if len(self._operator.tensors) > 1 or self._operator.tensors[0].optional:
+            raise SourceError(
+                self._operator.position, "a reduction needs a `map`, unless it has one plain tensor"
+            )
+        value = self._scope[self._operator.tensors[0].name]
+        return self._settled((number(value.force() if isinstance(value, Lazy) else value),))
+
+    def reducer(self) -> Reducer:
+        body, default_float = self._body, self._elaborator.default_float
+        mapped = self._map()
+        identity = self._run(body.identity, self._scalars, len(mapped))
+        # The state widens until it holds the identity, and whatever `combine` gives.
+        wider = tuple(
+            value if _is_infinite(start) else start
+            for value, start in zip(mapped, identity, strict=True)
+        )
+        while True:
+            types = [
+                algebra.common_type((v.type, w.type), default_float)
+                for v, w in zip(mapped, wider, strict=True)
+            ]
+            mapped = tuple(map(algebra.cast, mapped, types))
+            a, b = state_inputs("a", mapped), state_inputs("b", mapped)
+            wider = self._run(
+                body.combine, {**self._scalars, "a": _as_value(a), "b": _as_value(b)}, len(mapped)
+            )
+            if all(
+                algebra.common_type((t, w.type), default_float) == t
+                for t, w in zip(types, wider, strict=True)
+            ):
+                break
+        combine = tuple(map(algebra.cast, wider, types))
+        for start, merged, pair in zip(identity, combine, zip(a, b, strict=True), strict=True):
+            plain = merged.op == "primitive" and set(merged.args) == set(pair)
+            if (
+                plain
+                and start.op == "constant"
+                and merged.detail.identity not in (None, start.detail)
+            ):
+                raise SourceError(
+                    body.identity.position,
+                    f"the identity of this `combine` is {merged.detail.identity}. It is used any "
+                    "number of times, so put a starting value in `finish`",
+                )
+        outputs, count = state_inputs("acc", mapped), len(self._operator.schema.returns)
+        if body.finish:
+            scope = {**self._scalars, "acc": _as_value(outputs), "count": COUNT}
+            outputs = self._settled(self._run(body.finish, scope, count))
+        elif len(outputs) != count:
+            raise SourceError(
+                self._operator.position,
+                f"the state has {len(outputs)} values and the schema returns {count}; "
+                "add a `finish`",
+            )
+        commutative = body.commutative or _commutes(combine, a, b)
+        return Reducer(
+            tuple(map(_identity, identity, types)), mapped, combine, outputs, commutative
+        )

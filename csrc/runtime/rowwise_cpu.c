@@ -1,0 +1,107 @@
+/* Feeds rows of any layout and dtype to a row-wise kernel, each as one contiguous run. A row is
+ * never split between threads, so no result depends on their number. */
+#include "call.h"
+
+/* Rows whose elements are far apart are staged together, a stretch at a time, because neighbouring
+ * rows then share cache lines. */
+enum { TILE = 16, STRETCH = 64, LONGEST_TILED_ROW = 16384 };
+enum { TASK_COST = 49152, MAX_GRAIN = 16384, ALIGNMENT = 64 };
+
+typedef struct {
+    bool staged, per_row;
+    int dtype;
+    int64_t size, offset, pitch; /* the last two place its rows in the buffer, in bytes */
+} stream;
+
+typedef struct {
+    const pyops_launch *launch;
+    pyops_space rows, row;
+    stream streams[PYOPS_MAX_ARGUMENTS];
+    int64_t tile, bytes;
+} plan;
+
+static char *row_start(const plan *p, int tensor, int64_t index) {
+    return (char *)p->launch->operands[tensor]->data + pyops_space_offset(&p->rows, tensor, index);
+}
+
+static void transfer(const plan *p, int tensor, int64_t first, int64_t rows, char *buffer) {
+    const stream *s = &p->streams[tensor];
+    const int64_t n = s->per_row ? 1 : p->row.count, stretch = rows > 1 ? STRETCH : n;
+    for (int64_t begin = 0; s->staged && begin < n; begin += stretch) {
+        for (int64_t k = 0; k < rows; k++) {
+            const pyops_elements elements = {&p->row, tensor, p->launch->operands[tensor]->dtype,
+                                             row_start(p, tensor, first + k)};
+            char *at = buffer + s->offset + k * s->pitch + begin * s->size;
+            if (tensor < p->launch->operand_count)
+                pyops_gather(elements, begin, PYOPS_MIN(stretch, n - begin), at, s->dtype);
+            else
+                pyops_scatter(elements, begin, PYOPS_MIN(stretch, n - begin), at, s->dtype);
+        }
+    }
+}
+
+static int run_rows(void *context, int64_t begin, int64_t end) {
+    const plan *p = context;
+    const int count = p->rows.tensors, inputs = p->launch->operand_count;
+    char *buffer = pyops_allocate(p->bytes);
+    if (!buffer) return pyops_error_status();
+    void *data[PYOPS_MAX_ARGUMENTS + 1];
+    data[count] = buffer;
+    int faults = 0;
+    for (int64_t rows; begin < end; begin += rows) {
+        rows = PYOPS_MIN(p->tile, end - begin);
+        for (int i = 0; i < inputs; i++) transfer(p, i, begin, rows, buffer);
+        for (int64_t k = 0; k < rows; k++) {
+            for (int i = 0; i < count; i++) {
+                const stream *s = &p->streams[i];
+                const bool in_place = !s->staged && s->dtype != PYOPS_UNREAD && p->row.count;
+                data[i] = in_place ? row_start(p, i, begin + k) : buffer + s->offset + k * s->pitch;
+            }
+            faults |= p->launch->variant->loop(data, p->launch->scalars, p->row.count);
+        }
+        for (int i = inputs; i < count; i++) transfer(p, i, begin, rows, buffer);
+    }
+    pyops_deallocate(buffer, p->bytes);
+    return pyops_report_faults(faults);
+}
+
+static void choose_access(plan *p, int index) {
+    const pyops_launch *launch = p->launch;
+    const int output = index - launch->operand_count;
+    stream *s = &p->streams[index];
+    *s = (stream){.dtype = launch->variant->dtypes[index]};
+    if (s->dtype == PYOPS_UNREAD) return;
+    s->size = pyops_dtypes[s->dtype].size;
+    s->per_row = output >= 0 && launch->variant->per_row >> output & 1;
+    const bool flat = s->per_row || pyops_space_is_flat(&p->row, index, s->size);
+    s->staged = !flat || launch->operands[index]->dtype != s->dtype || !p->row.count;
+    const int64_t step = p->row.steps[index][0];
+    const bool far_apart = !flat && (step >= ALIGNMENT || step <= -ALIGNMENT);
+    if (far_apart && p->row.count <= LONGEST_TILED_ROW) p->tile = TILE;
+}
+
+int pyops_run_rowwise(const pyops_launch *launch, int ndim, const int64_t *shape, uint64_t dims) {
+    const int count = launch->operand_count + launch->kernel->output_count;
+    plan p;
+    p.launch = launch;
+    p.tile = 1;
+    pyops_space_over(&p.rows, count, launch->operands, ndim, shape, ~dims, true);
+    pyops_space_over(&p.row, count, launch->operands, ndim, shape, dims, false);
+    if (p.row.count == 0) p.row.ndim = p.row.sizes[0] = 1;
+    if (p.row.count > (int64_t)1 << 40)
+        return pyops_fail(PYOPS_MEMORY_ERROR, "a row is too long to hold in memory");
+    for (int i = 0; i < count; i++) choose_access(&p, i);
+
+    const int64_t pitch = PYOPS_ROW_PITCH(p.row.count);
+    p.bytes = pitch * launch->variant->scratch + ALIGNMENT;
+    for (stream *s = p.streams; s < p.streams + count; s++) {
+        if (!s->staged) continue;
+        /* The extra line keeps the rows of a tile from all falling into one cache set. */
+        s->pitch = (s->per_row ? 0 : pitch * s->size) + ALIGNMENT;
+        s->offset = p.bytes;
+        p.bytes += p.tile * s->pitch;
+    }
+    const int64_t share = PYOPS_MIN(MAX_GRAIN, TASK_COST / PYOPS_MAX(launch->variant->cost, 1));
+    const int64_t grain = PYOPS_CEIL_DIV(share, PYOPS_MAX(p.row.count, 1));
+    return pyops_parallel_ranges(p.rows.count, PYOPS_MAX(grain, p.tile), run_rows, &p);
+}
