@@ -177,6 +177,9 @@
   let: chosen = self == result or isnan(self)
   self: grad / sum(chosen, dim, keepdim=True) if chosen else 0
 
+- name: prod
+  self: grad * conj(_product_of_others(self.to(grad.dtype), dim))
+
 # Row-wise operators
 
 - name: softmax

@@ -604,6 +604,78 @@
     empty_dim: nothing
   doc: Whether every element along `dim`, or of all, is nonzero. The result is always bool.
 
+- func: prod(Tensor self, int? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
+  dtypes: all
+  promote: int64
+  reduction:
+    identity: True  # a one that widens no dtype
+    combine: a * b
+  doc: Multiplies the elements along `dim`, or all of them. Narrow integers give int64.
+
+# Unlike `prod(self) / self`, this is right at zeros.
+- func: _product_of_others(Tensor self, int? dim) -> Tensor
+  composite: |
+    if dim is None or not self.ndim:
+        return _product_of_others(self.reshape(-1), 0).view(self.shape)
+    one, backwards = ones((), dtype=self.dtype), pyops.slice(self, dim, step=-1)
+    before, after = (cumprod(_shift(row, one, dim, False), dim) for row in (self, backwards))
+    return before * pyops.slice(after, dim, step=-1)
+
+# Scans
+
+- func: cumsum(Tensor self, int dim, *, ScalarType? dtype=None) -> Tensor
+  variants: function, method, inplace, out
+  dtypes: integral, floating, complex
+  promote: int64
+  scan:
+    identity: 0
+    combine: a + b
+  doc: The running sum along `dim`. Narrow integers give int64.
+
+- func: cumprod(Tensor self, int dim, *, ScalarType? dtype=None) -> Tensor
+  variants: function, method, inplace, out
+  dtypes: integral, floating, complex
+  promote: int64
+  scan:
+    identity: 1
+    combine: a * b
+    sequential: true  # the product of a stretch can overflow where no running product does
+  doc: The running product along `dim`. Narrow integers give int64.
+
+- func: logcumsumexp(Tensor self, int dim) -> Tensor
+  scan:
+    identity: -inf
+    combine: |
+      high, low = (a, b) if a > b else (b, a)
+      high if isinf(high) and high == low else high + log1p(exp(low - high))
+  doc: Computes `log(cumsum(exp(input)))` along `dim`, without overflow.
+
+# A scan's gradient is made of the next three when it is recorded.
+- func: _recurrence(Tensor decay, Tensor drive, int dim) -> Tensor
+  variants: function
+  dtypes: floating, complex
+  scan: &recurrence
+    identity: 1, 0
+    map: decay, drive
+    combine: a[0] * b[0], a[1] * b[0] + b[1]
+    finish: acc[1]
+    sequential: true
+
+- func: _reverse_recurrence(Tensor decay, Tensor drive, int dim) -> Tensor
+  variants: function
+  dtypes: floating, complex
+  scan:
+    <<: *recurrence
+    reverse: true
+
+- func: _shift(Tensor self, Tensor first, int dim, bool reverse) -> Tensor
+  composite: |
+    filled = first.expand(self.shape)
+    if not self.ndim:
+        return filled
+    source, target = ((1, None), (None, -1)) if reverse else ((None, -1), (1, None))
+    return slice_scatter(filled, pyops.slice(self, dim, *source), dim, *target)
+
 # Row-wise operators. Subtracting the greatest element keeps `exp` in range.
 
 - func: softmax(Tensor self, int dim, ScalarType? dtype=None) -> Tensor

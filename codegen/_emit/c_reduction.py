@@ -1,10 +1,12 @@
-"""The C functions of a reduction."""
+"""The C functions of reductions and scans."""
 
 from __future__ import annotations
 
+from .._dtypes import DType
 from .._front.model import Reduction
 from .._ir.graph import Node, input_names
 from .._ir.reductions import COUNT, INDEX, Reducer, state_name
+from .._ir.scans import Running
 from .c_expressions import Block, find_faults, load
 from .c_signature import Signature
 from .rendering import indented, render
@@ -24,18 +26,40 @@ def _function_body(
     return "\n".join(indented([*block.lines, ending.format(*values, all=", ".join(values))]))
 
 
+def _state_reads(state: list[DType]) -> dict[str, str]:
+    return {
+        state_name(side, k): load(f"{side}.part{k}", dtype)
+        for side in ("a", "b", "acc")
+        for k, dtype in enumerate(state)
+    }
+
+
+def _returning(name: str) -> str:
+    return f"return ({name}_state){{{{{{all}}}}}};"
+
+
+def scan_functions(name: str, signature: Signature, running: Running, scalar_count: int) -> str:
+    """Defines `name_forwards`, and for a reversed scan `name_backwards`."""
+    state = [node.dtype for node in running.combine]
+    return render(
+        "scan.c",
+        name=name,
+        state=state,
+        scalar_count=scalar_count,
+        combine=_function_body(running.combine, _state_reads(state), signature, _returning(name)),
+        reverse=running.reverse,
+        sequential=running.sequential,
+    )
+
+
 def reduction_functions(
     name: str, signature: Signature, reducer: Reducer, scalar_count: int, body: Reduction | None
 ) -> str:
     """Without a body, it defines only `name_row`, which folds one row of a row-wise kernel."""
     state = [node.dtype for node in reducer.map]
-    states = {
-        state_name(side, k): load(f"{side}.part{k}", dtype)
-        for side in ("a", "b", "acc")
-        for k, dtype in enumerate(state)
-    }
+    states = _state_reads(state)
     elements = {o.name: load(f"{o.pointer}[i]", o.dtype) for o in signature.operands}
-    returning = f"return ({name}_state){{{{{{all}}}}}};"
+    returning = _returning(name)
     storing = " ".join(f"out{k}[i] = {{{k}}};" for k in range(len(reducer.outputs)))
     widest = max(dtype.size for dtype in state)
     lanes = _LANE_BYTES // min(max(widest, 4), 8) if reducer.commutative else 0

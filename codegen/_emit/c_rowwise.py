@@ -1,7 +1,7 @@
 """The C function of a row-wise program. It takes one row, in passes.
 
-Each pass is a pointwise loop, and then the folds of what that loop stored. To later passes,
-a fold's result is a scalar. The row and its buffers stay in cache throughout.
+Each pass is a pointwise loop, and then the folds and scans of what that loop stored. To later
+passes, a fold's result is a scalar. The row and its buffers stay in cache throughout.
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ from .._ir import graph
 from .._ir.folds import Fold
 from .._ir.graph import Node
 from .._ir.reductions import COUNT, INDEX, Reducer
+from .._ir.scans import Running
 from .._plan.plans import Rows
 from . import c_pointwise, c_reduction
 from .c_expressions import Block, find_faults, load
@@ -23,15 +24,18 @@ _WORTH_KEEPING = 4  # the cost, in additions, from which a value is stored inste
 
 
 def _depths(nodes: Sequence[Node]) -> dict[Node, int]:
-    """How many folds, one after another, each node waits for."""
+    """How many folds, scans and shifts, one after another, each node waits for."""
     depths: dict[Node, int] = {}
     for node in nodes:
-        depths[node] = max((depths[arg] for arg in node.args), default=0) + (node.op == "fold")
+        depths[node] = max((depths[arg] for arg in node.args), default=0) + (
+            node.op in graph.ACROSS_ROW
+        )
     return depths
 
 
-def _states(fold: Node) -> tuple[Node, ...]:
-    return fold.args[: len(fold.detail.identity)]
+def _states(node: Node) -> tuple[Node, ...]:
+    """The arguments that a fold, a scan or a shift needs as arrays."""
+    return node.args[: 1 if node.op == "shift" else len(node.detail.combine)]
 
 
 class RowWriter:
@@ -40,8 +44,9 @@ class RowWriter:
         self._reads = {COUNT.detail: "n", INDEX.detail: "i", **signature.scalars}
         self._known: dict[Node, Node] = {}  # the input that stands for each computed node
         self._arrays: dict[Node, str] = {}  # the pointer to each node whose row is in memory
-        self._functions: dict[Fold, tuple[str, str]] = {}
+        self._functions: dict[Fold | Running, tuple[str, str]] = {}
         self._lines: list[str] = []
+        self._spare: list[tuple[Node, str]] = []  # outputs that only the last pass writes
         self.scratch = 0  # bytes per element
 
     def _learn(self, node: Node, place: str, varies: bool) -> None:
@@ -66,6 +71,15 @@ class RowWriter:
         )
         self.scratch += node.dtype.size
         return pointer
+
+    def _home(self, node: Node) -> str:
+        """An output serves as a buffer until it is written. Fetching its memory then overlaps with
+        the arithmetic of an earlier pass."""
+        for index, (output, pointer) in enumerate(self._spare):
+            if output.dtype is node.dtype:
+                del self._spare[index]
+                return pointer
+        return self._buffer(node)
 
     def _store(self, targets: list[tuple[Node, str]]) -> None:
         if not targets:
@@ -114,6 +128,50 @@ class RowWriter:
                 )
             self._learn(node, f"{totals[function, data]}.part{node.detail.component}", varies=False)
 
+    def _scan(self, scans: Sequence[Node], outputs: dict[Node, str]) -> None:
+        for node in scans:
+            if node in self._known:
+                continue
+            running: Running = node.detail._replace(component=0)
+            if running not in self._functions:
+                name = f"{self._name}_{len(self._functions)}"
+                self._functions[running] = (
+                    name,
+                    c_reduction.scan_functions(name, self._signature, running, self._scalar_count),
+                )
+            states = _states(node)
+            parts = [
+                graph.make("scan", state.type, node.args, running._replace(component=k))
+                for k, state in enumerate(states)
+            ]
+            results = [outputs.get(part) or self._buffer(part) for part in parts]
+            arrays = [
+                *results,
+                *(self._arrays[state] for state in states),
+                *map(self._buffer, parts),
+            ]
+            function = (
+                f"{self._functions[running][0]}_{'backwards' if running.reverse else 'forwards'}"
+            )
+            self._lines.append(f"faults |= {function}({', '.join(arrays)}, scalars, n);")
+            for part, pointer in zip(parts, results, strict=True):
+                self._arrays[part] = pointer
+                self._learn(part, f"{pointer}[i]", varies=True)
+
+    def _shift(self, node: Node) -> None:
+        source, target = self._arrays[node.args[0]], self._buffer(node)
+        block = Block(self._reads)
+        (first,) = block.values([node.args[1]])
+        moved = f"{target}, {source} + 1" if node.detail.reverse else f"{target} + 1, {source}"
+        lines = [
+            *block.lines,
+            f"{target}[{'n - 1' if node.detail.reverse else 0}] = {first};",
+            f"pyops_store_block({moved}, (n - 1) * sizeof *{target});",
+        ]
+        self._lines += ["if (n > 0) {", *indented(lines), "}"]
+        self._arrays[node] = target
+        self._learn(node, f"{target}[i]", varies=True)
+
     def _worth_keeping(self, now: Sequence[Node], later: Sequence[Node]) -> list[Node]:
         computed = set(graph.walk(now, self._known))
         shared = (
@@ -127,22 +185,35 @@ class RowWriter:
 
     def _passes(self, program: Rows, nodes: Sequence[Node]) -> None:
         depths = _depths(nodes)
-        folds = [node for node in nodes if node.op == "fold"]
+        last = max(depths.values())
+        across = [node for node in nodes if node.op in graph.ACROSS_ROW]
         outputs = [
             (node, f"result{k}") for k, node in enumerate(program.outputs) if not program.per_row[k]
         ]
-        for depth in range(max(depths.values()) + 1):
-            ready = [fold for fold in folds if depths[fold] == depth + 1]
-            targets = [(node, pointer) for node, pointer in outputs if depths[node] == depth]
-            states = [state for fold in ready for state in _states(fold)]
-            later = [node for node in program.outputs if depths[node] > depth]
-            needed = states + self._worth_keeping([*states, *(node for node, _ in targets)], later)
-            stored = {*self._arrays, *(node for node, _ in targets)}
-            targets += [
-                (node, self._buffer(node)) for node in dict.fromkeys(needed) if node not in stored
+        self._spare = [
+            (node, pointer)
+            for node, pointer in outputs
+            if depths[node] == last and node.op != "scan"
+        ]
+        for depth in range(last + 1):
+            ready = [node for node in across if depths[node] == depth + 1]
+            due = (output for output in outputs if depths[output[0]] == depth)
+            targets = [
+                (node, pointer) for node, pointer in due if self._arrays.get(node) != pointer
             ]
+            states = [state for node in ready for state in _states(node)]
+            later = [node for node in program.outputs if depths[node] > depth]
+            kept = self._worth_keeping([*states, *(node for node, _ in targets)], later)
+            stored = {*self._arrays, *(node for node, _ in targets)}
+            for node in dict.fromkeys(states + kept):
+                if node not in stored:
+                    targets.append((node, self._home(node) if node in kept else self._buffer(node)))
             self._store(targets)
-            self._fold(ready)
+            self._fold([node for node in ready if node.op == "fold"])
+            self._scan([node for node in ready if node.op == "scan"], dict(outputs))
+            for node in ready:
+                if node.op == "shift":
+                    self._shift(node)
 
     def definition(self, program: Rows) -> str:
         nodes = graph.walk(program.outputs)

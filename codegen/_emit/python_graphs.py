@@ -57,6 +57,12 @@ class _Renderer:
         row = f"_grads[0], {self._inputs[ROW.name]}"
         if node.op == "fold":
             return f"_row_sum({row}, {self._names[node.args[0]]})"
+        names = [self._names[arg] for arg in node.args]
+        if node.op == "shift":
+            return f"_row_shift({row}, {', '.join(names)}, {node.detail.reverse})"
+        if node.op == "scan":
+            decay = names[0] if len(names) > 1 else "1"
+            return f"_row_recurrence({row}, {decay}, {names[-1]}, {node.detail.reverse})"
         callee: Callee = node.detail
         arguments = callee.arguments(node.args)
         values = (

@@ -84,7 +84,7 @@ def node_class(pack: Pack, operator: Operator, case: Case) -> str:
         if gradient.fused.selects and len(promoted) > 1:
             bases, attributes["_promoted_positions"] = ["_SelectingNode"], repr(promoted)
     if isinstance(operator.body, Reduction | Rowwise):
-        bases.insert(0, "_RowNode" if isinstance(operator.body, Rowwise) else "_ReductionNode")
+        bases.insert(0, "_RowNode" if operator.along_rows else "_ReductionNode")
         uses_index = any(read & {"index", "_index"} for read in gradient.reads)
         attributes |= {
             "_operand_positions": repr(

@@ -24,6 +24,7 @@ from .model import (
     Pointwise,
     Reduction,
     Rowwise,
+    Scan,
     View,
 )
 from .parameters import read_dtypes
@@ -60,20 +61,44 @@ def _pointwise(value: Value, context: Context) -> Pointwise:
     return Pointwise(read_formula(value))
 
 
-def _reduction(value: Value, context: Context) -> Reduction:
+def _steps(
+    value: Value, *options: str
+) -> tuple[Mapping, tuple[Formula, Formula, Formula | None, Formula | None]]:
+    """The keys, and the formulas that reductions and scans share."""
     keys = document.mapping(value, "`identity` and `combine`")
-    keys.allow(("identity", "combine", "map", "finish", "commutative", "allow_empty", "empty_dim"))
-    optional = {
-        name: read_formula(keys.values[name]) for name in ("map", "finish") if name in keys.values
-    }
+    keys.allow(("identity", "combine", "map", "finish", *options))
+    identity, combine = (read_formula(keys.require(name)) for name in ("identity", "combine"))
+    map_, finish = (
+        read_formula(keys.values[name]) if name in keys.values else None
+        for name in ("map", "finish")
+    )
+    return keys, (identity, combine, map_, finish)
+
+
+def _reduction(value: Value, context: Context) -> Reduction:
+    keys, formulas = _steps(value, "commutative", "allow_empty", "empty_dim")
     return Reduction(
-        identity=read_formula(keys.require("identity")),
-        combine=read_formula(keys.require("combine")),
-        map=optional.get("map"),
-        finish=optional.get("finish"),
+        *formulas,
         commutative=keys.flag("commutative"),
         allow_empty=keys.flag("allow_empty", default=True),
         empty_dim_is_all=keys.word("empty_dim", ("everything", "nothing")) == "everything",
+    )
+
+
+def _scan(value: Value, context: Context) -> Scan:
+    keys, formulas = _steps(value, "reverse", "sequential")
+    for parameter in context.parameters:
+        if parameter.name == "keepdim" or (
+            parameter.name == "dim" and (parameter.optional or parameter.kinds != ("int",))
+        ):
+            raise SourceError(parameter.position, "a scan runs along one `int dim`, and keeps it")
+    return Scan(
+        *formulas,
+        commutative=False,
+        allow_empty=True,
+        empty_dim_is_all=True,
+        reverse=keys.flag("reverse"),
+        sequential=keys.flag("sequential"),
     )
 
 
@@ -154,6 +179,7 @@ def _native(value: Value, context: Context) -> Native:
 READERS: dict[str, Callable[[Value, Context], Body]] = {
     "pointwise": _pointwise,
     "reduction": _reduction,
+    "scan": _scan,
     "rowwise": _rowwise,
     "view": _view,
     "composite": _composite,

@@ -98,6 +98,14 @@ class Reduction:
 
 
 @dataclass(frozen=True)
+class Scan(Reduction):
+    """A reduction that gives its result after every element."""
+
+    reverse: bool
+    sequential: bool
+
+
+@dataclass(frozen=True)
 class Rowwise:
     formula: Formula
 
@@ -202,6 +210,11 @@ class Operator:
         """The argument that the method and in-place forms are called on."""
         candidates = [p for p in self.tensors if p.name == "self" or p is self.parameters[0]]
         return candidates[-1] if candidates and not candidates[-1].keyword_only else None
+
+    @property
+    def along_rows(self) -> bool:
+        """Whether its kernels take one row at a time."""
+        return isinstance(self.body, Rowwise | Scan)
 
     @property
     def returns_view(self) -> bool:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from .._diagnostics import SourceError, suggestion
 from .._dtypes import BOOL, FLOAT64, INT64, UINT64, WIDEST, DType, Kind
 from .._front.code import Code
-from .._front.model import Operator, Pack, Parameter, Pointwise, Reduction, Rowwise
+from .._front.model import Operator, Pack, Parameter, Pointwise, Reduction, Rowwise, Scan
 from . import algebra
 from .algebra import TypingError
 from .cases import Answers
@@ -46,7 +46,7 @@ class Callee(NamedTuple):
 
 def is_inlinable(operator: Operator, along_rows: bool) -> bool:
     if isinstance(operator.body, Reduction | Rowwise):
-        return along_rows
+        return along_rows and not isinstance(operator.body, Scan)
     return isinstance(operator.body, Pointwise) and not operator.mutated
 
 

@@ -9,9 +9,21 @@ from .._dtypes import DType
 
 Number = bool | int | float | complex
 Op = Literal[
-    "input", "constant", "cast", "select", "primitive", "call", "detach", "gate", "fold", "row_call"
+    "input",
+    "constant",
+    "cast",
+    "select",
+    "primitive",
+    "call",
+    "detach",
+    "gate",
+    "fold",
+    "row_call",
+    "scan",
+    "shift",
 ]
-ACROSS_ROW = ("fold", "row_call")  # the operations that read their arguments along the whole row
+# The operations that read their arguments along the whole row.
+ACROSS_ROW = ("fold", "row_call", "scan", "shift")
 
 
 class Type(NamedTuple):
@@ -27,7 +39,7 @@ class Node:
     `detail` is an input's name, a constant's value, a `Primitive` or a `Callee`. A `gate` has the
     value of its second argument, and passes a gradient on only where its first is true. A node is
     `uniform` if it is the same for every element, and `varies` if it can differ within a row. A
-    `fold` has a `Fold`, and a `row_call` calls a reduction or a row-wise operator.
+    `row_call` calls a reduction or a row-wise operator. See folds.py and scans.py for the rest.
     """
 
     __slots__ = ("args", "detail", "op", "type", "uniform", "varies")

@@ -5,13 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from .._dtypes import DType
-from .._front.model import Operator, Pack, Reduction, Rowwise
+from .._front.model import Operator, Pack, Reduction, Rowwise, Scan
 from .._ir.calls import Elaborator
 from .._ir.cases import Answers
 from .._ir.evaluate import Scope
 from .._ir.graph import Type
 from .._ir.reductions import Reducer, ReductionTyper
 from .._ir.rows import RowElaborator
+from .._ir.scans import scan_outputs
 from . import arguments
 from .plans import Loop, Program, Rows
 
@@ -24,6 +25,7 @@ class Forward:
     common: DType
     scope: Scope
     program: Loop | Rows | Reducer
+    steps: Reducer | None = None  # of a scan
 
     def lowered(self) -> Program:
         lower, program = self.elaborator.lower, self.program
@@ -40,6 +42,10 @@ def elaborate(pack: Pack, operator: Operator, answers: Answers, common: DType) -
     along_rows = isinstance(operator.body, Rowwise)
     elaborator = (RowElaborator if along_rows else Elaborator)(pack, answers, common)
     scope = arguments.scope(operator, common, elaborator)
+    if isinstance(operator.body, Scan):
+        steps = ReductionTyper(operator, elaborator, common, scope).reducer()
+        outputs = scan_outputs(elaborator, steps, operator.body)
+        return Forward(elaborator, common, scope, Rows(outputs, (False,) * len(outputs)), steps)
     if isinstance(operator.body, Reduction):
         return Forward(
             elaborator,

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from .._diagnostics import SourceError
 from .._dtypes import DType, Kind
-from .._front.model import Composite, Operator, Pack, Parameter, Reduction, Rowwise
+from .._front.model import Composite, Operator, Pack, Parameter, Reduction, Rowwise, Scan
 from .._front.schema import Return
 from .._ir import algebra, graph
 from .._ir.algebra import TypingError
@@ -16,6 +16,7 @@ from .._ir.differentiate import apply_entry, differentiate, gradient_scope
 from .._ir.graph import Node, Type
 from .._ir.properties import only_selects
 from .._ir.reductions import COUNT, INDEX, Reducer, state_inputs, state_name
+from .._ir.scans import differentiate_scan
 from . import arguments, python_code
 from .forward import Forward
 from .plans import FusedGradient, Gradient, Kernel, Loop, Plan, Role, Rows, Slot
@@ -104,6 +105,15 @@ def _gradients(
     inputs = [arguments.operand(parameter, forward.common, elaborator) for parameter in parameters]
     if operator.derivative is None:
         try:
+            if forward.steps and isinstance(operator.body, Scan):
+                acc = state_inputs("acc", forward.steps.map)
+                if (
+                    operator.body.finish is None
+                ):  # the results are the states, and need no recomputing
+                    acc = tuple(graph.element(result_name(k), n.dtype) for k, n in enumerate(acc))
+                return differentiate_scan(
+                    elaborator, forward.steps, operator.body, acc, grads, inputs
+                )
             if isinstance(program, Reducer):
                 return _derive_reduction(forward, program, grads, inputs)
             return differentiate(elaborator, program.outputs, grads, inputs)
@@ -155,7 +165,7 @@ def _kernel(
     symbol: str, operator: Operator, slots: Sequence[Slot], outputs: dict[DType, tuple[Node, ...]]
 ) -> Kernel:
     read = graph.input_names(node for nodes in outputs.values() for node in nodes)
-    along_rows = isinstance(operator.body, Rowwise)
+    along_rows = operator.along_rows
     if along_rows:
         read |= {"dim"}
     # The gradients always take part, since they give the results their shape.
@@ -239,8 +249,8 @@ def plan_fused_gradient(
     state = None
     if not isinstance(program := forwards[0].program, Loop):
         slots += [Slot(COUNT.detail, Role.CONSTANT), Slot(INDEX.detail, Role.OPERAND)]
-    if isinstance(program, Reducer):
-        accumulators = [state_name("acc", k) for k in range(len(program.map))]
+    if steps := program if isinstance(program, Reducer) else forwards[0].steps:
+        accumulators = [state_name("acc", k) for k in range(len(steps.map))]
         if any(name in read for read in reads for name in accumulators):
             state = plan_helper(_state_operator(operator, symbol, len(accumulators)))
             slots += [Slot(name, Role.OPERAND) for name in accumulators]

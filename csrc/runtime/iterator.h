@@ -44,6 +44,14 @@ typedef struct {
     char *base;
 } pyops_elements;
 
+/* A rectangle of elements on one side of a move. Steps are in bytes. */
+typedef struct {
+    char *data;
+    int64_t step, row_step;
+} pyops_grid;
+
+void pyops_move(pyops_grid to, pyops_grid from, int64_t rows, int64_t n, int64_t size);
+
 /* Copy elements [begin, begin + n) to or from a contiguous buffer of another dtype. */
 void pyops_gather(pyops_elements from, int64_t begin, int64_t n, void *buffer, int dtype);
 void pyops_scatter(pyops_elements to, int64_t begin, int64_t n, const void *buffer, int dtype);

@@ -26,13 +26,23 @@ static char *row_start(const plan *p, int tensor, int64_t index) {
 
 static void transfer(const plan *p, int tensor, int64_t first, int64_t rows, char *buffer) {
     const stream *s = &p->streams[tensor];
+    const bool is_input = tensor < p->launch->operand_count;
+    if (s->staged && rows > 1 && !s->per_row && p->row.ndim == 1 &&
+        p->launch->operands[tensor]->dtype == s->dtype) {
+        const pyops_grid strided = {row_start(p, tensor, first), p->rows.steps[tensor][0],
+                                    p->row.steps[tensor][0]};
+        const pyops_grid packed = {buffer + s->offset, s->pitch, s->size};
+        pyops_move(is_input ? packed : strided, is_input ? strided : packed, p->row.count, rows,
+                   s->size);
+        return;
+    }
     const int64_t n = s->per_row ? 1 : p->row.count, stretch = rows > 1 ? STRETCH : n;
     for (int64_t begin = 0; s->staged && begin < n; begin += stretch) {
         for (int64_t k = 0; k < rows; k++) {
             const pyops_elements elements = {&p->row, tensor, p->launch->operands[tensor]->dtype,
                                              row_start(p, tensor, first + k)};
             char *at = buffer + s->offset + k * s->pitch + begin * s->size;
-            if (tensor < p->launch->operand_count)
+            if (is_input)
                 pyops_gather(elements, begin, PYOPS_MIN(stretch, n - begin), at, s->dtype);
             else
                 pyops_scatter(elements, begin, PYOPS_MIN(stretch, n - begin), at, s->dtype);
@@ -50,6 +60,7 @@ static int run_rows(void *context, int64_t begin, int64_t end) {
     int faults = 0;
     for (int64_t rows; begin < end; begin += rows) {
         rows = PYOPS_MIN(p->tile, end - begin);
+        if (rows > 1) rows = PYOPS_MIN(rows, p->rows.sizes[0] - begin % p->rows.sizes[0]);
         for (int i = 0; i < inputs; i++) transfer(p, i, begin, rows, buffer);
         for (int64_t k = 0; k < rows; k++) {
             for (int i = 0; i < count; i++) {

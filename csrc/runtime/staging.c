@@ -5,15 +5,9 @@
 
 enum { CAST_BLOCK = 256, WIDEST = 16 };
 
-/* A rectangle of elements on one side of a move. Steps are in bytes. */
-typedef struct {
-    char *data;
-    int64_t step, row_step;
-} grid;
-
 /* With `size` a constant, each memcpy becomes one load and one store. */
-static inline __attribute__((always_inline)) void move_sized(grid to, grid from, int64_t rows,
-                                                             int64_t n, int64_t size) {
+static inline __attribute__((always_inline)) void
+move_sized(pyops_grid to, pyops_grid from, int64_t rows, int64_t n, int64_t size) {
     for (; rows > 0; rows--, to.data += to.row_step, from.data += from.row_step) {
         if (to.step == size && from.step == 0) {
             char value[WIDEST];
@@ -28,7 +22,7 @@ static inline __attribute__((always_inline)) void move_sized(grid to, grid from,
     }
 }
 
-static void move(grid to, grid from, int64_t rows, int64_t n, int64_t size) {
+void pyops_move(pyops_grid to, pyops_grid from, int64_t rows, int64_t n, int64_t size) {
     switch (size) {
     case 1:
         move_sized(to, from, rows, n, 1);
@@ -59,10 +53,11 @@ static void transfer(pyops_elements elements, int64_t begin, int64_t n, char *bu
         int64_t rows = 1;
         if (length == row && n >= 2 * row)
             rows = PYOPS_MIN(n / row, space->sizes[1] - begin / row % space->sizes[1]);
-        const grid strided = {elements.base + pyops_space_offset(space, elements.tensor, begin),
-                              steps[0], rows > 1 ? steps[1] : 0};
-        const grid packed = {buffer, size, length * size};
-        move(to_buffer ? packed : strided, to_buffer ? strided : packed, rows, length, size);
+        const pyops_grid strided = {elements.base +
+                                        pyops_space_offset(space, elements.tensor, begin),
+                                    steps[0], rows > 1 ? steps[1] : 0};
+        const pyops_grid packed = {buffer, size, length * size};
+        pyops_move(to_buffer ? packed : strided, to_buffer ? strided : packed, rows, length, size);
         begin += rows * length;
         n -= rows * length;
         buffer += rows * length * size;

@@ -124,3 +124,14 @@ def row_call(
         return result
     dims = _geometry.wrap_dims((dim,) if isinstance(dim, int) else dim, model.ndim)
     return result.reshape([1 if d in dims else size for d, size in enumerate(model._sizes)])
+
+
+def row_shift(model: Tensor, dim: int, value: Tensor, first: Tensor, reverse: bool) -> Tensor:
+    return pyops._shift(value.expand(model._sizes), first, dim, reverse)
+
+
+def row_recurrence(
+    model: Tensor, dim: int, decay: Tensor | int, drive: Tensor, reverse: bool
+) -> Tensor:
+    recurrence = pyops._reverse_recurrence if reverse else pyops._recurrence
+    return recurrence(as_tensor(decay, drive.dtype), drive.expand(model._sizes), dim)

@@ -26,6 +26,8 @@ from pyops._calls.formulas import (
     or_builtin as _or_builtin,
     pointwise as _pointwise,
     row_call as _row_call,
+    row_recurrence as _row_recurrence,
+    row_shift as _row_shift,
     row_sum as _row_sum,
 )
 from pyops._calls.helpers import (
@@ -103,6 +105,8 @@ __all__ = [
     "_require_dtypes",
     "_result_tuple",
     "_row_call",
+    "_row_recurrence",
+    "_row_shift",
     "_row_sum",
     "_staticmethod",
     "_str",

@@ -147,6 +147,33 @@ FORMULAS = [
     ("unknown name `self`", reduction(combine="a + ▸self")),
 ]
 BODIES = [
+    ("a rowwise formula can", formula("self - ▸mean(self)")),
+    ("leave out its `dim`", entry("rowwise: self - ▸mean(self, 0)")),
+    ("a composite can", entry("rowwise: self - ▸cumsum(self)")),
+    (
+        "hides the special name",
+        entry("rowwise: self * count", func="f(Tensor self, ▸int count) -> Tensor"),
+    ),
+    (
+        "one `int dim`",
+        entry(
+            "scan:",
+            "  identity: 0",
+            "  combine: a + b",
+            func="f(Tensor self, ▸int[1] dim) -> Tensor",
+        ),
+    ),
+    (
+        "in a cycle",
+        entry(
+            "scan:",
+            "  identity: 1, 0",
+            "  map: cos(self), sin(self)",
+            "  combine: a[0] * b[0] - a[1] * b[1], a[0] * b[1] + a[1] * b[0]",
+            "  finish: acc[0]",
+            func=f"▸{UNARY}",
+        ),
+    ),
     ("did you mean `exp`?", entry("composite: return ▸pyops.expp(self)")),
     ("did you mean `sizes`?", entry("view: ▸size = sizes[::-1]")),
     ("not its elements", formula("self", "checks:", "  - require: ▸self > 0", "    message: no")),

@@ -41,6 +41,7 @@ REFERENCES = {
     "softplus": lambda x: np.logaddexp(x, 0),
     "mean_square": lambda x: np.mean(x * x),
     "reverse_rows": lambda x: x[::-1],
+    "rms_scale": lambda x, w: x / np.sqrt(np.mean(x * x, -1, keepdims=True) + 1e-6) * w,
     "centre": lambda x: x - x.mean(-1, keepdims=True),
     "cross": lambda x, y: np.cross(x, y),
 }

@@ -39,6 +39,7 @@ TESTED_ONE_BY_ONE = {
     *("copy_", "fill_", "zero_"),  # test_writes_and_casts
     *("bool", "byte", "char", "short", "int", "long", "half", "bfloat16"),  # test_tensor_surface
     *("float", "double", "cfloat", "cdouble", "type_as", "cpu"),
+    *("cumsum", "cumprod", "logcumsumexp", "prod"),  # test_scans
     *("softmax", "log_softmax", "logsumexp"),  # test_softmax
     *("matmul", "mm"),  # test_matrix_products
     *("tensor", "as_tensor", "from_numpy", "arange", "rand", "randn", "manual_seed"),

@@ -28,6 +28,8 @@
 
 /* A longer row is halved, so that the error of its sum grows with the logarithm of its length. */
 #define PYOPS_FOLD_BLOCK 4096
+/* Up to this length, a scan goes one element at a time. */
+#define PYOPS_SHORT_SCAN 32
 
 /* A loop with a rare slow path checks for it once per this many elements. */
 #define PYOPS_RETRY_BLOCK 256
