@@ -31,6 +31,10 @@ def grad_name(index: int) -> str:
     return f"_grad{index}"
 
 
+def _summed_name(index: int) -> str:
+    return f"_summed{index}"
+
+
 def result_name(index: int) -> str:
     return f"_result{index}"
 
@@ -162,12 +166,16 @@ def _state_operator(operator: Operator, symbol: str, components: int) -> Operato
 
 
 def _kernel(
-    symbol: str, operator: Operator, slots: Sequence[Slot], outputs: dict[DType, tuple[Node, ...]]
+    symbol: str,
+    operator: Operator,
+    slots: Sequence[Slot],
+    group: tuple[int, ...],
+    outputs: dict[DType, tuple[Node, ...]],
 ) -> Kernel:
     read = graph.input_names(node for nodes in outputs.values() for node in nodes)
     along_rows = operator.along_rows
     if along_rows:
-        read |= {"dim"}
+        read |= {"dim", *map(_summed_name, group)}
     # The gradients always take part, since they give the results their shape.
     kept = [
         Slot(
@@ -258,6 +266,9 @@ def plan_fused_gradient(
                 read | {parameter.name for parameter in operator.tensors} for read in reads
             )
 
+    if operator.along_rows:
+        slots += [Slot(_summed_name(i), Role.SUMMED) for i in range(len(inputs))]
+
     def is_grad(node: Node) -> bool:
         return node.op == "input" and node.detail == grad_name(0) and len(outputs) == 1
 
@@ -273,6 +284,7 @@ def plan_fused_gradient(
             f"{symbol}_backward_{'_'.join(map(str, group))}",
             operator,
             every_slot,
+            group,
             {dtype: tuple(nodes[i] for i in group) for dtype, nodes in lowered.items()},
         )
         for group in groups

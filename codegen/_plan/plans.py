@@ -21,6 +21,7 @@ class Role(Enum):
     DTYPE = "DTYPE"
     DIMS = "DIMS"
     KEEPDIM = "KEEPDIM"
+    SUMMED = "SUMMED"
     OPAQUE = "OPAQUE"
 
 

@@ -100,6 +100,7 @@ static int take_scalar(const pyops_launch *launch, const pyops_parameter *parame
 
 static int take_arguments(pyops_launch *launch) {
     pyops_scalar *scalar = launch->scalars;
+    int output = 0;
     for (int i = 0; i < launch->kernel->parameter_count; i++) {
         const pyops_parameter *parameter = &launch->kernel->parameters[i];
         const pyops_tensor *argument = launch->arguments[i];
@@ -116,6 +117,10 @@ static int take_arguments(pyops_launch *launch) {
             break;
         case PYOPS_ROLE_KEEPDIM:
             launch->keepdim = argument && pyops_literal_value(argument).integer;
+            break;
+        case PYOPS_ROLE_SUMMED:
+            launch->summed |= (uint32_t)(argument && pyops_literal_value(argument).integer)
+                              << output++;
             break;
         default:
             break;
@@ -163,6 +168,7 @@ int pyops_call(const pyops_kernel *kernel, const pyops_tensor *const *arguments,
     launch.operand_count = 0;
     launch.dims = NULL;
     launch.keepdim = false;
+    launch.summed = 0;
     PYOPS_TRY(choose_variant(&launch));
     PYOPS_TRY(take_arguments(&launch));
 

@@ -13,7 +13,11 @@ typedef struct {
     pyops_scalar scalars[PYOPS_MAX_ARGUMENTS];
     const pyops_tensor *dims;
     bool keepdim;
+    uint32_t summed; /* one bit per output; see PYOPS_ROLE_SUMMED */
 } pyops_launch;
+
+/* The rows that are added up one after another, whatever the thread count. */
+enum { PYOPS_SUMMED_ROWS = 32 };
 
 int pyops_result_dtype(const pyops_launch *launch, int output);
 int pyops_broadcast_operands(const pyops_launch *launch, int *ndim, int64_t *shape);

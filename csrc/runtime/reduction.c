@@ -34,6 +34,19 @@ static int reduced_dims(const pyops_launch *launch, int ndim, uint64_t *mask) {
     return PYOPS_OK;
 }
 
+/* The sums stay in the dtype that they are computed in, since the caller goes on adding. */
+static pyops_tensor *empty_sums(const pyops_launch *launch, int output, int ndim,
+                                const int64_t *shape, uint64_t dims) {
+    int64_t sizes[PYOPS_MAX_DIMS + 1], rows = 1;
+    for (int d = 0; d < ndim; d++) {
+        sizes[d + 1] = dims >> d & 1 ? shape[d] : 1;
+        rows *= dims >> d & 1 ? 1 : shape[d];
+    }
+    sizes[0] = PYOPS_CEIL_DIV(rows, PYOPS_SUMMED_ROWS);
+    const int dtype = launch->variant->dtypes[launch->operand_count + output];
+    return pyops_empty(ndim + 1, sizes, NULL, dtype, launch->device);
+}
+
 int pyops_launch_reduction(pyops_launch *launch, pyops_tensor **outputs) {
     int ndim, result_ndim = 0;
     int64_t shape[PYOPS_MAX_DIMS], result_shape[PYOPS_MAX_DIMS], kept_strides[PYOPS_MAX_DIMS];
@@ -61,8 +74,11 @@ int pyops_launch_reduction(pyops_launch *launch, pyops_tensor **outputs) {
     bool has_results = false;
     for (int i = 0; i < launch->kernel->output_count; i++) {
         const bool reduced = reducer || launch->variant->per_row >> i & 1;
-        outputs[i] = pyops_empty(reduced ? result_ndim : ndim, reduced ? result_shape : shape, NULL,
-                                 pyops_result_dtype(launch, i), launch->device);
+        if (launch->summed >> i & 1)
+            outputs[i] = empty_sums(launch, i, ndim, shape, dims);
+        else
+            outputs[i] = pyops_empty(reduced ? result_ndim : ndim, reduced ? result_shape : shape,
+                                     NULL, pyops_result_dtype(launch, i), launch->device);
         if (!outputs[i]) return pyops_error_status();
         has_results |= outputs[i]->numel > 0;
         kept[i] = *outputs[i];

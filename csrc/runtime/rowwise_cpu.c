@@ -8,7 +8,7 @@ enum { TILE = 16, STRETCH = 64, LONGEST_TILED_ROW = 16384 };
 enum { TASK_COST = 49152, MAX_GRAIN = 16384, ALIGNMENT = 64 };
 
 typedef struct {
-    bool staged, per_row;
+    bool staged, per_row, summed;
     int dtype;
     int64_t size, offset, pitch; /* the last two place its rows in the buffer, in bytes */
 } stream;
@@ -18,6 +18,7 @@ typedef struct {
     pyops_space rows, row;
     stream streams[PYOPS_MAX_ARGUMENTS];
     int64_t tile, bytes;
+    int64_t block; /* the rows that one thread must take together */
 } plan;
 
 static char *row_start(const plan *p, int tensor, int64_t index) {
@@ -50,8 +51,23 @@ static void transfer(const plan *p, int tensor, int64_t first, int64_t rows, cha
     }
 }
 
+/* Adds a row to the sum of its block. A complex number counts as two reals. */
+static void add_row(const plan *p, int tensor, int64_t index, const char *row) {
+    const stream *s = &p->streams[tensor];
+    const int64_t bytes = p->row.count * s->size;
+    char *sum = (char *)p->launch->operands[tensor]->data + index / PYOPS_SUMMED_ROWS * bytes;
+    if (index % PYOPS_SUMMED_ROWS == 0)
+        __builtin_memcpy(sum, row, (size_t)bytes);
+    else if (s->dtype == PYOPS_FLOAT32 || s->dtype == PYOPS_COMPLEX64)
+        for (int64_t i = 0; i < bytes / 4; i++) ((float *)sum)[i] += ((const float *)row)[i];
+    else
+        for (int64_t i = 0; i < bytes / 8; i++) ((double *)sum)[i] += ((const double *)row)[i];
+}
+
 static int run_rows(void *context, int64_t begin, int64_t end) {
     const plan *p = context;
+    begin *= p->block;
+    end = PYOPS_MIN(end * p->block, p->rows.count);
     const int count = p->rows.tensors, inputs = p->launch->operand_count;
     char *buffer = pyops_allocate(p->bytes);
     if (!buffer) return pyops_error_status();
@@ -69,8 +85,11 @@ static int run_rows(void *context, int64_t begin, int64_t end) {
                 data[i] = in_place ? row_start(p, i, begin + k) : buffer + s->offset + k * s->pitch;
             }
             faults |= p->launch->variant->loop(data, p->launch->scalars, p->row.count);
+            for (int i = inputs; i < count; i++)
+                if (p->streams[i].summed) add_row(p, i, begin + k, data[i]);
         }
-        for (int i = inputs; i < count; i++) transfer(p, i, begin, rows, buffer);
+        for (int i = inputs; i < count; i++)
+            if (!p->streams[i].summed) transfer(p, i, begin, rows, buffer);
     }
     pyops_deallocate(buffer, p->bytes);
     return pyops_report_faults(faults);
@@ -84,6 +103,8 @@ static void choose_access(plan *p, int index) {
     if (s->dtype == PYOPS_UNREAD) return;
     s->size = pyops_dtypes[s->dtype].size;
     s->per_row = output >= 0 && launch->variant->per_row >> output & 1;
+    s->staged = s->summed = output >= 0 && launch->summed >> output & 1;
+    if (s->summed) return;
     const bool flat = s->per_row || pyops_space_is_flat(&p->row, index, s->size);
     s->staged = !flat || launch->operands[index]->dtype != s->dtype || !p->row.count;
     const int64_t step = p->row.steps[index][0];
@@ -96,8 +117,14 @@ int pyops_run_rowwise(const pyops_launch *launch, int ndim, const int64_t *shape
     plan p;
     p.launch = launch;
     p.tile = 1;
-    pyops_space_over(&p.rows, count, launch->operands, ndim, shape, ~dims, true);
-    pyops_space_over(&p.row, count, launch->operands, ndim, shape, dims, false);
+    p.block = launch->summed ? PYOPS_SUMMED_ROWS : 1;
+    const pyops_tensor *tensors[PYOPS_MAX_ARGUMENTS];
+    for (int i = 0; i < count; i++) {
+        const int output = i - launch->operand_count;
+        tensors[i] = output >= 0 && launch->summed >> output & 1 ? NULL : launch->operands[i];
+    }
+    pyops_space_over(&p.rows, count, tensors, ndim, shape, ~dims, true);
+    pyops_space_over(&p.row, count, tensors, ndim, shape, dims, false);
     if (p.row.count == 0) p.row.ndim = p.row.sizes[0] = 1;
     if (p.row.count > (int64_t)1 << 40)
         return pyops_fail(PYOPS_MEMORY_ERROR, "a row is too long to hold in memory");
@@ -114,5 +141,6 @@ int pyops_run_rowwise(const pyops_launch *launch, int ndim, const int64_t *shape
     }
     const int64_t share = PYOPS_MIN(MAX_GRAIN, TASK_COST / PYOPS_MAX(launch->variant->cost, 1));
     const int64_t grain = PYOPS_CEIL_DIV(share, PYOPS_MAX(p.row.count, 1));
-    return pyops_parallel_ranges(p.rows.count, PYOPS_MAX(grain, p.tile), run_rows, &p);
+    return pyops_parallel_ranges(PYOPS_CEIL_DIV(p.rows.count, p.block),
+                                 PYOPS_CEIL_DIV(PYOPS_MAX(grain, p.tile), p.block), run_rows, &p);
 }

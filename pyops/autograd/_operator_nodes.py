@@ -134,6 +134,9 @@ class ReductionNode(FormulaNode):
     def _spread(grad: Tensor, shape: tuple[int, ...]) -> Tensor:
         return grad
 
+    def _summed(self, kept: tuple[int, ...]) -> Sequence[bool]:
+        return ()
+
     def _accumulators(self, arguments: Sequence[Any]) -> Sequence[Tensor]:
         if (state := type(self)._state) is None:
             return ()
@@ -165,11 +168,13 @@ class ReductionNode(FormulaNode):
         if self._uses_index:
             index = pyops.arange(count, device=grads[0].device).view(reduced)
         acc = self._accumulators(arguments)
-        values = [*arguments, *restored(results), count, index, *restored(acc)]
+        values = [*arguments, *restored(results), count, index, *restored(acc), *self._summed(kept)]
         grads = [self._spread(grad, shape) for grad in restored(grads)]
         gradients = super()._gradients(grads, values, wanted, create_graph)
         return [
-            g.expand(_geometry.broadcast(g._sizes, shape)) if edge and isinstance(g, Tensor) else g
+            g.expand(_geometry.broadcast(g._sizes, shape))
+            if edge and isinstance(g, Tensor) and g.ndim <= len(shape)
+            else g
             for g, edge in zip(gradients, wanted, strict=True)
         ]
 
@@ -179,6 +184,19 @@ class RowNode(ReductionNode):
 
     __slots__ = ()
     _implied_dim = -1
+
+    def _summed(self, kept: tuple[int, ...]) -> Sequence[bool]:
+        """For a kernel: which inputs are the same in every row, as a weight vector is. It adds up
+        their gradients as it goes, instead of storing one for each row."""
+        if not isinstance(self, FusedNode):
+            return ()
+        shapes = (edge._output._sizes if edge else kept for edge in self._inputs)
+        many_rows = math.prod(kept) > 1
+        return [
+            many_rows
+            and all(1 in pair for pair in zip(reversed(shape), reversed(kept), strict=False))
+            for shape in shapes
+        ]
 
     @staticmethod
     def _spread(grad: Tensor, shape: tuple[int, ...]) -> Tensor:

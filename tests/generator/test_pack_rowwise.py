@@ -193,3 +193,26 @@ def test_keepdim_and_degenerate_shapes(ops):
 def test_the_sum_of_a_long_row_does_not_drift(ops):
     result = ops.centre(pyops.full((3_000_001,), 0.1), 0)
     assert result.abs().amax().item() <= 8 * np.spacing(np.float32(0.1))
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+@pytest.mark.parametrize(
+    ("dim", "weight_shape"), [(2, (33,)), (2, ()), (0, (67, 1, 1)), (2, (5, 33))]
+)
+def test_the_gradient_of_a_weight_over_many_rows(ops, dim, weight_shape, dtype):
+    x, grad = (normal(67, 5, 33, seed=seed).astype(dtype) for seed in range(2))
+    weight = pyops.ones(weight_shape, dtype=getattr(pyops, dtype), requires_grad=True)
+    wide = x.astype("float64")
+    terms = grad * wide / np.sqrt(np.mean(wide**2, dim, keepdims=True) + 1e-6)
+    padded = (1,) * (3 - len(weight_shape)) + weight_shape
+    axes = tuple(d for d in range(3) if padded[d] == 1)
+    want, scale = (part.sum(axes).reshape(weight_shape) for part in (terms, np.abs(terms)))
+    found, before = [], pyops.get_num_threads()
+    for threads in (1, 3):
+        pyops.set_num_threads(threads)
+        found += pyops.autograd.grad(
+            ops.rms_scale(pyops.tensor(x), weight, dim), weight, pyops.tensor(grad)
+        )
+    pyops.set_num_threads(before)
+    assert found[0].tolist() == found[1].tolist()
+    assert (np.abs(found[0].numpy() - want) <= 4 * np.finfo(dtype).eps * scale).all()

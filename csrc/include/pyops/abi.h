@@ -76,6 +76,9 @@ enum {
     PYOPS_ROLE_DTYPE,    /* if present, replaces the common dtype */
     PYOPS_ROLE_DIMS,
     PYOPS_ROLE_KEEPDIM,
+    /* One for each output of a row-wise kernel. If true, blocks of rows are added up, and the
+     * output holds their sums along a new first dimension. */
+    PYOPS_ROLE_SUMMED,
     PYOPS_ROLE_OPAQUE /* of no concern to the runtime, though a native kernel may read it */
 };
 
