@@ -14,6 +14,7 @@ ROOT = Path(__file__).resolve().parent
 sys.path.insert(0, str(ROOT))
 
 from codegen._build.builder import Options, build_checkout  # noqa: E402
+from codegen._build.installing import copy_build  # noqa: E402
 from codegen._diagnostics import BuildError  # noqa: E402
 
 
@@ -30,14 +31,8 @@ class BuildWithKernels(build_py):
             # Files of an earlier build would otherwise ride along.
             shutil.rmtree(package, ignore_errors=True)
         super().run()
-        if self.editable_mode:
-            return
-        skipped = shutil.ignore_patterns("__pycache__")
-        shutil.copytree(ROOT / "pyops" / "_generated", package / "_generated", ignore=skipped)
-        for folder in ("include", "kernels"):
-            shutil.copytree(ROOT / "csrc" / folder, package / "_sources" / "csrc" / folder)
-        for path in ROOT.glob("*.yaml"):
-            shutil.copy(path, package / "_sources")
+        if not self.editable_mode:
+            copy_build(ROOT, package)
 
 
 class BinaryDistribution(Distribution):

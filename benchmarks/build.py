@@ -1,4 +1,4 @@
-"""Times a clean build, two rebuilds and the import, in a copy of the tracked files."""
+"""Times a clean build, two rebuilds, the import and `load_pack`, in a copy of the tracked files."""
 
 import argparse
 import shutil
@@ -70,6 +70,23 @@ def time_imports(checkout: Path) -> tuple[float, float]:
     return median(ours for ours, _ in rounds), median(theirs for _, theirs in rounds)
 
 
+def time_pack_loads(checkout: Path) -> tuple[float, float]:
+    """The median seconds to load a one-operator pack: first, and then again in another process."""
+    script = (
+        "import os, sys, pyops; from time import perf_counter as now; "
+        "os.environ['PYOPS_CACHE_DIR'] = sys.argv[1]; "
+        "t = now(); ops = pyops.load_pack('pack'); print(now() - t); "
+        "assert ops.benchmark_gate(pyops.ones(()), pyops.zeros(())).item() == 0.5"
+    )
+    (checkout / "pack").mkdir()
+    (checkout / "pack" / "native_functions.yaml").write_text(NEW_ENTRY)
+    rounds = [
+        [float(run_python(checkout, "-c", script, f"cache{number}")) for _ in range(2)]
+        for number in range(IMPORT_ROUNDS)
+    ]
+    return median(first for first, _ in rounds), median(cached for _, cached in rounds)
+
+
 def main() -> None:
     argparse.ArgumentParser(prog="python -m benchmarks.build", description=__doc__).parse_args()
     with tempfile.TemporaryDirectory() as folder:
@@ -78,6 +95,7 @@ def main() -> None:
         declarations = checkout / "native_functions.yaml"
         clean = time_build(checkout, "x.frac().item() == -0.25")
         ours, numpy = time_imports(checkout)
+        first_load, cached_load = time_pack_loads(checkout)
         declarations.write_text(declarations.read_text() + NEW_ENTRY)
         appended = time_build(checkout, "pyops.benchmark_gate(x, x).item() < 0")
         declarations.write_text(with_edited_formula(declarations.read_text()))
@@ -88,13 +106,15 @@ def main() -> None:
         ("rebuild after adding an operator", appended, 5.0),
         ("rebuild after editing an operator", edited, 5.0),
         (f"`import pyops`, {ours / numpy:.2f}x `import numpy` (at most 2x)", ours, 2 * numpy),
+        ("first `load_pack` of a one-operator pack", first_load, 2.0),
+        ("cached `load_pack`", cached_load, 0.05),
     ]
     lines = [
         [name, report.duration(seconds), report.duration(limit), report.verdict(seconds <= limit)]
         for name, seconds, limit in results
     ]
     print(f"{machine.describe()}.")
-    print(f"Each build runs once; imports are medians of {IMPORT_ROUNDS} alternating runs.\n")
+    print(f"Each build runs once; imports and loads are medians of {IMPORT_ROUNDS} runs.\n")
     print(report.table(["work", "time", "at most", "met"], lines))
 
 

@@ -10,8 +10,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ._build import builder, sources
+from ._build.project import package_of
 from ._diagnostics import BuildError
-from ._front.packs import DERIVATIVES_FILE, OPERATORS_FILE, read_pack
+from ._front.packs import DERIVATIVES_FILE, OPERATORS_FILE
+from ._scaffold.writer import write_scaffold
 
 # The checkout that this file is in, unless pyops is installed as a copy.
 _HOME = Path(__file__).resolve().parents[1]
@@ -47,21 +49,24 @@ def _check(directory: Path) -> None:
     if _is_checkout(directory):
         checked = builder.check_checkout(directory)
     else:
-        # An installed copy carries the built-in YAML beside its generated code.
-        package = _HOME / "pyops" if _is_checkout(_HOME) else _HOME
-        builtin = read_pack(_HOME if _is_checkout(_HOME) else _HOME / "_sources", None)
-        checked = sources.check_pack(read_pack(directory, builtin), package)
+        checked = sources.check_against(directory, sources.BUILTIN)
     print(f"{len(checked.plan.plans)} operators, no errors")
 
 
 def _build(directory: Path, levels: str) -> None:
-    if not _is_checkout(directory):
-        raise BuildError(
-            f"{directory} is not a checkout of pyops, which is all that `pyops build` builds"
-        )
-    start = time.monotonic()
-    compiled = builder.build_checkout(directory, builder.Options(levels, _show_progress))
+    start, options = time.monotonic(), builder.Options(levels, _show_progress)
+    if _is_checkout(directory):
+        compiled = builder.build_checkout(directory, options)
+    else:
+        package, work = package_of(directory), directory / "build" / "pyops"
+        output = directory / package / "_generated" if package else None
+        compiled = builder.build_pack(directory, sources.BUILTIN, work, options, output).compiled
     print(f"built in {time.monotonic() - start:.1f} s; {compiled} C files compiled")
+
+
+def _new(directory: Path) -> None:
+    write_scaffold(directory)
+    print(f"created {directory}; its README.md says how to try it and install it")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -69,6 +74,8 @@ def _parser() -> argparse.ArgumentParser:
         prog="pyops", description="Tensor operators generated from YAML."
     )
     commands = parser.add_subparsers(dest="command", required=True)
+    new = commands.add_parser("new", help="scaffold a pack that pip can install")
+    new.add_argument("name", type=Path, metavar="NAME", help="the folder, which names the package")
     check = commands.add_parser("check", help="validate the YAML without compiling")
     build = commands.add_parser("build", help="regenerate, and compile only what changed")
     for command in (check, build):
@@ -86,6 +93,9 @@ def _parser() -> argparse.ArgumentParser:
 def main(arguments: Sequence[str]) -> int:
     options = _parser().parse_args(arguments)
     try:
+        if options.command == "new":
+            _new(options.name)
+            return 0
         directory = _choose_directory(options.directory)
         if _is_checkout(directory) and directory != _HOME:
             # A checkout's own generator and templates are the ones that must run.

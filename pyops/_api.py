@@ -41,6 +41,7 @@ from pyops._layout import (
     preserve_format,
     strided,
 )
+from pyops._packs import load_pack
 from pyops._printing import set_printoptions
 from pyops._settings import (
     empty_cache,
@@ -100,6 +101,7 @@ __all__ = [
     "is_grad_enabled",
     "is_tensor",
     "layout",
+    "load_pack",
     "long",
     "memory_allocated",
     "memory_cached",

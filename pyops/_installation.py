@@ -69,8 +69,13 @@ def _is_unchanged(path: str, built_from: list[Any] | None) -> bool:
     return bool(hashlib.sha256(Path(path).read_bytes()).hexdigest() == digest)
 
 
+def first_changed(root: Path, inputs: dict[str, Any]) -> str | None:
+    """The first of a manifest's inputs that is no longer what was built."""
+    changed = (name for name, was in inputs.items() if not _is_unchanged(f"{root}/{name}", was))
+    return next(changed, None)
+
+
 def require_current_build() -> None:
     inputs = read_manifest(GENERATED)["inputs"]
-    for name, built_from in inputs.items() if _IN_CHECKOUT else ():
-        if not _is_unchanged(f"{_ROOT}/{name}", built_from):
-            raise unusable(f"{name} has changed since pyops was built")
+    if _IN_CHECKOUT and (name := first_changed(_ROOT, inputs)):
+        raise unusable(f"{name} has changed since pyops was built")

@@ -23,11 +23,12 @@ PATH = str(_control.__file__)
 def choose_level(folder: Path) -> str:
     """The best instruction set that was built and that the CPU has, unless one is asked for."""
     built: list[str] = _installation.read_manifest(folder)["levels"]
+    subject = "pyops" if folder == _installation.GENERATED else "it"
     usable = [level for level in built if lib.pyops_cpu_supports(level.encode())]
     if not usable:
         raise ImportError(
-            f"pyops was built for {' and '.join(built)}, which this CPU cannot run. Build it again "
-            "on this machine, or with PYOPS_LEVELS=all for every CPU."
+            f"{subject} was built for {' and '.join(built)}, which this CPU cannot run. Build it "
+            "again on this machine, or with PYOPS_LEVELS=all for every CPU."
         )
     wanted = os.environ.get("PYOPS_USE_LEVEL") or usable[0]
     if wanted not in usable:
@@ -41,7 +42,10 @@ def open_kernels(folder: Path) -> Callable[[str], int]:
     """Returns a function from a kernel's symbol to its address, which is 0 if it is missing."""
     library = lib.pyops_open_kernels(os.fsencode(folder / f"kernels-{choose_level(folder)}.so"))
     if not library:
-        raise _installation.unusable(os.fsdecode(ffi.string(lib.pyops_error_message())))
+        problem = os.fsdecode(ffi.string(lib.pyops_error_message()))
+        if folder == _installation.GENERATED:
+            raise _installation.unusable(problem)
+        raise ImportError(problem)
 
     def address(symbol: str) -> int:
         found = lib.pyops_find_symbol(library, f"pyops_kernel_{symbol}".encode())

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import compileall
-import hashlib
 import json
 import py_compile
 import re
 import sys
 import sysconfig
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
@@ -18,10 +17,11 @@ from .._diagnostics import BuildError
 from .._emit import c_kernels, runtime_glue
 from .._front.model import Native
 from .._front.packs import DERIVATIVES_FILE, OPERATORS_FILE, read_pack
-from . import files
-from .compiler import Compiler, Unit
+from . import files, interface
+from .compiler import Compiler, Unit, receipt_of
 from .levels import choose_levels
-from .sources import Checked, check_pack
+from .project import package_of
+from .sources import Checked, check_against, check_pack
 
 MANIFEST = "manifest.json"
 _GCC_KERNEL_FLAGS = (
@@ -42,6 +42,13 @@ _GCC_KERNEL_FLAGS = (
 class Options:
     levels: str = "native"
     progress: Callable[[int, int], None] = lambda finished, total: None
+
+
+@dataclass(frozen=True)
+class Built:
+    folder: Path
+    compiled: int  # how many C files had to be compiled
+    included: dict[str, str]  # the checksums, by path, of what a pack's native C included
 
 
 def _includes(*folders: Path) -> tuple[str, ...]:
@@ -85,9 +92,11 @@ def _kernel_units(
         "-idirafter",
         str(checked.plan.pack.directory / "csrc"),
     )
+    pack = checked.plan.pack
+    native = {op.key for op in pack.operators if pack.builtin and isinstance(op.body, Native)}
     return {
         level: [
-            Unit(source, flags + level_flags, fingerprint)
+            Unit(source, flags + level_flags, fingerprint, source.stem in native)
             for source, fingerprint in sources.items()
         ]
         for level, level_flags in choose_levels(compiler, request).items()
@@ -136,17 +145,14 @@ def _runtime_units(root: Path, work: Path) -> list[Unit]:
     ]
 
 
-def _describe_inputs(root: Path) -> dict[str, tuple[int, int, str] | None]:
-    """What `import pyops` compares with the checkout, to notice that the build is stale."""
-    paths = [root / OPERATORS_FILE, root / DERIVATIVES_FILE]
-    paths += files.files_under(root / "csrc", ".c", ".h") + files.files_under(
-        root / "codegen", ".py", ".j2"
-    )
+def _describe_inputs(root: Path, others: Iterable[Path]) -> dict[str, tuple[int, int, str] | None]:
+    """What an import compares with the sources, to notice that the build is stale."""
+    paths = [root / OPERATORS_FILE, root / DERIVATIVES_FILE, *others]
     return {
         path.relative_to(root).as_posix(): (
             path.stat().st_mtime_ns,
             path.stat().st_size,
-            hashlib.sha256(path.read_bytes()).hexdigest(),
+            files.checksum(path),
         )
         if path.exists()
         else None
@@ -176,7 +182,7 @@ def _build(
     output: Path,
     options: Options,
     manifest: dict[str, object],
-) -> int:
+) -> Built:
     compiler = Compiler(work / "objects")
     libraries = _kernel_units(checked, root, compiler, work, options.levels)
     runtime = [] if checked.plan.pack.builtin else _runtime_units(root, work)
@@ -194,9 +200,11 @@ def _build(
         linked["_control.abi3.so"] = compiler.link("runtime", runtime, flags)
     contents: dict[str, str | bytes] = {"__init__.py": "", **checked.python_files}
     contents |= {name: library.read_bytes() for name, library in linked.items()}
-    _publish(output, contents, {"levels": list(libraries), **manifest})
-    files.remove_others(compiler.cache, {*map(compiler.object_of, units), *linked.values()})
-    return compiled
+    manifest = {"levels": list(libraries), "interface": interface.versions(root), **manifest}
+    _publish(output, contents, manifest)
+    current = {*map(compiler.object_of, units), *linked.values()}
+    files.remove_others(compiler.cache, {*current, *map(receipt_of, current)})
+    return Built(output, compiled, compiler.included_by(units))
 
 
 def check_checkout(root: Path) -> Checked:
@@ -207,8 +215,10 @@ def build_checkout(root: Path, options: Options) -> int:
     """Builds pyops in place, and returns how many files had to be compiled."""
     work = root / "build" / "pyops"
     with files.locked(work):
-        inputs = _describe_inputs(root)  # before reading them, so that an edit meanwhile is noticed
-        compiled = _build(
+        code = files.files_under(root / "csrc", ".c", ".h")
+        code += files.files_under(root / "codegen", ".py", ".j2")
+        inputs = _describe_inputs(root, code)  # first, so that an edit meanwhile is noticed
+        built = _build(
             check_checkout(root),
             root,
             work,
@@ -218,12 +228,20 @@ def build_checkout(root: Path, options: Options) -> int:
         )
         # As pip does for an installed copy: where Python may not write bytecode, imports are slow.
         compileall.compile_dir(root / "pyops", rx=re.compile(r"/_generated/[^/]*$"), quiet=2)
-    return compiled
+    return built.compiled
 
 
-def build_pack(directory: Path, root: Path, work: Path, options: Options) -> Path:
-    """Builds another pack against the checkout at `root`, and returns its package's folder."""
+def build_pack(
+    directory: Path, root: Path, work: Path, options: Options, output: Path | None = None
+) -> Built:
+    """Builds another pack against the built-in one at `root`, by default into `work`."""
     with files.locked(work):
-        checked = check_pack(read_pack(directory, read_pack(root, None)), root / "pyops")
-        _build(checked, root, work, work / "package", options, {})
-    return work / "package"
+        inputs = _describe_inputs(directory, files.files_under(directory / "csrc"))
+        checked = check_against(directory, root)
+        package = package_of(directory)
+        manifest: dict[str, object] = {
+            "inputs": inputs,
+            "package": package and package.as_posix(),
+            **interface.needs(checked),
+        }
+        return _build(checked, root, work, output or work / "package", options, manifest)

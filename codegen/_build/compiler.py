@@ -1,8 +1,10 @@
-"""Runs the C compiler. Outputs are named by a digest of all that affects them, so none is stale."""
+"""Runs the C compiler. Outputs are named by a digest of their inputs, and verified before reuse."""
 
 from __future__ import annotations
 
+import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -13,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .._diagnostics import BuildError
-from .files import digest
+from .files import checksum, digest, write
 
 # Contraction stays off so that a formula rounds as written, on every instruction set. Nobody reads
 # errno or the floating-point flags, and without that promise no branch would vectorise.
@@ -21,13 +23,15 @@ _FLAGS = (
     "-std=c11", "-fPIC", "-fvisibility=hidden", "-fno-math-errno", "-fno-trapping-math",
     "-ffp-contract=off", "-Wall", "-Wextra", "-Wno-unused-parameter",
 )  # fmt: skip
+_SEARCH_PATHS = ("CPATH", "C_INCLUDE_PATH", "LIBRARY_PATH")
 
 
 @dataclass(frozen=True)
 class Unit:
     source: Path
     flags: tuple[str, ...]
-    fingerprint: str  # of the source and of everything it includes
+    fingerprint: str  # of the source and of everything it is expected to include
+    includes_anything: bool = False  # an author's C, whose includes only the compiler can list
 
 
 def _words_of(variable: str) -> list[str]:
@@ -35,6 +39,26 @@ def _words_of(variable: str) -> list[str]:
         return shlex.split(os.environ.get(variable, ""))
     except ValueError as error:
         raise BuildError(f"{variable} cannot be split into words: {error}") from None
+
+
+def _prerequisites(rule: str) -> list[str]:
+    """The files in a rule that the compiler wrote for make."""
+    words = re.findall(r"(?:\\[ #]|\S)+", rule.partition(":")[2].replace("\\\n", " "))
+    return [os.path.abspath(re.sub(r"\\([ #])|\$(\$)", r"\1\2", word)) for word in words]
+
+
+def receipt_of(output: Path) -> Path:
+    """Holds the checksums of an output, and of included files that its name does not cover."""
+    return output.with_suffix(".json")
+
+
+def _is_intact(output: Path) -> bool:
+    try:
+        receipt = json.loads(receipt_of(output).read_bytes())
+        expected = {output: receipt["output"], **receipt["included"]}
+        return all(checksum(Path(path)) == value for path, value in expected.items())
+    except (OSError, ValueError, LookupError, TypeError):
+        return False
 
 
 class Compiler:
@@ -50,7 +74,11 @@ class Compiler:
             )
         self.cache = cache
         self._version = self.run(["--version"])
+        # A wrapper or a patched compiler can change while its version does not.
+        programs = filter(None, map(shutil.which, self.command))
+        self._programs = [checksum(Path(path)) for path in programs]
         self._user_flags = tuple(_words_of("CFLAGS"))
+        self._search_paths = [os.environ.get(name, "") for name in _SEARCH_PATHS]
         self.is_clang = "clang" in self._version
 
     def run(self, arguments: Sequence[str]) -> str:
@@ -67,13 +95,18 @@ class Compiler:
         return done.stdout
 
     def _output(self, stem: str, suffix: str, inputs: Sequence[str]) -> Path:
-        return self.cache / f"{stem}-{digest([self._version, *self.command, *inputs])[:20]}{suffix}"
+        name = digest([self._version, *self.command, *self._programs, *self._search_paths, *inputs])
+        return self.cache / f"{stem}-{name[:20]}{suffix}"
 
-    def _produce(self, output: Path, arguments: Sequence[str]) -> None:
+    def _produce(self, output: Path, arguments: Sequence[str], list_includes: bool = False) -> None:
         self.cache.mkdir(parents=True, exist_ok=True)
-        partial = output.with_suffix(".partial")
-        self.run([*arguments, "-o", str(partial)])
+        # The compiler of a killed build may still be writing to that build's file.
+        partial = output.with_suffix(f".{os.getpid()}.partial")
+        listing = ["-MD", "-MF", "-", "-MT", "object"] * list_includes
+        rule = self.run([*arguments, *listing, "-o", str(partial)])
+        included = {path: checksum(Path(path)) for path in _prerequisites(rule)[1:]}
         os.replace(partial, output)
+        write(receipt_of(output), json.dumps({"output": checksum(output), "included": included}))
 
     def _flags(self, unit: Unit) -> tuple[str, ...]:
         return (*_FLAGS, *unit.flags, *self._user_flags)
@@ -83,7 +116,7 @@ class Compiler:
 
     def compile(self, units: Sequence[Unit], progress: Callable[[int, int], None]) -> int:
         """Compiles the units that have no object yet, and returns how many those were."""
-        missing = [unit for unit in units if not self.object_of(unit).exists()]
+        missing = [unit for unit in units if not _is_intact(self.object_of(unit))]
         missing.sort(key=lambda unit: -unit.source.stat().st_size)
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         pool = ThreadPoolExecutor(cores)
@@ -93,6 +126,7 @@ class Compiler:
                     self._produce,
                     self.object_of(unit),
                     [*self._flags(unit), "-c", str(unit.source)],
+                    unit.includes_anything,
                 )
                 for unit in missing
             ]
@@ -102,6 +136,11 @@ class Compiler:
         finally:
             pool.shutdown(cancel_futures=True)
         return len(missing)
+
+    def included_by(self, units: Sequence[Unit]) -> dict[str, str]:
+        """The checksums, by path, of the files that the author's C included."""
+        receipts = (json.loads(receipt_of(self.object_of(unit)).read_bytes()) for unit in units)
+        return {path: value for receipt in receipts for path, value in receipt["included"].items()}
 
     def link(self, name: str, units: Sequence[Unit], flags: Sequence[str] = ()) -> Path:
         objects = [str(self.object_of(unit)) for unit in units]
@@ -113,7 +152,8 @@ class Compiler:
             *self._user_flags,
             *_words_of("LDFLAGS"),
         ]
-        library = self._output(name, ".so", arguments)
-        if not library.exists():
+        contents = [checksum(Path(path)) for path in objects]
+        library = self._output(name, ".so", [*arguments, *contents])
+        if not _is_intact(library):
             self._produce(library, arguments)
         return library

@@ -34,9 +34,13 @@ def remove_others(folder: Path, keep: Collection[Path]) -> None:
 def digest(parts: Iterable[str | bytes]) -> str:
     hasher = hashlib.sha256()
     for part in parts:
-        data = part.encode() if isinstance(part, str) else part
+        data = os.fsencode(part) if isinstance(part, str) else part
         hasher.update(f"{len(data)}:".encode() + data)
     return hasher.hexdigest()
+
+
+def checksum(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 def files_under(folder: Path, *suffixes: str) -> list[Path]:

@@ -91,18 +91,32 @@ def _definitions(binding: Binding) -> list[str]:
     return lines
 
 
-def stub_sources(bindings: list[Binding]) -> dict[str, str]:
-    """By file name: `functions.pyi`, `methods.pyi`, and one for each module."""
+def _stub_name(owner: str) -> str:
+    return {"": "functions", METHODS: "methods"}.get(owner) or f"module_{owner.replace('.', '__')}"
+
+
+def stub_sources(bindings: list[Binding], is_builtin: bool) -> dict[str, str]:
+    """By file name: `functions.pyi`, one for each module, and pyops's own `methods.pyi`."""
     owners: dict[str, list[Binding]] = {"": [], METHODS: []}
     for binding in bindings:
         owners.setdefault(binding.owner, []).append(binding)
-    names = {"": "functions", METHODS: "methods"}
+        parent = binding.owner
+        while parent := parent.rpartition(".")[0]:
+            owners.setdefault(parent, [])
     sources = {}
+    if not is_builtin:
+        del owners[METHODS]  # a stub cannot add to another package's class
+        sources["__init__.pyi"] = "from .functions import *\n"
     for owner, members in owners.items():
+        modules = {
+            other.rpartition(".")[2]: _stub_name(other)
+            for other in owners
+            if other not in ("", METHODS) and other.rpartition(".")[0] == owner
+        }
         operators = dict.fromkeys(
             op for binding in members for op in binding.overloads if has_named_results(op)
         )
-        sources[f"{names.get(owner) or 'module_' + owner.replace('.', '__')}.pyi"] = render(
+        sources[f"{_stub_name(owner)}.pyi"] = render(
             "stub.pyi",
             tuples={
                 op.key: [(result.name, _returned(result.type)) for result in op.schema.returns]
@@ -110,6 +124,7 @@ def stub_sources(bindings: list[Binding]) -> dict[str, str]:
             },
             methods=owner == METHODS,
             lines=[line for binding in members for line in _definitions(binding)],
-            exported=[binding.name for binding in members],
+            modules=modules,
+            exported=[*modules, *(binding.name for binding in members)],
         )
     return sources

@@ -144,7 +144,7 @@ class Dispatcher:
     def describe(self, function: Callable[..., Any]) -> Any:
         """Gives a binding the name, signature and docstring of a function written by hand."""
         is_method = self._owner == "Tensor"
-        function.__module__ = "pyops" if is_method else f"pyops.{self._owner}".rstrip(".")
+        function.__module__ = "pyops"  # until a function is published in its module
         function.__qualname__ = f"Tensor.{self._name}" if is_method else self._name
         paragraphs = []
         if self._form in ("call", "inplace"):

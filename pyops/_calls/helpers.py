@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import importlib
+import sys
 from collections import namedtuple
 from collections.abc import Callable
+from importlib.machinery import PathFinder
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from pyops import _dtype, _gate, _runtime, return_types
@@ -53,18 +56,26 @@ def untracked(body: Callable[..., Any], *values: Any) -> Any:
 
 
 def imported_on_use(reference: str, scope: dict[str, Any], name: str) -> Callable[..., Any]:
-    """A stand-in for `scope[name]` that replaces itself with the function of a dotted name."""
+    """A stand-in for `scope[name]` that replaces itself with the function of a dotted name.
+
+    A pack's own modules come before any others.
+    """
 
     def first_call(*values: Any) -> Any:
         module, _, function = reference.rpartition(".")
+        own = scope.get("_own_package")
+        if own and PathFinder.find_spec(module.partition(".")[0], sys.modules[own].__path__):
+            module = f"{own}.{module}"
         scope[name] = getattr(importlib.import_module(module), function)
         return scope[name](*values)
 
     return first_call
 
 
-def result_tuple(operator: str, fields: tuple[str, ...]) -> type:
+def result_tuple(operator: str, fields: tuple[str, ...], home: ModuleType = return_types) -> type:
     make: Callable[..., type] = namedtuple
-    cls = make(operator, fields, module=return_types.__name__)
-    vars(return_types).setdefault(operator, cls)
+    cls: type = make(operator, fields, module=home.__name__)
+    # Pickle finds a class by this name, which the operator's other overloads may have taken.
+    while vars(home).setdefault(cls.__qualname__, cls) is not cls:
+        cls.__qualname__ += f"_{'_'.join(fields)}"
     return cls

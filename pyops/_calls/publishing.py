@@ -47,16 +47,29 @@ def _submodule(package: ModuleType, path: str) -> ModuleType:
     return package
 
 
-def publish(generated: ModuleType, package: ModuleType) -> None:
+def methods_of(generated: ModuleType) -> dict[str, Any]:
+    namespace = generated._NAMESPACES.get(_METHODS)
+    return _bindings(namespace) if namespace else {}
+
+
+def publish_functions(generated: ModuleType, package: ModuleType) -> list[str]:
+    """Returns the names that the package gained."""
+    names = set()
     for owner, namespace in generated._NAMESPACES.items():
-        target = Tensor if owner == _METHODS else _submodule(package, owner)
-        for name, binding in _bindings(namespace).items():
-            setattr(target, name, binding)
+        if owner != _METHODS:
+            module = _submodule(package, owner)
+            for name, function in _bindings(namespace).items():
+                function.__module__ = module.__name__  # where pickle looks for it
+                setattr(module, name, function)
+                names.add(owner.partition(".")[0] or name)
+    return sorted(names)
 
 
 def publish_builtin_operators() -> list[str]:
     """Returns the names for `from pyops import *`, which leaves Python's built-ins alone."""
     generated = importlib.import_module("pyops._generated.operators")
-    publish(generated, pyops)
+    publish_functions(generated, pyops)
+    for name, method in methods_of(generated).items():
+        setattr(Tensor, name, method)
     names = {*_api.__all__, *_bindings(generated._NAMESPACES.get("", object))}
     return sorted(name for name in names - set(vars(builtins)) if not name.startswith("_"))

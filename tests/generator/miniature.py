@@ -1,19 +1,15 @@
 """Small packs, written to a folder and then checked, or built and imported."""
 
-import importlib.util
 import os
 import subprocess
 import sys
 import textwrap
 from pathlib import Path
-from types import ModuleType
 from unittest import mock
 
 import numpy as np
 
 import pyops
-from pyops._calls.publishing import publish
-from pyops.codegen._build.builder import Options, build_pack
 
 ROOT = Path(__file__).parents[2]
 
@@ -31,14 +27,9 @@ def write_pack(directory, operators, derivatives=None, sources=None):
 def load(directory, operators, derivatives=None, sources=None):
     """Builds the pack with warnings as errors, and returns a module of its functions."""
     write_pack(directory, operators, derivatives, sources)
-    with mock.patch.dict(os.environ, CFLAGS=f"-Werror {os.environ.get('CFLAGS', '')}"):
-        package = build_pack(directory, ROOT, directory / "build", Options())
-    spec = importlib.util.spec_from_file_location("operators", package / "operators.py")
-    generated = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(generated)
-    functions = ModuleType(f"pack_{directory.name}")
-    publish(generated, functions)
-    return functions
+    flags = f"-Werror {os.environ.get('CFLAGS', '')}"
+    with mock.patch.dict(os.environ, CFLAGS=flags, PYOPS_CACHE_DIR=str(directory / "build")):
+        return pyops.load_pack(directory)
 
 
 def run_python(*arguments, cwd=ROOT, **environment):

@@ -1,0 +1,1 @@
+"""The files that `pyops new` starts a pack with."""

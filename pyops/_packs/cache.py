@@ -1,0 +1,153 @@
+"""The cache of built packs. Only a miss imports the generator.
+
+Each pack's folder has a home in the cache, which holds:
+
+    work/       generated C and objects, so that an edit recompiles only what it changed
+    ENTRY/      one finished build. Different code never shares a path, which `dlopen` would confuse
+    KEY.json    the receipt for one state of the inputs: its entry, and checksums to verify
+
+The receipt is written last and verified on every load, so a killed or damaged build is a miss.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import importlib
+import json
+import os
+import shlex
+import shutil
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import pyops
+from pyops import _installation, _runtime
+
+_DECLARATIONS = ("native_functions.yaml", "derivatives.yaml", "derivatives.yml", "pyproject.toml")
+_VARIABLES = ("CFLAGS", "LDFLAGS", "CPATH", "C_INCLUDE_PATH", "LIBRARY_PATH")
+_KEPT_ENTRIES = 8
+
+
+def digest(*values: object) -> str:
+    return hashlib.sha256(json.dumps(values).encode()).hexdigest()[:20]
+
+
+def checksums(paths: Iterable[Path]) -> dict[str, str]:
+    files = (path for path in sorted(paths) if path.is_file())
+    return {str(path): hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
+
+
+def _root() -> Path:
+    if chosen := os.environ.get("PYOPS_CACHE_DIR"):
+        return Path(chosen).expanduser().absolute()
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "pyops"
+
+
+def _sources(folder: Path) -> Iterator[Path]:
+    yield from (folder / name for name in _DECLARATIONS)
+    yield from (path for path in (folder / "csrc").rglob("*") if not path.name.startswith("."))
+
+
+def _key(folder: Path, level: str) -> str:
+    # The inputs of pyops's own build are the generator, the headers and the built-in YAML.
+    inputs = _installation.read_manifest(_installation.GENERATED)["inputs"]
+    return digest(
+        checksums(_sources(folder)),
+        {name: described and described[-1] for name, described in inputs.items()},
+        [pyops.__version__, sys.version, level],
+        [os.environ.get(name, "") for name in _VARIABLES],
+    )
+
+
+def _compiler() -> str | None:
+    """Identifies the compiler without the cost of running it. None if there is none."""
+    try:
+        words = shlex.split(os.environ.get("CC", ""))
+    except ValueError:
+        return "unreadable"  # a miss, for the build to explain
+    for name in words[:1] or ("cc", "gcc", "clang"):
+        if first := shutil.which(name):
+            # In `ccache gcc`, both count.
+            programs = [first, *filter(None, map(shutil.which, words[1:]))]
+            statuses = {os.path.realpath(path): os.stat(path) for path in programs}
+            return digest(words, [(p, s.st_size, s.st_mtime_ns) for p, s in statuses.items()])
+    return None
+
+
+def _verified(receipt: Path, compiler: str | None) -> Path | None:
+    try:
+        recorded, seal = json.loads(receipt.read_bytes())
+        # With no compiler, what any compiler built earlier is better than an error.
+        if seal != digest(recorded) or compiler not in (None, recorded["compiler"]):
+            return None
+        entry: Path = receipt.parent / recorded["entry"]
+        expected = {str(entry / name): value for name, value in recorded["files"].items()}
+        expected |= recorded["included"]
+        return entry if checksums(map(Path, expected)) == expected else None
+    except (OSError, ValueError, TypeError):
+        return None
+
+
+def _prune(home: Path) -> None:
+    receipts = sorted(home.glob("*.json"), key=lambda path: -path.stat().st_mtime_ns)
+    for receipt in receipts[_KEPT_ENTRIES:]:
+        receipt.unlink()
+        for entry in home.glob(f"{receipt.stem}-*"):
+            shutil.rmtree(entry, ignore_errors=True)
+
+
+def _build(folder: Path, level: str, receipt: Path, compiler: str | None) -> None:
+    """Leaves no receipt if the pack was edited meanwhile."""
+    import py_compile
+
+    builder, files, sources = (
+        importlib.import_module(f"pyops.codegen._build.{name}")
+        for name in ("builder", "files", "sources")
+    )
+    home = receipt.parent
+    with files.locked(home):
+        if _verified(receipt, compiler):  # by the process that this one waited for
+            return
+        built = builder.build_pack(folder, sources.BUILTIN, home / "work", builder.Options(level))
+        if _key(folder, level) != receipt.stem:
+            return
+        receipt.unlink(missing_ok=True)
+        entry = home / f"{receipt.stem}-{digest(compiler, built.included)[:8]}"
+        shutil.rmtree(entry, ignore_errors=True)
+        shutil.copytree(built.folder, entry, ignore=shutil.ignore_patterns("__pycache__"))
+        # Unlike __pycache__, which Python rewrites as it sees fit, this file can be verified.
+        source = entry / "operators.py"
+        py_compile.compile(str(source), f"{source}c", doraise=True, optimize=0)
+        recorded = {
+            "entry": entry.name,
+            "compiler": compiler,
+            "files": {Path(path).name: value for path, value in checksums(entry.iterdir()).items()},
+            "included": built.included,
+        }
+        files.write(receipt, json.dumps([recorded, digest(recorded)]))
+        _prune(home)
+
+
+def entry_for(folder: Path) -> Path:
+    """The folder that holds the pack's build, which is made if need be."""
+    root, level, compiler = _root(), _runtime.choose_level(_installation.GENERATED), _compiler()
+    home = root / "packs" / f"{folder.name[:40]}-{digest(str(folder))}"
+    for builds_left in (3, 2, 1, 0):
+        receipt = home / f"{_key(folder, level)}.json"
+        if entry := _verified(receipt, compiler):
+            return entry
+        if not builds_left:
+            break
+        # The generator reads pyops's sources, which must still be those of the running build.
+        _installation.require_current_build()
+        diagnostics = importlib.import_module("pyops.codegen._diagnostics")
+        try:
+            root.mkdir(mode=0o700, parents=True, exist_ok=True)
+            _build(folder, level, receipt, compiler)
+        except diagnostics.BuildError as error:
+            raise RuntimeError(f"load_pack(): cannot build {folder}:\n{error}") from None
+        except OSError as error:
+            error.add_note(f"load_pack() builds in {root}; PYOPS_CACHE_DIR chooses another folder")
+            raise
+    raise RuntimeError(f"load_pack(): the files of {folder} kept changing while it was built")
