@@ -74,8 +74,9 @@ def imported_on_use(reference: str, scope: dict[str, Any], name: str) -> Callabl
 
 def result_tuple(operator: str, fields: tuple[str, ...], home: ModuleType = return_types) -> type:
     make: Callable[..., type] = namedtuple
-    cls: type = make(operator, fields, module=home.__name__)
+    cls = make(operator, fields, module=home.__name__)
     # Pickle finds a class by this name, which the operator's other overloads may have taken.
-    while vars(home).setdefault(cls.__qualname__, cls) is not cls:
+    while cls.__qualname__ in vars(home):
         cls.__qualname__ += f"_{'_'.join(fields)}"
+    setattr(home, cls.__qualname__, cls)
     return cls

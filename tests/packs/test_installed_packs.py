@@ -150,7 +150,7 @@ def test_pickles_load_in_a_process_that_has_not_imported_it(installed):
     [
         ("manifest.json", r'"C": \d+', '"C": 999', "of the C interface, and this is 999"),
         ("manifest.json", r'"Python": \d+', '"Python": 999', "Python interface, and this is 999"),
-        ("operators.py", r"schema='add\(", "schema='add(int new, ", "it calls `add("),
+        ("operators.py", r"schema='mul\(", "schema='mul(int new, ", "it calls `mul("),
     ],
 )
 def test_an_incompatible_pyops_is_named(installed, name, pattern, replacement, message):
