@@ -47,6 +47,8 @@ def scan_functions(name: str, signature: Signature, running: Running, scalar_cou
         state=state,
         scalar_count=scalar_count,
         combine=_function_body(running.combine, _state_reads(state), signature, _returning(name)),
+        identity=running.identity
+        and _function_body(running.identity, {}, signature, _returning(name)),
         reverse=running.reverse,
         sequential=running.sequential,
     )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from .._diagnostics import SourceError
 from .._front.model import Operator
 from . import algebra
 from .algebra import ZERO, TypingError
@@ -74,7 +75,13 @@ def _by_entry(
             and argument in active
             and name in operator.derivative.formulas
         ):
-            yield argument, apply_entry(elaborator, operator, scope, common, name)
+            try:
+                gradient = apply_entry(elaborator, operator, scope, common, name)
+            except SourceError as error:
+                # The entry may be sound as Python, and in a file that this author has never seen.
+                problem = f"the derivative of `{operator.name}` cannot be inlined ({error.message})"
+                raise TypingError(problem) from None
+            yield argument, gradient
 
 
 def _contributions(

@@ -22,6 +22,7 @@ _NOT_HOLOMORPHIC = ("conj", "real", "imag", "abs", "sgn")
 class Running(NamedTuple):
     """A `scan` node's arguments are each element's state, then the scalars that this reads."""
 
+    identity: tuple[Node, ...]  # empty if the first state is the first element's own
     combine: tuple[Node, ...]
     component: int
     reverse: bool
@@ -41,12 +42,21 @@ def _substitute(roots: Sequence[Node], values: dict[Node, Node]) -> tuple[Node, 
 
 
 def _scan(
-    states: Sequence[Node], combine: tuple[Node, ...], reverse: bool, sequential: bool
+    states: Sequence[Node],
+    identity: tuple[Node, ...],
+    combine: tuple[Node, ...],
+    reverse: bool,
+    sequential: bool,
 ) -> list[Node]:
-    scalars = [node for node in graph.walk(combine) if node.op == "input" and node.uniform]
+    scalars = [
+        node for node in graph.walk(identity + combine) if node.op == "input" and node.uniform
+    ]
     return [
         graph.make(
-            "scan", state.type, (*states, *scalars), Running(combine, k, reverse, sequential)
+            "scan",
+            state.type,
+            (*states, *scalars),
+            Running(identity, combine, k, reverse, sequential),
         )
         for k, state in enumerate(states)
     ]
@@ -65,7 +75,8 @@ def _finish(reducer: Reducer, body: Scan) -> tuple[Node, ...]:
 
 
 def scan_outputs(elaborator: Elaborator, reducer: Reducer, body: Scan) -> tuple[Node, ...]:
-    states = _scan(reducer.map, elaborator.lower(reducer.combine), body.reverse, body.sequential)
+    identity, combine = elaborator.lower(reducer.identity), elaborator.lower(reducer.combine)
+    states = _scan(reducer.map, identity, combine, body.reverse, body.sequential)
     return _substitute(
         _finish(reducer, body), dict(zip(state_inputs("acc", reducer.map), states, strict=True))
     )
@@ -85,7 +96,7 @@ def _recurrence(decay: Node, drive: Node, reverse: bool, sequential: bool) -> No
         else list(a)
     )
     combine = (*scaled[:-1], algebra.apply("add", (scaled[-1], b[-1]), drive.dtype))
-    return _scan(states, combine, reverse, sequential)[-1]
+    return _scan(states, (), combine, reverse, sequential)[-1]
 
 
 def _order(elaborator: Elaborator, reducer: Reducer, a: tuple[Node, ...]) -> dict[int, list[int]]:

@@ -26,6 +26,7 @@ class Forward:
     scope: Scope
     program: Loop | Rows | Reducer
     steps: Reducer | None = None  # of a scan
+    results_are_states: bool = False  # of a scan, exactly, so that its gradient can read them
 
     def lowered(self) -> Program:
         lower, program = self.elaborator.lower, self.program

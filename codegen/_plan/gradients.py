@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from .._diagnostics import SourceError
-from .._dtypes import DType, Kind
+from .._dtypes import BOOL, DType, Kind
 from .._front.model import Composite, Operator, Pack, Parameter, Reduction, Rowwise, Scan
 from .._front.schema import Return
 from .._ir import algebra, graph
@@ -29,6 +29,22 @@ _ADVICE = (
 
 def grad_name(index: int) -> str:
     return f"_grad{index}"
+
+
+def _used_name(index: int) -> str:
+    return f"_used{index}"
+
+
+def _where_used(outputs: tuple[Node, ...]) -> tuple[Node, ...]:
+    """An unused output is an untaken branch: its zero gradient must not meet an infinite slope."""
+    if sum(node.dtype.inexact for node in outputs) < 2:
+        return outputs
+    return tuple(
+        algebra.select(graph.scalar(_used_name(k), BOOL), node, algebra.ZERO)
+        if node.dtype.inexact
+        else node
+        for k, node in enumerate(outputs)
+    )
 
 
 def _summed_name(index: int) -> str:
@@ -85,7 +101,7 @@ def _derive_reduction(
         is_sum = algebra.is_primitive(combined, "add") and set(combined.args) == set(pair)
         if combined.dtype.inexact and not is_sum:
             raise TypingError("its `combine` is not a sum")
-    seeds = differentiate(forward.elaborator, reducer.outputs, grads, acc)
+    seeds = differentiate(forward.elaborator, _where_used(reducer.outputs), grads, acc)
     return differentiate(forward.elaborator, reducer.map, seeds, inputs)
 
 
@@ -111,16 +127,13 @@ def _gradients(
         try:
             if forward.steps and isinstance(operator.body, Scan):
                 acc = state_inputs("acc", forward.steps.map)
-                if (
-                    operator.body.finish is None
-                ):  # the results are the states, and need no recomputing
+                if forward.results_are_states:
                     acc = tuple(graph.element(result_name(k), n.dtype) for k, n in enumerate(acc))
-                return differentiate_scan(
-                    elaborator, forward.steps, operator.body, acc, grads, inputs
-                )
+                steps = replace(forward.steps, outputs=_where_used(forward.steps.outputs))
+                return differentiate_scan(elaborator, steps, operator.body, acc, grads, inputs)
             if isinstance(program, Reducer):
                 return _derive_reduction(forward, program, grads, inputs)
-            return differentiate(elaborator, program.outputs, grads, inputs)
+            return differentiate(elaborator, _where_used(program.outputs), grads, inputs)
         except TypingError as error:
             raise SourceError(
                 operator.position,
@@ -268,6 +281,9 @@ def plan_fused_gradient(
 
     if operator.along_rows:
         slots += [Slot(_summed_name(i), Role.SUMMED) for i in range(len(inputs))]
+
+    if len(outputs) > 1:
+        slots += [Slot(_used_name(k), Role.CONSTANT) for k in outputs]
 
     def is_grad(node: Node) -> bool:
         return node.op == "input" and node.detail == grad_name(0) and len(outputs) == 1

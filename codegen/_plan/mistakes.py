@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterable, Iterator
 
 from .._diagnostics import SourceError, suggestion
 from .._front.code import Code
-from .._front.model import Composite, Native, Operator, Pack, Reduction, Rowwise, View
-from .python_code import HELPERS
+from .._front.model import Composite, Derivative, Native, Operator, Pack, Reduction, Rowwise, View
+from .python_code import HELPERS, can_fuse
 
 _VIEW_STATE = ("sizes", "strides", "offset", "new_dtype")
 
@@ -65,6 +65,24 @@ def _check_view(operator: Operator, body: Code) -> None:
             )
 
 
+def _require_dims(pack: Pack, derivative: Derivative) -> None:
+    """Once a row-wise derivative runs as Python, `sum(x)` would add up every row."""
+    for code in derivative.codes:
+        for node in code.nodes:
+            if not isinstance(node, ast.Call) or not isinstance(node.func, ast.Name):
+                continue
+            for callee in pack.named(node.func.id)[:1]:
+                given = [p.name for p in callee.parameters[: len(node.args)]] + [
+                    k.arg for k in node.keywords
+                ]
+                if isinstance(callee.body, Reduction | Rowwise) and "dim" not in given:
+                    raise code.error(
+                        node,
+                        "this entry is not row-wise throughout, so it runs as Python, where "
+                        f"`{callee.name}` needs its `dim` and `keepdim=True`",
+                    )
+
+
 def _python_codes(operator: Operator) -> Iterator[Code]:
     body = operator.body
     yield from (check.require for check in operator.checks)
@@ -102,6 +120,8 @@ def check_operator(pack: Pack, operator: Operator) -> None:
             f"`{operator.name}` returns a view, so its gradient must come from its body; remove "
             "this entry, or declare it as a `view`",
         )
+    if isinstance(body, Rowwise) and not can_fuse(pack, operator):
+        _require_dims(pack, operator.derivative)
     special_names = {"grad", "grads", "result", *operator.result_names}
     if isinstance(body, Reduction | Rowwise):
         special_names |= {"index", "count"}

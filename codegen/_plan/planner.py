@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 
 from .._diagnostics import Report, SourceError
 from .._dtypes import FLOAT64, DType
-from .._front.model import Native, Operator, Pack, Parameter, Pointwise, Reduction, Rowwise
+from .._front.model import Native, Operator, Pack, Parameter, Pointwise, Reduction, Rowwise, Scan
 from .._ir import graph
 from .._ir.algebra import TypingError
 from .._ir.calls import own_dtype
@@ -66,6 +67,10 @@ class _FormulaPlanner:
             forward.elaborate(pack, operator, answers, dtype)
             for dtype in arguments.compute_dtypes(operator)
         ]
+        if isinstance(operator.body, Scan) and operator.body.finish is None:
+            rounds = self._rounds_to_half and any(d.compute is not d for d in operator.dtypes)
+            exact = not rounds and not any(operator.result_dtypes)
+            forwards = [replace(each, results_are_states=exact) for each in forwards]
         # Left as computed, a result that its argument cannot hold is refused, as it is by `add_`.
         stored = tuple(None if p.promotes else p for p in operator.mutated)
         kernel = Kernel(

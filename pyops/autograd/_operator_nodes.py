@@ -56,8 +56,14 @@ class FormulaNode(Node):
         return self._gradients((grad,), values, wanted, create_graph)
 
     def _gradients(
-        self, grads: Sequence[Tensor], values: Sequence[Any], wanted: Edges, create_graph: bool
+        self,
+        grads: Sequence[Tensor],
+        values: Sequence[Any],
+        wanted: Edges,
+        create_graph: bool,
+        used: Sequence[bool] = (),
     ) -> Sequence[Any]:
+        """Where there are several outputs, `used` says which of them got a gradient."""
         dtype = _dtype.BY_CODE[self._common_code]
         gradients = []
         try:
@@ -80,8 +86,15 @@ class FusedNode(FormulaNode):
     _computed: ClassVar[tuple[int, ...]]  # the other inputs get the result's own gradient
 
     def _gradients(
-        self, grads: Sequence[Tensor], values: Sequence[Any], wanted: Edges, create_graph: bool
+        self,
+        grads: Sequence[Tensor],
+        values: Sequence[Any],
+        wanted: Edges,
+        create_graph: bool,
+        used: Sequence[bool] = (),
     ) -> Sequence[Any]:
+        if used:
+            values = (*values, *used)
         if create_graph:
             return super()._gradients(grads, values, wanted, True)
         gradients = [grads[0]] * len(wanted)
@@ -105,7 +118,12 @@ class SelectingNode(FusedNode):
     _promoted_positions: ClassVar[tuple[int, ...]]
 
     def _gradients(
-        self, grads: Sequence[Tensor], values: Sequence[Any], wanted: Edges, create_graph: bool
+        self,
+        grads: Sequence[Tensor],
+        values: Sequence[Any],
+        wanted: Edges,
+        create_graph: bool,
+        used: Sequence[bool] = (),
     ) -> Sequence[Any]:
         dtype = _dtype.BY_CODE[self._common_code]
         if dtype in (_dtype.float16, _dtype.bfloat16):
@@ -115,7 +133,7 @@ class SelectingNode(FusedNode):
                     values[position] = value.to(dtype)
                 elif value is not None:
                     values[position] = pyops.full((), value, dtype=dtype).item()
-        return super()._gradients(grads, values, wanted, create_graph)
+        return super()._gradients(grads, values, wanted, create_graph, used)
 
 
 class ReductionNode(FormulaNode):
@@ -147,7 +165,12 @@ class ReductionNode(FormulaNode):
         return (acc,) if isinstance(acc, Tensor) else acc
 
     def _gradients(
-        self, grads: Sequence[Tensor], values: Sequence[Any], wanted: Edges, create_graph: bool
+        self,
+        grads: Sequence[Tensor],
+        values: Sequence[Any],
+        wanted: Edges,
+        create_graph: bool,
+        used: Sequence[bool] = (),
     ) -> Sequence[Any]:
         arguments, results = values[: -len(grads)], values[-len(grads) :]
         operands = (arguments[position] for position in self._operand_positions)
@@ -170,7 +193,9 @@ class ReductionNode(FormulaNode):
         acc = self._accumulators(arguments)
         values = [*arguments, *restored(results), count, index, *restored(acc), *self._summed(kept)]
         grads = [self._spread(grad, shape) for grad in restored(grads)]
-        gradients = super()._gradients(grads, values, wanted, create_graph)
+        if 0 in grads[0]._sizes and grads[0]._sizes == shape:  # no element has a gradient
+            return [grads[0]] * len(wanted)
+        gradients = super()._gradients(grads, values, wanted, create_graph, used)
         return [
             g.expand(_geometry.broadcast(g._sizes, shape))
             if edge and isinstance(g, Tensor) and g.ndim <= len(shape)
@@ -264,7 +289,9 @@ class _AllOutputs(Node):
             if create_graph
             else rule._intact_values()
         )
-        return rule._gradients(grads, values, wanted, create_graph)
+        return rule._gradients(
+            grads, values, wanted, create_graph, [index in grad for index in range(len(grads))]
+        )
 
 
 def record_outputs(

@@ -147,6 +147,7 @@ FORMULAS = [
     ("unknown name `self`", reduction(combine="a + ▸self")),
 ]
 BODIES = [
+    ("`prod` cannot be inlined", entry("rowwise: prod(self)", func=f"▸{UNARY}")),
     ("a rowwise formula can", formula("self - ▸mean(self)")),
     ("leave out its `dim`", entry("rowwise: self - ▸mean(self, 0)")),
     ("a composite can", entry("rowwise: self - ▸cumsum(self)")),
@@ -223,6 +224,11 @@ NAMES = [
     ("cannot be a module", formula("self", "module: Tensor", func=f"▸{UNARY}")),
 ]
 DERIVATIVES = [
+    (
+        "runs as Python",
+        entry("rowwise: self - mean(self)"),
+        rule("self: grad - ▸sum(grad) / self.size(-1)"),
+    ),
     ("ignores `grad`", formula("self * self"), rule("self: ▸2 * self")),
     (
         "returns a view",

@@ -67,6 +67,12 @@ OPERATORS = """
   dtypes: integral
   rowwise: 100 * self // sum(self)
 
+- func: moments(Tensor self) -> (Tensor mean, Tensor deviation)
+  rowwise: mean(self), sqrt(mean((self - mean(self)) ** 2))
+
+- func: double_and_root(Tensor self) -> (Tensor, Tensor)
+  pointwise: 2 * self, sqrt(self)
+
 - func: centre(Tensor self, int dim) -> Tensor
   rowwise: self - mean(self)
 """
@@ -216,3 +222,11 @@ def test_the_gradient_of_a_weight_over_many_rows(ops, dim, weight_shape, dtype):
     pyops.set_num_threads(before)
     assert found[0].tolist() == found[1].tolist()
     assert (np.abs(found[0].numpy() - want) <= 4 * np.finfo(dtype).eps * scale).all()
+
+
+@pytest.mark.parametrize("create_graph", [False, True])
+def test_an_unused_output_with_an_infinite_slope_adds_no_nan(ops, create_graph):
+    x = double([0, 0], requires_grad=True)
+    for result, want in [(ops.moments(x).mean, 0.5), (ops.double_and_root(x)[0], 2)]:
+        (grad,) = pyops.autograd.grad(result.sum(), x, create_graph=create_graph)
+        assert grad.tolist() == [want, want]

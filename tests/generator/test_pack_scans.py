@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import pyops
 from generator.miniature import double, load, normal
 from operators.finite_differences import check_first_order, check_gradients
 
@@ -33,6 +34,12 @@ OPERATORS = """
     identity: -inf, 0
     map: self, index
     combine: b if b[0] >= a[0] else a
+
+- func: running_peak(Tensor self, float floor) -> Tensor
+  scan:
+    identity: floor
+    map: sigmoid(self)
+    combine: max(a, b)
 
 - func: running_mean(Tensor self) -> Tensor
   scan:
@@ -108,3 +115,17 @@ def test_gradients(ops, name):
 def test_without_a_dim_it_runs_along_the_last(ops):
     assert ops.running_mean(double([[1, 3, 8], [2, 0, 1]])).tolist() == [[1, 2, 4], [2, 1, 1]]
     check_gradients(lambda x: ops.running_mean(x).square(), [normal(2, 3)])
+
+
+@pytest.mark.parametrize("length", [3, 99])
+def test_the_identity_comes_before_the_first_element(ops, length):
+    assert ops.running_peak(double([-1] * length + [99]), 0.5).tolist() == [0.5] * length + [1]
+
+
+def test_the_gradient_of_a_half_scan_uses_unrounded_states(ops):
+    values = np.array([7.0, 8, 9, 10])
+    x = pyops.tensor(values, dtype=pyops.bfloat16, requires_grad=True)
+    ops.running_peak(x, 0).sum().backward()
+    np.testing.assert_allclose(
+        x.grad.tolist(), np.exp(-values) / (1 + np.exp(-values)) ** 2, rtol=2**-7
+    )

@@ -63,3 +63,10 @@ def test_results_do_not_depend_on_the_thread_count(name):
         results.append((getattr(x, name)(0), getattr(x, name)(1)))
     pyops.set_num_threads(before)
     assert_identical(*results)
+
+
+@each_operator
+def test_the_recorded_gradient_of_empty_rows(name):
+    x = pyops.zeros(0, 3, requires_grad=True)
+    (grad,) = pyops.autograd.grad(getattr(x, name)(0).sum(), x, create_graph=True)
+    assert grad.shape == (0, 3)
