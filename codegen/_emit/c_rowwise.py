@@ -58,11 +58,7 @@ class RowWriter:
 
     def _remaining(self, roots: Sequence[Node]) -> tuple[Node, ...]:
         """The roots, in terms of what has been computed."""
-        new = dict(self._known)
-        for node in graph.walk(roots, self._known):
-            if node not in new:
-                new[node] = node.with_args(tuple(new[arg] for arg in node.args))
-        return tuple(new[root] for root in roots)
+        return graph.substitute(roots, self._known)
 
     def _buffer(self, node: Node) -> str:
         pointer = f"buffer{self.scratch}"

@@ -14,7 +14,7 @@ from .folds import row_sum
 from .graph import ACROSS_ROW, Node, make, walk
 from .guards import dependents, gate_branches
 from .primitives import Primitive
-from .reductions import COUNT, INDEX
+from .reductions import POSITION_NAMES
 
 
 def gradient_scope(operator: Operator, grads: Sequence[Node], results: Sequence[Node]) -> Scope:
@@ -68,7 +68,7 @@ def _by_entry(
     assert operator.derivative is not None
     scope: Scope = {**gradient_scope(operator, grads, results), **arguments}
     if node.op == "row_call":
-        scope = {"count": COUNT, "index": INDEX, **scope}
+        scope = {**POSITION_NAMES, **scope}
     for name, argument in arguments.items():
         if (
             isinstance(argument, Node)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from . import algebra, graph
 from .graph import Node
-from .reductions import Reducer, state_inputs
+from .reductions import state_inputs
 
 
 class Fold(NamedTuple):
@@ -17,14 +17,6 @@ class Fold(NamedTuple):
     commutative: bool
     component: int
     varies: bool = False
-
-
-def sums_only(reducer: Reducer) -> bool:
-    pairs = zip(state_inputs("a", reducer.map), state_inputs("b", reducer.map), strict=True)
-    return all(
-        algebra.is_primitive(combined, "add") and set(combined.args) == set(pair)
-        for combined, pair in zip(reducer.combine, pairs, strict=True)
-    )
 
 
 def row_sum(node: Node) -> Node:

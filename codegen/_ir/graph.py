@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Hashable, Iterable
+from collections.abc import Callable, Container, Hashable, Iterable, Sequence
 from typing import Any, Literal, NamedTuple
 
 from .._dtypes import DType
@@ -127,6 +127,19 @@ def rewrite(
     for node in walk(roots, floor):
         new[node] = node if node in floor else rule(node, tuple([new[arg] for arg in node.args]))
     return tuple(new[root] for root in roots)
+
+
+def substitute(roots: Sequence[Node], values: dict[Node, Node]) -> tuple[Node, ...]:
+    """Replaces each node that is a key of `values`, together with all that lies under it."""
+    new = dict(values)
+    for node in walk(roots, values):
+        if node not in new:
+            new[node] = node.with_args(tuple([new[arg] for arg in node.args]))
+    return tuple(new[root] for root in roots)
+
+
+def scalar_inputs(roots: Iterable[Node]) -> list[Node]:
+    return [node for node in walk(roots) if node.op == "input" and node.uniform]
 
 
 def input_names(roots: Iterable[Node]) -> frozenset[str]:

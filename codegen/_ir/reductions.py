@@ -13,9 +13,11 @@ from . import algebra, graph
 from .calls import Elaborator, settle
 from .evaluate import Lazy, Scope, Value, number
 from .graph import Node, Type
+from .primitives import PRIMITIVES, Primitive
 
 INDEX = graph.element("_index", INT64)
 COUNT = graph.scalar("_count", INT64)
+POSITION_NAMES = {"index": INDEX, "count": COUNT}
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,11 @@ class Reducer:
     outputs: tuple[Node, ...]
     commutative: bool
 
+    @property
+    def sums(self) -> list[bool]:
+        """Whether each part of the state is combined by `a + b`."""
+        return [primitive is PRIMITIVES["add"] for primitive in _combiners(self.combine)]
+
 
 def state_name(state: str, component: int) -> str:
     return f"_{state}{component}"
@@ -35,6 +42,15 @@ def state_name(state: str, component: int) -> str:
 
 def state_inputs(state: str, types: tuple[Node, ...]) -> tuple[Node, ...]:
     return tuple(graph.element(state_name(state, k), node.dtype) for k, node in enumerate(types))
+
+
+def _combiners(combine: tuple[Node, ...]) -> list[Primitive | None]:
+    """For each part of the state that is one primitive of its own `a` and `b`, that primitive."""
+    pairs = zip(state_inputs("a", combine), state_inputs("b", combine), strict=True)
+    return [
+        node.detail if node.op == "primitive" and set(node.args) == set(pair) else None
+        for node, pair in zip(combine, pairs, strict=True)
+    ]
 
 
 def _as_value(nodes: tuple[Node, ...]) -> Value:
@@ -132,16 +148,15 @@ class ReductionTyper:
             ):
                 break
         combine = tuple(map(algebra.cast, wider, types))
-        for start, merged, pair in zip(identity, combine, zip(a, b, strict=True), strict=True):
-            plain = merged.op == "primitive" and set(merged.args) == set(pair)
+        for start, primitive in zip(identity, _combiners(combine), strict=True):
             if (
-                plain
+                primitive
                 and start.op == "constant"
-                and merged.detail.identity not in (None, start.detail)
+                and primitive.identity not in (None, start.detail)
             ):
                 raise SourceError(
                     body.identity.position,
-                    f"the identity of this `combine` is {merged.detail.identity}. It is used any "
+                    f"the identity of this `combine` is {primitive.identity}. It is used any "
                     "number of times, so put a starting value in `finish`",
                 )
         outputs, count = state_inputs("acc", mapped), len(self._operator.schema.returns)

@@ -7,9 +7,9 @@ from . import graph
 from .algebra import TypingError
 from .calls import Callee, Elaborator
 from .evaluate import Scope, TextArgument, Value
-from .folds import Fold, row_sum, sums_only
+from .folds import Fold, row_sum
 from .graph import Node, Type
-from .reductions import COUNT, INDEX, Reducer, ReductionTyper, state_inputs
+from .reductions import POSITION_NAMES, Reducer, ReductionTyper, state_inputs
 
 # The value of `dim` in a row-wise formula: it can be passed on, and nothing else.
 ROW = TextArgument("<row>")
@@ -20,20 +20,18 @@ class RowElaborator(Elaborator):
 
     def body(self, operator: Operator, scope: Scope, common: Type) -> tuple[Node, ...]:
         if isinstance(operator.body, Rowwise):
-            scope = {"index": INDEX, "count": COUNT, **scope}
+            scope = {**POSITION_NAMES, **scope}
         if not isinstance(operator.body, Reduction):
             return super().body(operator, scope, common)
         reducer = ReductionTyper(operator, self, common.dtype, scope).reducer()
         totals = dict(zip(state_inputs("acc", reducer.map), self._folds(reducer), strict=True))
-        return graph.rewrite(
-            reducer.outputs, lambda node, args: totals.get(node) or node.with_args(args)
-        )
+        return graph.substitute(reducer.outputs, totals)
 
     def _folds(self, reducer: Reducer) -> list[Node]:
-        if sums_only(reducer):
+        if all(reducer.sums):
             return list(map(row_sum, reducer.map))
         identity, combine = self.lower(reducer.identity), self.lower(reducer.combine)
-        scalars = [n for n in graph.walk(identity + combine) if n.op == "input" and n.uniform]
+        scalars = graph.scalar_inputs(identity + combine)
         return [
             graph.make(
                 "fold",

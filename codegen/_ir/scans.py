@@ -37,10 +37,6 @@ class Shift(NamedTuple):
     varies: bool = True
 
 
-def _substitute(roots: Sequence[Node], values: dict[Node, Node]) -> tuple[Node, ...]:
-    return graph.rewrite(roots, lambda node, args: values.get(node) or node.with_args(args))
-
-
 def _scan(
     states: Sequence[Node],
     identity: tuple[Node, ...],
@@ -48,9 +44,7 @@ def _scan(
     reverse: bool,
     sequential: bool,
 ) -> list[Node]:
-    scalars = [
-        node for node in graph.walk(identity + combine) if node.op == "input" and node.uniform
-    ]
+    scalars = graph.scalar_inputs(identity + combine)
     return [
         graph.make(
             "scan",
@@ -69,7 +63,7 @@ def _shift(node: Node, first: Node, reverse: bool) -> Node:
 def _finish(reducer: Reducer, body: Scan) -> tuple[Node, ...]:
     """In a scan, `count` is the number of elements so far."""
     count = ("sub", (COUNT, INDEX)) if body.reverse else ("add", (INDEX, algebra.constant(1)))
-    return _substitute(
+    return graph.substitute(
         reducer.outputs, {COUNT: algebra.cast(algebra.apply(*count, INT64), Type(INT64, weak=True))}
     )
 
@@ -77,7 +71,7 @@ def _finish(reducer: Reducer, body: Scan) -> tuple[Node, ...]:
 def scan_outputs(elaborator: Elaborator, reducer: Reducer, body: Scan) -> tuple[Node, ...]:
     identity, combine = elaborator.lower(reducer.identity), elaborator.lower(reducer.combine)
     states = _scan(reducer.map, identity, combine, body.reverse, body.sequential)
-    return _substitute(
+    return graph.substitute(
         _finish(reducer, body), dict(zip(state_inputs("acc", reducer.map), states, strict=True))
     )
 
@@ -137,7 +131,7 @@ def differentiate_scan(
     def pulled_back(
         outputs: Sequence[Node], seeds: Sequence[Node], to: Sequence[Node]
     ) -> tuple[Node, ...]:
-        return _substitute(differentiate(elaborator, outputs, seeds, to), actual)
+        return graph.substitute(differentiate(elaborator, outputs, seeds, to), actual)
 
     def from_next(node: Node) -> Node:
         return _shift(node, ZERO, not body.reverse)

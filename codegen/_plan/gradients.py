@@ -15,7 +15,7 @@ from .._ir.cases import Answers, Question, ask
 from .._ir.differentiate import apply_entry, differentiate, gradient_scope
 from .._ir.graph import Node, Type
 from .._ir.properties import only_selects
-from .._ir.reductions import COUNT, INDEX, Reducer, state_inputs, state_name
+from .._ir.reductions import COUNT, INDEX, POSITION_NAMES, Reducer, state_inputs, state_name
 from .._ir.scans import differentiate_scan
 from . import arguments, python_code
 from .forward import Forward
@@ -96,9 +96,8 @@ def plan_python_gradient(pack: Pack, operator: Operator) -> Gradient | None:
 def _derive_reduction(
     forward: Forward, reducer: Reducer, grads: Sequence[Node], inputs: Sequence[Node]
 ) -> tuple[Node, ...]:
-    a, b, acc = (state_inputs(state, reducer.map) for state in ("a", "b", "acc"))
-    for combined, pair in zip(reducer.combine, zip(a, b, strict=True), strict=True):
-        is_sum = algebra.is_primitive(combined, "add") and set(combined.args) == set(pair)
+    acc = state_inputs("acc", reducer.map)
+    for combined, is_sum in zip(reducer.combine, reducer.sums, strict=True):
         if combined.dtype.inexact and not is_sum:
             raise TypingError("its `combine` is not a sum")
     seeds = differentiate(forward.elaborator, _where_used(reducer.outputs), grads, acc)
@@ -142,7 +141,7 @@ def _gradients(
     results = [graph.element(result_name(k), dtype, varies[k]) for k, dtype in enumerate(types)]
     scope = {**gradient_scope(operator, grads, results), **forward.scope}
     if not isinstance(program, Loop):
-        scope = {"count": COUNT, "index": INDEX, **scope}
+        scope = {**POSITION_NAMES, **scope}
     common = algebra.cast(algebra.FALSE, Type(forward.common))
     return tuple(
         algebra.cast(

@@ -3,45 +3,36 @@
 
 #define INLINE PYOPS_SCALAR_FUNCTION
 
-INLINE uint32_t bits_of(float x) {
-    uint32_t bits;
-    __builtin_memcpy(&bits, &x, sizeof bits);
-    return bits;
-}
-
-INLINE float float_of(uint32_t bits) {
-    float x;
-    __builtin_memcpy(&x, &bits, sizeof x);
-    return x;
-}
-
 INLINE float widen_half(uint32_t half) {
     const uint32_t size = half & 0x7fff, rebias = (127 - 15) << 23;
     const uint32_t normal = (size << 13) + (size >= 0x7c00 ? 2 * rebias : rebias);
-    const uint32_t subnormal = bits_of((float)(int32_t)size * 0x1p-24f);
-    return float_of((size < 0x400 ? subnormal : normal) | (half & 0x8000) << 16);
+    const uint32_t subnormal = pyops_math_to_bits_f32((float)(int32_t)size * 0x1p-24f);
+    return pyops_math_from_bits_f32((size < 0x400 ? subnormal : normal) | (half & 0x8000) << 16);
 }
 
 INLINE uint16_t narrow_half(float x) {
-    const uint32_t bits = bits_of(x), size = bits & 0x7fffffff;
+    const uint32_t bits = pyops_math_to_bits_f32(x), size = bits & 0x7fffffff;
     const uint32_t normal = (size - ((127 - 15) << 23) + 0xfff + (size >> 13 & 1)) >> 13;
     /* Floats near one half are as far apart as subnormal halves, so this addition rounds. */
-    const uint32_t subnormal = bits_of(float_of(size) + 0.5f) - bits_of(0.5f);
-    const uint32_t finite = size < bits_of(0x1p-14f) ? subnormal : normal;
+    const uint32_t subnormal = pyops_math_to_bits_f32(pyops_math_from_bits_f32(size) + 0.5f) -
+                               pyops_math_to_bits_f32(0.5f);
+    const uint32_t finite = size < pyops_math_to_bits_f32(0x1p-14f) ? subnormal : normal;
     const uint32_t beyond = size > 0x7f800000 ? 0x7e00 : 0x7c00;
-    return (uint16_t)((size >= bits_of(0x1p16f) ? beyond : finite) | (bits >> 16 & 0x8000));
+    return (uint16_t)((size >= pyops_math_to_bits_f32(0x1p16f) ? beyond : finite) |
+                      (bits >> 16 & 0x8000));
 }
 
 INLINE uint16_t narrow_bfloat(float x) {
-    const uint32_t bits = bits_of(x);
+    const uint32_t bits = pyops_math_to_bits_f32(x);
     return (uint16_t)(x != x ? bits >> 16 | 0x40 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16);
 }
 
 /* Rounds to odd, after which rounding again to a half type gives what rounding once would. */
 INLINE float sticky_float(double x) {
     const float nearest = (float)x;
-    const uint32_t toward_zero = bits_of(nearest) - (__builtin_fabs(nearest) > __builtin_fabs(x));
-    return nearest == x || x != x ? nearest : float_of(toward_zero | 1);
+    const uint32_t toward_zero =
+        pyops_math_to_bits_f32(nearest) - (__builtin_fabs(nearest) > __builtin_fabs(x));
+    return nearest == x || x != x ? nearest : pyops_math_from_bits_f32(toward_zero | 1);
 }
 
 /* A source is read as a real part `re` of a plain C type, and an imaginary part `im`. */
@@ -56,7 +47,8 @@ INLINE float sticky_float(double x) {
     X(UINT32, uint32_t, uint32_t, from[i], 0, __VA_ARGS__)                                         \
     X(UINT64, uint64_t, uint64_t, from[i], 0, __VA_ARGS__)                                         \
     X(FLOAT16, uint16_t, float, widen_half(from[i]), 0, __VA_ARGS__)                               \
-    X(BFLOAT16, uint16_t, float, float_of((uint32_t)from[i] << 16), 0, __VA_ARGS__)                \
+    X(BFLOAT16, uint16_t, float, pyops_math_from_bits_f32((uint32_t)from[i] << 16), 0,             \
+      __VA_ARGS__)                                                                                 \
     X(FLOAT32, float, float, from[i], 0, __VA_ARGS__)                                              \
     X(FLOAT64, double, double, from[i], 0, __VA_ARGS__)                                            \
     X(COMPLEX64, pyops_c64, float, from[i].re, from[i].im, __VA_ARGS__)                            \

@@ -33,8 +33,7 @@ class FormulaNode(Node):
         if saved is None:
             raise RuntimeError(
                 f"the tensors that {self._operator}() saved were freed by an earlier "
-                "backward pass; "
-                "give that pass retain_graph=True"
+                "backward pass; give that pass retain_graph=True"
             )
         if (changed := self._find_changed()) >= 0:
             raise RuntimeError(

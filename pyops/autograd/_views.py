@@ -35,7 +35,6 @@ class ViewLink:
         return base if base._storage_id == view._storage_id else None
 
     def edge_of(self, view: Tensor) -> Node | None:
-        base: Tensor | None = self._base
         if self._base._edge is self.seen and self._base._view is None:
             return view._edge
         base = self.base_of(view)
@@ -47,17 +46,19 @@ class ViewLink:
         return view._edge
 
 
+def base_or_self(tensor: Tensor) -> Tensor:
+    base = tensor._view.base_of(tensor) if tensor._view else None
+    return tensor if base is None else base
+
+
 def link_view(view: Tensor, parent: Tensor) -> None:
-    link = parent._view
-    base = link.base_of(parent) if link else None
-    tracks = _gate.grad_enabled() and (link is None or link.tracks)
-    view._view = ViewLink(parent if base is None else base, tracks)
+    tracks = _gate.grad_enabled() and (parent._view is None or parent._view.tracks)
+    view._view = ViewLink(base_or_self(parent), tracks)
 
 
 def tracked_base(tensor: Tensor) -> Tensor:
     """The tensor whose history covers all of the storage that this one's may be asked about."""
-    base = tensor._view.base_of(tensor) if tensor._view and tensor._view.tracks else None
-    return tensor if base is None else base
+    return base_or_self(tensor) if tensor._view and tensor._view.tracks else tensor
 
 
 class _Mirror:

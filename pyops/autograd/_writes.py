@@ -10,7 +10,7 @@ from pyops import _dtype, _gate
 from pyops._node import AccumulateGrad, Edges, Node
 from pyops._tensor import Tensor
 from pyops.autograd._modes import call_in_mode
-from pyops.autograd._views import CopySlices
+from pyops.autograd._views import CopySlices, base_or_self
 
 
 class CopyBackwards(Node):
@@ -22,18 +22,13 @@ class CopyBackwards(Node):
         return wanted[0] and pyops.zeros((), dtype=grad.dtype, device=grad.device), grad
 
 
-def _base_of(tensor: Tensor) -> Tensor:
-    base = tensor._view.base_of(tensor) if tensor._view else None
-    return tensor if base is None else base
-
-
 def is_recorded(target: Tensor, values: Iterable[object]) -> bool:
     """Whether a write that is computed from these values concerns autograd."""
-    return _gate.edges(_base_of(target), target, *values) is not None
+    return _gate.edges(base_or_self(target), target, *values) is not None
 
 
 def check_recorded_write(name: str, target: Tensor) -> None:
-    base = _base_of(target)
+    base = base_or_self(target)
     if isinstance(base._edge, AccumulateGrad):
         what = "a leaf" if base is target else "a view of a leaf"
         raise RuntimeError(
@@ -47,7 +42,7 @@ def check_recorded_write(name: str, target: Tensor) -> None:
 
 
 def _rewrite_history(target: Tensor, written: Node | None, fits: bool) -> None:
-    base = _base_of(target)
+    base = base_or_self(target)
     if target.dtype._kind < _dtype.FLOATING or not (written or base._edge):
         return
     if base is target:
