@@ -39,6 +39,7 @@ class Parameter:
     position: Position
     own_dtypes: frozenset[DType] | None = None  # set if it stays out of promotion
     follows: bool = False  # a Scalar that takes the common dtype without affecting it
+    per_row: bool = False  # a tensor of a row-wise operator that has one value a row
 
     @property
     def variable(self) -> str:
@@ -148,6 +149,13 @@ class Check:
 
 
 @dataclass(frozen=True)
+class Hints:
+    """What an entry tells `pyops test`."""
+
+    reference: Text | None = None
+
+
+@dataclass(frozen=True)
 class Derivative:
     let: Code | None
     formulas: dict[str, Formula]  # inputs that are non_differentiable are left out
@@ -175,6 +183,7 @@ class Operator:
     result_dtypes: tuple[DType | Parameter | None, ...]
     checks: tuple[Check, ...]
     doc: str
+    hints: Hints
     position: Position
     derivative: Derivative | None = None
 

@@ -14,6 +14,7 @@ from .._dtypes import DType
 from . import bodies, document, symbols
 from .code import parse_expression
 from .document import Mapping, Text, Value
+from .hints import read_hints
 from .model import (
     Check,
     Composite,
@@ -29,7 +30,7 @@ from .parameters import read_dtypes, read_kinds, read_parameters
 from .schema import Schema, SchemaError, parse_schema
 
 _KEYS = ("func", "variants", "aliases", "module", "operator", "dtypes", "promote", "arg_dtypes",
-         "result_dtype", "checks", "doc", *bodies.READERS)  # fmt: skip
+         "result_dtype", "checks", "doc", "test", "per_row", *bodies.READERS)  # fmt: skip
 _VARIANTS = ("function", "method", "inplace", "out", "property")
 _ERRORS = ("RuntimeError", "ValueError", "TypeError", "IndexError")
 # A backward kernel takes the arguments, the outputs, their gradients, and writes one gradient per
@@ -95,6 +96,15 @@ def _result_dtypes(
     if len(chosen) not in (1, count):
         raise SourceError(value.position, f"expected one dtype, or one for each of {count} outputs")
     return chosen * count if len(chosen) == 1 else chosen
+
+
+def _mark_per_row(names: Value, parameters: tuple[Parameter, ...]) -> tuple[Parameter, ...]:
+    tensors = [parameter.name for parameter in parameters if parameter.is_tensor]
+    chosen = {document.choice(word, tensors) for word in document.words(names)}
+    required = {p.name for p in parameters if p.kinds == ("Tensor",) and not p.optional}
+    if not required - chosen:
+        raise SourceError(names.position, "a required tensor must be left to give the row")
+    return tuple(replace(p, per_row=p.name in chosen) for p in parameters)
 
 
 def _possible_variants(operator: Operator) -> dict[str, str | None]:
@@ -241,6 +251,10 @@ def read_operator(value: Value, directory: Path, builtin: bool) -> Operator:
             raise func.error(f"an output cannot be named `{name}`", func.value.rindex(name))
     parameters = read_parameters(schema, func, get("arg_dtypes"))
     kind = _kind(entry)
+    if names := get("per_row"):
+        if kind not in ("rowwise", "scan"):
+            raise entry.keys["per_row"].error(f"`per_row` has no effect on a {kind}")
+        parameters = _mark_per_row(names, parameters)
     body = bodies.READERS[kind](entry.values[kind], bodies.Context(directory, schema, parameters))
     if isinstance(body, View | Composite):
         for key in entry.keys.keys() & {"promote", "result_dtype"}:
@@ -271,6 +285,7 @@ def read_operator(value: Value, directory: Path, builtin: bool) -> Operator:
         if checks
         else (),
         doc=document.text(doc).value.strip() if doc else "",
+        hints=read_hints(get("test"), parameters),
         position=func.position,
     )
     _check_signature(operator, func)
