@@ -1,0 +1,1 @@
+"""`pyops.fuse`: from a Python function to one kernel."""
