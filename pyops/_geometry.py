@@ -34,6 +34,12 @@ def wrap_dims(dims: Sequence[int], ndim: int) -> list[int]:
     return wrapped
 
 
+def row_dims(dim: int | Sequence[int] | None, ndim: int) -> Sequence[int]:
+    """What a `dim` argument names, in order. None, or an empty list, is every dimension."""
+    dims = (dim,) if isinstance(dim, int) else dim
+    return sorted(wrap_dims(dims, ndim)) if dims and ndim else range(ndim)
+
+
 def wrap_index(index: int, dim: int, size: int) -> int:
     if not -size <= index < size:
         raise BadIndexError(f"index {index} is out of range for dimension {dim} of size {size}")

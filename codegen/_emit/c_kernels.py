@@ -57,7 +57,7 @@ def _function(operator: Operator, kernel: Kernel, common: DType, program: Progra
     if isinstance(program, Rows):
         writer = RowWriter(name, signature, len(scalar_slots(kernel)))
         definition = writer.definition(program)
-        per_row = hex(sum(flag << k for k, flag in enumerate(program.per_row)))
+        per_row = hex(writer.per_row)
         fields = (
             f".loop = {name}, .cost = {c_pointwise.cost(program.outputs)}, .per_row = {per_row}, "
             f".scratch = {writer.scratch}"

@@ -48,6 +48,7 @@ class RowWriter:
         self._lines: list[str] = []
         self._spare: list[tuple[Node, str]] = []  # outputs that only the last pass writes
         self.scratch = 0  # bytes per element
+        self.per_row = 0  # one bit for each operand, then each output, that has one value a row
 
     def _learn(self, node: Node, place: str, varies: bool) -> None:
         name = f"_known{len(self._known)}"
@@ -219,7 +220,11 @@ class RowWriter:
             node, pointer = inputs[operand.name], operand.pointer
             self._lines.append(f"const {operand.dtype.c_type} *{pointer} = data[{operand.index}];")
             self._learn(node, f"{pointer}[{'i' if node.varies else 0}]", node.varies)
-            self._arrays[node] = pointer
+            if node.varies:
+                self._arrays[node] = pointer
+            else:
+                self.per_row |= 1 << operand.index
+        self.per_row |= sum(flag << k for k, flag in enumerate(program.per_row, first_output))
         self._lines += [
             *(
                 f"{node.dtype.c_type} *result{k} = data[{first_output + k}];"

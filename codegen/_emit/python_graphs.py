@@ -10,6 +10,7 @@ from .._ir.evaluate import TextArgument, Value
 from .._ir.graph import ACROSS_ROW, Node, Type, walk
 from .._ir.guards import gate_branches
 from .._ir.rows import ROW
+from .._plan.gradients import ROW_MODEL
 from .python_text import implementation, literal
 
 
@@ -53,8 +54,7 @@ class _Renderer:
         return f"{implementation(self._pack, operator)}({', '.join(values)})"
 
     def _across_row(self, node: Node) -> str:
-        """The gradients that a row-wise node passes in have the operands' full shape."""
-        row = f"_grads[0], {self._inputs[ROW.name]}"
+        row = f"{ROW_MODEL}, {self._inputs[ROW.name]}"
         if node.op == "fold":
             return f"_row_sum({row}, {self._names[node.args[0]]})"
         names = [self._names[arg] for arg in node.args]
@@ -69,9 +69,10 @@ class _Renderer:
             "True" if p.name == "keepdim" else self._argument(p, arguments[p.name], first=True)
             for p in callee.operator.parameters
         )
+        per_row = tuple(i for i, p in enumerate(callee.operator.parameters) if p.per_row)
         return (
             f"_row_call({row}, {implementation(self._pack, callee.operator)}, {callee.output}, "
-            f"{', '.join(values)})"
+            f"{per_row}, {', '.join(values)})"
         )
 
     def _expression(self, node: Node) -> str:

@@ -96,6 +96,8 @@ def node_class(pack: Pack, operator: Operator, case: Case) -> str:
                 isinstance(operator.body, Rowwise) or operator.body.empty_dim_is_all
             ),
         }
+        if per_row := tuple(i for i, p in enumerate(gradient.inputs) if p.per_row):
+            attributes["_per_row"] = repr(per_row)
         if gradient.state:
             attributes["_state"] = f"_staticmethod(_run_{gradient.state.operator.key})"
             dtypes = (position[p.name] for p in operator.parameters if p.kinds == ("ScalarType",))

@@ -120,6 +120,17 @@ def _result(pack: Pack, operator: Operator, case: Case) -> list[str]:
     return ["_load_blas()"] * body.blas + [f"_result = {_kernel_call(operator, case, *shapes)}"]
 
 
+def _broadcast_per_row(operator: Operator) -> list[str]:
+    dim = "dim" if operator.parameter("dim") else "-1"
+    others = ", ".join(p.variable for p in operator.tensors if not p.per_row)
+    lines = [
+        f"{p.variable} = _one_per_row({p.name!r}, {p.variable}, {dim}, {others})"
+        for p in operator.tensors
+        if p.per_row
+    ]
+    return lines and _naming_errors(operator, lines)
+
+
 def _author_code(pack: Pack, operator: Operator) -> list[str]:
     body, name = operator.body, f"_body_{operator.key}"
     if isinstance(body, Composite) and body.reference:
@@ -175,7 +186,7 @@ def implementation_source(pack: Pack, plan: Plan) -> list[str]:
     parts += [node_class(pack, operator, case).rstrip() for case in plan.cases if case.gradient]
     parts += _author_code(pack, operator)
 
-    run = _by_case(
+    run = _broadcast_per_row(operator) + _by_case(
         operator,
         plan.tree,
         lambda case: _result(pack, operator, case) + record_statements(operator, case),

@@ -42,6 +42,12 @@ def apply_entry(
     return gradients[0]
 
 
+def summed_back(gradient: Node, target: Node) -> Node:
+    """What has one value a row gets the sum of a gradient that has one an element."""
+    gradient = algebra.cast(gradient, target.type)
+    return row_sum(gradient) if gradient.varies and not target.varies else gradient
+
+
 def operator_of(elaborator: Elaborator, primitive: Primitive) -> Operator | None:
     overloads = (elaborator.pack.builtin or elaborator.pack).named(primitive.operator)
     return overloads[0] if overloads else None
@@ -81,20 +87,34 @@ def _by_entry(
                 # The entry may be sound as Python, and in a file that this author has never seen.
                 problem = f"the derivative of `{operator.name}` cannot be inlined ({error.message})"
                 raise TypingError(problem) from None
-            yield argument, gradient
+            parameter = operator.parameter(name)
+            if parameter and parameter.per_row:
+                yield argument, summed_back(gradient, argument)
+            else:
+                yield argument, _over_repeats(gradient, argument, node)
+
+
+def _over_repeats(gradient: Node, argument: Node, user: Node) -> Node:
+    """A value that is constant along the row is used once by every element."""
+    repeated = not argument.varies and (user.varies or user.op in ACROSS_ROW)
+    return row_sum(gradient) if repeated else gradient
 
 
 def _contributions(
     elaborator: Elaborator, node: Node, adjoint: Node, active: set[Node]
 ) -> Iterator[tuple[Node, Node]]:
+    passed = []
     if node.op in ("cast", "fold"):  # a fold that is not in a call is a sum
-        yield node.args[0], adjoint
+        passed.append((node.args[0], adjoint))
     elif node.op in ("gate", "select"):
-        yield node.args[1], algebra.select(node.args[0], adjoint, ZERO)
+        passed.append((node.args[1], algebra.select(node.args[0], adjoint, ZERO)))
         if node.op == "select":
-            yield node.args[2], algebra.select(node.args[0], ZERO, adjoint)
+            passed.append((node.args[2], algebra.select(node.args[0], ZERO, adjoint)))
     elif node.op != "input":
         yield from _by_entry(elaborator, node, adjoint, active)
+    for argument, gradient in passed:
+        if argument in active:
+            yield argument, _over_repeats(gradient, argument, node)
 
 
 def _add(a: Node, b: Node) -> Node:
@@ -121,14 +141,12 @@ def differentiate(
             adjoints[node] = _add(adjoints[node], gradient) if node in adjoints else gradient
 
     for output, seed in zip(outputs, seeds, strict=True):
-        accumulate(output, seed)
+        if output in active:
+            accumulate(output, summed_back(seed, output))
     for node in reversed(walk(outputs)):
         adjoint = adjoints.get(node)
         # A gradient that is zero by rule (floor's, say) stays zero, whatever lies under it.
         if adjoint is not None and not (adjoint.op == "constant" and adjoint.detail == 0):
             for argument, gradient in _contributions(elaborator, node, adjoint, active):
-                repeated = not argument.varies and (node.varies or node.op in ACROSS_ROW)
-                accumulate(
-                    argument, row_sum(gradient) if repeated and argument in active else gradient
-                )
+                accumulate(argument, gradient)
     return tuple(adjoints.get(node) or algebra.cast(ZERO, node.type) for node in inputs)

@@ -45,6 +45,11 @@ class RowElaborator(Elaborator):
     def _convert(
         self, operator: Operator, parameter: Parameter, value: Value, common: Type
     ) -> Value:
+        if parameter.per_row and isinstance(value, Node) and value.varies:
+            raise TypingError(
+                f"`{parameter.name}` of `{operator.name}` must have one value a row; if you pass "
+                "an argument, list that under `per_row`"
+            )
         if not isinstance(operator.body, Reduction | Rowwise) or parameter.name not in (
             "dim",
             "keepdim",

@@ -53,7 +53,7 @@ def slots(operator: Operator, answers: Answers) -> tuple[Slot, ...]:
 
 def operand(parameter: Parameter, common: DType, elaborator: Elaborator) -> Node:
     dtype = own_dtype(parameter, elaborator.default_float) if parameter.own_dtypes else common
-    return graph.element(parameter.name, dtype)
+    return graph.element(parameter.name, dtype, varies=not parameter.per_row)
 
 
 def _is_neutral(value: object) -> bool:

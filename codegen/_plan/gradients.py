@@ -12,7 +12,7 @@ from .._front.schema import Return
 from .._ir import algebra, graph
 from .._ir.algebra import TypingError
 from .._ir.cases import Answers, Question, ask
-from .._ir.differentiate import apply_entry, differentiate, gradient_scope
+from .._ir.differentiate import apply_entry, differentiate, gradient_scope, summed_back
 from .._ir.graph import Node, Type
 from .._ir.properties import only_selects
 from .._ir.reductions import COUNT, INDEX, POSITION_NAMES, Reducer, state_inputs, state_name
@@ -22,6 +22,7 @@ from .forward import Forward
 from .plans import FusedGradient, Gradient, Kernel, Loop, Plan, Role, Rows, Slot
 
 _MAX_SLOTS = 32  # PYOPS_MAX_ARGUMENTS
+ROW_MODEL = "_rows"  # an operand that is never read, and gives a backward kernel its shape
 _ADVICE = (
     "give it an entry in derivatives.yaml, with a formula or `non_differentiable` for each input"
 )
@@ -143,15 +144,13 @@ def _gradients(
     if not isinstance(program, Loop):
         scope = {**POSITION_NAMES, **scope}
     common = algebra.cast(algebra.FALSE, Type(forward.common))
-    return tuple(
-        algebra.cast(
-            apply_entry(elaborator, operator, scope, common, parameter.name)
-            if node.dtype.inexact
-            else algebra.ZERO,
-            node.type,
-        )
+    gradients = (
+        apply_entry(elaborator, operator, scope, common, parameter.name)
+        if node.dtype.inexact
+        else algebra.ZERO
         for parameter, node in zip(parameters, inputs, strict=True)
     )
+    return tuple(map(summed_back, gradients, inputs))
 
 
 def _is_differentiable(operator: Operator, forward: Forward) -> bool:
@@ -165,6 +164,22 @@ def _is_differentiable(operator: Operator, forward: Forward) -> bool:
     )
 
 
+def _attached(operator: Operator, forwards: Sequence[Forward]) -> tuple[Parameter, ...]:
+    """An input that is used only inside `detach` has no gradient, and so needs no kernel."""
+    roots = [
+        node
+        for each in forwards
+        for node in (
+            each.program.map if isinstance(each.program, Reducer) else each.program.outputs
+        )
+    ]
+    nodes = graph.walk(roots)
+    reached = graph.walk(roots, {node for node in nodes if node.op == "detach"})
+    detached = {node.detail for node in nodes if node.op == "input"}
+    detached -= {node.detail for node in reached if node.op == "input"}
+    return tuple(p for p in operator.differentiable if p.name not in detached)
+
+
 def _state_operator(operator: Operator, symbol: str, components: int) -> Operator:
     """The same reduction without its `finish`. Each case has its own, as states can differ."""
     assert isinstance(operator.body, Reduction)
@@ -172,8 +187,15 @@ def _state_operator(operator: Operator, symbol: str, components: int) -> Operato
     overload = f"{operator.schema.overload}_state{symbol.removeprefix(operator.key)}"
     schema = replace(operator.schema, overload=overload, returns=returns)
     body = replace(operator.body, finish=None)
+    # It is called with saved values, which already broadcast.
+    parameters = tuple(replace(p, per_row=False) for p in operator.parameters)
     return replace(
-        operator, schema=schema, body=body, result_dtypes=(None,) * components, checks=()
+        operator,
+        schema=schema,
+        parameters=parameters,
+        body=body,
+        result_dtypes=(None,) * components,
+        checks=(),
     )
 
 
@@ -181,13 +203,14 @@ def _kernel(
     symbol: str,
     operator: Operator,
     slots: Sequence[Slot],
+    inputs: Sequence[Parameter],
     group: tuple[int, ...],
     outputs: dict[DType, tuple[Node, ...]],
 ) -> Kernel:
     read = graph.input_names(node for nodes in outputs.values() for node in nodes)
     along_rows = operator.along_rows
     if along_rows:
-        read |= {"dim", *map(_summed_name, group)}
+        read = read - {INDEX.detail} | {"dim", ROW_MODEL, *map(_summed_name, group)}
     # The gradients always take part, since they give the results their shape.
     kept = [
         Slot(
@@ -206,7 +229,9 @@ def _kernel(
         symbol=symbol,
         slots=(Slot("_dtype", Role.DTYPE), *kept),
         programs={
-            dtype: Rows(nodes, (False,) * count) if along_rows else Loop(nodes)
+            dtype: Rows(nodes, tuple(inputs[i].per_row for i in group))
+            if along_rows
+            else Loop(nodes)
             for dtype, nodes in outputs.items()
         },
         dtypes=frozenset(dtype for dtype in operator.dtypes if dtype.compute in outputs),
@@ -240,7 +265,9 @@ def plan_fused_gradient(
     plan_helper: Callable[[Operator], Plan],
 ) -> Gradient | None:
     forwards = [forward for forward in forwards if _is_differentiable(operator, forward)]
-    candidates = _explicit_inputs(operator) if operator.derivative else operator.differentiable
+    candidates = (
+        _explicit_inputs(operator) if operator.derivative else _attached(operator, forwards)
+    )
     if not forwards or not candidates:
         return None
     inputs = tuple(
@@ -279,6 +306,7 @@ def plan_fused_gradient(
             )
 
     if operator.along_rows:
+        slots += [Slot(ROW_MODEL, Role.OPERAND)]
         slots += [Slot(_summed_name(i), Role.SUMMED) for i in range(len(inputs))]
 
     if len(outputs) > 1:
@@ -299,6 +327,7 @@ def plan_fused_gradient(
             f"{symbol}_backward_{'_'.join(map(str, group))}",
             operator,
             every_slot,
+            inputs,
             group,
             {dtype: tuple(nodes[i] for i in group) for dtype, nodes in lowered.items()},
         )

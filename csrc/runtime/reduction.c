@@ -73,7 +73,7 @@ int pyops_launch_reduction(pyops_launch *launch, pyops_tensor **outputs) {
     pyops_strides_like(kept_strides, 0, NULL, ndim, kept_shape);
     bool has_results = false;
     for (int i = 0; i < launch->kernel->output_count; i++) {
-        const bool reduced = reducer || launch->variant->per_row >> i & 1;
+        const bool reduced = reducer || launch->variant->per_row >> (launch->operand_count + i) & 1;
         if (launch->summed >> i & 1)
             outputs[i] = empty_sums(launch, i, ndim, shape, dims);
         else

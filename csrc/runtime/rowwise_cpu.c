@@ -102,7 +102,7 @@ static void choose_access(plan *p, int index) {
     *s = (stream){.dtype = launch->variant->dtypes[index]};
     if (s->dtype == PYOPS_UNREAD) return;
     s->size = pyops_dtypes[s->dtype].size;
-    s->per_row = output >= 0 && launch->variant->per_row >> output & 1;
+    s->per_row = launch->variant->per_row >> index & 1;
     s->staged = s->summed = output >= 0 && launch->summed >> output & 1;
     if (s->summed) return;
     const bool flat = s->per_row || pyops_space_is_flat(&p->row, index, s->size);

@@ -114,16 +114,26 @@ def row_sum(model: Tensor, dim: Any, value: Tensor) -> Tensor:
 
 
 def row_call(
-    model: Tensor, dim: Any, function: Callable[..., Any], output: int, *args: Any
+    model: Tensor,
+    dim: Any,
+    function: Callable[..., Any],
+    output: int,
+    per_row: tuple[int, ...],
+    *args: Any,
 ) -> Tensor:
+    """`per_row` has the positions of the arguments that take one value a row."""
+    dims = _geometry.row_dims(dim, model.ndim)
+    kept = [1 if d in dims else size for d, size in enumerate(model._sizes)]
+    rows = [size for d, size in enumerate(kept) if d not in dims]
+
+    def shaped(position: int, arg: Tensor) -> Tensor:
+        return arg.expand(kept).view(rows) if position in per_row else arg.expand(model._sizes)
+
     results = function(
-        *(arg.expand(model._sizes) if isinstance(arg, Tensor) else arg for arg in args)
+        *(shaped(i, arg) if isinstance(arg, Tensor) else arg for i, arg in enumerate(args))
     )
     result: Tensor = results if isinstance(results, Tensor) else results[output]
-    if result.ndim == model.ndim or not result.ndim:
-        return result
-    dims = _geometry.wrap_dims((dim,) if isinstance(dim, int) else dim, model.ndim)
-    return result.reshape([1 if d in dims else size for d, size in enumerate(model._sizes)])
+    return result if result.ndim in (0, model.ndim) else result.reshape(kept)
 
 
 def row_shift(model: Tensor, dim: int, value: Tensor, first: Tensor, reverse: bool) -> Tensor:

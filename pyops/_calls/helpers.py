@@ -11,7 +11,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from pyops import _dtype, _gate, _runtime, return_types
+from pyops import _dtype, _gate, _geometry, _runtime, return_types
 from pyops._tensor import Tensor
 from pyops.autograd._modes import call_in_mode
 
@@ -33,6 +33,26 @@ def require_dtypes(operator: str, allowed: tuple[str, ...], *values: Any) -> Non
             raise RuntimeError(
                 f"{operator}(): not implemented for {dtype._name}; it supports {', '.join(allowed)}"
             )
+
+
+def one_per_row(name: str, value: Any, dim: Any, *others: Any) -> Any:
+    """Gives a `per_row` argument the row's dimensions, with size 1, so that it broadcasts."""
+    if not isinstance(value, Tensor) or not value.ndim:
+        return value
+    shape = _geometry.broadcast(*(t._sizes for t in others if isinstance(t, Tensor)))
+    dims = _geometry.row_dims(dim, len(shape))
+    rows = [size for d, size in enumerate(shape) if d not in dims]
+    sizes = [1] * (len(rows) - value.ndim) + list(value._sizes)
+    if len(sizes) > len(rows) or any(
+        a != b and 1 not in (a, b) for a, b in zip(sizes, rows, strict=True)
+    ):
+        raise RuntimeError(
+            f"{name} has one value a row, so its shape must broadcast to {rows}, and is "
+            f"{list(value._sizes)}"
+        )
+    for d in dims:
+        sizes.insert(d, 1)
+    return value.view(sizes)
 
 
 def untracked(body: Callable[..., Any], *values: Any) -> Any:

@@ -33,6 +33,7 @@ from pyops._calls.formulas import (
 from pyops._calls.helpers import (
     imported_on_use as _imported_on_use,
     kernel_finder as _kernel_finder,
+    one_per_row as _one_per_row,
     require_dtypes as _require_dtypes,
     result_tuple as _result_tuple,
     untracked as _untracked,
@@ -50,14 +51,13 @@ from pyops._calls.publishing import bring_into_scope as _bring_into_scope
 from pyops._errors import NAMED_ERRORS as _NAMED_ERRORS, name_error as _name_error
 from pyops._gate import edges as _edges, record as _record, view as _view
 from pyops._tensor import Tensor as _Tensor
+from pyops.autograd._multiple_outputs import record_outputs as _record_outputs
 from pyops.autograd._operator_nodes import (
     FormulaNode as _FormulaNode,
     FusedNode as _FusedNode,
-    ReductionNode as _ReductionNode,
-    RowNode as _RowNode,
     SelectingNode as _SelectingNode,
-    record_outputs as _record_outputs,
 )
+from pyops.autograd._reduction_nodes import ReductionNode as _ReductionNode, RowNode as _RowNode
 from pyops.autograd._views import link_view as _link_view
 from pyops.autograd._writes import refuse_recording as _refuse_recording
 
@@ -97,6 +97,7 @@ __all__ = [
     "_load_blas",
     "_name_error",
     "_negation",
+    "_one_per_row",
     "_or_builtin",
     "_pointwise",
     "_record",

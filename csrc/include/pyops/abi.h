@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define PYOPS_ABI_VERSION 1
+#define PYOPS_ABI_VERSION 2
 #define PYOPS_MAX_DIMS 64
 #define PYOPS_MAX_ARGUMENTS 32 /* a kernel's arguments and outputs together */
 #define PYOPS_EXPORT __attribute__((visibility("default")))
@@ -149,7 +149,7 @@ typedef struct {
     uint16_t cost; /* rough work per element, in additions */
     bool may_fail; /* after it has begun to write */
     uint8_t wide_literals;
-    uint32_t per_row; /* row-wise: one bit for each output that has one value a row */
+    uint32_t per_row; /* row-wise: one bit for each item of `dtypes` that has one value a row */
     uint32_t scratch; /* row-wise: the bytes of scratch per element */
 } pyops_variant;
 

@@ -1,0 +1,90 @@
+"""The history of an operator that has several results."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Sequence
+from typing import Any, Self
+
+import pyops
+from pyops import _dtype, _gate
+from pyops._node import Edges, Node
+from pyops._tensor import Tensor
+from pyops.autograd._operator_nodes import FormulaNode
+
+
+class _SomeGradients(dict[int, Tensor]):
+    """The gradients of the outputs that were used, by position."""
+
+    def __add__(self, other: _SomeGradients) -> Self:
+        for index, gradient in other.items():
+            self[index] = self[index] + gradient if index in self else gradient
+        return self
+
+
+class _Output(Node):
+    """One result of an operator that has several."""
+
+    __slots__ = ("__weakref__", "_index")
+    _index: int
+
+    def name(self) -> str:
+        assert self._inputs[0] is not None
+        return self._inputs[0].name()
+
+    def _backward(self, grad: Any, wanted: Edges, create_graph: bool) -> Sequence[Any]:
+        return (_SomeGradients({self._index: grad}),)
+
+
+class _AllOutputs(Node):
+    """Waits for the gradients of all results, and then runs the operator's own node once."""
+
+    __slots__ = ("_outputs", "_results", "_rule")
+    _rule: FormulaNode
+    _results: list[Tensor]  # without their elements
+    _outputs: weakref.WeakValueDictionary[int, _Output]
+
+    def name(self) -> str:
+        return self._rule.name()
+
+    def output(self, index: int) -> _Output | None:
+        node = self._outputs.get(index)
+        if node is None and self._results[index].dtype._kind >= _dtype.FLOATING:
+            node = self._outputs[index] = _Output(self._results[index], (self,), ())
+            node._index = index
+        return node
+
+    def _fits(self, value: object, /) -> bool:
+        return True
+
+    def _release(self) -> None:
+        self._rule._release()
+
+    def _backward(self, grad: Any, wanted: Edges, create_graph: bool) -> Sequence[Any]:
+        device = next(iter(grad.values())).device
+        grads = [
+            grad[index]
+            if index in grad
+            else pyops.zeros((), dtype=result.dtype, device=device).expand(result._sizes)
+            for index, result in enumerate(self._results)
+        ]
+        rule = self._rule
+        values = (
+            rule._recordable_values(tuple(map(self.output, range(len(grads)))))
+            if create_graph
+            else rule._intact_values()
+        )
+        return rule._gradients(
+            grads, values, wanted, create_graph, [index in grad for index in range(len(grads))]
+        )
+
+
+def record_outputs(
+    rule: type[FormulaNode], results: Sequence[Tensor], inputs: Edges, *values: object
+) -> None:
+    node = _AllOutputs(results[0], inputs, ())
+    node._rule = rule(results[0], inputs, _gate.save(*values))
+    node._results = [result._meta() for result in results]
+    node._outputs = weakref.WeakValueDictionary()
+    for index, result in enumerate(results):
+        result._edge = node.output(index)
