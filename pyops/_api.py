@@ -2,8 +2,9 @@
 
 from math import e, inf, nan, pi
 
-from pyops import autograd, return_types
+from pyops import autograd, interop, return_types
 from pyops._device import device
+from pyops._dlpack import from_dlpack
 from pyops._dtype import (
     bfloat16,
     bool,
@@ -31,6 +32,7 @@ from pyops._dtype import (
     uint64,
 )
 from pyops._errors import OutOfMemoryError
+from pyops._fusion import fuse
 from pyops._generator import Generator, default_generator
 from pyops._layout import (
     channels_last,
@@ -85,6 +87,8 @@ __all__ = [
     "float16",
     "float32",
     "float64",
+    "from_dlpack",
+    "fuse",
     "get_cache_limit",
     "get_cpu_level",
     "get_default_dtype",
@@ -96,6 +100,7 @@ __all__ = [
     "int16",
     "int32",
     "int64",
+    "interop",
     "is_complex",
     "is_floating_point",
     "is_grad_enabled",

@@ -37,6 +37,13 @@ BY_STATUS = (
 NAMED_ERRORS = (RuntimeError, ValueError, TypeError, IndexError)
 
 
+def type_name(value: object) -> str:
+    """Tells another library's `Tensor` from ours."""
+    cls = type(value)
+    is_namesake = cls.__name__ in ("Tensor", "dtype") and cls.__module__ != "pyops"
+    return f"{cls.__module__}.{cls.__name__}" if is_namesake else cls.__name__
+
+
 def name_error(operator: str, error: Exception) -> None:
     """Starts the message with the operator's name, which replaces that of a private helper."""
     if len(error.args) != 1 or not isinstance(message := error.args[0], str):

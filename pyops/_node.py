@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from pyops._gate import NodeBase
+from pyops._gate import NodeBase, TensorBase
 
 if TYPE_CHECKING:
     from pyops._tensor import Tensor
@@ -34,6 +34,13 @@ class Node(NodeBase):
 
     def _backward(self, grad: Any, wanted: Edges, create_graph: bool) -> Sequence[Any]:
         """A gradient for each input that is not None in `wanted`; the other items are ignored."""
+        raise NotImplementedError
+
+    def _saved_tensors(self) -> list[Any]:
+        return [value for value in self._saved or () if isinstance(value, TensorBase)]
+
+    def _fill(self, values: Sequence[Any]) -> None:
+        """Gives a node that was recorded on the meta device its arguments, then its results."""
         raise NotImplementedError
 
     def __repr__(self) -> str:

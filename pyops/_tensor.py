@@ -12,6 +12,7 @@ import numpy as np
 import pyops
 from pyops import (
     _device,
+    _dlpack,
     _dtype,
     _errors,
     _gate,
@@ -254,6 +255,21 @@ class Tensor(Methods):
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
         return _ufuncs.apply(self, ufunc, method, inputs, options)
+
+    def __dlpack__(
+        self,
+        *,
+        stream: object = None,
+        max_version: tuple[builtins.int, builtins.int] | None = None,
+        dl_device: tuple[builtins.int, builtins.int] | None = None,
+        copy: builtins.bool | None = None,
+    ) -> Any:
+        return _dlpack.export(self, stream, max_version, dl_device, copy)
+
+    def __dlpack_device__(self) -> tuple[builtins.int, builtins.int]:
+        if self.is_meta:
+            raise BufferError("a meta tensor has no memory")
+        return _dlpack.CPU
 
     def tolist(self) -> Any:
         """Nested lists of Python numbers, or one number for a 0-dim tensor."""

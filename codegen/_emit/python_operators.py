@@ -8,6 +8,7 @@ from collections.abc import Callable
 from .._dtypes import ALL
 from .._front.model import Composite, Native, Operator, Pack, Pointwise, View
 from .._ir.cases import Branch
+from .._plan.gradients import result_name
 from .._plan.plans import Case, Plan
 from .python_nodes import node_class, record_statements
 from .python_text import as_tuple, literal, qualified, statements, variables
@@ -161,6 +162,7 @@ def _overload(plan: Plan, writes: bool) -> str:
         f"name={operator.name!r}",
         f"schema={str(operator.schema)!r}",
         f"doc={operator.doc!r}",
+        f"kind={type(operator.body).__name__.lower()!r}",
         f"is_view={operator.returns_view}",
         f"parameters={as_tuple(parameters)}",
         f"receiver={operator.parameters.index(operator.receiver) if operator.receiver else None}",
@@ -169,6 +171,18 @@ def _overload(plan: Plan, writes: bool) -> str:
         *([f"write=_write_{operator.key}"] if writes else []),
         *([f"pack=_tuple_{operator.key}._make"] if has_named_results(operator) else []),
     ]
+    results = {*operator.result_names, *map(result_name, range(len(operator.schema.returns)))}
+    reads = (read for case in plan.cases if case.gradient for read in case.gradient.reads)
+    traits = {
+        "mutated": tuple(map(operator.parameters.index, operator.mutated)),
+        "has_entry": operator.derivative is not None,
+        "saves_results": any(results & read for read in reads),
+        "per_row": tuple(i for i, p in enumerate(operator.parameters) if p.per_row),
+        "core": isinstance(operator.body, Native)
+        and operator.body.core
+        and operator.body.core.text,
+    }
+    fields += [f"{name}={value!r}" for name, value in traits.items() if value]
     return "\n".join(
         [f"_overload_{operator.key} = _Overload(", *indented(f"{field}," for field in fields), ")"]
     )

@@ -54,6 +54,7 @@ GATE_FUNCTION(gate_view) {
 }
 
 static void release_owner(pyops_storage *storage) {
+    if (!Py_IsInitialized()) return; /* another library can let go of a tensor after Python ends */
     const PyGILState_STATE state = PyGILState_Ensure();
     Py_DECREF((PyObject *)storage->owner);
     PyGILState_Release(state);

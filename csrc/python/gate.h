@@ -83,6 +83,10 @@ GATE_FUNCTION(gate_empty_like);
 GATE_FUNCTION(gate_view);
 GATE_FUNCTION(gate_adopt);
 
+/* dlpack.c */
+GATE_FUNCTION(gate_to_dlpack);
+GATE_FUNCTION(gate_take_dlpack);
+
 /* recording.c */
 GATE_FUNCTION(gate_edges);
 GATE_FUNCTION(gate_save);

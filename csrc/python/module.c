@@ -26,6 +26,8 @@ static PyMethodDef functions[] = {
     FUNCTION("empty_like", gate_empty_like),
     FUNCTION("view", gate_view),
     FUNCTION("adopt", gate_adopt),
+    FUNCTION("to_dlpack", gate_to_dlpack),
+    FUNCTION("take_dlpack", gate_take_dlpack),
     FUNCTION("edges", gate_edges),
     FUNCTION("save", gate_save),
     FUNCTION("record", gate_record),

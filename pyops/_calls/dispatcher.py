@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import inspect
 import keyword
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from pyops import _errors
+from pyops._calls.guests import Call, answer_in_kind, opaque_to_compilers
 from pyops._calls.overload import Overload
 from pyops._calls.parameters import MISSING, Parameter, convert
-from pyops._tensor import Tensor
 
 _NUMPY_SPELLINGS = {"axis": "dim", "keepdims": "keepdim"}
 _OUT = Parameter("out", ("Any",), optional=True, keyword_only=True, default=None)
@@ -24,20 +22,9 @@ class _Mismatch(Exception):
 
 def _type_name(value: object) -> str:
     if isinstance(value, tuple | list):
-        items = ", ".join(dict.fromkeys(type(item).__name__ for item in value))
+        items = ", ".join(dict.fromkeys(map(_errors.type_name, value)))
         return f"{type(value).__name__} of {items}" if items else f"empty {type(value).__name__}"
-    return "None" if value is None else type(value).__name__
-
-
-def _flattened(values: Sequence[Any]) -> Iterator[Any]:
-    for value in values:
-        yield from value if isinstance(value, tuple | list) else (value,)
-
-
-def _as_arrays(result: Any) -> Any:
-    if isinstance(result, tuple | list):
-        return getattr(result, "_make", type(result))(map(_as_arrays, result))
-    return result.numpy() if isinstance(result, Tensor) else result
+    return "None" if value is None else _errors.type_name(value)
 
 
 class _Signature:
@@ -135,7 +122,7 @@ class Dispatcher:
     def __init__(
         self, owner: str, name: str, form: str, overloads: tuple[tuple[Overload, bool], ...]
     ) -> None:
-        self._owner, self._name, self._form = owner, name, form
+        self._owner, self._name, self.form = owner, name, form
         is_method = owner == "Tensor"
         self._signatures = [
             _Signature(overload, is_method, takes_out) for overload, takes_out in overloads
@@ -146,8 +133,9 @@ class Dispatcher:
         is_method = self._owner == "Tensor"
         function.__module__ = "pyops"  # until a function is published in its module
         function.__qualname__ = f"Tensor.{self._name}" if is_method else self._name
+        vars(function)["_dispatcher"] = self
         paragraphs = []
-        if self._form in ("call", "inplace"):
+        if self.form in ("call", "inplace"):
             paragraphs.append(
                 "\n".join(f"{self._name}{signature}" for signature in self._signatures)
             )
@@ -155,43 +143,20 @@ class Dispatcher:
             fullest = max(self._signatures, key=lambda signature: len(signature.parameters))
             vars(function)["__signature__"] = fullest.for_inspect()
         first = self._signatures[0].overload
-        if self._form == "inplace":
+        if self.form == "inplace":
             paragraphs.append(f"The in-place form of `{first.name}`.")
         paragraphs += dict.fromkeys(s.overload.doc for s in self._signatures if s.overload.doc)
         function.__doc__ = "\n\n".join(paragraphs) or first.schema
-        return property(function) if self._form == "property" else function
+        return property(function) if self.form == "property" else function
+
+    @property
+    def overloads(self) -> list[Overload]:
+        return [signature.overload for signature in self._signatures]
 
     def _invoke(self, signature: _Signature, given: dict[str, Any], values: list[Any]) -> Any:
-        overload = signature.overload
-        if given.get("out") is not None and signature.parameters["out"] is _OUT:
-            return overload.into(given["out"], *values)
-        result = (
-            overload.in_place(*values)
-            if self._form in ("inplace", "augmented")
-            else overload.run(*values)
-        )
-        parameters = signature.parameters
-        tensors = list(
-            _flattened(
-                [
-                    value
-                    for name, value in given.items()
-                    if any(kind.startswith("Tensor") for kind in parameters[name].kinds)
-                ]
-            )
-        )
-        if any(isinstance(value, Tensor) for value in tensors) or not any(
-            isinstance(value, np.ndarray | np.generic) for value in tensors
-        ):
-            return result
-        originals = {
-            id(value): given.get(name) for name, value in zip(signature.names, values, strict=True)
-        }
-        return (
-            originals[id(result)]
-            if isinstance(originals.get(id(result)), np.ndarray)
-            else _as_arrays(result)
-        )
+        out = given.get("out") if signature.parameters.get("out") is _OUT else None
+        call = Call(signature.overload, values, out, self.form in ("inplace", "augmented"))
+        return answer_in_kind(call, [given.get(name) for name in signature.names])
 
     def _resolve(
         self, args: tuple[Any, ...], kwargs: dict[str, Any]
@@ -214,6 +179,7 @@ class Dispatcher:
         )
         raise _Mismatch(f"{self._name}() cannot take ({passed}). It accepts:{''.join(reasons)}")
 
+    @opaque_to_compilers
     def call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         try:
             resolved = self._resolve(args, kwargs)

@@ -44,6 +44,7 @@ class Overload:
     name: str
     schema: str
     doc: str
+    kind: str  # as the YAML spells it
     is_view: bool
     parameters: tuple[Parameter, ...]
     receiver: int | None
@@ -51,6 +52,11 @@ class Overload:
     run: Callable[..., Any]
     write: Callable[..., None] | None = None  # a pointwise kernel, straight into given outputs
     pack: Callable[[Any], Any] = tuple  # makes the tuple that several outputs are returned in
+    mutated: tuple[int, ...] = ()  # the positions of the arguments that it writes to
+    has_entry: bool = False  # in derivatives.yaml
+    saves_results: bool = False  # whether its gradient may read them
+    per_row: tuple[int, ...] = ()  # the positions of the arguments that have one value a row
+    core: str | None = None  # a native kernel's gufunc signature
 
     def in_place(self, *values: Any) -> Tensor:
         position = self.receiver or 0
@@ -91,12 +97,12 @@ class Overload:
             isinstance(each, Tensor | np.ndarray) for each in given
         ):
             wanted = "a tensor" if self.outputs == 1 else f"a tuple of {self.outputs} tensors"
-            raise TypeError(f"{self.name}(): out must be {wanted}, not {type(out).__name__}")
+            raise TypeError(f"{self.name}(): out must be {wanted}, not {_errors.type_name(out)}")
         return given, [
             each if isinstance(each, Tensor) else _numpy.from_array(each) for each in given
         ]
 
-    def into(self, out: Any, *values: Any) -> Any:
+    def into(self, out: Any, *values: Any, resizable: bool = True) -> Any:
         given, targets = self._destinations(out)
         _writes.refuse_recording(self.name, targets, *values)
         try:
@@ -119,7 +125,9 @@ class Overload:
             raise RuntimeError(f"{self.name}(): two outputs are the same tensor")
         for each, target, result in zip(given, targets, results, strict=True):
             # Resizing gives a tensor new memory, which an array or a view's base would not see.
-            may_resize = each is target and (target._view is None or not target._numel)
+            may_resize = (
+                resizable and each is target and (target._view is None or not target._numel)
+            )
             _check_destination(self.name, target, result, may_resize)
             if target._numel and target._sizes != result._sizes:
                 shapes = f"{list(target._sizes)} to {list(result._sizes)}"

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pyops import _dtype, _gate, _numpy
+from pyops._calls.guests import is_guest
 from pyops._device import device
 from pyops._generator import Generator
 from pyops._layout import layout, memory_format
@@ -33,6 +34,10 @@ class Parameter(NamedTuple):
     keyword_only: bool
     default: Any
 
+    @property
+    def takes_tensors(self) -> bool:
+        return "Tensor" in "".join(self.kinds)
+
 
 def is_int_tuple(value: object) -> bool:
     return isinstance(value, tuple) and {int}.issuperset(map(type, value))
@@ -45,6 +50,8 @@ def _number(value: Any) -> Any:
         return value
     # A number has no gradient, so one that is needed must not be dropped here.
     if isinstance(value, Tensor | np.ndarray) and not value.ndim and _gate.edges(value) is None:
+        return _number(value.item())
+    if is_guest(value) and not value.ndim and not value.requires_grad:
         return _number(value.item())
     return MISSING
 
@@ -64,12 +71,14 @@ def _real(value: Any) -> Any:
 def _tensor(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.number | np.bool_):
         return _numpy.from_array(np.asanyarray(value))
-    return value if isinstance(value, Tensor) else MISSING
+    return value if isinstance(value, Tensor) or is_guest(value) else MISSING
 
 
 def _scalar_type(value: Any) -> Any:
     if isinstance(value, type):
         return _dtype.BY_PYTHON_TYPE.get(value, MISSING)
+    if type(value).__module__ == "torch" and type(value).__name__ == "dtype":
+        return _dtype.BY_NAME.get(str(value).removeprefix("torch."), MISSING)
     return value if isinstance(value, _dtype.dtype) else MISSING
 
 
@@ -112,7 +121,7 @@ def convert(parameter: Parameter, value: Any) -> Any:
     kinds = parameter.kinds
     if len(kinds) > 1:
         # Whatever the order of a union, a NumPy scalar is a number and a 0-dim tensor is a tensor.
-        tensor_first = isinstance(value, Tensor | np.ndarray)
+        tensor_first = isinstance(value, Tensor | np.ndarray) or is_guest(value)
         kinds = tuple(sorted(kinds, key=lambda kind: (kind == "Tensor") != tensor_first))
     for kind in kinds:
         if (converted := _as_kind(value, kind)) is not MISSING:

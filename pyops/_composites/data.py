@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import pyops
-from pyops import _device, _dtype, _errors, _numpy, _settings
+from pyops import _device, _dlpack, _dtype, _errors, _numpy, _settings
 from pyops._composites.kinds import kind_of
 from pyops._runtime import lib
 from pyops._tensor import Tensor
@@ -97,18 +97,24 @@ def _from_sequence(data: Any, dtype: _dtype.dtype | None) -> Tensor:
     return pyops._copy(_numpy.from_array(array.reshape(shape)), dtype, None, None)
 
 
-def as_tensor(data: Any, dtype: _dtype.dtype | None, device: _device.device | None) -> Tensor:
+def _shared(data: Any) -> Tensor | None:
     if isinstance(data, np.ndarray | np.generic):
-        data = _read_array(data)
-    return (data if isinstance(data, Tensor) else _from_sequence(data, dtype)).to(device, dtype)
+        return _read_array(data)
+    if isinstance(data, Tensor):
+        return data
+    return _dlpack.from_dlpack(data) if hasattr(data, "__dlpack__") else None
+
+
+def as_tensor(data: Any, dtype: _dtype.dtype | None, device: _device.device | None) -> Tensor:
+    source = _shared(data)
+    return (_from_sequence(data, dtype) if source is None else source).to(device, dtype)
 
 
 def tensor(
     data: Any, dtype: _dtype.dtype | None, device: _device.device | None, requires_grad: bool
 ) -> Tensor:
-    if isinstance(data, Tensor | np.ndarray | np.generic):
-        source = data.detach() if isinstance(data, Tensor) else _read_array(data)
-        result = pyops._copy(source, dtype, device, None)
+    if (source := _shared(data)) is not None:
+        result = pyops._copy(source.detach(), dtype, device, None)
     else:
         result = _from_sequence(data, dtype)
     return (result.to(device) if device else result).requires_grad_(requires_grad)

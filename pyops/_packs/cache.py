@@ -129,6 +129,19 @@ def _build(folder: Path, level: str, receipt: Path, compiler: str | None) -> Non
         _prune(home)
 
 
+def folder_for(operators: str) -> Path:
+    """A pack in the cache whose native_functions.yaml has this text."""
+    root = _root()
+    folder = root / "fused" / digest(operators)
+    path = folder / _DECLARATIONS[0]
+    if not path.is_file() or path.read_bytes() != operators.encode():
+        root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        files = importlib.import_module("pyops.codegen._build.files")
+        with files.locked(folder):
+            files.write(path, operators)
+    return folder
+
+
 def entry_for(folder: Path) -> Path:
     """The folder that holds the pack's build, which is made if need be."""
     root, level, compiler = _root(), _runtime.choose_level(_installation.GENERATED), _compiler()

@@ -11,7 +11,7 @@ from pyops._node import Node
 from pyops._tensor import Tensor
 
 
-def _consumers_first(roots: Collection[Node]) -> list[Node]:
+def consumers_first(roots: Collection[Node]) -> list[Node]:
     consumers = dict.fromkeys(roots, 0)
     stack = list(roots)
     while stack:
@@ -61,11 +61,19 @@ def conform(gradient: Tensor | complex, model: Tensor) -> Tensor:
     return gradient if gradient.dtype is model.dtype else gradient.to(model.dtype)
 
 
+def seeded(gradients: Iterable[tuple[Node, Tensor]]) -> dict[Node, Tensor]:
+    """Where a pass starts. An output that is listed twice gets the sum."""
+    seeds: dict[Node, Tensor] = {}
+    for node, gradient in gradients:
+        seeds[node] = seeds[node] + gradient if node in seeds else gradient
+    return seeds
+
+
 def run(
     grads: dict[Node, Any], targets: Collection[Node] | None, retain_graph: bool, create_graph: bool
 ) -> dict[Node, Tensor]:
     """From the gradients of some nodes to those of the targets or, given none, of every leaf."""
-    order = _consumers_first(grads)
+    order = consumers_first(grads)
     useful = None if targets is None else _leading_to(targets, order)
     found = {}
     for node in order:

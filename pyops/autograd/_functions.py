@@ -62,10 +62,10 @@ def _differentiate(
         gradients = [None] * len(roots) if gradients is None else [gradients]
     if len(gradients) != len(roots):
         raise RuntimeError(f"{name}(): got {len(gradients)} gradients for {len(roots)} outputs")
-    seeds: dict[Node, Tensor] = {}
-    for (output, node), given in zip(roots, gradients, strict=True):
-        seed = _seed(name, output, given)
-        seeds[node] = seeds[node] + seed if node in seeds else seed
+    seeds = _engine.seeded(
+        (node, _seed(name, output, given))
+        for (output, node), given in zip(roots, gradients, strict=True)
+    )
     return _engine.run(
         seeds, targets, create_graph if retain_graph is None else retain_graph, create_graph
     )

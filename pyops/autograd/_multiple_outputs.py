@@ -32,6 +32,10 @@ class _Output(Node):
         assert self._inputs[0] is not None
         return self._inputs[0].name()
 
+    def _fill(self, values: Sequence[Any]) -> None:
+        assert isinstance(self._inputs[0], _AllOutputs)
+        self._inputs[0]._rule._fill(values)
+
     def _backward(self, grad: Any, wanted: Edges, create_graph: bool) -> Sequence[Any]:
         return (_SomeGradients({self._index: grad}),)
 
@@ -56,6 +60,9 @@ class _AllOutputs(Node):
 
     def _fits(self, value: object, /) -> bool:
         return True
+
+    def _saved_tensors(self) -> list[Any]:
+        return self._rule._saved_tensors()
 
     def _release(self) -> None:
         self._rule._release()

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 import pyops
-from pyops import _dtype, _errors, _geometry
+from pyops import _dtype, _errors, _gate, _geometry
 from pyops._node import Edges, Node
 from pyops._tensor import Tensor
 
@@ -39,6 +39,13 @@ class FormulaNode(Node):
                 "in-place operation has changed it since; change a clone() instead"
             )
         return saved
+
+    def _fill(self, values: Sequence[Any]) -> None:
+        saved = list(self._intact_values())
+        for position, (old, value) in enumerate(zip(saved, values, strict=False)):
+            if isinstance(old, Tensor):  # a `per_row` argument has gained dimensions
+                saved[position] = value if old.ndim == value.ndim else value.view(old._sizes)
+        self._saved = _gate.save(*saved)
 
     def _recordable_values(self, results: Edges) -> list[Any]:
         """The saved values, with the histories that they had when they were saved."""

@@ -1,0 +1,104 @@
+"""Sharing memory through DLPack."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import pyops
+from pyops import _device, _dtype, _gate
+from pyops._layout import dense_strides
+
+if TYPE_CHECKING:
+    from pyops._tensor import Tensor
+
+CPU = (1, 0)  # DLPack's device type and index
+_CODES = {"int": 0, "uint": 1, "float": 2, "bfloat": 4, "complex": 5, "bool": 6}
+_CODE_OF = {each: _CODES[each._name.rstrip("0123456789")] for each in _dtype.BY_CODE}
+_DTYPES = {(code, 8 * each.itemsize, 1): each for each, code in _CODE_OF.items()}
+
+
+def runs_backwards(tensor: Tensor) -> bool:
+    """PyTorch ends the process when it is handed a negative stride."""
+    return min(tensor._strides, default=0) < 0
+
+
+def capsule_of(tensor: Tensor, versioned: bool = True, copied: bool = False) -> object:
+    return _gate.to_dlpack(tensor, _CODE_OF[tensor.dtype], versioned, copied)
+
+
+def export(
+    tensor: Tensor,
+    stream: object,
+    max_version: tuple[int, int] | None,
+    device: tuple[int, int] | None,
+    copy: bool | None,
+) -> object:
+    if tensor.requires_grad:
+        raise BufferError("DLPack cannot carry a gradient; export detach() instead")
+    if stream not in (None, -1):
+        raise ValueError(f"a CPU tensor has no stream, yet {stream!r} was given")
+    if device is not None and tuple(device) != CPU:
+        raise BufferError(f"a tensor cannot be exported to the DLPack device {device}")
+    versioned = max_version is not None and max_version[0] >= 1
+    if copy is None:
+        copy = runs_backwards(tensor)
+    if copy:
+        return capsule_of(tensor.clone(), versioned, copied=True)
+    if runs_backwards(tensor):
+        raise BufferError("a tensor with negative strides is exported only as a copy")
+    if tensor._read_only and not versioned:
+        raise BufferError("the memory is read-only, which DLPack before 1.0 cannot say")
+    return capsule_of(tensor, versioned)
+
+
+def _capsule_from(source: Any, copy: bool | None) -> object:
+    if not hasattr(source, "__dlpack__"):
+        if type(source).__name__ != "PyCapsule":
+            raise TypeError(f"from_dlpack(): a {type(source).__name__} has no __dlpack__ method")
+        return source
+    # PyTorch keeps this sign outside the memory, and exports the memory without it.
+    if getattr(source, "is_neg", bool)():
+        raise BufferError("from_dlpack(): the tensor is lazily negated; use its resolve_neg()")
+    try:
+        return source.__dlpack__(max_version=(1, 0), **({"copy": False} if copy is False else {}))
+    except TypeError:  # a producer from before DLPack 1.0
+        return source.__dlpack__()
+
+
+def _adopt(capsule: object, may_copy: bool) -> Tensor:
+    owner, address, sizes, given, device, element, read_only = _gate.take_dlpack(capsule)
+    if device != CPU[0]:
+        raise BufferError(f"from_dlpack(): the memory is on DLPack device {device}, not the CPU")
+    if (dtype := _DTYPES.get(element)) is None:
+        code, bits, lanes = element
+        raise BufferError(
+            f"from_dlpack(): no dtype has DLPack's type code {code}, {bits} bits and {lanes} lanes"
+        )
+    if 0 in sizes:
+        return _gate.empty(sizes, dtype._code, _device.CPU._code)
+    if not address:
+        raise BufferError("from_dlpack(): the tensor has elements but no memory")
+    strides = dense_strides(sizes) if given is None else given
+    if address % dtype.to_real().itemsize == 0:
+        return _gate.adopt(owner, address, sizes, strides, dtype._code, read_only)
+    if not may_copy:
+        raise BufferError("from_dlpack(): the memory is not aligned to its elements")
+    steps = [*(stride * dtype.itemsize for stride in strides), 1]
+    raw = _gate.adopt(owner, address, (*sizes, dtype.itemsize), steps, _dtype.uint8._code, True)
+    return raw.reshape(-1).clone().view(dtype).view(sizes)
+
+
+def from_dlpack(
+    ext_tensor: Any, *, device: _device.device | str | None = None, copy: bool | None = None
+) -> Tensor:
+    """A tensor that shares the memory of any object with `__dlpack__`, or of a DLPack capsule.
+
+    Read-only memory stays read-only. `copy=True` always copies, and `copy=False` never does.
+    """
+    if device is not None and _device.device(device) != _device.CPU:
+        raise BufferError(f"from_dlpack(): cannot import to the device {device}")
+    if isinstance(ext_tensor, pyops.Tensor) and not ext_tensor.requires_grad:
+        tensor = ext_tensor._alias()  # which shares its count of writes too
+    else:
+        tensor = _adopt(_capsule_from(ext_tensor, copy), may_copy=copy is not False)
+    return tensor.clone() if copy else tensor

@@ -1,0 +1,71 @@
+"""Reading PyTorch's memory, and handing it ours."""
+
+from __future__ import annotations
+
+import torch
+from torch.autograd.forward_ad import unpack_dual
+from torch.utils.dlpack import from_dlpack
+
+from pyops import _device, _dlpack, _dtype, _gate, _geometry
+from pyops._tensor import Tensor
+
+TO_TORCH = {each: getattr(torch, each._name) for each in _dtype.BY_CODE}
+FROM_TORCH = {theirs: ours for ours, theirs in TO_TORCH.items()}
+_REGISTER = "register its pack with pyops.interop.register_torch, and call torch.ops"
+
+
+def _refuse_unreadable(tensor: torch.Tensor) -> None:
+    if tensor.layout is not torch.strided or tensor.is_nested:
+        raise TypeError("a sparse or nested PyTorch tensor cannot be read")
+    if tensor.dtype not in FROM_TORCH:
+        raise TypeError(f"pyops has no dtype like {tensor.dtype}")
+    if type(tensor).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
+        raise TypeError(f"a {type(tensor).__name__} has no memory to read; {_REGISTER}")
+    if not (tensor.is_cpu or tensor.is_meta):
+        raise RuntimeError(f"a PyTorch tensor must be on the CPU, not on {tensor.device}")
+    if unpack_dual(tensor).tangent is not None:
+        raise NotImplementedError("PyTorch's forward-mode tangents cannot pass through pyops")
+    if torch.jit.is_tracing():
+        raise RuntimeError(f"torch.jit.trace would take the result for a constant; {_REGISTER}")
+
+
+def meta_tensor(sizes: list[int], strides: list[int], dtype: torch.dtype) -> Tensor:
+    base = _gate.empty((), FROM_TORCH[dtype]._code, _device.META._code)
+    return _gate.view("meta", base, sizes, strides, 0, base.dtype._code)
+
+
+def borrow(tensor: torch.Tensor) -> Tensor:
+    """The same memory, with no history. A lazy conjugate or negation has to be copied."""
+    _refuse_unreadable(tensor)
+    if tensor.is_meta:
+        return meta_tensor(tensor.shape, tensor.stride(), tensor.dtype)
+    if tensor.is_conj() or tensor.is_neg():
+        tensor = tensor.detach().resolve_conj().resolve_neg()
+    try:
+        storage, address = tensor.untyped_storage(), tensor.data_ptr()
+    except RuntimeError:
+        raise TypeError("a tensor inside a torch.func transform has no memory to read") from None
+    dtype = FROM_TORCH[tensor.dtype]
+    if address % dtype.to_real().itemsize:
+        raise ValueError("the tensor's memory is not aligned to its elements; clone it first")
+    borrowed = _gate.adopt(storage, address, tensor.shape, tensor.stride(), dtype._code, False)
+    if borrowed._numel:
+        end = tensor.storage_offset() * dtype.itemsize + _geometry.extent(borrowed)[1]
+        if not storage.data_ptr() or end > storage.nbytes():
+            raise RuntimeError("the storage of a PyTorch tensor is too small for its elements")
+    return borrowed
+
+
+def lend(tensor: Tensor, taken: set[int]) -> torch.Tensor:
+    """A PyTorch tensor on the same memory, unless that is one of the storages already `taken`.
+
+    PyTorch would not know that two such tensors are aliases, and so could miss a write.
+    """
+    if tensor.is_meta:
+        strides = [abs(stride) for stride in tensor._strides]
+        dtype = TO_TORCH[tensor.dtype]
+        return torch.empty_strided(tensor._sizes, strides, dtype=dtype, device="meta")
+    if tensor._storage_id in taken or tensor._read_only or _dlpack.runs_backwards(tensor):
+        tensor = tensor._alias().clone()
+    taken.add(tensor._storage_id)
+    return from_dlpack(_dlpack.capsule_of(tensor, versioned=False))

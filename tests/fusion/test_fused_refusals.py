@@ -1,0 +1,72 @@
+"""What one kernel cannot do is refused by name, and never computed wrongly."""
+
+import numpy as np
+import pytest
+
+import pyops
+from generator.miniature import load
+
+WEIGHT = pyops.ones(3, 3)
+
+REFUSED = {
+    "`matmul` cannot be fused": lambda x, row: x @ x,
+    "`cumsum` cannot be fused: it is a scan": lambda x, row: x.cumsum(1),
+    "`transpose` cannot be fused: it is a view": lambda x, row: x.transpose(0, 1),
+    "`__getitem__` cannot be fused": lambda x, row: x[0],
+    "`reshape` cannot be fused": lambda x, row: x.reshape(-1),
+    "`long` cannot be fused": lambda x, row: x.long(),
+    "`item` needs a real tensor": lambda x, row: x * x.sum().item(),
+    "a Python condition needs": lambda x, row: x if x.sum() > 0 else -x,
+    "`add_` cannot be fused: it changes an argument": lambda x, row: x.add_(1),
+    "`mul_` cannot be fused: it changes an argument": lambda x, row: (x + 1).detach().mul_(2),
+    "`exp` cannot be fused: it writes to `out`": lambda x, row: pyops.exp(x, out=x + 1),
+    "`mul` .* `other` does not come from": lambda x, row: x * WEIGHT,
+    "`add` .* `other` does not come from": lambda x, row: x + pyops.randn(3),
+    "`sub` .* `other` does not come from": lambda x, row: x - np.ones(3),
+    r"`amax` .* along dimensions \[-2\], and `sum`": lambda x, row: (
+        x.sum(1, True) + x.amax(0, True)
+    ),
+    "`mean` .* reduces what is already reduced": lambda x, row: x.sum(1).mean(),
+    "`mean` .* pass keepdim=True": lambda x, row: x - x.mean(1),
+    "`div` .* mixes reductions": lambda x, row: x.sum(1) / x.sum(1, True),
+    r"`sum` .* sizes \[1\], which other tensors broadcast": lambda x, row: x * row.sum(0, True),
+    r"one result has shape \[1, 3\]": lambda x, row: (x + row, row * 2),
+    "`prod`": lambda x, row: x.prod(1),
+    "numpy's `spacing` has no counterpart": lambda x, row: np.spacing(x),
+    "only ufuncs": lambda x, row: np.sort(x),
+    "not a float": lambda x, row: (x, 1.0),
+    "not a tensor from elsewhere": lambda x, row: WEIGHT,
+}
+
+
+@pytest.mark.parametrize("message", REFUSED)
+def test_refusals(message):
+    x = pyops.ones(3, 3, requires_grad=True)
+    with pytest.raises(RuntimeError, match=rf"(?s)^fuse\(<lambda>\): .*{message}"):
+        pyops.fuse(REFUSED[message])(x, pyops.ones(1, 3))
+
+
+def test_an_operator_of_a_pack_is_not_taken_for_its_namesake(tmp_path):
+    ops = load(tmp_path, "- func: relu(Tensor self) -> Tensor\n  pointwise: self + 1\n")
+    with pytest.raises(RuntimeError, match="`relu` cannot be fused: it belongs to a pack"):
+        pyops.fuse(lambda x: ops.relu(x))(pyops.ones(2))
+
+
+def test_a_mistake_raises_what_it_would_without_fusion():
+    with pytest.raises(RuntimeError, match=r"^add\(\): .*broadcast"):
+        pyops.fuse(lambda x, y: x + y)(pyops.ones(2), pyops.ones(3))
+    with pytest.raises(IndexError, match="dimension 4"):
+        pyops.fuse(lambda x: x.sum(4))(pyops.ones(2))
+
+
+@pytest.mark.parametrize("argument", [object(), [pyops.ones(1)], {"a": 1}])
+def test_arguments_that_a_trace_could_not_follow(argument):
+    with pytest.raises(TypeError, match="a fused function takes tensors"):
+        pyops.fuse(lambda x, other: x + 1)(pyops.ones(1), argument)
+
+
+def test_a_stand_in_that_outlives_its_trace():
+    kept = []
+    pyops.fuse(lambda x: kept.append(x) or x + 1)(pyops.ones(1))
+    with pytest.raises(RuntimeError, match="does not come from"):
+        pyops.fuse(lambda x: x * kept[0])(pyops.ones(1))

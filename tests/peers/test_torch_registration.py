@@ -1,0 +1,167 @@
+"""`register_torch`, judged by PyTorch's opcheck, gradcheck and compiler."""
+
+import math
+
+import pytest
+import torch
+from torch.autograd import gradcheck, gradgradcheck
+
+import pyops
+from generator.miniature import ROOT, load
+from pyops.interop import register_torch
+
+OPERATORS = """
+- func: blend(Tensor self, Tensor|Scalar other, Tensor|Scalar weight=0.5, *, float top=inf)
+    -> Tensor
+  aliases: mix
+  pointwise: min(lerp(self, other, weight), top)
+
+- func: scale(Tensor self, Tensor? gain=None, *, Tensor bias, str mode="it's") -> Tensor
+  pointwise: (self if gain is None else self * gain) + (bias if mode == "it's" else -bias)
+
+- func: peak(Tensor self, int[1]? dim=None, bool keepdim=False) -> (Tensor value, Tensor at)
+  module: stats
+  rowwise: exp(amax(self)), argmax(self)
+
+- func: energy(Tensor self, int[1]? dim=None, *, ScalarType? dtype=None) -> Tensor
+  reduction:
+    identity: 0
+    map: self * self
+    combine: a + b
+    finish: sqrt(acc)
+
+- func: flip(Tensor(a) self, int lambda=0) -> Tensor(a)
+  composite: return pyops.slice(self, lambda_, None, None, -1)
+
+- func: outer_sine(Tensor self, Tensor other) -> Tensor
+  composite: return sin(self.unsqueeze(-1) * other).transpose(0, 1)
+
+- func: noisy(Tensor self) -> Tensor
+  composite: return self * randn(self.shape, dtype=self.dtype)
+
+- func: step_(Tensor(a!) param, Tensor change, float rate) -> Tensor(a!)
+  pointwise: param = param - rate * change
+
+- func: rank(Tensor self) -> int
+  composite: return self.ndim
+"""
+
+
+@pytest.fixture(scope="module")
+def ops(tmp_path_factory):
+    with pytest.warns(UserWarning, match="will lack rank, as it returns something other"):
+        return register_torch(load(tmp_path_factory.mktemp("registered"), OPERATORS), "sundry")
+
+
+@pytest.fixture(scope="module")
+def layers():
+    return register_torch(pyops.load_pack(ROOT / "examples" / "layer_ops"))
+
+
+def leaf(*shape):
+    generator = torch.Generator().manual_seed(sum(shape))
+    return torch.randn(shape, dtype=torch.float64, generator=generator, requires_grad=True)
+
+
+def transposed(*shape):
+    return leaf(*shape[::-1]).detach().T.requires_grad_()
+
+
+LAYERS = {
+    "add_rms_norm": (transposed(3, 4), leaf(2, 3, 4), leaf(4)),
+    "cross_entropy": (leaf(3, 4), torch.tensor([1, -100, 3])),
+    "causal_softmax": (leaf(2, 3, 3), torch.arange(3), 0.5),
+    "linear_recurrence": (leaf(4), transposed(3, 4), 0),
+    "lambert_w": (leaf(3, 2).detach().abs().requires_grad_(),),
+    "round_through": (leaf(5), 0.25),
+    "sparsemax": (transposed(2, 5),),
+}
+SUNDRY = [
+    ("blend.default", (transposed(2, 3), leaf(3), leaf()), {}),
+    ("blend.default", (leaf(3), leaf(2, 3)), {"top": 0.25}),
+    ("mix.Scalar_Scalar", (leaf(3), 2, 0.25), {}),
+    ("blend.Scalar_Tensor", (leaf(3), 2.0, leaf(2, 1)), {}),
+    ("scale.default", (leaf(3), None, leaf(2, 3)), {}),
+    ("scale.default", (leaf(3), leaf(1), leaf(2, 3).detach(), "minus"), {}),
+    ("stats_peak.default", (leaf(2, 3, 4), [0, 2], True), {}),
+    ("stats_peak.default", (leaf(2, 3),), {}),
+    ("energy.default", (leaf(2, 3), 1), {"dtype": torch.float64}),
+    ("flip.default", (leaf(2, 3), 1), {}),
+    ("outer_sine.default", (leaf(2), leaf(3)), {}),
+]
+
+
+@pytest.mark.parametrize("name", LAYERS)
+def test_the_example_pack(layers, name):
+    operator = getattr(layers, name).default
+    assert set(torch.library.opcheck(operator, LAYERS[name]).values()) == {"SUCCESS"}
+    if name != "round_through":
+        assert gradcheck(operator, LAYERS[name])
+        assert gradgradcheck(operator, LAYERS[name])
+
+
+@pytest.mark.parametrize(("name", "args", "kwargs"), SUNDRY)
+def test_every_sort_of_schema(ops, name, args, kwargs):
+    packet, overload = name.split(".")
+    operator = getattr(getattr(ops, packet), overload)
+    assert set(torch.library.opcheck(operator, args, kwargs).values()) == {"SUCCESS"}
+    assert gradcheck(lambda *args: operator(*args, **kwargs), args)
+    assert gradgradcheck(lambda *args: operator(*args, **kwargs), args)
+
+
+def test_unions_and_defaults_resolve(ops):
+    x = torch.tensor([0.0, 4.0])
+    assert ops.blend(x, 2).tolist() == ops.blend(x, torch.tensor(2.0)).tolist() == [1, 3]
+    assert ops.blend(x, 20, 0.25, top=7.0).tolist() == [5, 7]
+    assert ops.scale(x, None, bias=x).tolist() == [0, 8]
+    assert ops.flip(x, lambda_=0).tolist() == [4, 0]
+
+
+def test_an_operator_that_changes_its_argument(ops):
+    torch.library.opcheck(ops.step_.default, (torch.ones(3), torch.ones(3), 0.5))
+    x = torch.ones(2)
+    torch.compile(lambda x: ops.step_(x, x + 1, 0.25), fullgraph=True, backend="aot_eager")(x)
+    assert x.tolist() == [0.5, 0.5]
+    with pytest.raises(RuntimeError, match="requires grad"):
+        ops.step_(x, leaf(2).float(), 1.0)
+
+
+def test_inputs_that_depend_on_each_other_at_second_order(ops):
+    assert gradgradcheck(lambda x: ops.scale(x, x.exp(), x), [leaf(3)])
+
+
+def test_a_random_composite_gets_no_wrong_gradient(ops):
+    with pytest.raises(RuntimeError, match="gave another result"):
+        ops.noisy(leaf(3)).sum().backward()
+
+
+def network(layers, x, weight, target):
+    normed, total = layers.add_rms_norm(x, layers.linear_recurrence(x.sigmoid(), x, 0), weight)
+    mixed = layers.causal_softmax(normed @ total.T, torch.arange(x.shape[0])) @ total
+    return layers.cross_entropy(layers.sparsemax(mixed) + mixed, target).mul_(2).mean()
+
+
+@pytest.mark.parametrize("backend", ["aot_eager", "inductor"])
+def test_one_compiled_graph_serves_every_size(layers, backend):
+    pack = pyops.load_pack(ROOT / "examples" / "layer_ops")
+    compiled = torch.compile(
+        lambda *args: network(layers, *args), fullgraph=True, dynamic=True, backend=backend
+    )
+    torch._dynamo.reset()
+    with torch._dynamo.config.patch(error_on_recompile=True):
+        for rows, width in [(5, 7), (6, 3), (9, 9)]:
+            args = (leaf(rows, width), leaf(width), torch.arange(rows) % width)
+            got, want = compiled(*args), network(pack, *args)
+            torch.testing.assert_close(got, want)
+            torch.testing.assert_close(*(torch.autograd.grad(y, args[:2]) for y in (got, want)))
+
+
+def test_an_edited_pack_replaces_itself_and_no_other(tmp_path):
+    entry = "- func: shift(Tensor self) -> Tensor\n  pointwise: self + {}\n"
+    for amount in (1, 2):
+        register_torch(load(tmp_path / "my ops", entry.format(amount)))
+        assert torch.ops.my_ops.shift(torch.zeros(())).item() == amount
+    with pytest.raises(ValueError, match="another pack"):
+        register_torch(load(tmp_path / "other", entry.format(3)), "my_ops")
+    with pytest.raises(TypeError, match="expected an imported or loaded pack"):
+        register_torch(math)
