@@ -11,9 +11,10 @@ demo: built-demo
 test: built-test
 	.venv-test/bin/python -m pytest -n auto $(ARGS)
 
-bench: built-peers
-	.venv-peers/bin/python -m benchmarks $(ARGS)
-	.venv-peers/bin/python -m benchmarks.build
+bench: built-bench
+	.venv-bench/bin/python -m benchmarks $(ARGS)
+	.venv-bench/bin/python -m benchmarks.formulas $(ARGS)
+	.venv-bench/bin/python -m benchmarks.build
 
 test-peers: built-peers
 	.venv-peers/bin/python -m pytest -n auto tests/peers $(ARGS)

@@ -1,4 +1,4 @@
-"""Times a clean build, two rebuilds, the import and `load_pack`, in a copy of the tracked files."""
+"""Times building, checking, importing, `load_pack` and `fuse`, in a copy of the tracked files."""
 
 import argparse
 import shutil
@@ -20,6 +20,9 @@ NEW_ENTRY = """
 - func: benchmark_gate(Tensor self, Tensor other) -> Tensor
   pointwise: self * sigmoid(other)
 """
+FUSED_CALL = (
+    "pyops.fuse(lambda x, y: x * pyops.sigmoid(1.702 * x) * y + 0.1 * x)(x, y).sum().backward()"
+)
 EDITED_OPERATOR, EDITED_FORMULA = "frac", "self - floor(self)"
 
 
@@ -70,21 +73,26 @@ def time_imports(checkout: Path) -> tuple[float, float]:
     return median(ours for ours, _ in rounds), median(theirs for _, theirs in rounds)
 
 
-def time_pack_loads(checkout: Path) -> tuple[float, float]:
-    """The median seconds to load a one-operator pack: first, and then again in another process."""
+def time_first_uses(checkout: Path, statement: str, proof: str) -> tuple[float, float]:
+    """The median seconds for a statement: with an empty cache, and then in another process."""
     script = (
         "import os, sys, pyops; from time import perf_counter as now; "
         "os.environ['PYOPS_CACHE_DIR'] = sys.argv[1]; "
-        "t = now(); ops = pyops.load_pack('pack'); print(now() - t); "
-        "assert ops.benchmark_gate(pyops.ones(()), pyops.zeros(())).item() == 0.5"
+        "x, y = pyops.zeros(8, requires_grad=True), pyops.ones(8, requires_grad=True); "
+        f"t = now(); {statement}; print(now() - t); assert {proof}"
     )
-    (checkout / "pack").mkdir()
-    (checkout / "pack" / "native_functions.yaml").write_text(NEW_ENTRY)
-    rounds = [
-        [float(run_python(checkout, "-c", script, f"cache{number}")) for _ in range(2)]
-        for number in range(IMPORT_ROUNDS)
-    ]
+    caches = [tempfile.mkdtemp(dir=checkout) for _ in range(IMPORT_ROUNDS)]
+    rounds = [[float(run_python(checkout, "-c", script, c)) for _ in range(2)] for c in caches]
     return median(first for first, _ in rounds), median(cached for _, cached in rounds)
+
+
+def time_check(checkout: Path) -> float:
+    def once() -> float:
+        start = time.perf_counter()
+        run_python(checkout, "-m", "pyops", "check")
+        return time.perf_counter() - start
+
+    return median(once() for _ in range(IMPORT_ROUNDS))
 
 
 def main() -> None:
@@ -95,7 +103,13 @@ def main() -> None:
         declarations = checkout / "native_functions.yaml"
         clean = time_build(checkout, "x.frac().item() == -0.25")
         ours, numpy = time_imports(checkout)
-        first_load, cached_load = time_pack_loads(checkout)
+        check = time_check(checkout)
+        (checkout / "pack").mkdir()
+        (checkout / "pack" / "native_functions.yaml").write_text(NEW_ENTRY)
+        first_load, cached_load = time_first_uses(
+            checkout, "ops = pyops.load_pack('pack')", "ops.benchmark_gate(y, x).sum() == 4"
+        )
+        first_call, cached_call = time_first_uses(checkout, FUSED_CALL, "x.grad.sum() > 4.7")
         declarations.write_text(declarations.read_text() + NEW_ENTRY)
         appended = time_build(checkout, "pyops.benchmark_gate(x, x).item() < 0")
         declarations.write_text(with_edited_formula(declarations.read_text()))
@@ -108,13 +122,16 @@ def main() -> None:
         (f"`import pyops`, {ours / numpy:.2f}x `import numpy` (at most 2x)", ours, 2 * numpy),
         ("first `load_pack` of a one-operator pack", first_load, 2.0),
         ("cached `load_pack`", cached_load, 0.05),
+        ("first call of a fused function, forward and backward", first_call, 1.0),
+        ("the same in a later process", cached_call, 0.05),
+        ("`pyops check` of the built-in library", check, 1.0),
     ]
     lines = [
         [name, report.duration(seconds), report.duration(limit), report.verdict(seconds <= limit)]
         for name, seconds, limit in results
     ]
     print(f"{machine.describe()}.")
-    print(f"Each build runs once; imports and loads are medians of {IMPORT_ROUNDS} runs.\n")
+    print(f"Each build runs once; the rest are medians of {IMPORT_ROUNDS} runs.\n")
     print(report.table(["work", "time", "at most", "met"], lines))
 
 

@@ -1,23 +1,15 @@
-"""The process that holds one library: `python -m benchmarks.worker LIBRARY THREADS`.
-
-It prints the library's version, then answers each line `check INDEX` or `time INDEX` with one line.
-"""
+"""The process that holds one library: `python -m benchmarks.worker LIBRARY THREADS`."""
 
 import functools
 import importlib
-import math
 import sys
-import timeit
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import workloads
+from . import turns, workloads
 from .rows import ROWS, Row
-
-BATCH_SECONDS = 0.005
-MEASURE_SECONDS = 0.03
 
 _INPUTS = ("a", "b", "g", "w", "mask", "row")
 
@@ -57,27 +49,15 @@ def agrees_with_numpy(lib: Any, row: Row) -> bool:
     )
 
 
-def seconds_per_call(lib: Any, row: Row) -> float:
-    """The time of one call in the fastest batch: a busy machine only ever adds time."""
-    code, namespace = _prepare(lib, row)
-    # timeit turns the collector off, which would flatter a library that makes Python objects.
-    timer = timeit.Timer(code, "import gc; gc.enable()", globals=namespace)
-    calls = 1
-    while (elapsed := timer.timeit(calls)) < BATCH_SECONDS:  # also warms caches and pools
-        calls *= 2
-    batches = math.ceil(MEASURE_SECONDS / elapsed)
-    return min(elapsed, *timer.repeat(batches, calls)) / calls
-
-
 def main() -> None:
-    lib = importlib.import_module(sys.argv[1])
+    lib, rows = importlib.import_module(sys.argv[1]), {row.name: row for row in ROWS}
     if lib is not np:
         lib.set_num_threads(int(sys.argv[2]))
-    print(getattr(lib, "__version__", "(no version)"), flush=True)
-    for line in sys.stdin:
-        request, index = line.split()
-        answer = agrees_with_numpy if request == "check" else seconds_per_call
-        print(answer(lib, ROWS[int(index)]), flush=True)
+    turns.serve(
+        f"{lib.__name__} {lib.__version__}",
+        lambda name: lib is np or agrees_with_numpy(lib, rows[name]),
+        lambda name: turns.seconds_per_call(*_prepare(lib, rows[name])),
+    )
 
 
 if __name__ == "__main__":

@@ -1,0 +1,122 @@
+"""Lets contestants take turns. Each lives in a process of its own, since thread pools that share
+one slow each other down."""
+
+import argparse
+import math
+import os
+import subprocess
+import sys
+import time
+import timeit
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any
+
+from . import machine
+
+BATCH_SECONDS = 0.005
+MEASURE_SECONDS = 0.03
+SETTLE_SECONDS = 0.01  # lets the previous contestant's threads stop spinning
+_POOLS = ("OMP", "MKL", "OPENBLAS", "NUMEXPR", "NUMBA")
+
+Times = dict[str, dict[str, list[float]]]  # by work and contestant, one time a round
+
+
+def seconds_per_call(code: str, namespace: dict[str, Any]) -> float:
+    """The time of one call in the fastest batch: a busy machine only ever adds time."""
+    # timeit turns the collector off, which would flatter a library that makes Python objects.
+    timer = timeit.Timer(code, "import gc; gc.enable()", globals=namespace)
+    timer.timeit(1)  # which may compile
+    calls = 1
+    while (elapsed := timer.timeit(calls)) < BATCH_SECONDS:  # also warms caches and pools
+        calls *= 2
+    batches = max(math.ceil(MEASURE_SECONDS / elapsed), 3)
+    return min(elapsed, *timer.repeat(batches, calls)) / calls
+
+
+def serve(version: str, check: Callable[[str], bool], measure: Callable[[str], float]) -> None:
+    """A contestant's side: it answers each line `check WORK` or `time WORK` with one line."""
+    print(version, flush=True)
+    for line in sys.stdin:
+        request, work = line.rstrip("\n").split(" ", 1)
+        print(check(work) if request == "check" else measure(work), flush=True)
+
+
+class _Process:
+    def __init__(self, module: str, name: str, threads: int) -> None:
+        limits = {f"{pool}_NUM_THREADS": str(threads) for pool in _POOLS}
+        self._name = name
+        self._process = subprocess.Popen(
+            [sys.executable, "-m", module, name, str(threads)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            cwd=Path(__file__).parent.parent,
+            env={**os.environ, **limits},
+        )
+        self.version = self._answer()
+
+    def ask(self, request: str, work: str) -> str:
+        print(request, work, file=self._process.stdin, flush=True)
+        return self._answer()
+
+    def close(self) -> None:
+        self._process.communicate()
+
+    def _answer(self) -> str:
+        assert self._process.stdout is not None
+        line: str = self._process.stdout.readline()
+        if not line:
+            sys.exit(f"the {self._name} process failed; its error is above")
+        return line.strip()
+
+
+def read_options(program: str, description: str | None, works: Sequence[str]) -> argparse.Namespace:
+    """`works` becomes those that the command line chose, which may be none."""
+    parser = argparse.ArgumentParser(prog=f"python -m {program}", description=description)
+    parser.add_argument("names", nargs="*", help="time only work whose name contains one of these")
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--threads", type=int, default=machine.usable_cores())
+    options = parser.parse_args()
+    if min(options.rounds, options.threads) < 1:
+        parser.error("--rounds and --threads must be at least 1")
+    options.works = [w for w in works if any(name in w for name in options.names or [""])]
+    if not options.works:
+        print(f"{program}: no work matches; it has {'; '.join(works)}", file=sys.stderr)
+        sys.exit()
+    return options
+
+
+def compete(
+    module: str, entrants: Mapping[str, Sequence[str]], options: argparse.Namespace
+) -> tuple[Times, str]:
+    """Times each work for its entrants. Also returns a description of the machine and libraries.
+
+    Every round starts fresh processes, which take turns on each work, in an order that rotates.
+    """
+    times: Times = {work: {name: [] for name in entrants[work]} for work in options.works}
+    everyone = dict.fromkeys(name for names in times.values() for name in names)
+    for number in range(options.rounds):
+        print(f"round {number + 1} of {options.rounds}", file=sys.stderr)
+        with ExitStack() as stack:
+            processes = {
+                name: stack.enter_context(closing(_Process(module, name, options.threads)))
+                for name in everyone
+            }
+            for turn, (work, results) in enumerate(times.items(), start=number):
+                names = list(results)
+                first = turn % len(names)
+                for name in names[first:] + names[:first]:
+                    if number == 0 and processes[name].ask("check", work) != "True":
+                        sys.exit(f"{name} disagrees with NumPy on '{work}'")
+                    time.sleep(SETTLE_SECONDS)
+                    results[name].append(float(processes[name].ask("time", work)))
+    versions = ", ".join(dict.fromkeys(process.version for process in processes.values()))
+    return times, (
+        f"{machine.describe()}; {versions}.\n"
+        f"Each may use {options.threads} threads. A round keeps each one's fastest "
+        "batch of calls.\n"
+        f"Times and speed-ups are medians over {options.rounds} rounds; range is the lowest and "
+        "highest speed-up.\n"
+    )
