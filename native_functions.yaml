@@ -708,6 +708,8 @@
     core: (n,k),(k,m)->(n,m)
     strided: true
     blas: true
+  test:
+    reference: self @ other
 
 - func: mm(Tensor self, Tensor mat2) -> Tensor
   variants: function, method, out
@@ -872,12 +874,25 @@
   dtypes: all
   composite: pyops._composites.strides.as_strided
   doc: A view of the storage with any sizes, strides and offset that stay within it.
+  test:
+    samples:
+      - random(3, 4), (2, 3), (4, 1), 1
+      - random(7), (3, 3), (2, 1)
+    skip: &addresses_memory
+      layouts: it addresses the storage, whatever the input's own strides
 
 - func: _restride(Tensor(a) self, int[] size, int[] stride, int start, ScalarType dtype) -> Tensor(a)
   view: sizes, strides, offset, new_dtype = size, stride, start, dtype
+  test:
+    samples:
+      - random(3, 4), (2, 3), (1, 2), 1, dtype
+    skip: *addresses_memory
 
 - func: _restride_backward(Tensor grad, Tensor view, Tensor base) -> Tensor
   composite: pyops.autograd._views.view_gradient
+  test:
+    skip:
+      layouts: the layouts of `view` and `base` are all that it reads of them
 
 - func: _unstride(Tensor self, int[] stride, int offset, int length) -> Tensor
   variants: function
@@ -885,6 +900,14 @@
   native:
     source: kernels/unstride.c
     shape: (length,)
+  test:
+    samples:
+      - random(3, 4), (2, 1), 1, 10
+      - random(300, 300), (1, 1), 0, 599
+    reference: |
+      sums = np.zeros(length, self.dtype)
+      np.add.at(sums, offset + np.tensordot(stride, np.indices(self.shape), 1), self)
+      sums
 
 - func: _whole(Tensor(a) self) -> Tensor(a)
   view: pass
@@ -899,11 +922,23 @@
   variants: method
   composite: pyops._composites.indexing.getitem
   doc: The view that integers, slices, `None` and `...` select, as in NumPy.
+  test:
+    samples:
+      - random(3, 4, 5), (1, ..., slice(None, None, -2))
+      - random(3, 4), (None, slice(1, 3))
+    reference: self[index]
 
 - func: __setitem__(Tensor(a!) self, Any index, Any value) -> ()
   variants: method
   composite: pyops._composites.indexing.setitem
   doc: Copies a tensor or a number into the view that `index` selects.
+  test:
+    samples:
+      - random(3, 4), (..., slice(1, 3)), random(2)
+      - random(3, 4), -1, 1
+    reference: |
+      self[index] = value
+      self
 
 # Copies and casts
 
@@ -1041,7 +1076,7 @@
   composite: return self.fill_(0)
   doc: Sets every element to zero.
 
-- func: _scatter_into(Tensor self, Tensor part, Tensor src) -> Tensor
+- func: _scatter_into(Tensor self, Tensor(a!) part, Tensor src) -> Tensor
   checks:
     - require: part.shape == src.shape
       message: src must have shape {part.shape}, not {src.shape}
@@ -1071,20 +1106,38 @@
     bool requires_grad=False) -> Tensor
   composite: pyops._composites.data.tensor
   doc: Copies a number, nested sequences, an array or a tensor into a new tensor with no history.
+  test:
+    samples:
+      - random(2, 3)
+      - data=[[1, 0], [0, 1]], dtype=dtype
+    reference: np.array(data)
 
 - func: as_tensor(Any data, ScalarType? dtype=None, Device? device=None) -> Tensor
   composite: pyops._composites.data.as_tensor
   doc: Like `tensor`, but shares the memory of an array or a tensor if it can, and keeps history.
+  test:
+    samples:
+      - random(2, 3)
+      - np.eye(3), dtype
+    reference: np.array(data)
 
 - func: from_numpy(Any ndarray) -> Tensor
   composite: pyops._composites.data.from_numpy
   doc: A tensor that shares the memory of an array.
+  test:
+    samples:
+      - np.arange(12.0).reshape(3, 4).T
+    reference: ndarray
 
 - func: empty(int[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None,
     bool requires_grad=False, MemoryFormat? memory_format=None) -> Tensor
   variants: function, out
   composite: pyops._composites.creation.empty
   doc: A tensor whose elements are whatever its memory held.
+  test:
+    skip:
+      variants: &unspecified its elements are unspecified
+      threads: *unspecified
 
 - func: full(int[] size, Scalar fill_value, *, ScalarType? dtype=None, Layout? layout=None,
     Device? device=None, bool requires_grad=False) -> Tensor
@@ -1109,6 +1162,14 @@
   variants: function
   composite: pyops._composites.creation.empty_like
   doc: Like `empty`, with the shape, dtype, device and order of dimensions of `input`.
+  test:
+    skip:
+      variants: *unspecified
+      layouts: *unspecified
+      threads: *unspecified
+      gradient: *unspecified
+      second order: *unspecified
+      branch points: *unspecified
 
 - func: full_like(Tensor self, Scalar fill_value, *, ScalarType? dtype=None, Layout? layout=None,
     Device? device=None, bool requires_grad=False, MemoryFormat? memory_format=None) -> Tensor
@@ -1151,6 +1212,11 @@
   native:
     source: kernels/arange.c
     shape: (length,)
+  test:
+    samples:
+      - 3, -2, 9, dtype
+      - -5, 3, 70_000, dtype
+    reference: start + step * np.arange(length)
 
 # Random numbers
 
@@ -1174,6 +1240,10 @@
 
 - func: _sample(int[] size, bool normal, Any generator, ScalarType? dtype, Device? device) -> Tensor
   composite: pyops._composites.sampling.sample
+  test:
+    samples:
+      - (3, 5), False, None, dtype, None
+      - (257, 263), True, None, dtype, None
 
 - func: _random(int[] size, int seed, int stream, int bits, bool normal, ScalarType dtype) -> Tensor
   variants: function
@@ -1181,3 +1251,7 @@
   native:
     source: kernels/random.c
     shape: size
+  test:
+    samples:
+      - (3, 5), 1, 2, 24, False, dtype
+      - (257, 263), 3, 4, 24, True, dtype

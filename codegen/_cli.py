@@ -1,35 +1,40 @@
-"""The `pyops` command. It never needs the runtime, so it works while that is unbuilt or stale."""
+"""The `pyops` command. Only `test` and `bench` need the runtime, and they are handed to it."""
 
 from __future__ import annotations
 
 import argparse
 import os
+import re
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from . import _dtypes
 from ._build import builder, sources
 from ._build.project import package_of
 from ._diagnostics import BuildError
-from ._front.packs import DERIVATIVES_FILE, OPERATORS_FILE
+from ._explain import TARGETS, explain
+from ._front.packs import DERIVATIVES_FILE, OPERATORS_FILE, read_pack
 from ._scaffold.writer import write_scaffold
+from ._selection import select_operators
 
 # The checkout that this file is in, unless pyops is installed as a copy.
 _HOME = Path(__file__).resolve().parents[1]
+
+# Runs `test` or `bench` on the pack in a folder, given a way to rebuild a stale checkout.
+RuntimeCommand = Callable[[argparse.Namespace, Path, Callable[[], None]], int]
 
 
 def _is_checkout(folder: Path) -> bool:
     return (folder / "codegen" / "_cli.py").exists() and (folder / "pyops" / "__main__.py").exists()
 
 
-def _choose_directory(given: Path | None) -> Path:
+def _choose_directory(given: Path | None, fallbacks: Sequence[Path]) -> Path:
     here = Path.cwd()
     if given and given.name in (OPERATORS_FILE, DERIVATIVES_FILE) and given.is_file():
         given = given.parent
-    candidates = (
-        [given.resolve()] if given else [here, *here.parents, *[_HOME] * _is_checkout(_HOME)]
-    )
+    candidates = [given.resolve()] if given else [here, *here.parents, *fallbacks]
     for folder in candidates:
         if any(
             (folder / OPERATORS_FILE).with_suffix(suffix).exists() for suffix in (".yaml", ".yml")
@@ -45,12 +50,26 @@ def _show_progress(finished: int, total: int) -> None:
         print(f"compiled {finished} of {total}", file=sys.stderr)
 
 
-def _check(directory: Path) -> None:
+def _checked(directory: Path) -> sources.Checked:
     if _is_checkout(directory):
-        checked = builder.check_checkout(directory)
-    else:
-        checked = sources.check_against(directory, sources.BUILTIN)
-    print(f"{len(checked.plan.plans)} operators, no errors")
+        return builder.check_checkout(directory)
+    if directory == sources.BUILTIN:
+        return sources.check_pack(read_pack(directory, None), directory.parent)
+    return sources.check_against(directory, sources.BUILTIN)
+
+
+def _check(directory: Path) -> None:
+    print(f"{len(_checked(directory).plan.plans)} operators, no errors")
+
+
+def _explain(directory: Path, options: argparse.Namespace) -> None:
+    plan = _checked(directory).plan
+    operators = select_operators(plan.pack, [options.operator])
+    print("\n\n".join(explain(plan, each, options.target, options.dtype) for each in operators))
+
+
+def _default_levels() -> str:
+    return os.environ.get("PYOPS_LEVELS", "native")
 
 
 def _build(directory: Path, levels: str) -> None:
@@ -69,6 +88,36 @@ def _new(directory: Path) -> None:
     print(f"created {directory}; its README.md says how to try it and install it")
 
 
+def _shape(text: str) -> tuple[int, ...]:
+    if not re.fullmatch(r"[1-9]\d*([,x][1-9]\d*)*", text):
+        raise argparse.ArgumentTypeError(f"expected positive sizes, as in 512,1024, not {text!r}")
+    return tuple(map(int, re.split("[,x]", text)))
+
+
+def _add_operator_commands(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
+    test = commands.add_parser("test", help="run the generated checks")
+    test.add_argument("operators", nargs="*", metavar="OP", help="the default is all of the pack's")
+    test.add_argument("-v", "--verbose", action="store_true", help="show every check")
+    bench = commands.add_parser("bench", help="time operators against a plain copy")
+    bench.add_argument("operators", nargs="+", metavar="OP")
+    bench.add_argument("--shape", type=_shape, action="append", help="as in 512,1024; may repeat")
+    bench.add_argument("--dtype", choices=list(_dtypes.BY_NAME), metavar="DTYPE")
+    shown = commands.add_parser("explain", help="show an operator's rules and generated code")
+    shown.add_argument("operator", metavar="OP")
+    shown.add_argument("--target", choices=TARGETS, help="the default is c, if there is any")
+    shown.add_argument(
+        "--dtype", choices=[*_dtypes.BY_NAME, "all"], metavar="DTYPE", help="of the C, or all"
+    )
+    for command in (test, bench, shown):
+        command.add_argument(
+            "--pack",
+            dest="directory",
+            type=Path,
+            metavar="DIR",
+            help="the default is the current folder's pack, or else the built-in library",
+        )
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="pyops", description="Tensor operators generated from YAML."
@@ -84,46 +133,54 @@ def _parser() -> argparse.ArgumentParser:
         )
     build.add_argument(
         "--levels",
-        default=os.environ.get("PYOPS_LEVELS", "native"),
+        default=_default_levels(),
         help="instruction sets: native (the default), all, or a list such as avx2,avx512",
     )
+    _add_operator_commands(commands)
     return parser
 
 
-def main(arguments: Sequence[str]) -> int:
+def _hand_over(checkout: Path, arguments: Sequence[str]) -> None:
+    """A checkout's own generator, templates and runtime are the ones that must run."""
+    script = (
+        "import runpy, sys; sys.path[0] = sys.argv[1]; sys.argv[:2] = ['pyops']; "
+        "runpy.run_module('pyops', run_name='__main__')"
+    )
+    os.execv(sys.executable, [sys.executable, "-c", script, str(checkout), *arguments])
+
+
+def _run(arguments: Sequence[str], runtime_command: RuntimeCommand | None) -> int:
     options = _parser().parse_args(arguments)
+    if options.command == "new":
+        _new(options.name)
+        return 0
+    # An installed copy's built-in library can be looked at, but not checked or built again.
+    has_builtin = _is_checkout(_HOME) or options.command not in ("check", "build")
+    directory = _choose_directory(options.directory, [sources.BUILTIN] * has_builtin)
+    if _is_checkout(directory) and directory != _HOME:
+        _hand_over(directory, arguments)
+    if options.command == "check":
+        _check(directory)
+    elif options.command == "build":
+        _build(directory, options.levels)
+    elif options.command == "explain":
+        _explain(directory, options)
+    elif runtime_command is None:
+        raise BuildError(f"`{options.command}` needs the runtime; run it as `python -m pyops`")
+    else:
+        return runtime_command(options, directory, lambda: _build(_HOME, _default_levels()))
+    return 0
+
+
+def main(arguments: Sequence[str], runtime_command: RuntimeCommand | None = None) -> int:
     try:
-        if options.command == "new":
-            _new(options.name)
-            return 0
-        directory = _choose_directory(options.directory)
-        if _is_checkout(directory) and directory != _HOME:
-            # A checkout's own generator and templates are the ones that must run.
-            rest = ["--levels", options.levels] if options.command == "build" else []
-            script = (
-                "import runpy, sys; sys.path[0] = sys.argv[1]; sys.argv[:2] = ['pyops']; "
-                "runpy.run_module('pyops', run_name='__main__')"
-            )
-            os.execv(
-                sys.executable,
-                [
-                    sys.executable,
-                    "-c",
-                    script,
-                    str(directory),
-                    options.command,
-                    str(directory),
-                    *rest,
-                ],
-            )
-        if options.command == "check":
-            _check(directory)
-        else:
-            _build(directory, options.levels)
+        return _run(arguments, runtime_command)
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except (BuildError, OSError) as error:
         print(error, file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)
         return 130
-    return 0

@@ -9,21 +9,30 @@ __version__ = "0.1.0"
 
 _installation.expose_generator()
 
+
+def _start_runtime() -> None:
+    """Fills this module. Raises `ImportError` if the build is missing or stale."""
+    if "__all__" in globals():
+        return
+    _installation.require_current_build()
+    api = _importlib.import_module("pyops._api")
+    globals().update({name: getattr(api, name) for name in api.__all__})
+    publishing = _importlib.import_module("pyops._calls.publishing")
+    globals()["__all__"] = publishing.publish_builtin_operators()
+
+
 if _TYPE_CHECKING:
+    from pyops import testing as testing
     from pyops._api import *  # noqa: F403
     from pyops._generated.functions import *  # noqa: F403
 else:
 
     def __getattr__(name: str) -> object:
-        # The generator is slow to import, and few programs need it.
-        if name == "codegen":
-            return _importlib.import_module("pyops.codegen")
+        # These are slow to import, and few programs need them.
+        if name in ("codegen", "testing"):
+            return _importlib.import_module(f"pyops.{name}")
         raise AttributeError(f"module 'pyops' has no attribute {name!r}")
 
     # The command line is what repairs a missing or stale build, so it must not need one.
     if not _installation.is_command_line():
-        _installation.require_current_build()
-        from pyops._api import *  # noqa: F403
-        from pyops._calls import publishing as _publishing
-
-        __all__ = _publishing.publish_builtin_operators()
+        _start_runtime()

@@ -4,10 +4,29 @@ from __future__ import annotations
 
 import importlib
 import sys
+from argparse import Namespace
+from collections.abc import Callable
+from pathlib import Path
+
+import pyops
+from pyops import _installation
+
+
+def _run_with_runtime(options: Namespace, directory: Path, rebuild: Callable[[], None]) -> int:
+    if _installation.needs_rebuild():
+        rebuild()
+    try:
+        pyops._start_runtime()
+    except ImportError as error:
+        print(error, file=sys.stderr)
+        return 1
+    from pyops.testing import _commands
+
+    return _commands.run(options, directory)
 
 
 def main() -> None:
-    sys.exit(importlib.import_module("pyops.codegen._cli").main(sys.argv[1:]))
+    sys.exit(importlib.import_module("pyops.codegen._cli").main(sys.argv[1:], _run_with_runtime))
 
 
 if __name__ == "__main__":

@@ -75,6 +75,15 @@ def first_changed(root: Path, inputs: dict[str, Any]) -> str | None:
     return next(changed, None)
 
 
+def needs_rebuild() -> bool:
+    """Whether this is a checkout whose build is missing or stale. Caches nothing."""
+    try:
+        inputs = read_manifest.__wrapped__(GENERATED)["inputs"]
+    except ImportError:
+        return _IN_CHECKOUT
+    return _IN_CHECKOUT and first_changed(_ROOT, inputs) is not None
+
+
 def require_current_build() -> None:
     inputs = read_manifest(GENERATED)["inputs"]
     if _IN_CHECKOUT and (name := first_changed(_ROOT, inputs)):

@@ -6,6 +6,7 @@ import keyword
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 from .._diagnostics import Position, SourceError
 from .._dtypes import DType
@@ -149,10 +150,37 @@ class Check:
 
 
 @dataclass(frozen=True)
+class Domain:
+    """The values of an argument: `(low, high)`, `[low, high]`, `range(...)` or `one_of(...)`."""
+
+    form: Literal["open", "closed", "range", "one_of"]
+    terms: tuple[str, ...]  # Python expressions
+    position: Position
+
+
+@dataclass(frozen=True)
+class Example:
+    """One of an entry's `samples`."""
+
+    arguments: dict[str, str]  # Python expressions, by parameter
+    position: Position
+
+
+@dataclass(frozen=True)
+class Reference:
+    code: Code
+    function: str | None  # a dotted name, if that is all the code is
+
+
+@dataclass(frozen=True)
 class Hints:
     """What an entry tells `pyops test`."""
 
-    reference: Text | None = None
+    domains: dict[str, Domain] = field(default_factory=dict)
+    samples: tuple[Example, ...] = ()
+    reference: Reference | None = None
+    tolerance: float | None = None
+    skipped: dict[str, str] = field(default_factory=dict)  # reasons, by the name of a check
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,7 @@ def test_the_scaffolds_commented_derivative_passes_its_test(scaffold):
     assert rules.read_text().startswith("- name: gated")
     assert main(["build", str(scaffold)]) == 0
     path = os.pathsep.join([str(ROOT), str(scaffold / "src")])
-    assert "1 passed" in run_python("-m", "pytest", cwd=scaffold, PYTHONPATH=path).stdout
+    assert "2 passed" in run_python("-m", "pytest", cwd=scaffold, PYTHONPATH=path).stdout
 
 
 def test_build_compiles_only_what_changed(tmp_path, capsys):

@@ -1,0 +1,165 @@
+"""`pyops explain`: an operator's rules, and the code that is generated for it."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterator
+from dataclasses import replace
+
+from . import _dtypes
+from ._diagnostics import BuildError
+from ._dtypes import FLOAT32, DType, Kind
+from ._emit import c_kernels, python_operators
+from ._emit.python_graphs import graph_statements
+from ._front.model import Composite, Formula, Native, Operator, Pack
+from ._ir.cases import Branch
+from ._ir.rows import ROW
+from ._plan.gradients import grad_name, result_name
+from ._plan.plans import Case, Gradient, Kernel, PackPlan, Plan
+
+TARGETS = ("c", "cuda", "python")
+_QUESTIONS = {
+    "none": ("{0} is None", "{0} is not None"),
+    "true": ("{0}", "not {0}"),
+    "equals": ("{0} == {1!r}", "{0} != {1!r}"),
+    "number": ("{0} is a number", "{0} is a tensor"),
+}
+_PROMOTIONS = {"float": "integers become the default float", "int64": "narrow integers widen"}
+
+
+def _dtype_names(dtypes: frozenset[DType]) -> str:
+    return ", ".join(dtype.name for dtype in _dtypes.ALL if dtype in dtypes)
+
+
+def _declaration(operator: Operator) -> Iterator[tuple[str, str]]:
+    yield "declared", str(operator.position)
+    yield "kind", type(operator.body).__name__.lower()
+    symbol = [f"the operator {operator.symbol}"] if operator.symbol else []
+    yield "variants", ", ".join([*sorted(operator.variants), *symbol])
+    if operator.aliases:
+        yield "aliases", ", ".join(operator.names[1:])
+    yield "dtypes", _dtype_names(operator.dtypes)
+    if operator.promote:
+        yield "promotion", _PROMOTIONS[operator.promote]
+    for parameter in operator.tensors:
+        if parameter.own_dtypes:
+            yield "promotion", f"{parameter.name} stays {_dtype_names(parameter.own_dtypes)}"
+    for check in operator.checks:
+        yield "requires", check.require.text.value.strip()
+    if isinstance(operator.body, Native):
+        yield "source", f"csrc/{operator.body.source}"
+    yield "gradient", _gradient_origin(operator)
+
+
+def _gradient_origin(operator: Operator) -> str:
+    if derivative := operator.derivative:
+        return f"{'a surrogate, ' * derivative.surrogate}given at {derivative.position}"
+    if isinstance(operator.body, Composite):
+        return "follows from the operators that the body calls"
+    if operator.mutated:
+        return "none, as it changes its arguments"
+    return "derived from the formula, where the result is floating"
+
+
+def _cases(tree: Branch[Case] | Case, path: tuple[str, ...] = ()) -> Iterator[tuple[str, Case]]:
+    if not isinstance(tree, Branch):
+        yield f"when {' and '.join(path)}" if path else "every call", tree
+        return
+    name, test, value = tree.question
+    for branch, wording in zip((tree.yes, tree.no), _QUESTIONS[test], strict=True):
+        yield from _cases(branch, (*path, wording.format(name, value)))
+
+
+def _readable_names(operator: Operator, gradient: Gradient) -> dict[str, str]:
+    """What derivatives.yaml would call each value that a backward kernel takes."""
+    names = {name: name.lstrip("_") for name in gradient.values}
+    several = len(operator.result_names) > 1
+    for k, name in enumerate(operator.result_names):
+        names |= {grad_name(k): f"grads[{k}]" if several else "grad", result_name(k): name}
+    return names | {ROW.name: "dim" if operator.parameter("dim") else "-1"}
+
+
+def _given(formula: Formula) -> list[str]:
+    lines = []
+    for dtypes, code in formula.choices:
+        lines += [f"# {_dtype_names(dtypes)}"] * (len(formula.choices) > 1)
+        lines += code.text.value.strip().splitlines()
+    return lines
+
+
+def _rules(pack: Pack, operator: Operator, gradient: Gradient) -> Iterator[str]:
+    names, derivative = _readable_names(operator, gradient), operator.derivative
+    if derivative and derivative.let:
+        yield "let"
+        yield textwrap.indent(derivative.let.text.value.strip(), "    ")
+    tensors = {*(p.name for p in operator.tensors), *operator.result_names}
+    for index, parameter in enumerate(gradient.inputs):
+        saved = sorted({names.get(name, name) for name in gradient.reads[index]} & tensors)
+        if not gradient.fused:
+            how = "runs as Python"
+        elif any(index in group for group in gradient.fused.kernels):
+            how = "is a fused kernel"
+        else:
+            how = "needs no kernel"
+        yield f"the gradient of {parameter.name} {how}, and saves {', '.join(saved) or 'nothing'}"
+        if derivative:
+            lines = _given(derivative.formulas[parameter.name])
+        else:
+            assert gradient.fused is not None
+            graphs = gradient.fused.graphs
+            kind = Kind.FLOATING if Kind.FLOATING in graphs else max(graphs)
+            lines = graph_statements(pack, operator, kind, graphs[kind][index], names)
+        yield textwrap.indent("\n".join(lines), "    ")
+
+
+def _summary(pack: Pack, plan: Plan) -> str:
+    operator = plan.operator
+    lines = [str(operator.schema), *(f"  {k:<10} {v}" for k, v in _declaration(operator))]
+    for condition, case in _cases(plan.tree):
+        details = [f"the forward kernel is {case.kernel.symbol}"] if case.kernel else []
+        details += _rules(pack, operator, case.gradient) if case.gradient else []
+        if details:
+            lines += ["", f"  {condition}:", textwrap.indent("\n".join(details), "    ")]
+    return "\n".join(lines)
+
+
+def _only(kernel: Kernel, dtype: DType) -> Kernel:
+    programs = {dtype.compute: kernel.programs[dtype.compute]}
+    return replace(kernel, programs=programs, dtypes=frozenset({dtype}))
+
+
+def _c_source(plans: list[Plan], choice: str | None) -> str:
+    operator = plans[-1].operator
+    if choice == "all":
+        return "\n".join(map(c_kernels.operator_source, plans))
+    declared = [dtype for dtype in (FLOAT32, *reversed(_dtypes.ALL)) if dtype in operator.dtypes]
+    dtype = _dtypes.BY_NAME[choice] if choice else declared[0]
+    if dtype not in declared:
+        raise BuildError(
+            f"`{operator.name}` has no {dtype.name} kernel; it has {_dtype_names(operator.dtypes)}"
+        )
+    parts = [f"/* The C for {dtype.name}. `--dtype all` shows the whole file. */\n"]
+    for plan in plans:
+        for kernel in (kernel for kernel in plan.kernels if dtype in kernel.dtypes):
+            case = Case(kernel.symbol, _only(kernel, dtype), None)
+            source = c_kernels.operator_source(Plan(plan.operator, case))
+            # Each kernel's text starts with the same preamble, up to its last directive.
+            parts.append(source.partition("\n#endif\n")[2].lstrip("\n") or source)
+    return "\n".join(parts)
+
+
+def explain(planned: PackPlan, operator: Operator, target: str | None, dtype: str | None) -> str:
+    """Without a `target`, shows the C of an operator that has any, and otherwise its Python."""
+    if target == "cuda":
+        raise BuildError("pyops has no CUDA back end, so it generates no CUDA; use c or python")
+    (plan,) = (plan for plan in planned.plans if plan.operator is operator)
+    plans = [*plan.helpers, plan]
+    if target == "c" and not plan.kernels:
+        kind = type(operator.body).__name__.lower()
+        raise BuildError(f"`{operator.name}` is a {kind}, which has no C; use --target python")
+    if target == "python" or not plan.kernels:
+        sources = (python_operators.implementation_source(planned.pack, each) for each in plans)
+        code = "\n\n\n".join(part for source in sources for part in source)
+    else:
+        code = _c_source(plans, dtype)
+    return f"{_summary(planned.pack, plan)}\n\n{code.rstrip()}"

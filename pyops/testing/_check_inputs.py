@@ -1,0 +1,55 @@
+"""There are calls to test, and the report says which dtypes and cases they leave out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from pyops.testing import _options
+from pyops.testing._declarations import model
+from pyops.testing._findings import Finding, describe, failed, not_run, passed
+from pyops.testing._inputs import Inputs
+from pyops.testing._options import Placeholder
+from pyops.testing._reading import has_formula
+from pyops.testing._samples import parameter_name
+
+_ADVICE = "give the entry `samples` or a `domain` under its `test` key"
+
+
+def _untried(inputs: Inputs) -> Iterator[str]:
+    """The optional tensors, flags and known strings that no accepted call has."""
+    cases = [case for dtype in inputs.widest_dtypes for case in inputs.cases(dtype)]
+    tensors = {parameter_name(key) for case in cases for key in case.forms}
+    for parameter in inputs.operator.parameters:
+        name = parameter.name
+        for value in _options.candidates(inputs.subject, parameter, inputs.dtypes[0].kind):
+            if value is Placeholder.TENSOR and name not in tensors:
+                yield f"a tensor for `{name}`"
+            selects = parameter.kinds in (("str",), ("bool",)) and value not in (
+                None,
+                _options.OTHER,
+            )
+            if selects and not any(case.options.get(name) == value for case in cases):
+                yield f"{name}={value!r}"
+
+
+def check_inputs(inputs: Inputs) -> Iterator[Finding]:
+    operator = inputs.operator
+    for example, error in inputs.unaccepted_examples():
+        yield failed(example.position, f"the operator refuses this sample with {describe(error)}")
+        return
+    if not inputs.dtypes:
+        reason = inputs.refusals[inputs.declared_dtypes[0]]
+        yield failed(operator.position, "no call that was tried is accepted", reason, _ADVICE)
+        return
+    count = len(inputs.cases(inputs.dtypes[0]))
+    yield passed(f"{count} case{'s' * (count > 1)} in {', '.join(map(str, inputs.dtypes))}")
+    promised = operator.restricts_dtypes or not isinstance(
+        operator.body, model.View | model.Composite
+    )
+    missing = [dtype for dtype in inputs.declared_dtypes if dtype not in inputs.dtypes]
+    if promised and (missing := [dtype for dtype in missing if dtype in operator.dtypes]):
+        names = ", ".join(map(str, missing))
+        yield not_run(f"no call is accepted in {names}: {inputs.refusals[missing[0]]}")
+    guessed = has_formula(operator) or not operator.hints.samples
+    if guessed and (untried := list(_untried(inputs))):
+        yield not_run(f"no call is accepted with {' or '.join(untried)}; {_ADVICE}")

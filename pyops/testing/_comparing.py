@@ -1,0 +1,102 @@
+"""Compares results that should agree."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from pyops.testing._arrays import Array, Values, epsilon, identical, show_values, smallest_normal
+from pyops.testing._samples import Sample
+
+Observe = Callable[[Sample], list[Array]]
+_JIGGLES = 8
+
+
+def at_first(mask: Values) -> tuple[int, ...]:
+    return tuple(map(int, np.argwhere(mask)[0]))
+
+
+def element_name(output: int, outputs: int, index: tuple[int, ...]) -> str:
+    name = f"result {output}" if outputs > 1 else "the result"
+    return f"element {list(index)} of {name}" if index else name
+
+
+def show_element(array: Array, index: tuple[int, ...]) -> str:
+    return show_values(np.asarray(array.values[index]), array.dtype)
+
+
+def difference(
+    got: Sequence[Array], want: Sequence[Array], allowances: Sequence[Values] | None = None
+) -> str | None:
+    """The first difference in words, as in "the result is 1.0, not 2.0"."""
+    if len(got) != len(want):
+        return f"there are {len(got)} results, not {len(want)}"
+    for output, (ours, theirs) in enumerate(zip(got, want, strict=True)):
+        name = element_name(output, len(got), ())
+        if ours.shape != theirs.shape:
+            return f"{name} has shape {ours.shape}, not {theirs.shape}"
+        if ours.dtype is not theirs.dtype:
+            return f"{name} has dtype {ours.dtype}, not {theirs.dtype}"
+        agree = identical(ours.values, theirs.values)
+        if allowances is not None:
+            gap = np.abs(ours.wide - theirs.wide) if ours.dtype.inexact else np.inf
+            agree |= (gap <= allowances[output]) | np.isinf(allowances[output])
+        if not agree.all():
+            index = at_first(~agree)
+            values = f"{show_element(ours, index)}, not {show_element(theirs, index)}"
+            return f"{element_name(output, len(got), index)} is {values}"
+    return None
+
+
+def jiggled(sample: Sample, rng: np.random.Generator) -> Sample:
+    """With each floating element moved by a few ULP."""
+
+    def move(array: Array) -> Values:
+        if not array.dtype.inexact:
+            return array.values
+        return array.wide * (1 + epsilon(array.dtype) * rng.uniform(-2, 2, array.shape))
+
+    return sample.mapped(move)
+
+
+def rounding_allowances(observe: Observe, sample: Sample, results: Sequence[Array]) -> list[Values]:
+    """How far another order of the same arithmetic may move each result.
+
+    It is measured, as the effect of moving the inputs about as much as rounding would.
+    """
+    rng = np.random.default_rng(0)
+    spreads = [np.zeros(result.shape) for result in results]
+    for _ in range(_JIGGLES):
+        try:
+            moved = observe(jiggled(sample, rng))
+        except Exception:
+            continue  # it left the operator's domain
+        for spread, result, other in zip(spreads, results, moved, strict=False):
+            if result.dtype.inexact and other.shape == result.shape:
+                gap = np.nan_to_num(np.abs(other.wide - result.wide), nan=np.inf, posinf=np.inf)
+                np.maximum(
+                    spread, np.where(identical(other.values, result.values), 0, gap), out=spread
+                )
+
+    def least(result: Array) -> Values:
+        if not result.dtype.inexact:
+            return np.zeros(())
+        magnitudes = np.nan_to_num(np.abs(result.wide), posinf=0)
+        # An element may be a sum of terms that are as large as the others.
+        typical = np.median(magnitudes) if magnitudes.size else 0
+        roundings = 2 * epsilon(result.dtype) * magnitudes + 16 * epsilon(result.dtype.compute) * (
+            magnitudes + typical
+        )
+        return np.asarray(roundings + smallest_normal(result.dtype.compute))
+
+    return [8 * spread + least(result) for spread, result in zip(spreads, results, strict=True)]
+
+
+def difference_beyond_rounding(
+    got: Sequence[Array], want: Sequence[Array], observe: Observe, sample: Sample
+) -> str | None:
+    """`want` is what `observe` gives for `sample`."""
+    if difference(got, want) is None:
+        return None
+    return difference(got, want, rounding_allowances(observe, sample, want))

@@ -1,0 +1,109 @@
+"""Pairs a pack's module with the YAML that it was built from."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+
+import pyops
+from pyops import _installation
+from pyops._packs.cache import checksums
+from pyops.testing._declarations import (
+    BUILTIN,
+    DERIVATIVES_FILE,
+    OPERATORS_FILE,
+    BuildError,
+    model,
+    read_pack,
+)
+from pyops.testing._subjects import Subject
+
+Folder = str | os.PathLike[str]
+
+
+@cache
+def _builtin() -> model.Pack:
+    _installation.require_current_build()
+    return read_pack(BUILTIN, None)
+
+
+def _with_parents(folder: Path) -> list[Path]:
+    return [folder, *folder.parents]
+
+
+def _installed_source(module: ModuleType, generated: ModuleType, source: Folder | None) -> Path:
+    """A wheel holds no YAML, so the folder is sought around the package and the caller."""
+    built = Path(generated.__path__[0])
+    inputs = _installation.read_manifest(built)["inputs"]
+    declarations = {name: inputs[name] for name in (OPERATORS_FILE, DERIVATIVES_FILE)}
+    candidates: Iterable[Path] = (
+        [Path(source).resolve()] if source else _with_parents(built) + _with_parents(Path.cwd())
+    )
+    packs = [folder for folder in candidates if (folder / OPERATORS_FILE).is_file()]
+    for folder in packs:
+        if _installation.first_changed(folder, declarations) is None:
+            return folder
+    found = f"the YAML in {packs[0]} is not that" if packs else f"there is no {OPERATORS_FILE} here"
+    raise RuntimeError(
+        f"testing {module.__name__} needs the YAML that it was built from, and {found}. "
+        "Install the pack again after an edit, or pass its folder as `source`"
+    )
+
+
+def _loaded_source(module: ModuleType, own_package: ModuleType) -> Path:
+    folders = _with_parents(Path(own_package.__path__[0]))
+    folder = next((each for each in folders if (each / OPERATORS_FILE).is_file()), None)
+    if folder is None or pyops.load_pack(folder) is not module:
+        raise RuntimeError("the pack has changed since this module was loaded; load it again")
+    return folder
+
+
+@cache
+def _read(folder: Path, contents: tuple[str, ...]) -> model.Pack:
+    """`contents` makes an edited pack a miss."""
+    try:
+        return read_pack(folder, _builtin())
+    except BuildError as error:
+        raise RuntimeError(f"cannot read the pack in {folder}:\n{error}") from None
+
+
+def pack_and_subjects(
+    pack: ModuleType | Folder, source: Folder | None = None
+) -> tuple[model.Pack, list[Subject]]:
+    if isinstance(pack, str | os.PathLike):
+        pack = pyops if Path(pack).resolve() == BUILTIN else pyops.load_pack(pack)
+    if pack is pyops:
+        return _builtin(), [Subject(op, _builtin(), pyops, None) for op in _builtin().operators]
+    name = pack.__name__ if isinstance(pack, ModuleType) else None
+    if own_package := sys.modules.get(f"{name}._python"):
+        folder = _loaded_source(pack, own_package)
+    elif generated := sys.modules.get(f"{name}._generated"):
+        folder, own_package = _installed_source(pack, generated, source), pack
+    else:
+        raise TypeError(f"expected a pack's module or folder, not {pack!r}")
+    contents = checksums(folder / file for file in (OPERATORS_FILE, DERIVATIVES_FILE))
+    declared = _read(folder, tuple(contents.values()))
+    return declared, [Subject(op, declared, pack, own_package) for op in declared.operators]
+
+
+def subjects_of_function(function: object) -> list[Subject]:
+    """One for each overload."""
+    path = str(getattr(function, "__module__", "")).split(".")
+    for length in range(len(path), 0, -1):
+        name = ".".join(path[:length])
+        if any(f"{name}.{part}" in sys.modules for part in ("_python", "_generated")):
+            found = [
+                subject
+                for subject in pack_and_subjects(sys.modules[name])[1]
+                if "function" in subject.operator.variants
+                and any(subject.function(each) is function for each in subject.operator.names)
+            ]
+            if found:
+                return found
+    raise TypeError(
+        f"expected an operator's function, or an item of list_operators(), not {function!r}"
+    )

@@ -1,0 +1,307 @@
+"""Finds calls that an operator accepts, and draws samples of them."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import zlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+import pyops
+from pyops.testing import _options, _shapes
+from pyops.testing._arrays import Array, Shape, Values, runtime_dtype
+from pyops.testing._declarations import DType, Kind, dtypes, model
+from pyops.testing._domains import Fill, Region, evaluate_domain
+from pyops.testing._findings import HintError, describe
+from pyops.testing._options import Placeholder
+from pyops.testing._reading import has_formula, thresholds
+from pyops.testing._samples import Sample, assemble, parameter_name
+from pyops.testing._shapes import Form
+from pyops.testing._subjects import Subject, hint_scope
+
+_MAX_BRANCHES = 128
+_ATTEMPTS = 12
+# Where floating tensors without a domain are tried, until the results are finite.
+_GUESSED_REGIONS = (Region(), Region(0, math.inf, False), Region(0, 1, False), Region(1, math.inf))
+
+
+@dataclass(frozen=True)
+class _Random:
+    """What `random(...)` gives in an entry's `samples`."""
+
+    shape: Shape
+
+
+@dataclass(frozen=True)
+class Case:
+    """A way to call the operator, which can be filled with any values."""
+
+    dtype: DType
+    options: dict[str, Any]
+    forms: dict[str, Form]
+    shape: Shape | None  # the overall one. An entry's own sample has none, and cannot be resized
+    fixed: dict[str, Values] = field(default_factory=dict)
+    region: Region = _GUESSED_REGIONS[0]
+
+
+class Inputs:
+    def __init__(self, subject: Subject) -> None:
+        self.subject, self.operator = subject, subject.operator
+        self.refusals: dict[DType, str] = {}  # why the first guess at a call was not accepted
+        self._marks = thresholds(subject.pack, subject.operator)
+        self._guessed: dict[Kind, list[Case]] = {}
+        self._cases: dict[DType, list[Case]] = {}
+        self.reseed("")
+
+    def reseed(self, purpose: str) -> None:
+        """So that a check draws the same values whatever ran before it."""
+        self.rng = np.random.default_rng(zlib.crc32(f"{self.subject} {purpose}".encode()))
+
+    @cached_property
+    def declared_dtypes(self) -> list[DType]:
+        """The widest of each kind first, and floating before the other kinds."""
+        operator = self.operator
+        if not any(
+            k.startswith(("Tensor", "ScalarType")) for p in operator.parameters for k in p.kinds
+        ):
+            given = (term for each in operator.hints.samples for term in each.arguments.values())
+            if not any("random" in term or "dtype" in term for term in given):
+                return [dtypes.FLOAT64]  # nothing that it takes has a dtype
+        declared = [dtype for dtype in dtypes.ALL if dtype in operator.dtypes]
+        if operator.promote == "float" and dtypes.FLOAT32 in declared:
+            declared += [dtypes.INT32] * (dtypes.INT32 not in declared)
+        order = (Kind.FLOATING, Kind.COMPLEX, Kind.INTEGRAL, Kind.BOOL)
+        return sorted(declared, key=lambda d: (order.index(d.kind), d.unsigned, -d.size))
+
+    @cached_property
+    def dtypes(self) -> list[DType]:
+        return [dtype for dtype in self.declared_dtypes if self.cases(dtype)]
+
+    @cached_property
+    def widest_dtypes(self) -> list[DType]:
+        """One of each kind."""
+        return list({dtype.kind: dtype for dtype in reversed(self.dtypes)}.values())[::-1]
+
+    def cases(self, dtype: DType) -> list[Case]:
+        if dtype not in self._cases:
+            examples = self.operator.hints.samples
+            cases = [self._given(example, dtype) for example in examples]
+            if not examples or has_formula(self.operator):
+                if not self._guessed.get(dtype.kind):
+                    self._guessed[dtype.kind] = self._guess(dtype)
+                cases = [replace(case, dtype=dtype) for case in self._guessed[dtype.kind]] + cases
+            self._cases[dtype] = [case for case in cases if self._accepts(case)]
+        return self._cases[dtype]
+
+    def assorted_cases(self) -> Iterator[Case]:
+        """Every case in the widest dtype of each kind, and one case in each other dtype."""
+        for turn, dtype in enumerate(self.dtypes):
+            cases = self.cases(dtype)
+            yield from cases if dtype in self.widest_dtypes else [cases[turn % len(cases)]]
+
+    def _accepts(self, case: Case) -> bool:
+        sample = self.draw(case)
+        error = self.subject.refusal(sample) if sample else ValueError("its domain has no value")
+        if error:
+            self.refusals.setdefault(case.dtype, describe(error))
+        return error is None
+
+    def unaccepted_examples(self) -> Iterator[tuple[model.Example, Exception]]:
+        for example in self.operator.hints.samples:
+            samples = (self.draw(self._given(example, dtype)) for dtype in self.declared_dtypes)
+            errors = [self.subject.refusal(sample) for sample in samples if sample]
+            if errors and errors[0] and all(errors):
+                yield example, errors[0]
+
+    def _given(self, example: model.Example, dtype: DType) -> Case:
+        names = {"random": lambda *shape: _Random(shape), "dtype": runtime_dtype(dtype)}
+        options: dict[str, Any] = {}
+        tensors: dict[str, Any] = {}
+        for parameter in self.operator.parameters:
+            name, term = parameter.name, example.arguments.get(parameter.name)
+            try:
+                value = eval(term, hint_scope() | names) if term else _options.default_of(parameter)
+            except Exception as error:
+                raise HintError(example.position, f"cannot evaluate this: {error}") from None
+            is_number = isinstance(value, int | float | complex) and parameter.takes_numbers
+            if isinstance(value, _Random) or (
+                parameter.is_tensor and value is not None and not is_number
+            ):
+                tensors[name] = value
+            elif parameter.kinds[0].startswith("Tensor") and isinstance(value, tuple | list):
+                tensors |= {f"{name}[{index}]": item for index, item in enumerate(value)}
+            else:
+                options[name] = value
+        try:
+            fixed = {k: np.asarray(v) for k, v in tensors.items() if not isinstance(v, _Random)}
+            shapes = {
+                key: np.empty(fixed.get(key, v).shape, bool).shape for key, v in tensors.items()
+            }
+            if any(values.dtype.kind not in "biufc" for values in fixed.values()):
+                raise ValueError("its elements must be numbers")
+        except (TypeError, ValueError) as error:
+            raise HintError(example.position, f"cannot make a tensor of this: {error}") from None
+        forms: dict[str, Form] = {key: _constantly(shape) for key, shape in shapes.items()}
+        return Case(dtype, options, forms, None, fixed)
+
+    def _guess(self, dtype: DType) -> list[Case]:
+        """Every combination of branches, and every other candidate value at least once."""
+        parameters = self.operator.parameters
+        choices = {p.name: _options.candidates(self.subject, p, dtype.kind) for p in parameters}
+        if missing := [name for name, values in choices.items() if not values]:
+            self.refusals[dtype] = f"there is no telling what to pass for `{missing[0]}`"
+            return []
+        branching = {
+            p.name: _options.branches(self.operator, p, choices[p.name]) for p in parameters
+        }
+        branching = {name: values for name, values in branching.items() if values}
+        combinations = itertools.islice(itertools.product(*branching.values()), _MAX_BRANCHES)
+        wanted = [dict(zip(branching, values, strict=True)) for values in combinations]
+        wanted += [{name: value} for name, values in choices.items() for value in values]
+        found: list[tuple[dict[str, Any], Case]] = []
+        for required in wanted:
+            if not any(all(c[name] is v for name, v in required.items()) for c, _ in found):
+                found += itertools.islice(self._search(dtype, choices, required, found), 1)
+        return [self._with_finite_results(case) for _, case in found]
+
+    def _search(
+        self,
+        dtype: DType,
+        choices: Mapping[str, list[Any]],
+        required: Mapping[str, Any],
+        found: Sequence[tuple[dict[str, Any], Case]],
+    ) -> Iterator[tuple[dict[str, Any], Case]]:
+        typical = found[0][0] if found else {name: values[0] for name, values in choices.items()}
+        tried = []
+        for attempt in range(_ATTEMPTS // 3 if found else _ATTEMPTS):
+            shuffled = {name: each[self.rng.integers(len(each))] for name, each in choices.items()}
+            chosen = {**(shuffled if attempt else typical), **required}
+            if chosen not in tried:
+                tried.append(chosen)
+                yield from ((chosen, c) for c in self._shaped(dtype, chosen) if self._accepts(c))
+
+    def _shaped(self, dtype: DType, chosen: Mapping[str, Any]) -> Iterator[Case]:
+        keys = []
+        options = {}
+        for name, value in chosen.items():
+            if value is Placeholder.TENSOR or value is Placeholder.TENSORS:
+                keys += [name] if value is Placeholder.TENSOR else [f"{name}[0]", f"{name}[1]"]
+            else:
+                options[name] = value
+        if has_formula(self.operator) and not keys:
+            return  # numbers alone would put no dtype under test
+        # A formula takes any shapes that broadcast, unless a check says otherwise.
+        any_shape = not keys or (has_formula(self.operator) and not self.operator.checks)
+        for forms in _shapes.arrangements(self.operator, options, keys):
+            for shape in _shapes.USUAL_SHAPES:
+                yield Case(dtype, options, forms, shape)
+                if any_shape:
+                    return
+
+    def _with_finite_results(self, case: Case) -> Case:
+        def finite_share(candidate: Case) -> float:
+            sample = self.sample(candidate)
+            results = [r.values.ravel() for r in self.subject.run(sample)] if sample else []
+            finite = np.concatenate([np.isfinite(values) for values in results] or [[False]])
+            return float(finite.mean()) if finite.size else 1.0
+
+        if not case.forms or case.dtype.kind is not Kind.FLOATING or finite_share(case) > 0.9:
+            return case
+        return max((replace(case, region=region) for region in _GUESSED_REGIONS), key=finite_share)
+
+    def _tensor_dtype(self, parameter: model.Parameter, dtype: DType) -> DType:
+        own = [each for each in dtypes.ALL if each in (parameter.own_dtypes or ())]
+        if not own or dtype in own:
+            return dtype
+        widest = dtypes.WIDEST[own[-1].kind]
+        usual = widest in own and dtype.size >= 4
+        return widest if usual else own[dtypes.ALL.index(dtype) % len(own)]
+
+    def _region(
+        self, key: str, shapes: Mapping[str, Shape], options: Mapping[str, Any], fallback: Region
+    ) -> Region:
+        operator, parameter = self.operator, self.parameter(key)
+        count = _shapes.row_length(operator, options, max(shapes.values(), key=len))
+        if domain := operator.hints.domains.get(parameter.name):
+            shaped = {key: pyops.empty(shape, device="meta") for key, shape in shapes.items()}
+            given = assemble(options, shaped)
+            names = {p.variable: given[p.name] for p in operator.parameters}
+            return evaluate_domain(domain, {"count": count, **names})
+        own = parameter.own_dtypes
+        if own and all(dtype.kind is Kind.INTEGRAL for dtype in own):
+            # Such an argument is likely an index, which C may not check.
+            if isinstance(operator.body, model.Reduction | model.Rowwise):
+                return Region(0, max(count - 1, 0), whole=True)
+            if not isinstance(operator.body, model.Pointwise):
+                least = min((size for shape in shapes.values() for size in shape), default=1)
+                return Region(0, max(least - 1, 0), whole=True)
+        return fallback
+
+    def parameter(self, key: str) -> model.Parameter:
+        parameter = self.operator.parameter(parameter_name(key))
+        assert parameter is not None
+        return parameter
+
+    def marks(self, options: Mapping[str, Any]) -> list[float]:
+        numbers = (v for name, v in options.items() if type(v) in (int, float) and name != "dim")
+        return sorted({*self._marks, *(abs(float(v)) for v in numbers if 0 < abs(v) < math.inf)})
+
+    def within_domains(self, sample: Sample) -> Iterable[tuple[str, Values]]:
+        """For each tensor, which of its elements lie in its domain."""
+        shapes = {key: array.shape for key, array in sample.tensors.items()}
+        for key, array in sample.tensors.items():
+            yield key, self._region(key, shapes, sample.options, Region()).contains(array.values)
+
+    def draw(
+        self, case: Case, shape: Shape | None = None, fill: Fill = Fill.ORDINARY
+    ) -> Sample | None:
+        """None if the case cannot have that shape, or if a domain is empty."""
+        if shape is not None and case.shape is None:
+            return None
+        overall = shape if shape is not None else case.shape or ()
+        by_placeholder = {
+            Placeholder.SAME_DTYPE: runtime_dtype(case.dtype),
+            Placeholder.WIDEST_DTYPE: runtime_dtype(dtypes.WIDEST[case.dtype.kind]),
+        }
+        options = {
+            name: by_placeholder[value] if isinstance(value, Placeholder) else value
+            for name, value in case.options.items()
+        }
+        shapes = {key: form(overall) for key, form in case.forms.items()}
+        tensors = {}
+        for key, own_shape in shapes.items():
+            dtype = self._tensor_dtype(self.parameter(key), case.dtype)
+            # A guessed region keeps most results finite, and the other fills look beyond it.
+            fallback = case.region if fill in (Fill.ORDINARY, Fill.SMALL) else Region()
+            values = case.fixed.get(key)
+            if values is None:
+                region = self._region(key, shapes, options, fallback)
+                values = region.draw(own_shape, dtype, fill, self.marks(options), self.rng)
+            if values is None or (not dtype.inexact and np.any(values != values.real // 1)):
+                return None
+            tensors[key] = Array.of(values, dtype)
+        return Sample(tensors, options, case.dtype)
+
+    def sample(
+        self, case: Case, shape: Shape | None = None, fill: Fill = Fill.ORDINARY
+    ) -> Sample | None:
+        """A drawn sample, if the operator accepts it."""
+        sample = self.draw(case, shape, fill)
+        return sample if sample and self.subject.refusal(sample) is None else None
+
+    def large_sample(self, case: Case, shape: Shape, fill: Fill = Fill.SMALL) -> Sample | None:
+        """Like `sample`, but None if the results would dwarf the inputs, as an outer product's."""
+        if not has_formula(self.operator):
+            trial = self.sample(case, tuple(min(size, 24) for size in shape), fill)
+            if trial and any(r.values.size > 16 * trial.size for r in self.subject.run(trial)):
+                return None
+        return self.sample(case, shape, fill)
+
+
+def _constantly(shape: Shape) -> Form:
+    return lambda overall: shape

@@ -1,0 +1,136 @@
+"""Runs the Python syntax of a formula that the generator has accepted."""
+
+from __future__ import annotations
+
+import ast
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+from pyops.testing._arithmetic import Arithmetic, Number, Varies, literal
+from pyops.testing._declarations import Code
+
+Value = Any  # a Number, a str, None, or a tuple of values
+Scope = dict[str, Value]
+Call = Callable[[str, list[Value], dict[str, Value]], Value]
+
+_CONSTANTS = {"pi": math.pi, "inf": math.inf, "nan": math.nan}
+_SYMBOLS: dict[type, str] = {
+    ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "div", ast.FloorDiv: "floor_divide",
+    ast.Mod: "remainder", ast.BitAnd: "bitwise_and", ast.BitOr: "bitwise_or",
+    ast.BitXor: "bitwise_xor", ast.LShift: "bitwise_left_shift", ast.RShift: "bitwise_right_shift",
+    ast.Eq: "eq", ast.NotEq: "ne", ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge",
+    ast.USub: "neg", ast.Invert: "bitwise_not",
+}  # fmt: skip
+
+
+class UnsupportedFormula(Exception):
+    """The formula uses something that the generator knows and this interpreter does not."""
+
+
+def _known_truth(condition: Number) -> bool | None:
+    return bool(condition.values.flat[0]) if condition.varies is Varies.NEVER else None
+
+
+class Interpreter:
+    def __init__(self, arithmetic: Arithmetic, scope: Scope, call: Call) -> None:
+        """`call` is given the name of a function, or `**`. Assignments change `scope`."""
+        self._arithmetic, self._scope, self._call = arithmetic, scope, call
+
+    def run(self, code: Code) -> Value:
+        """The value of the last statement, if that is an expression."""
+        *statements, last = code.statements
+        self._block(statements if isinstance(last, ast.Expr) else code.statements)
+        return self._value(last.value) if isinstance(last, ast.Expr) else None
+
+    def _block(self, statements: Sequence[ast.stmt]) -> None:
+        for statement in statements:
+            match statement:
+                case ast.Assign(targets=targets, value=syntax):
+                    value = self._value(syntax)
+                    for target in targets:
+                        self._assign(target, value)
+                case ast.AugAssign(target=target, op=op, value=syntax):
+                    self._assign(target, self._value(ast.BinOp(target, op, syntax)))
+                case ast.For(iter=ast.Call(args=[ast.Constant(value=int(count))])):
+                    for index in range(count):
+                        self._assign(statement.target, literal(index))
+                        self._block(statement.body)
+                case _:
+                    raise UnsupportedFormula(ast.unparse(statement))
+
+    def _assign(self, target: ast.expr, value: Value) -> None:
+        if isinstance(target, ast.Tuple):
+            for part, item in zip(target.elts, value, strict=True):
+                self._assign(part, item)
+        else:
+            self._scope[ast.unparse(target)] = value
+
+    def _value(self, syntax: ast.expr) -> Value:
+        arithmetic = self._arithmetic
+        match syntax:
+            case ast.Constant(value=bool() | int() | float() | complex() as number):
+                return literal(number)
+            case ast.Constant(value=value):
+                return value
+            case ast.Name(id=name):
+                return self._scope[name] if name in self._scope else literal(_CONSTANTS[name])
+            case ast.Tuple(elts=parts) | ast.List(elts=parts):
+                return tuple(map(self._value, parts))
+            case ast.BinOp(left=left, op=ast.Pow(), right=right):
+                return self._call("**", [self._value(left), self._value(right)], {})
+            case ast.BinOp(left=left, op=op, right=right):
+                return arithmetic.apply(_SYMBOLS[type(op)], self._value(left), self._value(right))
+            case ast.UnaryOp(op=ast.Not(), operand=operand):
+                return arithmetic.apply("bitwise_not", arithmetic.truth(self._value(operand)))
+            case ast.UnaryOp(op=ast.UAdd(), operand=operand):
+                return self._value(operand)
+            case ast.UnaryOp(op=op, operand=operand):
+                return arithmetic.apply(_SYMBOLS[type(op)], self._value(operand))
+            case ast.BoolOp(op=op, values=operands):
+                return self._logic(isinstance(op, ast.And), map(self._value, operands))
+            case ast.Compare():
+                return self._logic(True, self._comparisons(syntax))
+            case ast.IfExp(test=test, body=yes, orelse=no):
+                condition = arithmetic.truth(self._value(test))
+                if (known := _known_truth(condition)) is not None:
+                    return self._value(yes if known else no)
+                return self._select(condition, self._value(yes), self._value(no))
+            case ast.Subscript(value=whole, slice=index):
+                return self._value(whole)[int(self._value(index).values.flat[0])]
+            case ast.Call(func=ast.Name(id=name), args=args, keywords=keywords):
+                named = {str(keyword.arg): self._value(keyword.value) for keyword in keywords}
+                return self._call(name, list(map(self._value, args)), named)
+        raise UnsupportedFormula(ast.unparse(syntax))
+
+    def _select(self, condition: Number, yes: Value, no: Value) -> Value:
+        if isinstance(yes, tuple):
+            return tuple(self._select(condition, *pair) for pair in zip(yes, no, strict=True))
+        return self._arithmetic.select(condition, yes, no)
+
+    def _logic(self, conjunction: bool, operands: Iterable[Number]) -> Number:
+        result = literal(conjunction)
+        for operand in map(self._arithmetic.truth, operands):
+            if _known_truth(operand) == (not conjunction):
+                return literal(not conjunction)  # the later operands may be None
+            result = self._arithmetic.apply(
+                "bitwise_and" if conjunction else "bitwise_or", result, operand
+            )
+        return result
+
+    def _comparisons(self, syntax: ast.Compare) -> Iterator[Number]:
+        left = self._value(syntax.left)
+        for op, operand in zip(syntax.ops, syntax.comparators, strict=True):
+            right = self._value(operand)
+            yield self._compare(left, op, right)
+            left = right
+
+    def _compare(self, left: Value, op: ast.cmpop, right: Value) -> Number:
+        if isinstance(left, Number) and isinstance(right, Number):
+            return self._arithmetic.apply(_SYMBOLS[type(op)], left, right)
+        if isinstance(op, ast.In | ast.NotIn):
+            found = self._logic(False, (self._compare(left, ast.Eq(), item) for item in right))
+        else:
+            found = literal(type(left) is type(right) and left == right)
+        negated = isinstance(op, ast.NotIn | ast.IsNot | ast.NotEq)
+        return self._arithmetic.apply("bitwise_not", found) if negated else found

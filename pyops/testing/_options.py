@@ -1,0 +1,133 @@
+"""The values to try for each argument that is not simply a tensor."""
+
+from __future__ import annotations
+
+import math
+from enum import Enum
+from typing import Any
+
+import numpy as np
+
+import pyops
+from pyops.testing._declarations import Kind, dtypes, model
+from pyops.testing._domains import Fill, evaluate_domain
+from pyops.testing._reading import has_formula, numbers_for, strings_for
+from pyops.testing._subjects import Subject
+
+
+class Placeholder(Enum):
+    """Stands for a value that depends on the dtype or shape under test."""
+
+    TENSOR = "a tensor"
+    TENSORS = "a list of tensors"
+    SAME_DTYPE = "the dtype under test"
+    WIDEST_DTYPE = "the widest dtype of its kind"
+
+
+_MAX_COMPARED = 8
+OTHER = "other"  # a string that reaches the last `else`, unless a check refuses it
+_SCALARS: dict[Kind, list[Any]] = {
+    Kind.BOOL: [True, False],
+    Kind.INTEGRAL: [3, 2, -2],
+    Kind.FLOATING: [0.7, 2.0, -1.3],
+    Kind.COMPLEX: [0.7 - 0.4j, 2.0],
+}
+_NUMBERS: dict[str, list[Any]] = {"int": [1, 2, 0, -1], "float": [0.7, 2.0, 0.1]}
+_BY_TYPE: dict[str, list[Any]] = {
+    "Tensor": [Placeholder.TENSOR],
+    "Tensor[]": [Placeholder.TENSORS],
+    "ScalarType": [Placeholder.SAME_DTYPE, Placeholder.WIDEST_DTYPE],
+    "bool": [False, True],
+    "int[]": [(3, 4, 5), (2, 0, 1), (-1,), (1, 0)],
+    "MemoryFormat": [pyops.contiguous_format],
+    "Device": ["cpu"],
+}
+
+
+def default_of(parameter: model.Parameter) -> Any:
+    default = parameter.default
+    return eval(default.name, dict(vars(pyops))) if isinstance(default, model.Named) else default
+
+
+def _numbers(
+    operator: model.Operator, parameter: model.Parameter, type_: str, kind: Kind
+) -> list[Any]:
+    usual = _NUMBERS.get(type_) or _SCALARS[kind]
+    compared = numbers_for(operator, parameter.name)[:_MAX_COMPARED]
+    if isinstance(usual[0], bool):
+        return usual
+    if isinstance(usual[0], int):
+        return [*usual, *(int(number) for number in compared if number % 1 == 0)]
+    # Each argument has values of its own, so that taking one for another shows.
+    earlier = (
+        [p for p in operator.parameters if p.takes_numbers].index(parameter)
+        if parameter.takes_numbers
+        else 0
+    )
+    return [*(number * (1 + earlier / 4) for number in usual), *map(float, compared)]
+
+
+def _guesses(subject: Subject, parameter: model.Parameter, type_: str, kind: Kind) -> list[Any]:
+    if parameter.name == "dim" and type_.startswith("int"):
+        return [-1, 0, 1] if type_ == "int" else [(-1,), (0,), (0, 2), ()]
+    if type_ == "str":
+        strings = strings_for(subject.pack, subject.operator, parameter.name)
+        return [*strings, OTHER]
+    if type_ in ("Scalar", "float", "int"):
+        return _numbers(subject.operator, parameter, type_, kind)
+    if type_.endswith("]") and type_ not in _BY_TYPE:
+        item, _, length = type_[:-1].partition("[")
+        items = _guesses(subject, parameter, item.rstrip("?"), kind)
+        if items == [Placeholder.TENSOR]:
+            return [Placeholder.TENSORS]
+        return [(each,) * int(length or 2) for each in items]
+    return _BY_TYPE.get(type_, [])
+
+
+def _within_domain(parameter: model.Parameter, domain: model.Domain, kind: Kind) -> list[Any]:
+    try:
+        region = evaluate_domain(domain, {})
+    except Exception:
+        if parameter.is_tensor:
+            return []  # it depends on the shapes, so only a tensor can be drawn from it
+        raise
+    if region.listed:
+        return list(region.listed)
+    kinds = {"int": Kind.INTEGRAL, "float": Kind.FLOATING}
+    dtype = dtypes.WIDEST[kinds.get(parameter.kinds[-1], kind)]
+    drawn = region.draw((3,), dtype, Fill.ORDINARY, (), np.random.default_rng(0))
+    ends = [end for end in (region.low, region.high) if region.closed and math.isfinite(end)]
+    default = [parameter.default] if isinstance(parameter.default, int | float) else []
+    values = [*default, *([] if drawn is None else drawn.tolist()), *ends * dtype.inexact]
+    return [value for value in values if region.contains(np.array(value))]
+
+
+def candidates(subject: Subject, parameter: model.Parameter, kind: Kind) -> list[Any]:
+    """For tensors of that kind of dtype. The first is the most typical."""
+    domain = subject.operator.hints.domains.get(parameter.name)
+    values = [] if parameter.required else [default_of(parameter)]
+    guesses = [v for type_ in parameter.kinds for v in _guesses(subject, parameter, type_, kind)]
+    tensors = [v for v in guesses if v in (Placeholder.TENSOR, Placeholder.TENSORS)]
+    if domain:
+        numbers = not tensors or parameter.takes_numbers
+        values, guesses = [], _within_domain(parameter, domain, kind) if numbers else []
+    elif parameter.kinds == ("ScalarType",) and not subject.operator.tensors:
+        values = []  # this argument alone puts a dtype under test
+    ordered = [*tensors, *values, *guesses, *[None] * parameter.optional]
+    return list({(type(value), repr(value)): value for value in ordered}.values())
+
+
+def branches(operator: model.Operator, parameter: model.Parameter, values: list[Any]) -> list[Any]:
+    """One value for each way in which the argument can select a kernel."""
+    if not has_formula(operator) or parameter.name in ("dim", "keepdim"):
+        return []
+    if parameter.kinds in (("str",), ("bool",)):
+        return values
+
+    def branch(value: Any) -> object:
+        neutral = value == parameter.default and value in (0, 1)
+        return value if value is None or value is Placeholder.TENSOR or neutral else "a number"
+
+    by_branch = {branch(value): value for value in reversed(values)}
+    chosen = [value for value in values if any(value is each for each in by_branch.values())]
+    return chosen if len(chosen) > 1 and parameter.kinds != ("ScalarType",) else []

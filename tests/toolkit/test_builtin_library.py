@@ -1,0 +1,38 @@
+"""The built-in operators pass the checks that `pyops test` gives any pack."""
+
+import warnings
+
+import pytest
+
+import pyops
+from pyops.codegen._front.hints import CHECK_NAMES
+from pyops.codegen._ir.primitives import PRIMITIVES
+from pyops.testing import _primitives, _running
+
+# Every other check that applies to an operator must run, and pass without a warning.
+NOT_RUN = {
+    "as_strided": ["layouts"],
+    "_restride": ["layouts"],
+    "_restride_backward": ["layouts"],
+    "empty": ["variants", "threads"],
+    "empty_like": ["variants", "layouts", "threads", "gradient", "second order", "branch points"],
+    "_random": ["reference"],
+}
+
+
+@pytest.mark.parametrize("operator", pyops.testing.list_operators(pyops))
+def test_operator(operator):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        report = pyops.testing.check_operator(operator)
+    lines = [line for warning in caught for line in str(warning.message).splitlines()[1:]]
+    left_out = [line.partition("not run")[0].strip() for line in lines]
+    assert left_out == NOT_RUN.get(str(operator), []), report
+
+
+def test_the_evaluation_knows_every_primitive():
+    assert _primitives.PRIMITIVES.keys() == PRIMITIVES.keys()
+
+
+def test_skip_can_name_every_check_but_that_of_the_inputs():
+    assert {check.name for check in _running.CHECKS} == {"inputs", *CHECK_NAMES}
