@@ -56,7 +56,7 @@ def _common_row(uses: Sequence[_Use], shape: tuple[int, ...]) -> Row | None:
                 f"`{row.operator}` cannot be fused: it runs along dimensions {list(row.dims)}, "
                 f"and `{rows[0].operator}` along {list(rows[0].dims)}"
             )
-        if row.sizes != (whole := tuple(shape[d] for d in row.dims)):
+        if row.sizes != (whole := tuple(shape[d] for d in row.dims) or shape):
             raise Unfusable(
                 f"`{row.operator}` cannot be fused: it reduces sizes {list(row.sizes)}, which "
                 f"other tensors broadcast to {list(whole)}"
@@ -128,6 +128,11 @@ def write_entry(
         raise Unfusable(f"its results do not share one shape: {error}") from None
     row, precision = _common_row(uses, shape), _precision(uses)
     per_row = {use: _per_row_shape(use, row, len(shape)) if row else None for use in inputs}
+    reshapes = {use: sizes for use, sizes in per_row.items() if sizes is not None}
+    whole = [use for use in inputs if per_row[use] is None]
+    if all(value.example.ndim < len(shape) for value, _ in whole):
+        sizes = whole[0][0].example._sizes  # only these tensors tell a kernel where the row is
+        reshapes[whole[0]] = (1,) * (len(shape) - len(sizes)) + sizes
 
     gradients = sum(requires_grad[position] for position in inputs.values())
     slots = min(_FORWARD_SLOTS, _BACKWARD_SLOTS - len(outputs) - 2 * gradients) - 2 * len(outputs)
@@ -180,7 +185,7 @@ def write_entry(
         name,
         "- " + "\n  ".join(keys) + "\n",
         tuple(
-            (position, None if per_row[use] == use[0].example._sizes else per_row[use])
+            (position, None if reshapes.get(use) == use[0].example._sizes else reshapes.get(use))
             for use, position in inputs.items()
         ),
         (*others, precision),

@@ -58,7 +58,9 @@ def _compiled(name: str, text: str) -> Callable[..., Any]:
     try:
         function: Callable[..., Any] = getattr(pyops.load_pack(folder), name)
     except RuntimeError as error:
-        raise Unfusable(str(error).removeprefix("load_pack(): ")) from None
+        # The author has seen no YAML, so a position in it, or advice on it, would not help.
+        found = re.search(r"\.yaml:\d+:\d+: ([^;\n]*)", str(error))
+        raise Unfusable(found[1] if found else str(error).partition("\n")[2]) from None
     return function
 
 

@@ -46,6 +46,11 @@ def test_refusals(message):
         pyops.fuse(REFUSED[message])(x, pyops.ones(1, 3))
 
 
+def test_a_reduction_of_a_number_is_not_taken_along_the_others():
+    with pytest.raises(RuntimeError, match=r"`sum` .* sizes \[\], which other tensors broadcast"):
+        pyops.fuse(lambda x, scale: x * scale.sum())(pyops.ones(3), pyops.ones(()))
+
+
 def test_an_operator_of_a_pack_is_not_taken_for_its_namesake(tmp_path):
     ops = load(tmp_path, "- func: relu(Tensor self) -> Tensor\n  pointwise: self + 1\n")
     with pytest.raises(RuntimeError, match="`relu` cannot be fused: it belongs to a pack"):

@@ -57,6 +57,11 @@ CASES = {
         lambda x, w: (x - x.mean((0, 1)), x.mean((0, 1)) * w),
         [(2, 3, 4), (4,)],
     ),
+    "more rows than the reduced tensor has": (
+        lambda x, w: x.softmax(-1) * w,
+        lambda x, w: scipy.special.softmax(x) * w,
+        [(4,), (3, 1)],
+    ),
     "everything": (lambda x: x / x.square().sum(), lambda x: x / np.sum(x * x), [(3, 2)]),
     "kept and dropped": (
         lambda x: (x.sum(1, keepdim=True), x.amin(1)),

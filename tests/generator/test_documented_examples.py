@@ -1,39 +1,33 @@
 """The examples in the README and the manual, built and run as they are printed."""
 
-import re
-
 import numpy as np
 import pytest
 import scipy.special
 
 import pyops
-from generator.miniature import ROOT, assert_close, double, load, normal
+from generator.miniature import assert_close, double, load, normal
+from manual import assert_prints_what_it_says, blocks
 from operators.finite_differences import check_gradients
 
 PAGES = ("README.md", "docs/declaring-operators.md", "docs/native-kernels.md")
 
 
-def blocks(language):
-    text = "".join((ROOT / page).read_text("utf-8") for page in PAGES)
-    return re.findall(rf"^```{language}\n(.*?)^```", text, re.S | re.M)
-
-
 @pytest.fixture(scope="module")
 def ops(tmp_path_factory):
     operators, derivatives = (
-        "".join(b for b in blocks("yaml") if b.startswith(key)) for key in ("- func", "- name")
+        "".join(b for b in blocks("yaml", *PAGES) if b.startswith(key))
+        for key in ("- func", "- name")
     )
-    (source,) = blocks("c")
+    (source,) = blocks("c", *PAGES)
     return load(
         tmp_path_factory.mktemp("manual"), operators, derivatives, {"kernels/cross.c": source}
     )
 
 
-def test_the_readme_prints_what_it_says(ops, monkeypatch, capsys):
-    (program,) = blocks("python")
+@pytest.mark.parametrize("page", ["README.md", "docs/fusion.md"])
+def test_a_page_prints_what_it_says(ops, monkeypatch, page):
     monkeypatch.setattr(pyops, "gated", ops.gated, raising=False)
-    exec(program, {})
-    assert capsys.readouterr().out.strip() == program.rpartition("# ")[2].strip()
+    assert_prints_what_it_says(page)
 
 
 REFERENCES = {
