@@ -60,6 +60,40 @@ static void release_owner(pyops_storage *storage) {
     PyGILState_Release(state);
 }
 
+static PyObject *adopt(PyObject *owner, void *first, int ndim, const int64_t *sizes,
+                       const int64_t *strides, int dtype, bool read_only) {
+    pyops_tensor *tensor =
+        pyops_wrap(first, ndim, sizes, strides, dtype, read_only, release_owner, owner);
+    if (tensor) Py_INCREF(owner);
+    return gate_wrap(tensor, NULL);
+}
+
+/* adopt_array(NumPy array, dtype code): None if its memory is not aligned to its elements. */
+GATE_FUNCTION(gate_adopt_array) {
+    int dtype;
+    Py_buffer buffer;
+    if (!gate_expect(count, 2) || !gate_read_dtype(args[1], &dtype) ||
+        PyObject_GetBuffer(args[0], &buffer, PyBUF_STRIDES))
+        return NULL;
+    int64_t sizes[PYOPS_MAX_DIMS], strides[PYOPS_MAX_DIMS];
+    const int size = pyops_dtypes[dtype].size, ndim = PYOPS_MIN(buffer.ndim, PYOPS_MAX_DIMS);
+    const int alignment = pyops_dtypes[dtype].kind == PYOPS_KIND_COMPLEX ? size / 2 : size;
+    const bool empty = buffer.len == 0;
+    bool aligned = buffer.itemsize == size && ndim == buffer.ndim &&
+                   (empty || (uintptr_t)buffer.buf % alignment == 0);
+    for (int d = 0; d < ndim; d++) {
+        sizes[d] = buffer.shape[d];
+        strides[d] = buffer.strides[d] / size;
+        aligned &= empty || sizes[d] == 1 || buffer.strides[d] % size == 0;
+    }
+    /* NumPy gives an empty array zero strides, which would pass for an expanded tensor's. */
+    PyObject *tensor = aligned ? adopt(args[0], buffer.buf, ndim, sizes, empty ? NULL : strides,
+                                       dtype, buffer.readonly)
+                               : Py_NewRef(Py_None);
+    PyBuffer_Release(&buffer);
+    return tensor;
+}
+
 /* adopt(owner, address, sizes, strides, dtype code, read-only) */
 GATE_FUNCTION(gate_adopt) {
     int64_t sizes[PYOPS_MAX_DIMS], strides[PYOPS_MAX_DIMS];
@@ -69,8 +103,5 @@ GATE_FUNCTION(gate_adopt) {
         return NULL;
     void *first = PyLong_AsVoidPtr(args[1]);
     if (PyErr_Occurred()) return NULL;
-    pyops_tensor *tensor =
-        pyops_wrap(first, ndim, sizes, strides, dtype, args[5] == Py_True, release_owner, args[0]);
-    if (tensor) Py_INCREF(args[0]);
-    return gate_wrap(tensor, NULL);
+    return adopt(args[0], first, ndim, sizes, strides, dtype, args[5] == Py_True);
 }

@@ -82,6 +82,7 @@ GATE_FUNCTION(gate_empty);
 GATE_FUNCTION(gate_empty_like);
 GATE_FUNCTION(gate_view);
 GATE_FUNCTION(gate_adopt);
+GATE_FUNCTION(gate_adopt_array);
 
 /* dlpack.c */
 GATE_FUNCTION(gate_to_dlpack);

@@ -26,6 +26,7 @@ static PyMethodDef functions[] = {
     FUNCTION("empty_like", gate_empty_like),
     FUNCTION("view", gate_view),
     FUNCTION("adopt", gate_adopt),
+    FUNCTION("adopt_array", gate_adopt_array),
     FUNCTION("to_dlpack", gate_to_dlpack),
     FUNCTION("take_dlpack", gate_take_dlpack),
     FUNCTION("edges", gate_edges),

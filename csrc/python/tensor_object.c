@@ -74,6 +74,7 @@ GETTER(device_code, PyLong_FromLong(t->device))
 GETTER(contiguous, PyBool_FromLong(t->contiguous))
 GETTER(address, PyLong_FromVoidPtr(t->data))
 GETTER(storage_id, PyLong_FromVoidPtr(t->storage))
+GETTER(storage_bytes, PyLong_FromLongLong(t->storage ? t->storage->bytes : 0))
 GETTER(read_only, PyBool_FromLong(t->storage && t->storage->read_only))
 GETTER(version, PyLong_FromLongLong(pyops_version(t)))
 
@@ -151,6 +152,7 @@ static PyGetSetDef properties[] = {
     PROPERTY("_contiguous", contiguous),
     PROPERTY("_address", address),
     PROPERTY("_storage_id", storage_id),
+    PROPERTY("_storage_bytes", storage_bytes),
     PROPERTY("_read_only", read_only),
     PROPERTY("_version", version),
     {0},

@@ -44,6 +44,9 @@ class _Signature:
         ordered = sorted(
             zip(self.names, overload.parameters, strict=True), key=lambda pair: pair[0] != "self"
         )
+        self.tensors = [
+            (i, self.names[i]) for i, p in enumerate(overload.parameters) if p.takes_tensors
+        ]
         self.parameters = dict(ordered + [("out", _OUT)] * takes_out)
         self.positional = [name for name, p in self.parameters.items() if not p.keyword_only]
         rest = self.positional[is_method:]
@@ -156,7 +159,7 @@ class Dispatcher:
     def _invoke(self, signature: _Signature, given: dict[str, Any], values: list[Any]) -> Any:
         out = given.get("out") if signature.parameters.get("out") is _OUT else None
         call = Call(signature.overload, values, out, self.form in ("inplace", "augmented"))
-        return answer_in_kind(call, [given.get(name) for name in signature.names])
+        return answer_in_kind(call, {i: given.get(name) for i, name in signature.tensors})
 
     def _resolve(
         self, args: tuple[Any, ...], kwargs: dict[str, Any]
@@ -187,8 +190,18 @@ class Dispatcher:
             raise TypeError(str(mismatch)) from None
         return self._invoke(*resolved)
 
+    @opaque_to_compilers
     def rebind(self, values: tuple[Any, ...], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Continues a call that Python has bound. `args` and `kwargs` are the surplus."""
+        if not (args or kwargs):
+            signature = self._signatures[0]
+            given = dict(zip(signature.parameters, values, strict=True))
+            try:
+                converted = signature.values(given)
+            except (_Mismatch, *_errors.NAMED_ERRORS):
+                pass  # which is explained below
+            else:
+                return self._invoke(signature, given, converted)
         positional: list[Any] = []
         named: dict[str, Any] = {}
         gap = False

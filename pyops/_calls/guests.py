@@ -6,8 +6,8 @@ import importlib
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache, wraps
-from typing import TYPE_CHECKING, Any, Protocol
+from functools import cache, lru_cache, wraps
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -22,6 +22,7 @@ _GUESTS = (
     ("pyops._fusion.traced", "Traced", "pyops._fusion.traced"),
     ("torch", "Tensor", "pyops.interop._torch_calls"),
 )
+_LISTS = (tuple, list)
 _ADVICE = "to stay in the graph, call a pack's operators through pyops.interop.register_torch"
 
 
@@ -42,10 +43,6 @@ class Call:
         return (self.overload.in_place if self.in_place else self.overload.run)(*self.values)
 
 
-class _Host(Protocol):
-    def take(self, call: Call) -> Any: ...
-
-
 @lru_cache(maxsize=256)
 def _rank(cls: type) -> int | None:
     for rank, (module, name, _) in enumerate(_GUESTS):
@@ -59,14 +56,21 @@ def is_guest(value: object) -> bool:
     return _rank(cls) is not None
 
 
-def _host_of(values: Iterable[object]) -> _Host | None:
-    ranks = [rank for cls in set(map(type, values)) if (rank := _rank(cls)) is not None]
-    if not ranks:
-        return None
-    name = _GUESTS[min(ranks)][2]
-    host: Any = sys.modules.get(name)
-    # Only an import waits for another thread to finish the module.
-    return host if hasattr(host, "take") else importlib.import_module(name)
+@lru_cache(maxsize=256)
+def _survey(classes: frozenset[type]) -> tuple[str | None, bool, bool]:
+    """The host's module, if there is a guest, and whether there are tensors, and arrays."""
+    ranks = [rank for cls in classes if (rank := _rank(cls)) is not None]
+    return (
+        _GUESTS[min(ranks)][2] if ranks else None,
+        any(issubclass(cls, Tensor) for cls in classes),
+        any(issubclass(cls, np.ndarray | np.generic) for cls in classes),
+    )
+
+
+@cache
+def _take(host: str) -> Callable[[Call], Any]:
+    take: Callable[[Call], Any] = importlib.import_module(host).take
+    return take
 
 
 def opaque_to_compilers(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -89,38 +93,34 @@ def opaque_to_compilers(function: Callable[..., Any]) -> Callable[..., Any]:
 def flattened(values: Iterable[Any]) -> Iterator[Any]:
     """The values, with each list replaced by its items."""
     for value in values:
-        yield from value if isinstance(value, tuple | list) else (value,)
+        if isinstance(value, _LISTS):
+            yield from value
+        else:
+            yield value
 
 
 def mapped(function: Callable[[Any], Any], value: Any) -> Any:
     """Applies a function to each item of nested tuples and lists, and keeps their types."""
-    if isinstance(value, tuple | list):
+    if isinstance(value, _LISTS):
         items = [mapped(function, item) for item in value]
         return getattr(value, "_make", type(value))(items)
     return function(value)
 
 
-def answer_in_kind(call: Call, passed: list[Any]) -> Any:
-    """`passed` has each argument as it was before its conversion."""
-    pairs = zip(call.overload.parameters, passed, strict=True)
-    tensors = list(flattened(value for parameter, value in pairs if parameter.takes_tensors))
-    every = [*tensors, *flattened([call.out])]
-    call.has_own_tensors = any(isinstance(value, Tensor) for value in every)
-    if host := _host_of(every):
-        return host.take(call)
+def answer_in_kind(call: Call, passed: dict[int, Any]) -> Any:
+    """`passed` has each tensor argument, by position, as it was before its conversion."""
+    classes = frozenset(map(type, flattened((*passed.values(), call.out))))
+    host, call.has_own_tensors, has_arrays = _survey(classes)
+    if host:
+        return _take(host)(call)
     result = call.run()
-    has_arrays = any(isinstance(value, np.ndarray | np.generic) for value in tensors)
     if call.has_own_tensors or not has_arrays or call.out is not None:
         return result
-    arrays = {
-        id(value): array
-        for value, array in zip(call.values, passed, strict=True)
-        if isinstance(array, np.ndarray)
-    }
 
     def as_array(value: Any) -> Any:
-        if id(value) in arrays:
-            return arrays[id(value)]
+        for position, array in passed.items():
+            if value is call.values[position] and isinstance(array, np.ndarray):
+                return array
         return value.numpy() if isinstance(value, Tensor) else value
 
     return mapped(as_array, result)

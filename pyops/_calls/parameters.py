@@ -17,6 +17,8 @@ from pyops._tensor import Tensor
 
 NUMBERS = (float, int, complex)
 OPERANDS = (Tensor, *NUMBERS)
+_ARRAYS = (Tensor, np.ndarray)
+_FROM_NUMPY = (np.ndarray, np.number, np.bool_)
 
 
 class _Missing:
@@ -69,7 +71,7 @@ def _real(value: Any) -> Any:
 
 
 def _tensor(value: Any) -> Any:
-    if isinstance(value, np.ndarray | np.number | np.bool_):
+    if isinstance(value, _FROM_NUMPY):
         return _numpy.from_array(np.asanyarray(value))
     return value if isinstance(value, Tensor) or is_guest(value) else MISSING
 
@@ -119,11 +121,12 @@ def convert(parameter: Parameter, value: Any) -> Any:
     if value is None and parameter.optional:
         return None
     kinds = parameter.kinds
-    if len(kinds) > 1:
-        # Whatever the order of a union, a NumPy scalar is a number and a 0-dim tensor is a tensor.
-        tensor_first = isinstance(value, Tensor | np.ndarray) or is_guest(value)
-        kinds = tuple(sorted(kinds, key=lambda kind: (kind == "Tensor") != tensor_first))
-    for kind in kinds:
+    if len(kinds) == 1:
+        return _as_kind(value, kinds[0])
+    # Whatever the order of a union, a NumPy scalar is a number and a 0-dim tensor is a tensor.
+    if "Tensor" in kinds and (isinstance(value, _ARRAYS) or is_guest(value)):
+        return _tensor(value)
+    for kind in sorted(kinds, key="Tensor".__eq__):
         if (converted := _as_kind(value, kind)) is not MISSING:
             return converted
     return MISSING

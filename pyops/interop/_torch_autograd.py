@@ -130,11 +130,13 @@ def attach(
 ) -> Sequence[torch.Tensor]:
     """Gives PyTorch results whose history ends at the pairs, or at an earlier piece's inputs."""
     outputs = [result._history for result in results]
+    taken = {pair.ours._storage_id for pair in pairs}
+    if not any(outputs):
+        return [lend(result, taken) for result in results]
     nodes = _engine.consumers_first({node for node in outputs if node is not None})
     saved = {value._storage_id for node in nodes for value in node._saved_tensors()} - {0}
-    taken = {pair.ours._storage_id for pair in pairs} | (saved if earlier else set())
-    if not nodes:
-        return [lend(result, taken) for result in results]
+    if earlier:
+        taken |= saved
     inputs = [*earlier, *((theirs, ours._edge) for theirs, ours in pairs)]
     piece = _Piece(
         name, [node for _, node in inputs], outputs, saved, [*watches, *_watches(pairs, saved)]

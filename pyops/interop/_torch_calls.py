@@ -50,6 +50,8 @@ def _as_view(result: Tensor, pairs: list[Pair]) -> torch.Tensor | None:
 def _compute(call: Call, record: bool) -> Any:
     inner, pairs = _with_our_tensors(call, record)
     result = call_in_mode(record, inner.run)
+    if isinstance(result, Tensor) and not call.overload.is_view:
+        return attach(call.overload.name, [result], pairs)[0]
     tensors: list[Tensor] = []
     views: dict[int, torch.Tensor] = {}
 

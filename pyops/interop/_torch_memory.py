@@ -6,7 +6,7 @@ import torch
 from torch.autograd.forward_ad import unpack_dual
 from torch.utils.dlpack import from_dlpack
 
-from pyops import _device, _dlpack, _dtype, _gate, _geometry
+from pyops import _device, _dlpack, _dtype, _gate
 from pyops._tensor import Tensor
 
 TO_TORCH = {each: getattr(torch, each._name) for each in _dtype.BY_CODE}
@@ -46,13 +46,12 @@ def borrow(tensor: torch.Tensor) -> Tensor:
     except RuntimeError:
         raise TypeError("a tensor inside a torch.func transform has no memory to read") from None
     dtype = FROM_TORCH[tensor.dtype]
-    if address % dtype.to_real().itemsize:
+    if address % (dtype.itemsize >> dtype.is_complex):
         raise ValueError("the tensor's memory is not aligned to its elements; clone it first")
     borrowed = _gate.adopt(storage, address, tensor.shape, tensor.stride(), dtype._code, False)
-    if borrowed._numel:
-        end = tensor.storage_offset() * dtype.itemsize + _geometry.extent(borrowed)[1]
-        if not storage.data_ptr() or end > storage.nbytes():
-            raise RuntimeError("the storage of a PyTorch tensor is too small for its elements")
+    start, needed = storage.data_ptr(), borrowed._storage_bytes
+    if needed and not (start and address + needed <= start + storage.nbytes()):
+        raise RuntimeError("the storage of a PyTorch tensor is too small for its elements")
     return borrowed
 
 
@@ -61,7 +60,7 @@ def lend(tensor: Tensor, taken: set[int]) -> torch.Tensor:
 
     PyTorch would not know that two such tensors are aliases, and so could miss a write.
     """
-    if tensor.is_meta:
+    if not tensor._storage_id:  # on the meta device
         strides = [abs(stride) for stride in tensor._strides]
         dtype = TO_TORCH[tensor.dtype]
         return torch.empty_strided(tensor._sizes, strides, dtype=dtype, device="meta")
