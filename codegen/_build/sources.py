@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import ast
-from dataclasses import dataclass
+import tomllib
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .._diagnostics import Report, SourceError
 from .._emit import c_kernels, python_module, stubs
 from .._emit.rendering import render
 from .._front.model import Pack
-from .._front.packs import read_pack
-from .._plan.bindings import Binding, Taken, plan_bindings, top_level_names
-from .._plan.mistakes import check_attributes
+from .._front.packs import Draft, read_draft, read_pack
+from .._plan.bindings import Binding, Taken, plan_bindings
+from .._plan.mistakes import Inspector
 from .._plan.planner import plan_pack
 from .._plan.plans import PackPlan
+from .._plan.python_calls import OperatorScope
+from .._plan.references import References
+from .._plan.triage import triage
 from .project import package_of
 
 # The built-in pack: the checkout that this file is in, or what an installed copy keeps of it.
@@ -88,17 +92,37 @@ def _refuse_hidden_modules(pack: Pack, bindings: list[Binding], report: Report) 
                     )
 
 
-def check_pack(pack: Pack, package: Path) -> Checked:
-    """Raises `BuildError` with every mistake. `package` is the folder of the pyops package."""
-    report = Report()
-    taken = _taken_names(package)
-    bindings = plan_bindings(pack, taken, report)
+def _has_dependencies(directory: Path) -> bool:
+    """Whether installing the pack may bring modules that are not here yet."""
+    project = tomllib.loads((directory / "pyproject.toml").read_text("utf-8-sig")).get("project")
+    if not isinstance(project, dict):
+        return True  # setup.py can list them
+    if project.get("optional-dependencies") or "dependencies" in str(project.get("dynamic")):
+        return True
+    return any("pyops" not in str(name) for name in project.get("dependencies") or ())
+
+
+def _references(pack: Pack, package: Path, scope: OperatorScope) -> References:
+    if pack.builtin is None:
+        return References(None, {"pyops": package}, False, scope)
+    if (own := package_of(pack.directory)) is None:
+        return References(pack.directory, {"pyops": package}, False, scope)
+    packages = {own.name: pack.directory / own, "pyops": package}
+    return References(pack.directory / own, packages, _has_dependencies(pack.directory), scope)
+
+
+def _check(draft: Draft, package: Path, report: Report) -> Checked:
+    pack, taken = draft.pack, _taken_names(package)
+    sound = tuple(operator for operator in pack.operators if operator not in draft.flawed)
+    bindings = plan_bindings(replace(pack, operators=sound), taken, report)
     _refuse_hidden_modules(pack, bindings, report)
-    exported = {*taken.functions, *top_level_names(pack.builtin or pack)}
+    doubtful = draft.doubtful.union(f"{name}_" for name in draft.doubtful)
+    scope = OperatorScope(pack, taken.functions, doubtful)
+    references = _references(pack, package, scope)
     for operator in pack.operators:
-        with report.collecting():
-            check_attributes(operator, exported)
-    plan = plan_pack(pack, report)
+        report.attempt(references.check, operator)
+    pack, skipped = triage(draft, Inspector(pack, scope, doubtful, report), report)
+    plan = plan_pack(pack, report, skipped)
     module = python_module.module_source(plan, bindings, report)
     report.raise_if_any()
     python_files = {"operators.py": module, **stubs.stub_sources(bindings, pack.builtin is None)}
@@ -107,7 +131,18 @@ def check_pack(pack: Pack, package: Path) -> Checked:
     return Checked(plan, python_files)
 
 
+def check_pack(pack: Pack, package: Path) -> Checked:
+    """Raises `BuildError` with every mistake. `package` is the folder of the pyops package."""
+    return _check(Draft(pack), package, Report())
+
+
+def check_folder(directory: Path, builtin: Pack | None, package: Path) -> Checked:
+    """Reads a pack and checks it, so that the mistakes of both steps are raised together."""
+    report = Report()
+    return _check(read_draft(directory, builtin, report), package, report)
+
+
 def check_against(directory: Path, root: Path) -> Checked:
     """Checks the pack in `directory`, which can call the built-in one at `root`."""
     package = root / "pyops" if (root / "pyops").is_dir() else root.parent
-    return check_pack(read_pack(directory, read_pack(root, None)), package)
+    return check_folder(directory, read_pack(root, None), package)

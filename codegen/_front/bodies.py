@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import ast
+import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from .. import _dtypes
-from .._diagnostics import SourceError, suggestion
+from .._diagnostics import Report, SourceError, suggestion
 from .._dtypes import DType
 from . import document
 from .code import Code, parse_code, parse_expression
@@ -30,6 +31,12 @@ from .model import (
 from .parameters import read_dtypes
 from .schema import Schema
 
+_STEPS = ("identity", "combine", "map", "finish")
+REDUCTION_KEYS = (*_STEPS, "commutative", "allow_empty", "empty_dim")
+SCAN_KEYS = (*_STEPS, "reverse", "sequential")
+NATIVE_KEYS = ("source", "core", "shape", "strided", "blas")
+EMPTY_DIMS = ("everything", "nothing")
+
 _CORE_ITEM = r"\((?:\w+(?:,\w+)*)?\)"
 _CORE_LIST = rf"{_CORE_ITEM}(?:,{_CORE_ITEM})*"
 
@@ -37,23 +44,31 @@ _CORE_LIST = rf"{_CORE_ITEM}(?:,{_CORE_ITEM})*"
 @dataclass(frozen=True)
 class Context:
     directory: Path
-    schema: Schema
+    schema: Schema | None  # None if it has mistakes, which need not hide the body's
     parameters: tuple[Parameter, ...]
+
+
+def read_code(value: Value) -> Code:
+    return parse_code(document.text(value))
 
 
 def read_formula(value: Value) -> Formula:
     if not isinstance(value, Mapping):
-        return Formula(((_dtypes.SETS["all"], parse_code(document.text(value))),), value.position)
+        return Formula(((_dtypes.SETS["all"], read_code(value)),), value.position)
     choices: list[tuple[frozenset[DType], Code]] = []
-    for name, key in value.keys.items():
-        if ":" in name or not re.fullmatch(r"[\w, ]+", name):
+    report, covered = Report(), set[DType]()
+    for name, key in document.mapping(value, "formulas").keys.items():
+        if not re.fullmatch(r"[\w, ]+", name):
             raise key.error(
                 "YAML read this formula as a mapping, because it has `: `; start it with `|`"
             )
-        dtypes = read_dtypes(key)
-        if any(dtypes & earlier for earlier, _ in choices):
-            raise key.error(f"`{name}` overlaps an earlier class of dtypes")
-        choices.append((dtypes, parse_code(document.text(value.values[name]))))
+        dtypes, code = report.attempt(read_dtypes, key), value.read(name, read_code, report)
+        if dtypes and dtypes & covered:
+            report.add(key.error(f"`{name}` overlaps an earlier class of dtypes; narrow one"))
+        covered.update(dtypes or ())
+        if dtypes and code:
+            choices.append((dtypes, code))
+    report.raise_if_any()
     return Formula(tuple(choices), value.position)
 
 
@@ -62,43 +77,46 @@ def _pointwise(value: Value, context: Context) -> Pointwise:
 
 
 def _steps(
-    value: Value, *options: str
-) -> tuple[Mapping, tuple[Formula, Formula, Formula | None, Formula | None]]:
-    """The keys, and the formulas that reductions and scans share."""
-    keys = document.mapping(value, "`identity` and `combine`")
-    keys.allow(("identity", "combine", "map", "finish", *options))
-    identity, combine = (read_formula(keys.require(name)) for name in ("identity", "combine"))
-    map_, finish = (
-        read_formula(keys.values[name]) if name in keys.values else None
-        for name in ("map", "finish")
-    )
-    return keys, (identity, combine, map_, finish)
+    keys: Mapping, known: tuple[str, ...], report: Report
+) -> tuple[Formula, Formula, Formula | None, Formula | None]:
+    """The formulas that reductions and scans share. Raises the report's mistakes with its own."""
+    report.attempt(keys.allow, known, required=("identity", "combine"))
+    identity, combine, map_, finish = (keys.read(name, read_formula, report) for name in _STEPS)
+    report.raise_if_any()
+    assert identity and combine
+    return identity, combine, map_, finish
 
 
 def _reduction(value: Value, context: Context) -> Reduction:
-    keys, formulas = _steps(value, "commutative", "allow_empty", "empty_dim")
+    keys, report = document.mapping(value, "`identity` and `combine`"), Report()
+    commutative = keys.read("commutative", document.flag, report)
+    allow_empty = keys.read("allow_empty", document.flag, report)
+    empty_dim = keys.read("empty_dim", document.one_of(EMPTY_DIMS), report)
     return Reduction(
-        *formulas,
-        commutative=keys.flag("commutative"),
-        allow_empty=keys.flag("allow_empty", default=True),
-        empty_dim_is_all=keys.word("empty_dim", ("everything", "nothing")) == "everything",
+        *_steps(keys, REDUCTION_KEYS, report),
+        commutative=bool(commutative),
+        allow_empty=allow_empty is not False,
+        empty_dim_is_all=empty_dim != "nothing",
     )
 
 
 def _scan(value: Value, context: Context) -> Scan:
-    keys, formulas = _steps(value, "reverse", "sequential")
+    keys, report = document.mapping(value, "`identity` and `combine`"), Report()
+    reverse = keys.read("reverse", document.flag, report)
+    sequential = keys.read("sequential", document.flag, report)
     for parameter in context.parameters:
         if parameter.name == "keepdim" or (
             parameter.name == "dim" and (parameter.optional or parameter.kinds != ("int",))
         ):
-            raise SourceError(parameter.position, "a scan runs along one `int dim`, and keeps it")
+            message = "a scan runs along one `int dim`, and keeps it"
+            report.add(SourceError(parameter.position, message))
     return Scan(
-        *formulas,
+        *_steps(keys, SCAN_KEYS, report),
         commutative=False,
         allow_empty=True,
         empty_dim_is_all=True,
-        reverse=keys.flag("reverse"),
-        sequential=keys.flag("sequential"),
+        reverse=bool(reverse),
+        sequential=bool(sequential),
     )
 
 
@@ -107,7 +125,7 @@ def _rowwise(value: Value, context: Context) -> Rowwise:
 
 
 def _view(value: Value, context: Context) -> View:
-    body = parse_code(document.text(value))
+    body = read_code(value)
     for node in body.nodes:
         if isinstance(node, ast.Return):
             raise body.error(
@@ -123,8 +141,11 @@ def _composite(value: Value, context: Context) -> Composite:
         module = text.value.strip().partition(".")[0]
         if all(parameter.name != module for parameter in context.parameters):
             return Composite(body, text.value.strip())
-    if context.schema.returns and not any(isinstance(node, ast.Return) for node in body.nodes):
-        raise body.error(body.statements[-1], "a composite's body needs a `return`")
+    returns = context.schema and context.schema.returns
+    if returns and not any(isinstance(node, ast.Return) for node in body.nodes):
+        raise body.error(
+            body.statements[-1], "a composite's body needs a `return`; put one before its result"
+        )
     return Composite(body, None)
 
 
@@ -139,6 +160,9 @@ def _core(text: Text, context: Context) -> Core:
         ]
         for side in compact.split("->")
     )
+    core = Core(compact, (*inputs, *outputs))
+    if context.schema is None:
+        return core
     tensors = [parameter for parameter in context.parameters if parameter.is_tensor]
     if (len(inputs), len(outputs)) != (len(tensors), len(context.schema.returns)):
         raise text.error(
@@ -152,28 +176,37 @@ def _core(text: Text, context: Context) -> Core:
         raise text.error("a signature has at most 64 dimensions, with fixed sizes below 2**31")
     for dim in (dim for item in outputs for dim in item):
         if isinstance(dim, str) and dim not in known:
-            raise text.error(f"no required input gives the size of `{dim}`")
-    return Core(compact, (*inputs, *outputs))
+            raise text.error(
+                f"no required input gives the size of `{dim}`; "
+                "use a number, or `shape` in place of `core`"
+            )
+    return core
+
+
+def _source(name: Text, folder: Path) -> Path:
+    if not re.fullmatch(r"[\w./ -]+", name.value):
+        raise name.error("a source's path can have only letters, digits, spaces and `_-./`")
+    if not os.path.isfile(folder / name.value):
+        sources = [path.relative_to(folder).as_posix() for path in folder.rglob("*.c")]
+        hint = suggestion(name.value, sources) or "; the path starts inside the pack's csrc/"
+        raise name.error(f"there is no file csrc/{name.value}{hint}")
+    return Path(name.value)
 
 
 def _native(value: Value, context: Context) -> Native:
-    keys = document.mapping(value, "`source`, and `core` or `shape`")
-    keys.allow(("source", "core", "shape", "strided", "blas"))
-    name = document.text(keys.require("source"))
+    keys, report = document.mapping(value, "`source`, and `core` or `shape`"), Report()
+    report.attempt(keys.allow, NATIVE_KEYS, required=("source",))
     folder = context.directory / "csrc"
-    if not re.fullmatch(r"[\w./ -]+", name.value) or not (folder / name.value).is_file():
-        sources = [path.relative_to(folder).as_posix() for path in folder.rglob("*.c")]
-        raise name.error(f"there is no file csrc/{name.value}{suggestion(name.value, sources)}")
-    core, shape = keys.values.get("core"), keys.values.get("shape")
-    if (core is None) == (shape is None):
-        raise SourceError(keys.position, "a native kernel needs exactly one of `core` and `shape`")
-    return Native(
-        source=Path(name.value),
-        core=None if core is None else _core(document.text(core), context),
-        shape=None if shape is None else parse_expression(document.text(shape)),
-        strided=keys.flag("strided"),
-        blas=keys.flag("blas"),
-    )
+    source = keys.read("source", lambda name: _source(document.text(name), folder), report)
+    core = keys.read("core", lambda text: _core(document.text(text), context), report)
+    shape = keys.read("shape", lambda text: parse_expression(document.text(text)), report)
+    strided, blas = (keys.read(name, document.flag, report) for name in ("strided", "blas"))
+    if keys.mentions("core", NATIVE_KEYS) == keys.mentions("shape", NATIVE_KEYS):
+        message = "a native kernel needs exactly one of `core` and `shape`"
+        report.add(SourceError(keys.position, message))
+    report.raise_if_any()
+    assert source is not None
+    return Native(source, core, shape, bool(strided), bool(blas))
 
 
 READERS: dict[str, Callable[[Value, Context], Body]] = {

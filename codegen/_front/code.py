@@ -4,16 +4,32 @@ from __future__ import annotations
 
 import ast
 import builtins
+import re
 import warnings
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
-from .._diagnostics import SourceError, suggestion
+from .._diagnostics import SourceError, raise_all, suggestion
 from .document import Text
 
 BUILTINS = frozenset(vars(builtins))
-_MAX_DEPTH = 150
+MAX_CODE_DEPTH = 150
+MAX_CODE_LENGTH = 100_000  # characters
+
+# What other languages write, and what to write here.
+_FOREIGN_SYNTAX = {
+    r"&&": "write `and`",
+    r"\|\|": "write `or`",
+    r"!(?!=)": "write `not`",
+    r"\?": "write `a if condition else b`",
+    r"[^\x00-\x7f\w]": "retype the symbols in plain ASCII",
+}
+_FOREIGN_NAMES = {
+    **dict.fromkeys(("torch", "np", "numpy", "math", "F"), "call operators by their bare names"),
+    **{word.lower(): f"did you mean `{word}`?" for word in ("True", "False", "None")},
+    "null": "did you mean `None`?",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +39,7 @@ class Code:
 
     def error(self, node: ast.AST, message: str) -> SourceError:
         lines = self.text.value.split("\n")
-        row = getattr(node, "lineno", 1) - 1
+        row = min(getattr(node, "lineno", 1), len(lines)) - 1
         # The parser counts columns in bytes.
         column = len(lines[row].encode()[: getattr(node, "col_offset", 0)].decode(errors="ignore"))
         return self.text.error(message, sum(len(line) + 1 for line in lines[:row]) + column)
@@ -34,7 +50,7 @@ class Code:
 
     @cached_property
     def assigned(self) -> frozenset[str]:
-        return frozenset(name for node in self.nodes for name in _bound_by(node))
+        return frozenset(name for node in self.nodes for name in bound_by(node))
 
     @cached_property
     def reads(self) -> tuple[ast.Name, ...]:
@@ -51,19 +67,46 @@ class Code:
     @property
     def result(self) -> ast.expr:
         """The expression that a formula ends with."""
+        return self.require_result()
+
+    def require_result(self) -> ast.expr:
         last = self.statements[-1]
         if not isinstance(last, ast.Expr):
-            raise self.error(last, "a formula ends with an expression, which is its result")
+            remedy = "add a last line with the value"
+            if isinstance(last, ast.Return):
+                remedy = "leave out `return`"
+            elif isinstance(last, ast.If):
+                remedy = "write `a if condition else b`"
+            remedy = _joined_lines(self.text) or remedy
+            raise self.error(last, f"a formula ends with an expression, its result; {remedy}")
         return last.value
 
     def check_names(self, known: Collection[str]) -> None:
-        for name in self.reads:
-            if name.id not in known and name.id not in self.assigned and name.id not in BUILTINS:
-                hint = suggestion(name.id, {*known, *self.assigned})
-                raise self.error(name, f"unknown name `{name.id}`{hint}")
+        """For code that runs as Python."""
+        raise_all(
+            self.error(name, unknown_name(name.id, {*known, *self.assigned}))
+            for name in self.reads
+            if name.id not in known and name.id not in self.assigned and name.id not in BUILTINS
+        )
 
 
-def _bound_by(node: ast.AST) -> Iterator[str]:
+def unknown_name(name: str, known: Collection[str]) -> str:
+    if name in _FOREIGN_NAMES:
+        return f"unknown name `{name}`; {_FOREIGN_NAMES[name]}"
+    if name in ("input", "x") and "self" in known:
+        return f"unknown name `{name}`; did you mean `self`?"
+    hint = suggestion(name, known)
+    if not hint and len(known) <= 20:
+        hint = f"; this formula sees {', '.join(sorted(known))}"
+    return f"unknown name `{name}`{hint}"
+
+
+def _joined_lines(text: Text) -> str | None:
+    return "YAML joins these lines unless the value starts with `|`" if text.joins_lines else None
+
+
+def bound_by(node: ast.AST) -> Iterator[str]:
+    """The names that this node itself binds."""
     if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
         yield node.id
     elif isinstance(node, ast.arg):
@@ -83,12 +126,22 @@ def _depth(tree: ast.AST) -> int:
 
 def _syntax_error(text: Text, error: SyntaxError) -> SourceError:
     lines = text.value.split("\n")[: (error.lineno or 1) - 1]
-    offset = sum(len(line) + 1 for line in lines) + (error.offset or 1) - 1
-    return text.error(f"invalid syntax: {error.msg}".removesuffix(": invalid syntax"), offset)
+    offset = sum(len(line) + 1 for line in lines) + max(error.offset or 1, 1) - 1
+    nearby = text.value[max(offset - 1, 0) : offset + 2]
+    remedies = [remedy for sign, remedy in _FOREIGN_SYNTAX.items() if re.search(sign, nearby)]
+    if isinstance(error, IndentationError):
+        remedies = ["indent the lines of one block alike"]
+    message = f"invalid syntax: {error.msg}".replace(": invalid syntax", "")
+    remedy = remedies[0] if remedies else _joined_lines(text)
+    return text.error(f"{message}; {remedy}" if remedy else message, offset)
 
 
 def _parse(text: Text) -> Code:
-    too_deep = f"this is nested more than {_MAX_DEPTH} deep; give its parts names"
+    if "\n" not in text.value.strip() and text.end:
+        text = replace(text, value=text.value.strip())  # " x + 1" is not an indented block
+    too_deep = f"this is nested more than {MAX_CODE_DEPTH} deep; give its parts names"
+    if len(text.value) > MAX_CODE_LENGTH:
+        raise text.error(f"this is longer than {MAX_CODE_LENGTH} characters; split it up")
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(text.value)
@@ -99,8 +152,8 @@ def _parse(text: Text) -> Code:
     except ValueError as error:
         raise text.error(str(error)) from None
     if not tree.body:
-        raise text.error("there is no code here")
-    if _depth(tree) > _MAX_DEPTH:
+        raise text.error("there is no code here, only a comment")
+    if _depth(tree) > MAX_CODE_DEPTH:
         raise text.error(too_deep)
     return Code(text, tuple(tree.body))
 
@@ -110,7 +163,7 @@ def _refuse_escapes(code: Code, nodes: Iterable[ast.AST]) -> None:
     for node in nodes:
         if isinstance(node, ast.Global | ast.Yield | ast.YieldFrom):
             word = "global" if isinstance(node, ast.Global) else "yield"
-            raise code.error(node, f"an operator's code cannot use `{word}`")
+            raise code.error(node, f"an operator's code cannot use `{word}`; return a value")
         if not isinstance(node, ast.FunctionDef | ast.Lambda):
             _refuse_escapes(code, ast.iter_child_nodes(node))
 
@@ -134,5 +187,5 @@ def parse_code(text: Text) -> Code:
 def parse_expression(text: Text) -> Code:
     code = parse_code(text)
     if len(code.statements) > 1 or not isinstance(code.statements[0], ast.Expr):
-        raise code.error(code.statements[0], "expected a single expression")
+        raise code.error(code.statements[0], "expected a single expression, with no assignments")
     return code

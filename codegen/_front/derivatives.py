@@ -6,21 +6,21 @@ import ast
 import re
 from collections.abc import Sequence
 
-from .._diagnostics import Position, SourceError, suggestion
+from .._diagnostics import Position, Report, SourceError, nearest, suggestion
 from . import document
-from .bodies import read_formula
-from .code import parse_code
+from .bodies import read_code, read_formula
+from .code import Code
 from .document import Mapping, Text, Value
-from .model import Derivative, Operator
+from .model import Derivative, Formula, Operator
 from .operators import read_schema
 
-_KEYS = ("name", "module", "let", "surrogate")
-_NO_GRADIENT = "non_differentiable"
+KEYS = ("name", "module", "let", "surrogate")
+NO_GRADIENT = "non_differentiable"
 
 
-def _find(entry: Mapping, operators: Sequence[Operator]) -> Operator:
+def find_operator(entry: Mapping, operators: Sequence[Operator]) -> Operator:
     text = document.text(entry.require("name"))
-    module = document.text(entry.values["module"]).value if "module" in entry.values else ""
+    module = document.text(entry.values["module"]).value.strip() if "module" in entry.values else ""
     schema = read_schema(text) if "(" in text.value else None
     name = schema.full_name if schema else text.value.strip()
     here = [operator for operator in operators if operator.module == module]
@@ -29,6 +29,7 @@ def _find(entry: Mapping, operators: Sequence[Operator]) -> Operator:
     if not found:
         elsewhere = [op for op in operators if name in (*op.names, op.schema.full_name)]
         hint = suggestion(name, [operator.schema.full_name for operator in here])
+        hint = hint or "; an entry belongs to an operator of its own pack"
         if elsewhere:
             where = f" with `module: {elsewhere[0].module}`" if elsewhere[0].module else ""
             hint = f"; did you mean `{elsewhere[0].schema.full_name}`{where}?"
@@ -41,11 +42,20 @@ def _find(entry: Mapping, operators: Sequence[Operator]) -> Operator:
     return found[0]
 
 
-def _is_non_differentiable(value: Value) -> bool:
+def _gradient(value: Value) -> Formula | None:
     word = value.value.strip() if isinstance(value, Text) else ""
-    if word != _NO_GRADIENT and re.fullmatch(r"no[nt]?[-_ ]?diff\w*ble", word, re.IGNORECASE):
-        raise SourceError(value.position, f"unknown value `{word}`; did you mean `{_NO_GRADIENT}`?")
-    return word == _NO_GRADIENT
+    if word == NO_GRADIENT:
+        return None
+    if re.fullmatch(r"no[nt]?[-_ ]?diff\w*ble", word, re.IGNORECASE):
+        raise SourceError(value.position, f"unknown value `{word}`; did you mean `{NO_GRADIENT}`?")
+    return read_formula(value)
+
+
+def _let(value: Value) -> Code:
+    let = read_code(value)
+    if isinstance(let.statements[-1], ast.Expr):
+        raise let.error(let.statements[-1], "`let` holds only assignments; give this a name")
+    return let
 
 
 def _check_operator(operator: Operator, position: Position) -> None:
@@ -62,32 +72,46 @@ def _check_operator(operator: Operator, position: Position) -> None:
         problem = "can have a derivative here if it returns only tensors, in no list"
     else:
         return
-    raise SourceError(position, f"`{operator.name}` {problem}")
+    raise SourceError(position, f"`{operator.name}` {problem}; remove this entry")
 
 
-def read_derivative(value: Value, operators: Sequence[Operator]) -> tuple[Operator, Derivative]:
-    entry = document.mapping(value, "an operator's `name` and a formula per input")
-    operator = _find(entry, operators)
+def check_syntax(entry: Mapping, report: Report) -> None:
+    """All that can be checked of an entry whose operator is unknown."""
+    readers = {"let": _let, "surrogate": document.flag}
+    for key in entry.keys:
+        if key in readers:
+            entry.read(key, readers[key], report)
+        elif key not in KEYS and nearest(key, KEYS) != "name":
+            entry.read(key, _gradient, report)
+
+
+def read_derivative(
+    entry: Mapping, operator: Operator, is_sound: bool, report: Report
+) -> Derivative:
+    """Reports every mistake, and leaves out the formulas that have one.
+
+    Unless the operator `is_sound`, it is not known which of its arguments can be floating.
+    """
     _check_operator(operator, entry.position)
-    entry.allow([*_KEYS, *(p.name for p in operator.tensors)], "key or tensor argument")
-    missing = [p.name for p in operator.differentiable if p.name not in entry.values]
-    if missing:
-        raise SourceError(
-            entry.position,
-            f"the derivative of `{operator.name}` does not cover `{missing[0]}`; "
-            "give it a formula, or `non_differentiable`",
+    known = [*KEYS, *(parameter.name for parameter in operator.tensors)]
+    report.attempt(entry.allow, known, "key or tensor argument")
+    missing = [f"`{p.name}`" for p in operator.differentiable if not entry.mentions(p.name, known)]
+    if missing and is_sound:
+        message = (
+            f"the derivative of `{operator.name}` does not cover {', '.join(missing)}; "
+            f"give {'each' if missing[1:] else 'it'} a formula, or `{NO_GRADIENT}`"
         )
+        report.add(SourceError(entry.position, message))
     formulas = {}
     for parameter in operator.tensors:
-        given = entry.values.get(parameter.name)
-        if given is None or _is_non_differentiable(given):
-            continue
-        if parameter not in operator.differentiable:
-            raise SourceError(
-                given.position, f"`{parameter.name}` is never floating, so it has no gradient"
-            )
-        formulas[parameter.name] = read_formula(given)
-    let = parse_code(document.text(entry.values["let"])) if "let" in entry.values else None
-    if let and isinstance(let.statements[-1], ast.Expr):
-        raise let.error(let.statements[-1], "`let` holds only assignments")
-    return operator, Derivative(let, formulas, entry.flag("surrogate"), entry.position)
+        formula = entry.read(parameter.name, _gradient, report)
+        if formula and is_sound and parameter not in operator.differentiable:
+            message = f"`{parameter.name}` is never floating, so it has no gradient; remove this"
+            report.add(SourceError(formula.position, message))
+        elif formula:
+            formulas[parameter.name] = formula
+    let = entry.read("let", _let, report)
+    if let is None and entry.mentions("let", known):
+        formulas = {}  # whose names might all be those of `let`
+    surrogate = entry.read("surrogate", document.flag, report)
+    return Derivative(let, formulas, bool(surrogate), entry.position)

@@ -3,45 +3,92 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from bisect import bisect_right
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypeVar
 
-import yaml
+from .._diagnostics import (
+    Position,
+    Report,
+    SourceError,
+    nearest,
+    raise_all,
+    read_each,
+    suggestion_or_list,
+)
 
-from .._diagnostics import BuildError, Position, SourceError, suggestion
+T = TypeVar("T")
 
-_MAX_DEPTH = 32
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-# Text that is pasted from a web page can have no-break spaces where YAML needs plain ones.
-_FALSE_SPACE = re.compile(r"^[ -]*(?:\w+:)?([^\S \t\n])", re.MULTILINE)
+# What stands in the file for one visible character of a value, by the style of quoting. An escape
+# that stands for white space is matched outside the group.
+_ESCAPED_SPACE = r"[ \tnrtvfN_LP]|$|(?:x|u00|U000000)(?:0[9a-dA-D]|20|85|[aA]0)"
+_CHARACTER = {
+    '"': re.compile(rf"\\(?:{_ESCAPED_SPACE})|(\\(?:x.{{2}}|u.{{4}}|U.{{8}}|.)|\S)"),
+    "'": re.compile(r"(''|\S)"),
+}
+_PLAIN_CHARACTER = re.compile(r"(\S)")
+_FLAGS = {"true": True, "false": False}
 
 
 @dataclass(frozen=True)
 class Text:
     value: str
     position: Position
-    source: tuple[str, ...] = field(default=(), repr=False)  # the file's lines
-    block: bool = False
+    style: str = ""  # the quote, `|` or `>` that it starts with
+    end: tuple[int, int] | None = None  # line and column, if the file spells the value otherwise
+
+    @property
+    def joins_lines(self) -> bool:
+        """Whether YAML made one line of several."""
+        if self.style == "|" or not self.end or not self._places:
+            return False
+        return len({line for line, _ in self._places}) > len(self.value.strip().split("\n"))
+
+    @cached_property
+    def _visible(self) -> list[int]:
+        """The offset of each character of the value that is not white space."""
+        return [found.start() for found in _PLAIN_CHARACTER.finditer(self.value)]
+
+    @cached_property
+    def _places(self) -> list[tuple[int, int]]:
+        """The line and column of each visible character of the value.
+
+        They are counted from the end, as an anchor, a header or a comment can stand at the start.
+        """
+        assert self.end is not None
+        (last_line, last_column), quoted = self.end, self.style in _CHARACTER
+        lines = list(self.position.source[self.position.line - 1 : last_line])
+        if self.position.line + len(lines) > last_line:
+            lines[-1] = lines[-1][: last_column - 1 - quoted]
+        start = self.position.column - 1
+        if quoted:
+            start = lines[0].find(self.style, start) + 1
+        pattern = _CHARACTER.get(self.style, _PLAIN_CHARACTER)
+        places = [
+            (self.position.line + row, found.start() + 1)
+            for row, line in enumerate(lines)
+            for found in pattern.finditer(line, 0 if row else start)
+            if found[1]
+        ]
+        return places[max(0, len(places) - len(self._visible)) :]
 
     def at(self, offset: int) -> Position:
-        """Where a character of the value stands in the file.
+        """Where a character of the value, or the last visible one before it, is in the file."""
+        start = self.position
+        if self.end is None:
+            line, column = start.line, start.column + max(min(offset, len(self.value) - 1), 0)
+        elif self._places:
+            count = min(bisect_right(self._visible, offset), len(self._places))
+            line, column = self._places[max(count - 1, 0)]
+        else:
+            return start
+        return Position(start.file, line, column, start.source)
 
-        Quoting, folding and indentation only add characters or change white space, so the value's
-        other characters can be matched, in order, against the file's.
-        """
-        wanted = [character for character in self.value[: offset + 1] if not character.isspace()]
-        wanted.reverse()
-        line, column = self.position.line - 1, self.position.column - 1
-        if self.block:
-            line, column = line + 1, 0
-        for number in range(line, len(self.source)):
-            for index in range(column if number == line else 0, len(self.source[number])):
-                if wanted and self.source[number][index] == wanted[-1]:
-                    wanted.pop()
-                    if not wanted:
-                        return Position(self.position.file, number + 1, index + 1)
-        return self.position
+    def part(self, value: str, offset: int) -> Text:
+        """A word that stands in this text."""
+        return Text(value, self.at(offset))
 
     def error(self, message: str, offset: int = 0) -> SourceError:
         return SourceError(self.at(offset), message)
@@ -60,33 +107,38 @@ class Mapping:
     position: Position
     flow: bool
 
-    def allow(self, known: Collection[str], what: str = "key") -> None:
+    def allow(
+        self, known: Collection[str], what: str = "key", required: Collection[str] = ()
+    ) -> None:
+        """Refuses unknown keys, and missing ones that are not merely misspelt."""
+        raise_all(self._key_errors(known, what, required))
+
+    def _key_errors(
+        self, known: Collection[str], what: str, required: Collection[str]
+    ) -> Iterator[SourceError]:
         for name, key in self.keys.items():
-            if name in known:
-                continue
-            value = self.values[name]
-            if self.flow and isinstance(value, Text) and not value.value:
-                raise key.error(
-                    f"`{name}` was read as a key: inside {{...}}, YAML splits text at its commas. "
-                    "Write one key per line"
-                )
-            hint = suggestion(name, known) or f"; expected one of {', '.join(sorted(known))}"
-            raise key.error(f"unknown {what} `{name}`{hint}")
+            if name not in known:
+                yield key.error(f"unknown {what} `{name}`{suggestion_or_list(name, sorted(known))}")
+        for name in required:
+            if not self.mentions(name, known):
+                yield self._missing(name)
+
+    def mentions(self, name: str, known: Collection[str]) -> bool:
+        """Whether it has the key, or an unknown one that was probably meant as it."""
+        unknown = (key for key in self.keys if key not in known)
+        return name in self.keys or any(nearest(key, known) == name for key in unknown)
+
+    def _missing(self, name: str) -> SourceError:
+        return SourceError(self.position, f"the key `{name}` is missing; add a line `{name}: ...`")
 
     def require(self, name: str) -> Value:
         if name not in self.values:
-            raise SourceError(self.position, f"the key `{name}` is missing")
+            raise self._missing(name)
         return self.values[name]
 
-    def word(self, name: str, known: tuple[str, ...]) -> str:
-        """One of the known words, of which the first is the default."""
-        return choice(text(self.values[name]), known) if name in self.values else known[0]
-
-    def flag(self, name: str, default: bool = False) -> bool:
-        if name not in self.values:
-            return default
-        word = text(self.values[name])
-        return choice(replace(word, value=word.value.lower()), ("true", "false")) == "true"
+    def read(self, name: str, reader: Callable[[Value], T], report: Report) -> T | None:
+        """What the reader makes of a key's value. None if it is absent, or has a mistake."""
+        return report.attempt(reader, self.values[name]) if name in self.values else None
 
 
 Value = Text | Sequence | Mapping
@@ -98,14 +150,23 @@ def text(value: Value) -> Text:
             value.position, "expected text here; quote it if it starts with [ or {, or has `: `"
         )
     if not value.value.strip():
-        hint = "; quote a `>` or `|` that is meant as text" if value.block else ""
-        raise SourceError(value.position, f"a value is missing here{hint}")
+        remedy = "write one, or remove the key"
+        if value.style in ("|", ">"):
+            remedy = "quote a `>` or `|` that is meant as text, or indent the lines under it"
+        raise SourceError(value.position, f"a value is missing here; {remedy}")
     return value
 
 
 def mapping(value: Value, what: str) -> Mapping:
     if not isinstance(value, Mapping):
         raise SourceError(value.position, f"expected {what}, written as `key: value` lines")
+    for name, key in value.keys.items() if value.flow else ():
+        given = value.values[name]
+        if isinstance(given, Text) and not given.value and not given.style:
+            raise key.error(
+                f"`{name}` was read as a key: inside {{...}}, YAML splits text at its commas. "
+                "Write one key per line"
+            )
     return value
 
 
@@ -118,124 +179,32 @@ def items(value: Value, what: str) -> tuple[Value, ...]:
 def words(value: Value) -> tuple[Text, ...]:
     """A list written as `a, b` or as `[a, b]`."""
     if isinstance(value, Sequence):
-        return tuple(map(text, value.items))
-    whole, found, offset = text(value), [], 0
-    for part in whole.value.split(","):
-        start = offset + len(part) - len(part.lstrip())
-        found.append(text(Text(part.strip(), whole.at(start), whole.source)))
-        offset += len(part) + 1
-    return tuple(found)
+        return tuple(read_each(text, value.items))
+    whole = text(value)
+    found = re.finditer(r"[^,\s](?:[^,]*[^,\s])?", whole.value)
+    return tuple(whole.part(word[0], word.start()) for word in found)
 
 
 def choice(word: Text, known: Collection[str]) -> str:
-    if word.value not in known:
-        hint = suggestion(word.value, known) or f"; expected one of {', '.join(known)}"
-        raise word.error(f"unknown value `{word.value}`{hint}")
-    return word.value
+    name = word.value.strip()
+    if name not in known:
+        parts = re.split(r"[\s;|/]+", name)
+        if len(parts) > 1 and all(part in known for part in parts):
+            raise word.error(f"unknown value `{name}`; only a comma separates the words of a list")
+        raise word.error(f"unknown value `{name}`{suggestion_or_list(name, known)}")
+    return name
 
 
-class _Composer:
-    """Builds nodes from the parser's events, which bounds the depth and applies merge keys."""
-
-    def __init__(self, name: str, content: str) -> None:
-        self._name = name
-        self._lines = tuple(content.split("\n"))
-        self._events: Iterator[yaml.Event] = yaml.parse(content, Loader=_LOADER)
-        self._anchors: dict[str | None, Value] = {}
-
-    def position(self, mark: object) -> Position:
-        return Position(self._name, getattr(mark, "line", 0) + 1, getattr(mark, "column", 0) + 1)
-
-    def document(self) -> Value | None:
-        roots = [
-            self._value(event, 0) for event in self._events if isinstance(event, yaml.NodeEvent)
-        ]
-        roots = [root for root in roots if not isinstance(root, Text) or root.value]
-        if len(roots) > 1:
-            raise SourceError(
-                roots[1].position, "the file has a second YAML document; remove the `---`"
-            )
-        return roots[0] if roots else None
-
-    def _children(self, depth: int) -> Iterator[Value]:
-        while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
-            yield self._value(event, depth + 1)
-
-    def _value(self, event: yaml.Event, depth: int) -> Value:
-        position = self.position(event.start_mark)
-        if depth > _MAX_DEPTH:
-            raise SourceError(position, f"the YAML is nested more than {_MAX_DEPTH} deep")
-        if isinstance(event, yaml.AliasEvent):
-            if event.anchor not in self._anchors:
-                raise SourceError(position, f"no anchor `&{event.anchor}` stands before this")
-            return self._anchors[event.anchor]
-        if getattr(event, "tag", None):
-            raise SourceError(position, "YAML reads a leading `!` as a tag; quote the text")
-        value: Value
-        if isinstance(event, yaml.ScalarEvent):
-            value = Text(event.value, position, self._lines, event.style in ("|", ">"))
-        elif isinstance(event, yaml.MappingStartEvent):
-            value = self._mapping(list(self._children(depth)), position, bool(event.flow_style))
-        else:
-            value = Sequence(tuple(self._children(depth)), position)
-        self._anchors[getattr(event, "anchor", None)] = value
-        return value
-
-    def _mapping(self, children: list[Value], position: Position, flow: bool) -> Mapping:
-        keys: dict[str, Text] = {}
-        values: dict[str, Value] = {}
-        for key, value in zip(map(text, children[::2]), children[1::2], strict=True):
-            if _FALSE_SPACE.match(key.value):
-                _refuse_false_spaces(self._name, "\n".join(self._lines))
-            if key.value in keys:
-                first = keys[key.value].position.line
-                raise key.error(f"duplicate key `{key.value}`; it is already on line {first}")
-            keys[key.value], values[key.value] = key, value
-        if keys.pop("<<", None):
-            merged = values.pop("<<")
-            for source in merged.items if isinstance(merged, Sequence) else (merged,):
-                defaults = mapping(source, "keys to merge")
-                keys, values = defaults.keys | keys, defaults.values | values
-        return Mapping(keys, values, position, flow)
+def choices(value: Value, known: Collection[str]) -> list[str]:
+    """A list of known words."""
+    return read_each(lambda word: choice(word, known), words(value))
 
 
-def _position_after(name: str, before: str) -> Position:
-    lines = before.split("\n")
-    return Position(name, len(lines), len(lines[-1]) + 1)
+def one_of(known: Collection[str]) -> Callable[[Value], str]:
+    """A reader of one known word."""
+    return lambda value: choice(text(value), known)
 
 
-def _refuse_false_spaces(name: str, content: str) -> None:
-    if found := _FALSE_SPACE.search(content):
-        raise SourceError(
-            _position_after(name, content[: found.start(1)]),
-            f"YAML does not read U+{ord(found[1]):04X} as a space; type a plain one",
-        )
-
-
-def read_entries(path: Path, name: str) -> tuple[Value, ...]:
-    """The file's top-level list. `name` is what messages call the file."""
-    try:
-        raw = path.read_bytes()
-    except OSError as error:
-        raise BuildError(f"{name}: {error.strerror}") from None
-    try:
-        content = raw.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
-    except UnicodeDecodeError as error:
-        before = raw[: error.start].split(b"\n")
-        position = Position(name, len(before), len(before[-1]) + 1)
-        raise SourceError(position, "the file is not UTF-8; save it as UTF-8") from None
-    if unprintable := yaml.reader.Reader.NON_PRINTABLE.search(content):
-        position = _position_after(name, content[: unprintable.start()])
-        raise SourceError(position, f"YAML does not allow the character {unprintable[0]!r}")
-    composer = _Composer(name, content)
-    try:
-        root = composer.document()
-    except yaml.MarkedYAMLError as error:
-        _refuse_false_spaces(name, content)
-        context = f" ({error.context})" if error.context else ""
-        position = composer.position(error.problem_mark)
-        if "cannot start any token" in str(error.problem):
-            found = "".join(content.split("\n")[position.line - 1 : position.line])
-            context = f" ({found[position.column - 1 : position.column]!r})"
-        raise SourceError(position, f"invalid YAML: {error.problem}{context}") from None
-    return () if root is None else items(root, "entries")
+def flag(value: Value) -> bool:
+    word = text(value)
+    return _FLAGS[choice(replace(word, value=word.value.lower()), _FLAGS)]

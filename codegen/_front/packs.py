@@ -2,77 +2,187 @@
 
 from __future__ import annotations
 
+import difflib
 import os
-from dataclasses import replace
+import re
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from .._diagnostics import BuildError, Report, SourceError
-from .derivatives import read_derivative
-from .document import Mapping, Text, Value, read_entries
-from .model import Derivative, Operator, Pack
-from .operators import read_operator
+from .._diagnostics import Position, Report, SourceError, nearest
+from . import derivatives, document, operators
+from .document import Mapping, Sequence, Text, Value
+from .model import Composite, Derivative, Operator, Pack
+from .yaml_file import Unreadable, read_entries
 
 OPERATORS_FILE = "native_functions.yaml"
 DERIVATIVES_FILE = "derivatives.yaml"
 
+_Entry = Value | Unreadable
 
-def _entries(path: Path, report: Report) -> tuple[Value, ...]:
-    misnamed = path.with_suffix(".yml")
-    if not path.exists() and misnamed.exists():
-        raise BuildError(f"{misnamed}: rename this file to {path.name}")
-    if not path.exists() and path.name == DERIVATIVES_FILE:
-        return ()
+
+@dataclass(frozen=True)
+class Draft:
+    """What could be read of a pack, so that later checks find more mistakes but no false ones."""
+
+    pack: Pack
+    flawed: frozenset[Operator] = frozenset()  # those with defaults in place of their mistakes
+    doubtful: frozenset[str] = frozenset()  # every name of an entry that has a mistake
+
+
+def shown_path(path: Path) -> str:
+    """What messages call a file."""
     relative = os.path.relpath(path)
-    with report.collecting():
-        return read_entries(path, str(path) if relative.startswith("..") else relative)
-    return ()
+    return str(path) if relative.startswith("..") else relative
 
 
-def _operator_name(entry: Value, key: str) -> str:
-    """The name that an entry is about, even if the entry is otherwise unreadable."""
-    value = entry.values.get(key) if isinstance(entry, Mapping) else None
-    return value.value.split("(")[0].split(".")[0].strip() if isinstance(value, Text) else ""
+def _misnamed(path: Path) -> Path | None:
+    """A file that is meant to be this one, and would otherwise be ignored."""
+    if path.with_suffix(".yml").exists():
+        return path.with_suffix(".yml")
+    if path.exists():
+        return None
+    stems = {other.stem.lower(): other for other in path.parent.glob("*.y*ml")}
+    near = difflib.get_close_matches(path.stem, stems, n=1, cutoff=0.9)
+    return stems[near[0]] if near else None
+
+
+def _read_file(path: Path, report: Report) -> list[_Entry] | None:
+    """None if the file cannot be read at all."""
+    if misnamed := _misnamed(path):
+        remedy = "move its entries to" if path.exists() else "rename this file to"
+        message = f"pyops does not read this name; {remedy} {path.name}"
+        report.add(SourceError(Position(shown_path(misnamed), 1, 1), message))
+        return None
+    if path.name == DERIVATIVES_FILE and not path.exists():
+        return []
+    return report.attempt(read_entries, path, shown_path(path), report)
+
+
+def _outline(entry: _Entry) -> list[tuple[str, str]]:
+    """An entry's keys and their text, as far as they can be made out."""
+    if isinstance(entry, Unreadable | Text):
+        text = entry.value if isinstance(entry, Text) else "\n".join(entry.lines)
+        return re.findall(r"\b(\w++)\s*+:[\s>|]*+(.*)", text)
+    found = []
+    for key, value in entry.values.items() if isinstance(entry, Mapping) else ():
+        parts = value.items if isinstance(value, Sequence) else (value,)
+        found.append((key, " ".join(part.value for part in parts if isinstance(part, Text))))
+    return found
+
+
+def _names_in(entry: _Entry) -> set[str]:
+    """The operators that an entry of either file is about, even if it is otherwise unreadable."""
+    known, names = (*operators.KEYS, *derivatives.KEYS), set()
+    for key, value in _outline(entry):
+        meant = key if key in known else nearest(key, known)
+        if meant == "aliases":
+            names.update(re.findall(r"\w+", value))
+        elif meant in ("func", "name"):
+            names.update(re.findall(r"\w+", value)[:1])
+    return names
+
+
+def without_gradient(operator: Operator) -> Operator:
+    """For an operator whose derivative has a mistake, so that nothing asks for another."""
+    unknown = Derivative(None, {}, False, operator.position)
+    return replace(operator, derivative=None if isinstance(operator.body, Composite) else unknown)
+
+
+class _Reader:
+    def __init__(self, directory: Path, builtin: Pack | None, report: Report) -> None:
+        self._directory, self._builtin, self._report = directory, builtin, report
+        self._operators: dict[str, Operator] = {}
+        self._flawed: set[Operator] = set()
+        self._doubtful: set[str] = set()
+        self._derivatives: dict[Operator, Derivative] = {}
+        self._lost_derivatives: set[str] = set()  # by their operators' names
+
+    def _operator(self, entry: _Entry) -> None:
+        report, failures = self._report, self._report.failures
+        operator = None
+        if not isinstance(entry, Unreadable):
+            operator = operators.read_operator(
+                entry, self._directory, self._builtin is None, report
+            )
+        first = self._operators.setdefault(operator.key, operator) if operator else None
+        if operator and report.failures > failures:
+            self._flawed.add(operator)
+        elif operator and first and first is not operator and first not in self._flawed:
+            message = (
+                f"`{operator.schema.full_name}` is already declared on line {first.position.line}; "
+                f"an overload needs a name of its own, as in `{operator.name}.other`"
+            )
+            report.add(SourceError(operator.position, message))
+        if operator is None or first is not operator or operator in self._flawed:
+            self._doubtful |= _names_in(entry)
+
+    def _owner(self, entry: Mapping) -> Operator | None:
+        try:
+            return derivatives.find_operator(entry, list(self._operators.values()))
+        except SourceError as error:
+            if "name" not in entry.keys and entry.mentions("name", derivatives.KEYS):
+                key = next(key for key in entry.keys if nearest(key, derivatives.KEYS) == "name")
+                self._report.add(
+                    entry.keys[key].error(f"unknown key `{key}`; did you mean `name`?")
+                )
+            elif not _names_in(entry) & self._doubtful:
+                self._report.add(error)
+            return None
+
+    def _derivative(self, entry: _Entry, can_find: bool) -> None:
+        report, keys, operator = self._report, None, None
+        if not isinstance(entry, Unreadable):
+            keys = report.attempt(document.mapping, entry, "`name` and a formula per input")
+        if keys and can_find:
+            operator = self._owner(keys)
+        if keys is None or operator is None:
+            declared = {operator.name for operator in self._operators.values()}
+            names = _names_in(entry)
+            misspelt = (nearest(name, declared) for name in names - declared - self._doubtful)
+            self._lost_derivatives.update(names or declared, filter(None, misspelt))
+            if keys:
+                derivatives.check_syntax(keys, report)
+            return
+        sound = operator.name not in self._doubtful
+        derivative = report.attempt(derivatives.read_derivative, keys, operator, sound, report)
+        if earlier := self._derivatives.get(operator):
+            message = (
+                f"`{operator.name}` already has a derivative on line {earlier.position.line}; "
+                "remove one"
+            )
+            report.add(SourceError(keys.position, message))
+        elif derivative:
+            self._derivatives[operator] = derivative
+
+    def draft(self) -> Draft:
+        entries = _read_file(self._directory / OPERATORS_FILE, self._report)
+        rules = _read_file(self._directory / DERIVATIVES_FILE, self._report)
+        for entry in entries or ():
+            self._operator(entry)
+        for rule in rules or ():
+            self._derivative(rule, can_find=entries is not None)
+        complete = {}
+        for operator in self._operators.values():
+            derivative = self._derivatives.get(operator)
+            lost = not derivative and (rules is None or operator.name in self._lost_derivatives)
+            complete[operator] = (
+                without_gradient(operator) if lost else replace(operator, derivative=derivative)
+            )
+        return Draft(
+            Pack(self._directory, tuple(complete.values()), self._builtin),
+            frozenset(new for old, new in complete.items() if old in self._flawed),
+            frozenset(self._doubtful),
+        )
+
+
+def read_draft(directory: Path, builtin: Pack | None, report: Report) -> Draft:
+    """Adds the mistakes of both files to the report."""
+    return _Reader(directory, builtin, report).draft()
 
 
 def read_pack(directory: Path, builtin: Pack | None) -> Pack:
-    """Raises `BuildError` with the mistakes of every entry."""
+    """Raises `BuildError` with every mistake that reading alone can find."""
     report = Report()
-    entries = _entries(directory / OPERATORS_FILE, report)
-    rules = _entries(directory / DERIVATIVES_FILE, report)
+    draft = read_draft(directory, builtin, report)
     report.raise_if_any()
-
-    operators: dict[str, Operator] = {}
-    for entry in entries:
-        with report.collecting():
-            operator = read_operator(entry, directory, builtin is None)
-            first = operators.setdefault(operator.key, operator)
-            if first is not operator:
-                raise SourceError(
-                    operator.position,
-                    f"`{operator.schema.full_name}` is already declared on line "
-                    f"{first.position.line}; "
-                    f"an overload needs a name of its own, as in `{operator.name}.other`",
-                )
-
-    # A derivative of an entry that has its own error would only add a misleading one.
-    broken = {_operator_name(entry, "func") for entry in entries} - {
-        op.name for op in operators.values()
-    }
-    declared = list(operators.values())
-    derivatives: dict[Operator, Derivative] = {}
-    for rule in rules:
-        if _operator_name(rule, "name") in broken:
-            continue
-        with report.collecting():
-            operator, derivative = read_derivative(rule, declared)
-            if operator in derivatives:
-                line = derivatives[operator].position.line
-                raise SourceError(
-                    derivative.position,
-                    f"`{operator.name}` already has a derivative on line {line}",
-                )
-            derivatives[operator] = derivative
-    report.raise_if_any()
-    return Pack(
-        directory, tuple(replace(op, derivative=derivatives.get(op)) for op in declared), builtin
-    )
+    return draft.pack

@@ -9,7 +9,7 @@ import warnings
 from dataclasses import replace
 
 from .. import _dtypes
-from .._diagnostics import SourceError, suggestion
+from .._diagnostics import Report, SourceError, read_each, suggestion, suggestion_or_list
 from .._dtypes import DType
 from . import document
 from .document import Text, Value
@@ -36,9 +36,11 @@ _LITERALS: dict[str, tuple[type, ...]] = {
 
 
 def read_dtypes(value: Value) -> frozenset[DType]:
-    names = [document.choice(word, _dtypes.SETS) for word in document.words(value)]
+    names = document.choices(value, _dtypes.SETS)
     if not names:
-        raise SourceError(value.position, "the list of dtypes is empty")
+        raise SourceError(
+            value.position, "the list of dtypes is empty; name one, such as `floating`"
+        )
     return frozenset(dtype for name in names for dtype in _dtypes.SETS[name])
 
 
@@ -47,11 +49,14 @@ def read_kinds(argument: Argument | Return, text: Text) -> tuple[str, ...]:
     for member in argument.type.members:
         base = _SYNONYMS.get(member.base, member.base)
         if base not in _BASES:
-            hint = suggestion(base, _BASES) or f"; expected one of {', '.join(_BASES)}"
+            hint = suggestion_or_list(base, _BASES)
             raise text.error(f"unknown type `{base}`{hint}", argument.offset)
         suffix = member.unmarked.removeprefix(member.base).removesuffix("?")
         if suffix and not (base in _LISTABLE and re.fullmatch(r"\??\[\d{0,3}\]", suffix)):
-            raise text.error(f"pyops cannot bind the type `{member}`", argument.offset)
+            raise text.error(
+                f"pyops cannot bind the type `{member}`; `Any` takes every Python object",
+                argument.offset,
+            )
         kinds.append(base + suffix)
     return tuple(kinds)
 
@@ -101,6 +106,8 @@ def _default(argument: Argument, kinds: tuple[str, ...], text: Text) -> Default:
         hint = suggestion(value.name.capitalize(), ["None", "True", "False"]) or suggestion(
             value.name, named
         )
+        if "str" in kinds:
+            hint = hint or f'; did you mean "{value.name}", in quotes?'
     raise text.error(
         f"`{argument.default}` is not a valid default for `{argument.type} {argument.name}`{hint}",
         len(text.value) - len(text.value[argument.offset :].partition("=")[2].lstrip()),
@@ -110,7 +117,7 @@ def _default(argument: Argument, kinds: tuple[str, ...], text: Text) -> Default:
 def _parameter(argument: Argument, text: Text) -> Parameter:
     if argument.name.startswith("_") or argument.name in ("pyops", "None", "True", "False"):
         raise text.error(
-            f"the name `{argument.name}` is reserved for generated code", argument.offset
+            f"the name `{argument.name}` is reserved for generated code; rename it", argument.offset
         )
     kinds, alias = read_kinds(argument, text), argument.type.alias
     return Parameter(
@@ -124,27 +131,48 @@ def _parameter(argument: Argument, text: Text) -> Parameter:
     )
 
 
-def read_parameters(schema: Schema, text: Text, arg_dtypes: Value | None) -> tuple[Parameter, ...]:
-    parameters = {argument.name: _parameter(argument, text) for argument in schema.arguments}
-    after_default = False
-    for parameter in parameters.values():
+def read_parameters(schema: Schema, text: Text) -> tuple[Parameter, ...]:
+    parameters = read_each(lambda argument: _parameter(argument, text), schema.arguments)
+    names = {parameter.name for parameter in parameters}
+    report, after_default = Report(), False
+    for parameter in parameters:
         if after_default and parameter.required and not parameter.keyword_only:
-            message = f"`{parameter.name}` needs a default, because an earlier argument has one"
-            raise SourceError(parameter.position, message)
+            message = (
+                f"`{parameter.name}` needs a default, because an earlier argument has one; "
+                "or put `*` before it"
+            )
+            report.add(SourceError(parameter.position, message))
         after_default |= not parameter.required
         twin = "input" if parameter.name == "self" else parameter.variable
-        if twin != parameter.name and twin in parameters:
-            message = f"`{parameter.name}` is called `{twin}` in Python, and that name is taken"
-            raise SourceError(parameter.position, message)
-    if arg_dtypes is None:
-        return tuple(parameters.values())
+        if twin != parameter.name and twin in names:
+            message = (
+                f"`{parameter.name}` is called `{twin}` in Python, and that name is taken; "
+                "rename one"
+            )
+            report.add(SourceError(parameter.position, message))
+    report.raise_if_any()
+    return tuple(parameters)
 
-    table = document.mapping(arg_dtypes, "arguments and their dtypes")
-    table.allow([name for name, p in parameters.items() if p.promotes], "tensor or Scalar argument")
-    for name, value in table.values.items():
-        if parameters[name].is_tensor:
-            parameters[name] = replace(parameters[name], own_dtypes=read_dtypes(value))
-        else:
-            document.choice(document.text(value), ("common",))
-            parameters[name] = replace(parameters[name], follows=True)
-    return tuple(parameters.values())
+
+def with_arg_dtypes(value: Value, parameters: tuple[Parameter, ...]) -> tuple[Parameter, ...]:
+    table, report = document.mapping(value, "arguments and their dtypes"), Report()
+    with report.collecting():
+        table.allow([p.name for p in parameters if p.promotes], "tensor or Scalar argument")
+
+    def marked(parameter: Parameter) -> Parameter:
+        if parameter.is_tensor:
+            return replace(parameter, own_dtypes=table.read(parameter.name, read_dtypes, report))
+        word = table.read(parameter.name, document.one_of(("common",)), report)
+        return replace(parameter, follows=bool(word))
+
+    parameters = tuple(marked(p) if p.promotes else p for p in parameters)
+    report.raise_if_any()
+    return parameters
+
+
+def with_per_row(names: Value, parameters: tuple[Parameter, ...]) -> tuple[Parameter, ...]:
+    chosen = set(document.choices(names, [p.name for p in parameters if p.is_tensor]))
+    required = {p.name for p in parameters if p.kinds == ("Tensor",) and not p.optional}
+    if not required - chosen:
+        raise SourceError(names.position, "a required tensor must be left to give the row")
+    return tuple(replace(p, per_row=p.name in chosen) for p in parameters)

@@ -90,6 +90,7 @@ class Return:
     type: Type
     name: str | None = None
     offset: int = field(default=0, compare=False)
+    name_offset: int = field(default=0, compare=False)
 
     def __str__(self) -> str:
         return f"{self.type} {self.name}" if self.name else str(self.type)
@@ -214,7 +215,9 @@ class _Parser:
 
     def _return(self) -> Return:
         offset, type_ = self._next.offset, self._type()
-        return Return(type_, self._name("") if self._next.kind == "name" else None, offset)
+        name_offset = self._next.offset
+        name = self._name("") if self._next.kind == "name" else None
+        return Return(type_, name, offset, name_offset)
 
     def schema(self) -> Schema:
         name = "::".join(self._separated(lambda: self._name("the operator's name"), "::"))
@@ -225,11 +228,13 @@ class _Parser:
         returns = self._until(")", self._return) if self._accept("(") else (self._return(),)
         if self._next.kind != "end":
             raise self._unexpected("the end of the schema")
-        for index, argument in enumerate(arguments):
-            if any(earlier.name == argument.name for earlier in arguments[:index]):
+        seen = set()
+        for argument in arguments:
+            if argument.name in seen:
                 raise SchemaError(
                     f"there are two arguments named `{argument.name}`", argument.offset
                 )
+            seen.add(argument.name)
         return Schema(name, overload, arguments, returns)
 
 

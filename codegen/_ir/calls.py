@@ -14,13 +14,13 @@ from .._front.model import Operator, Pack, Parameter, Pointwise, Reduction, Roww
 from . import algebra
 from .algebra import TypingError
 from .cases import Answers
-from .evaluate import Evaluator, Scope, Value, number
+from .evaluate import Budget, Cycle, Evaluator, Scope, TooLarge, Value, number
 from .graph import Node, Type, make, rewrite
 from .primitives import PRIMITIVES, Primitive
 
 TWO_ARGUMENT = {"min": "minimum", "max": "maximum"}
-INTRINSICS = ("detach", "is_scalar", *TWO_ARGUMENT)
-_MAX_INLINING = 24
+INTRINSICS = {"detach": 1, "is_scalar": 1, **dict.fromkeys(TWO_ARGUMENT, 2)}  # and their arities
+MAX_INLINING = 24
 _PLAIN_TESTS = (
     ast.Expr, ast.BoolOp, ast.boolop, ast.UnaryOp, ast.Not, ast.Compare, ast.cmpop, ast.Name,
     ast.Load, ast.Constant, ast.Tuple, ast.List,
@@ -89,7 +89,8 @@ def bind(
     for keyword, value in keywords.items():
         named = operator.parameter(keyword) or (keyword == "input" and operator.parameter("self"))
         if not named or named.name in given:
-            raise TypingError(f"`{operator.name}` cannot take `{keyword}` here{usage}")
+            hint = "" if named else suggestion(keyword, [p.variable for p in operator.parameters])
+            raise TypingError(f"`{operator.name}` cannot take `{keyword}` here{hint or usage}")
         given[named.name] = value
     given = (defaults or {}) | given
     for parameter in operator.parameters:
@@ -126,6 +127,7 @@ class Elaborator:
     def __init__(self, pack: Pack, answers: Answers, common: DType) -> None:
         self.pack, self.answers, self.common = pack, answers, common
         self.default_float = common.real if common.inexact else FLOAT64
+        self.budget = Budget()
         self._inlining: list[Operator] = []
         self._expansions: dict[tuple[Operator, tuple[Value, ...]], tuple[Node, ...]] = {}
 
@@ -138,12 +140,14 @@ class Elaborator:
     def body(self, operator: Operator, scope: Scope, common: Type) -> tuple[Node, ...]:
         """The outputs of a pointwise operator, or the new values of the arguments it changes."""
         assert isinstance(operator.body, Pointwise | Rowwise)
-        if operator in self._inlining or len(self._inlining) > _MAX_INLINING:
-            chain = " -> ".join(callee.name for callee in (*self._inlining, operator))
-            problem = (
-                "in a cycle" if operator in self._inlining else f"more than {_MAX_INLINING} deep"
+        if operator in self._inlining:
+            cycle = (*self._inlining[self._inlining.index(operator) :], operator)
+            raise Cycle(
+                f"formulas call each other in a cycle: {' -> '.join(op.name for op in cycle)}; "
+                "calls are inlined, so write a `for` loop"
             )
-            raise TypingError(f"formulas call each other {problem}: {chain}")
+        if len(self._inlining) > MAX_INLINING:
+            raise TooLarge(f"its calls are nested more than {MAX_INLINING} deep")
         code = operator.body.formula.for_dtype(common.dtype)
         evaluator = self.evaluator(code, scope, operator, defining=True)
         self._inlining.append(operator)
@@ -159,7 +163,8 @@ class Elaborator:
         if len(results) != expected:
             raise code.error(
                 code.statements[-1],
-                f"the formula gives {len(results)} values, but the schema returns {expected}",
+                f"the formula gives {len(results)} values, but the schema returns {expected}; "
+                "change one to fit",
             )
         return tuple(settle(result, common, self.default_float) for result in results)
 
@@ -194,7 +199,10 @@ class Elaborator:
         elif common.weak:
             common = algebra.raise_kind(common, lowest, self.default_float)
         if common.dtype not in {dtype.compute for dtype in operator.dtypes}:
-            raise TypingError(f"`{operator.name}` does not take {common.dtype.name}")
+            raise TypingError(
+                f"`{operator.name}` does not take {common.dtype.name}; change `dtypes`, or "
+                "give that dtype a formula of its own"
+            )
         return common
 
     def _convert(
@@ -311,6 +319,24 @@ def resolve(
     return overloads or PRIMITIVES.get(name)
 
 
+def why_not(pack: Pack, name: str, exclude: Operator | None, along_rows: bool) -> str:
+    """Why `resolve` finds nothing."""
+    if exclude in pack.named(name):
+        return f"`{name}` cannot call itself; calls are inlined, so write a `for` loop"
+    if name in pack.names:
+        able = "a rowwise formula" if resolve(pack, name, None, True) else "a composite"
+        return f"`{name}` is not pointwise, so this formula cannot call it; {able} can"
+    known = [known for known in pack.names if resolve(pack, known, exclude, along_rows)]
+    hint = suggestion(name, [*known, *INTRINSICS]) or "; declare it as a pointwise operator"
+    return f"unknown function `{name}`{hint}"
+
+
+def require_arity(name: str, arity: int, count: int, has_keywords: bool) -> None:
+    if has_keywords or count != arity:
+        hint = f"; a rowwise formula has `a{name}`" * (name in TWO_ARGUMENT and count == 1)
+        raise TypingError(f"`{name}` takes {arity} positional argument{'s' * (arity > 1)}{hint}")
+
+
 class _Names:
     """The functions that one author's formulas can call."""
 
@@ -319,6 +345,7 @@ class _Names:
         self._pack = elaborator.pack.owner(author)
         self._exclude = author if defining else None
         self.answers, self.default_float = elaborator.answers, elaborator.default_float
+        self.budget = elaborator.budget
 
     def power(self, base: Node, exponent: Node) -> Node:
         return number(self._call(self._pack.builtin or self._pack, "pow", [base, exponent], {}))
@@ -326,7 +353,7 @@ class _Names:
     def call(self, name: str, args: list[Value], keywords: dict[str, Value]) -> Value:
         if name not in INTRINSICS:
             return self._call(self._pack, name, args, keywords)
-        nodes = self._positional(name, 2 if name in TWO_ARGUMENT else 1, args, keywords)
+        nodes = self._positional(name, INTRINSICS[name], args, keywords)
         if name == "is_scalar":
             return algebra.constant(nodes[0].uniform)
         if name == "detach":
@@ -337,8 +364,7 @@ class _Names:
     def _positional(
         name: str, arity: int, args: list[Value], keywords: dict[str, Value]
     ) -> tuple[Node, ...]:
-        if keywords or len(args) != arity:
-            raise TypingError(f"`{name}` takes {arity} positional argument{'s' * (arity > 1)}")
+        require_arity(name, arity, len(args), bool(keywords))
         return tuple(map(number, args))
 
     def _call(self, pack: Pack, name: str, args: list[Value], keywords: dict[str, Value]) -> Value:
@@ -350,7 +376,7 @@ class _Names:
                 name, self._positional(name, target.arity, args, keywords), self.default_float
             )
         if target is None:
-            raise TypingError(self._why_not(name))
+            raise TypingError(why_not(self._pack, name, self._exclude, self._elaborator.along_rows))
         *earlier, last = target
         for operator in earlier:
             try:
@@ -381,15 +407,3 @@ class _Names:
             # The callee may be sound, and in a file that this author has never seen.
             raise TypingError(f"in `{operator.name}`: {error.message}") from None
         return results[0] if len(results) == 1 else results
-
-    def _why_not(self, name: str) -> str:
-        if self._exclude in self._pack.named(name):
-            return f"`{name}` cannot call itself"
-        if name in self._pack.names:
-            able = "a rowwise formula" if resolve(self._pack, name, None, True) else "a composite"
-            return f"`{name}` is not pointwise, so this formula cannot call it; {able} can"
-        along_rows = self._elaborator.along_rows
-        known = [
-            known for known in self._pack.names if resolve(self._pack, known, None, along_rows)
-        ]
-        return f"unknown function `{name}`{suggestion(name, [*known, *INTRINSICS])}"

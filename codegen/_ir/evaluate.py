@@ -6,19 +6,20 @@ import ast
 import keyword
 import math
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Protocol
 
-from .._diagnostics import suggestion
 from .._dtypes import DType
-from .._front.code import Code
+from .._front.code import Code, unknown_name
 from . import algebra
 from .algebra import TypingError
 from .cases import Answers, Question, ask
 from .graph import Node
 
 CONSTANTS = {"pi": math.pi, "inf": math.inf, "nan": math.nan}
-_MAX_STEPS = 20_000
+MAX_STEPS = 20_000
+MAX_TOTAL_STEPS = 250_000
 
 _BINARY = {
     ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "div", ast.FloorDiv: "floor_divide",
@@ -46,10 +47,64 @@ Value = Node | TextArgument | str | None | tuple["Value", ...]
 Scope = dict[str, Value | Lazy]
 
 
+class TooLarge(Exception):
+    """Unlike a `TypingError`, it makes no caller try another overload."""
+
+
+class Cycle(Exception):
+    """Formulas call each other. It passes through them all, to the outermost one's call."""
+
+
+class Budget:
+    """Bounds the work on one kernel, which loops and inlining can make exponential."""
+
+    def __init__(self) -> None:
+        self._total = self._formula = self._open = 0
+
+    @contextmanager
+    def formula(self) -> Iterator[bool]:
+        """Gives whether this formula is the outermost, whose steps include those it inlines."""
+        if not self._open:
+            self._formula = 0
+        self._open += 1
+        try:
+            yield self._open == 1
+        finally:
+            self._open -= 1
+
+    def step(self) -> None:
+        self._formula += 1
+        self._total += 1
+        if self._formula > MAX_STEPS:
+            raise TooLarge(f"unrolled and inlined, the formula has more than {MAX_STEPS} steps")
+        if self._total > MAX_TOTAL_STEPS:
+            raise TooLarge(f"with its gradient, the kernel has more than {MAX_TOTAL_STEPS} steps")
+
+    @property
+    def is_spent(self) -> bool:
+        return self._total > MAX_TOTAL_STEPS
+
+
+def too_large(error: TooLarge) -> str:
+    return f"{error}; split it into operators that a composite calls"
+
+
+def unsupported(syntax: ast.expr) -> str:
+    """Why a kernel's formula cannot have this expression."""
+    remedy = "a composite can"
+    match syntax:
+        case ast.Call(func=ast.Attribute(attr=name)):
+            remedy = f"call the operator by its bare name, as in `{name}(self)`"
+        case ast.Attribute(attr=name) if name in CONSTANTS:
+            remedy = f"write `{name}`"
+    return f"a formula cannot contain `{ast.unparse(syntax)}`; {remedy}"
+
+
 class Functions(Protocol):
     """Resolves the calls in a formula."""
 
     answers: Answers
+    budget: Budget
     default_float: DType
 
     def call(self, name: str, args: list[Value], keywords: dict[str, Value]) -> Value: ...
@@ -91,20 +146,40 @@ class Evaluator:
 
     def __init__(self, code: Code, scope: Scope, functions: Functions) -> None:
         self._code, self._scope, self._functions = code, scope, functions
-        self._steps = 0
+        self._step = functions.budget.step
+        self._statement, self._is_outermost = code.statements[0], False
+
+    @contextmanager
+    def _within_budget(self) -> Iterator[None]:
+        budget = self._functions.budget
+        with budget.formula() as self._is_outermost:
+            try:
+                yield
+            except TooLarge as error:
+                if not self._is_outermost or budget.is_spent:
+                    raise
+                raise self._code.error(self._statement, too_large(error)) from None
+
+    def _run(self, statements: tuple[ast.stmt, ...]) -> None:
+        for statement in statements:
+            self._statement = statement
+            self._block([statement])
 
     def run(self) -> None:
-        self._block(self._code.statements)
+        with self._within_budget():
+            self._run(self._code.statements)
 
     def results(self) -> tuple[Node, ...]:
         result = self._code.result
-        self._block(self._code.statements[:-1])
-        try:
-            return numbers(self._value(result))
-        except TypingError as error:
-            raise self._code.error(result, str(error)) from None
+        with self._within_budget():
+            self._run(self._code.statements[:-1])
+            self._statement = self._code.statements[-1]
+            try:
+                return numbers(self._value(result))
+            except TypingError as error:
+                raise self._code.error(result, str(error)) from None
 
-    def _block(self, statements: tuple[ast.stmt, ...] | list[ast.stmt]) -> None:
+    def _block(self, statements: list[ast.stmt]) -> None:
         for statement in statements:
             match statement:
                 case ast.Assign(targets=targets, value=value):
@@ -140,16 +215,13 @@ class Evaluator:
                     )
                 case _:
                     raise self._code.error(
-                        statement, "a formula has only assignments and `for` loops"
+                        statement,
+                        "a formula has only assignments and `for` loops; a composite has more",
                     )
 
     def _loop(self, loop: ast.For, count: int) -> None:
         for index in range(count):
-            if self._steps > _MAX_STEPS:
-                raise self._code.error(
-                    loop, f"unrolled, the formula has more than {_MAX_STEPS} steps"
-                )
-            self._steps += 1
+            self._step()
             self._assign(loop.target, algebra.constant(index))
             self._block(loop.body)
 
@@ -170,9 +242,13 @@ class Evaluator:
                 self._assign(part, item)
 
     def _value(self, syntax: ast.expr) -> Value:
-        self._steps += 1
+        self._step()
         try:
             return self._evaluate(syntax)
+        except Cycle as error:
+            if not self._is_outermost:
+                raise
+            raise self._code.error(syntax, str(error)) from None
         except TypingError as error:
             raise self._code.error(syntax, str(error)) from None
 
@@ -184,6 +260,11 @@ class Evaluator:
 
     def _apply(self, name: str, *args: Node) -> Node:
         return algebra.apply(name, args, self._functions.default_float)
+
+    def _exclusive_or(self, left: Node, right: Node) -> Node:
+        if left.dtype.inexact or right.dtype.inexact:
+            raise TypingError("`^` is the exclusive or of integers; write a power as `**`")
+        return self._apply("bitwise_xor", left, right)
 
     def _evaluate(self, syntax: ast.expr) -> Value:
         match syntax:
@@ -197,6 +278,8 @@ class Evaluator:
                 return tuple(map(self._value, parts))
             case ast.BinOp(left=left, op=ast.Pow(), right=right):
                 return self._functions.power(self._number(left), self._number(right))
+            case ast.BinOp(left=left, op=ast.BitXor(), right=right):
+                return self._exclusive_or(self._number(left), self._number(right))
             case ast.BinOp(left=left, op=op, right=right) if type(op) in _BINARY:
                 return self._apply(_BINARY[type(op)], self._number(left), self._number(right))
             case ast.UnaryOp(op=ast.Not(), operand=operand):
@@ -220,7 +303,7 @@ class Evaluator:
                 return self._item(self._value(whole), self._number(index))
             case ast.Call(func=ast.Name(id=name)):
                 return self._call(name, syntax)
-        raise TypingError(f"a formula cannot contain `{ast.unparse(syntax)}`")
+        raise TypingError(unsupported(syntax))
 
     def _name(self, name: str) -> Value:
         if (key := self._key(name)) in self._scope:
@@ -229,24 +312,26 @@ class Evaluator:
         if name in CONSTANTS:
             return algebra.constant(CONSTANTS[name])
         known = [key + "_" * keyword.iskeyword(key) for key in (*self._scope, *CONSTANTS)]
-        hint = suggestion("self" if name == "input" else name, known)
-        raise TypingError(f"unknown name `{name}`{hint}")
+        raise TypingError(unknown_name(name, known))
 
     def _call(self, name: str, syntax: ast.Call) -> Value:
         if name in self._scope:
-            raise TypingError(f"`{name}` is a value here, which hides the function of that name")
+            raise TypingError(
+                f"`{name}` is a value here, which hides the function of that name; rename it"
+            )
         args = list(map(self._value, syntax.args))
         keywords = {str(named.arg): self._value(named.value) for named in syntax.keywords}
         return self._functions.call(name, args, keywords)
 
     def _item(self, whole: Value, index: Node) -> Value:
         if not isinstance(whole, tuple):
-            raise TypingError("only a tuple can be indexed")
+            raise TypingError("only a tuple can be indexed; a formula sees one element at a time")
         if type(index.detail) is not int or not -len(whole) <= index.detail < len(whole):
             raise TypingError(f"the index must be a literal from 0 to {len(whole) - 1}")
         return whole[index.detail]
 
     def _select(self, condition: Node, yes: Value, no: Value) -> Value:
+        self._step()
         if not isinstance(yes, tuple) or not isinstance(no, tuple):
             return algebra.select(condition, number(yes), number(no), self._functions.default_float)
         if len(yes) != len(no):

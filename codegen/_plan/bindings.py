@@ -56,21 +56,21 @@ def _claims(operator: Operator) -> Iterator[tuple[str, str, Form, Position]]:
                 yield METHODS, f"__i{stem}__", "augmented", operator.position
 
 
-def top_level_names(pack: Pack) -> set[str]:
-    """The functions and the modules that the pack adds to its package."""
-    claims = (claim for operator in pack.operators for claim in _claims(operator))
-    return {owner.partition(".")[0] or name for owner, name, _, _ in claims}
+def callables(pack: Pack) -> dict[tuple[str, str], Binding]:
+    """By owner and name, whether or not they clash."""
+    bindings: dict[tuple[str, str], Binding] = {}
+    for operator in pack.operators:
+        for owner, name, form, _ in _claims(operator):
+            bindings.setdefault((owner, name), Binding(owner, name, form)).overloads.append(
+                operator
+            )
+    return bindings
 
 
 def plan_bindings(pack: Pack, taken: Taken, report: Report) -> list[Binding]:
     methods = set(taken.methods)
     if pack.builtin:
-        methods |= {
-            name
-            for op in pack.builtin.operators
-            for owner, name, _, _ in _claims(op)
-            if owner == METHODS
-        }
+        methods |= {name for owner, name in callables(pack.builtin) if owner == METHODS}
     functions = () if pack.builtin else taken.functions
     paths = [operator.module.split(".") for operator in pack.operators]
     modules = {(".".join(path[:k]), part) for path in paths for k, part in enumerate(path)}
@@ -80,7 +80,8 @@ def plan_bindings(pack: Pack, taken: Taken, report: Report) -> list[Binding]:
             if (top := operator.module.split(".")[0]) in {*functions, METHODS}:
                 raise SourceError(
                     operator.position,
-                    f"`pyops.{top}` already exists, so it cannot be a module of operators",
+                    f"`pyops.{top}` already exists, so it cannot be a module of operators; "
+                    "choose another name",
                 )
             for owner, name, form, position in _claims(operator):
                 if name in {METHODS: methods, "": functions}.get(owner, ()):
@@ -103,7 +104,7 @@ def plan_bindings(pack: Pack, taken: Taken, report: Report) -> list[Binding]:
                         raise SourceError(
                             position,
                             f"`{name}` is already defined by `{other.schema.full_name}` on line "
-                            f"{other.position.line}",
+                            f"{other.position.line}; choose another name",
                         )
                 binding.overloads.append(operator)
     return list(bindings.values())

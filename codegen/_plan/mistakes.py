@@ -1,21 +1,35 @@
-"""Refuses Python code in YAML that would build, and fail or mislead only when it runs."""
+"""Finds the mistakes that need no types, among them those that would build and fail when run."""
 
 from __future__ import annotations
 
 import ast
 from collections.abc import Collection, Iterable, Iterator
 
-from .._diagnostics import SourceError, suggestion
+from .._diagnostics import Report, SourceError, suggestion_or_list
 from .._front.code import Code
-from .._front.model import Composite, Derivative, Native, Operator, Pack, Reduction, Rowwise, View
+from .._front.model import (
+    Composite,
+    Derivative,
+    Native,
+    Operator,
+    Pack,
+    Pointwise,
+    Reduction,
+    Rowwise,
+    View,
+)
+from .._ir.calls import INTRINSICS
+from .._ir.evaluate import CONSTANTS
+from . import formula_names
+from .python_calls import OperatorScope
 from .python_code import HELPERS, can_fuse
 
 _VIEW_STATE = ("sizes", "strides", "offset", "new_dtype")
 
 
-def _refuse_hidden(
+def _hidden(
     operator: Operator, codes: Iterable[Code], special: Collection[str], where: str
-) -> None:
+) -> Iterator[SourceError]:
     for code in codes:
         for name in code.reads:
             parameter = operator.parameter(name.id)
@@ -24,7 +38,7 @@ def _refuse_hidden(
                     f"the argument `{name.id}` hides the special name `{name.id}` of "
                     f"{where}; rename it"
                 )
-                raise SourceError(parameter.position, message)
+                yield SourceError(parameter.position, message)
 
 
 def _operands(node: ast.AST) -> list[ast.expr]:
@@ -40,32 +54,34 @@ def _operands(node: ast.AST) -> list[ast.expr]:
     return []
 
 
-def _refuse_elements(operator: Operator, condition: Code) -> None:
+def _element_tests(operator: Operator, condition: Code) -> Iterator[SourceError]:
     tensors = {p.variable for p in operator.tensors if not p.takes_numbers}
     for operand in (operand for node in condition.nodes for operand in _operands(node)):
         if isinstance(operand, ast.Name) and operand.id in tensors:
-            raise condition.error(
+            yield condition.error(
                 operand,
-                f"a check can test the shape and dtype of `{operand.id}`, but not its elements",
+                f"a check can test the shape and dtype of `{operand.id}`, but not its elements; "
+                "a composite can",
             )
 
 
-def _check_view(operator: Operator, body: Code) -> None:
+def _view_errors(operator: Operator, body: Code) -> Iterator[SourceError]:
     for parameter in operator.parameters:
         if parameter.name in _VIEW_STATE:
-            raise SourceError(
+            yield SourceError(
                 parameter.position,
                 f"the argument `{parameter.name}` hides a special name of views; rename it",
             )
     used = {*_VIEW_STATE, *body.names_read}
     for node in body.nodes:
         if isinstance(node, ast.Name) and node.id not in used and not node.id.startswith("_"):
-            raise body.error(
-                node, f"`{node.id}` is assigned but never used{suggestion(node.id, _VIEW_STATE)}"
+            yield body.error(
+                node,
+                f"`{node.id}` is assigned but never used{suggestion_or_list(node.id, _VIEW_STATE)}",
             )
 
 
-def _require_dims(pack: Pack, derivative: Derivative) -> None:
+def _missing_dims(pack: Pack, derivative: Derivative) -> Iterator[SourceError]:
     """Once a row-wise derivative runs as Python, `sum(x)` would add up every row."""
     for code in derivative.codes:
         for node in code.nodes:
@@ -76,7 +92,7 @@ def _require_dims(pack: Pack, derivative: Derivative) -> None:
                     k.arg for k in node.keywords
                 ]
                 if isinstance(callee.body, Reduction | Rowwise) and "dim" not in given:
-                    raise code.error(
+                    yield code.error(
                         node,
                         "this entry is not row-wise throughout, so it runs as Python, where "
                         f"`{callee.name}` needs its `dim` and `keepdim=True`",
@@ -92,51 +108,80 @@ def _python_codes(operator: Operator) -> Iterator[Code]:
         yield body.shape
 
 
-def check_operator(pack: Pack, operator: Operator) -> None:
+def _body_errors(operator: Operator) -> Iterator[SourceError]:
     body = operator.body
-    known = {*(parameter.variable for parameter in operator.parameters), *HELPERS, *pack.names}
-    for code in _python_codes(operator):
-        code.check_names(
-            {*known, *_VIEW_STATE} if isinstance(body, View) and code is body.body else known
-        )
     for check in operator.checks:
-        _refuse_elements(operator, check.require)
+        yield from _element_tests(operator, check.require)
     if isinstance(body, View):
-        _check_view(operator, body.body)
+        yield from _view_errors(operator, body.body)
     elif isinstance(body, Reduction):
         for formula, special in (
             (body.combine, ("a", "b")),
             (body.map, ("index",)),
             (body.finish, ("acc", "count")),
         ):
-            _refuse_hidden(operator, formula.codes if formula else (), special, "reductions")
+            yield from _hidden(operator, formula.codes if formula else (), special, "reductions")
     elif isinstance(body, Rowwise):
-        _refuse_hidden(operator, body.formula.codes, ("index", "count"), "row-wise formulas")
-    if operator.derivative is None:
-        return
+        yield from _hidden(operator, body.formula.codes, ("index", "count"), "row-wise formulas")
+
+
+def _derivative_errors(pack: Pack, operator: Operator) -> Iterator[SourceError]:
+    body, derivative = operator.body, operator.derivative
+    assert derivative is not None
     if isinstance(body, Composite) and operator.returns_view:
-        raise SourceError(
-            operator.derivative.position,
+        yield SourceError(
+            derivative.position,
             f"`{operator.name}` returns a view, so its gradient must come from its body; remove "
             "this entry, or declare it as a `view`",
         )
     if isinstance(body, Rowwise) and not can_fuse(pack, operator):
-        _require_dims(pack, operator.derivative)
+        yield from _missing_dims(pack, derivative)
     special_names = {"grad", "grads", "result", *operator.result_names}
     if isinstance(body, Reduction | Rowwise):
         special_names |= {"index", "count"}
-    _refuse_hidden(operator, operator.derivative.codes, special_names, "derivatives")
+    yield from _hidden(operator, derivative.codes, special_names, "derivatives")
 
 
-def check_attributes(operator: Operator, exported: Collection[str]) -> None:
-    """`exported` is every name that `pyops.` can be followed by."""
-    for code in (
-        *_python_codes(operator),
-        *(operator.derivative.codes if operator.derivative else ()),
-    ):
-        for node in code.nodes:
-            match node:
-                case ast.Attribute(value=ast.Name(id="pyops"), attr=name) if name not in exported:
-                    raise code.error(
-                        node, f"there is no `pyops.{name}`{suggestion(name, exported)}"
-                    )
+class Inspector:
+    """`doubtful` names the entries that have mistakes, any use of which is let pass."""
+
+    def __init__(
+        self, pack: Pack, scope: OperatorScope, doubtful: Collection[str], report: Report
+    ) -> None:
+        self._pack, self._scope, self._doubtful, self._report = pack, scope, doubtful, report
+        self._globals = pack.names.union(HELPERS, doubtful)
+
+    def _add(self, errors: Iterable[SourceError]) -> None:
+        for error in errors:
+            self._report.add(error)
+
+    def check_body(self, operator: Operator) -> None:
+        """Everything in its entry of native_functions.yaml."""
+        body, arguments = operator.body, [parameter.variable for parameter in operator.parameters]
+        for code in _python_codes(operator):
+            is_view = isinstance(body, View) and code is body.body
+            values = [*arguments, *(_VIEW_STATE if is_view else ())]
+            self._report.attempt(code.check_names, self._globals.union(values))
+            self._add(self._scope.errors(operator, code, values))
+        formula_names.check_body(self._pack, operator, self._doubtful, self._report)
+        self._add(_body_errors(operator))
+
+    def check_derivative(self, operator: Operator) -> None:
+        if (derivative := operator.derivative) is None:
+            return
+        self._add(_derivative_errors(self._pack, operator))
+        if (
+            isinstance(operator.body, Pointwise | Reduction | Rowwise)
+            and can_fuse(self._pack, operator)
+            and all(code.names_read.isdisjoint(self._doubtful) for code in derivative.codes)
+        ):
+            formula_names.check_fused_derivative(self._pack, operator, self._report)
+            return
+        values = formula_names.derivative_scope(operator)
+        known = self._globals.union(values, CONSTANTS, INTRINSICS)
+        shared = derivative.let.assigned if derivative.let else ()
+        for code in derivative.codes:
+            self._report.attempt(code.check_names, known)
+            self._add(self._scope.errors(operator, code, values, shared))
+            if code is not derivative.let:
+                self._report.attempt(code.require_result)

@@ -1,18 +1,20 @@
-"""Plans a whole pack. Every mistake that the loader cannot see is found here."""
+"""Plans a whole pack, which finds the mistakes that depend on types."""
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
 
-from .._diagnostics import Report, SourceError
+from .._diagnostics import Position, Report, SourceError
 from .._dtypes import FLOAT64, DType
 from .._front.model import Native, Operator, Pack, Parameter, Pointwise, Reduction, Rowwise, Scan
 from .._ir import graph
 from .._ir.algebra import TypingError
 from .._ir.calls import own_dtype
 from .._ir.cases import Answers, ask, explore
-from . import arguments, forward, gradients, mistakes, python_code
+from .._ir.evaluate import TooLarge, too_large
+from . import arguments, forward, gradients, inlining, python_code
 from .plans import Case, Kernel, Loop, NativeCall, PackPlan, Plan, Program, Rows
 
 
@@ -110,12 +112,16 @@ def _native_call(operator: Operator, common: DType) -> NativeCall:
 
 
 def plan_operator(pack: Pack, operator: Operator) -> Plan:
-    mistakes.check_operator(pack, operator)
     if isinstance(operator.body, Pointwise | Reduction | Rowwise):
         try:
             return Plan(operator, explore(_FormulaPlanner(pack, operator).case, operator.position))
         except TypingError as error:
             raise SourceError(operator.position, str(error)) from None
+        except TooLarge as error:
+            raise SourceError(operator.position, too_large(error)) from None
+        except RecursionError:
+            message = "with its calls inlined, the formula is nested too deep; give its parts names"
+            raise SourceError(operator.position, message) from None
     symbol, kernel = f"{operator.key}_0", None
     if isinstance(operator.body, Native):
         programs: dict[DType, Program] = {
@@ -132,9 +138,28 @@ def plan_operator(pack: Pack, operator: Operator) -> Plan:
     return Plan(operator, Case(symbol, kernel, gradients.plan_python_gradient(pack, operator)))
 
 
-def plan_pack(pack: Pack, report: Report) -> PackPlan:
-    plans = []
-    for operator in pack.operators:
-        with report.collecting():
-            plans.append(plan_operator(pack, operator))
-    return PackPlan(pack, tuple(plans))
+def _origin(error: SourceError) -> Position:
+    """Where a mistake was first seen: inlining reports a callee's again, at each call."""
+    origin, cause = error.position, error.__context__
+    while cause is not None:
+        origin = cause.position if isinstance(cause, SourceError) else origin
+        cause = cause.__context__
+    return origin
+
+
+def plan_pack(pack: Pack, report: Report, skipped: Collection[Operator] = ()) -> PackPlan:
+    plans, errors, skipped = {}, [], set(skipped)
+    for operator in inlining.callees_first(pack):
+        if operator in skipped:
+            continue
+        try:
+            plans[operator] = plan_operator(pack, operator)
+        except SourceError as error:
+            errors.append(error)
+            if isinstance(error.__context__, TooLarge):  # each caller would take as long to fail
+                skipped |= inlining.callers(pack, operator.names)
+    own = {error.position for error in errors if _origin(error) == error.position}
+    for each in errors:
+        if each.position in own or _origin(each) not in own:
+            report.add(each)
+    return PackPlan(pack, tuple(plans[op] for op in pack.operators if op in plans))

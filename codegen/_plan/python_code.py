@@ -9,7 +9,6 @@ from .._dtypes import ALL
 from .._front.code import Code
 from .._front.model import Derivative, Operator, Pack, Rowwise
 from .._ir.calls import INTRINSICS, resolve
-from .._ir.evaluate import CONSTANTS
 
 # What a tensor can tell without its elements.
 _METADATA = frozenset(
@@ -66,26 +65,12 @@ def find_uses(
     derivative = operator.derivative
     assert derivative is not None
     single = len(operator.result_names) == 1
-    known = {
-        *values,
-        "grads",
-        *(("grad", "result") if single else ()),
-        *HELPERS,
-        *CONSTANTS,
-        *INTRINSICS,
-        *pack.names,
-    }
-    if derivative.let:
-        derivative.let.check_names(known)
-        known |= derivative.let.assigned
     reads: set[str] = set()
     inspects: set[str] = set()
     for dtype in ALL:
         if dtype.inexact and dtype in operator.dtypes:
             derivative.formulas[name].for_dtype(dtype.compute)
     for code in derivative.formulas[name].codes:
-        code.check_names(known)
-        _ = code.result
         whole = Code(code.text, tuple(needed_statements(derivative, code)))
         inspected = {
             node.value

@@ -1,54 +1,35 @@
 """Bad YAML is reported as FILE:LINE:COL: message. In each sample, ▸ marks the expected place."""
 
-from pathlib import Path
-
 import pytest
 
+from generator.marked import (
+    BINARY,
+    FILES,
+    GOOD,
+    OTHER,
+    PRODUCT,
+    UNARY,
+    assert_reported,
+    check,
+    entry,
+    formula,
+    native,
+    places_in,
+    reduction,
+    rule,
+    schema,
+    write_marked,
+)
 from generator.miniature import ROOT, run_python, write_pack
 from pyops.codegen._build.builder import Options, build_pack
-from pyops.codegen._build.sources import check_pack
 from pyops.codegen._diagnostics import BuildError
-from pyops.codegen._front.packs import read_pack
-
-FILES = ("native_functions.yaml", "derivatives.yaml")
-UNARY = "f(Tensor self) -> Tensor"
-BINARY = "f(Tensor self, Tensor other) -> Tensor"
-
-
-def entry(*lines, func=UNARY):
-    return "\n  ".join([f"- func: {func}", *lines]) + "\n"
-
-
-def schema(func):
-    return entry("pointwise: self", func=func)
-
-
-def formula(text, *lines, func=UNARY):
-    return entry(*lines, f"pointwise: {text}".replace("\n", "\n    "), func=func)
-
-
-def reduction(func=UNARY, **keys):
-    keys = {"identity": "0", "combine": "a + b"} | keys
-    return entry("reduction:", *(f"  {key}: {value}" for key, value in keys.items()), func=func)
-
-
-def native(*lines, func=UNARY):
-    return entry("native:", *(f"  {line}" for line in lines), func=func)
-
-
-def rule(*lines, name="f"):
-    return "\n  ".join([f"- name: {name}", *lines]) + "\n"
-
-
-GOOD, PRODUCT = formula("self"), formula("self * other", func=BINARY)
-OTHER = "g(Tensor self) -> Tensor"
 
 # The words that the message must have, then the operators, then the derivatives.
 SYNTAX = [
     ("invalid YAML", f"- func: {UNARY}\n ▸pointwise: self\n"),
     ("invalid YAML", f"- func: {UNARY}\n▸\tpointwise: self\n"),
     ("invalid YAML", entry("doc: Note▸: colons")),
-    ("invalid YAML", GOOD, "- name: f\n  self: 'grad\n▸"),
+    ("close the quote", GOOD, "- name: f\n  self: ▸'grad\n"),
     ("any token ('`')", f"▸```yaml\n{GOOD}```\n"),
     ("U+00A0", entry("dtypes:▸\xa0all", "pointwise: self")),
     ("U+00A0", f"- func: {UNARY}\n▸\xa0\xa0pointwise: self\n"),
@@ -63,6 +44,25 @@ SYNTAX = [
     ("quote a `>`", entry("operator: ▸>", "pointwise: self", func=BINARY)),
     ("expected text", entry("pointwise: ▸[self]")),
     ("a value is missing", entry("pointwise:▸")),
+    ("indent with spaces", f"- func: {UNARY}\n  pointwise: |\n▸\tself\n"),
+    ("quote text that has `: `", entry("doc: Note▸: colons")),
+    ("quote text that starts with `>`", entry("operator: >▸=")),
+    ("quote text that starts with `%`", entry("operator: ▸%")),
+    ("quote text that starts with `*`", entry("operator: *▸")),
+    ("quote text that starts with `{`", entry("doc: {eps} ▸is small")),
+    ("one key per line", entry("scan: {identity: 0, combine: a▸[0] + b[0]}")),
+    ("splits text at its commas", entry("pointwise: {floating: min(self, ▸0), int8: self}")),
+    ("splits text at its commas", "- {func: f(Tensor self, ▸Tensor b) -> Tensor, pointwise: b}\n"),
+    ("use single quotes", entry('doc: "a ▸\\sigma"')),
+    ("put it under a `|`", entry("doc: 'a' ▸or 'b'")),
+    ("needs `key: `", entry("▸pointwise self", "doc: a")),
+    ("put `- ` before it", f"{GOOD}  ▸func: {OTHER}\n  pointwise: self\n"),
+    ("merge conflict", f"{GOOD}▸=======\n{schema(OTHER)}"),
+    ("does not allow the character", entry("doc: a▸\u2028b")),
+    ("U+200B", entry("▸\u200bpointwise: self")),
+    ("did you mean `body`?", formula("&body self") + formula("▸*bdy", func=OTHER)),
+    ("YAML joins these lines", formula("y = self\n▸y + 1")),
+    ("YAML joins these lines", formula(">\n▸y = self\n-y")),
 ]
 KEYS = [
     ("did you mean `pointwise`?", entry("▸pointwize: self")),
@@ -74,6 +74,10 @@ KEYS = [
     ("needs one of pointwise", f"- ▸func: {UNARY}\n"),
     ("already `pointwise`", entry("pointwise: self", "▸composite: return self")),
     ("did you mean `floating`?", formula("self", "dtypes: bool,  ▸floatng")),
+    ("only a comma separates", formula("self", "dtypes: ▸bool floating")),
+    ("did you mean `doc`?", formula("self", "▸DOC: a")),
+    ("unknown key `on`", formula("self", "▸on: off")),
+    ("no effect on a pointwise", formula("self", "▸per_row: other", func=BINARY)),
     ("did you mean `inplace`?", formula("self", "variants: [function, ▸in_place]")),
     ("did you mean `float`?", formula("self", "promote: ▸floats")),
     ("did you mean `self`?", formula("self", "result_dtype: ▸slef")),
@@ -112,6 +116,23 @@ SCHEMAS = [
 ]
 FORMULAS = [
     ("invalid syntax", formula("self + ▸* 2")),
+    ("write `and`", formula("self > 0 &▸& self < 1")),
+    ("write `a if condition else b`", formula("|\nself > 0 ▸? self : 0")),
+    ("plain ASCII", formula("1 ▸\N{MINUS SIGN} self")),
+    ("write a power as `**`", formula("▸self ^ 2")),
+    ("as in `exp(self)`", formula("1 + ▸np.exp(self)")),
+    ("write `pi`", formula("self * ▸math.pi")),
+    ("did you mean `True`?", formula("self if ▸true else 0")),
+    ("leave out `return`", formula("▸return self")),
+    ("did you mean `weight`?", formula("▸lerp(self, 1, wieght=0.5)")),
+    ("a rowwise formula has `amax`", formula("▸max(self)")),
+    ("cannot unpack", formula("▸add(*(self, self))")),
+    ("did you mean `self`?", formula("self if True else ▸slef")),
+    ("did you mean `self`?", formula("&self self + ▸slef")),
+    ("unknown name `nope`", formula(r""" "y = '\u00e9' == '\"'\n▸nope" """.strip())),
+    ("unknown name `nope`", formula("'(''a'' == '''') + ▸nope'")),
+    ("unknown name `nope`", formula('" ▸nope"')),
+    ("unknown name `nope`", formula("| # nope\n▸nope\n")),
     ("never closed", formula("|\ny = self\n2 * ▸(y + 1")),
     ("did you mean `self`?", formula("1 + ▸slef")),
     ("did you mean `self`?", formula("▸input")),
@@ -274,72 +295,35 @@ DERIVATIVES = [
 SAMPLES = SYNTAX + KEYS + SCHEMAS + FORMULAS + BODIES + NAMES + DERIVATIVES
 
 
-def write_marked(directory, texts):
-    """Returns the marked places."""
-    places = []
-    write_pack(directory, None, sources={"kernel.c": ""})
-    for name, text in zip(FILES, texts, strict=False):
-        (directory / name).write_text(text.replace("▸", ""), "utf-8")
-        for number, line in enumerate(text.split("\n"), 1):
-            places += [f"{name}:{number}:{line.index('▸') + 1}"] if "▸" in line else []
-    return places
-
-
-def places_in(report):
-    return [line.partition(": ")[0] for line in report.splitlines()]
-
-
-@pytest.fixture(scope="module")
-def builtin():
-    return read_pack(ROOT, None)
-
-
-@pytest.fixture
-def check(builtin, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    return lambda: check_pack(read_pack(Path(), builtin), ROOT / "pyops")
-
-
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample[0])
-def test_a_mistake_is_reported_where_it_is(check, tmp_path, sample):
+def test_a_mistake_is_reported_where_it_is(tmp_path, sample):
     words, *texts = sample
-    places = write_marked(tmp_path, texts)
-    with pytest.raises(BuildError) as raised:
-        check()
-    assert words in str(raised.value)
-    assert places_in(str(raised.value)) == places
-
-
-def test_formulas_that_call_each_other(check, tmp_path):
-    places = write_marked(tmp_path, [formula("▸g(self)") + formula("1 + ▸f(self)", func=OTHER)])
-    with pytest.raises(BuildError, match="in a cycle: f -> g -> f") as raised:
-        check()
-    assert places_in(str(raised.value)) == places
+    assert words in assert_reported(tmp_path, *texts)
 
 
 @pytest.mark.parametrize("newline", ["\r\n", "\r"])
-def test_line_endings_and_a_byte_order_mark_move_nothing(check, tmp_path, newline):
+def test_line_endings_and_a_byte_order_mark_move_nothing(tmp_path, newline):
     (tmp_path / FILES[0]).write_text(formula("|\ny = self\n1 + z"), "utf-8-sig", newline=newline)
     with pytest.raises(BuildError, match=r"^native_functions.yaml:4:9: unknown name `z`"):
-        check()
+        check(tmp_path)
 
 
-def test_another_encoding_is_named(check, tmp_path):
+def test_another_encoding_is_named(tmp_path):
     (tmp_path / FILES[0]).write_text(formula("self", "doc: café"), "latin-1")
     with pytest.raises(BuildError, match=r"^native_functions.yaml:2:11: the file is not UTF-8"):
-        check()
+        check(tmp_path)
 
 
-def test_anchors_and_merge_keys(check, tmp_path):
+def test_anchors_and_merge_keys(tmp_path):
     shared = f"- &shared\n  func: {UNARY}\n  dtypes: int8\n  pointwise: ~self\n"
     write_pack(tmp_path, f"{shared}- <<: *shared\n  func: {OTHER}\n")
-    assert set(check().c_files()) == {"f", "g"}
+    assert set(check(tmp_path).c_files()) == {"f", "g"}
 
 
 @pytest.mark.parametrize(("word", "value"), [("TRUE", True), ("True", True), ("false", False)])
-def test_a_flag_in_any_case(check, tmp_path, word, value):
+def test_a_flag_in_any_case(tmp_path, word, value):
     write_pack(tmp_path, reduction(commutative=word))
-    assert check().plan.pack.operators[0].body.commutative is value
+    assert check(tmp_path).plan.pack.operators[0].body.commutative is value
 
 
 def test_nothing_is_compiled_before_the_yaml_is_checked(tmp_path, monkeypatch):

@@ -1,0 +1,132 @@
+"""Checks every name and call in the formulas of a kernel.
+
+Typing stops at a formula's first mistake, and never sees a branch that no case takes.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+from .._diagnostics import Report, SourceError
+from .._front.code import Code, unknown_name
+from .._front.model import Operator, Pack, Pointwise, Reduction, Rowwise
+from .._ir import calls
+from .._ir.algebra import TypingError
+from .._ir.evaluate import CONSTANTS, Value, unsupported
+from .._ir.primitives import Primitive
+from .._ir.reductions import POSITION_NAMES
+
+
+def passes_unknown_arguments(call: ast.Call) -> bool:
+    """Whether it has a `*` or a `**`."""
+    starred = any(isinstance(argument, ast.Starred) for argument in call.args)
+    return starred or any(keyword.arg is None for keyword in call.keywords)
+
+
+def _bind_any(overloads: list[Operator], count: int, keywords: list[str]) -> None:
+    """Raises the last overload's objection, unless one has none."""
+    for callee in overloads:
+        implied: dict[str, Value] = (
+            {"dim": None} if isinstance(callee.body, Reduction | Rowwise) else {}
+        )
+        try:
+            calls.bind(callee, [None] * count, dict.fromkeys(keywords), implied)
+            return
+        except TypingError:
+            if callee is overloads[-1]:
+                raise
+
+
+@dataclass(frozen=True)
+class _Checker:
+    pack: Pack
+    doubtful: Collection[str]
+    along_rows: bool
+    exclude: Operator | None
+
+    def _check_call(self, name: str, call: ast.Call) -> None:
+        count, keywords = len(call.args), [str(keyword.arg) for keyword in call.keywords]
+        target = calls.resolve(self.pack, name, self.exclude, self.along_rows)
+        if target is None and name not in calls.INTRINSICS:
+            raise TypingError(calls.why_not(self.pack, name, self.exclude, self.along_rows))
+        if passes_unknown_arguments(call):
+            raise TypingError("a formula cannot unpack with `*` or `**`; pass each argument")
+        if name in calls.INTRINSICS:
+            calls.require_arity(name, calls.INTRINSICS[name], count, bool(keywords))
+        elif isinstance(target, Primitive):
+            calls.require_arity(name, target.arity, count, bool(keywords))
+        elif target:
+            _bind_any(target, count, keywords)
+
+    def errors(self, code: Code, scope: Collection[str]) -> Iterator[SourceError]:
+        values = {*scope, *code.assigned, *CONSTANTS}
+        explained: set[ast.AST] = set()
+        for node in code.nodes:  # parents first
+            match node:
+                case _ if node in explained:
+                    pass
+                case ast.Name(id=name) if name not in values:
+                    yield code.error(node, unknown_name(name, values))
+                case ast.Call(func=ast.Attribute() as attribute) | (ast.Attribute() as attribute):
+                    explained.update(ast.walk(attribute))
+                    yield code.error(node, unsupported(node))
+                case ast.For(iter=steps):
+                    explained.update(ast.walk(steps))
+                case ast.Call(func=ast.Name(id=name) as function):
+                    explained.add(function)
+                    try:
+                        if name not in values and name not in self.doubtful:
+                            self._check_call(name, node)
+                    except TypingError as error:
+                        yield code.error(node, str(error))
+
+    def check(self, code: Code, scope: Collection[str], has_result: bool, report: Report) -> None:
+        for error in self.errors(code, scope):
+            report.add(error)
+        if has_result:
+            report.attempt(code.require_result)
+
+
+def check_body(pack: Pack, operator: Operator, doubtful: Collection[str], report: Report) -> None:
+    body, arguments = operator.body, [parameter.variable for parameter in operator.parameters]
+    if isinstance(body, Pointwise | Rowwise):
+        along_rows = isinstance(body, Rowwise)
+        scope = [*arguments, *(POSITION_NAMES if along_rows else ())]
+        checker = _Checker(pack, doubtful, along_rows, operator)
+        for code in body.formula.codes:
+            checker.check(code, scope, not operator.mutated, report)
+    elif isinstance(body, Reduction):
+        scalars = [p.variable for p in operator.parameters if not p.is_tensor]
+        checker = _Checker(pack, doubtful, False, None)
+        for formula, scope in (
+            (body.identity, scalars),
+            (body.map, [*arguments, "index"]),
+            (body.combine, [*scalars, "a", "b"]),
+            (body.finish, [*scalars, "acc", "count"]),
+        ):
+            for code in formula.codes if formula else ():
+                checker.check(code, scope, True, report)
+
+
+def derivative_scope(operator: Operator) -> set[str]:
+    """The values that a derivative's formulas see."""
+    assert operator.derivative is not None
+    let = operator.derivative.let
+    return {
+        *(parameter.variable for parameter in operator.parameters),
+        *operator.result_names,
+        "grads",
+        *(("grad", "result") if len(operator.result_names) == 1 else ()),
+        *(POSITION_NAMES if isinstance(operator.body, Reduction | Rowwise) else ()),
+        *(let.assigned if let else ()),
+    }
+
+
+def check_fused_derivative(pack: Pack, operator: Operator, report: Report) -> None:
+    assert operator.derivative is not None
+    checker = _Checker(pack, (), isinstance(operator.body, Rowwise), None)
+    scope = derivative_scope(operator)
+    for code in operator.derivative.codes:
+        checker.check(code, scope, code is not operator.derivative.let, report)
