@@ -103,8 +103,11 @@ class ReductionTyper:
         code = formula.for_dtype(self._common)
         values = self._elaborator.evaluator(code, dict(scope), self._operator).results()
         if length is not None and len(values) != length:
+            part = "result" if formula is self._body.finish else "value of `map`"
             raise code.error(
-                code.result, f"this gives {len(values)} values, but {length} are needed"
+                code.result,
+                f"this gives {len(values)} values, but {length} are needed; "
+                f"give one for each {part}",
             )
         return values
 
@@ -122,6 +125,21 @@ class ReductionTyper:
             )
         value = self._scope[self._operator.tensors[0].name]
         return self._settled((number(value.force() if isinstance(value, Lazy) else value),))
+
+    def _as_primitive(self, node: Node) -> Node:
+        """`add(a, b)` as `a + b`. An author's own operator stays, since its derivative must win."""
+        if node.op != "call":
+            return node
+        pack, callee = self._elaborator.pack, node.detail.operator
+        (lowered,) = self._elaborator.lower([node])
+        is_primitive = lowered.op == "primitive" and lowered.detail.operator == callee.name
+        if (
+            not is_primitive
+            or pack.owner(callee).builtin
+            or not set(lowered.args) <= set(node.args)
+        ):
+            return node
+        return lowered
 
     def reducer(self) -> Reducer:
         body, default_float = self._body, self._elaborator.default_float
@@ -147,7 +165,7 @@ class ReductionTyper:
                 for t, w in zip(types, wider, strict=True)
             ):
                 break
-        combine = tuple(map(algebra.cast, wider, types))
+        combine = tuple(map(algebra.cast, map(self._as_primitive, wider), types))
         for start, primitive in zip(identity, _combiners(combine), strict=True):
             if (
                 primitive
@@ -169,7 +187,7 @@ class ReductionTyper:
                 f"the state has {len(outputs)} values and the schema returns {count}; "
                 "add a `finish`",
             )
-        commutative = body.commutative or _commutes(combine, a, b)
+        commutative = body.commutative or _commutes(self._elaborator.lower(combine), a, b)
         return Reducer(
             tuple(map(_identity, identity, types)), mapped, combine, outputs, commutative
         )
