@@ -15,14 +15,22 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .._diagnostics import BuildError
+from . import compiler_messages
 from .files import checksum, digest, write
 
 # Contraction stays off so that a formula rounds as written, on every instruction set. Nobody reads
 # errno or the floating-point flags, and without that promise no branch would vectorise.
 _FLAGS = (
     "-std=c11", "-fPIC", "-fvisibility=hidden", "-fno-math-errno", "-fno-trapping-math",
-    "-ffp-contract=off", "-Wall", "-Wextra", "-Wno-unused-parameter",
+    "-ffp-contract=off",
 )  # fmt: skip
+# An author's csrc/ is searched last, which makes it a system folder, where nothing is warned of.
+# These mistakes would otherwise build, and then fail to load or give garbage.
+_NATIVE_FLAGS = (
+    "-Wsystem-headers", "-Werror=implicit-function-declaration", "-Werror=implicit-int",
+    "-Werror=int-conversion", "-Werror=return-type",
+)  # fmt: skip
+_ALL_WARNINGS = ("-Wall", "-Wextra", "-Wno-unused-parameter")
 _SEARCH_PATHS = ("CPATH", "C_INCLUDE_PATH", "LIBRARY_PATH")
 
 
@@ -68,9 +76,12 @@ class Compiler:
             next((name for name in ("cc", "gcc", "clang") if shutil.which(name)), "cc")
         ]
         if not shutil.which(self.command[0]):
+            found = "`cc`, `gcc` and `clang` were not found"
+            if names:
+                found = f"`{names[0]}` was not found, which CC names"
             raise BuildError(
-                f"pyops needs a C compiler, and `{self.command[0]}` was not found. "
-                "Install gcc or clang (on Debian: apt install gcc), or set CC"
+                f"pyops needs a C compiler, and {found}. "
+                f"{compiler_messages.how_to_install()}, or set CC to the compiler's path"
             )
         self.cache = cache
         self._version = self.run(["--version"])
@@ -81,16 +92,20 @@ class Compiler:
         self._search_paths = [os.environ.get(name, "") for name in _SEARCH_PATHS]
         self.is_clang = "clang" in self._version
 
-    def run(self, arguments: Sequence[str]) -> str:
-        done = subprocess.run(
+    def _call(self, arguments: Sequence[str]) -> subprocess.CompletedProcess[str]:
+        return subprocess.run(
             [*self.command, *arguments],
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
             errors="replace",
+            env=os.environ | {"LANGUAGE": "en"},  # its messages are parsed
         )
+
+    def run(self, arguments: Sequence[str]) -> str:
+        done = self._call(arguments)
         if done.returncode:
-            raise BuildError(f"the C compiler failed:\n{done.stderr.rstrip()}")
+            raise BuildError(compiler_messages.failure([done.stderr.rstrip()]))
         sys.stderr.write(done.stderr)
         return done.stdout
 
@@ -98,18 +113,35 @@ class Compiler:
         name = digest([self._version, *self.command, *self._programs, *self._search_paths, *inputs])
         return self.cache / f"{stem}-{name[:20]}{suffix}"
 
-    def _produce(self, output: Path, arguments: Sequence[str], list_includes: bool = False) -> None:
+    def _produce(
+        self, output: Path, arguments: Sequence[str], list_includes: bool = False
+    ) -> subprocess.CompletedProcess[str]:
         self.cache.mkdir(parents=True, exist_ok=True)
         # The compiler of a killed build may still be writing to that build's file.
         partial = output.with_suffix(f".{os.getpid()}.partial")
         listing = ["-MD", "-MF", "-", "-MT", "object"] * list_includes
-        rule = self.run([*arguments, *listing, "-o", str(partial)])
-        included = {path: checksum(Path(path)) for path in _prerequisites(rule)[1:]}
-        os.replace(partial, output)
-        write(receipt_of(output), json.dumps({"output": checksum(output), "included": included}))
+        done = self._call([*arguments, *listing, "-o", str(partial)])
+        if done.returncode == 0:
+            included = {path: checksum(Path(path)) for path in _prerequisites(done.stdout)[1:]}
+            os.replace(partial, output)
+            receipt = {"output": checksum(output), "included": included}
+            write(receipt_of(output), json.dumps(receipt))
+        return done
 
     def _flags(self, unit: Unit) -> tuple[str, ...]:
-        return (*_FLAGS, *unit.flags, *self._user_flags)
+        warnings = _NATIVE_FLAGS if unit.includes_anything else _ALL_WARNINGS
+        return (*_FLAGS, *warnings, *unit.flags, *self._user_flags)
+
+    def _compile(self, unit: Unit) -> tuple[bool, list[str]]:
+        """Whether it compiled, and the compiler's messages."""
+        # An error inside one of pyops's macros belongs where the author used it, as in clang.
+        at_use = ["-ftrack-macro-expansion=0"] * (not self.is_clang)
+        arguments = [*self._flags(unit), *at_use, "-c", str(unit.source)]
+        done = self._produce(self.object_of(unit), arguments, unit.includes_anything)
+        messages = compiler_messages.condensed(done.stderr, unit.source, unit.flags)
+        if done.returncode and not messages:
+            messages = [f"{unit.source}: the compiler ended with status {done.returncode}"]
+        return done.returncode == 0, messages
 
     def object_of(self, unit: Unit) -> Path:
         return self._output(unit.source.stem, ".o", [unit.fingerprint, *self._flags(unit)])
@@ -121,20 +153,19 @@ class Compiler:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         pool = ThreadPoolExecutor(cores)
         try:
-            jobs = [
-                pool.submit(
-                    self._produce,
-                    self.object_of(unit),
-                    [*self._flags(unit), "-c", str(unit.source)],
-                    unit.includes_anything,
-                )
-                for unit in missing
-            ]
+            jobs = {pool.submit(self._compile, unit): unit for unit in missing}
             for finished, job in enumerate(as_completed(jobs), 1):
-                job.result()
+                compiled, _ = job.result()
+                if not compiled and not jobs[job].includes_anything:
+                    break  # not the author's mistake, so the other units would only repeat it
                 progress(finished, len(jobs))
         finally:
             pool.shutdown(cancel_futures=True)
+        outcomes = [job.result() for job in jobs if not job.cancelled()]
+        if failures := [text for compiled, texts in outcomes if not compiled for text in texts]:
+            raise BuildError(compiler_messages.failure(failures))
+        if warnings := [text for _, texts in outcomes for text in texts]:
+            print(compiler_messages.without_repeats(warnings), file=sys.stderr)
         return len(missing)
 
     def included_by(self, units: Sequence[Unit]) -> dict[str, str]:
@@ -155,5 +186,8 @@ class Compiler:
         contents = [checksum(Path(path)) for path in objects]
         library = self._output(name, ".so", [*arguments, *contents])
         if not _is_intact(library):
-            self._produce(library, arguments)
+            done = self._produce(library, arguments)
+            if done.returncode:
+                raise BuildError(compiler_messages.failure([done.stderr.rstrip()]))
+            sys.stderr.write(done.stderr)
         return library
