@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import ParamSpec, TypeVar
+from typing import ParamSpec, TypeVar, cast
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -119,8 +119,11 @@ class Report:
 
     def attempt(self, step: Callable[P, T], *args: P.args, **keywords: P.kwargs) -> T | None:
         """The step's result, or None if it has mistakes."""
-        with self.collecting():
+        try:
             return step(*args, **keywords)
+        except (SourceError, SourceErrors):
+            with self.collecting():
+                raise
         return None
 
     def raise_if_any(self) -> None:
@@ -137,12 +140,10 @@ def raise_all(errors: Iterable[SourceError]) -> None:
 
 def read_each(read: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """Like `map`, but one item's mistake does not hide the next one's."""
-    report, results = Report(), []
-    for item in items:
-        with report.collecting():
-            results.append(read(item))
+    report = Report()
+    results = [report.attempt(read, item) for item in items]
     report.raise_if_any()
-    return results
+    return cast("list[R]", results)
 
 
 def nearest(word: str, known: Iterable[str]) -> str | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import builtins
+import copy
 import re
 import warnings
 from collections.abc import Collection, Iterable, Iterator
@@ -16,6 +17,7 @@ from .document import Text
 BUILTINS = frozenset(vars(builtins))
 MAX_CODE_DEPTH = 150
 MAX_CODE_LENGTH = 100_000  # characters
+_FUNCTION = ast.parse("def body(): pass").body[0]
 
 # What other languages write, and what to write here.
 _FOREIGN_SYNTAX = {
@@ -153,7 +155,8 @@ def _parse(text: Text) -> Code:
         raise text.error(str(error)) from None
     if not tree.body:
         raise text.error("there is no code here, only a comment")
-    if _depth(tree) > MAX_CODE_DEPTH:
+    # Short text cannot be deep, and walking every tree is much of the time that reading takes.
+    if len(text.value) > MAX_CODE_DEPTH // 2 and _depth(tree) > MAX_CODE_DEPTH:
         raise text.error(too_deep)
     return Code(text, tuple(tree.body))
 
@@ -171,14 +174,14 @@ def _refuse_escapes(code: Code, nodes: Iterable[ast.AST]) -> None:
 def parse_code(text: Text) -> Code:
     """Code that could be the body of a generated function."""
     code = _parse(text)
-    _refuse_escapes(code, code.statements)
-    module = ast.parse("def body(): pass")
-    function = module.body[0]
+    if "global" in text.value or "yield" in text.value:
+        _refuse_escapes(code, code.statements)
+    function = copy.copy(_FUNCTION)
     assert isinstance(function, ast.FunctionDef)
     function.body = list(code.statements)
     try:
         with warnings.catch_warnings(action="ignore"):
-            compile(module, "<body>", "exec")
+            compile(ast.Module([function], []), "<body>", "exec")
     except SyntaxError as error:
         raise _syntax_error(text, error) from None
     return code

@@ -24,8 +24,10 @@ def find_operator(entry: Mapping, operators: Sequence[Operator]) -> Operator:
     schema = read_schema(text) if "(" in text.value else None
     name = schema.full_name if schema else text.value.strip()
     here = [operator for operator in operators if operator.module == module]
-    found = [operator for operator in here if operator.schema.full_name == name]
-    found = found or [operator for operator in here if operator.name == name]
+    stem = name.partition(".")[0]
+    named = [operator for operator in here if operator.schema.name == stem]
+    found = [operator for operator in named if operator.schema.full_name == name]
+    found = found or (named if name == stem else [])
     if not found:
         elsewhere = [op for op in operators if name in (*op.names, op.schema.full_name)]
         hint = suggestion(name, [operator.schema.full_name for operator in here])

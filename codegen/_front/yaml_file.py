@@ -52,9 +52,11 @@ class _Composer:
     def overflowed(self) -> bool:
         return self._aliased > MAX_ALIASED
 
+    def _place(self, mark: object) -> tuple[int, int]:
+        return self._first_line + getattr(mark, "line", 0) + 1, getattr(mark, "column", 0) + 1
+
     def _position(self, mark: object) -> Position:
-        line, column = getattr(mark, "line", 0), getattr(mark, "column", 0)
-        return Position(self._name, self._first_line + line + 1, column + 1, self._lines)
+        return Position(self._name, *self._place(mark), self._lines)
 
     def entries(self, first_line: int, end_line: int) -> tuple[Value, ...]:
         self._first_line = first_line
@@ -104,11 +106,9 @@ class _Composer:
 
     def _text(self, event: yaml.ScalarEvent, position: Position) -> Text:
         self._size += len(event.value)
-        end = self._position(event.end_mark)
-        verbatim = end.line == position.line and end.column - position.column == len(event.value)
-        return Text(
-            event.value, position, event.style or "", None if verbatim else (end.line, end.column)
-        )
+        end = self._place(event.end_mark)
+        verbatim = end == (position.line, position.column + len(event.value))
+        return Text(event.value, position, event.style or "", None if verbatim else end)
 
     def _alias(self, anchor: str, position: Position) -> Value:
         if anchor not in self._anchors:
