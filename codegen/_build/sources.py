@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import ast
+import gc
 import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -131,17 +134,32 @@ def _check(draft: Draft, package: Path, report: Report) -> Checked:
     return Checked(plan, python_files)
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Checking makes many objects that all stay alive, so searching them for garbage is waste."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_paused()
 def check_pack(pack: Pack, package: Path) -> Checked:
     """Raises `BuildError` with every mistake. `package` is the folder of the pyops package."""
     return _check(Draft(pack), package, Report())
 
 
+@_collector_paused()
 def check_folder(directory: Path, builtin: Pack | None, package: Path) -> Checked:
     """Reads a pack and checks it, so that the mistakes of both steps are raised together."""
     report = Report()
     return _check(read_draft(directory, builtin, report), package, report)
 
 
+@_collector_paused()
 def check_against(directory: Path, root: Path) -> Checked:
     """Checks the pack in `directory`, which can call the built-in one at `root`."""
     package = root / "pyops" if (root / "pyops").is_dir() else root.parent
