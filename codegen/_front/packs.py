@@ -94,6 +94,7 @@ class _Reader:
         self._operators: dict[str, Operator] = {}
         self._flawed: set[Operator] = set()
         self._doubtful: set[str] = set()
+        self._knows_every_name = True
         self._derivatives: dict[Operator, Derivative] = {}
         self._lost_derivatives: set[str] = set()  # by their operators' names
 
@@ -115,6 +116,12 @@ class _Reader:
             report.add(SourceError(operator.position, message))
         if operator is None or first is not operator or operator in self._flawed:
             self._doubtful |= _names_in(entry)
+            named = any(
+                re.match(r"\W*\w[\w.]*\s*\(", text)
+                for key, text in _outline(entry)
+                if key == "func"
+            )
+            self._knows_every_name &= named
 
     def _owner(self, entry: Mapping) -> Operator | None:
         try:
@@ -125,7 +132,7 @@ class _Reader:
                 self._report.add(
                     entry.keys[key].error(f"unknown key `{key}`; did you mean `name`?")
                 )
-            elif not _names_in(entry) & self._doubtful:
+            elif self._knows_every_name and not _names_in(entry) & self._doubtful:
                 self._report.add(error)
             return None
 

@@ -66,6 +66,7 @@ TOGETHER = {
 ALONE = {
     "a misspelt kind": [entry("▸pointwize: self") + CALLERS, rule("self: grad")],
     "a misspelt `func`": [f"- ▸fun: {UNARY}\n  pointwise: self\n{CALLERS}"],
+    "a missing `func`": ["- ▸pointwise: self\n", rule("self: grad")],
     "a misspelt step": [entry("reduction:", "  identity: 0", "  ▸combin: a + b")],
     "a misspelt `core`": [native("source: kernel.c", "▸cores: ()->()")],
     "a bad schema": [schema("f(Tensor self ▸-> Tensor") + CALLERS, rule("self: grad")],
