@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import pyops
 from pyops import _device, _dtype, _gate
@@ -15,6 +15,12 @@ CPU = (1, 0)  # DLPack's device type and index
 _CODES = {"int": 0, "uint": 1, "float": 2, "bfloat": 4, "complex": 5, "bool": 6}
 _CODE_OF = {each: _CODES[each._name.rstrip("0123456789")] for each in _dtype.BY_CODE}
 _DTYPES = {(code, 8 * each.itemsize, 1): each for each, code in _CODE_OF.items()}
+
+
+class Array(Protocol):
+    """Any library's tensor, in the type stubs."""
+
+    def __dlpack_device__(self) -> Any: ...
 
 
 def runs_backwards(tensor: Tensor) -> bool:

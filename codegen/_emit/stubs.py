@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from .._front.model import Operator
 from .._front.schema import Type
 from .._plan.bindings import METHODS, Binding
@@ -77,15 +79,26 @@ def _signatures(binding: Binding, operator: Operator) -> list[str]:
 
 
 def _definitions(binding: Binding) -> list[str]:
-    forms = [(op, signature) for op in binding.overloads for signature in _signatures(binding, op)]
+    forms = [
+        (op, signature, _result(op))
+        for op in binding.overloads
+        for signature in _signatures(binding, op)
+    ]
+    if not is_method(binding):
+        # Arrays and PyTorch's tensors are answered in kind, and either may be among the arguments.
+        forms += [
+            (op, re.sub(r"(?<=[ \[])Tensor\b", "_Array", signature), "_Any")
+            for op, signature, _ in forms
+            if op.tensors
+        ]
     decorators = ["@_builtins.property"] * (binding.form == "property") + ["@_overload"] * (
         len(forms) > 1
     )
     lines = []
-    for operator, signature in forms:
+    for operator, signature, result in forms:
         lines += [
             *decorators,
-            f"def {binding.name}({signature}) -> {_result(operator)}:",
+            f"def {binding.name}({signature}) -> {result}:",
             f"    {operator.doc or str(operator.schema)!r}",
         ]
     return lines

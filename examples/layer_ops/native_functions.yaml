@@ -15,6 +15,9 @@
   rowwise: |
     loss = -sum(log_softmax(self) if index == target else 0)
     0 if target == ignore_index else loss if 0 <= target < count else nan
+  test:
+    domain:
+      target: range(count)
   doc: |
     The loss of each row of logits, against the class in `target`.
 
@@ -25,6 +28,9 @@
     position: integral
   per_row: position
   rowwise: softmax(self * scale if index <= position else -inf)
+  test:
+    domain:
+      position: range(count)
   doc: |
     Attention weights, in which the query at `position` sees no later key.
 
@@ -51,10 +57,19 @@
     for _ in range(6):
       w = w * (1 + log(self / w)) / (1 + w)
     w if 0 < self < inf else self if self >= 0 else nan
+  test:
+    domain:
+      self: (0, inf)
+    reference: scipy.special.lambertw(self).real
   doc: Solves `w * exp(w) = input` for `input >= 0`, by Newton's method on `w + log(w)`.
 
 - func: sparsemax(Tensor self) -> Tensor
   native:
     source: sparsemax.c
     core: (n)->(n)
+  test:
+    reference: |
+      totals = np.cumsum(-np.sort(-self, -1), -1)
+      candidates = (totals - 1) / np.arange(1, self.shape[-1] + 1)
+      np.maximum(self - candidates.max(-1, keepdims=True, initial=-inf), 0)
   doc: The nearest probability distribution to each row. Unlike softmax, it gives exact zeros.

@@ -56,9 +56,10 @@ def test_the_stubs_have_the_bindings_signatures(stub):
 
 
 def test_the_annotations_follow_the_schema():
-    (definition,) = definitions("functions.pyi")["div"]
+    definition, for_arrays = definitions("functions.pyi")["div"]
     assert ast.unparse(definition.args).replace("_builtins.", "") == (
         "input: Tensor | complex, other: Tensor | complex, *, rounding_mode: str | None=..., "
         "out: Tensor | None=..."
     )
     assert ast.unparse(definition.returns) == "Tensor"
+    assert ast.unparse(for_arrays.args) == ast.unparse(definition.args).replace("Tensor", "_Array")

@@ -15,6 +15,13 @@ def ops():
     return pyops.load_pack(ROOT / "examples" / "layer_ops")
 
 
+@pytest.mark.filterwarnings("ignore:(?s).*surrogate")
+@pytest.mark.filterwarnings("error")
+def test_the_generated_checks(ops):
+    reports = list(map(pyops.testing.check_operator, pyops.testing.list_operators(ops)))
+    assert len(reports) == 7
+
+
 def test_add_rms_norm(ops):
     arrays = x, residual, weight = normal(3, 5), normal(3, 5, seed=1), normal(5)
     normed, total = ops.add_rms_norm(*map(double, arrays), eps=0.5)
