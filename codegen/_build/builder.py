@@ -16,12 +16,12 @@ from pathlib import Path
 from .._diagnostics import BuildError
 from .._emit import c_kernels, runtime_glue
 from .._front.model import Native
-from .._front.packs import DERIVATIVES_FILE, OPERATORS_FILE, read_pack
+from .._front.packs import DERIVATIVES_FILE, OPERATORS_FILE
 from . import files, interface
 from .compiler import Compiler, Unit, receipt_of
 from .levels import choose_levels
 from .project import package_of
-from .sources import Checked, check_against, check_pack
+from .sources import Checked, check_against, check_folder
 
 MANIFEST = "manifest.json"
 _GCC_KERNEL_FLAGS = (
@@ -208,7 +208,7 @@ def _build(
 
 
 def check_checkout(root: Path) -> Checked:
-    return check_pack(read_pack(root, None), root / "pyops")
+    return check_folder(root, None, root / "pyops")
 
 
 def build_checkout(root: Path, options: Options) -> int:

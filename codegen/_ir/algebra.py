@@ -93,7 +93,11 @@ def _operand_type(primitive: Primitive, args: tuple[Node, ...], default_float: D
         common = raise_kind(common, lowest, default_float)
     dtype = common.dtype
     if dtype.kind not in primitive.kinds:
-        raise TypingError(f"`{primitive.name}` is not defined for {dtype.name}")
+        kinds = " or ".join(kind.name.lower() for kind in primitive.kinds)
+        raise TypingError(
+            f"`{primitive.name}` is not defined for {dtype.name}; give it {kinds} values, or "
+            "change `dtypes`"
+        )
     # An integer that the dtype cannot hold still has a true comparison.
     if primitive.result == "bool" and dtype.kind is Kind.INTEGRAL:
         for arg in args:

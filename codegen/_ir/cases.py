@@ -58,7 +58,8 @@ def explore(analyse: Callable[[Answers], T], position: Position) -> Branch[T] | 
         if cases > _MAX_CASES:
             raise SourceError(
                 position,
-                f"its str, bool and optional arguments make more than {_MAX_CASES} kernels",
+                f"its str, bool and optional arguments make more than {_MAX_CASES} kernels; "
+                "pass some as numbers, or choose among several operators in a composite",
             )
         return Branch(
             question, visit(answers | {question: True}), visit(answers | {question: False})

@@ -52,7 +52,8 @@ def _define(library: torch.library.Library, schema: Schema) -> None:
 
 
 def _origin(pack: ModuleType) -> object:
-    return vars(pack).get("_directory", pack.__name__)
+    """The folder of a loaded pack, or the name of an installed one."""
+    return vars(pack).get("__pack_folder__", pack.__name__)
 
 
 def register(pack: ModuleType, namespace: str | None) -> Any:
@@ -61,7 +62,7 @@ def register(pack: ModuleType, namespace: str | None) -> Any:
             f"register_torch(): expected an imported or loaded pack with operators, not {pack!r}"
         )
     if namespace is None:
-        name = pack._directory.name if "_directory" in vars(pack) else pack.__name__
+        name = getattr(_origin(pack), "name", pack.__name__)
         namespace = re.sub(r"\W", "_", name, flags=re.ASCII)
     if not re.fullmatch(r"[A-Za-z]\w*", namespace, re.ASCII):
         raise ValueError(f"register_torch(): {namespace!r} cannot be a namespace; pass another")
