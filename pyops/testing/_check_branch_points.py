@@ -14,7 +14,7 @@ from pyops.testing._arrays import Values, identical
 from pyops.testing._check_derivatives import (
     compare,
     differentiable_cases,
-    explain,
+    smallest_evidence,
     stopping_reason,
     surrogate_reason,
 )
@@ -119,15 +119,9 @@ def check_branch_points(inputs: Inputs) -> Iterator[Finding]:
                 if (reason := stopping_reason(inputs)) and compare(inputs, order, trial)[1]:
                     yield not_run(f"{reason}, which changes the gradient everywhere")
                     return
-                if element := refutation.mismatch.element:
-                    sample = sample.at(element)
-                refutation = compare(inputs, order, sample, True, precise=True)[1] or refutation
-                position, subject, details = explain(inputs, order, sample, refutation)
+                position, subject, details = smallest_evidence(inputs, order, sample, refutation)
                 problem = f"the function is smooth at a branch point, but {subject} is wrong there"
-                yield Finding(
-                    Status.WARNING,
-                    "\n".join([f"{position}: {problem}", f"input: {sample}", *details]),
-                )
+                yield Finding(Status.WARNING, "\n".join([f"{position}: {problem}", *details]))
                 return
     if points:
         yield passed(f"{points} points")

@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from pyops.testing._declarations import Position, model
+from pyops.testing._declarations import DType, Position, model
 from pyops.testing._differences import Comparison, Mismatch, Verdict
 from pyops.testing._domains import Fill
 from pyops.testing._findings import Finding, describe, failed, not_run, passed
@@ -76,7 +76,9 @@ def stopping_reason(inputs: Inputs) -> str | None:
     return None
 
 
-def _position(inputs: Inputs, refutation: Refutation, order: int) -> tuple[Position, list[str]]:
+def _position(
+    inputs: Inputs, refutation: Refutation, order: int, dtype: DType
+) -> tuple[Position, list[str]]:
     """The line to blame, and others that may be at fault."""
     operator = inputs.operator
     if operator.derivative is None:
@@ -87,10 +89,10 @@ def _position(inputs: Inputs, refutation: Refutation, order: int) -> tuple[Posit
             if op.derivative
         ]
     formulas = operator.derivative.formulas
-    if order == 1:
-        return formulas[refutation.mismatch.direction.variable].position, []
-    culprit = _wrong_formula(refutation) if len(formulas) > 1 else None
-    return formulas.get(culprit or "", next(iter(formulas.values()))).position, []
+    variable = refutation.mismatch.direction.variable if order == 1 else _wrong_formula(refutation)
+    formula = formulas.get(variable or "") or next(iter(formulas.values()))
+    fitting = (code.text.position for dtypes, code in formula.choices if dtype in dtypes)
+    return next(fitting, formula.position), []
 
 
 def _wrong_formula(refutation: Refutation) -> str | None:
@@ -105,10 +107,9 @@ def _wrong_formula(refutation: Refutation) -> str | None:
     return None
 
 
-def explain(
+def _explain(
     inputs: Inputs, order: int, sample: Sample, refutation: Refutation
 ) -> tuple[Position, str, list[str]]:
-    """The line at fault, the name of the derivative, and the evidence."""
     mismatch, grads = refutation.mismatch, refutation.comparison.grads
     variable, moved, index = mismatch.direction
     name = f"{variable}{list(index)}" if index else variable
@@ -127,25 +128,32 @@ def explain(
         )
         given = f"{', '.join(seeds)}, and the gradients weighted by {', '.join(map(str, grads))}"
         subject = f"the second derivative by `{variable}`"
-    position, suspects = _position(inputs, refutation, order)
+    position, suspects = _position(inputs, refutation, order, sample.dtype)
     evidence = (
         f"for {name}, autograd gives {mismatch.claimed:.7g}{f' {mismatch.mode}'.rstrip()}, "
         f"and finite differences {mismatch.measured:.7g}"
     )
-    return position, subject, [f"with {given}", evidence, *suspects]
+    return position, subject, [f"smallest input: {sample}", f"with {given}", evidence, *suspects]
+
+
+def smallest_evidence(
+    inputs: Inputs, order: int, sample: Sample, refutation: Refutation
+) -> tuple[Position, str, list[str]]:
+    """The line at fault, the name of the derivative, and the lines that show it."""
+    at_branch_points = refutation.comparison.at_branch_points
+
+    def find(candidate: Sample, precise: bool = False) -> Refutation | None:
+        return compare(inputs, order, candidate, at_branch_points, precise)[1]
+
+    sample, refutation = shrink(inputs, sample, refutation, find)
+    return _explain(inputs, order, sample, find(sample, precise=True) or refutation)
 
 
 def _failure(inputs: Inputs, order: int, sample: Sample, refutation: Refutation) -> Finding:
     if reason := stopping_reason(inputs):
         return not_run(f"{reason}, and finite differences show that this changes the gradient")
-
-    def find(candidate: Sample, precise: bool = False) -> Refutation | None:
-        return compare(inputs, order, candidate, precise=precise)[1]
-
-    sample, refutation = shrink(inputs, sample, refutation, find)
-    position, subject, details = explain(inputs, order, sample, find(sample, True) or refutation)
-    problem = f"{subject} disagrees with finite differences"
-    return failed(position, problem, f"smallest input: {sample}", *details)
+    position, subject, details = smallest_evidence(inputs, order, sample, refutation)
+    return failed(position, f"{subject} disagrees with finite differences", *details)
 
 
 def differentiable_cases(inputs: Inputs, every_precision: bool = False) -> Iterator[Case]:

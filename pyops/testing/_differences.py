@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -55,7 +56,7 @@ class _Limit(NamedTuple):
 
 class Comparison:
     def __init__(self, function: Function, at_branch_points: bool = False) -> None:
-        self._function, self._at_branch_points = function, at_branch_points
+        self._function, self.at_branch_points = function, at_branch_points
         self._outputs = function.values(function.point)
         self.grads = function.grads(self._outputs)
         variables = [function.point[key] for key in function.variables]
@@ -79,7 +80,7 @@ class Comparison:
 
     def _scale(self, variable: str) -> Values:
         magnitudes = np.abs(self._function.point[variable].wide)
-        return np.where(magnitudes > (1 if self._at_branch_points else 0), magnitudes, 1.0)
+        return np.where(magnitudes > (1 if self.at_branch_points else 0), magnitudes, 1.0)
 
     def directions(self, rng: np.random.Generator, one_by_one: bool = False) -> Iterator[Direction]:
         for variable in self._function.variables:
@@ -116,10 +117,16 @@ class Comparison:
         changes = (weight * self._change(direction, k * step) for k, weight in stencil.items())
         return np.asarray(sum(changes) / step)
 
+    @cached_property
+    def _result_noise(self) -> Values:
+        known = self._function.noise()
+        return self._total(known, np.abs) if known else np.zeros(self._mass.shape)
+
     def _limit(self, direction: Direction, stencil: Mapping[int, float]) -> _Limit:
         slopes = np.array([self._slope(direction, stencil, step) for step in self._steps])
         gaps = np.abs(np.diff(slopes, axis=0))
-        errors = np.nan_to_num(np.maximum(gaps[:-1], gaps[1:]), nan=np.inf, posinf=np.inf)
+        noise = np.multiply.outer(2 / self._steps[1:-1], self._result_noise)
+        errors = np.nan_to_num(np.maximum(gaps[:-1], gaps[1:]) + noise, nan=np.inf, posinf=np.inf)
         # Rounding makes any function flat at a short enough step.
         errors = np.where((slopes[1:-1] == 0) & (slopes != 0).any(axis=0), np.inf, errors)
         best = errors.argmin(axis=0)[None]
@@ -142,9 +149,9 @@ class Comparison:
         products = (np.conjugate(gradients[direction.variable].wide) * direction.values).real
         return self._sum(np.where(direction.values == 0, 0, products))
 
-    def _noise(self, direction: Direction, claimed: Values) -> Values:
+    def _gradient_noise(self, direction: Direction, claimed: Values) -> Values:
         """How much the gradient's own rounding errors move it, which shows a few ULP away."""
-        if self._at_branch_points:
+        if self.at_branch_points:
             return np.zeros(())  # a few ULP away is the other branch
         function, rng = self._function, np.random.default_rng(0)
         spread = np.zeros(claimed.shape)
@@ -212,9 +219,9 @@ class Comparison:
             allowed = self._tolerance(limit.value) + 8 * limit.error
             wrong = pending & np.isfinite(allowed) & ~(np.abs(claimed - limit.value) <= allowed)
             if wrong.any():
-                allowed = allowed + 8 * self._noise(direction, claimed[0])
+                allowed = allowed + 8 * self._gradient_noise(direction, claimed[0])
                 wrong &= ~(np.abs(claimed - limit.value) <= allowed)
-            if wrong.any() and self._at_branch_points:
+            if wrong.any() and self.at_branch_points:
                 # A kink in any variable leaves the gradient a matter of convention.
                 for other in directions:
                     wrong &= np.isfinite(self._smooth_slope(other).error)

@@ -11,6 +11,7 @@ from types import ModuleType
 
 import pyops
 from pyops import _installation
+from pyops._packs import importing
 from pyops._packs.cache import checksums
 from pyops.testing._declarations import (
     BUILTIN,
@@ -35,31 +36,23 @@ def _with_parents(folder: Path) -> list[Path]:
     return [folder, *folder.parents]
 
 
-def _installed_source(module: ModuleType, generated: ModuleType, source: Folder | None) -> Path:
-    """A wheel holds no YAML, so the folder is sought around the package and the caller."""
-    built = Path(generated.__path__[0])
-    inputs = _installation.read_manifest(built)["inputs"]
+def _source(module: ModuleType, build: Path, candidates: Iterable[Path]) -> Path:
+    """The first folder whose YAML is what the module was built from."""
+    inputs = _installation.read_manifest(build)["inputs"]
     declarations = {name: inputs[name] for name in (OPERATORS_FILE, DERIVATIVES_FILE)}
-    candidates: Iterable[Path] = (
-        [Path(source).resolve()] if source else _with_parents(built) + _with_parents(Path.cwd())
-    )
     packs = [folder for folder in candidates if (folder / OPERATORS_FILE).is_file()]
     for folder in packs:
         if _installation.first_changed(folder, declarations) is None:
             return folder
-    found = f"the YAML in {packs[0]} is not that" if packs else f"there is no {OPERATORS_FILE} here"
+    if packs:
+        raise RuntimeError(
+            f"the YAML in {packs[0]} is not what {module.__name__} was built from. "
+            "After an edit, load or install the pack again"
+        )
     raise RuntimeError(
-        f"testing {module.__name__} needs the YAML that it was built from, and {found}. "
-        "Install the pack again after an edit, or pass its folder as `source`"
+        f"testing {module.__name__} needs the {OPERATORS_FILE} that it was built from, which a "
+        "wheel does not hold. Pass its folder to list_operators() as `source`"
     )
-
-
-def _loaded_source(module: ModuleType, own_package: ModuleType) -> Path:
-    folders = _with_parents(Path(own_package.__path__[0]))
-    folder = next((each for each in folders if (each / OPERATORS_FILE).is_file()), None)
-    if folder is None or pyops.load_pack(folder) is not module:
-        raise RuntimeError("the pack has changed since this module was loaded; load it again")
-    return folder
 
 
 @cache
@@ -79,12 +72,16 @@ def pack_and_subjects(
     if pack is pyops:
         return _builtin(), [Subject(op, _builtin(), pyops, None) for op in _builtin().operators]
     name = pack.__name__ if isinstance(pack, ModuleType) else None
-    if own_package := sys.modules.get(f"{name}._python"):
-        folder = _loaded_source(pack, own_package)
+    if name in importing._cached:
+        own_package = sys.modules[f"{name}._python"]
+        build = Path(str(importing._cached[name][1].__file__)).parent
+        around = _with_parents(Path(own_package.__path__[0]))
     elif generated := sys.modules.get(f"{name}._generated"):
-        folder, own_package = _installed_source(pack, generated, source), pack
+        own_package, build = pack, Path(generated.__path__[0])
+        around = _with_parents(build) + _with_parents(Path.cwd())
     else:
         raise TypeError(f"expected a pack's module or folder, not {pack!r}")
+    folder = _source(pack, build, [Path(source).resolve()] if source else around)
     contents = checksums(folder / file for file in (OPERATORS_FILE, DERIVATIVES_FILE))
     declared = _read(folder, tuple(contents.values()))
     return declared, [Subject(op, declared, pack, own_package) for op in declared.operators]

@@ -52,7 +52,9 @@ class Region:
             high = min(high, math.floor(self.high) if self.closed else math.ceil(self.high) - 1)
         return low, high
 
-    def _draw_integers(self, count: int, dtype: DType, fill: Fill, rng: np.random.Generator) -> Any:
+    def _draw_integers(
+        self, count: int, dtype: DType, fill: Fill, marks: Sequence[float], rng: np.random.Generator
+    ) -> Any:
         low, high = self._integers(dtype)
         kind = np.uint64 if dtype is dtypes.UINT64 else np.int64
         if low > high:
@@ -63,6 +65,9 @@ class Region:
         centre = min(max(0, low), high)
         near = {Fill.SIMPLE: 2, Fill.EXTREME: 2, Fill.SMALL: 3}.get(fill, 9)
         pool = [*range(max(centre - near, low), min(centre + near, high) + 1)]
+        if fill in (Fill.SIMPLE, Fill.EXTREME):
+            whole = (sign * int(mark) for mark in marks if mark % 1 == 0 for sign in (1, -1))
+            pool += [n for n in whole if low <= n <= high]
         if fill is Fill.EXTREME:
             pool += [n for n in (low, low + 1, high - 1, high, 8 * dtype.size) if low <= n <= high]
         elif fill is not Fill.SIMPLE and not bounded:
@@ -119,7 +124,7 @@ class Region:
         if self.listed:
             values = rng.choice(np.array(self.listed), drawn)
         elif self.whole or not dtype.inexact:
-            values = self._draw_integers(drawn, dtype, fill, rng)
+            values = self._draw_integers(drawn, dtype, fill, marks, rng)
         elif dtype.kind is Kind.COMPLEX:
             # C and NumPy each have their own rules for infinite parts.
             fill = Fill.SIMPLE if fill is Fill.EXTREME else fill

@@ -4,17 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 import pyops
 from pyops._tensor import Tensor
-from pyops.testing._arrays import Array, Layout, Shape, declared_dtype
+from pyops.testing._arrays import Array, Layout, Shape, Values, declared_dtype
 from pyops.testing._declarations import DType, Kind, model
 from pyops.testing._inputs import Inputs
+from pyops.testing._interpreter import UnsupportedFormula
+from pyops.testing._oracle import predict
+from pyops.testing._reading import has_formula
 from pyops.testing._samples import Sample, assemble
-from pyops.testing._subjects import as_arrays
+from pyops.testing._subjects import Subject, as_arrays
 
 Tensors = Mapping[str, Tensor]
 # No two are alike or add up to zero, and none is one, so that a misused `grad` shows.
@@ -52,6 +56,8 @@ class Function:
     point: dict[str, Array]
     variables: tuple[str, ...]
     elementwise: bool  # whether each element of an output depends on that of each input alone
+    # How far rounding may have moved each output at the point, if that is known.
+    noise: Callable[[], list[Values]] = list
 
     def values(self, point: Mapping[str, Array]) -> list[Array]:
         return as_arrays(self.compute({key: array.to_tensor() for key, array in point.items()}))
@@ -79,7 +85,7 @@ class Function:
         return dict(zip(wanted, as_arrays(found), strict=True))
 
     def only(self, output: int) -> Function:
-        return replace(self, compute=lambda tensors: [self.compute(tensors)[output]])
+        return replace(self, compute=lambda tensors: [self.compute(tensors)[output]], noise=list)
 
     def derivative(self) -> Function:
         """The gradients of all variables, as a function of those and of the outputs' `grad`."""
@@ -96,6 +102,15 @@ class Function:
 
         point = {**self.point, **dict(zip(keys, self.grads(outputs), strict=True))}
         return Function(compute, point, (*self.variables, *keys), self.elementwise)
+
+
+def _noise(subject: Subject, sample: Sample) -> list[Values]:
+    try:
+        outputs = predict(subject, sample, 16).outputs if has_formula(subject.operator) else []
+    except UnsupportedFormula:
+        return []
+    floating = (output.replicas for output in outputs if output.dtype.inexact)
+    return [np.abs(replicas - replicas[0]).max(axis=0).astype(float) for replicas in floating]
 
 
 def as_function(inputs: Inputs, sample: Sample) -> Function | None:
@@ -118,7 +133,9 @@ def as_function(inputs: Inputs, sample: Sample) -> Function | None:
     variables = tuple(k for k, a in sample.tensors.items() if a.dtype.inexact and is_variable(k))
     shapes = {array.shape for array in sample.tensors.values()}
     elementwise = isinstance(operator.body, model.Pointwise) and len(shapes) == 1
-    function = Function(compute, sample.tensors, variables, elementwise)
+    function = Function(
+        compute, sample.tensors, variables, elementwise, partial(_noise, subject, sample)
+    )
     return function if variables and function.values(sample.tensors) else None
 
 

@@ -223,8 +223,13 @@ class Inputs:
         return widest if usual else own[dtypes.ALL.index(dtype) % len(own)]
 
     def _region(
-        self, key: str, shapes: Mapping[str, Shape], options: Mapping[str, Any], fallback: Region
+        self,
+        key: str,
+        shapes: Mapping[str, Shape],
+        options: Mapping[str, Any],
+        guess: Region | None,
     ) -> Region:
+        """Without a `guess` for floating tensors, gives all the values that are valid."""
         operator, parameter = self.operator, self.parameter(key)
         count = _shapes.row_length(operator, options, max(shapes.values(), key=len))
         if domain := operator.hints.domains.get(parameter.name):
@@ -233,14 +238,14 @@ class Inputs:
             names = {p.variable: given[p.name] for p in operator.parameters}
             return evaluate_domain(domain, {"count": count, **names})
         own = parameter.own_dtypes
-        if own and all(dtype.kind is Kind.INTEGRAL for dtype in own):
-            # Such an argument is likely an index, which C may not check.
-            if isinstance(operator.body, model.Reduction | model.Rowwise):
-                return Region(0, max(count - 1, 0), whole=True)
-            if not isinstance(operator.body, model.Pointwise):
-                least = min((size for shape in shapes.values() for size in shape), default=1)
-                return Region(0, max(least - 1, 0), whole=True)
-        return fallback
+        if not own or any(dtype.kind is not Kind.INTEGRAL for dtype in own):
+            return guess or Region()
+        # Integers with a dtype of their own are likely indices, which C may not check.
+        if not has_formula(operator):
+            count = min((size for shape in shapes.values() for size in shape), default=1)
+        elif guess is None or isinstance(operator.body, model.Pointwise):
+            return Region()
+        return Region(0, max(count - 1, 0), whole=True)
 
     def parameter(self, key: str) -> model.Parameter:
         parameter = self.operator.parameter(parameter_name(key))
@@ -255,7 +260,7 @@ class Inputs:
         """For each tensor, which of its elements lie in its domain."""
         shapes = {key: array.shape for key, array in sample.tensors.items()}
         for key, array in sample.tensors.items():
-            yield key, self._region(key, shapes, sample.options, Region()).contains(array.values)
+            yield key, self._region(key, shapes, sample.options, None).contains(array.values)
 
     def draw(
         self, case: Case, shape: Shape | None = None, fill: Fill = Fill.ORDINARY
@@ -277,10 +282,10 @@ class Inputs:
         for key, own_shape in shapes.items():
             dtype = self._tensor_dtype(self.parameter(key), case.dtype)
             # A guessed region keeps most results finite, and the other fills look beyond it.
-            fallback = case.region if fill in (Fill.ORDINARY, Fill.SMALL) else Region()
+            guess = case.region if fill in (Fill.ORDINARY, Fill.SMALL) else None
             values = case.fixed.get(key)
             if values is None:
-                region = self._region(key, shapes, options, fallback)
+                region = self._region(key, shapes, options, guess)
                 values = region.draw(own_shape, dtype, fill, self.marks(options), self.rng)
             if values is None or (not dtype.inexact and np.any(values != values.real // 1)):
                 return None

@@ -119,6 +119,19 @@ def test_an_installed_pyops_loads_packs(installed):
     assert installed.output("-c", program) == f"6.0 2\n{installed.site / 'pyops/__init__.py'}"
 
 
+def test_the_checks_need_the_yaml_that_it_was_built_from(installed):
+    program = "import pyops, my_ops; print(*pyops.testing.list_operators(my_ops{}))"
+    assert "Pass its folder to list_operators()" in installed.run("-c", program.format("")).stderr
+    found = installed.output("-c", program.format(", source='moved'"))
+    assert found == "gated near.by.around twice thrice"
+    assert "5 passed" in installed.output("-m", "pytest", "moved/tests")
+
+
+def test_an_installed_pyops_tests_and_explains_its_own_operators(installed):
+    assert installed.output("-m", "pyops", "test", "erf").startswith("[1/1] erf: ok")
+    assert "op_erf_0_f32" in installed.output("-m", "pyops", "explain", "erf")
+
+
 def test_it_ships_stubs_and_requires_only_the_framework(installed):
     assert "def gated(" in (installed.site / "my_ops/_generated/functions.pyi").read_text()
     assert (installed.site / "my_ops/py.typed").exists()
