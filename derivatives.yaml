@@ -143,10 +143,12 @@
   self: 0 if self > other else grad / 2 if self == other else grad
   other: 0 if self < other else grad / 2 if self == other else grad
 
+# Between equal bounds the result is flat in `self`, even where that equals them too.
 - name: clamp
-  self: grad if (min is None or self >= min) and (max is None or self <= max) else 0
+  let: pinned = min is not None and max is not None and min == self == max
+  self: grad if (min is None or self >= min) and (max is None or self <= max) and not pinned else 0
   min: grad if self < min and (max is None or min <= max) else 0
-  max: grad if self > max or (min is not None and min > max) else 0
+  max: grad if self > max or pinned or (min is not None and min > max) else 0
 
 # Where it is chosen, `result` is zero. Unlike a literal, it keeps a second derivative in the graph.
 - name: relu

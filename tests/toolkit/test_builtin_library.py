@@ -36,3 +36,11 @@ def test_the_evaluation_knows_every_primitive():
 
 def test_skip_can_name_every_check_but_that_of_the_inputs():
     assert {check.name for check in _running.CHECKS} == {"inputs", *CHECK_NAMES}
+
+
+@pytest.mark.parametrize("create_graph", [False, True])
+def test_clamp_is_flat_between_equal_bounds(create_graph):
+    """A branch point that the checks reach only if they draw three equal values."""
+    x, low, high = (pyops.ones(1, requires_grad=True) for _ in range(3))
+    found = pyops.autograd.grad(x.clamp(low, high).sum(), (x, low, high), None, None, create_graph)
+    assert [gradient.item() for gradient in found] == [0, 0, 1]
