@@ -70,7 +70,7 @@ class Arithmetic:
     def __init__(self, common: DType, replicas: int) -> None:
         self.common = common
         self.default_float = common.real if common.inexact else dtypes.FLOAT64
-        self.reordered = False  # whether a kernel may group the present additions differently
+        self.reordering_ulps = 0.0  # set for additions that a kernel may group differently
         self.zero_divisors: list[Values] = []  # of integers, in any branch
         self.decisions: list[Values] = []  # what changes when the formula changes branch
         self._replicas, self._rng = replicas, np.random.default_rng(0)
@@ -145,6 +145,15 @@ class Arithmetic:
         )
         return Number(values, common, max(condition.varies, yes.varies, no.varies))
 
+    def possibly_nan(self, number: Number, other: Number) -> Number:
+        """The number, but with NaN in its last replica wherever only `other` has it."""
+        lost = (other.values[0] != other.values[0]) & (number.values[0] == number.values[0])
+        if self._replicas == 1 or not lost.any():
+            return number
+        values = np.broadcast_to(number.values, (self._replicas, *lost.shape)).copy()
+        values[-1][lost] = np.nan
+        return replace(number, values=values)
+
     def _operand_type(self, name: str, args: tuple[Number, ...]) -> Type:
         common = self.promoted(arg.type for arg in args)
         if PRIMITIVES[name].floating:
@@ -188,10 +197,10 @@ class Arithmetic:
             "complex": common.dtype.complex,
             "int32": dtypes.INT32,
         }[primitive.result]
-        scale = None
-        if self.reordered and name in ("add", "sub") and dtype.inexact:
-            scale = np.maximum(np.abs(operands[0]), np.abs(operands[1]))
-        values = self.round(result, dtype, self._ulps(name, common.dtype, operands, result), scale)
+        ulps, scale = self._ulps(name, common.dtype, operands, result), None
+        if self.reordering_ulps and name in ("add", "sub") and dtype.inexact:
+            ulps, scale = self.reordering_ulps, np.maximum(*map(np.abs, operands))
+        values = self.round(result, dtype, ulps, scale)
         return Number(values, Type(dtype, common.weak), max(arg.varies for arg in args))
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -94,6 +95,9 @@ def _samples(inputs: Inputs, shapes: Sequence[Shape] | None, dtype: DType) -> It
     resized: Iterable[Sample | None] = ()
     if usual.shape and usual.forms:
         resized = (inputs.large_sample(usual, shape, Fill.SMALL) for shape in shapes or _SHAPES)
+    elif usual.shape and isinstance(usual.options.get("size"), tuple):  # a factory
+        sized = (replace(usual, options={**usual.options, "size": s}) for s in shapes or _SHAPES)
+        resized = map(inputs.sample, sized)
     count = 0
     for count, sample in enumerate(filter(None, resized), 1):  # noqa: B007
         yield sample

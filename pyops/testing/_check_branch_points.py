@@ -11,6 +11,7 @@ from contextlib import suppress
 import numpy as np
 
 from pyops.testing._arrays import Values, identical
+from pyops.testing._cases import Case
 from pyops.testing._check_derivatives import (
     compare,
     differentiable_cases,
@@ -22,7 +23,7 @@ from pyops.testing._declarations import Kind, model
 from pyops.testing._domains import Fill
 from pyops.testing._findings import Finding, Status, not_run, passed
 from pyops.testing._gradients import as_function
-from pyops.testing._inputs import Case, Inputs
+from pyops.testing._inputs import Inputs
 from pyops.testing._interpreter import UnsupportedFormula
 from pyops.testing._oracle import predict
 from pyops.testing._samples import Sample

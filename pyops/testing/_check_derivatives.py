@@ -8,12 +8,13 @@ from functools import partial
 
 import numpy as np
 
+from pyops.testing._cases import Case
 from pyops.testing._declarations import DType, Position, model
 from pyops.testing._differences import Comparison, Mismatch, Verdict
 from pyops.testing._domains import Fill
 from pyops.testing._findings import Finding, describe, failed, not_run, passed
 from pyops.testing._gradients import Function, as_function, grad_key
-from pyops.testing._inputs import Case, Inputs
+from pyops.testing._inputs import Inputs
 from pyops.testing._reading import called_names, reached
 from pyops.testing._samples import Sample
 from pyops.testing._shrinking import shrink

@@ -9,11 +9,12 @@ from functools import partial
 import numpy as np
 
 from pyops.testing._arrays import Array, Values, identical, rounded, smallest_normal, ulp
+from pyops.testing._cases import Case
 from pyops.testing._comparing import at_first, element_name, show_element
 from pyops.testing._declarations import DType, Kind, model
 from pyops.testing._domains import Fill
 from pyops.testing._findings import Finding, failed, not_run, passed
-from pyops.testing._inputs import Case, Inputs
+from pyops.testing._inputs import Inputs
 from pyops.testing._interpreter import UnsupportedFormula
 from pyops.testing._oracle import Expected, Prediction, predict
 from pyops.testing._reading import has_formula
@@ -176,6 +177,8 @@ def _check(inputs: Inputs) -> Finding:
                 if _compare(subject, results, prediction) and (found := _problem(subject, sample)):
                     sample, found = shrink(inputs, sample, found, partial(_problem, subject))
                     problem = "the kernel disagrees with its formula"
+                    if isinstance(subject.operator.body, model.Reduction):
+                        problem += "; is `combine` associative, and `identity` its identity?"
                     return failed(
                         subject.operator.position, problem, f"smallest input: {sample}", found
                     )

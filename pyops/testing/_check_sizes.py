@@ -8,10 +8,11 @@ import numpy as np
 
 import pyops
 from pyops.testing._arrays import Array, Shape, runtime_dtype
+from pyops.testing._cases import Case
 from pyops.testing._comparing import difference, rounding_allowances
 from pyops.testing._declarations import model
 from pyops.testing._findings import Finding, describe, failed, passed
-from pyops.testing._inputs import Case, Inputs
+from pyops.testing._inputs import Inputs
 from pyops.testing._samples import Sample
 from pyops.testing._shapes import has_batch_axis
 from pyops.testing._subjects import Subject, as_arrays

@@ -7,7 +7,7 @@ the gradient is not that value. So a kink, a jump or rounding noise refutes noth
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -67,7 +67,7 @@ class Comparison:
         self._steps = np.geomspace(2 * self._epsilon**0.2, shortest, _STEPS)
         self._finite = [np.isfinite(output.values) for output in self._outputs]
         self._mass = self._total([np.abs(output.wide) for output in self._outputs], np.abs)
-        self._changes: dict[tuple[int, float], Values] = {}
+        self._changes: dict[tuple[str, bytes, float], Values] = {}
 
     def _sum(self, values: Values) -> Values:
         return np.asarray(values if self._function.elementwise else values.sum())
@@ -98,7 +98,7 @@ class Comparison:
                     yield Direction(variable, unit * scale * lengths)
 
     def _change(self, direction: Direction, distance: float) -> Values:
-        key = (id(direction), distance)
+        key = (direction.variable, direction.values.tobytes(), distance)
         if key not in self._changes:
             point = self._function.point
             array = point[direction.variable]
@@ -151,8 +151,6 @@ class Comparison:
 
     def _gradient_noise(self, direction: Direction, claimed: Values) -> Values:
         """How much the gradient's own rounding errors move it, which shows a few ULP away."""
-        if self.at_branch_points:
-            return np.zeros(())  # a few ULP away is the other branch
         function, rng = self._function, np.random.default_rng(0)
         spread = np.zeros(claimed.shape)
         for _ in range(6):
@@ -183,54 +181,63 @@ class Comparison:
                 }
         return modes
 
-    def _everywhere_finite(self) -> Values:
-        finite = [mask if self._function.elementwise else mask.all() for mask in self._finite]
-        return np.asarray(np.logical_and.reduce(finite))
+    def _measurable(self, claimed: Values) -> Values:
+        if self._function.elementwise:
+            return np.asarray(np.logical_and.reduce(self._finite))
+        # Some finite outputs are enough, unless the others have spoilt the gradient.
+        some, every = any(map(np.any, self._finite)), all(map(np.all, self._finite))
+        return np.asarray(every | (some & np.isfinite(claimed).all()))
 
     def _unconfirmed(self, direction: Direction, claimed: Values) -> Values:
-        """By mode, and for an elementwise function by element."""
-        pending = np.broadcast_to(self._everywhere_finite() | np.isfinite(claimed), claimed.shape)
-        if self._function.elementwise:
-            pending = pending & self._everywhere_finite()
+        """Like `claimed`, it is by mode, and for an elementwise function by element."""
+        pending = np.broadcast_to(self._measurable(claimed), claimed.shape)
         for step in self._steps:
             if pending.any():
                 slope = self._slope(direction, _CENTRAL, step)
                 pending = pending & ~(np.abs(claimed - slope) <= self._tolerance(slope))
         return pending
 
+    def _differentiable(self, direction: Direction) -> Values:
+        """Whether the slope along it is the sum of those along two parts of it."""
+        whole = self._smooth_slope(direction)
+        if self._function.elementwise:
+            return np.isfinite(whole.error)
+        shares = np.random.default_rng(1).uniform(0, 1, direction.values.shape)
+        parts = (direction._replace(values=direction.values * s) for s in (shares, 1 - shares))
+        first, second = map(self._smooth_slope, parts)
+        allowed = self._tolerance(whole.value) + 8 * (whole.error + first.error + second.error)
+        gap = np.abs(first.value + second.value - whole.value)
+        return np.asarray(np.isfinite(allowed) & (gap <= allowed))
+
+    def _refuted(self, direction: Direction, claimed: Values, pending: Values) -> Values:
+        limit = self._smooth_slope(direction)
+        allowed = self._tolerance(limit.value) + 8 * limit.error
+        wrong = pending & np.isfinite(allowed) & ~(np.abs(claimed - limit.value) <= allowed)
+        if wrong.any() and self.at_branch_points:
+            # A kink in any variable leaves the gradient a matter of convention.
+            for other in self.directions(np.random.default_rng(0)):
+                wrong &= self._differentiable(other)
+        elif wrong.any():
+            allowed = allowed + 8 * self._gradient_noise(direction, claimed[0])
+            wrong &= ~(np.abs(claimed - limit.value) <= allowed)
+        return np.asarray(wrong)
+
     def judge(
-        self, directions: Sequence[Direction], modes: Mapping[str, Mapping[str, Array]]
+        self, directions: Iterable[Direction], modes: Mapping[str, Mapping[str, Array]]
     ) -> Verdict:
-        confirmed = undecided = 0
-        self._changes.clear()
+        confirmed = total = 0
         for direction in directions:
             claimed = np.array([self._along(gradients, direction) for gradients in modes.values()])
             pending = self._unconfirmed(direction, claimed)
-            compared = (
-                self._everywhere_finite()
-                if self._function.elementwise
-                else np.isfinite(claimed[0]) & any(m.any() for m in self._finite)
-            )
-            confirmed += int((compared & ~pending.any(axis=0)).sum())
-            undecided += int((~compared | pending.any(axis=0)).sum())
-            if not pending.any():
-                continue
-            limit = self._smooth_slope(direction)
-            allowed = self._tolerance(limit.value) + 8 * limit.error
-            wrong = pending & np.isfinite(allowed) & ~(np.abs(claimed - limit.value) <= allowed)
-            if wrong.any():
-                allowed = allowed + 8 * self._gradient_noise(direction, claimed[0])
-                wrong &= ~(np.abs(claimed - limit.value) <= allowed)
-            if wrong.any() and self.at_branch_points:
-                # A kink in any variable leaves the gradient a matter of convention.
-                for other in directions:
-                    wrong &= np.isfinite(self._smooth_slope(other).error)
-            if wrong.any():
+            confirmed += int((self._measurable(claimed) & ~pending.any(axis=0)).sum())
+            total += claimed[0].size
+            if pending.any() and (wrong := self._refuted(direction, claimed, pending)).any():
                 mode, *rest = map(int, np.argwhere(wrong)[0])
                 element = tuple(rest)
-                moved = direction.only if direction.only is not None else element
-                length = np.abs(direction.values[moved]).max()
-                slopes = claimed[mode][element] / length, limit.value[element] / length
-                mismatch = Mismatch(direction, list(modes)[mode], element, *map(float, slopes))
-                return Verdict(confirmed, undecided, mismatch)
-        return Verdict(confirmed, undecided, None)
+                length = np.abs(direction.values[direction.only or element]).max()
+                slopes = claimed[mode][element], self._smooth_slope(direction).value[element]
+                mismatch = Mismatch(
+                    direction, list(modes)[mode], element, *(float(s / length) for s in slopes)
+                )
+                return Verdict(confirmed, total - confirmed, mismatch)
+        return Verdict(confirmed, total - confirmed, None)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import cast
@@ -29,6 +31,15 @@ def _as_value(state: State) -> Value:
 
 def _is_infinite(number: Number) -> bool:
     return number.varies is Varies.NEVER and bool(np.isinf(number.values.flat[0]))
+
+
+def _may_call(author: model.Operator, callee: model.Operator) -> bool:
+    """In its own formula, an operator's name means the primitive."""
+    if callee is author or callee.mutated or isinstance(callee.body, model.Scan):
+        return False
+    if isinstance(callee.body, model.Reduction | model.Rowwise):
+        return isinstance(author.body, model.Rowwise)
+    return isinstance(callee.body, model.Pointwise)
 
 
 def _fits(parameter: model.Parameter, value: Value) -> bool:
@@ -116,6 +127,21 @@ class Evaluation:
         interpreter = Interpreter(self._arithmetic, scope, partial(self._call, author))
         return interpreter.run(formula.for_dtype(common.dtype))
 
+    def _state_types(
+        self, mapped: State, identity: State, combine: Callable[..., State]
+    ) -> list[Type]:
+        """The state widens until it holds the identity, and whatever `combine` gives."""
+        arithmetic, types = self._arithmetic, [number.type for number in mapped]
+        wider = tuple(m if _is_infinite(i) else i for m, i in zip(mapped, identity, strict=True))
+        for attempt in itertools.count():
+            widened = [arithmetic.promoted((t, w.type)) for t, w in zip(types, wider, strict=True)]
+            if attempt and widened == types:
+                break
+            types = widened
+            ones = _folds.spread(tuple(arithmetic.cast(literal(1), t) for t in types), 1, 1)
+            wider = combine(a=_as_value(ones), b=_as_value(ones))
+        return types
+
     def _reduced(
         self, operator: model.Operator, body: model.Reduction, scope: Scope, common: Type
     ) -> State:
@@ -128,27 +154,16 @@ class Evaluation:
             run(body.map, index=self._index) if body.map else (scope[operator.tensors[0].variable],)
         )
         mapped, identity = self._settled(mapped, common), run(body.identity)
-        # The state widens until it holds the identity, and whatever `combine` gives.
-        types = [number.type for number in mapped]
-        wider = [m if _is_infinite(i) else i for m, i in zip(mapped, identity, strict=True)]
-        for _ in range(len(Kind) * len(types)):
-            types = [arithmetic.promoted((t, w.type)) for t, w in zip(types, wider, strict=True)]
-            one = tuple(
-                replace(arithmetic.cast(literal(1), t), varies=Varies.BY_ELEMENT) for t in types
-            )
-            wider = list(run(body.combine, a=_as_value(one), b=_as_value(one)))
-            if all(
-                arithmetic.promoted((t, w.type)) == t for t, w in zip(types, wider, strict=True)
-            ):
-                break
+        types = self._state_types(mapped, identity, partial(run, body.combine))
 
         def typed(state: State, length: int) -> State:
             return _folds.spread(tuple(map(arithmetic.cast, state, types)), self._rows, length)
 
         def combine(a: State, b: State) -> State:
-            arithmetic.reordered = True
+            # A kernel's chains of additions are longer than those of a pairwise fold.
+            arithmetic.reordering_ulps = 1 + self._length.bit_length() / 3
             merged = run(body.combine, a=_as_value(a), b=_as_value(b))
-            arithmetic.reordered = False
+            arithmetic.reordering_ulps = 0
             return typed(merged, b[0].values.shape[-1])
 
         identity = tuple(
@@ -158,6 +173,10 @@ class Evaluation:
             for n, t in zip(identity, types, strict=True)
         )
         start, states, count = typed(identity, 1), typed(mapped, self._length), self._count
+        if self._length:
+            # A kernel may first merge any element with the identity, and inf - inf is NaN.
+            merged = combine(typed(identity, self._length), states)
+            states = tuple(map(arithmetic.possibly_nan, states, merged))
         if isinstance(body, model.Scan):
             totals = _folds.scan(start, states, combine, body.reverse, body.sequential)
             so_far = self._length - self._index.values if body.reverse else self._index.values + 1
@@ -180,15 +199,8 @@ class Evaluation:
         if name == "pow" and len(args) == 2:
             args = [self._base_of_power(*args), args[1]]
         for callee in pack.named(name):
-            body = callee.body
-            along_row = isinstance(body, model.Reduction | model.Rowwise) and not isinstance(
-                body, model.Scan
-            )
-            fits = isinstance(body, model.Pointwise) or (
-                along_row and isinstance(author.body, model.Rowwise)
-            )
-            given = _bound(callee, args, named) if fits and callee is not author else None
-            if given is not None and not callee.mutated and (common := self._common(callee, given)):
+            given = _bound(callee, args, named) if _may_call(author, callee) else None
+            if given is not None and (common := self._common(callee, given)):
                 results = self.results(callee, given, common)
                 return _as_value(
                     tuple(map(partial(self._declared, given), results, callee.result_dtypes))

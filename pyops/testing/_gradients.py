@@ -25,12 +25,12 @@ Tensors = Mapping[str, Tensor]
 _WEIGHTS = np.array([1.5, -0.75, 2.0, 0.5, -1.25, 3.0, 0.25])
 
 
-def weights(shape: Shape, dtype: DType, output: int, alike: bool = False) -> Array:
-    """The `grad` that an output is given. `alike` makes it the same for each element."""
+def weights(shape: Shape, dtype: DType, output: int) -> Array:
+    """The `grad` that an output is given."""
     cycle = np.roll(_WEIGHTS, -output)
     if dtype.kind is Kind.COMPLEX:
         cycle = cycle + 1j * np.roll(cycle, -3)
-    return Array.of(np.resize(cycle[:1] if alike else cycle, shape), dtype)
+    return Array.of(np.resize(cycle, shape), dtype)
 
 
 def grad_key(output: int, outputs: int) -> str:
@@ -64,7 +64,7 @@ class Function:
 
     def grads(self, outputs: Sequence[Array]) -> list[Array]:
         """Zero where an output is not finite, as at a masked logit."""
-        given = (weights(o.shape, o.dtype, k, self.elementwise) for k, o in enumerate(outputs))
+        given = (weights(o.shape, o.dtype, k) for k, o in enumerate(outputs))
         return [
             w.holding(w.values * np.isfinite(o.values)) for w, o in zip(given, outputs, strict=True)
         ]

@@ -6,7 +6,7 @@ import itertools
 import math
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -15,38 +15,19 @@ import numpy as np
 import pyops
 from pyops.testing import _options, _shapes
 from pyops.testing._arrays import Array, Shape, Values, runtime_dtype
+from pyops.testing._cases import Case, given_case
 from pyops.testing._declarations import DType, Kind, dtypes, model
 from pyops.testing._domains import Fill, Region, evaluate_domain
-from pyops.testing._findings import HintError, describe
+from pyops.testing._findings import describe
 from pyops.testing._options import Placeholder
 from pyops.testing._reading import has_formula, thresholds
 from pyops.testing._samples import Sample, assemble, parameter_name
-from pyops.testing._shapes import Form
-from pyops.testing._subjects import Subject, hint_scope
+from pyops.testing._subjects import Subject
 
 _MAX_BRANCHES = 128
 _ATTEMPTS = 12
 # Where floating tensors without a domain are tried, until the results are finite.
 _GUESSED_REGIONS = (Region(), Region(0, math.inf, False), Region(0, 1, False), Region(1, math.inf))
-
-
-@dataclass(frozen=True)
-class _Random:
-    """What `random(...)` gives in an entry's `samples`."""
-
-    shape: Shape
-
-
-@dataclass(frozen=True)
-class Case:
-    """A way to call the operator, which can be filled with any values."""
-
-    dtype: DType
-    options: dict[str, Any]
-    forms: dict[str, Form]
-    shape: Shape | None  # the overall one. An entry's own sample has none, and cannot be resized
-    fixed: dict[str, Values] = field(default_factory=dict)
-    region: Region = _GUESSED_REGIONS[0]
 
 
 class Inputs:
@@ -90,7 +71,7 @@ class Inputs:
     def cases(self, dtype: DType) -> list[Case]:
         if dtype not in self._cases:
             examples = self.operator.hints.samples
-            cases = [self._given(example, dtype) for example in examples]
+            cases = [given_case(self.operator, example, dtype) for example in examples]
             if not examples or has_formula(self.operator):
                 if not self._guessed.get(dtype.kind):
                     self._guessed[dtype.kind] = self._guess(dtype)
@@ -113,41 +94,13 @@ class Inputs:
 
     def unaccepted_examples(self) -> Iterator[tuple[model.Example, Exception]]:
         for example in self.operator.hints.samples:
-            samples = (self.draw(self._given(example, dtype)) for dtype in self.declared_dtypes)
+            samples = (
+                self.draw(given_case(self.operator, example, dtype))
+                for dtype in self.declared_dtypes
+            )
             errors = [self.subject.refusal(sample) for sample in samples if sample]
             if errors and errors[0] and all(errors):
                 yield example, errors[0]
-
-    def _given(self, example: model.Example, dtype: DType) -> Case:
-        names = {"random": lambda *shape: _Random(shape), "dtype": runtime_dtype(dtype)}
-        options: dict[str, Any] = {}
-        tensors: dict[str, Any] = {}
-        for parameter in self.operator.parameters:
-            name, term = parameter.name, example.arguments.get(parameter.name)
-            try:
-                value = eval(term, hint_scope() | names) if term else _options.default_of(parameter)
-            except Exception as error:
-                raise HintError(example.position, f"cannot evaluate this: {error}") from None
-            is_number = isinstance(value, int | float | complex) and parameter.takes_numbers
-            if isinstance(value, _Random) or (
-                parameter.is_tensor and value is not None and not is_number
-            ):
-                tensors[name] = value
-            elif parameter.kinds[0].startswith("Tensor") and isinstance(value, tuple | list):
-                tensors |= {f"{name}[{index}]": item for index, item in enumerate(value)}
-            else:
-                options[name] = value
-        try:
-            fixed = {k: np.asarray(v) for k, v in tensors.items() if not isinstance(v, _Random)}
-            shapes = {
-                key: np.empty(fixed.get(key, v).shape, bool).shape for key, v in tensors.items()
-            }
-            if any(values.dtype.kind not in "biufc" for values in fixed.values()):
-                raise ValueError("its elements must be numbers")
-        except (TypeError, ValueError) as error:
-            raise HintError(example.position, f"cannot make a tensor of this: {error}") from None
-        forms: dict[str, Form] = {key: _constantly(shape) for key, shape in shapes.items()}
-        return Case(dtype, options, forms, None, fixed)
 
     def _guess(self, dtype: DType) -> list[Case]:
         """Every combination of branches, and every other candidate value at least once."""
@@ -167,7 +120,15 @@ class Inputs:
         for required in wanted:
             if not any(all(c[name] is v for name, v in required.items()) for c, _ in found):
                 found += itertools.islice(self._search(dtype, choices, required, found), 1)
-        return [self._with_finite_results(case) for _, case in found]
+        cases = [case for _, case in found]
+        cases += [each for case in cases[:1] for each in self._broadcasting(case)]
+        return list(map(self._with_finite_results, cases))
+
+    def _broadcasting(self, case: Case) -> Iterator[Case]:
+        """With a vector for its last tensor, as a weight is, whose gradient sums over the rows."""
+        keys = [key for key in case.forms if not self.parameter(key).per_row]
+        if isinstance(self.operator.body, model.Reduction | model.Rowwise) and len(keys) > 1:
+            yield replace(case, forms={**case.forms, keys[-1]: lambda shape: shape[-1:]})
 
     def _search(
         self,
@@ -306,7 +267,3 @@ class Inputs:
             if trial and any(r.values.size > 16 * trial.size for r in self.subject.run(trial)):
                 return None
         return self.sample(case, shape, fill)
-
-
-def _constantly(shape: Shape) -> Form:
-    return lambda overall: shape

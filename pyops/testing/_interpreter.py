@@ -104,6 +104,8 @@ class Interpreter:
         raise UnsupportedFormula(ast.unparse(syntax))
 
     def _select(self, condition: Number, yes: Value, no: Value) -> Value:
+        if yes is no:
+            return yes  # which does not vary with the condition
         if isinstance(yes, tuple):
             return tuple(self._select(condition, *pair) for pair in zip(yes, no, strict=True))
         return self._arithmetic.select(condition, yes, no)

@@ -56,6 +56,29 @@ OPERATORS = """
     map: self, self * self
     combine: a[0] + b[0], a[1] + b[1]
     finish: acc[1] / count - (acc[0] / count) ** 2
+- func: welford(Tensor self, int[1]? dim=None) -> (Tensor mean, Tensor variance)
+  dtypes: float64
+  reduction:
+    identity: 0, 0, 0
+    map: 1.0, self, 0.0
+    combine: |
+      n, gap = a[0] + b[0], b[1] - a[1]
+      share = 0 if n == 0 else b[0] / n
+      n, a[1] + gap * share, a[2] + b[2] + gap * gap * a[0] * share
+    finish: acc[1], acc[2] / acc[0]
+- func: online_logsumexp(Tensor self, int dim=-1) -> Tensor
+  dtypes: float64
+  reduction:
+    identity: -inf, 0
+    map: self, 1
+    combine: |
+      top = max(a[0], b[0])
+      earlier = 0 if a[1] == 0 else a[1] * exp(a[0] - top)
+      top, earlier + (0 if b[1] == 0 else b[1] * exp(b[0] - top))
+    finish: acc[0] + log(acc[1])
+- func: midrange(Tensor self) -> Tensor
+  dtypes: float64
+  rowwise: (amax(self) + amin(self)) / 2
 - func: entropy(Tensor self) -> Tensor
   dtypes: float64
   rowwise: -sum(self * log(self))
@@ -145,6 +168,10 @@ DERIVATIVES = """
 - name: cross
   self: cross(other, grad)
   other: cross(grad, self)
+- name: welford
+  self: (grads[0] + grads[1] * 2 * (self - mean)) / count
+- name: online_logsumexp
+  self: grad * exp(self - result)
 - name: round_through
   self: grad
   surrogate: true

@@ -51,6 +51,7 @@ OPERATORS = "".join(
         entry(
             "wrong_case", "pointwise: self * 2 if mode == 'x' else self", "Tensor self, str mode"
         ),
+        entry("drops_sign", "pointwise: self"),
         entry("no_conjugate", "pointwise: self * self", dtypes="complex128"),
         entry("wrong_in_single", "pointwise: self * self", dtypes="float32, float64"),
         entry("wrong_row", "rowwise: exp(self) / sum(exp(self))"),
@@ -63,6 +64,7 @@ OPERATORS = "".join(
         entry("wrong_reference", "pointwise: tanh(self)\n  test:\n    reference: np.tan"),
         entry("broken_reference", "pointwise: self\n  test:\n    reference: self.nothing"),
         entry("not_associative", "reduction:\n    identity: 0\n    combine: a + 2 * b"),
+        entry("no_identity", "reduction:\n    identity: 1\n    combine: a + b + a * b"),
         entry("by_threads", "composite: return self * pyops.get_num_threads()"),
         entry("refuses", "composite: return self.view(7, 11)"),
         entry(
@@ -92,11 +94,15 @@ DERIVATIVES = (
   self:
     float64: grad * self * 2
     float32: grad * self / 1
+- name: drops_sign
+  self: abs(grad)
 - name: wrong_row
   self: grad * result * (1 - result)
 - name: wrong_second
   self: grad
   other: grad * detach(cos(other))
+- name: no_identity
+  self: non_differentiable
 - name: not_associative
   self: non_differentiable
 """.lstrip()
@@ -132,6 +138,7 @@ def line_of(text, fragment):
         ("wrong_case", "self: grad\n- name: no_conjugate"),
         ("no_conjugate", "grad * 2 * self"),
         ("wrong_in_single", "grad * self / 1"),
+        ("drops_sign", "abs(grad)"),
         ("wrong_row", "grad * result"),
     ],
 )
@@ -185,6 +192,7 @@ def test_a_wrong_gradient_at_a_branch_point_warns(operators, name, what, point, 
         ("wrong_reference", "reference", r"self=1.0 in float64\nthe result is 0.76\d+, not 1.55"),
         ("broken_reference", "reference", "the reference raises AttributeError"),
         ("not_associative", "formula", "the kernel disagrees with its formula"),
+        ("no_identity", "formula", "and `identity` its identity"),
         ("by_threads", "threads", "2 threads give another result than one"),
         ("refuses", "inputs", "no call that was tried is accepted\nRuntimeError: .*\n.*`samples`"),
         ("bad_sample", "inputs", "the operator refuses this sample with RuntimeError"),
