@@ -72,8 +72,8 @@ class _Plan:
 
     def arguments(self, values: Sequence[Any]) -> list[Any]:
         return [
-            values[position] if shape is None else values[position].reshape(shape)
-            for position, shape in self.entry.tensors
+            values[t.position] if t.reshape is None else values[t.position].reshape(t.reshape)
+            for t in self.entry.tensors
         ]
 
     def run(self, values: Sequence[Any]) -> Any:
