@@ -11,11 +11,11 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from . import _dtypes
-from ._build import builder, sources
+from ._build import builder, progress, sources
 from ._build.project import package_of
 from ._diagnostics import BuildError
 from ._explain import TARGETS, explain
-from ._front.packs import DERIVATIVES_FILE, OPERATORS_FILE, read_pack
+from ._front.packs import DERIVATIVES_FILE, OPERATORS_FILE
 from ._scaffold.writer import write_scaffold
 from ._selection import select_operators
 
@@ -43,18 +43,11 @@ def _choose_directory(given: Path | None, fallbacks: Sequence[Path]) -> Path:
     raise BuildError(f"there is no {OPERATORS_FILE} in {candidates[0]}")
 
 
-def _show_progress(finished: int, total: int) -> None:
-    if sys.stderr.isatty():
-        print(f"\rcompiled {finished} of {total}", end="\n" * (finished == total), file=sys.stderr)
-    elif total > 20 and finished % 20 == 0:
-        print(f"compiled {finished} of {total}", file=sys.stderr)
-
-
 def _checked(directory: Path) -> sources.Checked:
     if _is_checkout(directory):
         return builder.check_checkout(directory)
     if directory == sources.BUILTIN:
-        return sources.check_pack(read_pack(directory, None), directory.parent)
+        return sources.check_folder(directory, None, directory.parent)
     return sources.check_against(directory, sources.BUILTIN)
 
 
@@ -73,7 +66,7 @@ def _default_levels() -> str:
 
 
 def _build(directory: Path, levels: str) -> None:
-    start, options = time.monotonic(), builder.Options(levels, _show_progress)
+    start, options = time.monotonic(), builder.Options(levels, progress.anywhere)
     if _is_checkout(directory):
         compiled = builder.build_checkout(directory, options)
     else:

@@ -40,7 +40,10 @@ NAMED_ERRORS = (RuntimeError, ValueError, TypeError, IndexError)
 def type_name(value: object) -> str:
     """Tells another library's `Tensor` from ours."""
     cls = type(value)
-    is_namesake = cls.__name__ in ("Tensor", "dtype") and cls.__module__ != "pyops"
+    is_namesake = (
+        cls.__name__ in ("Tensor", "dtype", "device", "layout", "memory_format")
+        and cls.__module__ != "pyops"
+    )
     return f"{cls.__module__}.{cls.__name__}" if is_namesake else cls.__name__
 
 

@@ -13,9 +13,9 @@ if TYPE_CHECKING:
 
     from pyops._tensor import Tensor
 
-_TO_NUMPY = {each: np.dtype(each._name) for each in _dtype.BY_CODE if each is not _dtype.bfloat16}
-FROM_NUMPY = {numpy_dtype: each for each, numpy_dtype in _TO_NUMPY.items()}
-_TYPE_STRINGS = {each: numpy_dtype.str for each, numpy_dtype in _TO_NUMPY.items()}
+TO_NUMPY = {each: np.dtype(each._name) for each in _dtype.BY_CODE if each is not _dtype.bfloat16}
+FROM_NUMPY = {numpy_dtype: each for each, numpy_dtype in TO_NUMPY.items()}
+_TYPE_STRINGS = {each: numpy_dtype.str for each, numpy_dtype in TO_NUMPY.items()}
 
 
 class _Exporter:
@@ -36,7 +36,7 @@ class _Exporter:
 def to_array(tensor: Tensor) -> NDArray[Any]:
     if not tensor._storage_id:
         raise TypeError("a tensor on the meta device has no elements to convert")
-    if tensor.dtype not in _TO_NUMPY:
+    if tensor.dtype not in TO_NUMPY:
         raise TypeError(f"NumPy has no {tensor.dtype._name}; convert the tensor with float() first")
     return np.asarray(_Exporter(tensor))
 

@@ -17,11 +17,6 @@ class Size(tuple[int, ...]):
     def __new__(cls, sizes: Iterable[SupportsIndex] = ()) -> Self:
         return tuple.__new__(cls, map(operator.index, sizes))
 
-    @classmethod
-    def _make(cls, sizes: Iterable[int]) -> Self:
-        """As a named tuple's does, this keeps the items as they are."""
-        return tuple.__new__(cls, sizes)
-
     def numel(self) -> int:
         return math.prod(self)
 

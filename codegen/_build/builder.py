@@ -20,6 +20,7 @@ from .._front.packs import DERIVATIVES_FILE, OPERATORS_FILE
 from . import files, interface
 from .compiler import Compiler, Unit, receipt_of
 from .levels import choose_levels
+from .progress import on_terminal
 from .project import package_of
 from .sources import Checked, check_against, check_folder
 
@@ -41,7 +42,7 @@ _GCC_KERNEL_FLAGS = (
 @dataclass(frozen=True)
 class Options:
     levels: str = "native"
-    progress: Callable[[int, int], None] = lambda finished, total: None
+    progress: Callable[[int, int], None] = on_terminal
 
 
 @dataclass(frozen=True)

@@ -147,12 +147,6 @@ def _collector_paused() -> Iterator[None]:
 
 
 @_collector_paused()
-def check_pack(pack: Pack, package: Path) -> Checked:
-    """Raises `BuildError` with every mistake. `package` is the folder of the pyops package."""
-    return _check(Draft(pack), package, Report())
-
-
-@_collector_paused()
 def check_folder(directory: Path, builtin: Pack | None, package: Path) -> Checked:
     """Reads a pack and checks it, so that the mistakes of both steps are raised together."""
     report = Report()

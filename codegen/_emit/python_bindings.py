@@ -12,9 +12,9 @@ from .python_text import as_tuple, literal
 from .rendering import indented
 
 _TYPE_TESTS = {
-    "Tensor": "_isinstance({0}, _Tensor)",
+    "Tensor": "_is_tensor({0})",
     "Scalar": "_isinstance({0}, _NUMBERS)",
-    "Tensor|Scalar": "_isinstance({0}, _OPERANDS)",
+    "Tensor|Scalar": "_is_operand({0})",
     "int": "_type({0}) is _int",
     "float": "_type({0}) is _float",
     "bool": "_type({0}) is _bool",

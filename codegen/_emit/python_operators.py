@@ -180,7 +180,11 @@ def _overload(plan: Plan, writes: bool) -> str:
         "per_row": tuple(i for i, p in enumerate(operator.parameters) if p.per_row),
         "core": isinstance(operator.body, Native)
         and operator.body.core
-        and operator.body.core.text,
+        and operator.body.core.dims,
+        "label": operator.schema.overload,
+        "returns_others": any(
+            m.unmarked != "Tensor" for r in operator.schema.returns for m in r.type.members
+        ),
     }
     fields += [f"{name}={value!r}" for name, value in traits.items() if value]
     return "\n".join(

@@ -214,6 +214,7 @@ class Operator:
     hints: Hints
     position: Position
     derivative: Derivative | None = None
+    split_backward: bool = True  # whether each input also gets a backward kernel of its own
 
     @property
     def name(self) -> str:

@@ -21,7 +21,8 @@ from .parameters import read_dtypes, read_kinds, read_parameters, with_arg_dtype
 from .schema import Schema, SchemaError, parse_schema
 
 KEYS = ("func", "variants", "aliases", "module", "operator", "dtypes", "promote", "arg_dtypes",
-        "result_dtype", "checks", "doc", "test", "per_row", *bodies.READERS)  # fmt: skip
+        "result_dtype", "checks", "doc", "test", "per_row", "split_backward",
+        *bodies.READERS)  # fmt: skip
 CHECK_KEYS = ("require", "message", "error")
 VARIANTS = ("function", "method", "inplace", "out", "property")
 PROMOTIONS = ("float", "int64")
@@ -31,7 +32,12 @@ MAX_SCHEMA_VALUES = 255  # arguments and results
 
 # The keys that only some kinds have a use for.
 _KERNELS = ("pointwise", "reduction", "scan", "rowwise", "native")
-_KINDS_WITH = {"promote": _KERNELS, "result_dtype": _KERNELS, "per_row": ("rowwise", "scan")}
+_KINDS_WITH = {
+    "promote": _KERNELS,
+    "result_dtype": _KERNELS,
+    "per_row": ("rowwise", "scan"),
+    "split_backward": ("pointwise", "reduction", "scan", "rowwise"),
+}
 
 
 def read_schema(text: Text) -> Schema:
@@ -173,7 +179,9 @@ def _body(entry: Mapping, context: bodies.Context, report: Report) -> Body | Non
         report.add(entry.keys[other].error(message))
     for key, users in _KINDS_WITH.items():
         if key in entry.keys and not set(kinds) & set(users):
-            report.add(entry.keys[key].error(f"`{key}` has no effect on a {kind}; remove it"))
+            report.add(
+                entry.keys[key].error(f"`{key}` has no effect on a {kind} operator; remove it")
+            )
     return entry.read(kind, lambda value: bodies.READERS[kind](value, context), report)
 
 
@@ -225,6 +233,7 @@ def read_operator(value: Value, directory: Path, builtin: bool, report: Report) 
         doc=doc.value.strip() if doc else "",
         hints=hints or Hints(),
         position=func.position,
+        split_backward=entry.read("split_backward", document.flag, report) is not False,
     )
     report.attempt(signatures.check_signature, operator, func)
     if symbol:

@@ -327,7 +327,7 @@ def why_not(pack: Pack, name: str, exclude: Operator | None, along_rows: bool) -
         able = "a rowwise formula" if resolve(pack, name, None, True) else "a composite"
         return f"`{name}` is not pointwise, so this formula cannot call it; {able} can"
     known = [known for known in pack.names if resolve(pack, known, exclude, along_rows)]
-    hint = suggestion(name, [*known, *INTRINSICS]) or "; declare it as a pointwise operator"
+    hint = suggestion(name, [*known, *INTRINSICS]) or "; declare it as an operator"
     return f"unknown function `{name}`{hint}"
 
 

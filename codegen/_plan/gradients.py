@@ -320,7 +320,10 @@ def plan_fused_gradient(
     )
     computed = tuple(i for i in range(len(inputs)) if i not in unchanged)
     # One kernel for each input alone and one for all together: the other subsets are rare.
-    groups = dict.fromkeys([*((i,) for i in computed), *([computed] if computed else [])])
+    singles = [(i,) for i in computed if operator.split_backward]
+    groups = dict.fromkeys([*singles, *([computed] if computed else [])])
+    if not operator.split_backward:
+        reads = (frozenset().union(*reads),) * len(reads)
     every_slot = [*(Slot(grad_name(k), Role.OPERAND) for k in outputs), *slots]
     kernels = {
         group: _kernel(

@@ -24,6 +24,7 @@ from . import formula_names
 from .python_calls import OperatorScope
 from .python_code import HELPERS, can_fuse
 
+_DIM_SPELLINGS = {"axis": "dim", "axes": "dim", "dims": "dim", "keepdims": "keepdim"}
 _VIEW_STATE = ("sizes", "strides", "offset", "new_dtype")
 
 
@@ -108,8 +109,24 @@ def _python_codes(operator: Operator) -> Iterator[Code]:
         yield body.shape
 
 
+def _misspelt_dims(operator: Operator) -> Iterator[SourceError]:
+    """Under NumPy's name, such an argument would be accepted and then ignored."""
+    body = operator.body
+    if not isinstance(body, Reduction | Rowwise):
+        return
+    formulas = (
+        [body.formula] if isinstance(body, Rowwise) else [body.map, body.combine, body.finish]
+    )
+    read = {name for f in formulas if f for code in f.codes for name in code.names_read}
+    for parameter in operator.parameters:
+        name, meant = parameter.name, _DIM_SPELLINGS.get(parameter.name)
+        if meant and name not in read and not operator.parameter(meant):
+            yield SourceError(parameter.position, f"`{name}` has no effect; name it `{meant}`")
+
+
 def _body_errors(operator: Operator) -> Iterator[SourceError]:
     body = operator.body
+    yield from _misspelt_dims(operator)
     for check in operator.checks:
         yield from _element_tests(operator, check.require)
     if isinstance(body, View):

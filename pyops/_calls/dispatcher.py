@@ -159,7 +159,8 @@ class Dispatcher:
     def _invoke(self, signature: _Signature, given: dict[str, Any], values: list[Any]) -> Any:
         out = given.get("out") if signature.parameters.get("out") is _OUT else None
         call = Call(signature.overload, values, out, self.form in ("inplace", "augmented"))
-        return answer_in_kind(call, {i: given.get(name) for i, name in signature.tensors})
+        call.passed = {i: given.get(name) for i, name in signature.tensors}
+        return answer_in_kind(call)
 
     def _resolve(
         self, args: tuple[Any, ...], kwargs: dict[str, Any]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, lru_cache, wraps
 from typing import TYPE_CHECKING, Any
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 # Each guest class, by its module and name, and the module that takes its calls. Where they meet,
 # the first wins. A class whose module nobody has imported can have no instances.
 _GUESTS = (
-    ("pyops._fusion.traced", "Traced", "pyops._fusion.traced"),
+    ("pyops._fusion.traced", "Traced", "pyops._fusion.recording"),
     ("torch", "Tensor", "pyops.interop._torch_calls"),
 )
 _LISTS = (tuple, list)
@@ -35,6 +35,7 @@ class Call:
     out: Any = None
     in_place: bool = False
     has_own_tensors: bool = False  # whether a pyops tensor was passed too
+    passed: dict[int, Any] = field(default_factory=dict)  # its tensors, before their conversion
     resizable: bool = True  # whether `out` may be given new memory
 
     def run(self) -> Any:
@@ -84,6 +85,7 @@ def opaque_to_compilers(function: Callable[..., Any]) -> Callable[..., Any]:
             # Importing the compiler takes seconds, and until then nothing is being compiled.
             if not hasattr(compiler := sys.modules.get("torch._dynamo"), "disable"):
                 return function(*args, **kwargs)
+            vars(compiler)["graph_break"](msg=_ADVICE)  # which fullgraph=True then shows
             disabled = vars(compiler)["disable"](function, reason=_ADVICE)
         return disabled(*args, **kwargs)
 
@@ -107,8 +109,8 @@ def mapped(function: Callable[[Any], Any], value: Any) -> Any:
     return function(value)
 
 
-def answer_in_kind(call: Call, passed: dict[int, Any]) -> Any:
-    """`passed` has each tensor argument, by position, as it was before its conversion."""
+def answer_in_kind(call: Call) -> Any:
+    passed = call.passed
     classes = frozenset(map(type, flattened((*passed.values(), call.out))))
     host, call.has_own_tensors, has_arrays = _survey(classes)
     if host:

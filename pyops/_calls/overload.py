@@ -56,7 +56,9 @@ class Overload:
     has_entry: bool = False  # in derivatives.yaml
     saves_results: bool = False  # whether its gradient may read them
     per_row: tuple[int, ...] = ()  # the positions of the arguments that have one value a row
-    core: str | None = None  # a native kernel's gufunc signature
+    core: tuple[tuple[str | int, ...], ...] = ()  # the gufunc dimensions of each tensor and output
+    label: str = ""  # what follows the dot in its schema's name
+    returns_others: bool = False  # than plain tensors
 
     def in_place(self, *values: Any) -> Tensor:
         position = self.receiver or 0

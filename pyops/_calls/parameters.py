@@ -16,7 +16,7 @@ from pyops._layout import layout, memory_format
 from pyops._tensor import Tensor
 
 NUMBERS = (float, int, complex)
-OPERANDS = (Tensor, *NUMBERS)
+_NUMPY_TYPES = {dtype.type for dtype in _numpy.FROM_NUMPY}
 _ARRAYS = (Tensor, np.ndarray)
 _FROM_NUMPY = (np.ndarray, np.number, np.bool_)
 
@@ -71,17 +71,28 @@ def _real(value: Any) -> Any:
 
 
 def _tensor(value: Any) -> Any:
-    if isinstance(value, _FROM_NUMPY):
-        return _numpy.from_array(np.asanyarray(value))
-    return value if isinstance(value, Tensor) or is_guest(value) else MISSING
+    if is_guest(value) or isinstance(value, Tensor):
+        return value
+    return _numpy.from_array(np.asanyarray(value)) if isinstance(value, _FROM_NUMPY) else MISSING
+
+
+def _is_pytorchs(value: Any, name: str) -> bool:
+    return (type(value).__module__, type(value).__name__) == ("torch", name)
 
 
 def _scalar_type(value: Any) -> Any:
+    if isinstance(value, np.dtype) or (isinstance(value, type) and value in _NUMPY_TYPES):
+        return _numpy.FROM_NUMPY.get(np.dtype(value), MISSING)
     if isinstance(value, type):
         return _dtype.BY_PYTHON_TYPE.get(value, MISSING)
-    if type(value).__module__ == "torch" and type(value).__name__ == "dtype":
+    if _is_pytorchs(value, "dtype"):
         return _dtype.BY_NAME.get(str(value).removeprefix("torch."), MISSING)
     return value if isinstance(value, _dtype.dtype) else MISSING
+
+
+def _device(value: Any) -> Any:
+    is_device = isinstance(value, str | device) or _is_pytorchs(value, "device")
+    return device(str(value)) if is_device else MISSING
 
 
 def _instance_of(cls: type) -> Callable[[Any], Any]:
@@ -96,7 +107,7 @@ _CONVERTERS: dict[str, Callable[[Any], Any]] = {
     "bool": lambda value: bool(value) if isinstance(value, bool | np.bool_) else MISSING,
     "str": _instance_of(str),
     "ScalarType": _scalar_type,
-    "Device": lambda value: device(value) if isinstance(value, str | device) else MISSING,
+    "Device": _device,
     "Layout": _instance_of(layout),
     "MemoryFormat": _instance_of(memory_format),
     "Generator": _instance_of(Generator),

@@ -43,13 +43,18 @@ from pyops._calls.overload import Overload as _Overload
 from pyops._calls.parameters import (
     MISSING as _MISSING,
     NUMBERS as _NUMBERS,
-    OPERANDS as _OPERANDS,
     Parameter as _Parameter,
     is_int_tuple as _is_int_tuple,
 )
 from pyops._calls.publishing import bring_into_scope as _bring_into_scope
 from pyops._errors import NAMED_ERRORS as _NAMED_ERRORS, name_error as _name_error
-from pyops._gate import edges as _edges, record as _record, view as _view
+from pyops._gate import (
+    edges as _edges,
+    is_operand as _is_operand,
+    is_tensor as _is_tensor,
+    record as _record,
+    view as _view,
+)
 from pyops._tensor import Tensor as _Tensor
 from pyops.autograd._multiple_outputs import record_outputs as _record_outputs
 from pyops.autograd._operator_nodes import (
@@ -65,7 +70,6 @@ __all__ = [
     "_MISSING",
     "_NAMED_ERRORS",
     "_NUMBERS",
-    "_OPERANDS",
     "_Dispatcher",
     "_FormulaNode",
     "_FusedNode",
@@ -89,7 +93,9 @@ __all__ = [
     "_in_precision",
     "_int",
     "_is_int_tuple",
+    "_is_operand",
     "_is_scalar",
+    "_is_tensor",
     "_isinstance",
     "_kernel_finder",
     "_len",

@@ -12,8 +12,8 @@ def fuse(function: _Function) -> _Function:
     """Compiles a function of pointwise operators and row reductions to one kernel, and its
     gradient to another.
 
-    The function takes tensors (pyops's, NumPy's or PyTorch's) and plain values, and returns
-    tensors. The kernels are cached on disk, and serve every size and every value of a number.
+    Its tensors may be pyops's, NumPy's or PyTorch's. The kernels are cached on disk, and serve
+    every size and every value of a number.
     What cannot be fused raises `RuntimeError`, with the operator's name.
     """
     from pyops._fusion import fused  # which `import pyops` need not pay for

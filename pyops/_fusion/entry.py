@@ -1,22 +1,23 @@
 """Writes a trace as an entry of native_functions.yaml.
 
-The text holds no size, and only those numbers that stand in the function's source. So a trace with
-other sizes or numbers gives the same text, and needs no new kernel.
+The text holds no size, and next to no number. So a trace with other sizes or numbers gives the same
+text, and needs no new kernel.
 """
 
 from __future__ import annotations
 
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from pyops import _dtype
 from pyops._fusion.layout import Input, Layout, Use, lay_out, seen_by
-from pyops._fusion.values import Value
+from pyops._fusion.values import Exponent, Value
 
 # What the runtime's limits on a kernel and its backward kernel leave for the entry's arguments.
 _FORWARD_SLOTS, _BACKWARD_SLOTS = 24, 28
 _OTHER_ARGUMENTS = 3  # dim, keepdim and dtype
+_SIMPLE_POWERS = (2, 3, 0.5, -0.5, -1, -2)  # which, as literals, cost far less than `pow`
 
 
 @dataclass(frozen=True)
@@ -28,36 +29,63 @@ class Entry:
 
 
 def _precision(uses: Sequence[Use]) -> _dtype.dtype:
-    """The widest inexact dtype. As in promotion, a 0-dim tensor widens no other."""
-    examples = [value.example for value, _ in uses]
-    inexact = [t for t in examples if t.dtype._kind >= _dtype.FLOATING]
+    """The widest inexact dtype. As in promotion, a 0-dim input widens no other."""
+    values = [value for value, _ in uses]
+    inexact = [value for value in values if value.example.dtype._kind >= _dtype.FLOATING]
     if not inexact:
-        inputs = (value.example.dtype for value, _ in uses if value.argument is not None)
+        inputs = (value.example.dtype for value in values if value.position is not None)
         return max(inputs, key=lambda dtype: (dtype._kind, dtype.itemsize))
-    deciding = [t.dtype for t in inexact if t.ndim] or [t.dtype for t in inexact]
-    widest = max(deciding, key=lambda dtype: dtype.to_real().itemsize)
-    return widest._complex if any(t.dtype.is_complex for t in inexact) else widest
+    deciding = [value for value in inexact if value.example.ndim or value.position is None]
+    dtypes = [value.example.dtype for value in deciding or inexact]
+    widest = max(dtypes, key=lambda dtype: dtype.to_real().itemsize)
+    return widest._complex if any(value.example.dtype.is_complex for value in inexact) else widest
+
+
+def _can_pass(value: Any) -> bool:
+    return isinstance(value, float) or (type(value) is int and abs(value) < 1 << 63)
+
+
+def _literal(value: Any) -> str:
+    if isinstance(value, complex):
+        return f"({value.real!r} + {value.imag!r} * 1j)"
+    return repr(float(value) if isinstance(value, float) else value)
 
 
 class _Numbers:
-    """Decides which numbers are literals, and which are arguments of the kernel."""
+    """Makes numbers arguments of the kernel, as far as it has room, so that it serves any others.
 
-    def __init__(self, literals: Container[int], room: int) -> None:
-        self._literals, self._room = literals, room
-        self.passed: dict[int, tuple[str, int | float]] = {}  # by identity
+    `given` are the function's own number arguments, which are the likeliest to change.
+    """
 
-    def text(self, value: Any) -> str:
-        can_pass = isinstance(value, float) or (
-            isinstance(value, int) and not isinstance(value, bool) and abs(value) < 1 << 63
-        )
-        if can_pass and id(value) not in self._literals:
-            if id(value) not in self.passed and len(self.passed) < self._room:
-                self.passed[id(value)] = f"c{len(self.passed)}", value
-            if id(value) in self.passed:
-                return self.passed[id(value)][0]
-        if isinstance(value, complex):
-            return f"({value.real!r} + {value.imag!r} * 1j)"
-        return repr(value)
+    def __init__(self, uses: Sequence[Use], room: int, given: Sequence[Any]) -> None:
+        self._given, self.passed = given, dict[str, Any]()
+        operands = (self._plain(operand) for value, _ in uses for operand in value.operands)
+        numbers = list(filter(_can_pass, operands))
+        self._shared: dict[str, str] | None = None
+        if len(numbers) > room:
+            # Equal numbers must then share, although chance can make them equal.
+            ranked = sorted(numbers, key=lambda number: number not in given)
+            distinct = list({_literal(number): number for number in ranked}.items())
+            self._shared = {text: self._pass(number) for text, number in distinct[: max(room, 0)]}
+
+    def _plain(self, operand: Any) -> Any:
+        if not isinstance(operand, Exponent):
+            return operand
+        number = operand.number
+        return operand if number in _SIMPLE_POWERS and number not in self._given else number
+
+    def _pass(self, number: Any) -> str:
+        name = f"c{len(self.passed)}"
+        kind = float if isinstance(number, float) else int
+        self.passed[f"{kind.__name__} {name}"] = kind(number)
+        return name
+
+    def text(self, operand: Any) -> str:
+        if isinstance(operand := self._plain(operand), Exponent):
+            return _literal(operand.number)
+        if self._shared is None and _can_pass(operand):
+            return self._pass(operand)
+        return (self._shared or {}).get(_literal(operand), _literal(operand))
 
 
 def _formula(
@@ -73,7 +101,9 @@ def _formula(
         text = inputs.get(use) or use[0].template.format(*operands)
         names[use] = f"v{len(names)}"
         lines.append(f"{names[use]} = {text}")
-    return [*lines, ", ".join(names[value, value.dropped] for value in outputs)]
+    # Storing a result rounds it anyway.
+    stored = (value.operands[0] if value.rounds else value for value in outputs)
+    return [*lines, ", ".join(names[value, value.dropped] for value in stored)]
 
 
 def _tensor_keys(layout: Layout, names: dict[Use, str], precision: _dtype.dtype) -> list[str]:
@@ -87,22 +117,18 @@ def _tensor_keys(layout: Layout, names: dict[Use, str], precision: _dtype.dtype)
     return ["arg_dtypes:"] * bool(own) + own + [f"per_row: {', '.join(per_row)}"] * bool(per_row)
 
 
-def write_entry(
-    name: str, outputs: Sequence[Value], requires_grad: Sequence[bool], literals: Container[int]
-) -> Entry:
+def write_entry(name: str, outputs: Sequence[Value], given: Sequence[Any]) -> Entry:
     layout = lay_out(outputs)
     precision = _precision(layout.uses)
     names = {use: f"x{index}" for index, use in enumerate(layout.inputs)}
-    attached = {use for use, each in layout.inputs.items() if requires_grad[each.position]}
-    slots = min(_FORWARD_SLOTS, _BACKWARD_SLOTS - len(outputs) - 2 * len(attached))
-    numbers = _Numbers(literals, slots - 2 * len(outputs) - len(names) - _OTHER_ARGUMENTS)
-    reads = {use: name if use in attached else f"detach({name})" for use, name in names.items()}
+    gradients = sum(value.requires_grad for value, _ in names)
+    slots = min(_FORWARD_SLOTS, _BACKWARD_SLOTS - len(outputs) - 2 * gradients)
+    room = slots - 2 * len(outputs) - len(names) - _OTHER_ARGUMENTS
+    numbers = _Numbers(layout.uses, room, given)
+    reads = {use: x if use[0].requires_grad else f"detach({x})" for use, x in names.items()}
     formula = _formula(layout, outputs, reads, numbers)
 
-    others: dict[str, Any] = {}
-    for parameter, number in numbers.passed.values():
-        kind = float if isinstance(number, float) else int
-        others[f"{kind.__name__} {parameter}"] = kind(number)
+    others = dict(numbers.passed)
     if layout.row:
         others["int[1] dim"] = layout.row.dims
         others["bool keepdim"] = all(value.example.ndim == layout.ndim for value in outputs)
@@ -111,6 +137,7 @@ def write_entry(
     lines = [
         f"- func: {name}({parameters}) -> ({', '.join(['Tensor'] * len(outputs))})",
         "variants: function",
+        "split_backward: false",
         f"dtypes: {precision._name}",
         f"result_dtype: {', '.join(value.example.dtype._name for value in outputs)}",
         *_tensor_keys(layout, names, precision),

@@ -1,55 +1,49 @@
-"""A fused function: it is traced for each new set of shapes and values, which is quick, and
-compiled for each new formula, which is rare."""
+"""A fused function. Its Python runs on every call, with stand-ins for the tensors, so nothing that
+it reads can go stale. The steps that it took then choose the kernel."""
 
 from __future__ import annotations
 
 import functools
+import operator
 import re
-from collections.abc import Callable, Hashable, Sequence
+import sys
+import threading
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 import pyops
-from pyops import _dtype, _errors, _numpy
-from pyops._calls.guests import flattened, is_guest, mapped, opaque_to_compilers
+from pyops._calls.guests import flattened, is_guest, opaque_to_compilers
 from pyops._fusion.entry import Entry, write_entry
-from pyops._fusion.surroundings import Surroundings
-from pyops._fusion.traced import Traced
-from pyops._fusion.values import Unfusable, Value, passed
+from pyops._fusion.trace import Trace
+from pyops._fusion.traced import LOWEST_KIND, Traced, kind_of
+from pyops._fusion.values import Unfusable, Value
 from pyops._packs import cache
 from pyops._tensor import Tensor
 
-_KEPT_TRACES = 256
+_KEPT_STEPS = 20_000
 
 
-def _is_tensor(value: object) -> bool:
-    return isinstance(value, Tensor | np.ndarray) or is_guest(value)
+class _Thread(threading.local):
+    is_tracing = False
 
 
-def _describe(value: Any) -> tuple[Any, ...]:
-    """All that a trace can learn about an argument."""
-    if isinstance(value, Tensor):
-        return value.dtype, value._sizes, value._history is not None
-    if isinstance(value, float):
-        return value.hex(), None  # which tells -0.0 from 0.0, and makes NaN equal to itself
-    if _is_tensor(value):
-        return type(value), value.dtype, value.shape, getattr(value, "requires_grad", False)
-    if isinstance(value, int | complex | str | np.number | np.bool_ | _dtype.dtype | None):
-        return type(value), repr(value)
-    if isinstance(value, tuple | list) and not any(map(_is_tensor, flattened(value))):
-        return type(value), *map(_describe, value)
-    raise TypeError(
-        "a fused function takes tensors, numbers, strings, None, dtypes and lists of plain values, "
-        f"not a {_errors.type_name(value)}" + " of tensors" * isinstance(value, tuple | list)
-    )
+_thread = _Thread()
 
 
-def _example(tensor: Any) -> Tensor:
-    if isinstance(tensor, np.ndarray):
-        return _numpy.from_array(tensor)._meta()
-    return pyops.empty(tuple(tensor.shape), dtype=tensor.dtype, device="meta")
+def _each(function: Callable[[Any], Any], value: Any) -> Any:
+    """Applies a function within tuples, lists and dicts. One that it leaves alone is not copied."""
+    cls = type(value)
+    if cls is dict:
+        items = _each(function, old := list(value.values()))
+        return value if items is old else dict(zip(value, items, strict=True))
+    if cls is not list and cls is not tuple and not hasattr(cls, "_make"):
+        return function(value)
+    items = [_each(function, item) for item in value]
+    unchanged = all(map(operator.is_, items, value))
+    return value if unchanged else getattr(cls, "_make", cls)(items)
 
 
 @functools.lru_cache(maxsize=1024)
@@ -68,104 +62,108 @@ def _compiled(name: str, text: str) -> Callable[..., Any]:
 class _Plan:
     function: Callable[..., Any]
     entry: Entry
-    structure: Any  # what the traced function returned, with a shape to give each result, or None
+    reshapes: Sequence[tuple[int, ...] | None] = ()  # for each result, if the kernel's will not do
 
-    def arguments(self, values: Sequence[Any]) -> list[Any]:
-        return [
-            values[t.position] if t.reshape is None else values[t.position].reshape(t.reshape)
+    def run(self, tensors: Sequence[Any]) -> list[Any]:
+        arguments = [
+            tensors[t.position] if t.reshape is None else tensors[t.position].reshape(t.reshape)
             for t in self.entry.tensors
         ]
-
-    def run(self, values: Sequence[Any]) -> Any:
-        results = self.function(*self.arguments(values), *self.entry.others)
-        if self.structure is None:
-            return results
-        each = flattened([results])
-        return mapped(
-            lambda shape: next(each) if shape is None else next(each).reshape(shape.sizes),
-            self.structure,
-        )
+        results = list(flattened([self.function(*arguments, *self.entry.others)]))
+        for index, shape in enumerate(self.reshapes):
+            if shape is not None:
+                results[index] = results[index].reshape(shape)
+        return results
 
 
-@dataclass(frozen=True)
-class _Reshape:
-    sizes: tuple[int, ...]
-
-
-def _reshape(result: Tensor, expected: Tensor) -> _Reshape | None:
-    if result._sizes == expected._sizes:
-        return None
-    if [n for n in result._sizes if n != 1] != [n for n in expected._sizes if n != 1]:
+def _reshape(result: Tensor, expected: Value) -> tuple[int, ...] | None:
+    sizes = expected.example._sizes
+    if [n for n in result._sizes if n != 1] != [n for n in sizes if n != 1]:
         raise Unfusable(
-            f"one result has shape {list(expected._sizes)}, but in a kernel with the others it "
-            f"would have {list(result._sizes)}; compute it outside the function"
+            f"one result has shape {list(sizes)}, but in a kernel with the others it would have "
+            f"{list(result._sizes)}; compute it outside the function"
         )
-    return _Reshape(expected._sizes)
+    return None if result._sizes == sizes else sizes
 
 
-def _trace(
-    function: Callable[..., Any],
-    surroundings: Surroundings,
-    values: Sequence[Any],
-    keywords: Sequence[str],
-) -> _Plan:
-    trace = object()
-    examples = [_example(value) if _is_tensor(value) else None for value in values]
-    stand_ins = [
-        passed(value) if example is None else Traced(Value(example, position), trace, shared=True)
-        for position, (value, example) in enumerate(zip(values, examples, strict=True))
-    ]
-    count = len(values) - len(keywords)
-    returned = function(*stand_ins[:count], **dict(zip(keywords, stand_ins[count:], strict=True)))
-    outputs: list[Value] = []
-
-    def gather(result: object) -> None:
-        if not isinstance(result, Traced) or result._trace is not trace:
-            raise Unfusable(
-                "it must return tensors that are computed from its arguments, not a "
-                + ("tensor from elsewhere" if _is_tensor(result) else _errors.type_name(result))
-            )
-        outputs.append(result._value)
-
-    mapped(gather, returned)
-    if not outputs:
-        raise Unfusable("it returns no tensor")
-    name = "fused_" + re.sub(r"\W", "", _name_of(function), flags=re.ASCII).strip("_")
-    requires_grad = [getattr(value, "requires_grad", False) for value in values]
-    entry = write_entry(name.rstrip("_"), outputs, requires_grad, surroundings.literals)
-    plan = _Plan(_compiled(entry.name, entry.text), entry, None)
-    shapes = map(_reshape, flattened([plan.run(examples)]), (value.example for value in outputs))
-    return _Plan(plan.function, entry, mapped(lambda _: next(shapes), returned))
+def _plan(name: str, outputs: Sequence[Value], numbers: Sequence[Any]) -> _Plan:
+    identifier = "fused_" + re.sub(r"\W", "", name, flags=re.ASCII).strip("_")
+    entry = write_entry(identifier.rstrip("_"), outputs, numbers)
+    function = _compiled(entry.name, entry.text)
+    examples: Any = {each.position: each.example for each in entry.tensors}
+    return _Plan(function, entry, [*map(_reshape, _Plan(function, entry).run(examples), outputs)])
 
 
-def _name_of(function: Callable[..., Any]) -> str:
-    return getattr(function, "__name__", "function")
+def _call(
+    function: Callable[..., Any], name: str, memo: dict[Any, Any], args: Any, kwargs: Any
+) -> Any:
+    trace, numbers, outputs = Trace(memo, LOWEST_KIND), [], {}
+
+    def stand_in(value: Any) -> Any:
+        if type(value) in (int, float):
+            numbers.append(value)
+        # Work on a 0-dim tensor is done once, at once, and in its own precision.
+        elif (isinstance(value, Tensor | np.ndarray) or is_guest(value)) and value.ndim:
+            kind = kind_of(value)
+            return kind(trace.input(value, kind), trace, shared=True)
+        return value
+
+    def gather(result: Any) -> Any:
+        if isinstance(result, Traced) and result._trace is not trace:
+            raise Unfusable("it returns a tensor that was kept from another call")
+        if isinstance(result, Traced) and result._value.position is None:
+            outputs[id(result)] = result._value
+        return result
+
+    try:
+        returned = function(*_each(stand_in, args), **_each(stand_in, kwargs) if kwargs else {})
+    finally:
+        trace.is_open = False
+    _each(gather, returned)
+    trace.require_unchanged()
+    results = {}
+    if values := tuple(outputs.values()):
+        requires_grad = any(value.requires_grad for value in values)
+        if requires_grad and not trace.kind._grad_enabled():
+            raise Unfusable("it turns recording on; call it with recording on instead")
+        if (plan := memo.get(values)) is None:
+            plan = memo[values] = _plan(name, values, numbers)
+        for key, value, tensor in zip(outputs, values, plan.run(trace.tensors), strict=True):
+            results[key] = tensor.detach() if requires_grad > value.requires_grad else tensor
+
+    def real(result: Any) -> Any:
+        if not isinstance(result, Traced):
+            return result
+        position = result._value.position
+        return results[id(result)] if position is None else trace.tensors[position]
+
+    return _each(real, returned)
 
 
 def wrap(function: Callable[..., Any]) -> Callable[..., Any]:
-    plans: dict[Hashable, _Plan] = {}
-    surroundings: Surroundings | None = None
+    name = getattr(function, "__name__", type(function).__name__)
+    memo: dict[Any, Any] = {}
 
-    @functools.wraps(function)
     @opaque_to_compilers
-    def fused(*args: Any, **kwargs: Any) -> Any:
-        nonlocal surroundings
-        values = (*args, *kwargs.values())
-        if Traced in map(type, values):  # it is part of another fused function
+    def run(*args: Any, **kwargs: Any) -> Any:
+        if _thread.is_tracing:  # it is part of another fused function
             return function(*args, **kwargs)
-        if surroundings is None or surroundings.changed():
-            plans.clear()
-            surroundings = Surroundings(function)
-        key = (pyops.get_default_dtype(), *kwargs, *map(_describe, values))
-        if (plan := plans.get(key)) is None:
-            try:
-                plan = _trace(function, surroundings, values, [*kwargs])
-            except Unfusable as error:
-                problem = RuntimeError(f"fuse({_name_of(function)}): {error}")
-                raise problem.with_traceback(error.__traceback__) from None
-            if len(plans) >= _KEPT_TRACES:
-                plans.clear()
-            plans[key] = plan
-        return plan.run(values)
+        if len(memo) > _KEPT_STEPS:
+            memo.clear()
+        _thread.is_tracing = True
+        try:
+            return _call(function, name, memo, args, kwargs)
+        except Unfusable as error:
+            problem = RuntimeError(f"fuse({name}): {error}")
+            raise problem.with_traceback(error.__traceback__) from None
+        finally:
+            _thread.is_tracing = False
+
+    @functools.wraps(function, updated=())
+    def fused(*args: Any, **kwargs: Any) -> Any:
+        compiler = sys.modules.get("torch.compiler")
+        if compiler is not None and compiler.is_compiling():  # which fuses for itself
+            return function(*args, **kwargs)
+        return run(*args, **kwargs)
 
     return fused

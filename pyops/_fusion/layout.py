@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from pyops import _geometry
 from pyops._fusion.values import Row, Unfusable, Value
+from pyops._tensor import Tensor
 
 # A value, and whether it is seen without the row's dimensions.
 Use = tuple[Value, bool]
@@ -15,7 +16,8 @@ Use = tuple[Value, bool]
 
 @dataclass(frozen=True)
 class Input:
-    position: int  # among the function's arguments
+    position: int
+    example: Tensor
     per_row: bool
     reshape: tuple[int, ...] | None  # how the kernel must be given it, if not as it is
 
@@ -82,7 +84,7 @@ def _per_row_shape(use: Use, row: Row, ndim: int) -> tuple[int, ...] | None:
 
 def lay_out(outputs: Sequence[Value]) -> Layout:
     uses = _uses(outputs)
-    positions = {use: use[0].argument for use in uses if use[0].argument is not None}
+    positions = {use: use[0].position for use in uses if use[0].position is not None}
     try:
         shape = _geometry.broadcast(*(v.example._sizes for v, dropped in positions if not dropped))
     except RuntimeError as error:
@@ -95,7 +97,7 @@ def lay_out(outputs: Sequence[Value]) -> Layout:
         sizes = whole[0][0].example._sizes  # only these tensors tell a kernel where the row is
         reshapes[whole[0]] = (1,) * (len(shape) - len(sizes)) + sizes
     inputs = {
-        use: Input(position, per_row[use] is not None, reshapes.get(use))
+        use: Input(position, use[0].example, per_row[use] is not None, reshapes.get(use))
         for use, position in positions.items()
     }
     return Layout(uses, inputs, len(shape), row)

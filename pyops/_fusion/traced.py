@@ -1,63 +1,109 @@
-"""The stand-in for a tensor while a function is traced, and what operators do with it."""
+"""The stand-ins for tensors in a fused function. Each answers as its library's tensor would, or
+raises, so that the function takes the branch that it would take unfused."""
 
 from __future__ import annotations
 
-import importlib
-import keyword
-from collections.abc import Callable
-from typing import Any, NoReturn
+import sys
+from functools import cache
+from operator import attrgetter
+from typing import Any, ClassVar, NoReturn
+
+import numpy as np
 
 import pyops
-from pyops import _dtype, _geometry
+from pyops import _device, _gate, _numpy
 from pyops._calls.dispatcher import Dispatcher
-from pyops._calls.guests import Call, flattened, is_guest, mapped
-from pyops._calls.overload import Overload
-from pyops._fusion.values import Row, Unfusable, Value, passed
+from pyops._calls.parameters import MISSING
+from pyops._fusion.trace import Trace
+from pyops._fusion.values import Unfusable, Value
 from pyops._tensor import Tensor
 
-_BUILTIN = importlib.import_module("pyops._generated.operators")._operators
-_METADATA = frozenset(
-    {"shape", "size", "ndim", "dim", "ndimension", "numel", "nelement", "dtype", "device",
-     "is_floating_point", "is_complex", "is_contiguous"}
-)  # fmt: skip
-_FILLS: dict[str, Any] = {"zeros_like": 0, "ones_like": 1, "full_like": None}
-_NUMPY_NAMES = {"power": "pow", "rint": "round", "conjugate": "conj_physical"}
-_KINDS = {"scan": "a scan", "view": "a view", "native": "written in C"}
+_METADATA = ("shape", "size", "ndim", "dim", "ndimension", "numel", "nelement", "itemsize",
+             "element_size", "is_floating_point", "is_complex")  # fmt: skip
+_UFUNCS = {"power": "pow", "rint": "round", "conjugate": "conj_physical"}
+# Other NumPy functions differ from their namesakes in their arguments or their defaults.
+_ARRAY_FUNCTIONS = {"max": "amax", "min": "amin"} | {
+    name: name for name in ("where", "clip", "sum", "mean", "prod", "amax", "amin", "any", "all",
+                            "zeros_like", "ones_like", "full_like")
+}  # fmt: skip
+
+
+class _NoAttribute(Unfusable, AttributeError):
+    pass
 
 
 def _needs_elements(what: str) -> NoReturn:
-    raise Unfusable(
-        f"{what} needs a tensor's elements, which a trace lacks; choose with `where` instead"
+    raise Unfusable(f"{what} needs a tensor's elements, which are not computed yet")
+
+
+def _no_counterpart(name: str) -> str:
+    is_reduction = name in ("max", "min")
+    return (
+        f"`{name}` cannot be fused: pyops has no such operator" + f"; use `a{name}`" * is_reduction
     )
 
 
+def _namesake(name: str) -> Any:
+    if hasattr(function := getattr(pyops, name, None), "_dispatcher"):
+        return function
+    if dispatcher := getattr(getattr(Tensor, name, None), "_dispatcher", None):
+        return _method(dispatcher)
+    raise Unfusable(_no_counterpart(name))
+
+
 class Traced:
-    """It has the operator methods of Tensor, and its shape and dtype."""
+    """It has the operator methods of Tensor."""
 
-    requires_grad = False
+    _rank: ClassVar[int] = 1  # where kinds meet, the results have that of the highest
+    _library_class: ClassVar[type] = Tensor
+    _library_dtypes: ClassVar[dict[Any, Any]] = {}
+    _grad_enabled = staticmethod(_gate.grad_enabled)
 
-    def __init__(self, value: Value, trace: object, shared: bool = False) -> None:
+    def __init__(self, value: Value, trace: Trace, shared: bool = False) -> None:
         self._value, self._trace = value, trace
-        self._shared = shared  # with an argument or another tensor, which a write would change
+        self._shared = shared  # with an input or another tensor, which a write would change
 
-    def __getattr__(self, name: str) -> Any:
-        if name in _METADATA:
-            found = getattr(self._value.example, name)
-            if callable(found):
-                return lambda *args, **kwargs: passed(found(*args, **kwargs))
-            return passed(found)
-        if name.startswith("_") or not hasattr(Tensor, name):
-            raise AttributeError(f"a tensor has no attribute {name!r}")
-        raise Unfusable(f"`{name}` needs a real tensor")
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """For `isinstance`. Bindings and C test the real type."""
+        return self._library_class
+
+    @property
+    def dtype(self) -> Any:
+        ours = self._value.example.dtype
+        return ours if self._trace.in_composite else self._library_dtypes.get(ours, ours)
+
+    @property
+    def device(self) -> Any:
+        return _device.CPU if self._trace.in_composite else self._trace.tensors[0].device
+
+    @property
+    def requires_grad(self) -> bool:
+        return self._value.requires_grad
+
+    def is_contiguous(self, *args: Any, **kwargs: Any) -> bool:
+        if not self._trace.in_composite:
+            raise Unfusable("`is_contiguous` has no answer, as the tensor is never in memory")
+        return True
+
+    def __getattr__(self, name: str) -> NoReturn:
+        if name.startswith("_") or not hasattr(self._library_class, name):
+            raise AttributeError(f"{self._library_class.__name__!r} has no attribute {name!r}")
+        is_ours = hasattr(Tensor, name)
+        raise _NoAttribute(f"`{name}` needs a real tensor" if is_ours else _no_counterpart(name))
 
     def __repr__(self) -> str:
-        return f"<traced {self._value.example.dtype._name} tensor of shape {list(self.shape)}>"
+        example = self._value.example
+        return f"<traced {example.dtype._name} tensor of shape {list(example._sizes)}>"
+
+    def __format__(self, specification: str) -> str:
+        return repr(self)
 
     def __len__(self) -> int:
         return len(self._value.example)
 
     def __bool__(self) -> NoReturn:
-        _needs_elements("a Python condition")
+        _needs_elements("a Python condition, unlike `where`,")
 
     def __float__(self) -> NoReturn:
         _needs_elements("converting to a Python number")
@@ -65,189 +111,111 @@ class Traced:
     __int__ = __complex__ = __float__
 
     def __array__(self, *args: Any, **kwargs: Any) -> NoReturn:
-        raise Unfusable("of NumPy's functions, only ufuncs can be fused")
+        _needs_elements("converting to an array")
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
         name = ufunc.__name__ if method == "__call__" else f"{ufunc.__name__}.{method}"
-        return _namesake("numpy", _NUMPY_NAMES.get(name, name))(*inputs, **options)
+        return _namesake(_UFUNCS.get(name, name))(*inputs, **options)
+
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        if (name := _ARRAY_FUNCTIONS.get(function.__name__)) is None:
+            raise Unfusable(f"NumPy's `{function.__name__}` cannot be fused")
+        return _namesake(name)(*args, **kwargs)
 
     @classmethod
     def __torch_function__(
         cls, function: Any, types: Any, args: tuple[Any, ...] = (), kwargs: Any = None
     ) -> Any:
-        name = function.__name__
-        # torch.nn.functional passes every option on, even those that were left out.
-        given = {
-            key: value
-            for key, value in (kwargs or {}).items()
-            if not key.startswith("_") and (key, value is False) != ("inplace", True)
-        }
-        return _namesake("torch", name)(*args, **given)
+        name = (function.__self__ if function.__name__ == "__get__" else function).__name__
+        if hasattr(Tensor, name) and not hasattr(getattr(Tensor, name), "_dispatcher"):
+            raise _NoAttribute(f"`{name}` needs a real tensor")
+        # torch.nn.functional passes on every option, its private ones too.
+        given = {key: value for key, value in (kwargs or {}).items() if not key.startswith("_")}
+        return _namesake(name + "_" * given.pop("inplace", False))(*args, **given)
 
     __hash__ = object.__hash__
 
 
-def _namesake(library: str, name: str) -> Any:
-    if not hasattr(function := getattr(pyops, name, None), "_dispatcher"):
-        raise Unfusable(f"{library}'s `{name}` has no counterpart in pyops")
-    return function
+class _TracedArray(Traced):
+    _rank, _library_class = 0, np.ndarray
+    _grad_enabled = staticmethod(lambda: True)
+    _library_dtypes = _numpy.TO_NUMPY
+
+    @property
+    def size(self) -> int:
+        return self._value.example._numel
+
+    def astype(self, dtype: Any) -> Any:
+        return _namesake("to")(self, np.dtype(dtype), copy=True)
+
+    def max(self, *args: Any, **kwargs: Any) -> Any:
+        return _namesake("amax")(self, *args, **kwargs)
+
+    def min(self, *args: Any, **kwargs: Any) -> Any:
+        return _namesake("amin")(self, *args, **kwargs)
+
+
+@cache
+def _traced_torch_tensor() -> type[Traced]:
+    """A real subclass, because PyTorch's C++ believes whatever `__class__` says."""
+    from pyops.interop._torch_memory import TO_TORCH
+
+    torch: Any = sys.modules["torch"]
+    nothing = torch.empty(0, device="meta")
+
+    class TracedTensor(Traced, torch.Tensor):  # type: ignore[misc]
+        _rank, _library_class, is_cuda = 2, torch.Tensor, False
+        _grad_enabled = staticmethod(torch.is_grad_enabled)
+        _library_dtypes = TO_TORCH
+
+        def __new__(cls, *args: Any, **kwargs: Any) -> Any:
+            return torch.Tensor._make_subclass(cls, nothing)
+
+    return TracedTensor
+
+
+def kind_of(tensor: object) -> type[Traced]:
+    if isinstance(tensor, Tensor):
+        return Traced
+    return _TracedArray if isinstance(tensor, np.ndarray | np.generic) else _traced_torch_tensor()
+
+
+LOWEST_KIND = _TracedArray
 
 
 def _method(dispatcher: Dispatcher) -> Any:
-    def method(self: Traced, *args: Any, **kwargs: Any) -> Any:
-        if dispatcher.form == "reflected":
-            return dispatcher.operate(args[0], self)
-        if args and dispatcher.form in ("operator", "augmented"):
-            return dispatcher.operate(self, args[0])
+    def call(self: Any, *args: Any, **kwargs: Any) -> Any:
         return dispatcher.call((self, *args), kwargs)
 
-    return property(method) if dispatcher.form == "property" else method
+    def operate(self: Any, other: Any) -> Any:
+        operands = (other, self) if dispatcher.form == "reflected" else (self, other)
+        is_traced = isinstance(other, Traced) and other._trace is getattr(self, "_trace", None)
+        is_plain = is_traced or (type(other) in (int, float) and other)  # unlike -0.0 and 0.0
+        is_known = is_plain and isinstance(self, Traced) and self._trace.is_open
+        if dispatcher.form == "augmented" or not is_known:
+            return dispatcher.operate(*operands)
+        # Most steps are such as this, and the dispatcher costs more than all the rest.
+        trace, known = self._trace, other._value if is_traced else other
+        key = (dispatcher, self._value, type(known), known, trace.kind._grad_enabled())
+        if (value := trace.memo.get(key)) is not None:
+            return trace.kind(value, trace)
+        result = dispatcher.operate(*operands)
+        if isinstance(result, Traced):
+            trace.memo[key] = result._value
+        return result
+
+    if dispatcher.form == "property":
+        return property(call)
+    operands = sum(p.default is MISSING for p in dispatcher.overloads[0].parameters)
+    return operate if dispatcher.form not in ("call", "inplace") and operands == 2 else call
 
 
-for _name, _member in vars(Tensor).items():
-    if _dispatcher := getattr(getattr(_member, "fget", _member), "_dispatcher", None):
-        setattr(Traced, _name, _method(_dispatcher))
+def _add_attributes() -> None:
+    for name in _METADATA:
+        setattr(Traced, name, property(attrgetter(f"_value.example.{name}")))
+    for name, member in vars(Tensor).items():
+        if dispatcher := getattr(getattr(member, "fget", member), "_dispatcher", None):
+            setattr(Traced, name, _method(dispatcher))
 
 
-def _is_builtin(overload: Overload) -> bool:
-    """Whether a formula that calls its name gets this very operator."""
-    binding = getattr(_BUILTIN, overload.name, None)
-    return binding is not None and overload in binding._dispatcher.overloads
-
-
-def _derived(example: Tensor, template: str, *operands: Any) -> Value:
-    values = [operand for operand in operands if isinstance(operand, Value)]
-    dropped = any(value.dropped for value in values)
-    if dropped and any(value.reduced and not value.dropped for value in values):
-        raise Unfusable("it mixes reductions that keep their dimension with ones that drop it")
-    reduced = any(value.reduced for value in values)
-    return Value(example, None, template, operands, reduced, dropped)
-
-
-def _cast(value: Value, dtype: _dtype.dtype) -> Value:
-    """Every float has the kernel's precision, so only a change of kind needs arithmetic."""
-    source, example = value.example.dtype, value.example.to(dtype)
-    if dtype is source or _dtype.FLOATING <= source._kind == dtype._kind:
-        return _derived(example, "{}", value)
-    if dtype is _dtype.bool:
-        return _derived(example, "{} != 0", value)
-    if dtype.is_floating_point and not source.is_complex:
-        return _derived(example, "{} * 1.0", value)
-    if (source, dtype) == (_dtype.bool, _dtype.int64):
-        return _derived(example, "{} * 1", value)
-    raise Unfusable(f"it converts {source._name} to {dtype._name}")
-
-
-def _call_text(overload: Overload, named: dict[str, Any]) -> tuple[str, list[Any]]:
-    given = {
-        p.name + "_" * keyword.iskeyword(p.name): named[p.name]
-        for p in overload.parameters
-        if p.name in named and named[p.name] is not p.default
-    }
-    return f"{overload.name}({', '.join(f'{name}={{}}' for name in given)})", [*given.values()]
-
-
-def _formula_call(
-    overload: Overload, values: list[Any], examples: tuple[Tensor, ...]
-) -> list[Value]:
-    named = {p.name: value for p, value in zip(overload.parameters, values, strict=True)}
-    for parameter in overload.parameters:
-        if parameter.kinds == ("ScalarType",) and (dtype := named.pop(parameter.name)):
-            named = {k: _cast(v, dtype) if isinstance(v, Value) else v for k, v in named.items()}
-    row, lacks_row = None, False
-    if overload.kind != "pointwise":
-        tensors = [value for value in named.values() if isinstance(value, Value)]
-        if any(value.dropped for value in tensors):
-            raise Unfusable("it reduces what is already reduced, and a kernel has one row")
-        shape = _geometry.broadcast(*(value.example._sizes for value in tensors))
-        dims = _geometry.row_dims(named.pop("dim", None), len(shape))
-        named.pop("keepdim", None)
-        row = Row(overload.name, tuple(d - len(shape) for d in dims), tuple(shape[d] for d in dims))
-        # Without its leading dimensions, a tensor still broadcasts as it would with them.
-        lacks_row = list(dims) != list(range(len(dims)))
-    text, operands = _call_text(overload, named)
-    results = []
-    for index, example in enumerate(examples):
-        value = _derived(example, text + f"[{index}]" * (len(examples) > 1), *operands)
-        if row is not None:
-            dropped = lacks_row and example.ndim < len(shape)
-            value = Value(example, None, value.template, value.operands, True, dropped, row)
-        results.append(value)
-    return results
-
-
-def _results(overload: Overload, values: list[Any], examples: tuple[Tensor, ...]) -> list[Value]:
-    if not _is_builtin(overload):
-        raise Unfusable("it belongs to a pack; call it from a formula in that pack's YAML instead")
-    if overload.mutated:
-        raise Unfusable("it changes its arguments")
-    if overload.kind in ("pointwise", "reduction", "rowwise"):
-        return _formula_call(overload, values, examples)
-    if overload.name == "detach":
-        return [_derived(examples[0], "detach({})", values[0])]
-    if overload.name == "_copy":
-        return [_cast(values[0], examples[0].dtype)]
-    if overload.name in _FILLS:
-        fill = values[1] if _FILLS[overload.name] is None else _FILLS[overload.name]
-        exact = pyops.full((), fill, dtype=examples[0].dtype).item()
-        return [_derived(examples[0], "{}", exact, values[0])]
-    raise Unfusable(f"it is {_KINDS.get(overload.kind, 'neither pointwise nor a reduction')}")
-
-
-def _through_body(overload: Overload, values: list[Any], expected: Any) -> Any:
-    """Traces a composite, and makes sure that the stand-ins did not send it another way."""
-    try:
-        result = overload.run(*values)
-        found = [(t.shape, t.dtype) for t in flattened([result])]
-    except (Unfusable, AttributeError, TypeError):
-        found = None
-    if found != [(t.shape, t.dtype) for t in flattened([expected])]:
-        raise Unfusable("it does more than pointwise operators and reductions")
-    return result
-
-
-def _record(call: Call, trace: object) -> Any:
-    overload = call.overload
-    if call.out is not None:
-        raise Unfusable("it writes to `out`")
-    for parameter, given in zip(overload.parameters, call.values, strict=True):
-        for value in flattened([given] * parameter.takes_tensors):
-            is_stale = isinstance(value, Traced) and value._trace is not trace
-            is_real = not isinstance(value, Traced) and (
-                isinstance(value, Tensor) or is_guest(value)
-            )
-            if is_stale or is_real:
-                raise Unfusable(
-                    f"its `{parameter.name}` does not come from the function's arguments; pass "
-                    "that tensor as one"
-                )
-
-    def unwrapped(field: Callable[[Value], Any]) -> Any:
-        return mapped(lambda v: field(v._value) if isinstance(v, Traced) else v, call.values)
-
-    expected = overload.run(*unwrapped(lambda value: value.example))
-    if overload.kind == "composite" and not (overload.has_entry or overload.name in _FILLS):
-        return _through_body(overload, call.values, expected)
-    examples = tuple(flattened([expected]))
-    values = iter(_results(overload, unwrapped(lambda value: value), examples))
-    if overload.is_view:
-        call.values[0]._shared = True
-    return mapped(lambda _: Traced(next(values), trace, overload.is_view), expected)
-
-
-def take(call: Call) -> Any:
-    trace = next(v._trace for v in flattened([*call.values, call.out]) if isinstance(v, Traced))
-    try:
-        result = _record(call, trace)
-        if not call.in_place:
-            return result
-        target = call.values[call.overload.receiver or 0]
-        if target._shared or call.overload.is_view:
-            raise Unfusable("it changes an argument, or a tensor that shares its memory")
-        if result.shape != target.shape or result.dtype._kind > target.dtype._kind:
-            raise Unfusable(f"its result does not fit in {target}")
-        target._value = _cast(result._value, target.dtype)
-        return target
-    except Unfusable as reason:
-        name = call.overload.name + "_" * call.in_place
-        raise Unfusable(f"`{name}` cannot be fused: {reason}") from None
+_add_attributes()

@@ -103,7 +103,7 @@ class FusedNode(FormulaNode):
             return super()._gradients(grads, values, wanted, True)
         gradients = [grads[0]] * len(wanted)
         computed = self._computed
-        if len(computed) > 1 and all([wanted[index] for index in computed]):
+        if len(computed) > 1 and (len(self._kernels) == 1 or all([wanted[i] for i in computed])):
             results = self._kernels[computed](self._common_code, *grads, *values)
             for index, gradient in zip(computed, results, strict=True):
                 gradients[index] = gradient

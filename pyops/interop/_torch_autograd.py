@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple
 
 import torch
@@ -67,9 +68,7 @@ class _Piece:
                 )
 
 
-class PyopsOperator(torch.autograd.Function):  # type: ignore[misc]
-    """PyTorch shows this name in `grad_fn`."""
-
+class _Function(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def forward(ctx: Any, contents: tuple[_Piece, list[Tensor], set[int]], *inputs: Any) -> Any:
         piece, results, taken = contents
@@ -109,6 +108,12 @@ class PyopsOperator(torch.autograd.Function):  # type: ignore[misc]
         return None, *(next(remaining) if node in found else None for node in piece.inputs)
 
 
+@cache
+def _function_named(operator: str) -> Any:
+    """PyTorch shows the class's name in `grad_fn` and in its errors."""
+    return type(operator.title().replace("_", ""), (_Function,), {})
+
+
 def _lend_gradients(
     gradients: list[Tensor], grads: list[Pair], saved: set[int]
 ) -> list[torch.Tensor]:
@@ -141,7 +146,7 @@ def attach(
     piece = _Piece(
         name, [node for _, node in inputs], outputs, saved, [*watches, *_watches(pairs, saved)]
     )
-    lent: Sequence[torch.Tensor] = PyopsOperator.apply(
+    lent: Sequence[torch.Tensor] = _function_named(name).apply(
         (piece, results, taken), *(tensor for tensor, _ in inputs)
     )
     return lent

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -40,7 +41,9 @@ def _as_view(result: Tensor, pairs: list[Pair]) -> torch.Tensor | None:
             continue
         if result is ours:
             return theirs
-        if not _dlpack.runs_backwards(result):
+        # as_strided would share a gradient out among elements that have one address.
+        is_ambiguous = result.requires_grad and ours._overlaps_itself()
+        if not (_dlpack.runs_backwards(result) or is_ambiguous):
             base = theirs if result.requires_grad or not ours.requires_grad else theirs.detach()
             offset = theirs.storage_offset() + result._offset
             return base.as_strided(result._sizes, result._strides, offset)
@@ -74,13 +77,23 @@ def _compute(call: Call, record: bool) -> Any:
     return mapped(theirs, result)
 
 
+def is_recorded(values: Iterable[Any]) -> bool:
+    return bool(torch.is_grad_enabled()) and any(
+        isinstance(value, torch.Tensor) and value.requires_grad for value in flattened(values)
+    )
+
+
+def unrecordable_write(name: str) -> RuntimeError:
+    return RuntimeError(
+        f"{name}(): autograd cannot follow a write to an output argument, and an argument "
+        "requires grad; call it under torch.no_grad()"
+    )
+
+
 def _write(call: Call, targets: list[Any], record: bool) -> Any:
     name = call.overload.name + "_" * call.in_place
     if record:
-        raise RuntimeError(
-            f"{name}(): autograd cannot follow a write to an output argument, and an argument "
-            "requires grad; call it under torch.no_grad()"
-        )
+        raise unrecordable_write(name)
     targets = [target for target in targets if isinstance(target, torch.Tensor)]
     for target in targets:
         if target.is_conj() or target.is_neg():
@@ -109,10 +122,7 @@ def take(call: Call) -> Any:
             f"{overload.name}(): got both a pyops and a PyTorch tensor; pyops.from_dlpack and "
             "torch.from_dlpack convert one to the other"
         )
-    record = torch.is_grad_enabled() and any(
-        isinstance(value, torch.Tensor) and value.requires_grad
-        for value in flattened((*values, call.out))
-    )
+    record = is_recorded((*values, call.out))
     if call.in_place:
         target = values[overload.receiver or 0]
         if overload.is_view:

@@ -11,7 +11,8 @@ from pyops._tensor import Tensor
 
 TO_TORCH = {each: getattr(torch, each._name) for each in _dtype.BY_CODE}
 FROM_TORCH = {theirs: ours for ours, theirs in TO_TORCH.items()}
-_REGISTER = "register its pack with pyops.interop.register_torch, and call torch.ops"
+_PROXY = torch._C._TorchDispatchModeKey.PROXY
+_REGISTER = "a pack's operators can be traced through pyops.interop.register_torch"
 
 
 def _refuse_unreadable(tensor: torch.Tensor) -> None:
@@ -25,8 +26,8 @@ def _refuse_unreadable(tensor: torch.Tensor) -> None:
         raise RuntimeError(f"a PyTorch tensor must be on the CPU, not on {tensor.device}")
     if unpack_dual(tensor).tangent is not None:
         raise NotImplementedError("PyTorch's forward-mode tangents cannot pass through pyops")
-    if torch.jit.is_tracing():
-        raise RuntimeError(f"torch.jit.trace would take the result for a constant; {_REGISTER}")
+    if torch.jit.is_tracing() or torch._C._get_dispatch_mode(_PROXY) is not None:
+        raise RuntimeError(f"PyTorch's tracer would take the result for a constant; {_REGISTER}")
 
 
 def meta_tensor(sizes: list[int], strides: list[int], dtype: torch.dtype) -> Tensor:

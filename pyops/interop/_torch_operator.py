@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
+from torch.autograd import forward_ad
 
 import pyops
 from pyops import _geometry
@@ -52,12 +53,14 @@ class TorchOperator:
         )
 
     def _returned(self, results: Sequence[torch.Tensor]) -> Any:
-        if self._overload.mutated or not results:
+        if not results:
             return None
         return results[0] if len(results) == 1 else tuple(results)
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
         values = self._schema.values(args, kwargs)
+        if forward_ad._current_level >= 0:  # where PyTorch would give the result a zero tangent
+            raise NotImplementedError(f"{self._overload.name}(): torch.ops has no forward mode")
         if self._overload.mutated:
             _torch_calls.take(Call(self._overload, values))
             return None
@@ -74,9 +77,12 @@ class TorchOperator:
         return self._returned([lend(result, taken) for result in results])
 
     def fake(self, *args: Any, **kwargs: Any) -> Any:
-        if self._overload.mutated:
-            return None
-        return self._returned(fake_results(self._overload, self._schema.values(args, kwargs)))
+        values = self._schema.values(args, kwargs)
+        if not self._overload.mutated:
+            return self._returned(fake_results(self._overload, values))
+        if _torch_calls.is_recorded(values):  # which a compiled graph would silently get wrong
+            raise _torch_calls.unrecordable_write(self._overload.name)
+        return None
 
     def setup_context(
         self, ctx: Any, inputs: Any, output: Any, keyword_only_inputs: Any = None

@@ -107,12 +107,10 @@ def schemas_of(name: str, overload: Overload) -> Iterator[Schema]:
             raise Inexpressible(f"it takes {'|'.join(parameter.kinds)}")
     if not any(parameter.takes_tensors for parameter in overload.parameters):
         raise Inexpressible("it takes no tensor")
-    returns = re.sub(r"\(\w+!?\)", "", overload.schema.rpartition(" -> ")[2]).strip("()")
-    if not all(item.split()[0] == "Tensor" for item in returns.split(",") if item):
+    if overload.returns_others:
         raise Inexpressible("it returns something other than tensors")
     if overload.mutated and overload.outputs not in (0, len(overload.mutated)):
         raise Inexpressible("it both changes and returns tensors")
-    own_name = overload.schema.partition("(")[0].partition(".")[2]
     choices = (sorted(p.kinds, key=lambda kind: kind != "Tensor") for p in overload.parameters)
     for number, kinds in enumerate(itertools.product(*choices)):
         if "Tensor" not in kinds:
@@ -122,6 +120,6 @@ def schemas_of(name: str, overload: Overload) -> Iterator[Schema]:
         yield Schema(
             overload,
             name,
-            "_".join(filter(None, [own_name, *chosen * bool(number)])),
+            "_".join(filter(None, [overload.label, *chosen * bool(number)])),
             tuple(Argument(p, kind, i in overload.mutated) for i, (p, kind) in enumerate(pairs)),
         )

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
 import torch
+from torch.fx.experimental.symbolic_shapes import optimization_hint
 
 from pyops import _geometry
 from pyops._calls.overload import Overload
@@ -14,6 +14,7 @@ from pyops._tensor import Tensor
 from pyops.autograd._modes import call_in_mode
 from pyops.interop._torch_memory import TO_TORCH, meta_tensor
 
+_UNKNOWN_SIZE = 2  # stands for one that depends on data
 _Shape = tuple[Any, ...]
 _SYMBOLIC = (torch.SymInt, torch.SymFloat, torch.SymBool)
 
@@ -26,24 +27,23 @@ def _example(value: Any) -> Any:
         return tuple(map(_example, value))
     if not isinstance(value, _SYMBOLIC):
         return value
+    if isinstance(value, torch.SymInt):
+        return optimization_hint(value, fallback=_UNKNOWN_SIZE)
     if value.node.hint is None:
-        raise RuntimeError("pyops cannot infer shapes from a size that depends on data")
+        raise RuntimeError("an operator's number cannot depend on data here; pass it as a tensor")
     return value.node.hint
 
 
-def _core_shapes(core: str, tensors: Sequence[Any]) -> list[_Shape]:
-    inputs, outputs = (
-        [re.findall(r"\w+", item) for item in re.findall(r"\(.*?\)", side)]
-        for side in core.split("->")
-    )
-    sizes: dict[str, Any] = {}
+def _core_shapes(core: Sequence[tuple[str | int, ...]], tensors: Sequence[Any]) -> list[_Shape]:
+    inputs, outputs = core[: len(tensors)], core[len(tensors) :]
+    sizes: dict[str | int, Any] = {}
     batches = []
     for tensor, names in zip(tensors, inputs, strict=True):
         if isinstance(tensor, torch.Tensor):
             batches.append(tensor.shape[: tensor.ndim - len(names)])
             sizes |= dict(zip(names, tensor.shape[tensor.ndim - len(names) :], strict=True))
     batch = torch.broadcast_shapes(*batches)
-    return [(*batch, *(int(n) if n.isdigit() else sizes[n] for n in names)) for names in outputs]
+    return [(*batch, *(n if isinstance(n, int) else sizes[n] for n in names)) for names in outputs]
 
 
 def _row_shapes(overload: Overload, values: Sequence[Any]) -> list[_Shape]:

@@ -1,15 +1,12 @@
-"""When a fused function is traced again, and when it is compiled again."""
+"""A fused function follows whatever changes, and is rarely compiled again."""
 
 import math
 import os
-import types
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pyops
 from generator.miniature import double, run_python
-
-SCALE = 2.0
 
 
 def compiled():
@@ -35,72 +32,72 @@ def test_new_sizes_and_numbers_compile_nothing():
     assert compiled() == before
 
 
-def test_a_size_that_equals_a_literal_compiles_nothing():
-    mean_square = pyops.fuse(lambda x: (x**2).sum(1) / x.shape[1])
-    mean_square(pyops.ones(1, 3))
+def test_numbers_that_happen_to_be_equal_compile_nothing():
+    blend = pyops.fuse(lambda x, a: ((x**2).sum(1) * a + (1 - a) + 0.5) / x.shape[1])
+    blend(pyops.ones(1, 3), 0.25)
     before = compiled()
-    assert (mean_square(pyops.full((1, 2), 3.0)).item(), compiled()) == (9, before)
+    found = [blend(pyops.full((1, 2), 3.0), a).item() for a in (0.5, 1, 0)]
+    assert (found, compiled()) == ([5, 9.25, 0.75], before)
 
 
-def test_the_function_runs_once_for_the_same_arguments_and_may_branch_on_them():
-    traces = set()
-
+def test_an_argument_stays_a_variable_among_many_numbers():
     @pyops.fuse
-    def step(x, rate, mode="up", bias=None):
-        traces.add(object())
-        y = x * rate if rate > 0 and mode == "up" else x - 1
-        return y if bias is None else y + bias
+    def iterate(x, rate):
+        for k in range(30):
+            x = x * rate + k / 64
+        return x
 
-    x = double([3])
-    assert [step(x, 2.0).item(), step(x + 1, 2.0).item(), len(traces)] == [6, 8, 1]
-    assert [step(x, -2.0).item(), step(x, 2.0, mode="down", bias=x).item()] == [2, 5]
+    iterate(double([1]), 0.7)
+    before = compiled()
+    assert (iterate(double([1]), 1.0).item(), compiled()) == (1 + 435 / 64, before)
 
 
-def test_the_sign_of_a_zero_is_part_of_the_key():
+def test_one_kernel_serves_every_subset_of_the_gradients(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYOPS_CACHE_DIR", str(tmp_path))
+    x, y, z = (double([value], requires_grad=True) for value in (2, 3, 5))
+    product = pyops.fuse(lambda x, y, z: x * y * z * 7)
+    assert [g.item() for g in pyops.autograd.grad(product(x, y, z), (x, z))] == [105, 42]
+    (source,) = tmp_path.glob("packs/*/work/kernels/fused*.c")
+    assert source.read_text().count("const pyops_kernel ") == 2
+
+
+def test_the_sign_of_a_zero_counts():
     quotient = pyops.fuse(lambda x, zero: x / zero)
-    assert [quotient(double(1), zero).item() for zero in (0.0, -0.0)] == [math.inf, -math.inf]
+    assert [quotient(double([1]), zero).item() for zero in (0.0, -0.0)] == [math.inf, -math.inf]
 
 
-def test_what_the_function_reads_elsewhere_is_never_stale(monkeypatch):
-    settings, table, shifts, offset = types.SimpleNamespace(gain=3.0), {"bias": 5.0}, [7.0], 11.0
-
-    def helper(x):
-        return x * SCALE
-
-    @pyops.fuse
-    def affine(x):
-        return helper(x) * settings.gain + table["bias"] + shifts[0] + offset
-
-    x = double(1)
-    found = [affine(x).item()]
-    before = compiled()
-    monkeypatch.setitem(globals(), "SCALE", 20.0)
-    found.append(affine(x).item())
-    settings.gain = 30.0
-    found.append(affine(x).item())
-    table["bias"] = 50.0
-    found.append(affine(x).item())
-    shifts[0] = 70.0
-    found.append(affine(x).item())
-    offset = 110.0
-    found.append(affine(x).item())
-    assert (found, compiled()) == ([29, 83, 623, 668, 731, 830], before)
-
-
-def test_a_bound_method_follows_its_object():
+def test_nothing_that_the_function_reads_goes_stale():
     class Layer:
-        def forward(self, x):
-            return x * self.gain
+        def __init__(self):
+            self.training, self.options, self.weight = True, {}, double([2], requires_grad=True)
 
-    layer = Layer()
-    fused, found = pyops.fuse(layer.forward), []
-    for layer.gain in (2.5, 3.5):
-        found.append(fused(double(2)).item())
-    assert found == [5, 7]
+        @pyops.fuse
+        def forward(self, x, shifts):
+            y = x * self.weight.square() * self.options.get("gain", 1.0) + shifts[-1]
+            return y if self.training else -y
+
+    layer, x, shifts = Layer(), double([1]), [0.5]
+    found = [layer.forward(x, shifts).item()]
+    before = compiled()
+    layer.options["gain"] = 10.0
+    found.append(layer.forward(x, shifts).item())
+    shifts.append(1.5)
+    found.append(layer.forward(x, shifts).item())
+    layer.weight.data += 1
+    found.append(layer.forward(x, shifts).item())
+    assert (found, compiled()) == ([4.5, 40.5, 41.5, 91.5], before)
+    layer.training = False
+    layer.forward(x, shifts).backward()
+    assert layer.weight.grad.item() == -60
+
+
+def test_random_numbers_are_drawn_on_every_call():
+    noisy = pyops.fuse(lambda x: x + pyops.rand(x.shape))
+    assert noisy(pyops.zeros(4)).tolist() != noisy(pyops.zeros(4)).tolist()
 
 
 def test_another_process_needs_no_compiler():
-    script = "import pyops; print(pyops.fuse(lambda x: x * 1.25 + x)(pyops.ones(())).item())"
+    script = "import pyops; print(pyops.fuse(lambda x: x * 1.25 + x)(pyops.ones(1)).item())"
     runs = [run_python("-c", script), run_python("-c", script, PATH="", CC="")]
     assert [(run.stdout, run.stderr) for run in runs] == [("2.25\n", "")] * 2
 
@@ -108,5 +105,5 @@ def test_another_process_needs_no_compiler():
 def test_threads_can_share_a_first_call():
     fused = pyops.fuse(lambda x, k: x * k - 0.75)
     with ThreadPoolExecutor(4) as pool:
-        results = pool.map(lambda k: fused(double(2), float(k)).item(), range(8))
+        results = pool.map(lambda k: fused(double([2]), float(k)).item(), range(8))
     assert list(results) == [2 * k - 0.75 for k in range(8)]

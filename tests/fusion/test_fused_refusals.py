@@ -16,13 +16,10 @@ REFUSED = {
     "`reshape` cannot be fused": lambda x, row: x.reshape(-1),
     "`long` cannot be fused": lambda x, row: x.long(),
     "`item` needs a real tensor": lambda x, row: x * x.sum().item(),
-    "a Python condition needs": lambda x, row: x if x.sum() > 0 else -x,
-    "`add_` cannot be fused: it changes an argument": lambda x, row: x.add_(1),
-    "`mul_` cannot be fused: it changes an argument": lambda x, row: (x + 1).detach().mul_(2),
+    "a Python condition, unlike `where`, needs": lambda x, row: x if x.sum() > 0 else -x,
+    "`add_` cannot be fused: it changes a tensor": lambda x, row: x.add_(1),
+    "`mul_` cannot be fused: it changes a tensor": lambda x, row: (x + 1).detach().mul_(2),
     "`exp` cannot be fused: it writes to `out`": lambda x, row: pyops.exp(x, out=x + 1),
-    "`mul` .* `other` does not come from": lambda x, row: x * WEIGHT,
-    "`add` .* `other` does not come from": lambda x, row: x + pyops.randn(3),
-    "`sub` .* `other` does not come from": lambda x, row: x - np.ones(3),
     r"`amax` .* along dimensions \[-2\], and `sum`": lambda x, row: (
         x.sum(1, True) + x.amax(0, True)
     ),
@@ -31,11 +28,13 @@ REFUSED = {
     "`div` .* mixes reductions": lambda x, row: x.sum(1) / x.sum(1, True),
     r"`sum` .* sizes \[1\], which other tensors broadcast": lambda x, row: x * row.sum(0, True),
     r"one result has shape \[1, 3\]": lambda x, row: (x + row, row * 2),
+    "`sub_` cannot be fused: it changes a tensor": lambda x, row: WEIGHT.sub_(x),
+    "it changes a tensor that the kernel has yet": lambda x, row: (x * WEIGHT, WEIGHT.mul_(1)),
+    "`is_contiguous` has no answer": lambda x, row: x.is_contiguous(),
+    "`clamp_` .* under no_grad": lambda x, row: pyops.no_grad(pyops.clamp_)(x * 2, 0),
     "`prod`": lambda x, row: x.prod(1),
-    "numpy's `spacing` has no counterpart": lambda x, row: np.spacing(x),
-    "only ufuncs": lambda x, row: np.sort(x),
-    "not a float": lambda x, row: (x, 1.0),
-    "not a tensor from elsewhere": lambda x, row: WEIGHT,
+    "`spacing` cannot be fused: pyops has no such": lambda x, row: np.spacing(x),
+    "NumPy's `sort` cannot": lambda x, row: np.sort(x),
 }
 
 
@@ -47,8 +46,8 @@ def test_refusals(message):
 
 
 def test_a_reduction_of_a_number_is_not_taken_along_the_others():
-    with pytest.raises(RuntimeError, match=r"`sum` .* sizes \[\], which other tensors broadcast"):
-        pyops.fuse(lambda x, scale: x * scale.sum())(pyops.ones(3), pyops.ones(()))
+    with pytest.raises(RuntimeError, match=r"`sum` .* along dimensions \[\]"):
+        pyops.fuse(lambda x: x * pyops.zeros_like(x).sum().sum())(pyops.ones(3))
 
 
 def test_an_operator_of_a_pack_is_not_taken_for_its_namesake(tmp_path):
@@ -64,14 +63,20 @@ def test_a_mistake_raises_what_it_would_without_fusion():
         pyops.fuse(lambda x: x.sum(4))(pyops.ones(2))
 
 
-@pytest.mark.parametrize("argument", [object(), [pyops.ones(1)], {"a": 1}])
-def test_arguments_that_a_trace_could_not_follow(argument):
-    with pytest.raises(TypeError, match="a fused function takes tensors"):
-        pyops.fuse(lambda x, other: x + 1)(pyops.ones(1), argument)
+def test_recording_that_is_turned_on_inside():
+    fused = pyops.fuse(pyops.enable_grad(lambda x: x * 2))
+    with pyops.no_grad(), pytest.raises(RuntimeError, match="turns recording on"):
+        fused(pyops.ones(1, requires_grad=True))
 
 
-def test_a_stand_in_that_outlives_its_trace():
+def test_a_method_that_only_numpy_has():
+    with pytest.raises(RuntimeError, match="`argsort` cannot be fused"):
+        pyops.fuse(lambda x: x.argsort())(np.ones(2))
+
+
+def test_a_stand_in_that_outlives_its_call():
     kept = []
     pyops.fuse(lambda x: kept.append(x) or x + 1)(pyops.ones(1))
-    with pytest.raises(RuntimeError, match="does not come from"):
-        pyops.fuse(lambda x: x * kept[0])(pyops.ones(1))
+    for use in (lambda: kept[0] + 1, lambda: pyops.fuse(lambda x: x * kept[0])(pyops.ones(1))):
+        with pytest.raises(RuntimeError, match="kept from another call"):
+            use()

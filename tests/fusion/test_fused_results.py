@@ -185,3 +185,58 @@ def test_more_numbers_than_a_kernel_has_arguments():
     x = double([-0.5, 1], requires_grad=True)
     series(x).sum().backward()
     assert_close(x.grad, np.exp([-0.5, 1]))
+
+
+def test_no_grad_inside_the_function():
+    @pyops.fuse
+    def quantise(x):
+        with pyops.no_grad():
+            error = x.round() - x
+        return x + error, error
+
+    x = double([0.25, 1.5], requires_grad=True)
+    rounded, error = quantise(x)
+    rounded.sum().backward()
+    assert (rounded.tolist(), x.grad.tolist(), error.requires_grad) == ([0, 2], [1, 1], False)
+    with pyops.no_grad():
+        assert not quantise(x)[0].requires_grad
+
+
+def test_a_stand_in_answers_as_its_tensor_would():
+    def questions(x):
+        y = x * 2
+        kinds = isinstance(y, pyops.Tensor), isinstance(y, np.ndarray)
+        return {"kinds": kinds, "facts": (y.dtype, y.shape, str(y.device)), "y": y}
+
+    for x in (pyops.ones(2, 3), np.ones((2, 3), "float16")):
+        got, want = pyops.fuse(questions)(x), questions(x)
+        assert got.pop("y").tolist() == want.pop("y").tolist()
+        assert got == want
+
+
+def test_numpy_habits():
+    @pyops.fuse
+    def scaled(x):
+        return np.where(x > 0, x / x.max(axis=-1, keepdims=True), x.size).astype(np.float32)
+
+    x = normal(3, 4)
+    np.testing.assert_array_equal(scaled(x), scaled.__wrapped__(x), strict=True)
+
+
+def test_a_0_dim_tensor_keeps_its_precision():
+    result = pyops.fuse(lambda x, t: x * t.sin())(pyops.ones(1), double(1700000001))
+    assert (result.dtype, result.item()) == (pyops.float32, np.float32(math.sin(1700000001)))
+
+
+@pytest.mark.parametrize("source", ["float32", "float64"])
+def test_a_narrowing_cast_rounds(source):
+    ties = [1 + 2.0**-11, 1 + 3 * 2.0**-11, 65519.9, 65520, -1e30, 2.0**-25, 0, np.inf, np.nan]
+    x = np.concatenate([ties, normal(500) * np.geomspace(1e-9, 1e6, 500)]).astype(source)
+    with np.errstate(over="ignore"):
+        want = x.astype("float16").astype(source)
+    np.testing.assert_array_equal(pyops.fuse(lambda x: x.half().to(x.dtype))(x), want)
+    tensor = pyops.tensor(np.float32([*x, 1e-39, 3.4e38]), dtype=getattr(pyops, source))
+    got = pyops.fuse(lambda x: x.bfloat16().float())(tensor)
+    np.testing.assert_array_equal(got.numpy(), tensor.bfloat16().float().numpy())
+    if source == "float64":
+        np.testing.assert_array_equal(pyops.fuse(lambda x: x.float().double())(x), np.float32(x))

@@ -138,6 +138,10 @@ FORMULAS = [
     ("did you mean `self`?", formula("▸input")),
     ("did you mean `gap`?", formula("|\n# é, gapp\ngap = self\n\n'é' == 'é' and ▸gapp")),
     ("did you mean `sigmoid`?", formula(">\nself *\n▸sigmod(self)")),
+    (
+        "`axis` has no effect; name it `dim`",
+        "- func: f(Tensor self, ▸int axis=0) -> Tensor\n  rowwise: self / sum(self)",
+    ),
     ("`bitwise_and` is not defined for float32", formula("1 + (▸self & 1)")),
     ("not defined for complex64", formula("▸self < 0", "dtypes: complex")),
     ("does not take int8", formula("▸frac(self)", "dtypes: int8")),

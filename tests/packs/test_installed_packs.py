@@ -1,20 +1,14 @@
 """A scaffolded pack, installed by pip beside an installed copy of pyops, with no index."""
 
 import json
-import os
 import re
-import shutil
-import subprocess
-import sysconfig
-import venv
-import zipfile
 from importlib import metadata
 from pathlib import Path
 
 import pytest
 
-from generator.miniature import ROOT, write_pack
-from pyops.codegen._build.installing import copy_build
+from generator.miniature import write_pack
+from packs.environment import Environment
 
 OPERATORS = """
 - func: around(Tensor self) -> (Tensor below, Tensor above)
@@ -28,6 +22,16 @@ OPERATORS = """
     core: ()->()
 - func: thrice(Tensor self) -> Tensor
   composite: helpers.thrice
+- func: running_share(Tensor self, int dim) -> Tensor
+  dtypes: float32
+  scan:
+    identity: 0
+    map: self
+    combine: a + b
+    finish: acc / count
+- func: centred(Tensor self) -> Tensor
+  dtypes: float32
+  rowwise: self - mean(self)
 """
 DERIVATIVES = "- name: twice\n  self: grad + grad\n"
 TWICE = """
@@ -43,50 +47,6 @@ print(x.grad.item(), ops.near.by.around(pyops.tensor(1)).above.item())
 """
 
 
-class Environment:
-    """A virtual environment that borrows this one's packages, and has its own copy of pyops."""
-
-    def __init__(self, root):
-        self.root = root
-        venv.create(root / "venv", symlinks=True)
-        (self.site,) = root.glob("venv/lib/*/site-packages")
-        (self.site / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-        package, skipped = self.site / "pyops", shutil.ignore_patterns("_generated")
-        shutil.copytree(ROOT / "pyops", package, ignore=skipped)
-        shutil.copytree(ROOT / "codegen", package / "codegen")
-        copy_build(ROOT, package)
-        (self.site / "pyops_framework-0.1.0.dist-info").mkdir()
-        (self.site / "pyops_framework-0.1.0.dist-info" / "METADATA").write_text(
-            "Metadata-Version: 2.1\nName: pyops-framework\nVersion: 0.1.0\n"
-        )
-
-    def run(self, *arguments, **environment):
-        inherited = {k: v for k, v in os.environ.items() if not re.match("PIP_|PYTHONPATH", k)}
-        own = {"PIP_CONFIG_FILE": os.devnull, "PYOPS_CACHE_DIR": str(self.root / "cache")}
-        return subprocess.run(
-            [self.root / "venv/bin/python", *arguments],
-            cwd=self.root,
-            env=inherited | own | environment,
-            capture_output=True,
-            text=True,
-        )
-
-    def output(self, *arguments, **environment):
-        done = self.run(*arguments, **environment)
-        assert done.returncode == 0, done.stdout + done.stderr
-        return done.stdout.strip()
-
-
-def write_setuptools_wheel(folder):
-    """All that an isolated build may fetch."""
-    installed = metadata.distribution("setuptools")
-    folder.mkdir()
-    with zipfile.ZipFile(folder / f"setuptools-{installed.version}-py3-none-any.whl", "w") as wheel:
-        for file in installed.files:
-            if file.suffix != ".pyc":
-                wheel.write(file.locate(), file)
-
-
 @pytest.fixture(scope="module")
 def installed(tmp_path_factory):
     environment = Environment(tmp_path_factory.mktemp("installed"))
@@ -95,10 +55,8 @@ def installed(tmp_path_factory):
     operators = (pack / "native_functions.yaml").read_text() + OPERATORS
     write_pack(pack, operators, DERIVATIVES, {"twice.c": TWICE})
     (pack / "src/my_ops/helpers.py").write_text("def thrice(x): return 3 * x\n")
-    write_setuptools_wheel(environment.root / "wheels")
     assert "```sh\npip install .\n```" in (pack / "README.md").read_text()
-    offline = ["--no-index", "--find-links=wheels", "--no-cache-dir"]
-    environment.output("-m", "pip", "install", *offline, pack)
+    environment.output("-m", "pip", "install", pack)
     pack.rename(environment.root / "moved")
     return environment
 
@@ -112,6 +70,16 @@ def test_the_readme_prints_what_it_says(installed):
 def test_it_needs_no_compiler_and_no_generator(installed):
     program = f"import sys, pyops, my_ops as ops{EVERY_KIND}print('pyops.codegen' in sys.modules)"
     assert installed.output("-c", program, PATH="", CC="no-such-cc") == "6.0 2\nFalse"
+
+
+def test_scans_and_rowwise_operators(installed):
+    program = """if True:
+        import pyops, my_ops
+        x = pyops.tensor([1.0, 3.0], requires_grad=True)
+        y = my_ops.centred(my_ops.running_share(x, 0))
+        print(y.tolist(), pyops.autograd.grad(y[1], x, create_graph=True)[0].tolist())
+    """
+    assert installed.output("-c", program) == "[-0.5, 0.5] [-0.25, 0.25]"
 
 
 def test_an_installed_pyops_loads_packs(installed):

@@ -124,6 +124,23 @@ def test_an_operator_that_changes_its_argument(ops):
     assert x.tolist() == [0.5, 0.5]
     with pytest.raises(RuntimeError, match="requires grad"):
         ops.step_(x, leaf(2).float(), 1.0)
+    with pytest.raises(RuntimeError, match="requires grad"):
+        torch.compile(lambda y: ops.step_(y * 1, x, 1.0), fullgraph=True, backend="eager")(leaf(2))
+
+
+def test_forward_mode_is_refused(layers):
+    with pytest.raises(NotImplementedError, match="forward mode"):
+        torch.func.jvp(layers.lambert_w, (torch.ones(2),), (torch.ones(2),))
+
+
+def test_sizes_that_depend_on_data(layers):
+    def loss(x, target):
+        kept = target >= 0
+        return layers.cross_entropy(layers.round_through(x[kept]), target[kept]).sum()
+
+    x, target = leaf(4, 3), torch.tensor([0, -1, 2, 1])
+    results = torch.compile(loss, fullgraph=True, backend="aot_eager")(x, target), loss(x, target)
+    torch.testing.assert_close(*(torch.autograd.grad(y, x) for y in results))
 
 
 def test_inputs_that_depend_on_each_other_at_second_order(ops):

@@ -6,6 +6,7 @@ import weakref
 import numpy as np
 import pytest
 import torch
+import torch.fx.experimental.proxy_tensor
 from torch.autograd import gradcheck, gradgradcheck
 from torch.utils.checkpoint import checkpoint
 
@@ -203,6 +204,44 @@ def test_a_view_is_a_view_in_pytorch():
     assert pyops.slice(torch.arange(3), 0, None, None, -1).tolist() == [2, 1, 0]
 
 
+def test_a_view_of_an_expanded_tensor():
+    expanded = torch.ones(1).expand(3, 1).requires_grad_()
+    pyops.select(expanded, 0, 0).sum().backward()
+    assert expanded.grad.tolist() == [[1], [0], [0]]
+
+
+def test_a_fused_module_behaves_as_the_module():
+    class Norm(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.weight, self.relu = torch.nn.Parameter(leaf(3)), torch.nn.ReLU(inplace=True)
+
+        def forward(self, x, mask):
+            assert (x.dtype, x.device.type, x.requires_grad) == (torch.float64, "cpu", True)
+            with torch.no_grad():
+                scale = x.abs().amax(-1, keepdim=True) + torch.finfo(x.dtype).eps
+            y = self.weight - self.relu(x / scale) * (2 if self.training else 3)
+            return torch.where(mask, y, 0).to(x.device) if torch.is_tensor(mask) else y
+
+    module, x = Norm(), leaf(2, 3)
+    fused = pyops.fuse(module)
+    for training, mask in [(True, None), (False, None), (False, x > 0)]:
+        module.train(training)
+        results = fused(x, mask), module(x, mask)
+        assert results[0].grad_fn.name() == "FusedNormBackward"
+        torch.testing.assert_close(*results)
+        grads = (torch.autograd.grad(y.square().sum(), (x, module.weight)) for y in results)
+        torch.testing.assert_close(*grads)
+    with pytest.raises(RuntimeError, match=r"`max` cannot be fused: .* use `amax`"):
+        pyops.fuse(lambda x: x.max())(x)
+
+
+def test_pytorchs_compiler_sees_through_a_fused_function():
+    fused = pyops.fuse(lambda x: x * x.sigmoid())
+    result = torch.compile(lambda x: fused(x) + 1, fullgraph=True, backend="eager")(x := leaf(3))
+    torch.testing.assert_close(result, torch.nn.functional.silu(x) + 1)
+
+
 def test_meta_and_empty_tensors():
     result = pyops.sum(torch.empty(2, 3, device="meta"), 0)
     assert (result.shape, result.is_meta) == ((3,), True)
@@ -216,6 +255,8 @@ def test_what_cannot_be_read_is_refused():
         pyops.exp(torch.ones(1).to(torch.float8_e5m2))
     with torch._subclasses.FakeTensorMode(), pytest.raises(TypeError, match="register_torch"):
         pyops.exp(torch.ones(1))
+    with pytest.raises(RuntimeError, match="for a constant"):
+        torch.fx.experimental.proxy_tensor.make_fx(lambda x: pyops.exp(x))(torch.ones(1))
     with pytest.raises(TypeError, match=r"torch\.func"):
         torch.vmap(pyops.exp)(torch.ones(2, 2))
     with torch.autograd.forward_ad.dual_level(), pytest.raises(NotImplementedError):

@@ -16,6 +16,7 @@ NOT_RUN = {
     "_restride_backward": ["layouts"],
     "empty": ["variants", "threads"],
     "empty_like": ["variants", "layouts", "threads", "gradient", "second order", "branch points"],
+    "_round_to": ["gradient", "second order", "branch points"],
     "_random": ["reference"],
 }
 
