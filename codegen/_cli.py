@@ -97,7 +97,9 @@ def _add_operator_commands(commands: argparse._SubParsersAction[argparse.Argumen
     bench.add_argument("--dtype", choices=list(_dtypes.BY_NAME), metavar="DTYPE")
     shown = commands.add_parser("explain", help="show an operator's rules and generated code")
     shown.add_argument("operator", metavar="OP")
-    shown.add_argument("--target", choices=TARGETS, help="the default is c, if there is any")
+    shown.add_argument(
+        "--target", choices=TARGETS, help="the default is one C kernel, if there is any"
+    )
     shown.add_argument(
         "--dtype", choices=[*_dtypes.BY_NAME, "all"], metavar="DTYPE", help="of the C, or all"
     )

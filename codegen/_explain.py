@@ -10,10 +10,9 @@ from . import _dtypes
 from ._diagnostics import BuildError
 from ._dtypes import FLOAT32, DType, Kind
 from ._emit import c_kernels, python_operators
-from ._emit.python_graphs import graph_statements
-from ._front.model import Composite, Formula, Native, Operator, Pack
+from ._emit.formula_text import formula_lines
+from ._front.model import Composite, Formula, Native, Operator
 from ._ir.cases import Branch
-from ._ir.rows import ROW
 from ._plan.gradients import grad_name, result_name
 from ._plan.plans import Case, Gradient, Kernel, PackPlan, Plan
 
@@ -76,7 +75,7 @@ def _readable_names(operator: Operator, gradient: Gradient) -> dict[str, str]:
     several = len(operator.result_names) > 1
     for k, name in enumerate(operator.result_names):
         names |= {grad_name(k): f"grads[{k}]" if several else "grad", result_name(k): name}
-    return names | {ROW.name: "dim" if operator.parameter("dim") else "-1"}
+    return names
 
 
 def _given(formula: Formula) -> list[str]:
@@ -87,7 +86,7 @@ def _given(formula: Formula) -> list[str]:
     return lines
 
 
-def _rules(pack: Pack, operator: Operator, gradient: Gradient) -> Iterator[str]:
+def _rules(operator: Operator, gradient: Gradient) -> Iterator[str]:
     names, derivative = _readable_names(operator, gradient), operator.derivative
     if derivative and derivative.let:
         yield "let"
@@ -108,16 +107,16 @@ def _rules(pack: Pack, operator: Operator, gradient: Gradient) -> Iterator[str]:
             assert gradient.fused is not None
             graphs = gradient.fused.graphs
             kind = Kind.FLOATING if Kind.FLOATING in graphs else max(graphs)
-            lines = graph_statements(pack, operator, kind, graphs[kind][index], names)
+            lines = formula_lines(graphs[kind][index], names)
         yield textwrap.indent("\n".join(lines), "    ")
 
 
-def _summary(pack: Pack, plan: Plan) -> str:
+def _summary(plan: Plan) -> str:
     operator = plan.operator
     lines = [str(operator.schema), *(f"  {k:<10} {v}" for k, v in _declaration(operator))]
     for condition, case in _cases(plan.tree):
         details = [f"the forward kernel is {case.kernel.symbol}"] if case.kernel else []
-        details += _rules(pack, operator, case.gradient) if case.gradient else []
+        details += _rules(operator, case.gradient) if case.gradient else []
         if details:
             lines += ["", f"  {condition}:", textwrap.indent("\n".join(details), "    ")]
     return "\n".join(lines)
@@ -128,7 +127,7 @@ def _only(kernel: Kernel, dtype: DType) -> Kernel:
     return replace(kernel, programs=programs, dtypes=frozenset({dtype}))
 
 
-def _c_source(plans: list[Plan], choice: str | None) -> str:
+def _c_source(plans: list[Plan], choice: str | None, brief: bool) -> str:
     operator = plans[-1].operator
     if choice == "all":
         return "\n".join(map(c_kernels.operator_source, plans))
@@ -138,18 +137,17 @@ def _c_source(plans: list[Plan], choice: str | None) -> str:
         raise BuildError(
             f"`{operator.name}` has no {dtype.name} kernel; it has {_dtype_names(operator.dtypes)}"
         )
-    parts = [f"/* The C for {dtype.name}. `--dtype all` shows the whole file. */\n"]
-    for plan in plans:
-        for kernel in (kernel for kernel in plan.kernels if dtype in kernel.dtypes):
-            case = Case(kernel.symbol, _only(kernel, dtype), None)
-            source = c_kernels.operator_source(Plan(plan.operator, case))
-            # Each kernel's text starts with the same preamble, up to its last directive.
-            parts.append(source.partition("\n#endif\n")[2].lstrip("\n") or source)
-    return "\n".join(parts)
+    kernels = [(plan, k) for plan in plans for k in plan.kernels if dtype in k.dtypes]
+    heading = f"The C for {dtype.name}. `--dtype all` shows the whole file."
+    if brief:
+        kernels = [next(pair for pair in kernels if pair[0] is plans[-1])]
+        heading = f"The first kernel, for {dtype.name}. `--target c` shows them all."
+    sources = (c_kernels.kernel_source(plan.operator, _only(k, dtype)) for plan, k in kernels)
+    return "\n".join([f"/* {heading} */\n", *sources])
 
 
 def explain(planned: PackPlan, operator: Operator, target: str | None, dtype: str | None) -> str:
-    """Without a `target`, shows the C of an operator that has any, and otherwise its Python."""
+    """Without a `target`, shows its first kernel or, if it has none, its Python."""
     if target == "cuda":
         raise BuildError("pyops has no CUDA back end, so it generates no CUDA; use c or python")
     (plan,) = (plan for plan in planned.plans if plan.operator is operator)
@@ -161,5 +159,5 @@ def explain(planned: PackPlan, operator: Operator, target: str | None, dtype: st
         sources = (python_operators.implementation_source(planned.pack, each) for each in plans)
         code = "\n\n\n".join(part for source in sources for part in source)
     else:
-        code = _c_source(plans, dtype)
-    return f"{_summary(planned.pack, plan)}\n\n{code.rstrip()}"
+        code = _c_source(plans, dtype, brief=target is None)
+    return f"{_summary(plan)}\n\n{code.rstrip()}"

@@ -104,7 +104,7 @@ def _core_dims(core: Core) -> str:
     return ", ".join(str(value) for item in coded for value in item)
 
 
-def _kernel_source(operator: Operator, kernel: Kernel) -> str:
+def kernel_source(operator: Operator, kernel: Kernel) -> str:
     functions = {
         dtype: _function(operator, kernel, dtype, program)
         for dtype, program in kernel.programs.items()
@@ -145,7 +145,7 @@ def _kernel_source(operator: Operator, kernel: Kernel) -> str:
 
 def operator_source(plan: Plan) -> str:
     """The first line alone says where the entry is, so that moving it need recompile nothing."""
-    kernels = [_kernel_source(plan.operator, kernel) for kernel in plan.kernels]
+    kernels = [kernel_source(plan.operator, kernel) for kernel in plan.kernels]
     return render("operator.c", origin=origin(plan.operator), kernels=kernels)
 
 

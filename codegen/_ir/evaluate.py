@@ -21,7 +21,7 @@ CONSTANTS = {"pi": math.pi, "inf": math.inf, "nan": math.nan}
 MAX_STEPS = 20_000
 MAX_TOTAL_STEPS = 250_000
 
-_BINARY = {
+BINARY = {
     ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "div", ast.FloorDiv: "floor_divide",
     ast.Mod: "remainder", ast.BitAnd: "bitwise_and", ast.BitOr: "bitwise_or",
     ast.BitXor: "bitwise_xor", ast.LShift: "bitwise_left_shift", ast.RShift: "bitwise_right_shift",
@@ -280,8 +280,8 @@ class Evaluator:
                 return self._functions.power(self._number(left), self._number(right))
             case ast.BinOp(left=left, op=ast.BitXor(), right=right):
                 return self._exclusive_or(self._number(left), self._number(right))
-            case ast.BinOp(left=left, op=op, right=right) if type(op) in _BINARY:
-                return self._apply(_BINARY[type(op)], self._number(left), self._number(right))
+            case ast.BinOp(left=left, op=op, right=right) if type(op) in BINARY:
+                return self._apply(BINARY[type(op)], self._number(left), self._number(right))
             case ast.UnaryOp(op=ast.Not(), operand=operand):
                 return algebra.negate(algebra.truth(self._number(operand)))
             case ast.UnaryOp(op=ast.UAdd(), operand=operand):
@@ -346,8 +346,8 @@ class Evaluator:
             left = right
 
     def _compare(self, left: Value, op: ast.cmpop, right: Value) -> Node:
-        if isinstance(left, Node) and isinstance(right, Node) and type(op) in _BINARY:
-            return self._apply(_BINARY[type(op)], left, right)
+        if isinstance(left, Node) and isinstance(right, Node) and type(op) in BINARY:
+            return self._apply(BINARY[type(op)], left, right)
         if isinstance(op, ast.In | ast.NotIn) and isinstance(right, tuple):
             found = algebra.FALSE
             for candidate in right:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from .._dtypes import BOOL
 from .._front.model import Operator, Parameter, Reduction, Rowwise
-from . import graph
+from . import algebra, graph
 from .algebra import TypingError
 from .calls import Callee, Elaborator
 from .evaluate import Scope, TextArgument, Value
@@ -41,6 +42,15 @@ class RowElaborator(Elaborator):
             )
             for k, state in enumerate(reducer.map)
         ]
+
+    def _common_type(self, operator: Operator, given: dict[str, Value]) -> Type:
+        common = super()._common_type(operator, given)
+        if not (
+            common.weak and common.dtype.inexact and isinstance(operator.body, Reduction | Rowwise)
+        ):
+            return common
+        # A row of Python numbers has the precision of the row that it stands in.
+        return algebra.raise_kind(Type(BOOL), common.dtype.kind, self.default_float)
 
     def _convert(
         self, operator: Operator, parameter: Parameter, value: Value, common: Type

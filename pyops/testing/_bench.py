@@ -80,7 +80,7 @@ def _row(inputs: Inputs, sample: Sample) -> str:
         speeds = [
             f"{moved / forward / 1e9:.3g}",
             f"{2 * source.nbytes / copy / 1e9:.3g}",
-            f"{forward / copy:.3g}x",
+            f"{copy / forward:.0%}",
         ]
     backward = _backward_seconds(inputs, sample, tensors)
     shape = max((t.shape for t in tensors.values() or results), key=lambda s: s.numel(), default=())
@@ -99,7 +99,8 @@ def _samples(inputs: Inputs, shapes: Sequence[Shape] | None, dtype: DType) -> It
         sized = (replace(usual, options={**usual.options, "size": s}) for s in shapes or _SHAPES)
         resized = map(inputs.sample, sized)
     count = 0
-    for count, sample in enumerate(filter(None, resized), 1):  # noqa: B007
+    for sample in filter(None, resized):  # one at a time, as they are large
+        count += 1
         yield sample
     if shapes and count < len(shapes):
         raise BuildError(f"`{inputs.subject}` cannot be run at every shape that was asked for")
@@ -121,7 +122,7 @@ def _section(
         if not number:
             options = (f"{name}={value!r}" for name, value in sample.options.items())
             yield f"\n{subject}({', '.join([*sample.tensors, *options])}) in {dtype}"
-            yield _ROW.format("shape", "time", "GB/s", "copy GB/s", "vs copy", "backward")
+            yield _ROW.format("shape", "time", "GB/s", "copy GB/s", "of copy", "backward")
         yield _row(inputs, sample)
 
 

@@ -73,6 +73,11 @@ OPERATORS = """
 - func: double_and_root(Tensor self) -> (Tensor, Tensor)
   pointwise: 2 * self, sqrt(self)
 
+- func: masked_mean(Tensor self) -> (Tensor, Tensor, Tensor)
+  rowwise: |
+    kept = 1.0 if self > 0 else 0.0
+    sum(self * kept) / sum(kept), mean(1 if self > 0 else 0), softmax(kept)
+
 - func: centre(Tensor self, int dim) -> Tensor
   rowwise: self - mean(self)
 """
@@ -176,6 +181,13 @@ def test_complex_rows(ops):
     want = z * z.sum(1, keepdims=True).conj() + np.abs(z).mean(1, keepdims=True)
     assert_close(ops.rotate(pyops.tensor(z)), want)
     check_gradients(ops.rotate, [z])
+
+
+@pytest.mark.parametrize("dtype", [pyops.float16, pyops.float32, pyops.float64])
+def test_a_row_of_literals_has_the_dtype_of_the_inputs(ops, dtype):
+    results = ops.masked_mean(pyops.tensor([1, 2, -3, -4], dtype=dtype))
+    assert [result.dtype for result in results] == [dtype] * 3
+    assert [result.item() for result in results[:2]] == [1.5, 0.5]
 
 
 def test_integer_rows(ops):

@@ -132,7 +132,7 @@ def test_text_stays_text(tmp_path):
         ops.kernel(double(1.0), "{self}")
     assert str(raised.value) == f"kernel(): {text} {{self}}"
     stub = ast.parse(check(pack).python_files["functions.pyi"])
-    (function,) = (node for node in stub.body if getattr(node, "name", "") == "kernel")
+    function, _ = (node for node in stub.body if getattr(node, "name", "") == "kernel")
     assert ast.get_docstring(function, clean=False) == text
 
 

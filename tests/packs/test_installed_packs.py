@@ -91,7 +91,7 @@ def test_the_checks_need_the_yaml_that_it_was_built_from(installed):
     program = "import pyops, my_ops; print(*pyops.testing.list_operators(my_ops{}))"
     assert "Pass its folder to list_operators()" in installed.run("-c", program.format("")).stderr
     found = installed.output("-c", program.format(", source='moved'"))
-    assert found == "gated near.by.around twice thrice"
+    assert found == "gated near.by.around twice thrice running_share centred"
     assert "5 passed" in installed.output("-m", "pytest", "moved/tests")
 
 

@@ -110,10 +110,10 @@ def test_a_crash_in_c_fails_only_its_operator(tmp_path):
 def test_bench_counts_the_bytes_of_inputs_and_results(pack):
     done = command(pack, "bench", "wave", "--shape", "30x100")
     assert "wave(self, other) in float64" in done.stdout
-    row = re.search(r"30 x 100 +(\S+) (\w+) +(\S+) +(\S+) +(\S+)x +\S+ \w*s\n", done.stdout)
+    row = re.search(r"30 x 100 +(\S+) (\w+) +(\S+) +(\S+) +(\S+)% +\S+ \w*s\n", done.stdout)
     seconds = float(row[1]) * {"us": 1e-6, "ms": 1e-3, "s": 1}[row[2]]
     assert float(row[3]) * 1e9 * seconds == pytest.approx(3 * 3000 * 8, rel=0.02)
-    assert float(row[4]) / float(row[3]) == pytest.approx(float(row[5]), rel=0.02)
+    assert 100 * float(row[3]) / float(row[4]) == pytest.approx(float(row[5]), rel=0.02, abs=0.5)
 
 
 def explained(capsys, *arguments):
@@ -130,6 +130,12 @@ def test_explain_shows_rules_and_code(pack, capsys):
     text = explained(capsys, "halve", "--pack", pack, "--target", "python")
     assert "when twice:" in text and "when not twice:" in text
     assert "def _run_a__b__halve(self, twice):" in text and "static int" not in text
+
+
+def test_explain_writes_a_derived_gradient_as_a_formula(capsys):
+    assert "saves self\n        t0 = grad * self\n        t0 + t0\n" in explained(capsys, "square")
+    brief, whole = (explained(capsys, "lerp", *more) for more in ((), ("--target", "c")))
+    assert brief.count("const pyops_kernel") == 1 < whole.count("const pyops_kernel")
 
 
 def test_explain_shows_one_dtype_or_the_file_that_is_compiled(capsys):
