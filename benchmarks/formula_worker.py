@@ -30,6 +30,7 @@ _PEERS = {
     "torch.compile": "torch",
     "numexpr": "numexpr",
     "Numba": "numba",
+    "Numba on one thread": "numba",
 }
 
 
@@ -67,8 +68,9 @@ def _function(contestant: str, lib: Any, name: str) -> Any:
     if contestant == "numexpr":
         formula, constants = "x / (1 + exp(-a * x)) * y + b * x", {"a": slope, "b": leak}
         return lambda x, y: lib.evaluate(formula, {"x": x, "y": y, **constants})
-    if contestant == "Numba":
-        vectorize = lib.vectorize(["float32(float32, float32)"], target="parallel")
+    if contestant.startswith("Numba"):
+        target = "parallel" if contestant == "Numba" else "cpu"
+        vectorize = lib.vectorize(["float32(float32, float32)"], target=target)
         return vectorize(lambda x, y: x / (one + math.exp(-slope * x)) * y + leak * x)
     if contestant.startswith("pack"):
         pack = lib.load_pack(Path(__file__).parent / "pack")

@@ -21,6 +21,7 @@ COMPARISONS: list[tuple[str, str, str, float | None]] = [
         for ours in ("pack on arrays", "fuse on arrays")
         for peer in ("numexpr", "Numba")
     ),
+    (GATED_FORWARD, "pack on arrays", "Numba on one thread", None),
     (RMS_SCALE, "pack", "PyTorch eager", 3),
     (RMS_SCALE, "pack", "torch.compile", 1),
     (RMS_SCALE, "fuse", "torch.compile", None),

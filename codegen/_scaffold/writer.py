@@ -11,6 +11,7 @@ from pathlib import Path
 import jinja2
 
 from .._diagnostics import BuildError
+from .._front.editors import json_schema_paths
 
 _TEMPLATES = Path(__file__).parent / "templates"
 _FILES = {
@@ -62,6 +63,8 @@ def write_scaffold(directory: Path) -> None:
             path = directory / target.format(package=package)
             path.parent.mkdir(parents=True, exist_ok=True)
             text = templates.get_template(f"{template}.j2").render(name=name, package=package)
+            if schema := json_schema_paths().get(target):
+                text = f"# yaml-language-server: $schema={schema.as_uri()}\n{text}"
             path.write_text(text, "utf-8")
     except BaseException:
         shutil.rmtree(directory, ignore_errors=True)

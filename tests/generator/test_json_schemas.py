@@ -2,6 +2,7 @@
 
 import json
 import re
+from urllib.request import urlopen
 
 import jsonschema
 import pytest
@@ -12,6 +13,7 @@ from generator.miniature import ROOT, write_pack
 from pyops.codegen import _dtypes
 from pyops.codegen._front import bodies, derivatives, operators
 from pyops.codegen._front.editors import json_schema_paths
+from pyops.codegen._scaffold.writer import write_scaffold
 
 SCHEMAS = {name: json.loads(path.read_bytes()) for name, path in json_schema_paths().items()}
 OPERATOR, DERIVATIVE = (SCHEMAS[name]["items"]["properties"] for name in FILES)
@@ -100,3 +102,11 @@ def test_the_enumerations_are_the_readers():
 def test_both_refuse_a_typical_mistake(tmp_path, texts):
     assert complaints(FILES[len(texts) - 1], texts[-1])
     assert refusal(write_pack(tmp_path, *texts, sources={"kernel.c": ""}))
+
+
+def test_a_new_pack_points_editors_at_the_schemas(tmp_path):
+    write_scaffold(tmp_path / "fresh")
+    for name, schema in SCHEMAS.items():
+        first_line = (tmp_path / "fresh" / name).read_text().partition("\n")[0]
+        with urlopen(first_line.removeprefix("# yaml-language-server: $schema=")) as file:
+            assert json.load(file) == schema

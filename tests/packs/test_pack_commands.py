@@ -40,7 +40,7 @@ def scaffold(tmp_path):
 
 def test_the_scaffolds_commented_derivative_passes_its_test(scaffold):
     rules = scaffold / "derivatives.yaml"
-    rules.write_text("\n".join(line[2:] for line in rules.read_text().splitlines()[2:]))
+    rules.write_text("\n".join(line[2:] for line in rules.read_text().splitlines()[3:]))
     assert rules.read_text().startswith("- name: gated")
     assert main(["build", str(scaffold)]) == 0
     path = os.pathsep.join([str(ROOT), str(scaffold / "src")])
@@ -70,7 +70,7 @@ def test_a_pack_imported_from_its_folder_notices_an_edit(scaffold):
 def test_an_operator_cannot_hide_a_module_of_the_package(scaffold, capsys):
     (scaffold / "src" / "mine" / "gated.py").touch()
     assert main(["check", str(scaffold)]) == 1
-    assert "yaml:3:9: `gated` would hide src/mine/gated.py" in capsys.readouterr().err
+    assert "yaml:4:9: `gated` would hide src/mine/gated.py" in capsys.readouterr().err
 
 
 def test_the_stubs_lead_to_every_module(scaffold):
