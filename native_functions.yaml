@@ -731,6 +731,11 @@
     - require: self.ndim == mat2.ndim == 2
       message: expected two matrices, not {self.ndim} and {mat2.ndim} dimensions
   composite: return matmul(self, mat2)
+  test:
+    samples:
+      - random(3, 4), random(4, 5)
+      - random(3, 0), random(0, 2)
+      - random(4, 4), random(4, 4)
   doc: The product of two matrices.
 
 - func: matmul(Tensor self, Tensor other) -> Tensor
@@ -880,6 +885,9 @@
     offset += picked.start * strides[at]
     sizes[at] = len(picked)
     strides[at] *= step if abs(step) < 2**31 or len(picked) > 1 else 1
+  test: &nonzero_step
+    domain:
+      step: one_of(1, 2, -1, -2)
   doc: The view of `start:end:step` along `dim`. The step may be negative.
 
 - func: as_strided(Tensor(a) self, int[] size, int[] stride, int? storage_offset=None) -> Tensor(a)
@@ -1111,6 +1119,7 @@
   composite: |
     result = self.clone()
     return _scatter_into(result, pyops.slice(result, dim, start, end, step), src)
+  test: *nonzero_step
   doc: A copy of `input` with `src` in the place that `slice` would view.
 
 # Making tensors
@@ -1181,8 +1190,6 @@
       layouts: *unspecified
       threads: *unspecified
       gradient: *unspecified
-      second order: *unspecified
-      branch points: *unspecified
 
 - func: full_like(Tensor self, Scalar fill_value, *, ScalarType? dtype=None, Layout? layout=None,
     Device? device=None, bool requires_grad=False, MemoryFormat? memory_format=None) -> Tensor

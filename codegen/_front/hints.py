@@ -6,6 +6,7 @@ import ast
 import re
 from collections.abc import Collection
 from dataclasses import replace
+from enum import StrEnum
 
 from .._diagnostics import SourceError, suggestion
 from . import document
@@ -13,10 +14,25 @@ from .code import BUILTINS, parse_code, parse_expression
 from .document import Sequence, Text, Value
 from .model import Domain, Example, Hints, Parameter, Reference
 
-CHECK_NAMES = (
-    "variants", "layouts", "sizes", "threads", "formula", "reference", "gradient", "second order",
-    "branch points",
-)  # fmt: skip
+
+class Check(StrEnum):
+    """The checks of `pyops test`, in the order in which they run."""
+
+    INPUTS = "inputs"
+    MEMORY = "memory"
+    IDENTITY = "identity"
+    SIZES = "sizes"
+    VARIANTS = "variants"
+    LAYOUTS = "layouts"
+    THREADS = "threads"
+    FORMULA = "formula"
+    REFERENCE = "reference"
+    GRADIENT = "gradient"
+    SECOND_ORDER = "second order"
+    BRANCH_POINTS = "branch points"
+
+
+CHECK_NAMES = tuple(check.value for check in Check if check is not Check.INPUTS)  # for `skip`
 _COMMON_NAMES = ("pyops", "np", "scipy", "math", "inf", "nan", "pi")
 _DOMAIN_FORMS = "(low, high), [low, high], range(...) or one_of(...)"
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import os as _os
 import warnings as _warnings
+from collections.abc import Callable as _Callable
 from types import ModuleType as _ModuleType
 
 from pyops.testing import _discovery, _findings, _running, _subjects
@@ -18,22 +19,21 @@ __all__ = ["check_operator", "list_operators"]
 
 def list_operators(
     pack: _ModuleType | str | _os.PathLike[str], *, source: str | _os.PathLike[str] | None = None
-) -> list[object]:
+) -> list[_subjects.Subject]:
     """One item for each entry of a pack, to pass to `check_operator`. Its `str()` is the name.
 
     `pack` is a pack's folder, a module from `load_pack`, an installed pack, or `pyops` itself. An
     installed pack holds no YAML, so it needs the folder that it was built from: `source`, or else
     the one that the package or the current directory is in.
     """
-    return list(_discovery.pack_and_subjects(pack, source)[1])
+    return _discovery.pack_and_subjects(pack, source)[1]
 
 
-def check_operator(operator: object) -> str:
+def check_operator(operator: _subjects.Subject | _Callable[..., object]) -> str:
     """Runs the checks of `pyops test`, and returns their report.
 
     `operator` is an item of `list_operators`, or an operator's function. A failed check raises
-    `AssertionError`. A wrong gradient at a branch point, and a check that could not run, are each
-    a `UserWarning`.
+    `AssertionError`. A warning, and a check that could not run, are each a `UserWarning`.
     """
     __tracebackhide__ = True  # tells pytest to show the report instead of this code
     if isinstance(operator, _subjects.Subject):

@@ -78,6 +78,7 @@ def show_values(values: Values, dtype: DType) -> str:
 class Array:
     values: Values
     dtype: DType
+    label: str = ""  # what a report calls it, if it is not a result
 
     @staticmethod
     def of(values: Any, dtype: DType) -> Array:

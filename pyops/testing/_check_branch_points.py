@@ -10,27 +10,29 @@ from contextlib import suppress
 
 import numpy as np
 
+from pyops.testing import _sampling
 from pyops.testing._arrays import Values, identical
 from pyops.testing._cases import Case
 from pyops.testing._check_derivatives import (
     compare,
     differentiable_cases,
+    disagreement,
     smallest_evidence,
-    stopping_reason,
     surrogate_reason,
 )
-from pyops.testing._declarations import Kind, model
+from pyops.testing._declarations import Check, Kind, model
+from pyops.testing._differences import Scrutiny
 from pyops.testing._domains import Fill
-from pyops.testing._findings import Finding, Status, not_run, passed
+from pyops.testing._findings import Finding, counted, not_run, passed, warning
 from pyops.testing._gradients import as_function
 from pyops.testing._inputs import Inputs
 from pyops.testing._interpreter import UnsupportedFormula
 from pyops.testing._oracle import predict
 from pyops.testing._samples import Sample
 
-_PAIRS = 48
 _SECTIONS = 64
 _MAX_POINTS = 8
+_NEARBY = 0.01  # relative. It is beyond the reach of the steps of finite differences
 
 
 def _in_order(bits: Values) -> Values:
@@ -73,38 +75,55 @@ def _crossings(inputs: Inputs, sample: Sample, key: str) -> Sample | None:
     return sample.with_tensors({key: array.holding(simpler)})
 
 
-def _points(inputs: Inputs, case: Case) -> Iterator[Sample | None]:
-    line = isinstance(inputs.operator.body, model.Pointwise) and inputs.sample(case, (_PAIRS,))
-    if line and {array.shape for array in line.tensors.values()} == {(_PAIRS,)}:
-        yield inputs.sample(case, (_PAIRS,), Fill.SIMPLE)
-        wide = inputs.sample(case, (_PAIRS,), Fill.WIDE)
-        for sample in filter(None, (line, wide)):
-            for key, array in sample.tensors.items():
-                if array.dtype.kind is Kind.FLOATING:
-                    with suppress(UnsupportedFormula):  # which the check of the formula reports
-                        yield _crossings(inputs, sample, key)
+def _points(inputs: Inputs, case: Case) -> Iterator[Sample]:
+    yield from _sampling.tied(inputs, case)
+    if not _sampling.is_elementwise(inputs, case):
         return
-    yield inputs.sample(case, fill=Fill.SIMPLE)
-    if drawn := inputs.sample(case):
-        floating = {key: array for key, array in drawn.tensors.items() if array.dtype.inexact}
-        for value in (0, 1):
-            yield drawn.with_tensors(
-                {k: a.holding(np.full(a.shape, value)) for k, a in floating.items()}
-            )
+    for line in filter(
+        None, (_sampling.usual(inputs, case, f) for f in (Fill.ORDINARY, Fill.WIDE))
+    ):
+        if len({array.shape for array in line.tensors.values()}) > 1:
+            return
+        for key, array in line.tensors.items():
+            if array.dtype.kind is Kind.FLOATING:
+                with suppress(UnsupportedFormula):  # which the check of the formula reports
+                    found = _crossings(inputs, line, key)
+                    yield from [found] if found and inputs.is_valid(found) else []
 
 
-def _inside(inputs: Inputs, sample: Sample | None) -> bool:
-    return (
-        sample is not None
-        and all(mask.all() for _, mask in inputs.within_domains(sample))
-        and inputs.subject.refusal(sample) is None
-    )
+def _neighbours(inputs: Inputs, sample: Sample) -> Iterator[Sample]:
+    """One on each side, with no two elements still tied."""
+    steps = {
+        key: _NEARBY * inputs.rng.uniform(0.5, 1, a.shape) * np.where(a.wide == 0, 1, abs(a.wide))
+        for key, a in sample.tensors.items()
+        if a.dtype.inexact
+    }
+    for sign in (1, -1):
+        arrays = ((key, sample.tensors[key], sign * step) for key, step in steps.items())
+        moved = sample.with_tensors({key: a.holding(a.wide + step) for key, a, step in arrays})
+        yield from filter(inputs.is_valid, [moved])
+
+
+def _finding(inputs: Inputs, order: int, sample: Sample) -> Finding | None:
+    if (refutation := compare(inputs, order, sample, Scrutiny.BRANCH_POINTS)[1]) is None:
+        return None
+    neighbours = list(_neighbours(inputs, sample))
+    for neighbour in neighbours:
+        if nearby := compare(inputs, order, neighbour)[1]:
+            return disagreement(inputs, order, neighbour, nearby)
+    if neighbours and all(compare(inputs, order, n, Scrutiny.BRANCH_POINTS)[1] for n in neighbours):
+        return None  # these longer steps span the stairs of a quantiser, here as everywhere
+    position, subject, details = smallest_evidence(inputs, order, sample, refutation)
+    problem = f"the function is smooth at a branch point, but {subject} is wrong there"
+    return warning(position, problem, *details)
 
 
 def check_branch_points(inputs: Inputs) -> Iterator[Finding]:
-    if isinstance(inputs.operator.body, model.View):
+    operator = inputs.operator
+    if isinstance(operator.body, model.View):
         return
-    points = 0
+    orders = (1,) if Check.SECOND_ORDER in operator.hints.skipped else (1, 2)
+    points, warned = 0, None
     for case in differentiable_cases(inputs):
         trial = case.dtype.kind is Kind.FLOATING and inputs.sample(case)
         if not trial or not as_function(inputs, trial):
@@ -112,17 +131,15 @@ def check_branch_points(inputs: Inputs) -> Iterator[Finding]:
         if reason := surrogate_reason(inputs):
             yield not_run(reason)
             return
-        for sample in (each for each in _points(inputs, case) if each and _inside(inputs, each)):
-            points += sample.size if isinstance(inputs.operator.body, model.Pointwise) else 1
-            for order in (1, 2):
-                if (refutation := compare(inputs, order, sample, at_branch_points=True)[1]) is None:
-                    continue
-                if (reason := stopping_reason(inputs)) and compare(inputs, order, trial)[1]:
-                    yield not_run(f"{reason}, which changes the gradient everywhere")
-                    return
-                position, subject, details = smallest_evidence(inputs, order, sample, refutation)
-                problem = f"the function is smooth at a branch point, but {subject} is wrong there"
-                yield Finding(Status.WARNING, "\n".join([f"{position}: {problem}", *details]))
+        for sample in _points(inputs, case):
+            points += sample.size if isinstance(operator.body, model.Pointwise) else 1
+            found = next(filter(None, (_finding(inputs, order, sample) for order in orders)), None)
+            if found and found.decisive:
+                yield found
                 return
+            warned = warned or found
+        if warned:
+            yield warned
+            return
     if points:
-        yield passed(f"{points} points")
+        yield passed(counted(points, "point"))

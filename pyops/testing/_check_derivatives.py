@@ -3,23 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
+from pyops.testing import _sampling
 from pyops.testing._cases import Case
-from pyops.testing._declarations import DType, Position, model
-from pyops.testing._differences import Comparison, Mismatch, Verdict
+from pyops.testing._declarations import Check, DType, Position, model
+from pyops.testing._differences import Comparison, Mismatch, Scrutiny, Verdict
 from pyops.testing._domains import Fill
-from pyops.testing._findings import Finding, describe, failed, not_run, passed
+from pyops.testing._findings import (
+    Finding,
+    counted,
+    describe,
+    failed,
+    not_run,
+    passed,
+    warning,
+)
 from pyops.testing._gradients import Function, as_function, grad_key
 from pyops.testing._inputs import Inputs
-from pyops.testing._reading import called_names, reached
+from pyops.testing._reading import called_names, names_called_in, reached
 from pyops.testing._samples import Sample
 from pyops.testing._shrinking import shrink
 
-_ELEMENTS = 131
 _ONE_BY_ONE = 24  # the most elements for which a report names the one at fault
 
 
@@ -34,7 +42,7 @@ def compare(
     inputs: Inputs,
     order: int,
     sample: Sample,
-    at_branch_points: bool = False,
+    scrutiny: Scrutiny = Scrutiny.USUAL,
     precise: bool = False,
 ) -> tuple[Verdict, Refutation | None]:
     """`precise` moves one element at a time in a small sample, which is slow."""
@@ -42,7 +50,7 @@ def compare(
     if function is None:
         return Verdict(0, 0, None), None
     function = function.derivative() if order == 2 else function
-    comparison = Comparison(function, at_branch_points)
+    comparison = Comparison(function, scrutiny)
     one_by_one = precise and sample.size <= _ONE_BY_ONE
     directions = list(comparison.directions(np.random.default_rng(0), one_by_one))
     verdict = comparison.judge(directions, comparison.modes(every_mode=order == 1))
@@ -66,13 +74,17 @@ def surrogate_reason(inputs: Inputs) -> str | None:
     return None
 
 
-def stopping_reason(inputs: Inputs) -> str | None:
+def _has_constant_input(operator: model.Operator) -> bool:
+    entry = operator.derivative
+    return entry is not None and len(entry.formulas) < len(operator.differentiable)
+
+
+def _stopping_reason(inputs: Inputs) -> str | None:
     """Why a derived gradient may differ on purpose. It need not: `logsumexp` detaches its shift."""
     for each in _own_callees(inputs):
         if each.derivative is None and "detach" in called_names(each):
             return f"`{each.name}` calls `detach`"
-        left_out = each.derivative and len(each.derivative.formulas) < len(each.differentiable)
-        if left_out and each is not inputs.operator:
+        if _has_constant_input(each) and each is not inputs.operator:
             return f"`{each.name}` has an input that is `non_differentiable`"
     return None
 
@@ -114,9 +126,12 @@ def _explain(
     mismatch, grads = refutation.mismatch, refutation.comparison.grads
     variable, moved, index = mismatch.direction
     name = f"{variable}{list(index)}" if index else variable
-    if mismatch.element:
-        name += str(list(mismatch.element))
-    if np.iscomplexobj(refutation.function.point[variable].values):
+    point = refutation.function.point
+    if mismatch.element:  # the other elements have no part in it
+        sample = sample.at(mismatch.element)
+        point = {key: a.holding(a.values[mismatch.element]) for key, a in point.items()}
+        grads = [grad.holding(grad.values[mismatch.element]) for grad in grads]
+    if np.iscomplexobj(point[variable].values):
         name = f"the {'imaginary' if np.any(moved.imag) else 'real'} part of {name}"
     if index is None and not refutation.function.elementwise:
         name = f"a random step in {name}"
@@ -124,9 +139,7 @@ def _explain(
         given = ", ".join(f"{grad_key(k, len(grads))}={grad}" for k, grad in enumerate(grads))
         subject = f"the gradient of `{variable}`"
     else:
-        seeds = (
-            f"{k}={a}" for k, a in refutation.function.point.items() if k not in sample.tensors
-        )
+        seeds = (f"{k}={a}" for k, a in point.items() if k not in sample.tensors)
         given = f"{', '.join(seeds)}, and the gradients weighted by {', '.join(map(str, grads))}"
         subject = f"the second derivative by `{variable}`"
     position, suspects = _position(inputs, refutation, order, sample.dtype)
@@ -141,70 +154,111 @@ def smallest_evidence(
     inputs: Inputs, order: int, sample: Sample, refutation: Refutation
 ) -> tuple[Position, str, list[str]]:
     """The line at fault, the name of the derivative, and the lines that show it."""
-    at_branch_points = refutation.comparison.at_branch_points
+    scrutiny, finite = refutation.comparison.scrutiny, np.isfinite(refutation.mismatch.claimed)
 
     def find(candidate: Sample, precise: bool = False) -> Refutation | None:
-        return compare(inputs, order, candidate, at_branch_points, precise)[1]
+        found = compare(inputs, order, candidate, scrutiny, precise)[1]
+        return found if found and np.isfinite(found.mismatch.claimed) == finite else None
 
     sample, refutation = shrink(inputs, sample, refutation, find)
     return _explain(inputs, order, sample, find(sample, precise=True) or refutation)
 
 
-def _failure(inputs: Inputs, order: int, sample: Sample, refutation: Refutation) -> Finding:
-    if reason := stopping_reason(inputs):
-        return not_run(f"{reason}, and finite differences show that this changes the gradient")
+def _second_order_advice(inputs: Inputs) -> Iterator[str]:
+    pack, derivative = inputs.subject.pack, inputs.operator.derivative
+    for name in names_called_in(derivative.codes if derivative else ()):
+        if any(map(_has_constant_input, pack.named(name))):
+            yield f"the gradient calls `{name}`, which passes no gradient to an input"
+            yield f"if one order is enough, say why under `test: skip: {Check.SECOND_ORDER}`"
+            return
+
+
+def disagreement(
+    inputs: Inputs, order: int, sample: Sample, refutation: Refutation, far: bool = False
+) -> Finding:
     position, subject, details = smallest_evidence(inputs, order, sample, refutation)
-    return failed(position, f"{subject} disagrees with finite differences", *details)
+    problem = f"{subject} disagrees with finite differences"
+    if reason := _stopping_reason(inputs):
+        check = Check.GRADIENT if order == 1 else Check.SECOND_ORDER
+        advice = f"{reason}; if this is deliberate, say why under `test: skip: {check}`"
+        return replace(warning(position, problem, *details, advice), decisive=True)
+    if far and not inputs.operator.derivative:
+        advice = "it is derived, so rearrange the formula, or give the gradient an entry"
+        return warning(position, f"{subject} is lost to overflow or rounding", *details, advice)
+    return failed(
+        position, problem, *details, *(_second_order_advice(inputs) if order == 2 else ())
+    )
 
 
-def differentiable_cases(inputs: Inputs, every_precision: bool = False) -> Iterator[Case]:
-    """Half types have the kernels of float32, and too few digits for finite differences."""
-    for dtype in inputs.dtypes:
-        widest = dtype in inputs.widest_dtypes
-        if dtype.inexact and (widest or (every_precision and dtype.size >= 4)):
-            yield from inputs.cases(dtype) if widest else inputs.cases(dtype)[:1]
+def differentiable_cases(inputs: Inputs) -> Iterator[Case]:
+    return (case for dtype in inputs.widest_dtypes if dtype.inexact for case in inputs.cases(dtype))
 
 
-def _samples(inputs: Inputs, case: Case) -> Iterator[Sample | None]:
+def _near_one(inputs: Inputs, case: Case, every_shape: bool) -> Iterator[Sample | None]:
     body = inputs.operator.body
-    if not isinstance(body, model.Pointwise):
-        yield inputs.sample(case)
-        if case.shape and not isinstance(body, model.View | model.Composite):
-            yield inputs.sample(case, (*case.shape[:-1], 37), Fill.SMALL)
+    yield _sampling.usual(inputs, case)
+    if isinstance(body, model.Pointwise):
+        yield _sampling.broadcast(inputs, case)
         return
-    yield inputs.sample(case, (_ELEMENTS,)) or inputs.sample(case)
-    sample = inputs.sample(case, (3, 2))
-    if sample and len(sample.tensors) > 1:
-        key, last = list(sample.tensors.items())[-1]
-        broadcast = sample.with_tensors(
-            {key: last.holding(last.values[:1] if last.shape else last.values)}
-        )
-        yield None if inputs.subject.refusal(broadcast) else broadcast
+    if not isinstance(body, model.View | model.Composite):
+        yield _sampling.vectorised(inputs, case, Fill.SMALL)
+    if every_shape:
+        yield from _sampling.of_every_shape(inputs, case)
+
+
+def _trials(inputs: Inputs, order: int) -> Iterator[tuple[Sample, Scrutiny, bool]]:
+    """Each with whether it is far from one. Those come last, since they may only warn."""
+    widest = list(differentiable_cases(inputs))
+    # Half types have the kernels of float32, and too few digits for finite differences.
+    single = [d for d in inputs.dtypes if d.inexact and d.size >= 4 and order == 1]
+    single = [dtype for dtype in single if dtype not in inputs.widest_dtypes]
+    for case in (*widest, *(inputs.cases(dtype)[0] for dtype in single)):
+        for sample in filter(None, _near_one(inputs, case, order == 1 and case is widest[0])):
+            yield sample, Scrutiny.USUAL, False
+    if order == 1:
+        for case in (*widest, *(case for dtype in single for case in inputs.cases(dtype))):
+            precise = case.dtype.size >= 8 or (
+                inputs.operator.derivative and case.dtype not in single
+            )
+            for sample in _sampling.far_from_one(inputs, case):
+                yield sample, Scrutiny.USUAL if precise else Scrutiny.OVERFLOW, True
+
+
+def _without_gradient(inputs: Inputs) -> bool:
+    """Whether the entry gives no input a gradient, although a result is floating."""
+    entry = inputs.operator.derivative
+    if not entry or entry.formulas:
+        return False
+    samples = filter(None, map(inputs.sample, differentiable_cases(inputs)))
+    return any(r.dtype.inexact for sample in samples for r in inputs.subject.run(sample))
 
 
 def _check(order: int, inputs: Inputs) -> Iterator[Finding]:
+    if _without_gradient(inputs):
+        if order == 1:
+            yield not_run("every input is `non_differentiable`")
+        return
     confirmed = undecided = 0
-    for case in differentiable_cases(inputs, every_precision=order == 1):
-        for sample in filter(None, _samples(inputs, case)):
-            if (reason := surrogate_reason(inputs)) and as_function(inputs, sample):
-                yield not_run(reason)
-                return
-            try:
-                verdict, refutation = compare(inputs, order, sample)
-            except Exception as error:
-                entry = inputs.operator.derivative or inputs.operator
-                yield failed(
-                    entry.position, f"the gradient raises {describe(error)}", f"input: {sample}"
-                )
-                return
-            if refutation:
-                yield _failure(inputs, order, sample, refutation)
-                return
-            confirmed, undecided = confirmed + verdict.confirmed, undecided + verdict.undecided
+    for sample, scrutiny, far in _trials(inputs, order):
+        if (reason := surrogate_reason(inputs)) and as_function(inputs, sample):
+            yield not_run(reason)
+            return
+        try:
+            verdict, refutation = compare(inputs, order, sample, scrutiny)
+        except Exception as error:
+            entry = inputs.operator.derivative or inputs.operator
+            yield failed(
+                entry.position, f"the gradient raises {describe(error)}", f"input: {sample}"
+            )
+            return
+        if refutation:
+            yield disagreement(inputs, order, sample, refutation, far)
+            return
+        confirmed += verdict.confirmed if sample.size else 0
+        undecided += verdict.undecided
     if confirmed:
-        yield passed(
-            f"{confirmed} slopes agree" + f"; {undecided} cannot be measured" * (undecided > 0)
-        )
+        agree = f"{counted(confirmed, 'slope')} agree{'s' * (confirmed == 1)}"
+        yield passed(agree + f"; {undecided} cannot be measured" * (undecided > 0))
     elif undecided:
         yield not_run("no sample has a finite, smooth result; give the arguments a `domain`")
 

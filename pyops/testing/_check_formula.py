@@ -8,12 +8,13 @@ from functools import partial
 
 import numpy as np
 
+from pyops.testing import _sampling
 from pyops.testing._arrays import Array, Values, identical, rounded, smallest_normal, ulp
 from pyops.testing._cases import Case
-from pyops.testing._comparing import at_first, element_name, show_element
+from pyops.testing._comparing import at_first, element_name, result_name, show_element
 from pyops.testing._declarations import DType, Kind, model
 from pyops.testing._domains import Fill
-from pyops.testing._findings import Finding, failed, not_run, passed
+from pyops.testing._findings import Finding, counted, failed, not_run, passed, warning
 from pyops.testing._inputs import Inputs
 from pyops.testing._interpreter import UnsupportedFormula
 from pyops.testing._oracle import Expected, Prediction, predict
@@ -24,9 +25,6 @@ from pyops.testing._subjects import Subject
 
 # Few replicas are quick, and may miss how far rounding can reach. Many then confirm a failure.
 _FEW, _MANY = 5, 200
-_ELEMENTS = 131
-_ROW_LENGTHS = (1, 2, 17, 70, 0)
-_LONG_ROW = 1031
 _NOTABLE_ULPS = 16
 
 
@@ -55,7 +53,7 @@ def _explained(got: Array, expected: Expected, along_rows: bool) -> Values:
 def _compare(subject: Subject, results: list[Array], prediction: Prediction) -> str | None:
     along_rows = not isinstance(subject.operator.body, model.Pointwise)
     for output, (got, expected) in enumerate(zip(results, prediction.outputs, strict=True)):
-        name, exact = element_name(output, len(results), ()), np.asarray(expected.replicas[0])
+        name, exact = result_name(output, len(results)), np.asarray(expected.replicas[0])
         if got.shape != exact.shape or got.dtype is not expected.dtype:
             return (
                 f"{name} is {got.dtype} of shape {got.shape}, and the formula's "
@@ -64,7 +62,7 @@ def _compare(subject: Subject, results: list[Array], prediction: Prediction) -> 
         if not (explained := _explained(got, expected, along_rows)).all():
             index = at_first(~explained)
             return (
-                f"{element_name(output, len(results), index)} is {show_element(got, index)}, "
+                f"{element_name(name, index)} is {show_element(got, index)}, "
                 f"and the formula gives {show_element(got.holding(exact), index)}"
             )
     return None
@@ -78,7 +76,8 @@ def _problem(subject: Subject, sample: Sample) -> str | None:
 
 def _ulp_errors(got: Array, expected: Expected) -> Values:
     exact = expected.replicas[0]
-    errors = np.abs(got.values - exact) / ulp(exact, got.dtype)
+    errors = np.abs(got.values - exact) / ulp(expected.scale, got.dtype)
+    errors = np.where(got.values == exact, 0, errors)
     errors = np.nan_to_num(errors, nan=np.inf, posinf=np.inf)
     return np.where(np.isfinite(rounded(np.abs(exact), got.dtype.real)), errors, 0)
 
@@ -87,50 +86,30 @@ def _ulp_errors(got: Array, expected: Expected) -> Values:
 class _Error:
     ulps: float
     sample: Sample
+    name: str  # of the output
     index: tuple[int, ...]
 
     def where(self, pointwise: bool) -> str:
         shapes = {array.shape for array in self.sample.tensors.values()}
         if pointwise and len(shapes) == 1:
             return f"at {self.sample.at(self.index)}"
-        return f"on {self.sample.dtype} inputs of shape {max(shapes, key=len, default=())}"
-
-
-def _with_one_special_value(sample: Sample, inputs: Inputs, value: float) -> Sample:
-    """With more, the order of a fold would decide whether they meet."""
-    for key, array in sample.tensors.items():
-        if array.dtype.kind is Kind.FLOATING and array.values.size:
-            values = array.values.copy()
-            values.flat[inputs.rng.integers(values.size)] = value
-            changed = sample.with_tensors({key: array.holding(values)})
-            return changed if all(m.all() for _, m in inputs.within_domains(changed)) else sample
-    return sample
+        return f"in {element_name(self.name, self.index)}, for {self.sample}"
 
 
 def _samples(inputs: Inputs, case: Case, thorough: bool) -> Iterator[tuple[Sample | None, bool]]:
     """Each with whether its error counts, which that at the dtype's limits does not."""
-    body = inputs.operator.body
-    if isinstance(body, model.Pointwise):
-        shape = (_ELEMENTS,) if inputs.sample(case, (2,)) else None
-        yield inputs.draw(case, shape), True
-        yield inputs.draw(case, shape, Fill.WIDE), case.dtype.inexact
-        yield inputs.draw(case, shape, Fill.EXTREME), False
-        return
-    yield inputs.draw(case), True
-    if not thorough or case.shape is None:
-        return
-    yield inputs.draw(case, fill=Fill.SIMPLE), True
-    if not case.dtype.inexact:
-        yield inputs.draw(case, fill=Fill.WIDE), False
-    elif case.dtype.kind is Kind.FLOATING and (sample := inputs.draw(case)):
-        for value in (np.nan, np.inf, -np.inf):
-            yield _with_one_special_value(sample, inputs, value), False
-    stepwise = isinstance(body, model.Scan) and body.sequential
-    long_rows = () if stepwise or case.dtype is not inputs.dtypes[0] else (_LONG_ROW,)
-    for length in (*_ROW_LENGTHS, *long_rows):
-        rows = (min(size, 2) for size in case.shape[:-1])
-        yield inputs.sample(case, (*rows, length), Fill.SMALL), True
-    yield inputs.sample(case, ()), True
+    shape = _sampling.usual_shape(inputs, case)
+    anywhere = partial(inputs.draw, case, shape, anywhere=True)  # a formula has a value there too
+    yield inputs.draw(case, shape), True
+    if isinstance(inputs.operator.body, model.Pointwise):
+        yield anywhere(Fill.WIDE), case.dtype.inexact
+        yield anywhere(Fill.EXTREME), False
+    elif thorough and case.shape is not None:
+        yield anywhere(Fill.SIMPLE), True
+        if not case.dtype.inexact:
+            yield anywhere(Fill.WIDE), False
+        yield from ((sample, False) for sample in _sampling.with_special_values(inputs, case))
+        yield from ((sample, True) for sample in _sampling.of_every_shape(inputs, case))
 
 
 def _accepted(subject: Subject, sample: Sample) -> Sample | str | None:
@@ -149,13 +128,15 @@ def _accepted(subject: Subject, sample: Sample) -> Sample | str | None:
 
 def _report(inputs: Inputs, worst: dict[DType, _Error], count: int) -> Finding:
     figures = [f"{dtype} {error.ulps:.3g}" for dtype, error in worst.items()]
-    lines = [f"{count} calls in {len(inputs.dtypes)} dtypes"]
+    lines = [f"{counted(count, 'call')} in {counted(len(inputs.dtypes), 'dtype')}"]
     lines[0] += f"; the largest error in ULP is {', '.join(figures)}" if worst else ", all exact"
     largest = max(worst.values(), key=lambda error: error.ulps, default=None)
     if largest and largest.ulps > _NOTABLE_ULPS:
         where = largest.where(isinstance(inputs.operator.body, model.Pointwise))
-        cause = "overflows" if largest.ulps == np.inf else "loses that much to rounding"
-        lines.append(f"as written, the formula itself {cause} {where}")
+        if largest.ulps == np.inf:
+            problem = f"as written, the formula gives inf or NaN for a finite value {where}"
+            return warning(inputs.operator.position, problem, *lines)
+        lines.append(f"as written, the formula itself loses that much to rounding {where}")
     return passed("\n".join(lines), f"{largest.ulps:.3g} ULP" if largest else "exact")
 
 
@@ -182,15 +163,13 @@ def _check(inputs: Inputs) -> Finding:
                     return failed(
                         subject.operator.position, problem, f"smallest input: {sample}", found
                     )
-                for got, expected in zip(results, prediction.outputs, strict=True):
-                    if counts and got.dtype.inexact and got.values.size:
-                        errors = _ulp_errors(got, expected)
-                        error = _Error(
-                            float(errors.max()), sample, at_first(errors == errors.max())
-                        )
-                        worst[got.dtype] = max(
-                            worst.get(got.dtype, error), error, key=lambda e: e.ulps
-                        )
+                for output, got in enumerate(results if counts else ()):
+                    if got.dtype.inexact and got.values.size:
+                        errors = _ulp_errors(got, prediction.outputs[output])
+                        name, index = result_name(output, len(results)), errors == errors.max()
+                        error = _Error(float(errors.max()), sample, name, at_first(index))
+                        if got.dtype not in worst or error.ulps > worst[got.dtype].ulps:
+                            worst[got.dtype] = error
     return _report(inputs, worst, count)
 
 
@@ -200,4 +179,4 @@ def check_formula(inputs: Inputs) -> Iterator[Finding]:
     try:
         yield _check(inputs)
     except UnsupportedFormula as error:
-        yield not_run(f"the high-precision evaluation does not know `{error}`")
+        yield not_run(str(error))

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 from pyops.testing import _options
 from pyops.testing._declarations import model
-from pyops.testing._findings import Finding, describe, failed, not_run, passed
+from pyops.testing._domains import evaluate_domain
+from pyops.testing._findings import Finding, HintError, counted, describe, failed, not_run, passed
 from pyops.testing._inputs import Inputs
 from pyops.testing._options import Placeholder
-from pyops.testing._reading import has_formula
+from pyops.testing._reading import has_formula, strings_for
 from pyops.testing._samples import parameter_name
 
 _ADVICE = "give the entry `samples` or a `domain` under its `test` key"
+ACCIDENT = "if that is meant, rule it out under `checks`, or give `samples` or a `domain`"
 
 
 def _untried(inputs: Inputs) -> Iterator[str]:
@@ -34,6 +37,12 @@ def _untried(inputs: Inputs) -> Iterator[str]:
 
 def check_inputs(inputs: Inputs) -> Iterator[Finding]:
     operator = inputs.operator
+    for name, domain in operator.hints.domains.items():
+        with suppress(HintError):  # it depends on the other arguments
+            if evaluate_domain(domain, {}).is_empty:
+                problem = f"the domain of `{name}` is empty; its lower end comes first"
+                yield failed(domain.position, problem)
+                return
     for example, error in inputs.unaccepted_examples():
         yield failed(example.position, f"the operator refuses this sample with {describe(error)}")
         return
@@ -41,8 +50,8 @@ def check_inputs(inputs: Inputs) -> Iterator[Finding]:
         reason = inputs.refusals[inputs.declared_dtypes[0]]
         yield failed(operator.position, "no call that was tried is accepted", reason, _ADVICE)
         return
-    count = len(inputs.cases(inputs.dtypes[0]))
-    yield passed(f"{count} case{'s' * (count > 1)} in {', '.join(map(str, inputs.dtypes))}")
+    cases = counted(len(inputs.cases(inputs.dtypes[0])), "case")
+    yield passed(f"{cases} in {', '.join(map(str, inputs.dtypes))}")
     promised = operator.restricts_dtypes or not isinstance(
         operator.body, model.View | model.Composite
     )
@@ -50,6 +59,18 @@ def check_inputs(inputs: Inputs) -> Iterator[Finding]:
     if promised and (missing := [dtype for dtype in missing if dtype in operator.dtypes]):
         names = ", ".join(map(str, missing))
         yield not_run(f"no call is accepted in {names}: {inputs.refusals[missing[0]]}")
-    guessed = has_formula(operator) or not operator.hints.samples
-    if guessed and (untried := list(_untried(inputs))):
+    if inputs.dropped:
+        reason = next(iter(inputs.dropped.values()))
+        yield not_run(f"every call raises with {' or '.join(inputs.dropped)}\n{reason}\n{ACCIDENT}")
+    if not has_formula(operator) and operator.hints.samples:
+        return
+    if untried := [each for each in _untried(inputs) if each not in inputs.dropped]:
         yield not_run(f"no call is accepted with {' or '.join(untried)}; {_ADVICE}")
+    for parameter in operator.parameters:
+        name = parameter.name
+        known = name in operator.hints.domains or strings_for(inputs.subject.pack, operator, name)
+        if parameter.kinds == ("str",) and not known:
+            yield not_run(
+                f"nothing tells which strings `{name}` takes, beyond any default; "
+                "list them under `domain` with one_of(...)"
+            )

@@ -7,12 +7,14 @@ from functools import partial
 
 import numpy as np
 
+from pyops.testing import _sampling
 from pyops.testing._arrays import Array, Layout, Values
 from pyops.testing._comparing import difference, difference_beyond_rounding
 from pyops.testing._declarations import model
 from pyops.testing._findings import Finding, describe, failed, passed
 from pyops.testing._gradients import results_and_gradients
 from pyops.testing._inputs import Inputs
+from pyops.testing._refusals import Cause, cause_of
 from pyops.testing._samples import Sample
 from pyops.testing._shrinking import shrink
 
@@ -67,14 +69,14 @@ def _problem(inputs: Inputs, layout: Layout, sample: Sample) -> str | None:
     except Exception as error:
         # A view may need strides that suit it, as `view` does.
         refuses = isinstance(body, model.View) and isinstance(error, RuntimeError)
+        refuses &= cause_of(inputs.operator, error) is not Cause.BROKEN
         return None if refuses else f"it raises {describe(error)}"
-    results = len(subject.run(sample)) if len(want) > 1 else len(want)
+    results = sum(not array.label for array in want)
     exact = isinstance(body, model.Pointwise | model.View)
     if exact and (found := difference(got[:results], want[:results])):
         return f"{found} as for contiguous tensors"
     found = difference_beyond_rounding(got, want, observe, sample)
-    note = f"; the gradients count as results from {results} on" if len(want) > results else ""
-    return found and f"{found} as for contiguous tensors{note}"
+    return found and f"{found} as for contiguous tensors"
 
 
 def _with_equal_rows(array: Array) -> Values:
@@ -84,8 +86,7 @@ def _with_equal_rows(array: Array) -> Values:
 def check_layouts(inputs: Inputs) -> Iterator[Finding]:
     count = 0
     for case in inputs.assorted_cases():
-        # A longer last dimension reaches the vector loops.
-        drawn = inputs.sample(case, case.shape and (*case.shape[:-1], 37)) or inputs.sample(case)
+        drawn = _sampling.vectorised(inputs, case) or inputs.sample(case)
         for name, layout in LAYOUTS.items() if drawn and drawn.tensors else ():
             assert drawn is not None
             sample = drawn.mapped(_with_equal_rows) if name == "expanded" else drawn

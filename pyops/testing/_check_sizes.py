@@ -1,4 +1,4 @@
-"""An element's or a row's result does not depend on how many there are, nor on stale memory."""
+"""An element's or a row's result does not depend on how many there are."""
 
 from __future__ import annotations
 
@@ -6,43 +6,19 @@ from collections.abc import Iterator
 
 import numpy as np
 
-import pyops
-from pyops.testing._arrays import Array, Shape, runtime_dtype
+from pyops.testing import _options, _sampling
+from pyops.testing._arrays import Shape
 from pyops.testing._cases import Case
+from pyops.testing._check_inputs import ACCIDENT
 from pyops.testing._comparing import difference, rounding_allowances
 from pyops.testing._declarations import model
-from pyops.testing._findings import Finding, describe, failed, passed
+from pyops.testing._findings import Finding, counted, describe, failed, not_run, passed
 from pyops.testing._inputs import Inputs
+from pyops.testing._refusals import Cause, cause_of
 from pyops.testing._samples import Sample
 from pyops.testing._shapes import has_batch_axis
-from pyops.testing._subjects import Subject, as_arrays
-
-# Around the widths of vectors, and of the buffers that stage casts.
-_ELEMENT_COUNTS = (0, 1, 3, 8, 15, 17, 33, 65, 513, 1031)
-_ROW_COUNTS = (0, 1, 3, 17, 35)
-_LAST_SIZES = (1, 2, 3, 7, 9, 17, 33, 70)
 
 Problem = tuple[str, Sample, str]
-
-
-def _after_filling_memory(
-    subject: Subject, sample: Sample, like: list[Array], fill: int
-) -> list[Array]:
-    """The allocator hands the call the blocks that were freed just before it."""
-    arguments = subject.arguments(sample)
-    blocks = [pyops.full(r.shape, fill, dtype=runtime_dtype(r.dtype)) for r in like * 8]
-    del blocks
-    return as_arrays(subject.call(arguments))
-
-
-def _unwritten(inputs: Inputs, case: Case) -> Iterator[Problem | None]:
-    shapes = [(*case.shape[:-1], size) for size in _LAST_SIZES] if case.shape else []
-    for sample in filter(None, (inputs.sample(case, shape) for shape in (*shapes, None))):
-        like = inputs.subject.run(sample)
-        first, second = (_after_filling_memory(inputs.subject, sample, like, n) for n in (0, 7))
-        found = difference(second, first)
-        summary = "the result depends on what its memory held before, so it is not all written"
-        yield (summary, sample, f"{found} as in the call before") if found else None
 
 
 def _batches(inputs: Inputs, case: Case, shape: Shape, counts: Shape) -> Iterator[Problem | None]:
@@ -100,20 +76,45 @@ def _broadcasts(inputs: Inputs, case: Case) -> Iterator[Problem | None]:
 
 def _comparisons(inputs: Inputs, case: Case) -> Iterator[Problem | None]:
     operator = inputs.operator
-    if isinstance(operator.body, model.Native):
-        yield from _unwritten(inputs, case)
     if case.shape is None:
         return
     if isinstance(operator.body, model.Pointwise):
-        yield from _batches(
-            inputs, case, (1,) if inputs.sample(case, (2,)) else case.shape, _ELEMENT_COUNTS
-        )
+        shape = (1,) if _sampling.is_elementwise(inputs, case) else case.shape
+        yield from _batches(inputs, case, shape, _sampling.ELEMENT_COUNTS)
         yield from _broadcasts(inputs, case)
     elif has_batch_axis(operator, case.options, case.shape):
-        yield from _batches(inputs, case, case.shape, _ROW_COUNTS)
+        yield from _batches(inputs, case, case.shape, _sampling.ROW_COUNTS)
+
+
+def _other_shapes(inputs: Inputs) -> Iterator[Finding]:
+    """Python has no rule of batches to obey, but it should not raise by accident."""
+    count = 0
+    accidents: dict[Shape, str] = {}
+    degenerate: dict[Shape, str] = {}
+    for case in inputs.cases(inputs.dtypes[0]):
+        fitted = any(_options.is_shape(name, value) for name, value in case.options.items())
+        for shape in _sampling.other_shapes(case):
+            if (sample := inputs.draw(case, shape)) is None:
+                continue
+            error = inputs.refusal(sample)
+            count += error is None
+            if error and not fitted and cause_of(inputs.operator, error) is Cause.INCIDENTAL:
+                # Much correct code is not meant for an empty tensor, or for one of a lower rank.
+                ordinary = len(shape) == len(case.shape or ()) and all(shape)
+                found = accidents if ordinary else degenerate
+                found[shape] = f"input: {sample}\n{describe(error)}"
+    if accidents:
+        shapes, example = ", ".join(map(str, accidents)), next(iter(accidents.values()))
+        yield not_run(f"it raises for the shapes {shapes}\n{example}\n{ACCIDENT}")
+    elif count or degenerate:
+        left_out = f"; it raises for {', '.join(map(str, degenerate))}" * bool(degenerate)
+        yield passed(f"{counted(count, 'call')} with other shapes{left_out}")
 
 
 def check_sizes(inputs: Inputs) -> Iterator[Finding]:
+    if isinstance(inputs.operator.body, model.View | model.Composite):
+        yield from _other_shapes(inputs)
+        return
     count = 0
     for problem in (p for case in inputs.assorted_cases() for p in _comparisons(inputs, case)):
         count += 1
@@ -122,4 +123,4 @@ def check_sizes(inputs: Inputs) -> Iterator[Finding]:
             yield failed(inputs.operator.position, summary, f"input: {sample}", found)
             return
     if count:
-        yield passed(f"{count} comparisons")
+        yield passed(counted(count, "comparison"))

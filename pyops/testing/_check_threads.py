@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 
 import pyops
+from pyops.testing import _sampling
 from pyops.testing._arrays import Array
 from pyops.testing._comparing import difference, difference_beyond_rounding
 from pyops.testing._declarations import model
@@ -17,18 +19,23 @@ from pyops.testing._samples import Sample
 
 _THREADS = (2, 3)
 _SHARED_FROM = 65_536  # the elements from which even the cheapest kernel is split
-_SHAPES = ((67, 31, 33), (257, 263), (70_001,))
 
 
-def _observe(inputs: Inputs, threads: int, sample: Sample) -> list[Array]:
+@contextmanager
+def thread_count(threads: int) -> Iterator[None]:
     before = pyops.get_num_threads()
     pyops.set_num_threads(threads)
     try:
+        yield
+    finally:
+        pyops.set_num_threads(before)
+
+
+def _observe(inputs: Inputs, threads: int, sample: Sample) -> list[Array]:
+    with thread_count(threads):
         if sample.dtype is inputs.dtypes[0]:
             return results_and_gradients(inputs, sample)
         return inputs.subject.run(sample)
-    finally:
-        pyops.set_num_threads(before)
 
 
 def _samples(inputs: Inputs) -> Iterator[Sample]:
@@ -40,8 +47,7 @@ def _samples(inputs: Inputs) -> Iterator[Sample]:
             if case.shape is None:
                 yield from filter(None, [inputs.sample(case)])
             elif case.forms and (number == 0 or (along_rows and dtype is inputs.dtypes[0])):
-                large = (inputs.large_sample(case, shape) for shape in _SHAPES)
-                yield from filter(None, [next(filter(None, large), None)])
+                yield from filter(None, [_sampling.split(inputs, case)])
 
 
 def check_threads(inputs: Inputs) -> Iterator[Finding]:

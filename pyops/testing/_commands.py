@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import time
 from argparse import Namespace
@@ -13,7 +14,7 @@ from pyops.testing import _bench
 from pyops.testing._declarations import BUILTIN, BuildError, dtypes, select_operators
 from pyops.testing._discovery import pack_and_subjects
 from pyops.testing._findings import Status
-from pyops.testing._isolation import run_isolated
+from pyops.testing._isolation import DEFAULT_TIMEOUT, TIMEOUT_VARIABLE, run_isolated
 from pyops.testing._subjects import Subject
 
 _TOTALS = {
@@ -44,12 +45,15 @@ def _subjects(directory: Path, names: Sequence[str]) -> list[Subject]:
 
 
 def _test(subjects: Sequence[Subject], verbose: bool) -> int:
+    timeout = os.environ.get(TIMEOUT_VARIABLE) or str(DEFAULT_TIMEOUT)
+    if not timeout.isdecimal() or len(timeout) > 9:
+        raise BuildError(f"{TIMEOUT_VARIABLE} must be a whole number of seconds, not {timeout!r}")
     start = time.monotonic()
     outcomes: dict[str, Status] = {}
     for number, subject in enumerate(subjects, 1):
         counter = f"[{number:>{len(str(len(subjects)))}}/{len(subjects)}]"
         _show_activity(f"{counter} {subject}")
-        report = run_isolated(subject)
+        report = run_isolated(subject, int(timeout))
         _show_activity("")
         print(counter, report.text(Status.PASSED if verbose else Status.NOT_RUN), flush=True)
         outcomes[report.operator] = report.status

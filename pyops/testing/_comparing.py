@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -17,8 +18,11 @@ def at_first(mask: Values) -> tuple[int, ...]:
     return tuple(map(int, np.argwhere(mask)[0]))
 
 
-def element_name(output: int, outputs: int, index: tuple[int, ...]) -> str:
-    name = f"result {output}" if outputs > 1 else "the result"
+def result_name(output: int, outputs: int) -> str:
+    return f"result {output}" if outputs > 1 else "the result"
+
+
+def element_name(name: str, index: tuple[int, ...]) -> str:
     return f"element {list(index)} of {name}" if index else name
 
 
@@ -32,8 +36,9 @@ def difference(
     """The first difference in words, as in "the result is 1.0, not 2.0"."""
     if len(got) != len(want):
         return f"there are {len(got)} results, not {len(want)}"
+    results = sum(not array.label for array in got)
     for output, (ours, theirs) in enumerate(zip(got, want, strict=True)):
-        name = element_name(output, len(got), ())
+        name = ours.label or result_name(output, results)
         if ours.shape != theirs.shape:
             return f"{name} has shape {ours.shape}, not {theirs.shape}"
         if ours.dtype is not theirs.dtype:
@@ -45,36 +50,49 @@ def difference(
         if not agree.all():
             index = at_first(~agree)
             values = f"{show_element(ours, index)}, not {show_element(theirs, index)}"
-            return f"{element_name(output, len(got), index)} is {values}"
+            return f"{element_name(name, index)} is {values}"
     return None
 
 
-def jiggled(sample: Sample, rng: np.random.Generator) -> Sample:
-    """With each floating element moved by a few ULP."""
-
-    def move(array: Array) -> Values:
-        if not array.dtype.inexact:
-            return array.values
-        return array.wide * (1 + epsilon(array.dtype) * rng.uniform(-2, 2, array.shape))
-
-    return sample.mapped(move)
+def jiggled(array: Array, rng: np.random.Generator, ulps: float = 2) -> Array:
+    """With each floating element moved by up to about that many ULP."""
+    if not array.dtype.inexact:
+        return array
+    errors = epsilon(array.dtype) * rng.uniform(-ulps, ulps, array.shape)
+    return array.holding(array.wide * (1 + errors))
 
 
-def rounding_allowances(observe: Observe, sample: Sample, results: Sequence[Array]) -> list[Values]:
+def _nearby(sample: Sample) -> Iterator[Sample]:
+    """Random moves alone could leave some element on its own side of a jump every time."""
+
+    def scaled(ulps: float, array: Array) -> Values:
+        return (
+            array.wide * (1 + ulps * epsilon(array.dtype)) if array.dtype.inexact else array.values
+        )
+
+    yield from (sample.mapped(partial(scaled, ulps)) for ulps in (-2, 2))
+    rng = np.random.default_rng(0)
+    for _ in range(_JIGGLES):
+        yield sample.mapped(lambda array: jiggled(array, rng).values)
+
+
+def rounding_allowances(
+    observe: Observe, sample: Sample, results: Sequence[Array], integers_too: bool = False
+) -> list[Values]:
     """How far another order of the same arithmetic may move each result.
 
     It is measured, as the effect of moving the inputs about as much as rounding would.
     """
-    rng = np.random.default_rng(0)
     spreads = [np.zeros(result.shape) for result in results]
-    for _ in range(_JIGGLES):
+    for nearby in _nearby(sample):
         try:
-            moved = observe(jiggled(sample, rng))
+            moved = observe(nearby)
         except Exception:
             continue  # it left the operator's domain
         for spread, result, other in zip(spreads, results, moved, strict=False):
-            if result.dtype.inexact and other.shape == result.shape:
-                gap = np.nan_to_num(np.abs(other.wide - result.wide), nan=np.inf, posinf=np.inf)
+            if (result.dtype.inexact or integers_too) and other.shape == result.shape:
+                gap = np.abs(other.wide - result.wide) if result.dtype.inexact else np.inf
+                gap = np.nan_to_num(gap, nan=np.inf, posinf=np.inf)
                 np.maximum(
                     spread, np.where(identical(other.values, result.values), 0, gap), out=spread
                 )

@@ -3,6 +3,9 @@
 mypy knows the generator as `codegen`, and Python as `pyops.codegen`.
 """
 
+# mypy: implicit-reexport
+# ruff: noqa: F401
+
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -12,6 +15,7 @@ if TYPE_CHECKING:
     from codegen._dtypes import DType, Kind
     from codegen._front import model, symbols
     from codegen._front.code import Code
+    from codegen._front.hints import Check
     from codegen._front.packs import DERIVATIVES_FILE, OPERATORS_FILE, read_pack
     from codegen._selection import qualified_name, select_operators
 else:
@@ -21,22 +25,6 @@ else:
     from pyops.codegen._dtypes import DType, Kind
     from pyops.codegen._front import model, symbols
     from pyops.codegen._front.code import Code
+    from pyops.codegen._front.hints import Check
     from pyops.codegen._front.packs import DERIVATIVES_FILE, OPERATORS_FILE, read_pack
     from pyops.codegen._selection import qualified_name, select_operators
-
-__all__ = [
-    "BUILTIN",
-    "DERIVATIVES_FILE",
-    "OPERATORS_FILE",
-    "BuildError",
-    "Code",
-    "DType",
-    "Kind",
-    "Position",
-    "dtypes",
-    "model",
-    "qualified_name",
-    "read_pack",
-    "select_operators",
-    "symbols",
-]

@@ -8,14 +8,17 @@ the gradient is not that value. So a kink, a jump or rounding noise refutes noth
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from enum import Enum
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from pyops.testing._arrays import Array, Values, epsilon
-from pyops.testing._declarations import Kind
+from pyops.testing._arrays import Array, Values, epsilon, numpy_type
+from pyops.testing._comparing import jiggled
+from pyops.testing._declarations import Kind, dtypes
 from pyops.testing._gradients import Function
 
 # Of fourth order, as the weights of f(x + k * h) - f(x).
@@ -23,6 +26,13 @@ _CENTRAL = {1: 2 / 3, -1: -2 / 3, 2: -1 / 12, -2: 1 / 12}
 _RIGHT = {1: 4.0, 2: -3.0, 3: 4 / 3, 4: -1 / 4}
 _LEFT = {-k: -weight for k, weight in _RIGHT.items()}
 _STEPS = 7
+_STAIR_STEPS = (1024, 16)  # in ULP, to stay on one stair of a fine quantiser
+
+
+class Scrutiny(Enum):
+    USUAL = "any difference counts"
+    BRANCH_POINTS = "the point lies on a branch, where the function may have a kink"
+    OVERFLOW = "only inf or NaN counts, since rounding may swamp a finite difference"
 
 
 class Direction(NamedTuple):
@@ -55,15 +65,17 @@ class _Limit(NamedTuple):
 
 
 class Comparison:
-    def __init__(self, function: Function, at_branch_points: bool = False) -> None:
-        self._function, self.at_branch_points = function, at_branch_points
+    def __init__(self, function: Function, scrutiny: Scrutiny = Scrutiny.USUAL) -> None:
+        self._function, self.scrutiny = function, scrutiny
+        self._at_branch_points = scrutiny is Scrutiny.BRANCH_POINTS
         self._outputs = function.values(function.point)
         self.grads = function.grads(self._outputs)
         variables = [function.point[key] for key in function.variables]
         self._epsilon = max(epsilon(array.dtype) for array in (*variables, *self._outputs))
+        self._largest = min(float(np.finfo(numpy_type(a.dtype)).max) for a in variables)
         self._relative = self._epsilon ** (1 / 3)
         # At a branch point, the steps must span a branch as narrow as `abs(x) < 1e-8`.
-        shortest = self._epsilon ** (0.36 if at_branch_points else 0.45)
+        shortest = self._epsilon ** (0.36 if self._at_branch_points else 0.45)
         self._steps = np.geomspace(2 * self._epsilon**0.2, shortest, _STEPS)
         self._finite = [np.isfinite(output.values) for output in self._outputs]
         self._mass = self._total([np.abs(output.wide) for output in self._outputs], np.abs)
@@ -80,7 +92,7 @@ class Comparison:
 
     def _scale(self, variable: str) -> Values:
         magnitudes = np.abs(self._function.point[variable].wide)
-        return np.where(magnitudes > (1 if self.at_branch_points else 0), magnitudes, 1.0)
+        return np.where(magnitudes > (1 if self._at_branch_points else 0), magnitudes, 1.0)
 
     def directions(self, rng: np.random.Generator, one_by_one: bool = False) -> Iterator[Direction]:
         for variable in self._function.variables:
@@ -154,13 +166,7 @@ class Comparison:
         function, rng = self._function, np.random.default_rng(0)
         spread = np.zeros(claimed.shape)
         for _ in range(6):
-            moved = {
-                key: array.holding(
-                    array.wide * (1 + 8 * self._epsilon * rng.uniform(-1, 1, array.shape))
-                )
-                for key, array in function.point.items()
-                if key in function.variables
-            }
+            moved = {key: jiggled(function.point[key], rng, 8) for key in function.variables}
             gradients = function.gradients(
                 {**function.point, **moved}, self.grads, function.variables
             )
@@ -209,17 +215,50 @@ class Comparison:
         gap = np.abs(first.value + second.value - whole.value)
         return np.asarray(np.isfinite(allowed) & (gap <= allowed))
 
+    def _explained_by_some_step(self, direction: Direction, claimed: Values, gap: Values) -> Values:
+        """Whether a step gives a slope far nearer to the gradient than the limit is.
+
+        A staircase is flat at the shortest steps, and rounding makes one of a smooth function.
+        """
+        explained = np.zeros(claimed.shape, bool)
+        for step in (*self._steps, *(ulps * self._epsilon for ulps in _STAIR_STEPS)):
+            noise = 2 * (self._epsilon * self._mass + self._result_noise) / step
+            explained |= np.abs(self._slope(direction, _CENTRAL, step) - claimed) + noise < gap / 4
+        return explained
+
+    def _in_double(self, direction: Direction) -> Values:
+        """The gradient along it for the same point in double precision, or else NaN."""
+        function = self._function
+
+        def widened(array: Array) -> Array:
+            inexact = array.dtype.inexact
+            return Array(array.wide, dtypes.WIDEST[array.dtype.kind]) if inexact else array
+
+        point = {key: widened(array) for key, array in function.point.items()}
+        if any(point[key].dtype is not function.point[key].dtype for key in function.variables):
+            with suppress(Exception):  # the operator need not take those dtypes
+                grads = list(map(widened, self.grads))
+                return self._along(function.gradients(point, grads, function.variables), direction)
+        return np.full(self._mass.shape, np.nan)
+
     def _refuted(self, direction: Direction, claimed: Values, pending: Values) -> Values:
         limit = self._smooth_slope(direction)
         allowed = self._tolerance(limit.value) + 8 * limit.error
         wrong = pending & np.isfinite(allowed) & ~(np.abs(claimed - limit.value) <= allowed)
-        if wrong.any() and self.at_branch_points:
+        # Near the dtype's limit, `grad` alone may make a gradient overflow.
+        wrong &= np.isfinite(claimed) | (np.abs(limit.value) + self._mass < self._largest**0.5)
+        if self.scrutiny is Scrutiny.OVERFLOW:
+            return np.asarray(wrong & ~np.isfinite(claimed))
+        if wrong.any() and self._at_branch_points:
             # A kink in any variable leaves the gradient a matter of convention.
             for other in self.directions(np.random.default_rng(0)):
                 wrong &= self._differentiable(other)
         elif wrong.any():
             allowed = allowed + 8 * self._gradient_noise(direction, claimed[0])
-            wrong &= ~(np.abs(claimed - limit.value) <= allowed)
+            gap = np.abs(claimed - limit.value)
+            wrong &= ~(gap <= allowed) & ~self._explained_by_some_step(direction, claimed, gap)
+            # Double precision has the finer differences, and its gradient has passed them.
+            wrong &= ~(np.abs(claimed - self._in_double(direction)) <= self._tolerance(limit.value))
         return np.asarray(wrong)
 
     def judge(
@@ -228,6 +267,8 @@ class Comparison:
         confirmed = total = 0
         for direction in directions:
             claimed = np.array([self._along(gradients, direction) for gradients in modes.values()])
+            if self.scrutiny is Scrutiny.OVERFLOW and np.isfinite(claimed).all():
+                continue
             pending = self._unconfirmed(direction, claimed)
             confirmed += int((self._measurable(claimed) & ~pending.any(axis=0)).sum())
             total += claimed[0].size

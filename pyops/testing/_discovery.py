@@ -72,10 +72,10 @@ def pack_and_subjects(
     if pack is pyops:
         return _builtin(), [Subject(op, _builtin(), pyops, None) for op in _builtin().operators]
     name = pack.__name__ if isinstance(pack, ModuleType) else None
-    if name in importing._cached:
+    if name and (loaded_from := vars(pack).get("__pack_folder__")):
         own_package = sys.modules[f"{name}._python"]
         build = Path(str(importing._cached[name][1].__file__)).parent
-        around = _with_parents(Path(own_package.__path__[0]))
+        around = [Path(loaded_from)]
     elif generated := sys.modules.get(f"{name}._generated"):
         own_package, build = pack, Path(generated.__path__[0])
         around = _with_parents(build) + _with_parents(Path.cwd())

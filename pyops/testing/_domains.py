@@ -19,9 +19,19 @@ from pyops.testing._subjects import hint_scope
 class Fill(Enum):
     ORDINARY = "magnitudes near one, and near the formula's thresholds"
     SMALL = "magnitudes whose long products neither overflow nor vanish at once"
-    WIDE = "many orders of magnitude"
+    WIDE = "many orders of magnitude, evenly, and near the thresholds"
+    TINY = "magnitudes far below one"
+    HALVES = "small multiples of one half, on which arithmetic is exact and rounding is tied"
     SIMPLE = "zeros, ones and thresholds, with many ties"
     EXTREME = "those, and the dtype's limits, infinities and NaN"
+
+
+_MAGNITUDES = {
+    Fill.ORDINARY: (0.05, 4.0),
+    Fill.SMALL: (0.5, 1.5),
+    Fill.WIDE: (1e-6, 1e3),
+    Fill.TINY: (1e-6, 1e-3),
+}
 
 
 @dataclass(frozen=True)
@@ -33,6 +43,7 @@ class Region:
     closed: bool = True
     whole: bool = False
     listed: tuple[Any, ...] = ()
+    besides: tuple[int, ...] = ()  # whole numbers that also belong, such as an index to ignore
 
     def contains(self, values: Values) -> Values:
         if self.listed:
@@ -42,7 +53,13 @@ class Region:
         x = values.real.astype(np.float64)
         inside = (self.low <= x) & (x <= self.high)
         inside &= self.closed | ((x != self.low) & (x != self.high))
-        return np.asarray(inside & ((x == np.floor(x)) | (not self.whole)))
+        return np.asarray(
+            inside & ((x == np.floor(x)) | (not self.whole)) | np.isin(x, self.besides)
+        )
+
+    @property
+    def is_empty(self) -> bool:
+        return self.low > self.high or (self.low == self.high and not self.closed)
 
     def _integers(self, dtype: DType) -> tuple[int, int]:
         low, high = dtype.bounds if not dtype.inexact else (-(2**24), 2**24)
@@ -60,7 +77,8 @@ class Region:
         if low > high:
             return np.zeros(0, kind)
         bounded = math.isfinite(self.high - self.low)
-        if fill is Fill.WIDE or dtype.kind is Kind.BOOL or (bounded and fill is Fill.ORDINARY):
+        evenly = fill is Fill.WIDE or (bounded and fill in (Fill.ORDINARY, Fill.TINY))
+        if evenly or dtype.kind is Kind.BOOL:
             return rng.integers(low, high, count, kind, endpoint=True)
         centre = min(max(0, low), high)
         near = {Fill.SIMPLE: 2, Fill.EXTREME: 2, Fill.SMALL: 3}.get(fill, 9)
@@ -74,9 +92,9 @@ class Region:
             pool = [n for n in pool if n] or pool  # which could divide by zero
         return rng.choice(np.array(pool, kind), count)
 
-    def _spread(self, magnitudes: Values, rng: np.random.Generator) -> Values:
+    def _spread(self, signed: Values, rng: np.random.Generator) -> Values:
         """Places each number at that distance from zero, or else from an end of the region."""
-        signed: Values = magnitudes * rng.choice([-1.0, 1.0], magnitudes.shape)
+        magnitudes: Values = np.abs(signed)
         if math.isfinite(self.low) and math.isfinite(self.high):
             between = rng.uniform(0.04, 0.96, magnitudes.shape)
             # Tiny magnitudes approach the ends, where a function tends to be hardest.
@@ -100,13 +118,25 @@ class Region:
                 pool += map(float, (limits.smallest_subnormal, limits.tiny, limits.max * 0.99))
             ends = [end for end in (self.low, self.high) if math.isfinite(end)]
             return rng.choice(np.array([*pool, *(-value for value in pool), *ends]), count)
-        low, high = {Fill.WIDE: (1e-6, 1e3), Fill.SMALL: (0.5, 1.5)}.get(fill, (0.05, 4.0))
-        values = self._spread(np.exp(rng.uniform(math.log(low), math.log(high), count)), rng)
-        if fill is Fill.ORDINARY and (usual := [mark for mark in marks if 1e-3 <= mark <= 100]):
-            around = rng.choice(usual, count) * rng.uniform(0.5, 2, count)
+        if fill is Fill.HALVES:
+            return rng.permutation(np.resize(np.arange(-5, 6) / 2, count))
+        low, high = _MAGNITUDES[fill]
+        if fill is Fill.WIDE:
+            # Random magnitudes would often miss the largest, with one sign or the other.
+            ladder = np.repeat(np.geomspace(high, low, count // 2 + 1), 2)[:count]
+            signed = ladder * rng.uniform(0.9, 1, count) * np.resize([1, -1], count)
+        else:
+            magnitudes = np.exp(rng.uniform(math.log(low), math.log(high), count))
+            signed = magnitudes * rng.choice([-1.0, 1.0], count)
+        values = self._spread(signed, rng)
+        nearest, furthest = (1e-3, 100) if fill is Fill.ORDINARY else (1e-12, 1e12)
+        marks = [mark for mark in marks if nearest <= mark <= furthest]
+        if marks and fill in (Fill.ORDINARY, Fill.WIDE):
+            around = rng.choice(marks, count) * rng.uniform(0.5, 2, count)
             around *= rng.choice([-1.0, 1.0], count)
-            values = np.where((rng.random(count) < 0.25) & self.contains(around), around, values)
-        return values
+            replaced = (rng.random(count) < 0.25) & (np.arange(count) >= 2) & self.contains(around)
+            values = np.where(replaced, around, values)
+        return rng.permutation(values)
 
     def draw(
         self,
@@ -120,11 +150,15 @@ class Region:
         count = math.prod(shape)
         if not count:
             return np.zeros(shape, numpy_type(dtype))
-        drawn = min(count, 4099) + 16  # a prime period is enough for a large tensor
+        # A prime period is enough for a large tensor. Some values may fall outside a region.
+        drawn = min(count, 4099) + 16 * (self != Region())
         if self.listed:
             values = rng.choice(np.array(self.listed), drawn)
         elif self.whole or not dtype.inexact:
             values = self._draw_integers(drawn, dtype, fill, marks, rng)
+            for number in self.besides:
+                if dtype.bounds[0] <= number <= dtype.bounds[1]:
+                    values[rng.random(values.size) < 0.2] = number
         elif dtype.kind is Kind.COMPLEX:
             # C and NumPy each have their own rules for infinite parts.
             fill = Fill.SIMPLE if fill is Fill.EXTREME else fill

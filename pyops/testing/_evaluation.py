@@ -79,8 +79,7 @@ class Evaluation:
 
     def results(self, operator: model.Operator, given: Scope, common: Type) -> State:
         """The outputs, or the new values of the arguments that the operator changes."""
-        scope = {p.variable: self._converted(p, given[p.name], common) for p in operator.parameters}
-        body = operator.body
+        scope, body = self._scope(operator, given, common), operator.body
         if isinstance(body, model.Reduction):
             results = self._reduced(operator, body, scope, common)
         else:
@@ -90,6 +89,23 @@ class Evaluation:
             results = _as_state(self._run(operator, body.formula, scope, common))
             results = tuple(scope[p.variable] for p in operator.mutated) or results
         return self._settled(results, common)
+
+    def merges_with_identity(
+        self, operator: model.Operator, given: Scope, common: Type
+    ) -> tuple[State, dict[str, State]]:
+        """The state of each element, and what merging it with the identity gives on each side."""
+        body = operator.body
+        assert isinstance(body, model.Reduction)
+        scope = self._scope(operator, given, common)
+        start, states, combine = self._fold_parts(operator, body, scope, common)
+        identity = _folds.spread(start, self._rows, self._length)
+        merges = {"combine(identity, s)": combine(identity, states)}
+        if not (isinstance(body, model.Scan) and body.sequential):
+            merges["combine(s, identity)"] = combine(states, identity)
+        return states, merges
+
+    def _scope(self, operator: model.Operator, given: Scope, common: Type) -> Scope:
+        return {p.variable: self._converted(p, given[p.name], common) for p in operator.parameters}
 
     def _converted(self, parameter: model.Parameter, value: Value, common: Type) -> Value:
         arithmetic = self._arithmetic
@@ -142,9 +158,10 @@ class Evaluation:
             wider = combine(a=_as_value(ones), b=_as_value(ones))
         return types
 
-    def _reduced(
+    def _fold_parts(
         self, operator: model.Operator, body: model.Reduction, scope: Scope, common: Type
-    ) -> State:
+    ) -> tuple[State, State, _folds.Combine]:
+        """The identity, the state of each element, and the function that merges states."""
         arithmetic = self._arithmetic
 
         def run(formula: model.Formula, **special: Value) -> State:
@@ -172,11 +189,17 @@ class Evaluation:
             else n
             for n, t in zip(identity, types, strict=True)
         )
-        start, states, count = typed(identity, 1), typed(mapped, self._length), self._count
+        return typed(identity, 1), typed(mapped, self._length), combine
+
+    def _reduced(
+        self, operator: model.Operator, body: model.Reduction, scope: Scope, common: Type
+    ) -> State:
+        start, states, combine = self._fold_parts(operator, body, scope, common)
+        count = self._count
         if self._length:
             # A kernel may first merge any element with the identity, and inf - inf is NaN.
-            merged = combine(typed(identity, self._length), states)
-            states = tuple(map(arithmetic.possibly_nan, states, merged))
+            merged = combine(_folds.spread(start, self._rows, self._length), states)
+            states = tuple(map(self._arithmetic.possibly_nan, states, merged))
         if isinstance(body, model.Scan):
             totals = _folds.scan(start, states, combine, body.reverse, body.sequential)
             so_far = self._length - self._index.values if body.reverse else self._index.values + 1
@@ -184,7 +207,10 @@ class Evaluation:
         else:
             folded = _folds.fold(start, states, combine)
             totals = tuple(replace(number, varies=Varies.BY_ROW) for number in folded)
-        return run(body.finish, acc=_as_value(totals), count=count) if body.finish else totals
+        if not body.finish:
+            return totals
+        scope = {"acc": _as_value(totals), "count": count, **scope}
+        return _as_state(self._run(operator, body.finish, scope, common))
 
     def _call(self, author: model.Operator, name: str, args: list[Value], named: Scope) -> Value:
         if name == "detach":

@@ -25,6 +25,7 @@ class Finding:
     status: Status
     text: str
     headline: str = ""  # a figure for the operator's one line in a summary
+    decisive: bool = False  # whether it leaves nothing for the checks that build on this one
 
 
 def passed(text: str, headline: str = "") -> Finding:
@@ -35,8 +36,16 @@ def not_run(reason: str) -> Finding:
     return Finding(Status.NOT_RUN, reason)
 
 
+def warning(position: Position, problem: str, *details: str) -> Finding:
+    return Finding(Status.WARNING, "\n".join([f"{position}: {problem}", *details]))
+
+
 def failed(position: Position, problem: str, *details: str) -> Finding:
-    return Finding(Status.FAILED, "\n".join([f"{position}: {problem}", *details]))
+    return Finding(Status.FAILED, warning(position, problem, *details).text, decisive=True)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
 
 
 def describe(error: Exception) -> str:
@@ -44,7 +53,7 @@ def describe(error: Exception) -> str:
 
 
 class HintError(Exception):
-    """A mistake under an entry's `test` key that shows only when its Python runs."""
+    """A mistake in an entry, or under its `test` key, that shows only when its Python runs."""
 
     def __init__(self, position: Position, message: str) -> None:
         super().__init__(message)

@@ -116,6 +116,7 @@ def _noise(subject: Subject, sample: Sample) -> list[Values]:
 def as_function(inputs: Inputs, sample: Sample) -> Function | None:
     """None if the call has no gradient: nothing floating goes in, or comes out."""
     subject, operator = inputs.subject, inputs.operator
+    subject.witness(sample)
     if operator.mutated and isinstance(operator.body, model.Pointwise):
         return None  # it refuses to be recorded
 
@@ -156,4 +157,4 @@ def results_and_gradients(
         if len(results_and_gradients(inputs, sample)) > len(results):
             raise
         return results
-    return [*results, *found.values()]
+    return [*results, *(replace(g, label=f"the gradient of `{k}`") for k, g in found.items())]

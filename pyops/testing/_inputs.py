@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -14,13 +14,14 @@ import numpy as np
 
 import pyops
 from pyops.testing import _options, _shapes
-from pyops.testing._arrays import Array, Shape, Values, runtime_dtype
+from pyops.testing._arrays import Array, Shape, runtime_dtype
 from pyops.testing._cases import Case, given_case
 from pyops.testing._declarations import DType, Kind, dtypes, model
 from pyops.testing._domains import Fill, Region, evaluate_domain
-from pyops.testing._findings import describe
+from pyops.testing._findings import HintError, describe
 from pyops.testing._options import Placeholder
-from pyops.testing._reading import has_formula, thresholds
+from pyops.testing._reading import has_formula, sentinels_for, thresholds
+from pyops.testing._refusals import Cause, cause_of
 from pyops.testing._samples import Sample, assemble, parameter_name
 from pyops.testing._subjects import Subject
 
@@ -34,6 +35,7 @@ class Inputs:
     def __init__(self, subject: Subject) -> None:
         self.subject, self.operator = subject, subject.operator
         self.refusals: dict[DType, str] = {}  # why the first guess at a call was not accepted
+        self.dropped: dict[str, str] = {}  # values that every call raised for, by accident, and why
         self._marks = thresholds(subject.pack, subject.operator)
         self._guessed: dict[Kind, list[Case]] = {}
         self._cases: dict[DType, list[Case]] = {}
@@ -85,9 +87,16 @@ class Inputs:
             cases = self.cases(dtype)
             yield from cases if dtype in self.widest_dtypes else [cases[turn % len(cases)]]
 
+    def refusal(self, sample: Sample) -> Exception | None:
+        """What the call raises, unless that shows the operator to be broken."""
+        error = self.subject.refusal(sample)
+        if error and cause_of(self.operator, error) is Cause.BROKEN:
+            raise HintError(self.operator.position, f"it raises {describe(error)}\ninput: {sample}")
+        return error
+
     def _accepts(self, case: Case) -> bool:
         sample = self.draw(case)
-        error = self.subject.refusal(sample) if sample else ValueError("its domain has no value")
+        error = self.refusal(sample) if sample else ValueError("its domain has no value")
         if error:
             self.refusals.setdefault(case.dtype, describe(error))
         return error is None
@@ -117,12 +126,32 @@ class Inputs:
         wanted = [dict(zip(branching, values, strict=True)) for values in combinations]
         wanted += [{name: value} for name, values in choices.items() for value in values]
         found: list[tuple[dict[str, Any], Case]] = []
+        missed = []
         for required in wanted:
             if not any(all(c[name] is v for name, v in required.items()) for c, _ in found):
-                found += itertools.islice(self._search(dtype, choices, required, found), 1)
+                if match := next(self._search(dtype, choices, required, found), None):
+                    found.append(match)
+                elif dtype is self.declared_dtypes[0]:
+                    missed.append(required)
+        for required in missed if found else ():
+            self._note_dropped(dtype, found[0][0], required)
         cases = [case for _, case in found]
         cases += [each for case in cases[:1] for each in self._broadcasting(case)]
         return list(map(self._with_finite_results, cases))
+
+    def _note_dropped(
+        self, dtype: DType, typical: Mapping[str, Any], required: Mapping[str, Any]
+    ) -> None:
+        if any(_options.is_shape(name, value) for name, value in required.items()):
+            return
+        samples = filter(None, map(self.draw, self._shaped(dtype, {**typical, **required})))
+        error = next(map(self.refusal, samples), None)
+        if error and cause_of(self.operator, error) is Cause.INCIDENTAL:
+            shown = (
+                f"{k}={v.value if isinstance(v, Placeholder) else repr(v)}"
+                for k, v in required.items()
+            )
+            self.dropped[", ".join(shown)] = describe(error)
 
     def _broadcasting(self, case: Case) -> Iterator[Case]:
         """With a vector for its last tensor, as a weight is, whose gradient sums over the rows."""
@@ -190,7 +219,7 @@ class Inputs:
         options: Mapping[str, Any],
         guess: Region | None,
     ) -> Region:
-        """Without a `guess` for floating tensors, gives all the values that are valid."""
+        """`guess` is for floating tensors. Without it, a formula's indices are free too."""
         operator, parameter = self.operator, self.parameter(key)
         count = _shapes.row_length(operator, options, max(shapes.values(), key=len))
         if domain := operator.hints.domains.get(parameter.name):
@@ -206,7 +235,8 @@ class Inputs:
             count = min((size for shape in shapes.values() for size in shape), default=1)
         elif guess is None or isinstance(operator.body, model.Pointwise):
             return Region()
-        return Region(0, max(count - 1, 0), whole=True)
+        besides = tuple(sentinels_for(operator, parameter.variable, options))
+        return Region(0, max(count - 1, 0), whole=True, besides=besides)
 
     def parameter(self, key: str) -> model.Parameter:
         parameter = self.operator.parameter(parameter_name(key))
@@ -217,16 +247,26 @@ class Inputs:
         numbers = (v for name, v in options.items() if type(v) in (int, float) and name != "dim")
         return sorted({*self._marks, *(abs(float(v)) for v in numbers if 0 < abs(v) < math.inf)})
 
-    def within_domains(self, sample: Sample) -> Iterable[tuple[str, Values]]:
-        """For each tensor, which of its elements lie in its domain."""
+    def is_valid(self, sample: Sample, anywhere: bool = False) -> bool:
+        """Whether it lies in the domains, and is accepted. `anywhere` is as for `draw`."""
         shapes = {key: array.shape for key, array in sample.tensors.items()}
-        for key, array in sample.tensors.items():
-            yield key, self._region(key, shapes, sample.options, None).contains(array.values)
+        guess = None if anywhere else Region()
+        return all(
+            self._region(key, shapes, sample.options, guess).contains(array.values).all()
+            for key, array in sample.tensors.items()
+        ) and not self.subject.refusal(sample)
 
     def draw(
-        self, case: Case, shape: Shape | None = None, fill: Fill = Fill.ORDINARY
+        self,
+        case: Case,
+        shape: Shape | None = None,
+        fill: Fill = Fill.ORDINARY,
+        anywhere: bool = False,
     ) -> Sample | None:
-        """None if the case cannot have that shape, or if a domain is empty."""
+        """None if the case cannot have that shape, or if a domain is empty.
+
+        `anywhere` looks beyond the guesses, which keep results finite and indices within a row.
+        """
         if shape is not None and case.shape is None:
             return None
         overall = shape if shape is not None else case.shape or ()
@@ -242,11 +282,9 @@ class Inputs:
         tensors = {}
         for key, own_shape in shapes.items():
             dtype = self._tensor_dtype(self.parameter(key), case.dtype)
-            # A guessed region keeps most results finite, and the other fills look beyond it.
-            guess = case.region if fill in (Fill.ORDINARY, Fill.SMALL) else None
             values = case.fixed.get(key)
             if values is None:
-                region = self._region(key, shapes, options, guess)
+                region = self._region(key, shapes, options, None if anywhere else case.region)
                 values = region.draw(own_shape, dtype, fill, self.marks(options), self.rng)
             if values is None or (not dtype.inexact and np.any(values != values.real // 1)):
                 return None
@@ -258,7 +296,7 @@ class Inputs:
     ) -> Sample | None:
         """A drawn sample, if the operator accepts it."""
         sample = self.draw(case, shape, fill)
-        return sample if sample and self.subject.refusal(sample) is None else None
+        return sample if sample and self.refusal(sample) is None else None
 
     def large_sample(self, case: Case, shape: Shape, fill: Fill = Fill.SMALL) -> Sample | None:
         """Like `sample`, but None if the results would dwarf the inputs, as an outer product's."""

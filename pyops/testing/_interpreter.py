@@ -27,6 +27,9 @@ _SYMBOLS: dict[type, str] = {
 class UnsupportedFormula(Exception):
     """The formula uses something that the generator knows and this interpreter does not."""
 
+    def __str__(self) -> str:
+        return f"the high-precision evaluation does not know `{self.args[0]}`"
+
 
 def _known_truth(condition: Number) -> bool | None:
     return bool(condition.values.flat[0]) if condition.varies is Varies.NEVER else None

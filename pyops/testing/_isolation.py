@@ -1,22 +1,53 @@
-"""Keeps a crash in a pack's own C from ending the whole run."""
+"""Keeps an operator that crashes or hangs from ending the whole run."""
 
 from __future__ import annotations
 
+import mmap
 import os
 import pickle
 import signal
 import traceback
 import warnings
+from dataclasses import replace
 
-from pyops.testing._declarations import model
+from pyops.testing._declarations import Check
 from pyops.testing._findings import failed
 from pyops.testing._running import Report, run_checks
+from pyops.testing._samples import Sample
 from pyops.testing._subjects import Subject
 
+TIMEOUT_VARIABLE = "PYOPS_TEST_TIMEOUT"
+DEFAULT_TIMEOUT = 120  # seconds
+_TRAIL_BYTES = 8192
 
-def _report_and_exit(subject: Subject, descriptor: int) -> None:
+
+class _Trail:
+    """The running check and its latest input, in memory that outlives the process."""
+
+    def __init__(self) -> None:
+        self._memory = mmap.mmap(-1, _TRAIL_BYTES)
+        self._check = Check.INPUTS
+        self._latest: Check | Sample | None = None
+        self.note(Check.INPUTS)
+
+    def note(self, event: Check | Sample) -> None:
+        if event is not self._latest:
+            self._latest = event
+            self._check = event if isinstance(event, Check) else self._check
+            text = f"{self._check}\0{event if isinstance(event, Sample) else ''}"
+            self._memory.seek(0)
+            self._memory.write(text.encode()[: _TRAIL_BYTES - 1] + b"\0")
+
+    def read(self) -> tuple[Check, str]:
+        check, sample, *_ = self._memory[:].decode(errors="replace").split("\0")
+        return Check(check), sample
+
+
+def _report_and_exit(subject: Subject, descriptor: int, timeout: int) -> None:
     status = 1
     try:
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)  # which also ends a loop in C
+        signal.alarm(timeout)
         with os.fdopen(descriptor, "wb") as pipe:
             pickle.dump(run_checks(subject), pipe)
         status = 0
@@ -26,16 +57,14 @@ def _report_and_exit(subject: Subject, descriptor: int) -> None:
         os._exit(status)
 
 
-def run_isolated(subject: Subject) -> Report:
-    """Any operator of a pack that has native kernels may call one, so each gets a process."""
-    pack = subject.pack
-    if not pack.builtin or not any(isinstance(op.body, model.Native) for op in pack.operators):
-        return run_checks(subject)
+def run_isolated(subject: Subject, timeout: int) -> Report:
+    """In a process of its own. A `timeout` of zero seconds is none."""
+    trail = _Trail()
     reading, writing = os.pipe()
     with warnings.catch_warnings(action="ignore"):  # the runtime's threads survive a fork
         child = os.fork()
     if not child:
-        _report_and_exit(subject, writing)
+        _report_and_exit(replace(subject, witness=trail.note), writing, timeout)
     os.close(writing)
     with os.fdopen(reading, "rb") as pipe:
         pickled = pipe.read()
@@ -43,6 +72,11 @@ def run_isolated(subject: Subject) -> Report:
     if status == 0 and pickled:
         report: Report = pickle.loads(pickled)
         return report
-    cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-    finding = failed(subject.operator.position, f"the process crashed in this operator ({cause})")
-    return Report(str(subject), [("process", finding)])
+    if status == -signal.SIGALRM:
+        problem = f"the checks did not end within {timeout} s; {TIMEOUT_VARIABLE} sets that limit"
+    else:
+        cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+        problem = f"the process crashed in this operator ({cause})"
+    check, sample = trail.read()
+    details = [f"last input: {sample}"] if sample else []
+    return Report(str(subject), [(check, failed(subject.operator.position, problem, *details))])

@@ -32,7 +32,7 @@ _SCALARS: dict[Kind, list[Any]] = {
     Kind.FLOATING: [0.7, 2.0, -1.3],
     Kind.COMPLEX: [0.7 - 0.4j, 2.0],
 }
-_NUMBERS: dict[str, list[Any]] = {"int": [1, 2, 0, -1], "float": [0.7, 2.0, 0.1]}
+_NUMBERS: dict[str, list[Any]] = {"int": [1, 2, 0, -1], "float": [0.7, 2.0, 0.1, -1.3]}
 _BY_TYPE: dict[str, list[Any]] = {
     "Tensor": [Placeholder.TENSOR],
     "Tensor[]": [Placeholder.TENSORS],
@@ -42,6 +42,11 @@ _BY_TYPE: dict[str, list[Any]] = {
     "MemoryFormat": [pyops.contiguous_format],
     "Device": ["cpu"],
 }
+
+
+def is_shape(name: str, value: Any) -> bool:
+    """A list of integers is only a guess at a shape or an order, which few tensors will fit."""
+    return name != "dim" and isinstance(value, tuple) and all(type(n) is int for n in value)
 
 
 def default_of(parameter: model.Parameter) -> Any:
@@ -98,7 +103,11 @@ def _within_domain(parameter: model.Parameter, domain: model.Domain, kind: Kind)
     drawn = region.draw((3,), dtype, Fill.ORDINARY, (), np.random.default_rng(0))
     ends = [end for end in (region.low, region.high) if region.closed and math.isfinite(end)]
     default = [parameter.default] if isinstance(parameter.default, int | float) else []
-    values = [*default, *([] if drawn is None else drawn.tolist()), *ends * dtype.inexact]
+    if not dtype.inexact:
+        inward = ((region.low, 1), (region.high, -1))
+        ends = [int(end) + step * k for end, step in inward if math.isfinite(end) for k in (0, 1)]
+        ends = [n for n in ends if abs(n) < 2**63] * (dtype.kind is Kind.INTEGRAL)
+    values = [*default, *([] if drawn is None else drawn.tolist()), *ends]
     return [value for value in values if region.contains(np.array(value))]
 
 

@@ -10,9 +10,10 @@ import numpy as np
 
 import pyops
 from pyops.testing._arithmetic import Arithmetic, Number, Type, Varies, elements, literal
-from pyops.testing._arrays import Array, Shape, Values, declared_dtype
+from pyops.testing._arrays import Array, Shape, Values, declared_dtype, epsilon, rounded
 from pyops.testing._declarations import DType, Kind, dtypes, model
 from pyops.testing._evaluation import Evaluation
+from pyops.testing._folds import State
 from pyops.testing._samples import Sample
 from pyops.testing._shapes import row_axes
 from pyops.testing._subjects import Subject
@@ -22,6 +23,7 @@ from pyops.testing._subjects import Subject
 class Expected:
     replicas: Values  # as in `Arithmetic`, and then the output's shape
     dtype: DType
+    scale: Values  # the magnitude that each element's error is measured against
 
 
 @dataclass(frozen=True)
@@ -125,6 +127,38 @@ def _argument(parameter: model.Parameter, value: Any, rows: _Rows) -> Any:
     return literal(value, Varies.NEVER if settled else Varies.BY_CALL)
 
 
+def _scale(
+    operator: model.Operator, result: Number, given: dict[str, Any], per_row: bool
+) -> Values:
+    """Along a row terms cancel, so an element near zero may be off by a share of the others.
+
+    A row's only result, or one of a row that cancels altogether, has only the inputs to go by.
+    """
+
+    def largest(number: Number) -> Values:
+        magnitudes = np.abs(number.values[:1])
+        magnitudes = np.where(np.isfinite(rounded(magnitudes, result.dtype.real)), magnitudes, 0)
+        return np.asarray(magnitudes.max(axis=-1, keepdims=True, initial=0))
+
+    if isinstance(operator.body, model.Pointwise) or not result.dtype.inexact:
+        return np.asarray(np.abs(result.values[:1]))
+    own, inputs = largest(result), np.zeros(())
+    for number in (given[p.name] for p in operator.tensors if p.promotes):
+        inputs = np.maximum(inputs, largest(number)) if isinstance(number, Number) else inputs
+    cancelled = own <= math.sqrt(epsilon(result.dtype)) * inputs
+    return np.where(per_row | cancelled, np.maximum(own, inputs), own)
+
+
+def merges_with_identity(subject: Subject, sample: Sample) -> tuple[State, dict[str, State]]:
+    """As for `Evaluation`, without rounding."""
+    operator, rows = subject.operator, _Rows(subject.operator, sample)
+    common = _common_dtype(operator, sample).compute
+    values = {**sample.options, **sample.tensors}
+    given = {p.name: _argument(p, values[p.name], rows) for p in operator.parameters}
+    evaluation = Evaluation(subject.pack, Arithmetic(common, 1), rows.count, rows.length)
+    return evaluation.merges_with_identity(operator, given, Type(common))
+
+
 def predict(subject: Subject, sample: Sample, replicas: int) -> Prediction:
     operator, rows = subject.operator, _Rows(subject.operator, sample)
     common = _common_dtype(operator, sample)
@@ -148,7 +182,9 @@ def predict(subject: Subject, sample: Sample, replicas: int) -> Prediction:
             per_row = False
         else:
             per_row = result.varies < Varies.BY_ELEMENT
-        return Expected(rows.restored(arithmetic.cast(result, Type(dtype)).values, per_row), dtype)
+        result = arithmetic.cast(result, Type(dtype))
+        scale = rows.restored(_scale(operator, result, given, per_row), per_row)[0]
+        return Expected(rows.restored(result.values, per_row), dtype, scale)
 
     outputs = list(map(expected, results, operator.mutated or operator.result_dtypes))
     faults = np.zeros((rows.count, rows.length), bool)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 
 from pyops.testing._declarations import Code, model
 
@@ -25,7 +25,11 @@ def body_codes(operator: model.Operator) -> tuple[Code, ...]:
 
 
 def called_names(operator: model.Operator) -> Iterator[str]:
-    for node in (node for code in body_codes(operator) for node in code.nodes):
+    return names_called_in(body_codes(operator))
+
+
+def names_called_in(codes: tuple[Code, ...]) -> Iterator[str]:
+    for node in (node for code in codes for node in code.nodes):
         if isinstance(node, ast.Call) and isinstance(node.func, ast.Name | ast.Attribute):
             yield node.func.id if isinstance(node.func, ast.Name) else node.func.attr
 
@@ -90,6 +94,17 @@ def numbers_for(operator: model.Operator, name: str) -> list[float]:
     """The literals that an argument is compared with."""
     found = _literals_beside(operator, name)
     return list(dict.fromkeys(value for value in found if isinstance(value, int | float)))
+
+
+def sentinels_for(operator: model.Operator, name: str, options: Mapping[str, object]) -> list[int]:
+    """The whole numbers that a tensor is tested to equal, as in `target == ignore_index`."""
+    found: list[object] = []
+    for node in (node for code in body_codes(operator) for node in code.nodes):
+        if isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.Eq | ast.NotEq):
+            sides = {ast.unparse(node.left), ast.unparse(node.comparators[0])}
+            for other in sides - {name} if name in sides else ():
+                found.append(int(other) if other.lstrip("-").isdecimal() else options.get(other))
+    return [value for value in found if isinstance(value, int)]
 
 
 def strings_for(pack: model.Pack, operator: model.Operator, name: str) -> list[str]:

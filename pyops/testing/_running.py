@@ -13,42 +13,40 @@ import pyops
 from pyops.testing._check_branch_points import check_branch_points
 from pyops.testing._check_derivatives import check_gradient, check_second_order
 from pyops.testing._check_formula import check_formula
+from pyops.testing._check_identity import check_identity
 from pyops.testing._check_inputs import check_inputs
 from pyops.testing._check_layouts import check_layouts
+from pyops.testing._check_memory import check_memory
 from pyops.testing._check_reference import check_reference
 from pyops.testing._check_sizes import check_sizes
 from pyops.testing._check_threads import check_threads
 from pyops.testing._check_variants import check_variants
+from pyops.testing._declarations import Check
 from pyops.testing._findings import Finding, HintError, Status, describe, failed, not_run
 from pyops.testing._inputs import Inputs
 from pyops.testing._subjects import Subject
 
-
-@dataclass(frozen=True)
-class Check:
-    name: str  # also in the generator's `hints.py`, which validates `skip`
-    run: Callable[[Inputs], Iterator[Finding]]
-    needs: str = "inputs"  # the check whose failure would make this one's meaningless
-
-
-CHECKS = (
-    Check("inputs", check_inputs),
-    Check("sizes", check_sizes),
-    Check("variants", check_variants, needs="sizes"),
-    Check("layouts", check_layouts, needs="sizes"),
-    Check("threads", check_threads, needs="sizes"),
-    Check("formula", check_formula),
-    Check("reference", check_reference),
-    Check("gradient", check_gradient),
-    Check("second order", check_second_order, needs="gradient"),
-    Check("branch points", check_branch_points, needs="second order"),
-)
+# What runs each check, and the one whose failure would make its own meaningless.
+_CHECKS: dict[Check, tuple[Callable[[Inputs], Iterator[Finding]], Check | None]] = {
+    Check.INPUTS: (check_inputs, None),
+    Check.MEMORY: (check_memory, Check.INPUTS),
+    Check.IDENTITY: (check_identity, Check.INPUTS),
+    Check.SIZES: (check_sizes, Check.MEMORY),
+    Check.VARIANTS: (check_variants, Check.SIZES),
+    Check.LAYOUTS: (check_layouts, Check.SIZES),
+    Check.THREADS: (check_threads, Check.SIZES),
+    Check.FORMULA: (check_formula, Check.INPUTS),
+    Check.REFERENCE: (check_reference, Check.MEMORY),
+    Check.GRADIENT: (check_gradient, Check.MEMORY),
+    Check.SECOND_ORDER: (check_second_order, Check.GRADIENT),
+    Check.BRANCH_POINTS: (check_branch_points, Check.SECOND_ORDER),
+}
 
 
 @dataclass(frozen=True)
 class Report:
     operator: str
-    findings: list[tuple[str, Finding]]  # each with the name of its check
+    findings: list[tuple[Check, Finding]]
 
     @property
     def status(self) -> Status:
@@ -67,12 +65,14 @@ class Report:
 
 
 def _findings(check: Check, inputs: Inputs) -> list[Finding]:
-    operator = inputs.operator
-    if reason := operator.hints.skipped.get(check.name):
+    operator, skipped = inputs.operator, inputs.operator.hints.skipped
+    of_gradient = check in (Check.SECOND_ORDER, Check.BRANCH_POINTS)
+    if reason := skipped.get(check) or (of_gradient and skipped.get(Check.GRADIENT)):
         return [not_run(f"its entry skips this: {reason}")]
-    inputs.reseed(check.name)
+    inputs.subject.witness(check)
+    inputs.reseed(check)
     try:
-        return list(check.run(inputs))
+        return list(_CHECKS[check][0](inputs))
     except HintError as error:
         return [failed(error.position, str(error))]
     except Exception as error:
@@ -81,18 +81,18 @@ def _findings(check: Check, inputs: Inputs) -> list[Finding]:
 
 def run_checks(subject: Subject) -> Report:
     inputs = Inputs(subject)
-    findings: list[tuple[str, Finding]] = []
-    causes: dict[str, str] = {}  # for each check that failed or was left out, the one that failed
+    findings: list[tuple[Check, Finding]] = []
+    causes: dict[Check | None, Check] = {}  # for each that failed or was left out, the one to blame
     # Samples overflow and leave domains on purpose.
     with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"), pyops.enable_grad():
-        for check in CHECKS:
-            if cause := causes.get(check.needs):
-                causes[check.name] = cause
-                if cause != "inputs":
-                    findings.append((check.name, not_run(f"`{cause}` must pass first")))
+        for check in Check:
+            if cause := causes.get(_CHECKS[check][1]):
+                causes[check] = cause
+                if cause not in (Check.INPUTS, Check.MEMORY):
+                    findings.append((check, not_run(f"`{cause}` must pass first")))
                 continue
             found = _findings(check, inputs)
-            findings += [(check.name, finding) for finding in found]
-            if any(finding.status is Status.FAILED for finding in found):
-                causes[check.name] = check.name
+            findings += [(check, finding) for finding in found]
+            if any(finding.decisive for finding in found):
+                causes[check] = check
     return Report(str(subject), findings)

@@ -45,6 +45,12 @@ class Sample:
     def size(self) -> int:
         return max((array.values.size for array in self.tensors.values()), default=0)
 
+    @property
+    def is_degenerate(self) -> bool:
+        """Whether a tensor is empty, or all are 0-dim."""
+        shapes = [array.shape for array in self.tensors.values()]
+        return not any(shapes) or not all(map(all, shapes))
+
     def __str__(self) -> str:
         tensors = (
             f"{key}={array}" + (f" ({array.dtype})" if array.dtype is not self.dtype else "")

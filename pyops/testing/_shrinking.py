@@ -48,28 +48,31 @@ def _simpler(array: Array) -> Iterator[Values]:
     counting = np.arange(1, array.values.size + 1).reshape(array.shape)
     yield from (counting, counting + 1, counting / 2, -counting)
     if array.dtype.inexact:
-        yield from (np.round(array.wide, decimals) for decimals in (0, 1, 2, 4))
+        # Adding zero drops the sign of a zero.
+        yield from (np.round(array.wide, decimals) + 0 for decimals in (0, 1, 2, 4))
 
 
 def shrink(
     inputs: Inputs, sample: Sample, problem: T, find: Callable[[Sample], T | None]
 ) -> tuple[Sample, T]:
     """`find` gave `problem` for `sample`. Returns a smaller sample, and what it gave for that."""
-    trials = 0
+    trials, anywhere = 0, not inputs.is_valid(sample)
 
     def adopt(candidate: Sample) -> bool:
         nonlocal sample, problem, trials
         trials += 1
         # A cut can make the arguments invalid in any way, and then it is simply no use.
         with suppress(Exception):
-            inside = trials < _MAX_TRIALS and all(
-                m.all() for _, m in inputs.within_domains(candidate)
-            )
-            if inside and not inputs.subject.refusal(candidate) and (found := find(candidate)):
+            valid = trials < _MAX_TRIALS and inputs.is_valid(candidate, anywhere)
+            if valid and (found := find(candidate)):
                 sample, problem = candidate, found
                 return True
         return False
 
+    for key, array in sample.tensors.items():
+        if not array.dtype.inexact and array.dtype is not sample.dtype:
+            # An index of zero stays valid however short its row is cut.
+            adopt(sample.with_tensors({key: array.holding(np.zeros(array.shape))}))
     while any(map(adopt, _smaller(sample))):
         pass
     for key, array in sample.tensors.items():

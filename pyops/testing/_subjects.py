@@ -6,7 +6,7 @@ import importlib
 import math
 import operator as python_operators
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial, reduce
 from importlib.machinery import PathFinder
 from types import ModuleType
@@ -17,7 +17,7 @@ import numpy as np
 import pyops
 from pyops._tensor import Tensor
 from pyops.testing._arrays import Array, Layout
-from pyops.testing._declarations import model, qualified_name
+from pyops.testing._declarations import Check, model, qualified_name
 from pyops.testing._samples import Sample, assemble
 
 Arguments = Mapping[str, Any]
@@ -66,6 +66,8 @@ class Subject:
     pack: model.Pack
     module: ModuleType
     own_package: ModuleType | None  # where the pack's own Python modules are
+    # Is told what is about to run, in case that never returns.
+    witness: Callable[[Check | Sample], None] = field(default=lambda event: None, compare=False)
 
     @property
     def __name__(self) -> str:
@@ -139,8 +141,8 @@ class Subject:
         changed = leaves([arguments[p.name] for p in self.operator.mutated])
         return results + [each for each in changed if all(each is not r for r in results)]
 
-    @staticmethod
-    def arguments(sample: Sample, layout: Layout = np.ndarray.copy) -> dict[str, Any]:
+    def arguments(self, sample: Sample, layout: Layout = np.ndarray.copy) -> dict[str, Any]:
+        self.witness(sample)
         return assemble(sample.options, {k: a.to_tensor(layout) for k, a in sample.tensors.items()})
 
     def run(self, sample: Sample, layout: Layout = np.ndarray.copy) -> list[Array]:

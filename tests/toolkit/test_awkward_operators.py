@@ -105,9 +105,6 @@ OPERATORS = """
 - func: absorbs(Tensor self) -> Tensor
   dtypes: float32, float64
   pointwise: (self + 1e10) - 1e10
-- func: overflows(Tensor self) -> Tensor
-  dtypes: float32
-  pointwise: log1p(exp(self))
 - func: kinks(Tensor self, float delta=1.0, str mode="huber") -> Tensor
   dtypes: float64
   pointwise: |
@@ -160,6 +157,43 @@ OPERATORS = """
 - func: round_detached(Tensor self) -> Tensor
   dtypes: float64
   pointwise: self + detach(round(self) - self)
+  test:
+    skip:
+      gradient: it passes straight through
+- func: fine_stairs(Tensor self, float step=1e-4) -> Tensor
+  dtypes: float32, float64
+  pointwise: round(self / step) * step + round(self * 32767) / 32767
+- func: fine_row_stairs(Tensor self) -> Tensor
+  dtypes: float32, float64
+  rowwise: |
+    step = amax(abs(self)) / 32767
+    round(self / step) * step
+- func: stair_number(Tensor self, float step=0.01) -> Tensor
+  dtypes: float32, float64
+  result_dtype: int32
+  pointwise: floor(self / step)
+  test:
+    reference: np.floor(self / step)
+- func: textbook_entropy(Tensor self, Tensor target, int ignored=-100) -> Tensor
+  dtypes: float64
+  arg_dtypes:
+    target: int64
+  per_row: target
+  rowwise: 0 if target == ignored else -sum(log_softmax(self) if index == target else 0)
+- func: layer_norm(Tensor self) -> Tensor
+  dtypes: float32, float64
+  rowwise: |
+    centred = self - mean(self)
+    centred * rsqrt(mean(centred * centred) + 1e-5)
+- func: spread(Tensor self) -> Tensor
+  dtypes: float64
+  rowwise: (self + 1e6) - mean(self + 1e6)
+- func: halves(Tensor self, str how="sum") -> Tensor
+  dtypes: float64
+  composite: |
+    if how != "sum" or not self.ndim or self.size(-1) % 2:
+        raise ValueError("expected two halves to sum")
+    return self[..., ::2] + self[..., 1::2]
 - func: too_narrow(Tensor self) -> Tensor
   dtypes: float64
   pointwise: sqrt((self - 1000) * (1000.5 - self))
@@ -172,6 +206,8 @@ DERIVATIVES = """
   self: (grads[0] + grads[1] * 2 * (self - mean)) / count
 - name: online_logsumexp
   self: grad * exp(self - result)
+- name: textbook_entropy
+  self: 0 if target == ignored else grad * (softmax(self) - (index == target))
 - name: round_through
   self: grad
   surrogate: true
@@ -192,7 +228,7 @@ PYOPS_KERNEL {
 WITHOUT_FINITE_DIFFERENCES = {
     "round_through": "is a surrogate",
     "quantize": "the gradient of `round_through` is a surrogate",
-    "round_detached": "`round_detached` calls `detach`",
+    "round_detached": "its entry skips this: it passes straight through",
     "too_narrow": "give the arguments a `domain`",
 }
 NAMES = re.findall(r"func: (\w+)", OPERATORS)
@@ -213,8 +249,8 @@ def report_of(operator):
 @pytest.mark.parametrize("name", [n for n in NAMES if n not in WITHOUT_FINITE_DIFFERENCES])
 def test_it_passes_every_check(operators, name):
     report = report_of(operators[name])
-    has_gradient = name not in ("safe_quotient", "bucket", "momentum_step_")
-    assert bool(re.search(r"second order +ok +\d+ slopes agree", report)) == has_gradient
+    has_gradient = name not in ("safe_quotient", "bucket", "stair_number", "momentum_step_")
+    assert bool(re.search(r"second order +ok +\d+ slopes? agree", report)) == has_gradient
 
 
 @pytest.mark.parametrize(("name", "reason"), WITHOUT_FINITE_DIFFERENCES.items())
@@ -229,7 +265,12 @@ def test_the_error_of_an_ill_conditioned_formula_is_reported(operators):
     report = report_of(operators["cancels"])
     assert float(re.search(r"ULP is .*float32 ([\d.e+]+)", report)[1]) > 1e6
     assert "the formula itself loses that much to rounding at self=" in report
-    assert "the formula itself overflows at self=" in report_of(operators["overflows"])
+
+
+def test_the_error_along_a_row_is_measured_against_the_row(operators):
+    report = report_of(operators["layer_norm"])
+    assert float(re.match(r"layer_norm: ok, (\S+) ULP", report)[1]) < 1000
+    assert re.search(r"to rounding in element \[.*\] of the result", report_of(operators["spread"]))
 
 
 def test_every_case_is_tried(operators):

@@ -5,9 +5,8 @@ import warnings
 import pytest
 
 import pyops
-from pyops.codegen._front.hints import CHECK_NAMES
 from pyops.codegen._ir.primitives import PRIMITIVES
-from pyops.testing import _primitives, _running
+from pyops.testing import _primitives
 
 # Every other check that applies to an operator must run, and pass without a warning.
 NOT_RUN = {
@@ -17,6 +16,8 @@ NOT_RUN = {
     "empty": ["variants", "threads"],
     "empty_like": ["variants", "layouts", "threads", "gradient", "second order", "branch points"],
     "_round_to": ["gradient", "second order", "branch points"],
+    "view.dtype": ["gradient"],
+    "detach": ["gradient"],
     "_random": ["reference"],
 }
 
@@ -33,10 +34,6 @@ def test_operator(operator):
 
 def test_the_evaluation_knows_every_primitive():
     assert _primitives.PRIMITIVES.keys() == PRIMITIVES.keys()
-
-
-def test_skip_can_name_every_check_but_that_of_the_inputs():
-    assert {check.name for check in _running.CHECKS} == {"inputs", *CHECK_NAMES}
 
 
 @pytest.mark.parametrize("create_graph", [False, True])

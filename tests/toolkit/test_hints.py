@@ -52,7 +52,9 @@ def test_a_mistake_is_found_without_running(tmp_path, capsys, hints, place, mess
     ("hints", "message"),
     [
         ("domain:\n  self: range(self.nothing)", ":5:13: cannot evaluate this domain"),
-        ("domain:\n  self: (2, 1)", "its domain has no value"),
+        ("domain:\n  self: (2, 1)", ":5:13: the domain of `self` is empty"),
+        ("reference: None", ":4:16: the reference gives None"),
+        ("reference: scipy.special.expit(self) * 0 + self * scale", "give it `dtypes: floating`"),
         ("samples:\n  - random(-1)", ":5:9: cannot make a tensor of this"),
         ("samples:\n  - 1 / 0", ":5:9: cannot evaluate this"),
         ("reference: nowhere.f", ":4:16: the reference raises ModuleNotFoundError"),
@@ -97,11 +99,11 @@ def test_arguments_stay_within_their_domains(tmp_path):
         *operator.imported("helpers.calls"), strict=True
     )
     # Finite differences step a little way from a sample.
-    assert min(x.amin().item() for x in selves) > 8
-    assert max(x.abs().amax().item() for x in units) < 1.2
-    assert all(x.amin() >= 2 and x.amax() < x.numel() + 3 for x in indices)
+    assert min(x.amin().item() for x in selves if x.numel()) > 8
+    assert max(x.abs().amax().item() for x in units if x.numel()) < 1.2
+    assert all(x.amin() >= 2 and x.amax() < x.numel() + 3 for x in indices if x.numel())
     assert all(-3 < scale < -2 for scale in scales)
-    assert set(counts) <= {5, 6, 7} and set(modes) == {"p", "q"}
+    assert set(counts) == {5, 6, 7} and set(modes) == {"p", "q"}
 
 
 def test_the_manuals_example_passes(tmp_path):

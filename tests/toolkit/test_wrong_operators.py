@@ -1,9 +1,11 @@
 """Each check fails on an operator that is wrong in its way, and says where."""
 
+import ast
 import dataclasses
 import re
 import types
 
+import numpy as np
 import pytest
 
 import pyops
@@ -33,12 +35,35 @@ def kernel(statements):
     """
 
 
+def referenced(name, formula, reference):
+    return entry(name, f"pointwise: {formula}\n  test:\n    reference: {reference}")
+
+
+SOFTPLUS = "max(self, 0) + log1p(exp(-abs(self)))"
+CROSS_ENTROPY = """arg_dtypes:
+    target: int64
+  per_row: target
+  rowwise: 0 if target == ignored else -sum(log_softmax(self) if index == target else 0)"""
+RECURRENCE = """scan:
+    identity: 1, 1
+    map: self, drive
+    combine: a[0] * b[0], a[1] * b[0] + b[1]
+    finish: acc[1]"""
+TOP = "  test:\n    domain:\n      n: range(1, 800)\n    reference: self + (n == 799)"
 SOURCES = {
     "ignores_strides.c": kernel("for (int64_t i = 0; i < n; i++) y[i] = 2 * x[i];"),
     "leaves_tail.c": kernel("for (int64_t i = 0; i < n / 4 * 4; i++) y[i] = 2 * x[i];"),
     "wrong_tail.c": kernel(
         "for (int64_t i = 0; i < n; i++) y[i] = (n > 16 && i >= n / 16 * 16 ? 3 : 2) * x[i];"
     ),
+    "whole_tail.c": kernel("for (int64_t i = 0; i < n / 4 * 4; i++) y[i] = 2 * x[i];"),
+    "overruns.c": kernel(
+        # Only where the allocator leaves room, so that this process survives.
+        "for (int64_t i = 0; i < n + (n > 1000 && n % 2); i++) y[i] = i < n ? 2 * x[i] : 0;"
+    ),
+    "overreads.c": kernel("for (int64_t i = 0; i < n; i++) y[i] = x[i] + x[n > 1000 ? n : i];"),
+    "one_block.c": kernel("for (int64_t i = 0; i < n; i++) y[i] = 2 * x[i % 2048];"),
+    "saturates.c": kernel("for (int64_t i = 0; i < n; i++) y[i] = x[i] > 20 ? 40 : 2 * x[i];"),
     "writes_input.c": kernel(
         "for (int64_t i = 0; i < n; i++) { y[i] = 2 * x[i]; ((scalar_t *)x)[i] = 0; }"
     ),
@@ -75,6 +100,44 @@ OPERATORS = "".join(
         native("leaves_tail"),
         native("wrong_tail", test="reference: 2 * self"),
         native("writes_input"),
+        native("whole_tail", "shape: self.shape", "reference: 2 * self"),
+        native("overruns", "shape: self.shape"),
+        native("overreads"),
+        native("one_block", test="reference: 2 * self"),
+        native("saturates", test="reference: 2 * self"),
+        entry("overflows", f"pointwise: {SOFTPLUS}"),
+        entry("overflows_in_single", f"pointwise: {SOFTPLUS}", dtypes="float32, float64"),
+        entry("overflows_in_row", "rowwise: logsumexp(self)"),
+        entry("capped", "pointwise: min(self, 57344.0)"),
+        entry("hidden_threshold", "pointwise: self if self * 0.05 < 3 else 60"),
+        entry("wrong_near_zero", "pointwise: sqrt(abs(self))"),
+        entry(
+            "faint_half_line", "pointwise: log1p(exp(min(self, 9))) if self > -30 else exp(self)"
+        ),
+        entry("leaky", "pointwise: self if self > 0 else k * self", "Tensor self, float k=0.01"),
+        entry("ignores_index", CROSS_ENTROPY, "Tensor self, Tensor target, int ignored=-100"),
+        entry("wrong_sign", CROSS_ENTROPY, "Tensor self, Tensor target, int ignored=-100"),
+        entry("cube", "pointwise: self * self * self"),
+        entry("_cube_slope", "pointwise: 3 * self * self"),
+        entry("stops", "rowwise: log(sum(exp(self - detach(amax(self)))))"),
+        entry("mish", "pointwise: self * tanh(log1p(exp(self)))"),
+        entry("naive_softplus", "pointwise: log1p(exp(self))"),
+        referenced("clips", "self", "np.clip(self, -6, 6)"),
+        referenced("steps", "1 if self > 0 else 0.0 * self", "(self >= 0) * 1.0"),
+        referenced("rounds_up", "floor(self + 0.5)", "np.round(self)"),
+        entry("top_of_range", f"composite: return self + 0\n{TOP}", "Tensor self, int n=1"),
+        entry("max_of_zero", "scan:\n    identity: 0\n    combine: max(a, b)"),
+        entry("max_of_little", "scan:\n    identity: -100\n    combine: max(a, b)"),
+        entry("starts_at_one", RECURRENCE, "Tensor self, Tensor drive"),
+        entry(
+            "typo", "composite: return self if p == 1 else self.powr(p)", "Tensor self, float p=1"
+        ),
+        entry("typo_if_empty", "composite: return self + 0 if self.numel() else self.nothing"),
+        entry("no_keepdim", "composite: return self - mean(self, -1)"),
+        entry("no_negative", "composite: return self + zeros(n).sum()", "Tensor self, int n=1"),
+        entry("any_string", "composite: return self * len(mode)", "Tensor self, str mode='a'"),
+        entry("constant", "pointwise: self * self"),
+        "- func: too_long(Tensor(a) self, int extra=0) -> Tensor(a)\n  view: sizes[0] += extra\n",
     ]
 )
 DERIVATIVES = (
@@ -101,6 +164,34 @@ DERIVATIVES = (
 - name: wrong_second
   self: grad
   other: grad * detach(cos(other))
+- name: overflows
+  self: grad * exp(self) / (1 + exp(self))
+- name: overflows_in_single
+  self: grad if self > 500 else grad * exp(self) / (1 + exp(self))
+- name: overflows_in_row
+  self: grad * exp(self) / sum(exp(self))
+- name: capped
+  self: grad * 1.0
+- name: hidden_threshold
+  self: 1.0 * grad
+- name: wrong_near_zero
+  self: grad * sign(self) * 0.5 / max(sqrt(abs(self)), 1e-2)
+- name: leaky
+  self: grad if self > 0 else grad * abs(k)
+- name: faint_half_line
+  self: 0 if self > 9 else grad * (sigmoid(self) if self > -30 else -exp(self))
+- name: ignores_index
+  self: grad * (softmax(self) - (index == target))
+- name: wrong_sign
+  self: 0 if target == ignored else grad * (softmax(self) + (index == target))
+- name: cube
+  self: grad * _cube_slope(self)
+- name: _cube_slope
+  self: non_differentiable
+- name: constant
+  self: non_differentiable
+- name: too_long
+  self: non_differentiable
 - name: no_identity
   self: non_differentiable
 - name: not_associative
@@ -140,6 +231,14 @@ def line_of(text, fragment):
         ("wrong_in_single", "grad * self / 1"),
         ("drops_sign", "abs(grad)"),
         ("wrong_row", "grad * result"),
+        ("overflows", "grad * exp(self) / (1 +"),
+        ("overflows_in_single", "grad if self > 500"),
+        ("overflows_in_row", "grad * exp(self) / sum"),
+        ("capped", "grad * 1.0"),
+        ("hidden_threshold", "1.0 * grad"),
+        ("wrong_near_zero", "grad * sign(self)"),
+        ("leaky", "grad if self > 0 else"),
+        ("ignores_index", "grad * (softmax(self) -"),
     ],
 )
 def test_a_wrong_gradient_fails_at_its_line(operators, name, formula):
@@ -197,14 +296,69 @@ def test_a_wrong_gradient_at_a_branch_point_warns(operators, name, what, point, 
         ("refuses", "inputs", "no call that was tried is accepted\nRuntimeError: .*\n.*`samples`"),
         ("bad_sample", "inputs", "the operator refuses this sample with RuntimeError"),
         ("ignores_strides", "layouts", r"column-major tensors give another result"),
-        ("leaves_tail", "sizes", "it is not all written"),
+        ("leaves_tail", "memory", "it is not all written"),
         ("wrong_tail", "reference", r"element \[16\] of the result is 51.0, not 34.0"),
         ("wrong_tail", "gradient", "disagrees with finite differences"),
+        ("whole_tail", "memory", "it is not all written"),
+        ("overruns", "memory", "it writes past the end of its output"),
+        ("overreads", "memory", "it reads past the end"),
+        ("one_block", "reference", r"element \[(\d, )*2048\] of the result"),
+        ("saturates", "reference", "the result is 40.0, not"),
+        ("clips", "reference", "not -?6.0 as in the reference"),
+        ("steps", "reference", "self=0.0 in float64"),
+        ("rounds_up", "reference", "self=0.5 in float64"),
+        ("top_of_range", "reference", "n=799"),
+        ("max_of_zero", "identity", r"combine\(identity, s\) is 0 for the state s = -"),
+        ("max_of_little", "identity", r"combine\(identity, s\) is -100 for"),
+        ("starts_at_one", "identity", "this is not the identity of `combine`"),
+        ("typo", "inputs", "it raises AttributeError: .*powr.*\ninput: .*p=0.7"),
+        ("typo_if_empty", "sizes", "it raises AttributeError: .*\ninput: self=<empty"),
+        ("too_long", "inputs", "out of bounds for a storage.*\ninput: .*extra=1"),
+        ("cube", "second order", "calls `_cube_slope`, .*\n.*`test: skip: second order`"),
         ("writes_input", "variants", "it changes its argument `self`"),
     ],
 )
 def test_each_check_can_fail(operators, name, check, message):
     assert re.search(message, failures(operators[name])[check])
+
+
+def test_a_gradient_that_is_wrong_beside_a_branch_point_too_fails(operators):
+    (found,) = failures(operators["faint_half_line"]).values()
+    assert re.search(r"disagrees with finite differences\nsmallest input: self=-3\d", found)
+
+
+def test_the_smallest_input_keeps_an_index_within_its_row(operators):
+    found = failures(operators["wrong_sign"])["gradient"]
+    row, targets = map(ast.literal_eval, re.search(r"self=(.*), target=(.*) \(", found).groups())
+    assert set(np.ravel(targets)) - {-100} <= set(range(np.atleast_1d(row).shape[-1]))
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("stops", r"gradient +warning .*autograd gives .*`detach`.*`test: skip: gradient`"),
+        ("mish", "gradient +warning .* is lost to overflow or rounding.*autograd gives nan"),
+        ("naive_softplus", "formula +warning .* gives inf or NaN for a finite value at self="),
+        ("no_keepdim", r"sizes +not run +it raises for the shapes \(3, 70\).*be broadcast"),
+        ("no_negative", "inputs +not run +every call raises with n=-1.*negative size"),
+        ("any_string", "inputs +not run +nothing tells which strings `mode` takes"),
+        ("constant", "gradient +not run +every input is `non_differentiable`"),
+    ],
+)
+def test_what_may_be_meant_is_shown_without_failing(operators, name, message):
+    with pytest.warns(UserWarning, match=f"(?s){message}"):
+        pyops.testing.check_operator(operators[name])
+
+
+def test_a_gradient_that_depends_on_the_layout_is_named(operators):
+    def twice(input, out=None):
+        result = pyops.mul(input, 2, out=out)
+        if input.requires_grad and not input.is_contiguous():
+            return result + (input - input.detach())
+        return result
+
+    found = failures(with_bindings(operators["twice"], twice=twice))["layouts"]
+    assert "of the gradient of `self` is" in found
 
 
 @pytest.mark.parametrize(
