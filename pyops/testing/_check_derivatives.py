@@ -49,11 +49,16 @@ def compare(
     function = as_function(inputs, sample)
     if function is None:
         return Verdict(0, 0, None), None
-    function = function.derivative() if order == 2 else function
+    original, function = function, function.derivative() if order == 2 else function
     comparison = Comparison(function, scrutiny)
     one_by_one = precise and sample.size <= _ONE_BY_ONE
     directions = list(comparison.directions(np.random.default_rng(0), one_by_one))
     verdict = comparison.judge(directions, comparison.modes(every_mode=order == 1))
+    if order == 2 and (mismatch := verdict.mismatch) and not np.isfinite(mismatch.claimed):
+        # A result of NaN, as of a row that is all masked, may have a gradient but no second one.
+        results = original.values(original.point)
+        if any(np.isnan(result.values[mismatch.element]).any() for result in results):
+            return replace(verdict, mismatch=None), None
     return verdict, Refutation(function, comparison, verdict.mismatch) if verdict.mismatch else None
 
 

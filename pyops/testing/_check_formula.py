@@ -43,6 +43,10 @@ def _explained(got: Array, expected: Expected, along_rows: bool) -> Values:
     agree |= np.abs(values - exact) <= 2 * spread + ulp(exact, dtype) + underflow
     perturbed = finite[1:] if len(finite) > 1 else finite
     at_the_edge = perturbed.any(axis=0) & ~finite.all(axis=0)  # of overflow, or of the domain
+    if along_rows:
+        # Where only the replicas' order of folding overflows, they have no spread to go by.
+        near = np.abs(values - exact) <= _NOTABLE_ULPS * ulp(exact, dtype)
+        agree |= near & ~perturbed.any(axis=0)
     if along_rows or dtype.kind is Kind.COMPLEX:
         # The order of a fold, and the rules for complex infinities, decide between inf and NaN.
         arithmetic = len(replicas) > 1 or dtype.kind is Kind.COMPLEX
@@ -77,7 +81,8 @@ def _problem(subject: Subject, sample: Sample) -> str | None:
 def _ulp_errors(got: Array, expected: Expected) -> Values:
     exact = expected.replicas[0]
     errors = np.abs(got.values - exact) / ulp(expected.scale, got.dtype)
-    errors = np.where(got.values == exact, 0, errors)
+    # The dtype's largest number has no ULP.
+    errors = np.where(np.isfinite(got.values) & ~np.isfinite(errors), 0, errors)
     errors = np.nan_to_num(errors, nan=np.inf, posinf=np.inf)
     return np.where(np.isfinite(rounded(np.abs(exact), got.dtype.real)), errors, 0)
 

@@ -100,6 +100,10 @@ def _problem(
 
 
 def _samples(inputs: Inputs, case: Case) -> Iterator[Sample | None]:
+    if isinstance(inputs.operator.body, model.Composite) and case.dtype.compute is not case.dtype:
+        # Its every step rounds to the half type, which can leave nothing of a short or tied row.
+        yield _sampling.vectorised(inputs, case)
+        return
     yield from _sampling.of_every_shape(inputs, case, Fill.ORDINARY)
     yield from _sampling.far_from_one(inputs, case)
     yield from _sampling.tied(inputs, case)

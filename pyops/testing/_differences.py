@@ -218,12 +218,14 @@ class Comparison:
     def _explained_by_some_step(self, direction: Direction, claimed: Values, gap: Values) -> Values:
         """Whether a step gives a slope far nearer to the gradient than the limit is.
 
-        A staircase is flat at the shortest steps, and rounding makes one of a smooth function.
+        A staircase is flat for a short step to one side, and rounding makes stairs of a slope.
         """
         explained = np.zeros(claimed.shape, bool)
-        for step in (*self._steps, *(ulps * self._epsilon for ulps in _STAIR_STEPS)):
+        trials: list[tuple[Mapping[int, float], float]] = [(_CENTRAL, step) for step in self._steps]
+        trials += [({side: side}, n * self._epsilon) for n in _STAIR_STEPS for side in (1, -1)]
+        for stencil, step in trials:
             noise = 2 * (self._epsilon * self._mass + self._result_noise) / step
-            explained |= np.abs(self._slope(direction, _CENTRAL, step) - claimed) + noise < gap / 4
+            explained |= np.abs(self._slope(direction, stencil, step) - claimed) + noise < gap / 4
         return explained
 
     def _in_double(self, direction: Direction) -> Values:

@@ -180,6 +180,14 @@ OPERATORS = """
     target: int64
   per_row: target
   rowwise: 0 if target == ignored else -sum(log_softmax(self) if index == target else 0)
+- func: masked_softmax(Tensor self, Tensor mask) -> Tensor
+  dtypes: float64
+  arg_dtypes:
+    mask: bool
+  rowwise: softmax(self if mask else -inf)
+  test:
+    samples:
+      - random(2, 2), [[False, False], [True, True]]
 - func: layer_norm(Tensor self) -> Tensor
   dtypes: float32, float64
   rowwise: |
