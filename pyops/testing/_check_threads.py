@@ -18,6 +18,7 @@ from pyops.testing._reading import has_formula
 from pyops.testing._samples import Sample
 
 _THREADS = (2, 3)
+_RACES = 20  # runs of an author's C, since a race shows only when the threads happen to overlap
 _SHARED_FROM = 65_536  # the elements from which even the cheapest kernel is split
 
 
@@ -58,7 +59,7 @@ def check_threads(inputs: Inputs) -> Iterator[Finding]:
         alone = partial(_observe, inputs, 1)
         want = alone(sample)
         largest = max([largest, sample.size, *(result.values.size for result in want)])
-        for threads in _THREADS:
+        for threads in _THREADS * (_RACES if isinstance(operator.body, model.Native) else 1):
             got = _observe(inputs, threads, sample)
             if has_formula(operator):
                 found = difference(got, want)
