@@ -2,7 +2,7 @@
 PYTHON ?= python3
 C_FILES = $(shell find csrc tests -name '*.c' -o -name '*.h')
 
-.PHONY: demo test bench test-peers lint format clean
+.PHONY: demo test bench test-peers conformance lint format clean
 .PRECIOUS: .venv-%/installed
 
 demo: built-demo
@@ -18,6 +18,9 @@ bench: built-bench
 
 test-peers: built-peers
 	.venv-peers/bin/python -m pytest -n auto tests/peers $(ARGS)
+
+conformance: built-peers
+	PYTHONPATH=tests .venv-peers/bin/python -m conformance $(ARGS)
 
 # mypy reads the generated stubs, so it needs a build.
 lint: built-lint

@@ -1,0 +1,1 @@
+"""pyops on the samples of PyTorch's OpInfo database. `make conformance` runs it."""

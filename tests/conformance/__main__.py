@@ -1,0 +1,62 @@
+"""Runs the samples of every OpInfo that pyops has an operator for, and counts those that pass."""
+
+import argparse
+import multiprocessing
+import sys
+from pathlib import Path
+
+import torch
+import yaml
+from torch.testing._internal.common_methods_invocations import op_db
+
+from conformance.comparison import failures_of
+from conformance.translation import counterpart
+
+DIFFERENCES = yaml.safe_load(Path(__file__).with_name("differences.yaml").read_text("utf-8"))
+
+
+def is_allowed(info, failure):
+    return any(
+        info.full_name in entry["operators"]
+        and failure.aspect in entry["aspects"]
+        and failure.dtype in entry.get("dtypes", [failure.dtype])
+        and entry.get("sample", "") in failure.sample
+        for entry in DIFFERENCES
+    )
+
+
+def run(index):
+    torch.set_num_threads(1)
+    info = op_db[index]
+    failures, samples = failures_of(info, counterpart(info))
+    return [failure for failure in failures if not is_allowed(info, failure)], samples
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m conformance", description=__doc__)
+    parser.add_argument("names", nargs="*", help="run only these, and show every failure")
+    names = parser.parse_args().names
+    chosen = [
+        index
+        for index, info in enumerate(op_db)
+        if counterpart(info) and (not names or {info.name, info.full_name} & set(names))
+    ]
+    if not chosen:
+        parser.error("pyops has none of these operators")
+    passed = total = 0
+    with multiprocessing.get_context("fork").Pool() as pool:
+        for index, (failures, samples) in zip(chosen, pool.imap(run, chosen), strict=True):
+            passed, total = passed + (not failures), total + samples
+            if failures:
+                print(f"{op_db[index].full_name}: {len(failures)} of {samples} samples fail")
+            for failure in failures if names else {f.aspect: f for f in failures[::-1]}.values():
+                print(f"  {failure.aspect} ({failure.sample}): {failure.problem}")
+    print(
+        f"{passed} of the database's {len(op_db)} entries pass. {len(chosen)} were run, on {total} "
+        "samples."
+    )
+    sys.exit(passed < len(chosen))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,164 @@
+"""Runs one OpInfo's samples in both libraries."""
+
+import warnings
+from dataclasses import dataclass
+
+import torch
+from torch.testing._comparison import default_tolerances
+from torch.utils._pytree import tree_leaves, tree_map
+
+import pyops
+from conformance.translation import to_pyops, to_torch
+
+DTYPES = (torch.bool, torch.int64, torch.float16, torch.float32, torch.float64, torch.complex64)
+_WIDER = {
+    torch.float16: torch.float64,
+    torch.float32: torch.float64,
+    torch.complex64: torch.complex128,
+}
+
+
+@dataclass(frozen=True)
+class Failure:
+    aspect: str  # call, shape, values, gradient or error
+    dtype: str
+    sample: str
+    problem: str
+
+
+class _Differs(Exception):
+    """Its arguments are the aspect and the problem."""
+
+
+def _flattened(value):
+    if isinstance(value, tuple | list):
+        return [leaf for item in value for leaf in _flattened(item)]
+    return [value]
+
+
+def _mismatch(got, want, **tolerances):
+    if not isinstance(want, torch.Tensor | int | float | complex):
+        return None if got == want else f"{got} instead of {want}"
+    try:
+        torch.testing.assert_close(got, want, equal_nan=True, **tolerances)
+    except AssertionError as error:
+        return " ".join(str(error).split())
+    return None
+
+
+def _is_as_accurate(got, want, exact):
+    """Both libraries round. Ours may be off by the usual tolerance, and twice PyTorch's error."""
+    if not (torch.is_tensor(want) and want.dtype in _WIDER and want.shape == exact.shape):
+        return False
+    rounded = exact.to(want.dtype)
+    exact = torch.where(rounded.isfinite(), exact, rounded)
+    their_error = (want - exact).abs().nan_to_num(0, 0).max().item()
+    rtol, atol = default_tolerances(want.dtype)
+    return not _mismatch(got.to(exact.dtype), exact, rtol=rtol, atol=atol + 2 * their_error)
+
+
+def _require_close(aspect, ours, theirs, in_double):
+    """With PyTorch's default tolerances. `in_double` gives its results in double precision."""
+    ours, theirs = _flattened(to_torch(ours)), _flattened(theirs)
+    outlines = [
+        [(tuple(t.shape), t.dtype) if torch.is_tensor(t) else type(t) for t in side]
+        for side in (ours, theirs)
+    ]
+    if outlines[0] != outlines[1]:
+        problem = "{} instead of {}".format(*outlines)
+        raise _Differs("shape" if aspect == "values" else aspect, problem)
+    for index, (got, want) in enumerate(zip(ours, theirs, strict=True)):
+        problem = _mismatch(got, want)
+        if problem and not _is_as_accurate(got, want, _flattened(in_double())[index]):
+            raise _Differs(aspect, problem)
+
+
+def _widened(value):
+    if torch.is_tensor(value) and value.dtype in _WIDER:
+        return value.detach().to(_WIDER[value.dtype]).requires_grad_(value.requires_grad)
+    return _WIDER.get(value, value) if isinstance(value, torch.dtype) else value
+
+
+def _gradients(lib, results, arguments, seeds):
+    """`seeds` has the gradient of each result that should have one, by its position."""
+    inputs = [t for t in tree_leaves(arguments) if getattr(t, "requires_grad", False)]
+    outputs = [_flattened(results)[position] for position in seeds]
+    found = lib.autograd.grad(outputs, inputs, list(seeds.values()), allow_unused=True)
+    return [lib.zeros_like(x) if g is None else g for g, x in zip(found, inputs, strict=True)]
+
+
+def _attempt(aspect, function, *args, **kwargs):
+    try:
+        return function(*args, **kwargs)
+    except Exception as error:
+        raise _Differs(aspect, f"{type(error).__name__}: {error}".partition("\n")[0]) from None
+
+
+def _compare(info, function, sample):
+    given = (sample.input, *sample.args), sample.kwargs
+    converted, wide = to_pyops(given, {}), tree_map(_widened, given)
+    theirs = info.op(*given[0], **given[1])
+    ours = _attempt("call", function, *converted[0], **converted[1])
+    _require_close("values", ours, theirs, lambda: info.op(*wide[0], **wide[1]))
+
+    results = enumerate(_flattened(theirs))
+    seeds = {i: torch.randn_like(t) for i, t in results if getattr(t, "requires_grad", False)}
+    if not seeds or not any(getattr(t, "requires_grad", False) for t in tree_leaves(given)):
+        return
+    _require_close(
+        "gradient",
+        _attempt("gradient", _gradients, pyops, ours, converted, to_pyops(seeds, {})),
+        _gradients(torch, theirs, given, seeds),
+        lambda: _gradients(torch, info.op(*wide[0], **wide[1]), wide, tree_map(_widened, seeds)),
+    )
+
+
+def _describe(sample):
+    def brief(value):
+        if isinstance(value, tuple | list):
+            return f"[{', '.join(map(brief, value))}]"
+        if torch.is_tensor(value):
+            return f"{str(value.dtype).removeprefix('torch.')}{list(value.shape)}"
+        return repr(value)
+
+    named = (f"{name}={brief(value)}" for name, value in sample.kwargs.items())
+    return ", ".join([*map(brief, (sample.input, *sample.args)), *named])
+
+
+def _wrong_error(function, case):
+    sample = case.sample_input
+    try:
+        args, kwargs = to_pyops(((sample.input, *sample.args), sample.kwargs), {})
+        function(*args, **kwargs)
+    except Exception as error:
+        if isinstance(error, case.error_type):
+            return None
+        return f"{type(error).__name__} instead of {case.error_type.__name__}: {error}"
+    return f"no {case.error_type.__name__}: {case.error_regex}"
+
+
+def failures_of(info, function):
+    """Also returns the number of samples."""
+    failures, count = [], 0
+    with warnings.catch_warnings(action="ignore"):
+        for dtype in (dtype for dtype in DTYPES if dtype in info.supported_dtypes("cpu")):
+            torch.manual_seed(0)
+            differentiable = info.supports_autograd and dtype in info.supported_backward_dtypes(
+                "cpu"
+            )
+            for sample in info.sample_inputs("cpu", dtype, requires_grad=differentiable):
+                for variant in (sample, sample.noncontiguous()):
+                    count += 1
+                    try:
+                        _compare(info, function, variant)
+                    except _Differs as difference:
+                        aspect, problem = difference.args
+                        name = str(dtype).removeprefix("torch.")
+                        failures.append(Failure(aspect, name, _describe(variant), problem))
+        for case in info.error_inputs("cpu") if info.error_inputs_func else ():
+            if info.name.startswith("__") and not torch.is_tensor(case.sample_input.input):
+                continue  # Python calls a tensor's special method only on a tensor
+            count += 1
+            if problem := _wrong_error(function, case):
+                failures.append(Failure("error", "", _describe(case.sample_input), problem))
+    return failures, count
