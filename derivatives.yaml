@@ -183,6 +183,12 @@
   let: chosen = self == result or isnan(self)
   self: grad / sum(chosen, dim, keepdim=True) if chosen else 0
 
+- name: _max_along
+  self: grads[0] if index == indices else 0
+
+- name: _min_along
+  self: grads[0] if index == indices else 0
+
 - name: prod
   self: grad * conj(_product_of_others(self.to(grad.dtype), dim))
 

@@ -251,6 +251,20 @@
   pointwise: tan(self)
   doc: The tangent of angles in radians.
 
+- func: deg2rad(Tensor self) -> Tensor
+  promote: float
+  pointwise: self * (pi / 180)
+  test:
+    reference: np.deg2rad(self)
+  doc: Converts degrees to radians.
+
+- func: rad2deg(Tensor self) -> Tensor
+  promote: float
+  pointwise: self * (180 / pi)
+  test:
+    reference: np.rad2deg(self)
+  doc: Converts radians to degrees.
+
 - func: tanh(Tensor self) -> Tensor
   dtypes: floating, complex
   promote: float
@@ -358,6 +372,22 @@
   pointwise: minimum(self, other)
   doc: The lesser of each pair, or NaN if either is NaN.
 
+- func: fmax(Tensor self, Tensor other) -> Tensor
+  variants: function, method, out
+  dtypes: bool, integral, floating
+  pointwise: self if self >= other or isnan(other) else other
+  test:
+    reference: np.fmax(self, other)
+  doc: The greater of each pair. NaN loses to a number.
+
+- func: fmin(Tensor self, Tensor other) -> Tensor
+  variants: function, method, out
+  dtypes: bool, integral, floating
+  pointwise: self if self <= other or isnan(other) else other
+  test:
+    reference: np.fmin(self, other)
+  doc: The lesser of each pair. NaN loses to a number.
+
 - func: clamp(Tensor self, Tensor|Scalar? min=None, Tensor|Scalar? max=None) -> Tensor
   aliases: clip
   dtypes: integral, floating
@@ -368,6 +398,39 @@
     raised = self if min is None else maximum(self, min)
     raised if max is None else minimum(raised, max)
   doc: Limits each element to the range from `min` to `max`. Where those cross, `max` wins.
+
+- func: clamp_min(Tensor self, Tensor|Scalar min) -> Tensor
+  dtypes: bool, integral, floating
+  pointwise: self if self >= min or isnan(self) else min
+  test:
+    reference: np.maximum(self, min)
+  doc: Raises the elements that are under `min` to it.
+
+- func: clamp_max(Tensor self, Tensor|Scalar max) -> Tensor
+  dtypes: bool, integral, floating
+  pointwise: self if self <= max or isnan(self) else max
+  test:
+    reference: np.minimum(self, max)
+  doc: Lowers the elements that are over `max` to it.
+
+- func: masked_fill(Tensor self, Tensor mask, Tensor|Scalar value) -> Tensor
+  variants: function, method, inplace
+  checks:
+    - require: not pyops.is_tensor(value) or value.ndim == 0
+      message: value must be a number or a 0-dim tensor, not of shape {value.shape}
+    - require: mask.dtype is pyops.bool
+      message: mask must have dtype bool, not {mask.dtype}
+    - require: self.is_complex() or not (pyops.is_tensor(value) and value.is_complex())
+      message: a complex value cannot fill a tensor of {self.dtype}
+  composite: |
+    filler = value.to(self.dtype) if pyops.is_tensor(value) else full((), value, dtype=self.dtype)
+    return where(mask, filler, self)
+  test:
+    samples:
+      - random(2, 3), pyops.tensor([True, False, True]), 1
+      - random(3), pyops.tensor([[True], [False]]), random()
+    reference: np.where(mask, value, self)
+  doc: Replaces the elements at which `mask` is true by `value`.
 
 - func: relu(Tensor self) -> Tensor
   dtypes: integral, floating
@@ -481,6 +544,36 @@
     complex: abs(real(self)) < inf and abs(imag(self)) < inf
   doc: Whether each element is neither infinite nor NaN.
 
+- func: isposinf(Tensor self) -> Tensor
+  variants: function, method, out
+  dtypes: bool, integral, floating
+  pointwise:
+    bool, integral: False
+    floating: self == inf
+  test:
+    reference: self == inf
+  doc: Whether each element is positive infinity.
+
+- func: isneginf(Tensor self) -> Tensor
+  variants: function, method, out
+  dtypes: bool, integral, floating
+  pointwise:
+    bool, integral: False
+    floating: self == -inf
+  test:
+    reference: self == -inf
+  doc: Whether each element is negative infinity.
+
+- func: isreal(Tensor self) -> Tensor
+  variants: function, method
+  dtypes: all
+  pointwise:
+    bool, integral, floating: True
+    complex: imag(self) == 0
+  test:
+    reference: np.isreal(self)
+  doc: Whether each element has no imaginary part.
+
 - func: logical_and(Tensor self, Tensor other) -> Tensor
   dtypes: all
   pointwise: self and other
@@ -555,6 +648,39 @@
     finish: acc / count
   doc: The average along `dim`, or of all elements. That of no elements is NaN.
 
+- func: nansum(Tensor self, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
+  dtypes: all
+  promote: int64
+  reduction:
+    identity: False
+    map: False if isnan(self) else self
+    combine: a + b
+  test:
+    reference: np.nansum(self, dim or None, keepdims=keepdim)
+  doc: Adds up the elements that are not NaN along `dim`, or all of them.
+
+- func: nanmean(Tensor self, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
+  dtypes: floating, complex
+  reduction:
+    identity: 0, 0
+    map: 0 if isnan(self) else self, not isnan(self)
+    combine: a[0] + b[0], a[1] + b[1]
+    finish: acc[0] / acc[1]
+  test:
+    reference: np.nanmean(self, dim or None, keepdims=keepdim)
+  doc: The mean of the elements that are not NaN along `dim`, or of all. That of none is NaN.
+
+- func: count_nonzero(Tensor self, int[1]? dim=None) -> Tensor
+  variants: function, method
+  dtypes: all
+  reduction:
+    identity: 0
+    map: self != False
+    combine: a + b
+  test:
+    reference: np.sum(self != 0, dim or None)
+  doc: How many elements are not zero along `dim`, or in all.
+
 - func: amax(Tensor self, int[1]? dim=None, bool keepdim=False) -> Tensor
   dtypes: bool, integral, floating
   reduction:
@@ -573,7 +699,7 @@
 
 - func: argmax(Tensor self, int? dim=None, bool keepdim=False) -> Tensor
   dtypes: integral, floating
-  reduction:
+  reduction: &argmax
     identity: -inf, inf
     map: self, index
     combine: |
@@ -587,7 +713,7 @@
 
 - func: argmin(Tensor self, int? dim=None, bool keepdim=False) -> Tensor
   dtypes: integral, floating
-  reduction:
+  reduction: &argmin
     identity: inf, inf
     map: self, index
     combine: |
@@ -598,6 +724,77 @@
     commutative: true
     allow_empty: false
   doc: The index of the first NaN or least element along `dim`, or in row-major order.
+
+- func: max(Tensor self) -> Tensor
+  variants: function, method, out
+  dtypes: bool, integral, floating
+  checks:
+    - require: self.numel() > 0
+      message: a tensor of no elements has no greatest
+  composite: return amax(self)
+  test:
+    reference: np.max(self)
+  doc: |
+    The greatest element of all; or along `dim`, with its first index; or of two tensors.
+
+    NaN wins. Over all elements, ties share the gradient equally.
+
+# This comes first, as a 0-dim integer tensor would also pass for `dim`.
+- func: max.other(Tensor self, Tensor other) -> Tensor
+  variants: function, method, out
+  dtypes: bool, integral, floating
+  composite: return maximum(self, other)
+  test:
+    reference: np.maximum(self, other)
+
+- func: max.dim(Tensor self, int dim, bool keepdim=False) -> (Tensor values, Tensor indices)
+  variants: function, method, out
+  dtypes: bool, integral, floating
+  composite: return _max_along(self, dim, keepdim)
+  test:
+    reference: np.max(self, dim, keepdims=keepdim), np.argmax(self, dim, keepdims=keepdim)
+
+- func: _max_along(Tensor self, int dim, bool keepdim=False) -> (Tensor values, Tensor indices)
+  variants: function
+  dtypes: bool, integral, floating
+  reduction:
+    <<: *argmax
+    finish: acc
+
+- func: min(Tensor self) -> Tensor
+  variants: function, method, out
+  dtypes: bool, integral, floating
+  checks:
+    - require: self.numel() > 0
+      message: a tensor of no elements has no least
+  composite: return amin(self)
+  test:
+    reference: np.min(self)
+  doc: |
+    The least element of all; or along `dim`, with its first index; or of two tensors.
+
+    NaN wins. Over all elements, ties share the gradient equally.
+
+- func: min.other(Tensor self, Tensor other) -> Tensor
+  variants: function, method, out
+  dtypes: bool, integral, floating
+  composite: return minimum(self, other)
+  test:
+    reference: np.minimum(self, other)
+
+- func: min.dim(Tensor self, int dim, bool keepdim=False) -> (Tensor values, Tensor indices)
+  variants: function, method, out
+  dtypes: bool, integral, floating
+  composite: return _min_along(self, dim, keepdim)
+  test:
+    reference: np.min(self, dim, keepdims=keepdim), np.argmin(self, dim, keepdims=keepdim)
+
+- func: _min_along(Tensor self, int dim, bool keepdim=False) -> (Tensor values, Tensor indices)
+  variants: function
+  dtypes: bool, integral, floating
+  reduction:
+    <<: *argmin
+    finish: acc
 
 - func: any(Tensor self, int[1]? dim=None, bool keepdim=False) -> Tensor
   dtypes: all
@@ -711,6 +908,75 @@
     log(sum(exp(self - shift))) + shift
   doc: Computes `log(sum(exp(input)))` along `dim`, without overflow. That of no elements is `-inf`.
 
+- func: var(Tensor self, int[1]? dim=None, *, float? correction=None, bool keepdim=False) -> Tensor
+  variants: function, method, out
+  dtypes: floating, complex
+  composite: return _var(self, dim, keepdim, 1.0 if correction is None else correction)
+  test:
+    domain:
+      correction: one_of(None, 0.0, 0.5)
+    reference: np.var(self, dim or None, ddof=1 if correction is None else correction, keepdims=keepdim)
+  doc: |
+    The variance along `dim`, or of all elements.
+
+    The sum of squares is divided by their number less `correction`, which is 1 by default.
+    `unbiased=False` makes it 0.
+
+- func: var.unbiased(Tensor self, bool unbiased) -> Tensor
+  dtypes: floating, complex
+  composite: return _var(self, None, False, float(unbiased))
+  test:
+    reference: np.var(self, ddof=int(unbiased))
+
+- func: var.dim(Tensor self, int[1]? dim, bool unbiased, bool keepdim=False) -> Tensor
+  variants: function, method, out
+  dtypes: floating, complex
+  composite: return _var(self, dim, keepdim, float(unbiased))
+  test:
+    reference: np.var(self, dim or None, ddof=int(unbiased), keepdims=keepdim)
+
+- func: _var(Tensor self, int[1]? dim, bool keepdim, float correction) -> Tensor
+  variants: function
+  dtypes: floating, complex
+  rowwise: |
+    rough = self - mean(self)
+    gap = rough - detach(mean(rough))  # the mean's rounding error, which a constant row would show
+    sum(real(gap * conj(gap))) / max(count - correction, 0)
+
+- func: std(Tensor self, int[1]? dim=None, *, float? correction=None, bool keepdim=False) -> Tensor
+  variants: function, method, out
+  dtypes: floating, complex
+  composite: return _std(self, dim, keepdim, 1.0 if correction is None else correction)
+  test:
+    domain:
+      correction: one_of(None, 0.0, 0.5)
+    reference: np.std(self, dim or None, ddof=1 if correction is None else correction, keepdims=keepdim)
+  doc: |
+    The standard deviation along `dim`, or of all elements.
+
+    The sum of squares is divided by their number less `correction`, which is 1 by default.
+    `unbiased=False` makes it 0.
+
+- func: std.unbiased(Tensor self, bool unbiased) -> Tensor
+  dtypes: floating, complex
+  composite: return _std(self, None, False, float(unbiased))
+  test:
+    reference: np.std(self, ddof=int(unbiased))
+
+- func: std.dim(Tensor self, int[1]? dim, bool unbiased, bool keepdim=False) -> Tensor
+  variants: function, method, out
+  dtypes: floating, complex
+  composite: return _std(self, dim, keepdim, float(unbiased))
+  test:
+    reference: np.std(self, dim or None, ddof=int(unbiased), keepdims=keepdim)
+
+- func: _std(Tensor self, int[1]? dim, bool keepdim, float correction) -> Tensor
+  variants: function
+  dtypes: floating, complex
+  rowwise: |
+    variance = _var(self, correction=correction, keepdim=True)
+    0 if variance == 0 else sqrt(variance)  # a constant row has a zero gradient
+
 # Matrix products
 
 - func: _matmul(Tensor self, Tensor other) -> Tensor
@@ -799,6 +1065,47 @@
     return self.reshape(*shape[:first], shape[first : last + 1].numel(), *shape[last + 1 :])
   doc: Merges the dimensions from `start_dim` to `end_dim` into one, copying only if it must.
 
+- func: unflatten(Tensor(a) self, int dim, int[] sizes) -> Tensor(a)
+  checks:
+    - require: len(sizes) > 0
+      message: sizes must not be empty
+  composite: |
+    at = geometry.existing_dim(dim, self.ndim)
+    parts = geometry.infer_shape(sizes, self.shape[at])
+    return self.view((*self.shape[:at], *parts, *self.shape[at + 1 :]))
+  test:
+    samples:
+      - random(2, 6), 1, (3, -1)
+      - random(4, 3), -2, (2, 2)
+    reference: |
+      at = dim % self.ndim
+      self.reshape(*self.shape[:at], *sizes, *self.shape[at + 1 :])
+  doc: A view in which `dim` is split into dimensions of these sizes. One of them may be -1.
+
+- func: ravel(Tensor(a) self) -> Tensor(a)
+  composite: return self.contiguous().view(-1)
+  test:
+    reference: self.ravel()
+  doc: The elements as one contiguous vector, which is a copy unless they already are one.
+
+- func: view_as(Tensor(a) self, Tensor other) -> Tensor(a)
+  variants: method
+  composite: return self.view(other.shape)
+  test:
+    samples:
+      - random(6), random(2, 3)
+    reference: self.reshape(other.shape)
+  doc: The same as `view(other.shape)`.
+
+- func: reshape_as(Tensor(a) self, Tensor other) -> Tensor(a)
+  variants: method
+  composite: return self.reshape(other.shape)
+  test:
+    samples:
+      - random(3, 2), random(2, 3)
+    reference: self.reshape(other.shape)
+  doc: The same as `reshape(other.shape)`.
+
 - func: transpose(Tensor(a) self, int dim0, int dim1) -> Tensor(a)
   aliases: swapdims
   variants: function, method, inplace
@@ -830,6 +1137,44 @@
   view: sizes, strides = sizes[::-1], strides[::-1]
   doc: A view with the dimensions in reverse order.
 
+- func: mT(Tensor(a) self) -> Tensor(a)
+  variants: property
+  checks:
+    - require: self.ndim != 1
+      message: a vector has no matrices to transpose
+  composite: return self.transpose(-2, -1) if self.ndim else self
+  test:
+    reference: self.swapaxes(-2, -1) if self.ndim else self
+  doc: A view with the last two dimensions exchanged.
+
+- func: mH(Tensor(a) self) -> Tensor(a)
+  variants: property
+  checks:
+    - require: self.ndim != 1
+      message: a vector has no matrices to transpose
+  composite: return self.mT.conj()
+  test:
+    reference: np.conj(self.swapaxes(-2, -1) if self.ndim else self)
+  doc: The conjugate of `mT`.
+
+- func: movedim(Tensor(a) self, int[1] source, int[1] destination) -> Tensor(a)
+  aliases: moveaxis
+  checks:
+    - require: len(source) == len(destination)
+      message: source {source} and destination {destination} must be equally long
+  composite: |
+    moved, places = (geometry.wrap_dims(dims, self.ndim) for dims in (source, destination))
+    order = [d for d in range(self.ndim) if d not in moved]
+    for place, d in sorted(zip(places, moved)):
+        order.insert(place, d)
+    return self.permute(order[: self.ndim])
+  test:
+    samples:
+      - random(2, 3, 4), (0,), (-1,)
+      - random(2, 3, 4), (2, 0), (1, 2)
+    reference: np.moveaxis(self, source, destination)
+  doc: A view with the dimensions `source` at `destination`, and the others in their old order.
+
 - func: permute(Tensor(a) self, int[] dims) -> Tensor(a)
   dtypes: all
   checks:
@@ -845,6 +1190,15 @@
   dtypes: all
   view: sizes, strides = geometry.expanded(sizes, strides, size)
   doc: A view that repeats dimensions of size one, and may add more in front. -1 keeps a size.
+
+- func: expand_as(Tensor(a) self, Tensor other) -> Tensor(a)
+  variants: method
+  composite: return self.expand(other.shape)
+  test:
+    samples:
+      - random(3, 1), random(2, 3, 4)
+    reference: np.broadcast_to(self, other.shape)
+  doc: The same as `expand(other.shape)`.
 
 - func: broadcast_to(Tensor(a) self, int[] size) -> Tensor(a)
   dtypes: all
@@ -1018,64 +1372,64 @@
   composite: return self.to("cpu")
   doc: The tensor on the CPU.
 
-- func: bool(Tensor(a) self) -> Tensor(a)
+- func: bool(Tensor(a) self, *, MemoryFormat? memory_format=None) -> Tensor(a)
   variants: method
-  composite: return _convert(self, pyops.bool)
+  composite: return _convert(self, pyops.bool, memory_format=memory_format)
   doc: Converts to bool.
 
-- func: byte(Tensor(a) self) -> Tensor(a)
+- func: byte(Tensor(a) self, *, MemoryFormat? memory_format=None) -> Tensor(a)
   variants: method
-  composite: return _convert(self, pyops.uint8)
+  composite: return _convert(self, pyops.uint8, memory_format=memory_format)
   doc: Converts to uint8.
 
-- func: char(Tensor(a) self) -> Tensor(a)
+- func: char(Tensor(a) self, *, MemoryFormat? memory_format=None) -> Tensor(a)
   variants: method
-  composite: return _convert(self, pyops.int8)
+  composite: return _convert(self, pyops.int8, memory_format=memory_format)
   doc: Converts to int8.
 
-- func: short(Tensor(a) self) -> Tensor(a)
+- func: short(Tensor(a) self, *, MemoryFormat? memory_format=None) -> Tensor(a)
   variants: method
-  composite: return _convert(self, pyops.int16)
+  composite: return _convert(self, pyops.int16, memory_format=memory_format)
   doc: Converts to int16.
 
-- func: int(Tensor(a) self) -> Tensor(a)
+- func: int(Tensor(a) self, *, MemoryFormat? memory_format=None) -> Tensor(a)
   variants: method
-  composite: return _convert(self, pyops.int32)
+  composite: return _convert(self, pyops.int32, memory_format=memory_format)
   doc: Converts to int32.
 
-- func: long(Tensor(a) self) -> Tensor(a)
+- func: long(Tensor(a) self, *, MemoryFormat? memory_format=None) -> Tensor(a)
   variants: method
-  composite: return _convert(self, pyops.int64)
+  composite: return _convert(self, pyops.int64, memory_format=memory_format)
   doc: Converts to int64.
 
-- func: half(Tensor(a) self) -> Tensor(a)
+- func: half(Tensor(a) self, *, MemoryFormat? memory_format=None) -> Tensor(a)
   variants: method
-  composite: return _convert(self, pyops.float16)
+  composite: return _convert(self, pyops.float16, memory_format=memory_format)
   doc: Converts to float16.
 
-- func: bfloat16(Tensor(a) self) -> Tensor(a)
+- func: bfloat16(Tensor(a) self, *, MemoryFormat? memory_format=None) -> Tensor(a)
   variants: method
-  composite: return _convert(self, pyops.bfloat16)
+  composite: return _convert(self, pyops.bfloat16, memory_format=memory_format)
   doc: Converts to bfloat16.
 
-- func: float(Tensor(a) self) -> Tensor(a)
+- func: float(Tensor(a) self, *, MemoryFormat? memory_format=None) -> Tensor(a)
   variants: method
-  composite: return _convert(self, pyops.float32)
+  composite: return _convert(self, pyops.float32, memory_format=memory_format)
   doc: Converts to float32.
 
-- func: double(Tensor(a) self) -> Tensor(a)
+- func: double(Tensor(a) self, *, MemoryFormat? memory_format=None) -> Tensor(a)
   variants: method
-  composite: return _convert(self, pyops.float64)
+  composite: return _convert(self, pyops.float64, memory_format=memory_format)
   doc: Converts to float64.
 
-- func: cfloat(Tensor(a) self) -> Tensor(a)
+- func: cfloat(Tensor(a) self, *, MemoryFormat? memory_format=None) -> Tensor(a)
   variants: method
-  composite: return _convert(self, pyops.complex64)
+  composite: return _convert(self, pyops.complex64, memory_format=memory_format)
   doc: Converts to complex64.
 
-- func: cdouble(Tensor(a) self) -> Tensor(a)
+- func: cdouble(Tensor(a) self, *, MemoryFormat? memory_format=None) -> Tensor(a)
   variants: method
-  composite: return _convert(self, pyops.complex128)
+  composite: return _convert(self, pyops.complex128, memory_format=memory_format)
   doc: Converts to complex128.
 
 - func: copy_(Tensor(a!) self, Tensor|Scalar src, bool non_blocking=False) -> Tensor(a!)

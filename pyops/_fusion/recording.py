@@ -24,6 +24,8 @@ def _stand_ins(call: Call, trace: Trace) -> list[Any]:
             return given
         if not (isinstance(converted, Tensor) or is_guest(converted)):
             return converted
+        if trace.in_composite and isinstance(given, Tensor):  # which the body has made
+            given = trace.kind._from_ours(given)
         kind = kind_of(given)
         return kind(trace.capture(given, kind), trace, shared=True)
 

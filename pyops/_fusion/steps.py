@@ -83,13 +83,14 @@ def _call_text(overload: Overload, named: dict[str, Any]) -> tuple[str, list[Any
 
 
 def _row(overload: Overload, named: dict[str, Any]) -> tuple[Row, int]:
-    """Takes `dim` and `keepdim` out of the arguments. Also returns the operands' `ndim`."""
+    """Takes `dim` out of the arguments. Also returns the operands' `ndim`."""
     tensors = [value for value in named.values() if isinstance(value, Value)]
     if any(value.dropped for value in tensors):
         raise Unfusable("it reduces what is already reduced, and a kernel has one row")
     shape = _geometry.broadcast(*(value.example._sizes for value in tensors))
     dims = [d - len(shape) for d in _geometry.row_dims(named.pop("dim", None), len(shape))]
-    named.pop("keepdim", None)
+    if "keepdim" in named:
+        named["keepdim"] = True  # as it always is within a formula
     return Row(overload.name, tuple(dims), tuple(shape[d] for d in dims)), len(shape)
 
 

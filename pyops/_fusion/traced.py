@@ -24,6 +24,7 @@ _UFUNCS = {"power": "pow", "rint": "round", "conjugate": "conj_physical"}
 # Other NumPy functions differ from their namesakes in their arguments or their defaults.
 _ARRAY_FUNCTIONS = {"max": "amax", "min": "amin"} | {
     name: name for name in ("where", "clip", "sum", "mean", "prod", "amax", "amin", "any", "all",
+                            "argmax", "argmin", "round", "conj", "nansum", "nanmean",
                             "zeros_like", "ones_like", "full_like")
 }  # fmt: skip
 
@@ -37,10 +38,7 @@ def _needs_elements(what: str) -> NoReturn:
 
 
 def _no_counterpart(name: str) -> str:
-    is_reduction = name in ("max", "min")
-    return (
-        f"`{name}` cannot be fused: pyops has no such operator" + f"; use `a{name}`" * is_reduction
-    )
+    return f"`{name}` cannot be fused: pyops has no such operator"
 
 
 def _namesake(name: str) -> Any:
@@ -49,6 +47,14 @@ def _namesake(name: str) -> Any:
     if dispatcher := getattr(getattr(Tensor, name, None), "_dispatcher", None):
         return _method(dispatcher)
     raise Unfusable(_no_counterpart(name))
+
+
+def _array_function(name: str) -> Any:
+    if name in ("var", "std"):
+        return lambda *args, ddof=0, **kwargs: _namesake(name)(*args, correction=ddof, **kwargs)
+    if name not in _ARRAY_FUNCTIONS:
+        raise Unfusable(f"NumPy's `{name}` cannot be fused")
+    return _namesake(_ARRAY_FUNCTIONS[name])
 
 
 class Traced:
@@ -67,6 +73,10 @@ class Traced:
     def __class__(self) -> type:
         """For `isinstance`. Bindings and C test the real type."""
         return self._library_class
+
+    @staticmethod
+    def _from_ours(tensor: Tensor) -> Any:
+        return tensor
 
     @property
     def dtype(self) -> Any:
@@ -118,9 +128,7 @@ class Traced:
         return _namesake(_UFUNCS.get(name, name))(*inputs, **options)
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
-        if (name := _ARRAY_FUNCTIONS.get(function.__name__)) is None:
-            raise Unfusable(f"NumPy's `{function.__name__}` cannot be fused")
-        return _namesake(name)(*args, **kwargs)
+        return _array_function(function.__name__)(*args, **kwargs)
 
     @classmethod
     def __torch_function__(
@@ -148,11 +156,18 @@ class _TracedArray(Traced):
     def astype(self, dtype: Any) -> Any:
         return _namesake("to")(self, np.dtype(dtype), copy=True)
 
-    def max(self, *args: Any, **kwargs: Any) -> Any:
-        return _namesake("amax")(self, *args, **kwargs)
+    @staticmethod
+    def _from_ours(tensor: Tensor) -> Any:
+        return tensor.numpy()
 
-    def min(self, *args: Any, **kwargs: Any) -> Any:
-        return _namesake("amin")(self, *args, **kwargs)
+
+def _array_method(name: str) -> Any:
+    def method(self: Any, *args: Any, **kwargs: Any) -> Any:
+        if self._trace.in_composite:
+            return getattr(Traced, name)(self, *args, **kwargs)
+        return _array_function(name)(self, *args, **kwargs)
+
+    return method
 
 
 @cache
@@ -167,6 +182,7 @@ def _traced_torch_tensor() -> type[Traced]:
         _rank, _library_class, is_cuda = 2, torch.Tensor, False
         _grad_enabled = staticmethod(torch.is_grad_enabled)
         _library_dtypes = TO_TORCH
+        _from_ours = staticmethod(torch.from_dlpack)
 
         def __new__(cls, *args: Any, **kwargs: Any) -> Any:
             return torch.Tensor._make_subclass(cls, nothing)
@@ -216,6 +232,8 @@ def _add_attributes() -> None:
     for name, member in vars(Tensor).items():
         if dispatcher := getattr(getattr(member, "fget", member), "_dispatcher", None):
             setattr(Traced, name, _method(dispatcher))
+            if callable(getattr(np.ndarray, name, None)) and not name.startswith("_"):
+                setattr(_TracedArray, name, _array_method(name))
 
 
 _add_attributes()

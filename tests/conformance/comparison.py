@@ -125,16 +125,31 @@ def _describe(sample):
     return ", ".join([*map(brief, (sample.input, *sample.args)), *named])
 
 
-def _wrong_error(function, case):
-    sample = case.sample_input
+def _raised(function, args, kwargs):
     try:
-        args, kwargs = to_pyops(((sample.input, *sample.args), sample.kwargs), {})
         function(*args, **kwargs)
     except Exception as error:
-        if isinstance(error, case.error_type):
-            return None
-        return f"{type(error).__name__} instead of {case.error_type.__name__}: {error}"
-    return f"no {case.error_type.__name__}: {case.error_regex}"
+        return error
+    return None
+
+
+def _call(function, args, kwargs):
+    return function(*args, **kwargs)
+
+
+def _error_failures(info, function):
+    """One item for each error input that PyTorch itself refuses: a failure, or None."""
+    for case in info.error_inputs("cpu") if info.error_inputs_func else ():
+        sample = case.sample_input
+        given = (sample.input, *sample.args), sample.kwargs
+        if info.name.startswith("__") and not torch.is_tensor(sample.input):
+            continue  # Python calls a tensor's special method only on a tensor
+        if isinstance(_raised(info.op, *given), case.error_type):
+            # A tensor that pyops cannot even make counts as refused.
+            ours = _raised(lambda *given: _call(function, *to_pyops(given, {})), given, {})
+            problem = f"{ours!r} instead of {case.error_type.__name__}"
+            is_right = isinstance(ours, case.error_type)
+            yield None if is_right else Failure("error", "", _describe(sample), problem)
 
 
 def failures_of(info, function):
@@ -155,10 +170,5 @@ def failures_of(info, function):
                         aspect, problem = difference.args
                         name = str(dtype).removeprefix("torch.")
                         failures.append(Failure(aspect, name, _describe(variant), problem))
-        for case in info.error_inputs("cpu") if info.error_inputs_func else ():
-            if info.name.startswith("__") and not torch.is_tensor(case.sample_input.input):
-                continue  # Python calls a tensor's special method only on a tensor
-            count += 1
-            if problem := _wrong_error(function, case):
-                failures.append(Failure("error", "", _describe(case.sample_input), problem))
-    return failures, count
+        errors = list(_error_failures(info, function))
+    return [*failures, *filter(None, errors)], count + len(errors)

@@ -223,6 +223,14 @@ def test_numpy_habits():
     np.testing.assert_array_equal(scaled(x), scaled.__wrapped__(x), strict=True)
 
 
+def test_numpys_variance_has_no_correction():
+    def spreads(x):
+        return x.var(-1), np.std(x, axis=-1, ddof=1), x.max(1)
+
+    x = normal(3, 4)
+    np.testing.assert_allclose(pyops.fuse(spreads)(x), spreads(x), rtol=1e-14)
+
+
 def test_a_0_dim_tensor_keeps_its_precision():
     result = pyops.fuse(lambda x, t: x * t.sin())(pyops.ones(1), double(1700000001))
     assert (result.dtype, result.item()) == (pyops.float32, np.float32(math.sin(1700000001)))

@@ -42,6 +42,7 @@ class Entry:
     aliases: tuple
     doc: str
     arg_dtypes: dict
+    has_reference: bool
 
     @property
     def name(self):
@@ -85,6 +86,7 @@ def _entry(fields):
         aliases=tuple(_words(fields.get("aliases", ()))),
         doc=fields.get("doc", ""),
         arg_dtypes={name: _dtypes(text) for name, text in fields.get("arg_dtypes", {}).items()},
+        has_reference="reference" in fields.get("test", {}),
     )
 
 

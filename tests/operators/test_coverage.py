@@ -48,6 +48,8 @@ TESTED_ONE_BY_ONE = {
 
 TABLES = (pointwise_table.REFERENCED, reduction_table.CASES, shape_table.CASES)
 REFERENCED = {case.name for table in TABLES for case in table} | TESTED_ONE_BY_ONE
+# `pyops test` runs these references, in toolkit/test_builtin_library.py.
+REFERENCED |= {entry.name for entry in catalogue.ENTRIES if entry.has_reference}
 
 
 def test_every_core_operator_exists_and_has_a_reference():

@@ -232,8 +232,21 @@ def test_a_fused_module_behaves_as_the_module():
         torch.testing.assert_close(*results)
         grads = (torch.autograd.grad(y.square().sum(), (x, module.weight)) for y in results)
         torch.testing.assert_close(*grads)
-    with pytest.raises(RuntimeError, match=r"`max` cannot be fused: .* use `amax`"):
-        pyops.fuse(lambda x: x.max())(x)
+    with pytest.raises(RuntimeError, match="`to_sparse` cannot be fused: pyops has no such"):
+        pyops.fuse(lambda x: x.to_sparse())(x)
+
+
+def test_fused_statistics_and_masks():
+    def summary(x, mask):
+        scores = x.masked_fill(mask, -30.0)
+        top, at = scores.max(-1, keepdim=True)
+        return (scores - top) / x.std(-1, keepdim=True), x.var(-1, unbiased=False), at
+
+    x, mask = leaf(3, 4), torch.tensor([False, True, False, False])
+    results = pyops.fuse(summary)(x, mask), summary(x, mask)
+    torch.testing.assert_close(*results)
+    losses = (y.square().sum() + variance.sum() for y, variance, _ in results)
+    torch.testing.assert_close(*(torch.autograd.grad(loss, x) for loss in losses))
 
 
 def test_pytorchs_compiler_sees_through_a_fused_function():
