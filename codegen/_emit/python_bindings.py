@@ -11,10 +11,11 @@ from .._plan.bindings import METHODS, Binding
 from .python_text import as_tuple, literal
 from .rendering import indented
 
+# `isinstance` would believe a stand-in of `fuse`, which says that it is a Tensor.
 _TYPE_TESTS = {
-    "Tensor": "_is_tensor({0})",
+    "Tensor": "(_type({0}) is _Tensor or _issubclass(_type({0}), _Tensor))",
     "Scalar": "_isinstance({0}, _NUMBERS)",
-    "Tensor|Scalar": "_is_operand({0})",
+    "Tensor|Scalar": "(_type({0}) is _Tensor or _issubclass(_type({0}), _OPERANDS))",
     "int": "_type({0}) is _int",
     "float": "_type({0}) is _float",
     "bool": "_type({0}) is _bool",

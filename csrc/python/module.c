@@ -15,17 +15,6 @@ static GATE_FUNCTION(register_classes) {
     Py_RETURN_NONE;
 }
 
-/* Unlike isinstance, these do not believe what an object's __class__ says. */
-static PyObject *is_tensor(PyObject *self, PyObject *value) {
-    return Py_NewRef(gate_is_tensor(value) ? Py_True : Py_False);
-}
-
-static PyObject *is_operand(PyObject *self, PyObject *value) {
-    const bool is = PyFloat_CheckExact(value) || PyLong_Check(value) || gate_is_tensor(value) ||
-                    PyFloat_Check(value) || PyComplex_Check(value);
-    return Py_NewRef(is ? Py_True : Py_False);
-}
-
 #define FUNCTION(python_name, name)                                                                \
     {python_name, (PyCFunction)(void (*)(void))name, METH_FASTCALL, NULL}
 
@@ -45,8 +34,6 @@ static PyMethodDef functions[] = {
     FUNCTION("record", gate_record),
     FUNCTION("grad_enabled", gate_grad_enabled),
     FUNCTION("set_grad_enabled", gate_set_grad_enabled),
-    {"is_tensor", is_tensor, METH_O, NULL},
-    {"is_operand", is_operand, METH_O, NULL},
     {0},
 };
 

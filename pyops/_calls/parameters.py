@@ -17,6 +17,7 @@ from pyops._tensor import Tensor
 
 NUMBERS = (float, int, complex)
 _NUMPY_TYPES = {dtype.type for dtype in _numpy.FROM_NUMPY}
+OPERANDS = (float, int, Tensor, complex)
 _ARRAYS = (Tensor, np.ndarray)
 _FROM_NUMPY = (np.ndarray, np.number, np.bool_)
 

@@ -7,6 +7,7 @@ from builtins import (
     float as _float,
     int as _int,
     isinstance as _isinstance,
+    issubclass as _issubclass,
     len as _len,
     staticmethod as _staticmethod,
     str as _str,
@@ -43,6 +44,7 @@ from pyops._calls.overload import Overload as _Overload
 from pyops._calls.parameters import (
     MISSING as _MISSING,
     NUMBERS as _NUMBERS,
+    OPERANDS as _OPERANDS,
     Parameter as _Parameter,
     is_int_tuple as _is_int_tuple,
 )
@@ -50,8 +52,6 @@ from pyops._calls.publishing import bring_into_scope as _bring_into_scope
 from pyops._errors import NAMED_ERRORS as _NAMED_ERRORS, name_error as _name_error
 from pyops._gate import (
     edges as _edges,
-    is_operand as _is_operand,
-    is_tensor as _is_tensor,
     record as _record,
     view as _view,
 )
@@ -70,6 +70,7 @@ __all__ = [
     "_MISSING",
     "_NAMED_ERRORS",
     "_NUMBERS",
+    "_OPERANDS",
     "_Dispatcher",
     "_FormulaNode",
     "_FusedNode",
@@ -93,10 +94,9 @@ __all__ = [
     "_in_precision",
     "_int",
     "_is_int_tuple",
-    "_is_operand",
     "_is_scalar",
-    "_is_tensor",
     "_isinstance",
+    "_issubclass",
     "_kernel_finder",
     "_len",
     "_link_view",
