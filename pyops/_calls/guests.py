@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import operator
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -102,11 +103,16 @@ def flattened(values: Iterable[Any]) -> Iterator[Any]:
 
 
 def mapped(function: Callable[[Any], Any], value: Any) -> Any:
-    """Applies a function to each item of nested tuples and lists, and keeps their types."""
-    if isinstance(value, _LISTS):
-        items = [mapped(function, item) for item in value]
-        return getattr(value, "_make", type(value))(items)
-    return function(value)
+    """Applies a function within tuples, lists and dicts. One that it leaves alone is not copied."""
+    cls = type(value)
+    if cls is dict:
+        items = mapped(function, old := list(value.values()))
+        return value if items is old else dict(zip(value, items, strict=True))
+    if cls is not list and cls is not tuple and not hasattr(cls, "_make"):
+        return function(value)
+    items = [mapped(function, item) for item in value]
+    unchanged = all(map(operator.is_, items, value))
+    return value if unchanged else getattr(cls, "_make", cls)(items)
 
 
 def answer_in_kind(call: Call) -> Any:

@@ -4,7 +4,6 @@ it reads can go stale. The steps that it took then choose the kernel."""
 from __future__ import annotations
 
 import functools
-import operator
 import re
 import sys
 import threading
@@ -15,7 +14,7 @@ from typing import Any
 import numpy as np
 
 import pyops
-from pyops._calls.guests import flattened, is_guest, opaque_to_compilers
+from pyops._calls.guests import flattened, is_guest, mapped, opaque_to_compilers
 from pyops._fusion.entry import Entry, write_entry
 from pyops._fusion.trace import Trace
 from pyops._fusion.traced import LOWEST_KIND, Traced, kind_of
@@ -31,19 +30,6 @@ class _Thread(threading.local):
 
 
 _thread = _Thread()
-
-
-def _each(function: Callable[[Any], Any], value: Any) -> Any:
-    """Applies a function within tuples, lists and dicts. One that it leaves alone is not copied."""
-    cls = type(value)
-    if cls is dict:
-        items = _each(function, old := list(value.values()))
-        return value if items is old else dict(zip(value, items, strict=True))
-    if cls is not list and cls is not tuple and not hasattr(cls, "_make"):
-        return function(value)
-    items = [_each(function, item) for item in value]
-    unchanged = all(map(operator.is_, items, value))
-    return value if unchanged else getattr(cls, "_make", cls)(items)
 
 
 @functools.lru_cache(maxsize=1024)
@@ -116,10 +102,10 @@ def _call(
         return result
 
     try:
-        returned = function(*_each(stand_in, args), **_each(stand_in, kwargs) if kwargs else {})
+        returned = function(*mapped(stand_in, args), **mapped(stand_in, kwargs) if kwargs else {})
     finally:
         trace.is_open = False
-    _each(gather, returned)
+    mapped(gather, returned)
     trace.require_unchanged()
     results = {}
     if values := tuple(outputs.values()):
@@ -137,7 +123,7 @@ def _call(
         position = result._value.position
         return results[id(result)] if position is None else trace.tensors[position]
 
-    return _each(real, returned)
+    return mapped(real, returned)
 
 
 def wrap(function: Callable[..., Any]) -> Callable[..., Any]:
