@@ -124,7 +124,7 @@ def import_cached(entry: Path, directory: Path) -> ModuleType:
                     own_python.import_from_source(own_package)
                 generated = _execute(entry / "operators.pyc", name, own_package)
                 _cached[name] = _new_package(name), generated
-                vars(_cached[name][0])["__pack_folder__"] = directory
+                vars(_cached[name][0]).update(__pack_folder__=directory, __pack_build__=entry)
                 publishing.publish_functions(generated, _cached[name][0])
             package, generated = _cached[name]
             _add_methods(generated, str(directory))

@@ -11,7 +11,6 @@ from types import ModuleType
 
 import pyops
 from pyops import _installation
-from pyops._packs import importing
 from pyops._packs.cache import checksums
 from pyops.testing._declarations import (
     BUILTIN,
@@ -73,8 +72,7 @@ def pack_and_subjects(
         return _builtin(), [Subject(op, _builtin(), pyops, None) for op in _builtin().operators]
     name = pack.__name__ if isinstance(pack, ModuleType) else None
     if name and (loaded_from := vars(pack).get("__pack_folder__")):
-        own_package = sys.modules[f"{name}._python"]
-        build = Path(str(importing._cached[name][1].__file__)).parent
+        own_package, build = sys.modules[f"{name}._python"], vars(pack)["__pack_build__"]
         around = [Path(loaded_from)]
     elif generated := sys.modules.get(f"{name}._generated"):
         own_package, build = pack, Path(generated.__path__[0])

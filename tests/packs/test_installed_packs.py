@@ -92,7 +92,7 @@ def test_the_checks_need_the_yaml_that_it_was_built_from(installed):
     assert "Pass its folder to list_operators()" in installed.run("-c", program.format("")).stderr
     found = installed.output("-c", program.format(", source='moved'"))
     assert found == "gated near.by.around twice thrice running_share centred"
-    assert "5 passed" in installed.output("-m", "pytest", "moved/tests")
+    assert "7 passed" in installed.output("-m", "pytest", "moved/tests")
 
 
 def test_an_installed_pyops_tests_and_explains_its_own_operators(installed):
