@@ -401,14 +401,18 @@
 
 - func: clamp_min(Tensor self, Tensor|Scalar min) -> Tensor
   dtypes: bool, integral, floating
-  pointwise: self if self >= min or isnan(self) else min
+  pointwise:
+    bool: self or min
+    integral, floating: clamp(self, min=min)
   test:
     reference: np.maximum(self, min)
   doc: Raises the elements that are under `min` to it.
 
 - func: clamp_max(Tensor self, Tensor|Scalar max) -> Tensor
   dtypes: bool, integral, floating
-  pointwise: self if self <= max or isnan(self) else max
+  pointwise:
+    bool: self and max
+    integral, floating: clamp(self, max=max)
   test:
     reference: np.minimum(self, max)
   doc: Lowers the elements that are over `max` to it.

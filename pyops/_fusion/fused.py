@@ -23,6 +23,7 @@ from pyops._packs import cache
 from pyops._tensor import Tensor
 
 _KEPT_STEPS = 20_000
+_ARRAYS = (np.ndarray, np.memmap)  # other subclasses have arithmetic of their own
 
 
 class _Thread(threading.local):
@@ -80,18 +81,22 @@ def _plan(name: str, outputs: Sequence[Value], numbers: Sequence[Any]) -> _Plan:
     return _Plan(function, entry, [*map(_reshape, _Plan(function, entry).run(examples), outputs)])
 
 
-def _call(
-    function: Callable[..., Any], name: str, memo: dict[Any, Any], args: Any, kwargs: Any
-) -> Any:
-    trace, numbers, outputs = Trace(memo, LOWEST_KIND), [], {}
+def _call(function: Callable[..., Any], name: str, trace: Trace, args: Any, kwargs: Any) -> Any:
+    memo, numbers, outputs = trace.memo, [], {}
+    stand_ins: dict[int, Traced] = {}
 
     def stand_in(value: Any) -> Any:
+        """Lists and dicts are passed as they are, since the function may change them."""
         if type(value) in (int, float):
             numbers.append(value)
         # Work on a 0-dim tensor is done once, at once, and in its own precision.
-        elif (isinstance(value, Tensor | np.ndarray) or is_guest(value)) and value.ndim:
-            kind = kind_of(value)
-            return kind(trace.input(value, kind), trace, shared=True)
+        elif (
+            isinstance(value, Tensor) or type(value) in _ARRAYS or is_guest(value)
+        ) and value.ndim:
+            if id(value) not in stand_ins:
+                kind = kind_of(value)
+                stand_ins[id(value)] = kind(trace.capture(value, kind), trace, shared=True)
+            return stand_ins[id(value)]
         return value
 
     def gather(result: Any) -> Any:
@@ -102,11 +107,11 @@ def _call(
         return result
 
     try:
-        returned = function(*mapped(stand_in, args), **mapped(stand_in, kwargs) if kwargs else {})
+        returned = function(*map(stand_in, args), **{k: stand_in(v) for k, v in kwargs.items()})
     finally:
         trace.is_open = False
     mapped(gather, returned)
-    trace.require_unchanged()
+    trace.require_faithful()
     results = {}
     if values := tuple(outputs.values()):
         requires_grad = any(value.requires_grad for value in values)
@@ -138,7 +143,10 @@ def wrap(function: Callable[..., Any]) -> Callable[..., Any]:
             memo.clear()
         _thread.is_tracing = True
         try:
-            return _call(function, name, memo, args, kwargs)
+            trace = Trace(memo, LOWEST_KIND)
+            results = _call(function, name, trace, args, kwargs)
+            trace.require_none_kept()
+            return results
         except Unfusable as error:
             problem = RuntimeError(f"fuse({name}): {error}")
             raise problem.with_traceback(error.__traceback__) from None

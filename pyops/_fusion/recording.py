@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from pyops import _device
+from pyops import _device, _dtype
 from pyops._calls.guests import Call, flattened, is_guest, mapped
 from pyops._calls.overload import Overload
 from pyops._fusion import steps
@@ -54,12 +54,29 @@ def _on_meta(value: Any) -> Any:
     return value.example if isinstance(value, Value) else value
 
 
-def _step(overload: Overload, values: list[Any], records: bool) -> Any:
+def _require_same_precision(kind: type[Traced], values: list[Any], result: Tensor) -> None:
+    """Where integers become floats, pyops's promotion can be narrower than the caller's."""
+    operands = [value.example.dtype for value in values if isinstance(value, Value)]
+    if not result.is_floating_point() or any(isinstance(value, _dtype.dtype) for value in values):
+        return
+    has_wide_integer = any(d._kind == _dtype.INTEGRAL and d.itemsize > 2 for d in operands)
+    is_default = all(dtype._kind < _dtype.FLOATING for dtype in operands)
+    decides = is_default or (has_wide_integer and kind._widens_for_integers)
+    if decides and result.dtype is not (wanted := kind._default_float()):
+        raise Unfusable(
+            f"it would give {result.dtype._name}, not {wanted._name}; cast an operand to the "
+            "dtype that you want"
+        )
+
+
+def _step(overload: Overload, values: list[Any], kind: type[Traced], records: bool) -> Any:
     """The values of the results, in the operator's own tuple if there are several."""
     if overload.mutated:
         raise Unfusable("it changes its arguments")
     expected = overload.run(*mapped(_on_meta, values))
-    results = steps.results_of(overload, values, list(flattened([expected])))
+    examples = list(flattened([expected]))
+    _require_same_precision(kind, values, examples[0])
+    results = steps.results_of(overload, values, examples)
     each = (steps.detached(v) if v.requires_grad and not records else v for v in results)
     return mapped(lambda _: next(each), expected)
 
@@ -75,7 +92,7 @@ def _record(call: Call, trace: Trace) -> Any:
     # repr tells 1 from 1.0 and -0.0 from 0.0, and makes NaN equal to itself.
     key = (overload, records, *[v if isinstance(v, Value) else repr(v) for v in values])
     if (results := trace.memo.get(key)) is None:
-        results = trace.memo[key] = _step(overload, values, records)
+        results = trace.memo[key] = _step(overload, values, trace.kind, records)
     if overload.is_view:
         stand_ins[0]._shared = True
     return mapped(lambda value: trace.kind(value, trace, overload.is_view), results)

@@ -82,6 +82,19 @@ def _call_text(overload: Overload, named: dict[str, Any]) -> tuple[str, list[Any
     return f"{overload.name}({', '.join(f'{name}={{}}' for name in given)})", [*given.values()]
 
 
+def _compared(named: dict[str, Any]) -> dict[str, Any]:
+    """A number is compared in the tensor's own dtype, which may be narrower than the kernel's."""
+    dtypes = {value.example.dtype for value in named.values() if isinstance(value, Value)}
+    if len(dtypes) != 1 or not (dtype := dtypes.pop()).is_floating_point:
+        return named
+    return {
+        name: pyops.tensor(value, dtype=_dtype.float64).to(dtype).item()
+        if type(value) in (int, float)
+        else value
+        for name, value in named.items()
+    }
+
+
 def _row(overload: Overload, named: dict[str, Any]) -> tuple[Row, int]:
     """Takes `dim` out of the arguments. Also returns the operands' `ndim`."""
     tensors = [value for value in named.values() if isinstance(value, Value)]
@@ -100,6 +113,8 @@ def _formula_call(overload: Overload, values: list[Any], examples: list[Tensor])
         if parameter.kinds == ("ScalarType",) and (dtype := named.pop(parameter.name)):
             named = {k: cast(v, dtype) if isinstance(v, Value) else v for k, v in named.items()}
     row, ndim = (None, 0) if overload.kind == "pointwise" else _row(overload, named)
+    if examples[0].dtype is _dtype.bool:
+        named = _compared(named)
     text, operands = _call_text(overload, named)
     results = [
         _derived(example, text + f"[{index}]" * (len(examples) > 1), *operands)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import gc
+import weakref
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -38,13 +40,16 @@ class Trace:
         self.tensors: list[Any] = []
         self.is_open = True
         self.in_composite = False  # whose body expects pyops's dtypes, whatever the caller's are
+        self.stand_ins: list[weakref.ref[Traced]] = []
+        self.unrecorded: list[Traced] = []  # those that a custom gradient could be attached to
         self._captured: dict[int, Value] = {}
         self._versions: list[int | None] = []
         self._default_dtype = pyops.get_default_dtype()
 
-    def input(self, tensor: Any, kind: type[Traced]) -> Value:
+    def _input(self, tensor: Any, kind: type[Traced]) -> Value:
         position, requires_grad = len(self.tensors), getattr(tensor, "requires_grad", False)
-        key = (position, kind, tensor.dtype, tensor.shape, requires_grad, self._default_dtype)
+        defaults = self._default_dtype, kind._default_float()
+        key = (position, kind, tensor.dtype, tensor.shape, requires_grad, defaults)
         if (value := self.memo.get(key)) is None:
             value = self.memo[key] = Value(_example(tensor), requires_grad, position)
         self.tensors.append(tensor)
@@ -54,11 +59,24 @@ class Trace:
         return value
 
     def capture(self, tensor: Any, kind: type[Traced]) -> Value:
-        """A tensor that is no argument, such as a module's weight."""
+        """An argument, or another tensor that has met a stand-in, such as a module's weight."""
         if id(tensor) not in self._captured:
-            self._captured[id(tensor)] = self.input(tensor, kind)
+            self._captured[id(tensor)] = self._input(tensor, kind)
         return self._captured[id(tensor)]
 
-    def require_unchanged(self) -> None:
+    def require_faithful(self) -> None:
+        """Refuses what happened behind the trace's back."""
+        unrecorded, self.unrecorded = self.unrecorded, []
         if self._versions != list(map(_version, self.tensors)):
             raise Unfusable("it changes a tensor that the kernel has yet to read")
+        if any(stand_in._has_custom_gradient() for stand_in in unrecorded):
+            raise Unfusable("a custom `autograd.Function` cannot be fused")
+
+    def require_none_kept(self) -> None:
+        if any(reference() is not None for reference in self.stand_ins):
+            gc.collect()  # only a cycle may be holding it
+            if any(reference() is not None for reference in self.stand_ins):
+                raise Unfusable(
+                    "it stores a tensor, which holds no values and is now in that place; return "
+                    "it instead, alone or in a tuple, a list or a plain dict"
+                )

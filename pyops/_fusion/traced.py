@@ -4,6 +4,8 @@ raises, so that the function takes the branch that it would take unfused."""
 from __future__ import annotations
 
 import sys
+import weakref
+from collections.abc import Callable
 from functools import cache
 from operator import attrgetter
 from typing import Any, ClassVar, NoReturn
@@ -29,10 +31,6 @@ _ARRAY_FUNCTIONS = {"max": "amax", "min": "amin"} | {
 }  # fmt: skip
 
 
-class _NoAttribute(Unfusable, AttributeError):
-    pass
-
-
 def _needs_elements(what: str) -> NoReturn:
     raise Unfusable(f"{what} needs a tensor's elements, which are not computed yet")
 
@@ -50,11 +48,17 @@ def _namesake(name: str) -> Any:
 
 
 def _array_function(name: str) -> Any:
-    if name in ("var", "std"):
-        return lambda *args, ddof=0, **kwargs: _namesake(name)(*args, correction=ddof, **kwargs)
-    if name not in _ARRAY_FUNCTIONS:
+    if name not in (*_ARRAY_FUNCTIONS, "var", "std"):
         raise Unfusable(f"NumPy's `{name}` cannot be fused")
-    return _namesake(_ARRAY_FUNCTIONS[name])
+
+    def function(*args: Any, **kwargs: Any) -> Any:
+        if any(type(value) is tuple and not value for value in (*args, *kwargs.values())):
+            raise Unfusable(f"NumPy's `{name}` cannot be fused along no axis")
+        if name in ("var", "std"):
+            kwargs["correction"] = kwargs.pop("ddof", kwargs.get("correction", 0))
+        return _namesake(_ARRAY_FUNCTIONS.get(name, name))(*args, **kwargs)
+
+    return function
 
 
 class Traced:
@@ -64,10 +68,16 @@ class Traced:
     _library_class: ClassVar[type] = Tensor
     _library_dtypes: ClassVar[dict[Any, Any]] = {}
     _grad_enabled = staticmethod(_gate.grad_enabled)
+    _default_float: ClassVar[Callable[[], Any]] = staticmethod(pyops.get_default_dtype)
+    _widens_for_integers: ClassVar[bool] = False  # whether int32 and float32 give float64
 
     def __init__(self, value: Value, trace: Trace, shared: bool = False) -> None:
         self._value, self._trace = value, trace
         self._shared = shared  # with an input or another tensor, which a write would change
+        trace.stand_ins.append(weakref.ref(self))
+
+    def _has_custom_gradient(self) -> bool:
+        return False
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
@@ -91,6 +101,10 @@ class Traced:
     def requires_grad(self) -> bool:
         return self._value.requires_grad
 
+    @property
+    def is_cpu(self) -> bool:
+        return str(self.device) == "cpu"
+
     def is_contiguous(self, *args: Any, **kwargs: Any) -> bool:
         if not self._trace.in_composite:
             raise Unfusable("`is_contiguous` has no answer, as the tensor is never in memory")
@@ -100,7 +114,7 @@ class Traced:
         if name.startswith("_") or not hasattr(self._library_class, name):
             raise AttributeError(f"{self._library_class.__name__!r} has no attribute {name!r}")
         is_ours = hasattr(Tensor, name)
-        raise _NoAttribute(f"`{name}` needs a real tensor" if is_ours else _no_counterpart(name))
+        raise Unfusable(f"`{name}` needs a real tensor" if is_ours else _no_counterpart(name))
 
     def __repr__(self) -> str:
         example = self._value.example
@@ -135,8 +149,10 @@ class Traced:
         cls, function: Any, types: Any, args: tuple[Any, ...] = (), kwargs: Any = None
     ) -> Any:
         name = (function.__self__ if function.__name__ == "__get__" else function).__name__
+        if name in _METADATA:
+            return getattr(args[0], name)(*args[1:])
         if hasattr(Tensor, name) and not hasattr(getattr(Tensor, name), "_dispatcher"):
-            raise _NoAttribute(f"`{name}` needs a real tensor")
+            raise Unfusable(f"`{name}` needs a real tensor")
         # torch.nn.functional passes on every option, its private ones too.
         given = {key: value for key, value in (kwargs or {}).items() if not key.startswith("_")}
         return _namesake(name + "_" * given.pop("inplace", False))(*args, **given)
@@ -147,11 +163,15 @@ class Traced:
 class _TracedArray(Traced):
     _rank, _library_class = 0, np.ndarray
     _grad_enabled = staticmethod(lambda: True)
+    _default_float, _widens_for_integers = staticmethod(lambda: pyops.float64), True
     _library_dtypes = _numpy.TO_NUMPY
 
     @property
     def size(self) -> int:
         return self._value.example._numel
+
+    def __pos__(self) -> Any:
+        return _namesake("clone")(self)
 
     def astype(self, dtype: Any) -> Any:
         return _namesake("to")(self, np.dtype(dtype), copy=True)
@@ -173,10 +193,9 @@ def _array_method(name: str) -> Any:
 @cache
 def _traced_torch_tensor() -> type[Traced]:
     """A real subclass, because PyTorch's C++ believes whatever `__class__` says."""
-    from pyops.interop._torch_memory import TO_TORCH
+    from pyops.interop._torch_memory import FROM_TORCH, TO_TORCH
 
     torch: Any = sys.modules["torch"]
-    nothing = torch.empty(0, device="meta")
 
     class TracedTensor(Traced, torch.Tensor):  # type: ignore[misc]
         _rank, _library_class, is_cuda = 2, torch.Tensor, False
@@ -184,8 +203,23 @@ def _traced_torch_tensor() -> type[Traced]:
         _library_dtypes = TO_TORCH
         _from_ours = staticmethod(torch.from_dlpack)
 
-        def __new__(cls, *args: Any, **kwargs: Any) -> Any:
-            return torch.Tensor._make_subclass(cls, nothing)
+        _default_float = staticmethod(lambda: FROM_TORCH[torch.get_default_dtype()])
+
+        def __new__(cls, value: Value, *args: Any, **kwargs: Any) -> Any:
+            return torch.Tensor._make_wrapper_subclass(cls, (), requires_grad=value.requires_grad)
+
+        def __init__(self, value: Value, trace: Trace, shared: bool = False) -> None:
+            super().__init__(value, trace, shared)
+            if not torch.is_grad_enabled():  # as it is in the `forward` of an autograd.Function
+                trace.unrecorded.append(self)
+
+        def _has_custom_gradient(self) -> bool:
+            with torch._C.DisableTorchFunctionSubclass():
+                return torch.Tensor.grad_fn.__get__(self) is not None
+
+        @classmethod
+        def __torch_dispatch__(cls, operator: Any, *args: Any, **kwargs: Any) -> NoReturn:
+            _needs_elements(f"PyTorch's `{operator}`")
 
     return TracedTensor
 
@@ -226,7 +260,16 @@ def _method(dispatcher: Dispatcher) -> Any:
     return operate if dispatcher.form not in ("call", "inplace") and operands == 2 else call
 
 
+def _unavailable(name: str) -> property:
+    def refuse(self: Traced, *value: Any) -> NoReturn:
+        raise Unfusable(f"`{name}` needs a real tensor")
+
+    return property(refuse, refuse)
+
+
 def _add_attributes() -> None:
+    for name in ("data", "grad", "flat", "strides"):  # or assigning one would do nothing
+        setattr(Traced, name, _unavailable(name))
     for name in _METADATA:
         setattr(Traced, name, property(attrgetter(f"_value.example.{name}")))
     for name, member in vars(Tensor).items():

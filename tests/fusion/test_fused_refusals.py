@@ -74,9 +74,38 @@ def test_a_method_that_only_numpy_has():
         pyops.fuse(lambda x: x.argsort())(np.ones(2))
 
 
-def test_a_stand_in_that_outlives_its_call():
-    kept = []
-    pyops.fuse(lambda x: kept.append(x) or x + 1)(pyops.ones(1))
-    for use in (lambda: kept[0] + 1, lambda: pyops.fuse(lambda x: x * kept[0])(pyops.ones(1))):
+def test_a_tensor_that_is_stored_instead_of_returned():
+    def step(x, state):
+        state["mean"] = state["mean"] * 0.5 + x
+        return state["mean"]
+
+    state = {"mean": pyops.zeros(1)}
+    with pytest.raises(RuntimeError, match="it stores a tensor"):
+        pyops.fuse(step)(pyops.ones(1), state)
+    for use in (lambda x: state["mean"] + 1, pyops.fuse(lambda x: x * state["mean"])):
         with pytest.raises(RuntimeError, match="kept from another call"):
-            use()
+            use(pyops.ones(1))
+
+
+def test_a_cycle_that_holds_a_stand_in_is_no_store():
+    def cyclic(x):
+        cycle = [x]
+        cycle.append(cycle)
+        return x + 1
+
+    assert pyops.fuse(cyclic)(pyops.ones(1)).item() == 2
+
+
+@pytest.mark.parametrize(
+    "function", [lambda n, x: n / 1000, lambda n, x: n + x, lambda n, x: np.where(x > 0, 0.1, 0.2)]
+)
+def test_less_precision_than_numpy_would_use(function):
+    with pytest.raises(RuntimeError, match="it would give float32, not float64; cast"):
+        pyops.fuse(function)(np.array([1700000000123]), np.ones(1, "float32"))
+
+
+def test_assigning_an_attribute_and_reducing_no_axis():
+    with pytest.raises(RuntimeError, match="`data` needs a real tensor"):
+        pyops.fuse(lambda x: setattr(x, "data", x * 3))(pyops.ones(1))
+    with pytest.raises(RuntimeError, match="along no axis"):
+        pyops.fuse(lambda x: x.sum(axis=()))(np.ones(2))

@@ -248,3 +248,22 @@ def test_a_narrowing_cast_rounds(source):
     np.testing.assert_array_equal(got.numpy(), tensor.bfloat16().float().numpy())
     if source == "float64":
         np.testing.assert_array_equal(pyops.fuse(lambda x: x.float().double())(x), np.float32(x))
+
+
+def test_a_number_is_compared_in_the_dtype_of_its_tensor():
+    halves = pyops.tensor([0.1, 0.05], dtype=pyops.float16)
+    assert pyops.fuse(lambda x: x >= 0.1)(halves).tolist() == [True, False]
+    picked = pyops.fuse(lambda x, y: (x == 0.1) * y)(pyops.tensor([0.1, 0.2]), double([3, 3]))
+    assert picked.tolist() == [3, 0]
+
+
+def test_arguments_keep_their_identity():
+    def counted(x, y, state):
+        state["calls"] += x is y
+        z = +x
+        z += state["shift"]
+        return z, x.astype(np.int64).astype(float) / 4
+
+    x, state = np.array([5]), {"calls": 0, "shift": np.array([2])}
+    assert [r.tolist() for r in pyops.fuse(counted)(x, x, state)] == [[7], [1.25]]
+    assert (x.tolist(), state["calls"]) == ([5], 1)

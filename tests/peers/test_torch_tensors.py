@@ -249,6 +249,34 @@ def test_fused_statistics_and_masks():
     torch.testing.assert_close(*(torch.autograd.grad(loss, x) for loss in losses))
 
 
+def test_what_pytorch_does_behind_a_trace_is_refused():
+    class Through(torch.autograd.Function):
+        forward = staticmethod(lambda ctx, x: x.round())
+        backward = staticmethod(lambda ctx, grad: grad)
+
+    class Reverse(Through):
+        forward = staticmethod(lambda ctx, x: x)
+
+    for function in (
+        Through.apply,
+        Reverse.apply,
+        lambda x: checkpoint(torch.square, x, use_reentrant=True),
+        lambda x: torch.as_tensor(x, dtype=torch.float16),
+    ):
+        with pytest.raises(RuntimeError, match=r"^fuse\("):
+            pyops.fuse(lambda x, function=function: function(x) + x)(leaf(2))
+    x = leaf(2)
+    checkpoint(pyops.fuse(lambda x: x * x / torch.numel(x)), x, use_reentrant=True).sum().backward()
+    torch.testing.assert_close(x.grad, x.detach())
+
+
+def test_the_bounds_of_one_sided_clamps_at_nan():
+    for name in ("clamp_min", "clamp_max"):
+        x = torch.tensor([torch.nan, -1, 0, 1], requires_grad=True)
+        results = (getattr(lib, name)(x, 0.0).sum() for lib in (pyops, torch))
+        torch.testing.assert_close(*(torch.autograd.grad(y, x) for y in results))
+
+
 def test_pytorchs_compiler_sees_through_a_fused_function():
     fused = pyops.fuse(lambda x: x * x.sigmoid())
     result = torch.compile(lambda x: fused(x) + 1, fullgraph=True, backend="eager")(x := leaf(3))
