@@ -56,25 +56,34 @@ def _includes(*folders: Path) -> tuple[str, ...]:
     return tuple(f"-I{folder}" for folder in folders)
 
 
+def _with_includes(source: Path) -> list[str | bytes]:
+    """The text of a built-in kernel, and of the files beside it that it includes."""
+    texts: dict[Path, bytes] = {}
+    waiting = [source]
+    while waiting:
+        if (path := waiting.pop().resolve()) not in texts and path.is_file():
+            texts[path] = path.read_bytes()
+            names = re.findall(rb'^#include "(.+)"', texts[path], re.MULTILINE)
+            waiting += [path.parent / name.decode() for name in names]
+    return list(texts.values())
+
+
 def _kernel_sources(checked: Checked, root: Path, work: Path) -> dict[Path, str]:
     """Writes the generated C, and returns the fingerprint of each file of the kernel library."""
     pack = checked.plan.pack
     headers = files.digest_files(files.files_under(root / "csrc" / "include"))
-    # A native source can include any file beside it, but has no use for the runtime's.
-    runtime = (root / "csrc" / "runtime", root / "csrc" / "python")
-    own_files = files.digest_files(
-        path for path in files.files_under(pack.directory / "csrc") if path.parent not in runtime
-    )
+    # A pack's native source can include any file beside it, in any way.
+    own_files = files.digest_files(files.files_under(pack.directory / "csrc"))
     native = {
-        op.key: (pack.directory / "csrc" / op.body.source).read_bytes()
+        op.key: [own_files, source.read_bytes()] if pack.builtin else _with_includes(source)
         for op in pack.operators
-        if isinstance(op.body, Native)
+        if isinstance(op.body, Native) and (source := pack.directory / "csrc" / op.body.source)
     }
     fingerprints = {}
     for key, source in {"pyops-library": c_kernels.library_source(), **checked.c_files()}.items():
         path = work / "kernels" / f"{key}.c"
         files.write(path, source)
-        included: list[str | bytes] = [own_files, native[key]] if key in native else []
+        included = native.get(key, ())
         fingerprints[path] = files.digest([headers, source.partition("\n")[2], *included])
     files.remove_others(work / "kernels", fingerprints)
     if pack.builtin is None:
@@ -218,6 +227,7 @@ def build_checkout(root: Path, options: Options) -> int:
     with files.locked(work):
         code = files.files_under(root / "csrc", ".c", ".h")
         code += files.files_under(root / "codegen", ".py", ".j2")
+        code += root.glob("drafts/*.yaml")
         inputs = _describe_inputs(root, code)  # first, so that an edit meanwhile is noticed
         built = _build(
             check_checkout(root),

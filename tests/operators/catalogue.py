@@ -92,7 +92,8 @@ def _entry(fields):
 
 def _load(name):
     # The base loader keeps every scalar as text, so that no formula turns into a number.
-    return yaml.load((ROOT / name).read_text(), yaml.BaseLoader)
+    drafts = [p for p in ROOT.glob("drafts/*.yaml") if ("deriv" in p.name) == ("deriv" in name)]
+    return [e for p in (ROOT / name, *drafts) for e in yaml.load(p.read_text(), yaml.BaseLoader)]
 
 
 ENTRIES = [
