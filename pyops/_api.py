@@ -43,8 +43,10 @@ from pyops._layout import (
     preserve_format,
     strided,
 )
+from pyops._limits import finfo, iinfo
 from pyops._packs import load_pack
 from pyops._printing import set_printoptions
+from pyops._promotion import can_cast, promote_types, result_type
 from pyops._settings import (
     empty_cache,
     get_cache_limit,
@@ -69,6 +71,7 @@ __all__ = [
     "autograd",
     "bfloat16",
     "bool",
+    "can_cast",
     "cdouble",
     "cfloat",
     "channels_last",
@@ -83,6 +86,7 @@ __all__ = [
     "e",
     "empty_cache",
     "enable_grad",
+    "finfo",
     "float",
     "float16",
     "float32",
@@ -94,6 +98,7 @@ __all__ = [
     "get_default_dtype",
     "get_num_threads",
     "half",
+    "iinfo",
     "inf",
     "int",
     "int8",
@@ -116,6 +121,8 @@ __all__ = [
     "numel",
     "pi",
     "preserve_format",
+    "promote_types",
+    "result_type",
     "return_types",
     "set_cache_limit",
     "set_default_dtype",

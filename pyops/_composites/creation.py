@@ -72,6 +72,35 @@ def full(
     return tensor.requires_grad_() if requires_grad else tensor
 
 
+def require_fit(name: str, dtype: _dtype.dtype, *values: complex) -> None:
+    """Refuses numbers that the dtype cannot hold."""
+    probe = allocate((), dtype, None, None)
+    for value in values:
+        _gate.copy(name, probe, value, False)
+
+
+def empty_strided(
+    size: Sequence[int],
+    stride: Sequence[int],
+    dtype: _dtype.dtype | None,
+    layout: object,
+    device: _device.device | None,
+    requires_grad: bool,
+) -> Tensor:
+    if len(size) != len(stride):
+        raise RuntimeError(f"there are {len(size)} sizes, but {len(stride)} strides")
+    if min(size, default=0) < 0:
+        raise RuntimeError(f"sizes cannot be negative, but are {list(size)}")
+    reaches = [(n - 1) * step for n, step in zip(size, stride, strict=True)] if all(size) else []
+    length = sum(map(abs, reaches)) + all(size)
+    if length >= 1 << 63:
+        raise RuntimeError(f"sizes {list(size)} with strides {list(stride)} span too much memory")
+    memory = allocate((length,), dtype, device, None)
+    offset = -sum(reach for reach in reaches if reach < 0)
+    tensor = _gate.view("empty_strided", memory, size, stride, offset, memory.dtype._code)
+    return tensor.requires_grad_(requires_grad)
+
+
 def arange(
     start: float,
     end: float,
@@ -97,9 +126,8 @@ def arange(
     if not count < 1 << 62:
         raise RuntimeError(f"there are too many steps from {start} to {end} by {step}")
     length = math.ceil(count)
-    if length:  # refuses ends that the dtype cannot hold
-        for value in (start, start + (length - 1) * step):
-            _gate.copy("arange", allocate((), dtype, None, None), value, False)
+    if length:
+        require_fit("arange", dtype, start, start + (length - 1) * step)
     if device == _device.META:
         return allocate((length,), dtype, device, None).requires_grad_(requires_grad)
     exact = _dtype.int64 if kind == _dtype.INTEGRAL else _dtype.float64

@@ -1,0 +1,84 @@
+"""A given count of evenly spaced numbers."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import pyops
+from pyops import _device, _dtype, _gate, _settings
+from pyops._composites.creation import allocate, require_fit
+from pyops._composites.kinds import kind_of
+from pyops._tensor import Tensor
+
+
+def _checked_dtype(start: Any, end: Any, steps: int, dtype: _dtype.dtype | None) -> _dtype.dtype:
+    if steps < 0:
+        raise RuntimeError(f"the number of steps cannot be negative, but is {steps}")
+    for bound in (start, end):
+        if isinstance(bound, Tensor) and bound.ndim:
+            raise RuntimeError(f"an end must be a number or a 0-dim tensor, not {bound._summary}")
+    kind = max(_dtype.FLOATING, kind_of(start), kind_of(end))
+    dtype = dtype or _settings.default_dtype_of_kind(kind)
+    if dtype is _dtype.bool:
+        raise RuntimeError("bools cannot be evenly spaced")
+    if kind == _dtype.COMPLEX and not dtype.is_complex:
+        raise RuntimeError(f"complex ends need a complex dtype, not {dtype._name}")
+    return dtype
+
+
+def _spaced(
+    start: Any, end: Any, steps: int, dtype: _dtype.dtype, device: _device.device | None
+) -> Tensor:
+    tensors = [bound for bound in (start, end) if isinstance(bound, Tensor)]
+    if device == _device.META or any(bound.is_meta for bound in tensors):
+        return allocate((steps,), dtype, _device.META, None)
+    if dtype._kind >= _dtype.FLOATING and _gate.edges(start, end) is not None:
+        first, last = (pyops.as_tensor(bound, dtype) for bound in (start, end))
+        return pyops.lerp(first, last, _spaced(0, 1, steps, dtype, None))
+    start, end = (bound.item() if isinstance(bound, Tensor) else bound for bound in (start, end))
+    if dtype.is_complex:
+        real = pyops._linspace(float(start.real), float(end.real), steps, dtype._real)
+        imag = pyops._linspace(float(start.imag), float(end.imag), steps, dtype._real)
+        return pyops.complex(real, imag)
+    if dtype.is_floating_point:
+        return pyops._linspace(float(start), float(end), steps, dtype._real).to(dtype)
+    require_fit("linspace", dtype, start, end)
+    widest = _dtype.int64 if dtype.is_signed else _dtype.uint64
+    return pyops._linspace(int(start), int(end), steps, widest).to(dtype)
+
+
+def linspace(
+    start: Tensor | complex,
+    end: Tensor | complex,
+    steps: int,
+    dtype: _dtype.dtype | None,
+    layout: object,
+    device: _device.device | None,
+    requires_grad: bool,
+) -> Tensor:
+    result = _spaced(start, end, steps, _checked_dtype(start, end, steps, dtype), device)
+    return result.requires_grad_() if requires_grad else result
+
+
+def logspace(
+    start: Tensor | complex,
+    end: Tensor | complex,
+    steps: int,
+    base: float,
+    dtype: _dtype.dtype | None,
+    layout: object,
+    device: _device.device | None,
+    requires_grad: bool,
+) -> Tensor:
+    dtype = _checked_dtype(start, end, steps, dtype)
+    if dtype._kind < _dtype.FLOATING:
+        start, end = (
+            pyops.as_tensor(bound, _dtype.float64).trunc().detach() for bound in (start, end)
+        )
+    # The power magnifies the exponent's rounding error, so that is always a double.
+    wide = _dtype.complex128 if dtype.is_complex else _dtype.float64
+    powers = pyops.pow(base, _spaced(start, end, steps, wide, device))
+    if dtype._kind < _dtype.FLOATING and steps and not powers.is_meta:
+        require_fit("logspace", dtype, powers.amin().item(), powers.amax().item())
+    result = powers.to(dtype)
+    return result.requires_grad_() if requires_grad else result

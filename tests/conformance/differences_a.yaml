@@ -1,0 +1,3 @@
+- operators: [new_empty, new_empty_strided, empty_strided]
+  aspects: [values]
+  reason: The elements are not initialised.
