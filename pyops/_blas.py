@@ -1,30 +1,29 @@
-"""Hands SciPy's BLAS to the runtime, when a kernel first needs it."""
+"""Hands SciPy's BLAS and LAPACK to the runtime, when a kernel first needs them."""
 
 from __future__ import annotations
 
 import os
 from functools import cache
 
-from pyops import _dtype
+from pyops._errors import OutOfMemoryError
 from pyops._runtime import ffi, lib
 
-_GEMM = {
-    _dtype.float32: "sgemm",
-    _dtype.float64: "dgemm",
-    _dtype.complex64: "cgemm",
-    _dtype.complex128: "zgemm",
-}
 _THREAD_SETTERS = (b"scipy_openblas_set_num_threads", b"openblas_set_num_threads")
 _thread_limit: int | None = None
+_names: list[object] = []  # the runtime points into these
 
 
-def _capsule_address(capsule: object) -> int:
+def _routine_table(capsules: dict[str, object]) -> tuple[list[int], list[int]]:
+    """The address and the arity of each. A capsule's name is the routine's C type."""
     import ctypes
 
     name_of = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)
     pointer_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
-    name = name_of(("PyCapsule_GetName", ctypes.pythonapi))(capsule)
-    return int(pointer_of(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, name))
+    types = list(map(name_of(("PyCapsule_GetName", ctypes.pythonapi)), capsules.values()))
+    addresses = map(
+        pointer_of(("PyCapsule_GetPointer", ctypes.pythonapi)), capsules.values(), types
+    )
+    return list(addresses), [t.count(b",") + 1 if t.startswith(b"void (") else -1 for t in types]
 
 
 def _apply_thread_limit(module_path: str) -> None:
@@ -38,11 +37,12 @@ def _apply_thread_limit(module_path: str) -> None:
 @cache
 def load() -> str:
     """Returns the path of SciPy's BLAS module."""
-    from scipy.linalg import cython_blas
+    from scipy.linalg import cython_blas, cython_lapack
 
-    for dtype, name in _GEMM.items():
-        address = _capsule_address(cython_blas.__pyx_capi__[name])
-        lib.pyops_set_gemm(dtype._code, ffi.cast("void *", address))
+    capsules = cython_blas.__pyx_capi__ | cython_lapack.__pyx_capi__
+    _names.append(names := ffi.new("char[]", "\0".join(capsules).encode()))
+    if not lib.pyops_set_routines(len(capsules), names, *_routine_table(capsules)):
+        raise OutOfMemoryError("cannot allocate the table of BLAS routines")
     _apply_thread_limit(cython_blas.__file__)
     return str(cython_blas.__file__)
 

@@ -23,6 +23,12 @@ class OutputShapeError(RuntimeError):
     """A destination does not have the result's shape."""
 
 
+class LinAlgError(RuntimeError):
+    """A matrix is singular or not positive-definite, or a factorisation did not converge."""
+
+    __module__ = "pyops.linalg"
+
+
 # In the order of the statuses in abi.h.
 BY_STATUS = (
     RuntimeError,
@@ -32,6 +38,7 @@ BY_STATUS = (
     IntegerDivisionError,
     OutOfMemoryError,
     OutputShapeError,
+    LinAlgError,
 )
 
 NAMED_ERRORS = (RuntimeError, ValueError, TypeError, IndexError)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._dtypes import COMPLEX64, COMPLEX128, WIDEST, DType, Kind
+from .._dtypes import COMPLEX64, COMPLEX128, FLOAT32, FLOAT64, WIDEST, DType, Kind
 from .._front.model import Native, Operator, Parameter
 from .._ir.calls import scalar_dtype
 from .._plan.plans import Kernel, Role
@@ -10,6 +10,7 @@ from .c_signature import scalar_field, scalar_slots
 from .rendering import render
 
 _NATIVE_TYPES = {COMPLEX64: "float _Complex", COMPLEX128: "double _Complex"}
+_BLAS_LETTERS = {FLOAT32: "s", FLOAT64: "d", COMPLEX64: "c", COMPLEX128: "z"}
 _RESERVED_WORDS = """api auto bool break case char const continue default do double
     else enum extern false float for goto if inline int long register restrict return short signed
     sizeof static struct switch true typedef union unsigned void volatile while NULL"""
@@ -62,6 +63,8 @@ def native_function(name: str, operator: Operator, kernel: Kernel, common: DType
         acc_t="uint64_t"
         if common.unsigned
         else _native_type(WIDEST[max(common.kind, Kind.INTEGRAL)]),
+        real_t=_native_type(common).removesuffix(" _Complex"),
+        blas_letter=operator.body.blas and _BLAS_LETTERS.get(common),
         parameters=", ".join(c_type + _identifier(name) for name, c_type, _ in arguments),
         values=", ".join(value for _, _, value in arguments),
     )

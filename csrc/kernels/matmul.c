@@ -1,6 +1,5 @@
 /* One matrix product: result (n, m) = self (n, k) times other (k, m), in any strides. */
 #include <limits.h>
-#include <stdlib.h>
 
 static void PYOPS_LOCAL(multiply_plainly)(const pyops_tensor *left, const pyops_tensor *right,
                                           scalar_t *product) {
@@ -26,54 +25,53 @@ static void PYOPS_LOCAL(multiply_plainly)(const pyops_tensor *left, const pyops_
 }
 
 #if !PYOPS_IS_INTEGRAL
-/* A matrix as BLAS takes it. BLAS is column-major, so it sees a row-major matrix transposed. */
-typedef struct {
-    const scalar_t *data;
-    scalar_t *packed;
-    int leading;
-    char transpose;
-} PYOPS_LOCAL(blas_matrix);
+#include "blas_matrix.h"
 
-static PYOPS_LOCAL(blas_matrix) PYOPS_LOCAL(for_blas)(const pyops_tensor *matrix) {
-    const int64_t *sizes = matrix->sizes, *strides = matrix->strides;
-    for (int inner = 1; inner >= 0; inner--) {
-        const int64_t leading = sizes[1 - inner] == 1 ? sizes[inner] : strides[1 - inner];
-        if ((sizes[inner] == 1 || strides[inner] == 1) && leading >= sizes[inner] &&
-            leading <= INT_MAX)
-            return (PYOPS_LOCAL(blas_matrix)){matrix->data, NULL, (int)leading, inner ? 'N' : 'T'};
-    }
-    scalar_t *packed = malloc((size_t)matrix->numel * sizeof(scalar_t));
-    for (int64_t i = 0; packed && i < sizes[0]; i++)
-        for (int64_t j = 0; j < sizes[1]; j++)
-            packed[i * sizes[1] + j] =
-                ((const scalar_t *)matrix->data)[i * strides[0] + j * strides[1]];
-    return (PYOPS_LOCAL(blas_matrix)){packed, packed, (int)sizes[1], 'N'};
+/* product = matrix (rows, k) times a vector of k elements that are `step` apart. */
+static int PYOPS_LOCAL(multiply_vector)(const pyops_api *api, PYOPS_LOCAL(blas_matrix) matrix,
+                                        int rows, int k, const scalar_t *vector, int step,
+                                        scalar_t *product) {
+    const scalar_t one = 1, zero = 0;
+    const int unit = 1;
+    /* Some builds of BLAS multiply the old contents by zero, which keeps a NaN. */
+    for (int i = 0; i < rows; i++) product[i] = 0;
+    return PYOPS_BLAS(gemv, matrix.row_major ? "T" : "N", matrix.row_major ? &k : &rows,
+                      matrix.row_major ? &rows : &k, &one, matrix.data, &matrix.leading, vector,
+                      &step, &zero, product, &unit);
 }
 
 static int PYOPS_LOCAL(multiply_by_blas)(const pyops_api *api, const pyops_tensor *left,
                                          const pyops_tensor *right, scalar_t *product) {
-    void (*gemm)(const char *, const char *, const int *, const int *, const int *,
-                 const scalar_t *, const scalar_t *, const int *, const scalar_t *, const int *,
-                 const scalar_t *, scalar_t *, const int *);
-    __builtin_memcpy(&gemm, &api->gemm[PYOPS_DTYPE], sizeof gemm);
     const int n = (int)left->sizes[0], k = (int)left->sizes[1], m = (int)right->sizes[1];
     const scalar_t one = 1, zero = 0;
-    const PYOPS_LOCAL(blas_matrix) a = PYOPS_LOCAL(for_blas)(left),
-                                   b = PYOPS_LOCAL(for_blas)(right);
-    const bool ready = a.data && b.data;
-    if (ready)
-        gemm(&b.transpose, &a.transpose, &m, &n, &k, &one, b.data, &b.leading, a.data, &a.leading,
-             &zero, product, &m);
-    free(a.packed);
-    free(b.packed);
-    return ready ? PYOPS_OK : api->fail(PYOPS_MEMORY_ERROR, "cannot allocate a packed matrix");
+    PYOPS_LOCAL(blas_matrix)
+    a = PYOPS_LOCAL(for_blas)(api, left),
+    b = PYOPS_LOCAL(for_blas)(api, right);
+    int status;
+    if (!a.data || !b.data) {
+        status = PYOPS_MEMORY_ERROR;
+    } else if (m == 1) {
+        status = PYOPS_LOCAL(multiply_vector)(api, a, n, k, b.data, b.row_major ? b.leading : 1,
+                                              product);
+    } else if (n == 1) {
+        b.row_major = !b.row_major;
+        status = PYOPS_LOCAL(multiply_vector)(api, b, m, k, a.data, a.row_major ? 1 : a.leading,
+                                              product);
+    } else {
+        status = PYOPS_BLAS(gemm, b.row_major ? "N" : "T", a.row_major ? "N" : "T", &m, &n, &k,
+                            &one, b.data, &b.leading, a.data, &a.leading, &zero, product, &m);
+    }
+    api->deallocate(a.packed, a.packed_bytes);
+    api->deallocate(b.packed, b.packed_bytes);
+    return status;
 }
 #endif
 
 PYOPS_KERNEL {
 #if !PYOPS_IS_INTEGRAL
     const int64_t n = self->sizes[0], k = self->sizes[1], m = other->sizes[1];
-    if (k > 0 && n <= INT_MAX && k <= INT_MAX && m <= INT_MAX)
+    /* A call to BLAS costs about as much as 64 multiplications. */
+    if (n <= INT_MAX && k <= INT_MAX && m <= INT_MAX && (double)n * (double)m * (double)k > 64)
         return PYOPS_LOCAL(multiply_by_blas)(api, self, other, result->data);
 #endif
     PYOPS_LOCAL(multiply_plainly)(self, other, result->data);

@@ -14,7 +14,8 @@ bool pyops_cpu_supports(const char *level);
 void *pyops_open_kernels(const char *path);
 void *pyops_open_library(const char *path);
 void *pyops_find_symbol(void *library, const char *name);
-void pyops_set_gemm(int dtype, void *gemm);
+/* `names` are C strings, end to end, which must stay alive. A function has the arity -1. */
+bool pyops_set_routines(int count, const char *names, const uint64_t *addresses, const int *arity);
 
 int pyops_promote(int a, int b);
 bool pyops_can_cast(int from, int to);

@@ -1,11 +1,39 @@
 /* Loading libraries of kernels, and asking the CPU which of them it can run. The runtime itself is
  * compiled for the baseline instruction set, so that it can always give the answer. */
+#include "blas.h"
 #include "runtime.h"
 
 #include <dlfcn.h>
+#include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
-pyops_api pyops_native_api = {.parallel_for = pyops_parallel_for, .fail = pyops_fail};
+/* Below this, malloc is as quick as the cache, and takes no lock. */
+enum { SMALL_SCRATCH = 32768, SCRATCH_ALIGNMENT = 64 };
+
+static void *allocate_scratch(int64_t bytes) {
+    if (bytes > SMALL_SCRATCH) return pyops_allocate(bytes);
+    const size_t lines = (size_t)PYOPS_CEIL_DIV(PYOPS_MAX(bytes, 1), SCRATCH_ALIGNMENT);
+    void *block = bytes < 0 ? NULL : aligned_alloc(SCRATCH_ALIGNMENT, lines * SCRATCH_ALIGNMENT);
+    if (!block) pyops_fail(PYOPS_MEMORY_ERROR, "cannot allocate %" PRId64 " bytes", bytes);
+    return block;
+}
+
+static void deallocate_scratch(void *block, int64_t bytes) {
+    if (block && bytes > SMALL_SCRATCH)
+        pyops_deallocate(block, bytes);
+    else
+        free(block);
+}
+
+pyops_api pyops_native_api = {
+    .parallel_for = pyops_parallel_for,
+    .fail = pyops_fail,
+    .allocate = allocate_scratch,
+    .deallocate = deallocate_scratch,
+    .routine = pyops_find_routine,
+    .call_routine = pyops_call_routine,
+};
 const pyops_cast (*pyops_casts)[PYOPS_DTYPE_COUNT];
 
 bool pyops_cpu_supports(const char *level) {
@@ -45,5 +73,3 @@ void *pyops_open_kernels(const char *path) {
     if (!pyops_casts) pyops_casts = dlsym(library, "pyops_cast_table");
     return library;
 }
-
-void pyops_set_gemm(int dtype, void *gemm) { pyops_native_api.gemm[dtype] = gemm; }

@@ -2,9 +2,14 @@
  * infers shapes and loops over the broadcast items. */
 #include "call.h"
 
+#include <string.h>
+#include <time.h>
+
 /* Items are worth a thread at this many elements in all. From the larger size up, a kernel that
  * threads by itself is left to do so. */
 enum { TASK_ELEMENTS = 8192, SELF_THREADED_ITEM = 16384, MAX_SYMBOLS = 64 };
+/* Size says little about the cost of a factorisation, so the first item of a batch is timed. */
+enum { TIMED_BATCH = 4, TASK_NANOSECONDS = 40000 };
 
 typedef struct {
     pyops_launch *launch;
@@ -13,6 +18,7 @@ typedef struct {
     int ndim; /* of the batch */
     int64_t shape[2 * PYOPS_MAX_DIMS], symbols[MAX_SYMBOLS];
     pyops_space space;
+    int64_t done; /* the items that ran before the batch was shared out */
     pyops_tensor *temporaries[PYOPS_MAX_ARGUMENTS];
 } plan;
 
@@ -98,6 +104,16 @@ static int call_with(const plan *p, const pyops_tensor *const *tensors) {
     return pyops_fail(PYOPS_RUNTIME_ERROR, "the kernel failed with status %d", status);
 }
 
+/* Adds to the message which matrix of the batch it is about. */
+static int blame_item(const plan *p, int64_t index) {
+    int64_t position[PYOPS_MAX_DIMS];
+    for (int d = p->ndim - 1; d >= 0; index /= p->shape[d--]) position[d] = index % p->shape[d];
+    char message[PYOPS_MESSAGE_BYTES];
+    memcpy(message, pyops_error_message(), sizeof message);
+    return pyops_fail(PYOPS_LINALG_ERROR, "%s (at %s in the batch)", message,
+                      pyops_shape_text(p->ndim, position).text);
+}
+
 static int run_items(void *context, int64_t begin, int64_t end) {
     const plan *p = context;
     pyops_tensor items[PYOPS_MAX_ARGUMENTS];
@@ -113,14 +129,21 @@ static int run_items(void *context, int64_t begin, int64_t end) {
         for (int d = 0; d < item->ndim; d++) item->numel *= item->sizes[d];
         tensors[i] = item;
     }
-    for (int64_t index = begin; index < end; index++) {
+    for (int64_t index = p->done + begin; index < p->done + end; index++) {
         for (int i = 0; i < p->count; i++)
             if (tensors[i] && items[i].numel)
                 items[i].data =
                     (char *)p->launch->operands[i]->data + pyops_space_offset(&p->space, i, index);
-        PYOPS_TRY(call_with(p, tensors));
+        const int status = call_with(p, tensors);
+        if (status) return status == PYOPS_LINALG_ERROR && p->ndim ? blame_item(p, index) : status;
     }
     return PYOPS_OK;
+}
+
+static int64_t nanoseconds(void) {
+    struct timespec now;
+    timespec_get(&now, TIME_UTC);
+    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
 static int run_batch(plan *p) {
@@ -142,8 +165,15 @@ static int run_batch(plan *p) {
     pyops_space_over(&p->space, p->count, tensors, p->ndim, p->shape, PYOPS_ALL_DIMS, false);
     if (p->launch->kernel->self_threads && item_elements >= SELF_THREADED_ITEM)
         return run_items(p, 0, p->space.count);
-    return pyops_parallel_ranges(p->space.count, PYOPS_CEIL_DIV(TASK_ELEMENTS, item_elements),
-                                 run_items, p);
+    int64_t grain = PYOPS_CEIL_DIV(TASK_ELEMENTS, item_elements);
+    if (p->launch->kernel->self_threads && p->space.count >= TIMED_BATCH) {
+        const int64_t start = nanoseconds();
+        PYOPS_TRY(run_items(p, 0, 1));
+        const int64_t elapsed = nanoseconds() - start;
+        grain = PYOPS_MIN(grain, TASK_NANOSECONDS / PYOPS_MAX(elapsed, 1) + 1);
+        p->done = 1;
+    }
+    return pyops_parallel_ranges(p->space.count - p->done, grain, run_items, p);
 }
 
 int pyops_launch_native(pyops_launch *launch, pyops_tensor **outputs) {
@@ -151,6 +181,7 @@ int pyops_launch_native(pyops_launch *launch, pyops_tensor **outputs) {
     p.launch = launch;
     p.count = launch->operand_count + launch->kernel->output_count;
     p.ndim = 0;
+    p.done = 0;
     PYOPS_TRY(allocate_outputs(&p, outputs));
     if (launch->device == PYOPS_META) return PYOPS_OK;
 

@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define PYOPS_ABI_VERSION 2
+#define PYOPS_ABI_VERSION 3
 #define PYOPS_MAX_DIMS 64
 #define PYOPS_MAX_ARGUMENTS 32 /* a kernel's arguments and outputs together */
 #define PYOPS_EXPORT __attribute__((visibility("default")))
@@ -47,6 +47,7 @@ enum {
     PYOPS_ZERO_DIVISION_ERROR,
     PYOPS_MEMORY_ERROR,
     PYOPS_OUTPUT_SHAPE_ERROR,
+    PYOPS_LINALG_ERROR,
     PYOPS_STATUS_COUNT
 };
 
@@ -121,6 +122,7 @@ typedef struct {
 } pyops_reducer;
 
 typedef int (*pyops_task)(void *context, int64_t index);
+typedef void (*pyops_routine)(void); /* to be cast to its real type */
 
 /* What the runtime offers to native kernels. */
 typedef struct {
@@ -128,7 +130,13 @@ typedef struct {
     int (*parallel_for)(int64_t count, pyops_task task, void *context);
     /* Records a printf-style message, and returns `status`. */
     int (*fail)(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
-    void *gemm[PYOPS_DTYPE_COUNT]; /* Fortran BLAS, for kernels that declare `blas` */
+    /* Scratch memory from the tensors' cache. NULL means that a PYOPS_MEMORY_ERROR is recorded. */
+    void *(*allocate)(int64_t bytes);
+    void (*deallocate)(void *block, int64_t bytes);
+    /* For kernels that declare `blas`: a routine of Fortran BLAS or LAPACK by name, or NULL. */
+    pyops_routine (*routine)(const char *name);
+    /* Calls such a subroutine. It fails if there is none that takes `count` arguments. */
+    int (*call_routine)(const char *name, int count, const void *const *pointers);
 } pyops_api;
 
 /* `arguments` has the schema's arguments and then the outputs. */
