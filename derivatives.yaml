@@ -237,12 +237,23 @@
   self: grad.squeeze(dim)
 
 - name: select
-  let: blank = zeros((), dtype=grad.dtype, device=grad.device).expand(self.shape)
-  self: select_scatter(blank, grad, dim, index)
+  self: geometry.Patch(grad, select, (dim, index))
 
 - name: slice
-  let: blank = zeros((), dtype=grad.dtype, device=grad.device).expand(self.shape)
-  self: slice_scatter(blank, grad, dim, start, end, step)
+  self: geometry.Patch(grad, pyops.slice, (dim, start, end, step))
+
+- name: _diagonal
+  self: geometry.Patch(grad, diagonal, (shift, dim1, dim2))
+
+- name: unfold
+  let: base = empty(self.shape, dtype=grad.dtype, device="meta")
+  self: _restride_backward(grad, base.unfold(dimension, size, step), base)
+
+- name: view_as_real
+  self: view_as_complex(grad.clone(memory_format=pyops.contiguous_format))
+
+- name: view_as_complex
+  self: view_as_real(grad)
 
 - name: _restride
   self: _restride_backward(grad, result._meta(), self._meta())
@@ -260,3 +271,6 @@
 
 - name: _copy
   self: grad
+
+- name: cat
+  tensors: _cat_backward(grad, tensors, dim)

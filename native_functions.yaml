@@ -1248,6 +1248,173 @@
       step: one_of(1, 2, -1, -2)
   doc: The view of `start:end:step` along `dim`. The step may be negative.
 
+- func: narrow(Tensor(a) self, int dim, int start, int length) -> Tensor(a)
+  checks:
+    - require: self.ndim > 0
+      message: a 0-dim tensor has no dimension to narrow
+  composite: |
+    size = self.shape[geometry.wrap_dim(dim, self.ndim)]
+    first = start + size * (start < 0)
+    if not 0 <= first <= size:
+        raise geometry.BadIndexError(f"start {start} is out of range for size {size}")
+    if not 0 <= length <= size - first:
+        raise RuntimeError(f"{length} elements from {start} do not fit in size {size}")
+    return pyops.slice(self, dim, first, first + length)
+  test:
+    samples:
+      - random(3, 5), 1, 1, 3
+      - random(4, 2), -2, -3, 2
+    reference: self.take(range(start, start + length), dim)
+  doc: The view of `length` elements from `start` along `dim`.
+
+- func: diagonal(Tensor(a) self, int offset=0, int dim1=0, int dim2=1) -> Tensor(a)
+  composite: return _diagonal(self, offset, dim1, dim2)
+  test:
+    samples: &diagonals
+      - random(3, 4)
+      - random(3, 4, 2), -1, 1, 0
+      - random(2, 3, 5), 2, -2, -1
+      - random(2, 3), 7
+    reference: np.diagonal(self, offset, dim1, dim2)
+  doc: |
+    A view of the diagonal of `dim1` and `dim2`, as the last dimension.
+
+    A positive `offset` is above the main diagonal.
+
+- func: _diagonal(Tensor(a) self, int shift=0, int dim1=0, int dim2=1) -> Tensor(a)
+  view: |
+    i, j = geometry.wrap_dims((dim1, dim2), self.ndim)
+    row, column = max(-shift, 0), max(shift, 0)
+    length = max(0, min(sizes[i] - row, sizes[j] - column))
+    offset += (row * strides[i] + column * strides[j]) * (length > 0)
+    kept = [d for d in range(self.ndim) if d not in (i, j)]
+    sizes = [*(sizes[d] for d in kept), length]
+    strides = [*(strides[d] for d in kept), strides[i] + strides[j]]
+  test:
+    samples: *diagonals
+
+- func: unfold(Tensor(a) self, int dimension, int size, int step) -> Tensor(a)
+  variants: method
+  checks:
+    - require: step > 0
+      message: step must be positive, not {step}
+  view: |
+    at = geometry.wrap_dim(dimension, self.ndim)
+    length, stride = (sizes[at], strides[at]) if sizes else (1, 1)
+    if not 0 <= size <= length:
+        raise RuntimeError(f"a window of size {size} does not fit in {length} elements")
+    if sizes:
+        sizes[at], strides[at] = (length - size) // step + 1, stride * min(step, length + 1)
+    sizes, strides = [*sizes, size], [*strides, stride]
+  test:
+    samples:
+      - random(7), 0, 3, 2
+      - random(5, 3), -2, 2, 1
+    reference: |
+      windows = np.lib.stride_tricks.sliding_window_view(self, size, dimension)
+      windows.take(range(0, self.shape[dimension] - size + 1, step), dimension % self.ndim)
+  doc: A view of windows of `size` elements, `step` apart. Each lies along a new last dimension.
+
+- func: view_as_real(Tensor(a) self) -> Tensor(a)
+  variants: function
+  dtypes: complex
+  view: |
+    sizes, strides, offset = [*sizes, 2], [*(2 * step for step in strides), 1], 2 * offset
+    new_dtype = self.dtype.to_real()
+  test:
+    reference: np.stack((self.real, self.imag), -1)
+  doc: A view with the real and imaginary parts along a new last dimension.
+
+- func: view_as_complex(Tensor(a) self) -> Tensor(a)
+  variants: function
+  dtypes: float32, float64
+  checks:
+    - require: self.shape[-1:] == (2,)
+      message: the last dimension must have size 2, and the shape is {self.shape}
+  view: |
+    steps = [step * (size > 1) for size, step in zip(sizes, strides)]
+    if self.numel() and (steps[-1] != 1 or any(step % 2 for step in (*steps[:-1], offset))):
+        raise RuntimeError("the last stride must be 1, and the other strides and the offset even")
+    sizes, strides, offset = sizes[:-1], [step // 2 for step in strides[:-1]], offset // 2
+    new_dtype = self.dtype._complex
+  test:
+    samples:
+      - random(3, 2)
+      - random(2)
+    reference: self[..., 0] + 1j * self[..., 1]
+    skip:
+      layouts: the two parts of a number must be neighbours in memory
+  doc: A view that reads pairs along the last dimension as complex numbers.
+
+- func: atleast_1d(Tensor(a)[] tensors) -> Tensor(a)|Tensor(a)[]
+  composite: return _atleast(tensors, 1)
+  test:
+    samples: &ranks
+      - "[random()]"
+      - "[random(3), random(2, 3), random(1, 2, 3, 2), random()]"
+    reference: np.atleast_1d(*tensors)
+  doc: Views with at least one dimension. One tensor gives one, and several give a tuple.
+
+- func: atleast_2d(Tensor(a)[] tensors) -> Tensor(a)|Tensor(a)[]
+  composite: return _atleast(tensors, 2)
+  test:
+    samples: *ranks
+    reference: np.atleast_2d(*tensors)
+  doc: Views with at least two dimensions. A vector becomes a row.
+
+- func: atleast_3d(Tensor(a)[] tensors) -> Tensor(a)|Tensor(a)[]
+  composite: return _atleast(tensors, 3)
+  test:
+    samples: *ranks
+    reference: np.atleast_3d(*tensors)
+  doc: Views with at least three dimensions. Shape `(n,)` becomes `(1, n, 1)`, and `(m, n)` `(m, n, 1)`.
+
+- func: _atleast(Tensor(a)[] tensors, int ndim) -> Tensor(a)|Tensor(a)[]
+  composite: |
+    views = []
+    for tensor in tensors:
+        while tensor.ndim < ndim:
+            tensor = tensor.unsqueeze(0 if tensor.ndim < 2 else -1)
+        views.append(tensor)
+    return views[0] if len(views) == 1 else tuple(views)
+  test:
+    samples:
+      - "[random(2), random()], 2"
+
+- func: broadcast_tensors(Tensor(a)[] tensors) -> Tensor(a)[]
+  composite: |
+    shape = geometry.broadcast(*(tensor.shape for tensor in tensors))
+    return tuple(tensor.expand(shape) for tensor in tensors)
+  test:
+    samples:
+      - "[random(3, 1), random(4), random()]"
+    reference: np.broadcast_arrays(*tensors)
+  doc: Views of the tensors, all expanded to their common shape.
+
+- func: meshgrid(Tensor(a)[] tensors, *, str? indexing=None) -> Tensor(a)[]
+  checks:
+    - require: indexing in (None, "ij", "xy")
+      message: indexing must be 'ij' or 'xy', not {indexing!r}
+    - require: len({tensor.dtype for tensor in tensors}) == 1
+      message: expected one or more tensors, all of one dtype
+    - require: all(tensor.ndim <= 1 for tensor in tensors)
+      message: expected vectors or 0-dim tensors
+  composite: |
+    dims = list(range(len(tensors)))
+    if indexing == "xy":
+        dims[:2] = dims[1::-1]
+    ones = [1] * len(dims)
+    return broadcast_tensors([t.view(geometry.replaced(ones, d, t.numel())) for t, d in zip(tensors, dims)])
+  test:
+    samples:
+      - "[random(3), random(4), random(2)]"
+      - tensors=[random(3), random(4), random(2)], indexing="xy"
+    reference: np.meshgrid(*tensors, indexing=indexing or "ij")
+  doc: |
+    Views that repeat each vector along the dimensions of the others.
+
+    `indexing="xy"` exchanges the first two dimensions.
+
 - func: as_strided(Tensor(a) self, int[] size, int[] stride, int? storage_offset=None) -> Tensor(a)
   variants: function, method, inplace
   dtypes: all
@@ -1318,6 +1485,345 @@
     reference: |
       self[index] = value
       self
+
+# Splitting into views
+
+- func: split_with_sizes(Tensor(a) self, int[] split_sizes, int dim=0) -> Tensor(a)[]
+  checks:
+    - &has_dimensions
+      require: self.ndim > 0
+      message: a 0-dim tensor has no dimension to split
+    - require: min(split_sizes, default=0) >= 0 and sum(split_sizes) == self.size(dim)
+      message: dimension {dim} of {self.shape} cannot be split into sizes {split_sizes}
+  composite: |
+    parts, start = [], 0
+    for size in split_sizes:
+        parts.append(pyops.slice(self, dim, start, start + size))
+        start += size
+    return tuple(parts)
+  test:
+    samples:
+      - random(2, 6), (1, 0, 5), -1
+    reference: tuple(np.split(self, np.cumsum(split_sizes)[:-1], dim))
+  doc: Consecutive views of these sizes along `dim`, which must add up to its size.
+
+- func: split(Tensor(a) self, int|int[] split_size_or_sections, int dim=0) -> Tensor(a)[]
+  checks:
+    - *has_dimensions
+  composite: |
+    if not isinstance(split_size_or_sections, int):
+        return split_with_sizes(self, split_size_or_sections, dim)
+    size, length = split_size_or_sections, self.size(dim)
+    if size < min(length, 1):
+        raise RuntimeError(f"{length} elements cannot be split into parts of size {size}")
+    return tuple(pyops.slice(self, dim, at, at + size) for at in range(0, length or 1, size or 1))
+  test:
+    samples:
+      - random(7, 2), 3
+      - random(2, 4), 2, -1
+    reference: |
+      size = split_size_or_sections
+      tuple(np.split(self, range(size, self.shape[dim], size), dim))
+  doc: |
+    Consecutive views along `dim`, of one size or of a list of sizes. The last may be shorter.
+
+    >>> pyops.arange(5).split(2)
+    (tensor([0, 1]), tensor([2, 3]), tensor([4]))
+
+- func: chunk(Tensor(a) self, int chunks, int dim=0) -> Tensor(a)[]
+  checks:
+    - *has_dimensions
+    - require: chunks > 0
+      message: chunks must be positive, not {chunks}
+  composite: |
+    length = self.size(dim)
+    return split(self, -(-length // chunks) if length else [0] * chunks, dim)
+  test:
+    samples:
+      - random(7, 2), 3
+      - random(2, 6), 4, 1
+    reference: |
+      size = math.ceil(self.shape[dim] / chunks)
+      tuple(np.split(self, range(size, self.shape[dim], size), dim))
+  doc: At most `chunks` views of one size along `dim`. The last may be shorter.
+
+- func: tensor_split(Tensor(a) self, int|int[]|Tensor indices_or_sections, int dim=0) -> Tensor(a)[]
+  checks:
+    - *has_dimensions
+  composite: pyops._composites.joining.tensor_split
+  test:
+    samples:
+      - random(7, 2), 3
+      - random(2, 6), (1, 4, 3, 9), 1
+    reference: tuple(np.array_split(self, indices_or_sections, dim))
+  doc: Views along `dim`, either so many whose sizes differ by at most one, or those between indices.
+
+- func: unbind(Tensor(a) self, int dim=0) -> Tensor(a)[]
+  composite: return tuple(select(self, dim, index) for index in range(self.size(dim)))
+  test:
+    reference: tuple(np.moveaxis(self, dim, 0))
+  doc: The view at each index along `dim`.
+
+# Joining and rearranging
+
+- func: cat(Tensor[] tensors, int dim=0) -> Tensor
+  variants: function, out
+  aliases: concat, concatenate
+  checks:
+    - require: len(tensors) > 0
+      message: expected at least one tensor
+      error: ValueError
+  composite: pyops._composites.joining.cat
+  test:
+    samples:
+      - "[random(2, 3), random(1, 3), random(0, 3)]"
+      - "[random(2, 3), random(2, 1)], -1"
+      - "[random(300, 200), random(300, 77)], 1"
+    reference: np.concatenate(tensors, dim)
+  doc: |
+    Joins tensors along `dim`, in their promoted dtype. One of shape `(0,)` is skipped.
+
+    >>> pyops.cat([pyops.zeros(2), pyops.ones(1)])
+    tensor([0., 0., 1.])
+
+- func: _cat_backward(Tensor grad, Tensor[] tensors, int dim) -> Tensor[]
+  composite: |
+    sizes = [t.size(dim) if t.ndim == grad.ndim else 0 for t in tensors]
+    parts = split_with_sizes(grad, sizes, dim if grad.shape != (0,) else 0)
+    return tuple(part if t.ndim == grad.ndim else part.reshape(0) for t, part in zip(tensors, parts))
+  test:
+    samples:
+      - random(2, 3), [random(2, 2), random(0), random(2, 1)], 1
+
+- func: stack(Tensor[] tensors, int dim=0) -> Tensor
+  variants: function, out
+  checks:
+    - &has_tensors
+      require: len(tensors) > 0
+      message: expected at least one tensor
+  composite: |
+    if others := [tensor.shape for tensor in tensors if tensor.shape != tensors[0].shape]:
+        raise RuntimeError(f"shapes {list(tensors[0].shape)} and {list(others[0])} are not equal")
+    return cat([tensor.unsqueeze(dim) for tensor in tensors], dim)
+  test:
+    samples:
+      - "[random(2, 3), random(2, 3)], -1"
+      - "[random(), random(), random()]"
+    reference: np.stack(tensors, dim)
+  doc: Joins tensors of one shape along a new dimension.
+
+- func: hstack(Tensor[] tensors) -> Tensor
+  variants: function, out
+  checks:
+    - *has_tensors
+  composite: return cat([atleast_1d(tensor) for tensor in tensors], int(tensors[0].ndim > 1))
+  test:
+    samples: &stackable
+      - "[random(3), random(3)]"
+      - "[random(2, 3), random(2, 3), random(2, 3)]"
+      - "[random(), random()]"
+    reference: np.hstack(tensors)
+  doc: Joins vectors end to end, and anything larger along dimension 1.
+
+- func: vstack(Tensor[] tensors) -> Tensor
+  variants: function, out
+  aliases: row_stack
+  checks:
+    - *has_tensors
+  composite: return cat([atleast_2d(tensor) for tensor in tensors])
+  test:
+    samples: *stackable
+    reference: np.vstack(tensors)
+  doc: Joins along dimension 0, after `atleast_2d`.
+
+- func: dstack(Tensor[] tensors) -> Tensor
+  variants: function, out
+  checks:
+    - *has_tensors
+  composite: return cat([atleast_3d(tensor) for tensor in tensors], 2)
+  test:
+    samples: *stackable
+    reference: np.dstack(tensors)
+  doc: Joins along dimension 2, after `atleast_3d`.
+
+- func: column_stack(Tensor[] tensors) -> Tensor
+  variants: function, out
+  checks:
+    - *has_tensors
+  composite: return cat([t if t.ndim > 1 else t.view(t.numel(), 1) for t in tensors], 1)
+  test:
+    samples: *stackable
+    reference: np.column_stack(tensors)
+  doc: Joins along dimension 1, taking each vector as a column.
+
+- func: block_diag(Tensor[] tensors) -> Tensor
+  checks:
+    - require: all(tensor.ndim <= 2 for tensor in tensors)
+      message: a block has at most 2 dimensions
+  composite: pyops._composites.joining.block_diag
+  test:
+    samples:
+      - "[random(2, 3), random(2), random(), random(0, 2), random(3, 1)]"
+    reference: scipy.linalg.block_diag(*tensors)
+  doc: A matrix with these blocks along its diagonal, and zeros elsewhere. A vector is one row.
+
+- func: repeat(Tensor self, int[] repeats) -> Tensor
+  variants: method
+  checks:
+    - require: len(repeats) >= self.ndim and min(repeats, default=0) >= 0
+      message: shape {self.shape} needs a count of 0 or more for each dimension, not {repeats}
+  composite: |
+    sizes = (1,) * (len(repeats) - self.ndim) + self.shape
+    pairs = [(1, size) for size in sizes], zip(repeats, sizes)
+    before, after = ([size for pair in side for size in pair] for side in pairs)
+    copies = self.view(before).expand(after).clone(memory_format=pyops.contiguous_format)
+    return copies.view([count * size for count, size in zip(repeats, sizes)])
+  test:
+    samples:
+      - random(2, 3), (2, 1, 3)
+      - random(3), (0,)
+    reference: np.tile(self, repeats)
+  doc: Copies of the whole tensor, so many along each dimension. More counts add dimensions in front.
+
+- func: tile(Tensor self, int[] dims) -> Tensor
+  composite: return self.repeat((1,) * (self.ndim - len(dims)) + tuple(dims))
+  test:
+    samples:
+      - random(2, 3), (2,)
+      - random(3), (2, 2)
+    reference: np.tile(self, dims)
+  doc: Like `repeat`, but too few counts are padded with ones in front.
+
+- func: flip(Tensor self, int[] dims) -> Tensor
+  composite: |
+    for dim in geometry.wrap_dims(dims, self.ndim)[: self.ndim]:
+        self = pyops.slice(self, dim, step=-1)
+    return self.clone()
+  test:
+    samples:
+      - random(2, 3, 4), (0, -1)
+      - random(3), ()
+    reference: np.flip(self, dims)
+  doc: A copy with the order reversed along `dims`. A slice with a negative step does so as a view.
+
+- func: roll(Tensor self, int[1] shifts, int[1] dims=[]) -> Tensor
+  checks:
+    - require: len(shifts) == (len(dims) or 1)
+      message: shifts {shifts} and dims {dims} must be equally long
+  composite: |
+    if not dims:
+        return roll(self.reshape(-1), shifts, 0).view(self.shape)
+    for shift, dim in zip(shifts, dims):
+        cut = -shift % (self.size(dim) or 1)
+        self = cat((pyops.slice(self, dim, cut), pyops.slice(self, dim, 0, cut)), dim)
+    return self
+  test:
+    samples:
+      - random(3, 4), (5,)
+      - random(3, 4), (1, -6), (0, -1)
+    reference: np.roll(self, shifts, dims or None)
+  doc: Shifts elements along `dims`, or in row-major order. Those that leave one end enter the other.
+
+- func: rot90(Tensor self, int k=1, int[] dims=[0, 1]) -> Tensor
+  checks:
+    - require: len(dims) == 2 <= self.ndim and all(-self.ndim <= d < self.ndim for d in dims)
+      message: "{dims} are not two dimensions of shape {self.shape}"
+  composite: |
+    first, second = geometry.wrap_dims(dims, self.ndim)
+    turned = flip(self, ((), (second,), (first, second), (first,))[k % 4])
+    return turned.transpose(first, second) if k % 2 else turned
+  test:
+    samples:
+      - random(2, 3)
+      - random(2, 3, 4), -1, (2, 0)
+      - random(2, 3), 6
+    reference: np.rot90(self, k, dims)
+  doc: Turns `k` times by a right angle, from the first of `dims` towards the second.
+
+- func: tril(Tensor self, int diagonal=0) -> Tensor
+  variants: function, method, inplace, out
+  checks:
+    - &has_matrices
+      require: self.ndim >= 2
+      message: expected at least 2 dimensions, not {self.ndim}
+  composite: return where(_offsets_of(self) <= diagonal, self, False)
+  test:
+    reference: np.tril(self, diagonal)
+  doc: Zeroes what is above a diagonal of the last two dimensions. 1 is the one above the main.
+
+- func: triu(Tensor self, int diagonal=0) -> Tensor
+  variants: function, method, inplace, out
+  checks:
+    - *has_matrices
+  composite: return where(_offsets_of(self) >= diagonal, self, False)
+  test:
+    reference: np.triu(self, diagonal)
+  doc: Zeroes what is below a diagonal of the last two dimensions. 1 is the one above the main.
+
+# Column less row, as a view of one vector.
+- func: _offsets_of(Tensor self) -> Tensor
+  checks:
+    - *has_matrices
+  composite: |
+    rows, columns = self.shape[-2:]
+    return arange(-rows, columns, device=self.device).as_strided((rows, columns), (-1, 1), rows)
+
+- func: diag(Tensor self, int diagonal=0) -> Tensor
+  variants: function, method, out
+  checks:
+    - require: self.ndim in (1, 2)
+      message: expected a vector or a matrix, not {self.ndim} dimensions
+  composite: return diag_embed(self, diagonal) if self.ndim == 1 else self.diagonal(diagonal).clone()
+  test:
+    reference: np.diag(self, diagonal)
+  doc: The matrix with a vector on a diagonal, or a copy of that diagonal of a matrix.
+
+- func: diag_embed(Tensor self, int offset=0, int dim1=-2, int dim2=-1) -> Tensor
+  composite: |
+    *shape, length = self.shape or (self.size(0),)
+    for dim in sorted(geometry.wrap_dims((dim1, dim2), self.ndim + 1)):
+        shape.insert(dim, length + abs(offset))
+    result = zeros(shape, dtype=self.dtype, device=self.device)
+    result.diagonal(offset, dim1, dim2).copy_(self)
+    return result
+  test:
+    samples:
+      - random(2, 3)
+      - random(2, 3), -1, 2, 0
+    reference: |
+      matrices = np.apply_along_axis(np.diag, -1, self, offset)
+      np.moveaxis(matrices, (-2, -1), (dim1, dim2))
+  doc: Matrices over `dim1` and `dim2`, which have the last dimension of `input` on a diagonal.
+
+- func: sum_to_size(Tensor(a) self, int[] size) -> Tensor(a)
+  variants: method
+  checks:
+    - require: len(size) <= self.ndim and all(a in (1, b) for a, b in zip(size[::-1], self.shape[::-1]))
+      message: "{size} cannot be broadcast to shape {self.shape}"
+  composite: |
+    added = self.ndim - len(size)
+    dims = [d for d in range(self.ndim) if d < added or size[d - added] != self.size(d)]
+    return self.sum(dims, True).view(size) if dims or not size else self
+  test:
+    samples:
+      - random(2, 3, 4), (3, 1)
+    reference: self.sum((0, 2)).reshape(size)
+  doc: Adds up the dimensions along which `size` would have been broadcast to the tensor's shape.
+
+- func: resize_(Tensor(a!) self, int[] size, *, MemoryFormat? memory_format=None) -> Tensor(a!)
+  variants: method
+  composite: pyops._composites.strides.resize_
+  test:
+    samples:
+      - random(2, 3), (2, 2)
+    reference: self.ravel()[:4].reshape(size)
+    skip:
+      <<: *addresses_memory
+      gradient: it refuses a tensor that requires grad
+  doc: |
+    Makes the tensor dense in this shape, starting at its first element's place in the storage.
+
+    If that is too short, the tensor moves to a longer copy, whose new elements are not initialised.
 
 # Copies and casts
 
@@ -1479,6 +1985,33 @@
     return _scatter_into(result, pyops.slice(result, dim, start, end, step), src)
   test: *nonzero_step
   doc: A copy of `input` with `src` in the place that `slice` would view.
+
+- func: diagonal_scatter(Tensor self, Tensor src, int offset=0, int dim1=0, int dim2=1) -> Tensor
+  composite: |
+    result = self.clone()
+    return _scatter_into(result, result.diagonal(offset, dim1, dim2), src)
+  test:
+    samples:
+      - random(3, 4), random(3), 1
+    reference: |
+      result = self.copy()
+      np.fill_diagonal(result[:, offset:], src)
+      result
+  doc: A copy of `input` with `src` in the place that `diagonal` would view.
+
+- func: as_strided_scatter(Tensor self, Tensor src, int[] size, int[] stride,
+    int? storage_offset=None) -> Tensor
+  composite: |
+    result = self.clone(memory_format=pyops.contiguous_format)
+    return _scatter_into(result, result.as_strided(size, stride, storage_offset), src)
+  test:
+    samples:
+      - random(3, 4), random(2, 2), (2, 2), (1, 4), 2
+    reference: |
+      result = self.copy()
+      np.put(result, storage_offset + np.tensordot(stride, np.indices(size), 1), src)
+      result
+  doc: A contiguous copy of `input` with `src` in the place that `as_strided` would view in it.
 
 # Making tensors
 

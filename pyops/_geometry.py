@@ -3,14 +3,22 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pyops._errors import BadIndexError
 from pyops._layout import dense_strides
 
 if TYPE_CHECKING:
     from pyops._tensor import Tensor
+
+
+class Patch(NamedTuple):
+    """A gradient that is `values` within `view(gradient, *arguments)`, and zero elsewhere."""
+
+    values: Tensor
+    view: Callable[..., Tensor]
+    arguments: tuple[Any, ...]
 
 
 def wrap_dim(dim: int, ndim: int) -> int:
@@ -44,6 +52,18 @@ def wrap_index(index: int, dim: int, size: int) -> int:
     if not -size <= index < size:
         raise BadIndexError(f"index {index} is out of range for dimension {dim} of size {size}")
     return index % size
+
+
+def replaced(shape: Sequence[int], dim: int, *sizes: int) -> tuple[int, ...]:
+    """The shape with these sizes in the place of dimension `dim`."""
+    at = wrap_dim(dim, len(shape))
+    return (*shape[:at], *sizes, *shape[at + 1 :])
+
+
+def addressed(shape: Sequence[int], index: Sequence[int], dim: int, span: int) -> tuple[int, ...]:
+    """The shape of what an index picks. It addresses `span` dimensions from `dim` as one, and takes
+    the others whole; or, if `span` is -1, it addresses `dim` and has a place for every element."""
+    return tuple(index) if span < 0 else (*shape[:dim], *index, *shape[dim + span :])
 
 
 def has_strides(tensor: Tensor, strides: Sequence[int]) -> bool:

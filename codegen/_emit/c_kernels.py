@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .. import _dtypes
 from .._dtypes import BOOL, DType
@@ -16,6 +16,8 @@ from .c_expressions import find_faults
 from .c_rowwise import RowWriter
 from .c_signature import scalar_slots, signature_of
 from .rendering import origin, render
+
+_HALF_BITS = _dtypes.BY_NAME["uint16"]
 
 
 def kernel_symbol(kernel: Kernel) -> str:
@@ -79,6 +81,15 @@ def _function(operator: Operator, kernel: Kernel, common: DType, program: Progra
     )
 
 
+def _on_bits(function: _Function, half: DType) -> _Function:
+    """The function for uint16, taking a half type as it is."""
+    return replace(
+        function,
+        operands=tuple(half if d is _HALF_BITS else d for d in function.operands),
+        outputs=tuple(half if d is _HALF_BITS else d for d in function.outputs),
+    )
+
+
 def _result(
     operator: Operator,
     kernel: Kernel,
@@ -112,6 +123,8 @@ def kernel_source(operator: Operator, kernel: Kernel) -> str:
     variants = []
     for dtype in (dtype for dtype in _dtypes.ALL if dtype in kernel.dtypes):
         function = functions[dtype.compute]
+        if operator.raw_halves and dtype.compute is not dtype:
+            function = _on_bits(functions[_HALF_BITS], dtype)
         results = zip(function.outputs, kernel.result_dtypes, strict=True)
         variants.append(
             {

@@ -21,6 +21,7 @@ _TYPE_TESTS = {
     "bool": "_type({0}) is _bool",
     "str": "_type({0}) is _str",
     "int[]": "_is_int_tuple({0})",
+    "Tensor[]": "_is_tensor_list({0})",
     "ScalarType": "_type({0}) is pyops.dtype",
     "MemoryFormat": "_type({0}) is pyops.memory_format",
     "Device": "_type({0}) is pyops.device",
@@ -54,7 +55,11 @@ def takes_varargs(binding: Binding, operator: Operator) -> bool:
     positional = [
         p for p in public_parameters(binding, operator)[is_method(binding) :] if not p.keyword_only
     ]
-    return len(positional) == 1 and positional[0].kinds in (("int[]",), ("int[1]",))
+    return len(positional) == 1 and positional[0].kinds in (("int[]",), ("int[1]",), ("Tensor[]",))
+
+
+def _item_type(parameter: Parameter) -> str:
+    return "_Tensor" if parameter.kinds == ("Tensor[]",) else "_int"
 
 
 def dispatcher_name(binding: Binding) -> str:
@@ -106,7 +111,8 @@ def _plain_function(binding: Binding, operator: Operator) -> list[str]:
     body = []
     for parameter, name in names.items():
         if takes_varargs(binding, operator) and not (parameter.keyword_only or parameter.is_tensor):
-            body += [f"if _type({name}) is _int:", f"    {name}, _args = ({name}, *_args), ()"]
+            test = f"_type({name}) is {_item_type(parameter)}"
+            body += [f"if {test}:", f"    {name}, _args = ({name}, *_args), ()"]
         elif parameter.kinds == ("int[1]",):
             body += [f"if _type({name}) is _int:", f"    {name} = ({name},)"]
     tests = ["not (_args or _kwargs)", *(_type_test(p, name) for p, name in names.items())]
@@ -133,8 +139,9 @@ def _overloaded_function(binding: Binding) -> list[str]:
     if required and not any(parameter.keyword_only for parameter in required):
         last = len(required) - 1
         if takes_varargs(binding, operator) and not required[last].is_tensor:
+            item = _item_type(required[last])
             body += [
-                f"if _len(_args) > {last} and _type(_args[{last}]) is _int:",
+                f"if _len(_args) > {last} and _type(_args[{last}]) is {item}:",
                 f"    _args = (*_args[:{last}], _args[{last}:])",
             ]
         values = [names.get(p) or literal(p.default) for p in operator.parameters]

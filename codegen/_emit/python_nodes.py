@@ -72,6 +72,8 @@ def node_class(pack: Pack, operator: Operator, case: Case) -> str:
         "_input_positions": repr(tuple(position[parameter.name] for parameter in gradient.inputs))
     }
     bases = ["_FusedNode" if gradient.fused else "_FormulaNode"]
+    if operator.tensor_lists:
+        bases = ["_ListNode"]
     if gradient.fused:
         groups = gradient.fused.kernels.items()
         attributes["_kernels"] = (
@@ -120,6 +122,8 @@ def node_class(pack: Pack, operator: Operator, case: Case) -> str:
 def _saved(operator: Operator, gradient: Gradient, name: str, variable: str) -> str:
     """A tensor is kept only if a formula that will run reads its elements."""
     parameter = operator.parameter(name)
+    if parameter in operator.tensor_lists:
+        return f"_without_data({variable})"
     if parameter and not parameter.is_tensor:
         # A kernel takes a dtype only as a code, and no fused formula can read one.
         return "None" if gradient.fused and parameter.kinds == ("ScalarType",) else variable
@@ -146,8 +150,9 @@ def record_statements(operator: Operator, case: Case) -> list[str]:
             _saved(operator, gradient, result_name(k) if gradient.fused else name, variable)
         )
     function = "_record" if outputs == 1 else "_record_outputs"
+    star = "*" * bool(operator.tensor_lists)
     return [
-        f"_inputs = _edges({', '.join(parameter.variable for parameter in gradient.inputs)})",
+        f"_inputs = _edges({star}{', '.join(parameter.variable for parameter in gradient.inputs)})",
         "if _inputs is not None:",
         f"    {function}(_node_{case.symbol}, _result, _inputs, {', '.join(saved)})",
     ]

@@ -39,8 +39,15 @@ def _checks(pack: Pack, operator: Operator) -> list[str]:
             for p in operator.parameters
             if (p.is_tensor and p.promotes) or p.kinds == ("ScalarType",)
         ]
+        typed += [f"*{p.variable}" for p in operator.parameters if p.kinds == ("Tensor[]",)]
         allowed = tuple(dtype.name for dtype in ALL if dtype in operator.dtypes)
         lines.append(f"_require_dtypes({operator.name!r}, {allowed}, {', '.join(typed)})")
+    for p in operator.tensors if isinstance(operator.body, Composite) else ():
+        if p.own_dtypes:
+            allowed = tuple(dtype.name for dtype in ALL if dtype in p.own_dtypes)
+            lines.append(
+                f"_require_own_dtype({operator.name!r}, {p.name!r}, {allowed}, {p.variable})"
+            )
     for check in operator.checks:
         fields = ", ".join(
             f"{p.name!r}: {p.variable}" for p in operator.parameters if p.name in check.fields
@@ -91,10 +98,13 @@ def _result(pack: Pack, operator: Operator, case: Case) -> list[str]:
     """Statements that compute `_result`."""
     body, arguments = operator.body, variables(operator)
     if isinstance(body, Composite):
+        function = f"_body_{operator.key}"
+        if operator.updates:
+            function, arguments = "_on_copy", f"{function}, {arguments}"
         call = (
-            f"_untracked(_body_{operator.key}, {arguments})"
+            f"_untracked({function}, {arguments})"
             if operator.derivative
-            else f"_body_{operator.key}({arguments})"
+            else f"{function}({arguments})"
         )
         return _naming_errors(operator, [f"_result = {call}"])
     if isinstance(body, View):
@@ -114,6 +124,8 @@ def _result(pack: Pack, operator: Operator, case: Case) -> list[str]:
         ]
     if not isinstance(body, Native):
         return [f"_result = {_kernel_call(operator, case)}"]
+    if operator.updates:
+        return [f"_result = _on_untracked_copy(_update_{operator.key}, {arguments})"]
     shapes = []
     if body.shape:
         star = "*" * (len(operator.schema.returns) > 1)
@@ -152,6 +164,20 @@ def _author_code(pack: Pack, operator: Operator) -> list[str]:
     return [_function(name, variables(operator), lines)]
 
 
+def _update(pack: Pack, plan: Plan) -> str:
+    """Changes the first argument itself."""
+    operator = plan.operator
+    if isinstance(operator.body, Native):
+        # A tensor in the place of the output's shape is the output.
+        call = _kernel_call(operator, plan.cases[0], operator.parameters[0].variable)
+        lines = ["_load_blas()"] * bool(operator.body.blas) + [call]
+    else:
+        lines = _naming_errors(operator, [f"_body_{operator.key}({variables(operator)})"])
+    return _function(
+        f"_update_{operator.key}", variables(operator), [*_checks(pack, operator), *lines]
+    )
+
+
 def _overload(plan: Plan, writes: bool) -> str:
     operator = plan.operator
     parameters = (
@@ -169,6 +195,7 @@ def _overload(plan: Plan, writes: bool) -> str:
         f"outputs={len(operator.schema.returns)}",
         f"run=_run_{operator.key}",
         *([f"write=_write_{operator.key}"] if writes else []),
+        *([f"update=_update_{operator.key}"] if operator.updates else []),
         *([f"pack=_tuple_{operator.key}._make"] if has_named_results(operator) else []),
     ]
     results = {*operator.result_names, *map(result_name, range(len(operator.schema.returns)))}
@@ -226,4 +253,6 @@ def implementation_source(pack: Pack, plan: Plan) -> list[str]:
                 [*_checks(pack, operator), *write],
             )
         )
+    if operator.updates:
+        parts.append(_update(pack, plan))
     return [*parts, _overload(plan, writes)]

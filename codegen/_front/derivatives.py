@@ -61,15 +61,15 @@ def _let(value: Value) -> Code:
 
 
 def _check_operator(operator: Operator, position: Position) -> None:
-    """A node has one edge for each tensor argument, and is the history of each result."""
+    """A node has an edge for each tensor argument, or for each item of one list."""
     returns = {
         member.unmarked for result in operator.schema.returns for member in result.type.members
     }
-    kinds = {kind for parameter in operator.parameters for kind in parameter.kinds}
+    lists = [(p.kinds, p.optional) for p in operator.tensor_lists]
     if operator.mutated:
         problem = "changes its arguments, so it can have no derivative"
-    elif any(kind.startswith("Tensor") and kind != "Tensor" for kind in kinds):
-        problem = "takes a list of tensors, so its derivative can only follow from its body"
+    elif lists and (operator.tensors or lists != [(("Tensor[]",), False)]):
+        problem = "takes more than one plain list of tensors, so its derivative follows its body"
     elif returns != {"Tensor"}:
         problem = "can have a derivative here if it returns only tensors, in no list"
     else:
@@ -95,9 +95,11 @@ def read_derivative(
     Unless the operator `is_sound`, it is not known which of its arguments can be floating.
     """
     _check_operator(operator, entry.position)
-    known = [*KEYS, *(parameter.name for parameter in operator.tensors)]
+    tensors = operator.tensors + operator.tensor_lists
+    differentiable = operator.differentiable + operator.tensor_lists
+    known = [*KEYS, *(parameter.name for parameter in tensors)]
     report.attempt(entry.allow, known, "key or tensor argument")
-    missing = [f"`{p.name}`" for p in operator.differentiable if not entry.mentions(p.name, known)]
+    missing = [f"`{p.name}`" for p in differentiable if not entry.mentions(p.name, known)]
     if missing and is_sound:
         message = (
             f"the derivative of `{operator.name}` does not cover {', '.join(missing)}; "
@@ -105,9 +107,9 @@ def read_derivative(
         )
         report.add(SourceError(entry.position, message))
     formulas = {}
-    for parameter in operator.tensors:
+    for parameter in tensors:
         formula = entry.read(parameter.name, _gradient, report)
-        if formula and is_sound and parameter not in operator.differentiable:
+        if formula and is_sound and parameter not in differentiable:
             message = f"`{parameter.name}` is never floating, so it has no gradient; remove this"
             report.add(SourceError(formula.position, message))
         elif formula:

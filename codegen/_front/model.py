@@ -65,6 +65,10 @@ class Parameter:
         return by_type and self.own_dtypes is None and not self.follows
 
 
+def _is_tensor_list(kind: str) -> bool:
+    return kind.startswith("Tensor") and kind != "Tensor"
+
+
 @dataclass(frozen=True)
 class Formula:
     """Code for every dtype, or by dtype class."""
@@ -215,6 +219,8 @@ class Operator:
     position: Position
     derivative: Derivative | None = None
     split_backward: bool = True  # whether each input also gets a backward kernel of its own
+    updates: bool = False  # its body changes the first argument, of which the function has a copy
+    raw_halves: bool = False  # its C only moves elements, so half types need no conversion
 
     @property
     def name(self) -> str:
@@ -233,6 +239,10 @@ class Operator:
     @cached_property
     def tensors(self) -> tuple[Parameter, ...]:
         return tuple(parameter for parameter in self.parameters if parameter.is_tensor)
+
+    @cached_property
+    def tensor_lists(self) -> tuple[Parameter, ...]:
+        return tuple(p for p in self.parameters if any(map(_is_tensor_list, p.kinds)))
 
     @cached_property
     def mutated(self) -> tuple[Parameter, ...]:

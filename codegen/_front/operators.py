@@ -21,8 +21,8 @@ from .parameters import read_dtypes, read_kinds, read_parameters, with_arg_dtype
 from .schema import Schema, SchemaError, parse_schema
 
 KEYS = ("func", "variants", "aliases", "module", "operator", "dtypes", "promote", "arg_dtypes",
-        "result_dtype", "checks", "doc", "test", "per_row", "split_backward",
-        *bodies.READERS)  # fmt: skip
+        "result_dtype", "checks", "doc", "test", "per_row", "split_backward", "updates",
+        "raw_halves", *bodies.READERS)  # fmt: skip
 CHECK_KEYS = ("require", "message", "error")
 VARIANTS = ("function", "method", "inplace", "out", "property")
 PROMOTIONS = ("float", "int64")
@@ -37,6 +37,8 @@ _KINDS_WITH = {
     "result_dtype": _KERNELS,
     "per_row": ("rowwise", "scan"),
     "split_backward": ("pointwise", "reduction", "scan", "rowwise"),
+    "updates": ("composite", "native"),
+    "raw_halves": ("native",),
 }
 
 
@@ -234,6 +236,8 @@ def read_operator(value: Value, directory: Path, builtin: bool, report: Report) 
         hints=hints or Hints(),
         position=func.position,
         split_backward=entry.read("split_backward", document.flag, report) is not False,
+        updates=bool(entry.read("updates", document.flag, report)),
+        raw_halves=bool(entry.read("raw_halves", document.flag, report)),
     )
     report.attempt(signatures.check_signature, operator, func)
     if symbol:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from .._diagnostics import SourceError, raise_all
+from .._dtypes import BY_NAME
 from . import symbols
 from .document import Text
 from .model import Composite, Native, Operator, Parameter, Pointwise, Reduction, Rowwise, View
@@ -39,7 +40,7 @@ def usual_variants(operator: Operator, builtin: bool) -> frozenset[str]:
     usual = {"function", "method"} if builtin else {"function"}
     if isinstance(operator.body, Pointwise | Reduction | Rowwise | Native):
         usual.add("out")
-    if isinstance(operator.body, Pointwise) and not operator.name.endswith("_"):
+    if operator.updates or (isinstance(operator.body, Pointwise) and operator.name[-1] != "_"):
         usual.add("inplace")
     if operator.module or operator.name.startswith("_"):
         usual.discard("method")
@@ -81,7 +82,8 @@ def _unfit_for_kernel(operator: Operator, parameter: Parameter) -> str | None:
     if not (operand or scalar or (integers and isinstance(body, Native))):
         return f"a kernel cannot take `{'|'.join(parameter.kinds)}`; a composite can"
     if parameter.mutable and not isinstance(body, Pointwise):
-        return "only a pointwise or composite operator can change an argument; remove the `!`"
+        remedy = "remove the `!`" + ", and see `updates`" * isinstance(body, Native)
+        return f"only a pointwise or composite operator can change an argument; {remedy}"
     if parameter.mutable and (parameter.kinds != ("Tensor",) or parameter.optional):
         return "only a plain Tensor can be changed; remove the `!`"
     return None
@@ -125,6 +127,19 @@ def _signature_errors(operator: Operator, func: Text) -> Iterator[SourceError]:
         yield func.error("the operator needs a tensor argument, unless it is native or composite")
 
 
+def _check_update(operator: Operator, func: Text) -> None:
+    first = operator.parameters[:1]
+    is_plain = first and first[0].kinds == ("Tensor",) and not first[0].optional
+    if not is_plain or operator.receiver is not first[0] or _possible_variants(operator)["inplace"]:
+        raise func.error("`updates` needs a Tensor as the first argument, no `!`, and one result")
+    if isinstance(operator.body, Native) and (operator.body.core or any(operator.result_dtypes)):
+        raise func.error("a kernel that `updates` takes whole tensors, and keeps the dtype")
+
+
 def check_signature(operator: Operator, func: Text) -> None:
+    if operator.updates:
+        _check_update(operator, func)
+    if operator.raw_halves and BY_NAME["uint16"] not in operator.dtypes:
+        raise func.error("`raw_halves` passes half types as uint16, so `dtypes` must include that")
     if not isinstance(operator.body, Composite):
         raise_all(_signature_errors(operator, func))

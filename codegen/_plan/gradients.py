@@ -58,7 +58,7 @@ def result_name(index: int) -> str:
 
 def _explicit_inputs(operator: Operator) -> tuple[Parameter, ...]:
     formulas = operator.derivative.formulas if operator.derivative else {}
-    return tuple(parameter for parameter in operator.tensors if parameter.name in formulas)
+    return tuple(parameter for parameter in operator.parameters if parameter.name in formulas)
 
 
 def plan_python_gradient(pack: Pack, operator: Operator) -> Gradient | None:

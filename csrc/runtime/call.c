@@ -172,6 +172,10 @@ int pyops_call(const pyops_kernel *kernel, const pyops_tensor *const *arguments,
     PYOPS_TRY(choose_variant(&launch));
     PYOPS_TRY(take_arguments(&launch));
 
+    if (kernel->kind == PYOPS_NATIVE && !kernel->core.dims && launch.operand_count &&
+        launch.operands[0] && arguments[kernel->parameter_count] == launch.operands[0])
+        return pyops_launch_update(&launch, outputs);
+
     const bool allocates = !outputs[0];
     const int status = launchers[kernel->kind](&launch, outputs);
     for (int i = 0; allocates && i < kernel->output_count; i++) {

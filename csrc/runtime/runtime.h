@@ -116,8 +116,8 @@ pyops_tensor *pyops_converted(const pyops_tensor *from, int dtype);
 
 /* call.c: runs a kernel. An absent argument is NULL. NULL outputs are replaced by new tensors;
  * a pointwise kernel may instead be given all of them. On the meta device only the shape and dtype
- * rules run. A native kernel with no core signature gets its outputs' shapes after its arguments.
- */
+ * rules run. A native kernel with no core signature gets its outputs' shapes after its arguments,
+ * or its first operand again, which it then changes in place. */
 int pyops_call(const pyops_kernel *kernel, const pyops_tensor *const *arguments,
                pyops_tensor **outputs);
 

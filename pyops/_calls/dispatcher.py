@@ -53,6 +53,7 @@ class _Signature:
         self.takes_varargs = len(rest) == 1 and self.parameters[rest[0]].kinds in (
             ("int[]",),
             ("int[1]",),
+            ("Tensor[]",),
         )
 
     def __str__(self) -> str:

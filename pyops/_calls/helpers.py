@@ -12,6 +12,7 @@ from types import ModuleType
 from typing import Any
 
 from pyops import _dtype, _gate, _geometry, _runtime, return_types
+from pyops._calls.guests import flattened
 from pyops._tensor import Tensor
 from pyops.autograd._modes import call_in_mode
 
@@ -23,6 +24,8 @@ def kernel_finder(module_path: str) -> Callable[[str], Callable[..., Any]]:
 
 
 def without_data(value: Any) -> Any:
+    if isinstance(value, tuple | list):
+        return tuple([item._meta() for item in value])
     return value._meta() if isinstance(value, Tensor) else value
 
 
@@ -33,6 +36,24 @@ def require_dtypes(operator: str, allowed: tuple[str, ...], *values: Any) -> Non
             raise RuntimeError(
                 f"{operator}(): not implemented for {dtype._name}; it supports {', '.join(allowed)}"
             )
+
+
+def require_own_dtype(operator: str, name: str, allowed: tuple[str, ...], value: Any) -> None:
+    if isinstance(value, Tensor) and value.dtype._name not in allowed:
+        raise RuntimeError(
+            f"{operator}(): {name} must have dtype {' or '.join(allowed)}, not {value.dtype._name}"
+        )
+
+
+def on_copy(update: Callable[..., Any], first: Tensor, *others: Any) -> Tensor:
+    """The functional form of an operator that `updates` its first argument."""
+    result = first.clone()
+    update(result, *others)
+    return result
+
+
+def on_untracked_copy(update: Callable[..., Any], first: Tensor, *others: Any) -> Tensor:
+    return on_copy(update, first._alias(), *others)
 
 
 def one_per_row(name: str, value: Any, dim: Any, *others: Any) -> Any:
@@ -57,10 +78,11 @@ def one_per_row(name: str, value: Any, dim: Any, *others: Any) -> Any:
 
 def untracked(body: Callable[..., Any], *values: Any) -> Any:
     """Runs the body of a composite whose history is one node, made from its own derivative."""
-    if _gate.edges(*values) is None:
+    leaves = tuple(flattened(values))
+    if _gate.edges(*leaves) is None:
         return body(*values)
     # That node cannot follow writes through a view, so a result gets memory of its own.
-    shared = {value._storage_id for value in values if isinstance(value, Tensor)}
+    shared = {value._storage_id for value in leaves if isinstance(value, Tensor)}
 
     def fresh(result: Any) -> Any:
         if not isinstance(result, Tensor):

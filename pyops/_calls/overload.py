@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from pyops import _errors, _gate, _numpy
+from pyops._calls.guests import flattened
 from pyops._calls.parameters import Parameter
 from pyops._runtime import lib
 from pyops._tensor import Tensor
@@ -51,6 +52,7 @@ class Overload:
     outputs: int
     run: Callable[..., Any]
     write: Callable[..., None] | None = None  # a pointwise kernel, straight into given outputs
+    update: Callable[..., None] | None = None  # a body that changes the first argument itself
     pack: Callable[[Any], Any] = tuple  # makes the tuple that several outputs are returned in
     mutated: tuple[int, ...] = ()  # the positions of the arguments that it writes to
     has_entry: bool = False  # in derivatives.yaml
@@ -78,14 +80,22 @@ class Overload:
         if self.is_view:
             _writes.become_view(name, target, run_on)
             return target
-        recorded = _writes.is_recorded(target, values)
+        recorded = _writes.is_recorded(target, flattened(values))
+        has_own_node = self.kind != "composite"
+        if self.update and not (recorded and (has_own_node or self.has_entry)):
+            self.update(*values)
+            return target
         if self.write and not recorded:
             self.write(*values, target)
             return target
         if recorded:
             _writes.check_recorded_write(name, target)
         # A composite's nodes are out of reach, so they must save a copy in the first place.
-        result = run_on(target.clone() if recorded and not self.write else target)
+        result = run_on(
+            target.clone()
+            if recorded and not (self.write or (self.update and has_own_node))
+            else target
+        )
         _check_destination(name, target, result, may_resize=False)
         if recorded:
             _writes.store_result(name, target, result)
@@ -106,7 +116,7 @@ class Overload:
 
     def into(self, out: Any, *values: Any, resizable: bool = True) -> Any:
         given, targets = self._destinations(out)
-        _writes.refuse_recording(self.name, targets, *values)
+        _writes.refuse_recording(self.name, targets, *flattened(values))
         try:
             if self.write:
                 self.write(*values, *targets)

@@ -46,6 +46,10 @@ def is_int_tuple(value: object) -> bool:
     return isinstance(value, tuple) and {int}.issuperset(map(type, value))
 
 
+def is_tensor_list(value: object) -> bool:
+    return isinstance(value, tuple | list) and {Tensor}.issuperset(map(type, value))
+
+
 def _number(value: Any) -> Any:
     if isinstance(value, np.number | np.bool_):
         return value.item() if value.dtype in _numpy.FROM_NUMPY else MISSING

@@ -34,8 +34,11 @@ from pyops._calls.formulas import (
 from pyops._calls.helpers import (
     imported_on_use as _imported_on_use,
     kernel_finder as _kernel_finder,
+    on_copy as _on_copy,
+    on_untracked_copy as _on_untracked_copy,
     one_per_row as _one_per_row,
     require_dtypes as _require_dtypes,
+    require_own_dtype as _require_own_dtype,
     result_tuple as _result_tuple,
     untracked as _untracked,
     without_data as _without_data,
@@ -47,6 +50,7 @@ from pyops._calls.parameters import (
     OPERANDS as _OPERANDS,
     Parameter as _Parameter,
     is_int_tuple as _is_int_tuple,
+    is_tensor_list as _is_tensor_list,
 )
 from pyops._calls.publishing import bring_into_scope as _bring_into_scope
 from pyops._errors import NAMED_ERRORS as _NAMED_ERRORS, name_error as _name_error
@@ -60,6 +64,7 @@ from pyops.autograd._multiple_outputs import record_outputs as _record_outputs
 from pyops.autograd._operator_nodes import (
     FormulaNode as _FormulaNode,
     FusedNode as _FusedNode,
+    ListNode as _ListNode,
     SelectingNode as _SelectingNode,
 )
 from pyops.autograd._reduction_nodes import ReductionNode as _ReductionNode, RowNode as _RowNode
@@ -74,6 +79,7 @@ __all__ = [
     "_Dispatcher",
     "_FormulaNode",
     "_FusedNode",
+    "_ListNode",
     "_Overload",
     "_Parameter",
     "_ReductionNode",
@@ -95,6 +101,7 @@ __all__ = [
     "_int",
     "_is_int_tuple",
     "_is_scalar",
+    "_is_tensor_list",
     "_isinstance",
     "_issubclass",
     "_kernel_finder",
@@ -103,6 +110,8 @@ __all__ = [
     "_load_blas",
     "_name_error",
     "_negation",
+    "_on_copy",
+    "_on_untracked_copy",
     "_one_per_row",
     "_or_builtin",
     "_pointwise",
@@ -110,6 +119,7 @@ __all__ = [
     "_record_outputs",
     "_refuse_recording",
     "_require_dtypes",
+    "_require_own_dtype",
     "_result_tuple",
     "_row_call",
     "_row_recurrence",

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from functools import reduce
+
 from pyops import _dtype
+from pyops._runtime import lib
 from pyops._tensor import Tensor
 
 
@@ -17,3 +21,8 @@ def kind_of(value: Tensor | complex) -> int:
 def are_real_numbers(first: Tensor | complex, second: Tensor | complex) -> bool:
     """Whether they promote to an integral or a floating dtype."""
     return _dtype.BOOL < max(kind_of(first), kind_of(second)) < _dtype.COMPLEX
+
+
+def promoted(tensors: Iterable[Tensor]) -> _dtype.dtype:
+    """The dtype that holds them all, whatever their dimensions."""
+    return _dtype.BY_CODE[reduce(lib.pyops_promote, {tensor.dtype._code for tensor in tensors})]

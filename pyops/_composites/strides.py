@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import pyops
+from pyops import _device, _gate, _layout
+from pyops._composites.creation import allocate
 from pyops._tensor import Tensor
 from pyops.autograd._views import tracked_base
 
@@ -15,3 +17,23 @@ def as_strided(
     offset = tensor._offset if storage_offset is None else storage_offset
     # The result may reach elements outside `tensor`, whose gradient only its base can take.
     return pyops._restride(tracked_base(tensor), size, stride, offset, tensor.dtype)
+
+
+def resize_(
+    tensor: Tensor, size: Sequence[int], memory_format: _layout.memory_format | None
+) -> Tensor:
+    if tensor._sizes == tuple(size) and memory_format is None:
+        return tensor
+    if tensor.requires_grad:
+        raise RuntimeError("a tensor that requires grad cannot be resized")
+    shape = allocate(size, tensor.dtype, _device.META, memory_format)
+    source, start = tensor, tensor._offset
+    held = tensor._storage_bytes // tensor.itemsize - start
+    if tensor.is_meta or shape._numel > held:
+        source, start = allocate((shape._numel,), tensor.dtype, tensor.device, None), 0
+        if not tensor.is_meta and held > 0:
+            source[:held] = tensor.as_strided((held,), (1,))
+    link = tensor._view if source is tensor else None
+    tensor._become(_gate.view("resize_", source, size, shape._strides, start, tensor.dtype._code))
+    tensor._view = link
+    return tensor

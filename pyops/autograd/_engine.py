@@ -61,6 +61,17 @@ def conform(gradient: Tensor | complex, model: Tensor) -> Tensor:
     return gradient if gradient.dtype is model.dtype else gradient.to(model.dtype)
 
 
+def _add_patch(patch: _geometry.Patch, total: Tensor | None, model: Tensor) -> Tensor:
+    """Changes `total`, so that the gradients of n slices cost no more than one whole tensor."""
+    values = patch.values
+    if total is not None:
+        patch.view(total, *patch.arguments).add_(values)
+        return total
+    total = pyops.zeros(model._sizes, dtype=model.dtype, device=values.device)
+    patch.view(total, *patch.arguments).copy_(values)
+    return total
+
+
 def seeded(gradients: Iterable[tuple[Node, Tensor]]) -> dict[Node, Tensor]:
     """Where a pass starts. An output that is listed twice gets the sum."""
     seeds: dict[Node, Tensor] = {}
@@ -76,6 +87,7 @@ def run(
     order = consumers_first(grads)
     useful = None if targets is None else _leading_to(targets, order)
     found = {}
+    patched = set()  # the nodes whose sum so far is shared with nothing
     for node in order:
         grad, wanted = grads.pop(node, None), node._inputs
         if grad is None:
@@ -90,6 +102,12 @@ def run(
             if edge is None or gradient is None:
                 continue
             if not edge._fits(gradient):
+                if type(gradient) is _geometry.Patch:
+                    if edge in grads and edge not in patched:
+                        grads[edge] = grads[edge].clone()
+                    grads[edge] = _add_patch(gradient, grads.get(edge), edge._output)
+                    patched.add(edge)
+                    continue
                 gradient = conform(gradient, edge._output)
             grads[edge] = grads[edge] + gradient if edge in grads else gradient
         if not retain_graph:

@@ -82,6 +82,34 @@ class FormulaNode(Node):
         return gradients
 
 
+class ListNode(FormulaNode):
+    """Its inputs are the items of one list. Its formula sees their shapes, and gives a list."""
+
+    __slots__ = ()
+
+    def _recordable_values(self, results: Edges) -> list[Any]:
+        values = list(self._intact_values())
+        for position, node in enumerate(results, -len(results)):
+            values[position] = _with_history(values[position], node)
+        return values
+
+    def _gradients(
+        self,
+        grads: Sequence[Tensor],
+        values: Sequence[Any],
+        wanted: Edges,
+        create_graph: bool,
+        used: Sequence[bool] = (),
+    ) -> Sequence[Any]:
+        gradients = tuple(self._formulas[0](_dtype.BY_CODE[self._common_code], grads, *values))
+        if len(gradients) != len(wanted):
+            raise RuntimeError(
+                f"the derivative of {self._operator}() gives {len(gradients)} gradients for a "
+                f"list of {len(wanted)} tensors"
+            )
+        return gradients
+
+
 class FusedNode(FormulaNode):
     """Runs one C kernel for the gradients that are wanted, unless the pass is being recorded."""
 
