@@ -45,8 +45,7 @@ static int PYOPS_LOCAL(multiply_by_blas)(const pyops_api *api, const pyops_tenso
     const int n = (int)left->sizes[0], k = (int)left->sizes[1], m = (int)right->sizes[1];
     const scalar_t one = 1, zero = 0;
     PYOPS_LOCAL(blas_matrix)
-    a = PYOPS_LOCAL(for_blas)(api, left),
-    b = PYOPS_LOCAL(for_blas)(api, right);
+    a = PYOPS_LOCAL(for_blas)(api, left), b = PYOPS_LOCAL(for_blas)(api, right);
     int status;
     if (!a.data || !b.data) {
         status = PYOPS_MEMORY_ERROR;

@@ -8,6 +8,7 @@ from torch.testing._comparison import default_tolerances
 from torch.utils._pytree import tree_leaves, tree_map
 
 import pyops
+from conformance.forms import forms_of
 from conformance.translation import to_pyops, to_torch
 
 DTYPES = (torch.bool, torch.int64, torch.float16, torch.float32, torch.float64, torch.complex64)
@@ -16,11 +17,13 @@ _WIDER = {
     torch.float32: torch.float64,
     torch.complex64: torch.complex128,
 }
+# Their vectors are unique only up to a sign or a phase. Each sample names what is invariant.
+_UP_TO_PHASE = ("linalg.eigh", "linalg.svd")
 
 
 @dataclass(frozen=True)
 class Failure:
-    aspect: str  # call, shape, values, gradient or error
+    aspect: str  # call, shape, values, gradient, form or error
     dtype: str
     sample: str
     problem: str
@@ -57,8 +60,8 @@ def _is_as_accurate(got, want, exact):
     return not _mismatch(got.to(exact.dtype), exact, rtol=rtol, atol=atol + 2 * their_error)
 
 
-def _require_close(aspect, ours, theirs, in_double):
-    """With PyTorch's default tolerances. `in_double` gives its results in double precision."""
+def _of_one_outline(aspect, ours, theirs):
+    """Both results as lists of PyTorch's values, which must have the same shapes and dtypes."""
     ours, theirs = _flattened(to_torch(ours)), _flattened(theirs)
     outlines = [
         [(tuple(t.shape), t.dtype) if torch.is_tensor(t) else type(t) for t in side]
@@ -67,6 +70,12 @@ def _require_close(aspect, ours, theirs, in_double):
     if outlines[0] != outlines[1]:
         problem = "{} instead of {}".format(*outlines)
         raise _Differs("shape" if aspect == "values" else aspect, problem)
+    return ours, theirs
+
+
+def _require_close(aspect, ours, theirs, in_double):
+    """With PyTorch's default tolerances. `in_double` gives its results in double precision."""
+    ours, theirs = _of_one_outline(aspect, ours, theirs)
     for index, (got, want) in enumerate(zip(ours, theirs, strict=True)):
         problem = _mismatch(got, want)
         if problem and not _is_as_accurate(got, want, _flattened(in_double())[index]):
@@ -99,7 +108,14 @@ def _compare(info, function, sample):
     converted, wide = to_pyops(given, {}), tree_map(_widened, given)
     theirs = info.op(*given[0], **given[1])
     ours = _attempt("call", function, *converted[0], **converted[1])
-    _require_close("values", ours, theirs, lambda: info.op(*wide[0], **wide[1]))
+    invariant = sample.output_process_fn_grad if info.name in _UP_TO_PHASE else lambda value: value
+    _of_one_outline("values", ours, theirs)
+    ours, theirs = invariant(ours), invariant(theirs)
+
+    def in_double():
+        return invariant(info.op(*wide[0], **wide[1]))
+
+    _require_close("values", ours, theirs, in_double)
 
     results = enumerate(_flattened(theirs))
     seeds = {i: torch.randn_like(t) for i, t in results if getattr(t, "requires_grad", False)}
@@ -109,8 +125,53 @@ def _compare(info, function, sample):
         "gradient",
         _attempt("gradient", _gradients, pyops, ours, converted, to_pyops(seeds, {})),
         _gradients(torch, theirs, given, seeds),
-        lambda: _gradients(torch, info.op(*wide[0], **wide[1]), wide, tree_map(_widened, seeds)),
+        lambda: _gradients(torch, in_double(), wide, tree_map(_widened, seeds)),
     )
+
+
+def _run(lib, form, sample):
+    """On a copy of the input, outside autograd, and from one seed."""
+    given = (sample.input, *sample.args), sample.kwargs
+    (first, *args), kwargs = given if lib is torch else to_pyops(given, {})
+    with lib.no_grad(), torch.random.fork_rng([]):
+        lib.default_generator.manual_seed(0)
+        return form(lib, first.detach().clone() if lib.is_tensor(first) else first, *args, **kwargs)
+
+
+def _disagreement(got, want):
+    """An in-place form keeps its receiver's dtype, so `want` is cast to that."""
+    got, want = _flattened(got), _flattened(want)
+    if len(got) != len(want):
+        return f"{len(got)} results instead of {len(want)}"
+    for a, b in zip(got, want, strict=True):
+        if problem := _mismatch(
+            a, b.to(a.dtype) if torch.is_tensor(a) and torch.is_tensor(b) else b
+        ):
+            return problem
+    return None
+
+
+def _compare_forms(info, function, sample):
+    """Each form that agrees with the function in PyTorch must do so in pyops."""
+
+    def plain(lib, *args, **kwargs):
+        return (info.op if lib is torch else function)(*args, **kwargs)
+
+    try:
+        theirs, ours = _run(torch, plain, sample), to_torch(_run(pyops, plain, sample))
+    except Exception:
+        return  # it needs the very storage of its input, or else `_compare` reports it
+    for name, form in forms_of(info, function, theirs).items():
+        try:
+            their_form = _run(torch, form, sample)
+        except Exception:
+            continue
+        try:
+            our_form = to_torch(_attempt("form", _run, pyops, form, sample))
+            if not _disagreement(their_form, theirs) and (problem := _disagreement(our_form, ours)):
+                raise _Differs("values", f"it differs from the function: {problem}")
+        except _Differs as difference:
+            raise _Differs(difference.args[0], f"{name}: {difference.args[1]}") from None
 
 
 def _describe(sample):
@@ -162,10 +223,16 @@ def failures_of(info, function):
                 "cpu"
             )
             for sample in info.sample_inputs("cpu", dtype, requires_grad=differentiable):
-                for variant in (sample, sample.noncontiguous()):
-                    count += 1
+                count += 2
+                strided = sample.noncontiguous()
+                # The forms come first, since an operator such as `resize_` changes its sample.
+                for check, variant in (
+                    (_compare_forms, sample),
+                    (_compare, sample),
+                    (_compare, strided),
+                ):
                     try:
-                        _compare(info, function, variant)
+                        check(info, function, variant)
                     except _Differs as difference:
                         aspect, problem = difference.args
                         name = str(dtype).removeprefix("torch.")
