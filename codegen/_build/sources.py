@@ -78,6 +78,12 @@ def _taken_names(package: Path) -> Taken:
         if isinstance(node, ast.ClassDef)
     ]
     modules = {path.stem for path in package.iterdir() if path.stem != "__pycache__"}
+    # A module that imports the stub of its operators is there to receive them.
+    modules -= {
+        path.stem
+        for path in package.glob("[!_]*.py")
+        if f"_generated.module_{path.stem} import" in path.read_text("utf-8")
+    }
     return Taken(exported | modules | {"codegen", "return_types"}, _defined_names(classes))
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 import importlib
+import importlib.util
 import sys
 from collections.abc import Mapping
 from types import ModuleType, SimpleNamespace
@@ -68,8 +69,12 @@ def publish_functions(generated: ModuleType, package: ModuleType) -> list[str]:
 def publish_builtin_operators() -> list[str]:
     """Returns the names for `from pyops import *`, which leaves Python's built-ins alone."""
     generated = importlib.import_module("pyops._generated.operators")
+    modules = [owner for owner in generated._NAMESPACES if owner not in ("", _METHODS)]
+    for module in modules:
+        if importlib.util.find_spec(f"pyops.{module}"):
+            importlib.import_module(f"pyops.{module}")
     publish_functions(generated, pyops)
     for name, method in methods_of(generated).items():
         setattr(Tensor, name, method)
-    names = {*_api.__all__, *_bindings(generated._NAMESPACES.get("", object))}
+    names = {*_api.__all__, *modules, *_bindings(generated._NAMESPACES.get("", object))}
     return sorted(name for name in names - set(vars(builtins)) if not name.startswith("_"))
