@@ -189,6 +189,16 @@
 - name: _min_along
   self: grads[0] if index == indices else 0
 
+- name: aminmax
+  let: |
+    least, greatest = self == min or isnan(self), self == max or isnan(self)
+    low = grads[0] / sum(least, dim, keepdim=True) if least else 0
+  self: low + (grads[1] / sum(greatest, dim, keepdim=True) if greatest else 0)
+
+- name: _median_of_all
+  let: chosen = self == result or (isnan(self) and isnan(result))
+  self: grad / sum(chosen) if chosen else 0
+
 - name: prod
   self: grad * conj(_product_of_others(self.to(grad.dtype), dim))
 
@@ -266,6 +276,27 @@
 
 - name: detach
   self: non_differentiable
+
+# Indexing
+
+- name: _gather
+  let: blank = zeros(self.shape, dtype=grad.dtype, device=grad.device)
+  self: _scatter_add_(blank, grad, index, dim, span, wraps)
+
+- name: _scatter
+  self: _scatter(grad, grad.new_zeros(()), index, dim, span, wraps)
+  values: |
+    stays = _last_writes(grad.shape, index, dim, span, wraps)
+    _gather(grad, index, dim, span, wraps) if stays else 0
+
+- name: _scatter_add
+  self: grad
+  values: _gather(grad, index, dim, span, wraps)
+
+- name: _scatter_reduce
+  let: both = _scatter_reduce_backward(grad, self, values, index, dim, span, wraps, reduce, include_self)
+  self: both[0]
+  values: both[1]
 
 # Copies
 

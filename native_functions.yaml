@@ -360,6 +360,13 @@
   pointwise: self if condition else other
   doc: Takes `input` where `condition` is true, and `other` elsewhere.
 
+- func: where.indices(Tensor condition) -> Tensor[]
+  variants: function
+  composite: return unbind(argwhere(atleast_1d(condition)), 1)
+  test:
+    reference: np.nonzero(np.atleast_1d(condition))
+  doc: Given only `condition`, it is `nonzero(condition, as_tuple=True)`.
+
 - func: maximum(Tensor|Scalar self, Tensor|Scalar other) -> Tensor
   variants: function, method, out
   dtypes: bool, integral, floating
@@ -800,6 +807,33 @@
     <<: *argmin
     finish: acc
 
+- func: aminmax(Tensor self, *, int? dim=None, bool keepdim=False) -> (Tensor min, Tensor max)
+  dtypes: bool, integral, floating
+  reduction:
+    identity: inf, -inf
+    map: self, self
+    combine: min(a[0], b[0]), max(a[1], b[1])
+    commutative: true
+    allow_empty: false
+  test:
+    reference: np.min(self, dim, keepdims=keepdim), np.max(self, dim, keepdims=keepdim)
+  doc: Computes `amin` and `amax` in one pass.
+
+- func: trace(Tensor self) -> Tensor
+  checks:
+    - require: self.ndim == 2
+      message: expected a matrix, not {self.ndim} dimensions
+  composite: return self.diagonal().sum()
+  test:
+    reference: np.trace(self)
+  doc: The sum of a matrix's diagonal.
+
+- func: equal(Tensor self, Tensor other) -> bool
+  composite: return self.shape == other.shape and eq(self, other).all().item()
+  test:
+    reference: np.array_equal(self, other)
+  doc: Whether the shapes and all the elements are equal.
+
 - func: any(Tensor self, int[1]? dim=None, bool keepdim=False) -> Tensor
   dtypes: all
   reduction:
@@ -863,6 +897,87 @@
       high, low = (a, b) if a > b else (b, a)
       high if isinf(high) and high == low else high + log1p(exp(low - high))
   doc: Computes `log(cumsum(exp(input)))` along `dim`, without overflow.
+
+- func: cummax(Tensor self, int dim) -> (Tensor values, Tensor indices)
+  variants: function, method, out
+  dtypes: bool, integral, floating
+  composite: |
+    indices = _running_extreme(self, dim, True)
+    return gather(self, dim, indices), indices
+  test:
+    samples: &running
+      - random(3, 70), 1
+      - random(40, 3), -2
+    reference: |
+      values = np.maximum.accumulate(self, dim)
+      values, np.maximum.accumulate(np.indices(self.shape)[dim] * (self == values), dim)
+  doc: The running greatest element along `dim`, and its latest index. NaN wins.
+
+- func: cummin(Tensor self, int dim) -> (Tensor values, Tensor indices)
+  variants: function, method, out
+  dtypes: bool, integral, floating
+  composite: |
+    indices = _running_extreme(self, dim, False)
+    return gather(self, dim, indices), indices
+  test:
+    samples: *running
+    reference: |
+      values = np.minimum.accumulate(self, dim)
+      values, np.maximum.accumulate(np.indices(self.shape)[dim] * (self == values), dim)
+  doc: The running least element along `dim`, and its latest index. NaN wins.
+
+- func: _running_extreme(Tensor self, int dim, bool greatest) -> Tensor
+  variants: function
+  dtypes: bool, integral, floating
+  scan:
+    identity: -inf if greatest else inf, -1
+    map: self, index
+    combine: |
+      holds = b[0] >= a[0] if greatest else b[0] <= a[0]
+      b if b[1] >= 0 and (holds or isnan(b[0])) else a
+    finish: acc[1]
+    sequential: true
+
+- func: diff(Tensor self, int n=1, int dim=-1, Tensor|Scalar? prepend=None,
+    Tensor|Scalar? append=None) -> Tensor
+  variants: function, method, out
+  checks:
+    - require: self.ndim > 0
+      message: a 0-dim tensor has no neighbouring elements
+    - require: n >= 0
+      message: n cannot be negative, as {n} is
+  composite: pyops._composites.statistics.diff
+  test:
+    samples:
+      - random(3, 6), 2
+      - random(4, 3), 1, 0, True, random(2, 3)
+      - random(3), 5
+    reference: |
+      ends = {"prepend": prepend, "append": append}
+      np.diff(self, n, dim, **{name: end for name, end in ends.items() if end is not None})
+  doc: |
+    The difference of neighbours along `dim`, taken `n` times. For bools it is whether they differ.
+
+    `prepend` and `append` are joined on first. A number there stands for one whole slice.
+
+    >>> pyops.tensor([1, 4, 9]).diff(prepend=0)
+    tensor([1, 3, 5])
+
+- func: trapezoid(Tensor y, Tensor? x=None, *, Scalar? dx=None, int dim=-1) -> Tensor
+  variants: function
+  aliases: trapz
+  dtypes: integral, floating, complex
+  checks:
+    - require: x is None or dx is None
+      message: give the points x or their spacing dx, not both
+  composite: pyops._composites.statistics.trapezoid
+  test:
+    samples:
+      - random(3, 6), dx=0.5
+      - random(4, 3), random(4), dim=0
+      - random(4, 3), random(4, 3)
+    reference: np.trapezoid(y * 1.0, None if x is None else x * 1.0, dx, dim)
+  doc: Integrates along `dim` by the trapezoid rule, over the points `x` or with the spacing `dx`, or 1.
 
 # A scan's gradient is made of the next three when it is recorded.
 - func: _recurrence(Tensor decay, Tensor drive, int dim) -> Tensor
@@ -980,6 +1095,77 @@
   rowwise: |
     variance = _var(self, correction=correction, keepdim=True)
     0 if variance == 0 else sqrt(variance)  # a constant row has a zero gradient
+
+- func: var_mean(Tensor self, int[1]? dim=None, *, float? correction=None,
+    bool keepdim=False) -> (Tensor, Tensor)
+  variants: function
+  dtypes: floating, complex
+  composite: return var(self, dim, correction=correction, keepdim=keepdim), mean(self, dim, keepdim)
+  test:
+    domain: &default_correction
+      correction: one_of(None)
+    reference: np.var(self, dim or None, ddof=1, keepdims=keepdim), np.mean(self, dim or None, keepdims=keepdim)
+  doc: Both `var` and `mean`.
+
+- func: var_mean.unbiased(Tensor self, bool unbiased) -> (Tensor, Tensor)
+  variants: function
+  dtypes: floating, complex
+  composite: return var(self, unbiased), mean(self)
+  test:
+    reference: np.var(self, ddof=int(unbiased)), np.mean(self)
+
+- func: var_mean.dim(Tensor self, int[1]? dim, bool unbiased, bool keepdim=False) -> (Tensor, Tensor)
+  variants: function
+  dtypes: floating, complex
+  composite: return var(self, dim, unbiased, keepdim), mean(self, dim, keepdim)
+
+- func: std_mean(Tensor self, int[1]? dim=None, *, float? correction=None,
+    bool keepdim=False) -> (Tensor, Tensor)
+  variants: function
+  dtypes: floating, complex
+  composite: return std(self, dim, correction=correction, keepdim=keepdim), mean(self, dim, keepdim)
+  test:
+    domain: *default_correction
+    reference: np.std(self, dim or None, ddof=1, keepdims=keepdim), np.mean(self, dim or None, keepdims=keepdim)
+  doc: Both `std` and `mean`.
+
+- func: std_mean.unbiased(Tensor self, bool unbiased) -> (Tensor, Tensor)
+  variants: function
+  dtypes: floating, complex
+  composite: return std(self, unbiased), mean(self)
+  test:
+    reference: np.std(self, ddof=int(unbiased)), np.mean(self)
+
+- func: std_mean.dim(Tensor self, int[1]? dim, bool unbiased, bool keepdim=False) -> (Tensor, Tensor)
+  variants: function
+  dtypes: floating, complex
+  composite: return std(self, dim, unbiased, keepdim), mean(self, dim, keepdim)
+
+- func: cov(Tensor self, *, int correction=1, Tensor? fweights=None, Tensor? aweights=None) -> Tensor
+  dtypes: integral, floating, complex
+  checks: &observations
+    - require: self.ndim <= 2
+      message: expected at most 2 dimensions, not {self.ndim}
+  composite: pyops._composites.statistics.cov
+  test:
+    samples:
+      - random(3, 7)
+      - random(2, 3), correction=0, fweights=pyops.tensor([1, 3, 2])
+    reference: np.cov(self, ddof=correction, fweights=fweights)
+  doc: |
+    The covariance of each pair of rows. A column is one observation.
+
+    `fweights` says how often each was made, and `aweights` how much it counts.
+
+- func: corrcoef(Tensor self) -> Tensor
+  dtypes: integral, floating, complex
+  checks: *observations
+  composite: pyops._composites.statistics.corrcoef
+  test:
+    samples:
+      - random(3, 7)
+    reference: np.corrcoef(self)
+  doc: Pearson's correlation of each pair of rows.
 
 # Matrix products
 
@@ -1464,28 +1650,6 @@
   view: pass
   doc: The same memory, without the history. Autograd still notices writes to it.
 
-- func: __getitem__(Tensor(a) self, Any index) -> Tensor(a)
-  variants: method
-  composite: pyops._composites.indexing.getitem
-  doc: The view that integers, slices, `None` and `...` select, as in NumPy.
-  test:
-    samples:
-      - random(3, 4, 5), (1, ..., slice(None, None, -2))
-      - random(3, 4), (None, slice(1, 3))
-    reference: self[index]
-
-- func: __setitem__(Tensor(a!) self, Any index, Any value) -> ()
-  variants: method
-  composite: pyops._composites.indexing.setitem
-  doc: Copies a tensor or a number into the view that `index` selects.
-  test:
-    samples:
-      - random(3, 4), (..., slice(1, 3)), random(2)
-      - random(3, 4), -1, 1
-    reference: |
-      self[index] = value
-      self
-
 # Splitting into views
 
 - func: split_with_sizes(Tensor(a) self, int[] split_sizes, int dim=0) -> Tensor(a)[]
@@ -1825,6 +1989,855 @@
 
     If that is too short, the tensor moves to a longer copy, whose new elements are not initialised.
 
+# Indexing. csrc/kernels/index/addressing.h explains `dim`, `span` and `wraps`.
+
+- func: _gather(Tensor self, Tensor index, int dim, int span, bool wraps) -> Tensor
+  variants: function
+  dtypes: all
+  arg_dtypes: &indices
+    index: int32, int64
+  raw_halves: true
+  native:
+    source: kernels/index/gather.c
+    shape: geometry.addressed(self._sizes, index._sizes, dim, span)
+    strided: true
+  test:
+    domain: &three_places
+      index: range(3)
+    samples:
+      - random(4, 3, 5), random(2, 6), 1, 1, False
+      - random(4, 3), random(3, 7), 1, -1, False
+      - random(2, 2, 5), random(7), 0, 2, False
+      - random(3, 300), random(300), 0, 1, False
+    reference: |
+      merged = self.reshape(*self.shape[:dim], -1, *self.shape[dim + abs(span) :])
+      merged.take(index, dim) if span > 0 else np.take_along_axis(self[:3], index, dim)
+
+- func: _scatter(Tensor self, Tensor values, Tensor index, int dim, int span, bool wraps) -> Tensor
+  variants: function, inplace
+  dtypes: all
+  arg_dtypes: *indices
+  updates: true
+  raw_halves: true
+  native:
+    source: kernels/index/scatter.c
+    shape: self.shape
+    strided: true
+  test:
+    domain: *three_places
+    samples: &scattered_rows
+      - random(3, 5), random(4, 5), random(4), 0, 1, False
+      - random(3, 5), random(5), random(2), 0, 1, False
+      - random(3, 30_000), random(3, 30_000), random(3), 0, 1, False
+    reference: |
+      result = self.copy()
+      result[index] = values
+      result
+
+- func: _scatter_add(Tensor self, Tensor values, Tensor index, int dim, int span,
+    bool wraps) -> Tensor
+  variants: function, inplace
+  dtypes: all
+  arg_dtypes: *indices
+  updates: true
+  native:
+    source: kernels/index/scatter_add.c
+    shape: self.shape
+    strided: true
+  test:
+    domain: *three_places
+    samples: *scattered_rows
+    reference: |
+      result = self.copy()
+      np.add.at(result, index, np.broadcast_to(values, result[index].shape))
+      result
+
+- func: _scatter_reduce(Tensor self, Tensor values, Tensor index, int dim, int span, bool wraps,
+    str reduce, bool include_self) -> Tensor
+  variants: function, inplace
+  dtypes: all
+  arg_dtypes: *indices
+  updates: true
+  native:
+    source: kernels/index/scatter_reduce.c
+    shape: self.shape
+    strided: true
+  test:
+    domain: *three_places
+    samples:
+      - random(4, 5), random(4, 5), random(4), 0, 1, False, "prod", True
+      - random(4, 5), random(4, 5), random(4), 0, 1, False, "prod", False
+      - random(4, 20_000), random(4, 20_000), random(4), 0, 1, False, "sum", False
+    reference: |
+      result, combine = self.copy(), {"sum": np.add, "prod": np.multiply}[reduce]
+      if not include_self:
+          result[index] = combine.identity
+      combine.at(result, index, values)
+      result
+
+- func: _scatter_reduce_backward(Tensor grad, Tensor self, Tensor values, Tensor index, int dim,
+    int span, bool wraps, str reduce, bool include_self) -> (Tensor, Tensor)
+  dtypes: floating, complex
+  arg_dtypes: *indices
+  composite: pyops._composites.scattering.reduction_gradients
+  test:
+    domain: *three_places
+    samples:
+      - random(4), random(4), random(5), random(5), 0, 1, False, "sum", False
+
+- func: _last_writes(int[] size, Tensor index, int dim, int span, bool wraps) -> Tensor
+  arg_dtypes: *indices
+  composite: pyops._composites.scattering.last_writes
+  test:
+    domain: *three_places
+    samples:
+      - (3,), random(7), 0, 1, False
+    reference: np.array([entry not in index[i + 1 :] for i, entry in enumerate(index)])
+
+# A step towards a row-major position. It gives -1 once an index is out of range.
+- func: _ravel_step(Tensor|Scalar outer, Tensor index, int size) -> Tensor
+  variants: function
+  dtypes: int64
+  pointwise: |
+    place = index + size if index < 0 else index
+    outer * size + place if outer >= 0 and 0 <= place < size else -1
+
+- func: _positions(Tensor self, int length) -> Tensor
+  variants: function
+  dtypes: bool
+  result_dtype: int64
+  native:
+    source: kernels/index/positions.c
+    shape: (length, self.ndim)
+  test:
+    samples:
+      - pyops.arange(12).view(3, 4) % 3 == 0, 4
+      - pyops.arange(100_000) % 2 == 0, 50_000
+    reference: np.argwhere(self)
+
+- func: _as_elements_of(Tensor|Scalar value, Tensor model) -> Tensor
+  composite: |
+    if pyops.is_tensor(value):
+        return value.to(model.dtype)
+    return full((), value, dtype=model.dtype, device=model.device)
+
+- func: __getitem__(Tensor(a) self, Any index) -> Tensor(a)
+  variants: method
+  composite: pyops._composites.indexing.getitem
+  doc: |
+    The view that integers, slices, `None` and `...` select, or a copy of what tensors or lists of
+    integers or bools pick.
+  test:
+    samples:
+      - random(3, 4, 5), (1, ..., slice(None, None, -2))
+      - random(3, 4), (None, slice(1, 3))
+      - random(3, 4, 5), ([[0], [-1]], slice(1, 3), [4, 4, 0])
+      - random(3, 4), (..., [True, False, True, True])
+    reference: self[index]
+
+- func: __setitem__(Tensor(a!) self, Any index, Any value) -> ()
+  variants: method
+  composite: pyops._composites.indexing.setitem
+  doc: Copies a tensor or a number to the elements that `index` selects or picks.
+  test:
+    samples:
+      - random(3, 4), (..., slice(1, 3)), random(2)
+      - random(3, 4), -1, 1
+      - random(3, 2, 4), ([2, 0], ..., [1, -1]), random(2)
+    reference: |
+      self[index] = value
+      self
+
+- func: gather(Tensor self, int dim, Tensor index, *, bool sparse_grad=False) -> Tensor
+  variants: function, method, out
+  arg_dtypes: *indices
+  checks:
+    - require: not sparse_grad
+      message: there are no sparse tensors, so sparse_grad must be False
+  composite: pyops._composites.scattering.gather
+  test:
+    domain: *three_places
+    samples:
+      - random(3, 4), 0, random(5, 4)
+      - random(2, 3), -1, random(2, 2)
+    reference: np.take_along_axis(self, index, dim)
+  doc: |
+    For each entry of `index`, the element at its place, but at that entry along `dim`.
+
+    >>> pyops.tensor([[1, 2], [3, 4]]).gather(1, pyops.tensor([[1], [0]]))
+    tensor([[2],
+            [3]])
+
+- func: take_along_dim(Tensor self, Tensor indices, int? dim=None) -> Tensor
+  variants: function, method, out
+  arg_dtypes:
+    indices: int32, int64
+  checks:
+    - require: dim is None or self.ndim == indices.ndim
+      message: shapes {self.shape} and {indices.shape} must have equally many dimensions
+  composite: |
+    if dim is None or not self.ndim:
+        return take(self, indices.reshape(-1) if dim is None else indices)
+    at = geometry.wrap_dim(dim, self.ndim)
+    shape = geometry.broadcast(*(geometry.replaced(t.shape, at, 1) for t in (self, indices)))
+    self, indices = (t.expand(geometry.replaced(shape, at, -1)) for t in (self, indices))
+    return _gather(self, indices, at, -1, True)
+  test:
+    domain:
+      indices: range(-3, 3)
+    samples:
+      - random(3, 4), random(5, 1), 0
+      - random(2, 3), random(4)
+    reference: np.take_along_axis(self, indices, dim)
+  doc: Like `gather`, but the other dimensions broadcast, and an index may be negative.
+
+- func: take(Tensor self, Tensor index) -> Tensor
+  variants: function, method, out
+  arg_dtypes: *indices
+  composite: return _gather(self, index, 0, self.ndim, True)
+  test:
+    domain:
+      index: range(-6, 6)
+    samples:
+      - random(2, 3), random(4, 2)
+    reference: self.take(index)
+  doc: The elements at these row-major positions, in the shape of `index`.
+
+- func: index_select(Tensor self, int dim, Tensor index) -> Tensor
+  variants: function, method, out
+  arg_dtypes: *indices
+  checks:
+    - &is_vector
+      require: index.ndim <= 1
+      message: the index must be a vector, not of shape {index.shape}
+      error: IndexError
+    - require: self.ndim or index.numel() == 1
+      message: a 0-dim tensor takes one index
+  composite: |
+    at = geometry.wrap_dim(dim, self.ndim)
+    if not (self.ndim and index.ndim):
+        index = index.view([1] if self.ndim else [])
+    return _gather(self, index, at, min(self.ndim, 1), False)
+  test:
+    domain: *three_places
+    samples:
+      - random(2, 3, 4), 1, random(5)
+    reference: self.take(index, dim)
+  doc: The slices along `dim` that `index` lists.
+
+- func: masked_select(Tensor self, Tensor mask) -> Tensor
+  variants: function, method, out
+  arg_dtypes: &mask
+    mask: bool
+  composite: |
+    if self.shape != mask.shape:
+        self, mask = broadcast_tensors((self, mask))
+    return take(self, argwhere(mask.reshape(-1)).squeeze(1))
+  test:
+    samples:
+      - random(3, 4), random(4)
+      - random(3), random(2, 1)
+    reference: np.extract(*np.broadcast_arrays(mask, self))
+  doc: A vector of the elements at which `mask` is true. The two broadcast.
+
+- func: masked_scatter(Tensor self, Tensor mask, Tensor source) -> Tensor
+  variants: function, method
+  arg_dtypes: *mask
+  composite: |
+    shape = geometry.broadcast(self.shape, mask.shape)
+    result = self.expand(shape).clone(memory_format=pyops.contiguous_format)
+    return result.masked_scatter_(mask, source)
+  test: &masked_scatter
+    samples:
+      - random(3, 4), random(4), random(2, 7)
+    reference: |
+      result = self.copy()
+      np.place(result, np.broadcast_to(mask, self.shape), source)
+      result
+  doc: Replaces the elements at which `mask` is true by the first ones of `source`, in order.
+
+- func: masked_scatter_(Tensor(a!) self, Tensor mask, Tensor source) -> Tensor(a!)
+  variants: method
+  arg_dtypes: *mask
+  checks:
+    - require: source.dtype is self.dtype
+      message: source must have dtype {self.dtype}, not {source.dtype}
+  composite: |
+    places = argwhere(mask.expand(self.shape).reshape(-1)).squeeze(1)
+    if len(places) > source.numel():
+        raise RuntimeError(f"the mask has {len(places)} places, and source {source.numel()} values")
+    return _scatter_(self, source.reshape(-1)[: len(places)], places, 0, self.ndim, False)
+  test: *masked_scatter
+  doc: The in-place form of `masked_scatter`.
+
+- func: scatter(Tensor self, int dim, Tensor index, Tensor src, *, str? reduce=None) -> Tensor
+  variants: function, method, inplace, out
+  arg_dtypes: *indices
+  checks: &old_reductions
+    - require: reduce in (None, "add", "multiply")
+      message: reduce must be 'add' or 'multiply', not {reduce!r}
+  updates: true
+  composite: pyops._composites.scattering.scatter
+  test:
+    domain: *three_places
+    samples:
+      - random(3, 4), 0, random(2, 4), random(2, 4)
+    reference: |
+      result = self.copy()
+      np.put_along_axis(result, index, src, dim)
+      result
+  notes:
+    - &scatter_order |
+      Values for one place arrive in their own order, at any thread count. An index that is out
+      of range raises, and nothing is written.
+  doc: |
+    Writes a number, or the elements of `src`, to the places from which `gather` would read them.
+
+    Of several for one place the last stays, and has the gradient. With `reduce`, all are added or
+    multiplied into it.
+
+- func: scatter.value(Tensor self, int dim, Tensor index, Scalar value, *, str? reduce=None) -> Tensor
+  variants: function, method, inplace, out
+  arg_dtypes: *indices
+  checks: *old_reductions
+  updates: true
+  composite: pyops._composites.scattering.scatter
+  test:
+    domain: *three_places
+    samples:
+      - random(3, 4), 0, random(2, 4), 1
+    reference: |
+      result = self.copy()
+      np.put_along_axis(result, index, value, dim)
+      result
+
+- func: scatter_add(Tensor self, int dim, Tensor index, Tensor src) -> Tensor
+  variants: function, method, inplace, out
+  arg_dtypes: *indices
+  updates: true
+  composite: return self.scatter_reduce_(dim, index, src, "sum")
+  test:
+    domain: *three_places
+    samples:
+      - random(3, 4), 0, random(5, 4), random(5, 4)
+    reference: |
+      result = self.copy()
+      np.add.at(result, (index, np.arange(4)), src)
+      result
+  notes: [*scatter_order]
+  doc: |
+    Adds the elements of `src` to the places from which `gather` would read them.
+
+    >>> pyops.zeros(2).scatter_add(0, pyops.tensor([1, 0, 1]), pyops.ones(3))
+    tensor([1., 2.])
+
+- func: scatter_reduce(Tensor self, int dim, Tensor index, Tensor src, str reduce, *,
+    bool include_self=True) -> Tensor
+  variants: function, method, inplace, out
+  arg_dtypes: *indices
+  checks:
+    - require: reduce in ("sum", "prod", "mean", "amax", "amin")
+      message: reduce must be 'sum', 'prod', 'mean', 'amax' or 'amin', not {reduce!r}
+    - require: reduce[0] != "a" or not self.is_complex()
+      message: complex numbers have no order, so they have no {reduce}
+    - require: reduce != "mean" or self.dtype is not pyops.bool
+      message: bools have no mean
+  updates: true
+  composite: pyops._composites.scattering.scatter_reduce
+  test:
+    domain: *three_places
+    samples:
+      - random(4), 0, random(7), random(7), "prod"
+      - random(4), 0, random(7), random(7), "amax"
+      - random(4), 0, random(7), random(7), "amin", include_self=False
+      - random(4), 0, random(7), random(7), "mean", include_self=False
+    reference: |
+      groups = [np.append(self[i : i + include_self], src[index == i]) for i in range(4)]
+      is_floored = reduce == "mean" and self.dtype.kind in "iu"
+      combine = (lambda x: sum(x) // len(x)) if is_floored else getattr(np, reduce)
+      np.array([combine(group) if len(group) else old for old, group in zip(self, groups)])
+  notes: [*scatter_order]
+  doc: |
+    Like `scatter_add`, with `"sum"`, `"prod"`, `"mean"`, `"amax"` or `"amin"`.
+
+    Without `include_self`, a place that receives something forgets its old element.
+
+- func: _slices(Tensor self, int dim, Tensor index, Tensor source) -> (Tensor, int, int)
+  arg_dtypes: *indices
+  composite: pyops._composites.scattering.slices
+  test:
+    samples:
+      - random(3, 4), 0, random(2), random(2, 4)
+
+- func: index_add(Tensor self, int dim, Tensor index, Tensor source, *, Scalar alpha=1) -> Tensor
+  variants: function, method, inplace, out
+  arg_dtypes: *indices
+  updates: true
+  composite: |
+    where = _slices(self, dim, index, source)
+    scale = _as_elements_of(alpha, self) if self.dtype is pyops.bool else alpha
+    return _scatter_add_(self, source if alpha == 1 else source * scale, *where, False)
+  test:
+    domain: *three_places
+    samples:
+      - random(2, 3), 1, random(5), random(2, 5)
+    reference: |
+      result = self.copy()
+      np.add.at(result.T, index, source.T)
+      result
+  notes: [*scatter_order]
+  doc: Adds the slices of `source` along `dim`, scaled by `alpha`, to those that `index` lists.
+
+- func: index_copy(Tensor self, int dim, Tensor index, Tensor source) -> Tensor
+  variants: function, method, inplace, out
+  arg_dtypes: *indices
+  updates: true
+  composite: return _scatter_(self, source, *_slices(self, dim, index, source), False)
+  test:
+    domain: *three_places
+    samples:
+      - random(2, 3), 1, random(2), random(2, 2)
+    reference: |
+      result = self.copy()
+      result[:, index] = source
+      result
+  doc: Replaces the slices along `dim` that `index` lists by those of `source`.
+
+- func: index_fill(Tensor self, int dim, Tensor index, Tensor|Scalar value) -> Tensor
+  variants: function, method, inplace
+  arg_dtypes: *indices
+  checks:
+    - *is_vector
+    - require: not pyops.is_tensor(value) or value.ndim == 0
+      message: value must be a number or a 0-dim tensor, not of shape {value.shape}
+  updates: true
+  composite: |
+    at = geometry.wrap_dim(dim, self.ndim)
+    return _scatter_(self, _as_elements_of(value, self), index, at, min(self.ndim, 1), True)
+  test:
+    domain:
+      index: range(-3, 3)
+    samples:
+      - random(2, 3), 1, random(2), 1
+      - random(2, 3), -1, random(4), random()
+    reference: |
+      result = self.copy()
+      result[:, index] = value
+      result
+  doc: Sets the slices along `dim` that `index` lists to `value`.
+
+- func: index_put(Tensor self, Tensor?[] indices, Tensor values, bool accumulate=False) -> Tensor
+  variants: function, method, inplace
+  checks:
+    - require: values.dtype is self.dtype
+      message: values must have dtype {self.dtype}, not {values.dtype}
+  updates: true
+  composite: pyops._composites.indexing.index_put
+  test:
+    samples:
+      - random(3, 4), [pyops.tensor([0, 2, 0]), pyops.tensor([1, -1, 1])], random(3), True
+    reference: |
+      result = self.copy()
+      np.add.at(result, tuple(indices), values)
+      result
+  notes: [*scatter_order]
+  doc: Like `input[indices] = values`. With `accumulate` it adds, once for each repeated index.
+
+- func: argwhere(Tensor self) -> Tensor
+  checks:
+    - require: not self.is_meta
+      message: the result's shape depends on elements, which a meta tensor lacks
+  composite: |
+    mask = self.detach().bool()
+    return _positions(mask, count_nonzero(mask).item())
+  test:
+    reference: np.argwhere(self)
+  doc: The coordinates of each element that is not zero, one a row.
+
+- func: nonzero(Tensor self, *, bool as_tuple=False) -> Tensor
+  variants: function, method, out
+  composite: return unbind(argwhere(atleast_1d(self)), 1) if as_tuple else argwhere(self)
+  test:
+    domain:
+      as_tuple: one_of(False)
+    reference: np.argwhere(self)
+  doc: |
+    The coordinates of each element that is not zero, one a row, or as a vector for each dimension.
+
+    >>> pyops.tensor([0, 3, 5]).nonzero()
+    tensor([[1],
+            [2]])
+
+- func: repeat_interleave(Tensor self, Tensor|int repeats, int? dim=None, *,
+    int? output_size=None) -> Tensor
+  arg_dtypes: &counts
+    repeats: int32, int64
+  composite: pyops._composites.counting.repeat_interleave
+  test:
+    domain: &few_times
+      repeats: range(3)
+    samples:
+      - random(2, 3), 2
+      - random(2, 3), random(3), -1
+    reference: np.repeat(self, repeats, dim)
+  doc: |
+    Repeats each slice along `dim`, or each element, in its place: equally often, or by its own count.
+
+    Given only counts, it repeats their indices.
+
+- func: repeat_interleave.indices(Tensor repeats, *, int? output_size=None) -> Tensor
+  variants: function
+  arg_dtypes: *counts
+  checks:
+    - require: repeats.ndim == 1
+      message: expected a vector of counts, not shape {repeats.shape}
+  composite: pyops._composites.counting.repeated_indices
+  test:
+    domain: *few_times
+    samples:
+      - random(7)
+    reference: np.repeat(np.arange(7), repeats)
+
+# Order
+
+- func: _argsort(Tensor self, bool descending) -> Tensor
+  variants: function
+  dtypes: &ordered bool, integral, floating
+  result_dtype: int64
+  native:
+    source: kernels/order/argsort.c
+    core: (n)->(n)
+  test:
+    reference: |
+      backwards = self.shape[-1] - 1 - np.argsort(self[..., ::-1], kind="stable")[..., ::-1]
+      backwards if descending else np.argsort(self, kind="stable")
+
+- func: _select(Tensor self, Tensor ranks, bool descending) -> Tensor
+  variants: function
+  dtypes: *ordered
+  arg_dtypes:
+    ranks: int64
+  result_dtype: int64
+  native:
+    source: kernels/order/select.c
+    core: (n),(m)->(m)
+  test:
+    domain:
+      ranks: range(self.shape[-1] // 5)
+    samples:
+      - random(3, 20), random(3, 4), False
+      - random(2, 4000), random(2, 3), False
+      - random(70_000), random(5), False
+    reference: np.take_along_axis(np.argsort(self, kind="stable"), ranks, -1)
+
+- func: _search(Tensor self, Tensor values, bool right) -> Tensor
+  variants: function
+  dtypes: *ordered
+  result_dtype: int64
+  native:
+    source: kernels/order/search.c
+    core: (n),(m)->(m)
+  test:
+    samples:
+      - "[0, 0, 1, 1, 1], random(70_000), False"
+      - "[0, 1], random(19), True"
+    reference: np.searchsorted(self, values, "right" if right else "left")
+
+- func: _count_numbers(Tensor self, int dim=-1, bool keepdim=True) -> Tensor
+  variants: function
+  reduction:
+    identity: 0
+    map: not isnan(self)
+    combine: a + b
+
+- func: sort(Tensor self, int dim=-1, bool descending=False, *,
+    bool? stable=None) -> (Tensor values, Tensor indices)
+  variants: function, method, out
+  dtypes: *ordered
+  composite: pyops._composites.ranking.sort
+  test:
+    domain: &ascending
+      descending: one_of(False)
+    reference: np.sort(self, dim), np.argsort(self, dim, kind="stable")
+  notes:
+    - &order |
+      Equal elements keep their order, and NaN counts as greater than any number.
+  doc: |
+    The elements in order along `dim`, and where each came from.
+
+    >>> pyops.tensor([3.0, 1.0, 2.0]).sort().indices
+    tensor([1, 2, 0])
+
+- func: argsort(Tensor self, int dim=-1, bool descending=False, *, bool? stable=None) -> Tensor
+  variants: function, method, out
+  dtypes: *ordered
+  composite: pyops._composites.ranking.argsort
+  test:
+    domain: *ascending
+    reference: np.argsort(self, dim, kind="stable") if self.ndim else 0
+  notes: [*order]
+  doc: The indices that `sort` gives.
+
+- func: topk(Tensor self, int k, int dim=-1, bool largest=True,
+    bool sorted=True) -> (Tensor values, Tensor indices)
+  variants: function, method, out
+  dtypes: *ordered
+  composite: pyops._composites.ranking.topk
+  test:
+    samples:
+      - random(3, 200), 4, -1, False
+      - random(5, 3), 5, 0, False
+    reference: |
+      indices = np.argsort(self, dim, kind="stable").take(range(k), dim)
+      np.take_along_axis(self, indices, dim), indices
+  notes: [*order]
+  doc: |
+    The `k` greatest or least elements along `dim`, always in order, and their indices.
+
+    >>> pyops.tensor([3, 9, 1, 7]).topk(2).values
+    tensor([9, 7])
+
+- func: kthvalue(Tensor self, int k, int dim=-1, bool keepdim=False) -> (Tensor values, Tensor indices)
+  variants: function, method, out
+  dtypes: *ordered
+  composite: pyops._composites.ranking.kthvalue
+  test:
+    samples:
+      - random(3, 50), 20
+      - random(5, 3), 1, 0
+    reference: np.sort(self, dim).take(k - 1, dim), np.argsort(self, dim, "stable").take(k - 1, dim)
+  notes: [*order]
+  doc: The `k`-th least element along `dim`, counting from 1, and its index.
+
+- func: median(Tensor self) -> Tensor
+  dtypes: *ordered
+  composite: return _median_of_all(self, False)
+  test: &lower_median
+    reference: np.sort(self, None)[(self.size - 1) // 2]
+  doc: |
+    The lower median of all elements; or along `dim`, with its index. Any NaN makes it NaN.
+
+    Over all elements, ties share the gradient equally.
+
+- func: median.dim(Tensor self, int dim, bool keepdim=False) -> (Tensor values, Tensor indices)
+  variants: function, method, out
+  dtypes: *ordered
+  composite: return _median(self, dim, keepdim, False)
+  test: &lower_medians
+    reference: |
+      middle = (self.shape[dim] - 1) // 2
+      both = np.sort(self, dim), np.argsort(self, dim, "stable")
+      tuple(part.take([middle] if keepdim else middle, dim) for part in both)
+
+- func: nanmedian(Tensor self) -> Tensor
+  dtypes: *ordered
+  composite: return _median_of_all(self, True)
+  test: *lower_median
+  doc: Like `median`, but of the elements that are not NaN. That of none is NaN.
+
+- func: nanmedian.dim(Tensor self, int dim, bool keepdim=False) -> (Tensor values, Tensor indices)
+  variants: function, method, out
+  dtypes: *ordered
+  composite: return _median(self, dim, keepdim, True)
+  test: *lower_medians
+
+- func: _median(Tensor self, int dim, bool keepdim, bool skips_nan) -> (Tensor, Tensor)
+  dtypes: *ordered
+  composite: pyops._composites.ranking.median
+  test:
+    samples:
+      - random(3, 4), 1, False, True
+
+- func: _median_of_all(Tensor self, bool skips_nan) -> Tensor
+  dtypes: *ordered
+  checks:
+    - require: self.numel() or self.is_floating_point()
+      message: no integers have no median, and {self.dtype} has no NaN
+  composite: |
+    if not self.numel():
+        return full((), pyops.nan, dtype=self.dtype, device=self.device)
+    return _median(self.reshape(-1), 0, False, skips_nan)[0]
+
+- func: mode(Tensor self, int dim=-1, bool keepdim=False) -> (Tensor values, Tensor indices)
+  variants: function, method, out
+  dtypes: *ordered
+  composite: pyops._composites.ranking.mode
+  test:
+    samples:
+      - random(30)
+    reference: |
+      values, counts = np.unique(self, return_counts=True)
+      values[counts.argmax()], np.flatnonzero(self == values[counts.argmax()])[-1]
+  doc: The least of the most frequent elements along `dim`, and the last index at which it stands.
+
+- func: quantile(Tensor self, Tensor|float q, int? dim=None, bool keepdim=False, *,
+    str interpolation="linear") -> Tensor
+  variants: function, method, out
+  dtypes: floating
+  composite: return _quantile(self, q, dim, keepdim, interpolation, False)
+  test: &quantiles
+    domain:
+      q: (0, 1)
+    samples:
+      - random(3, 8), 0.3
+      - random(9, 2), random(3), 0, True
+      - random(3, 8), 0.3, -1, interpolation="lower"
+      - random(3, 8), 0.3, -1, interpolation="higher"
+      - random(3, 8), 0.3, -1, interpolation="midpoint"
+      - random(3, 8), 0.4, -1, interpolation="nearest"
+    reference: np.quantile(self, q, dim, keepdims=keepdim, method=interpolation)
+  doc: |
+    The `q`-th quantiles along `dim`, or of all elements. Any NaN makes them NaN.
+
+    A vector `q` gives a new first dimension. Between two elements, `interpolation` is `"linear"`,
+    `"lower"`, `"higher"`, `"midpoint"` or `"nearest"`.
+
+    >>> pyops.arange(5.0).quantile(0.375)
+    tensor(1.5000)
+
+- func: nanquantile(Tensor self, Tensor|float q, int? dim=None, bool keepdim=False, *,
+    str interpolation="linear") -> Tensor
+  variants: function, method, out
+  dtypes: floating
+  composite: return _quantile(self, q, dim, keepdim, interpolation, True)
+  test: *quantiles
+  doc: Like `quantile`, but of the elements that are not NaN. Those of none are NaN.
+
+- func: _quantile(Tensor self, Tensor|float q, int? dim, bool keepdim, str interpolation,
+    bool skips_nan) -> Tensor
+  dtypes: floating
+  composite: pyops._composites.ranking.quantile
+  test:
+    samples:
+      - random(3, 8), 0.3, 1, False, "linear", False
+
+# Unlike `lerp`, this is right at an infinite end, for a weight that is not 0 or 1.
+- func: _interpolate(Tensor low, Tensor high, Tensor|Scalar weight) -> Tensor
+  variants: function
+  split_backward: false
+  pointwise: |
+    blend = low if low == high else low * (1 - weight) + high * weight
+    lerp(low, high, weight) if isfinite(high - low) else blend
+
+- func: searchsorted(Tensor sorted_sequence, Tensor|Scalar self, *, bool out_int32=False,
+    bool right=False, str? side=None, Tensor? sorter=None) -> Tensor
+  variants: function, out
+  dtypes: *ordered
+  checks:
+    - require: side in (None, "right") or (side == "left" and not right)
+      message: side must be 'left' or 'right', and agree with right={right}; it is {side!r}
+  composite: pyops._composites.counting.searchsorted
+  test:
+    samples:
+      - "[0, 0, 1, 1], random(3, 4)"
+      - "[0, 1, 1], 1, right=True"
+    reference: np.searchsorted(sorted_sequence, self, "right" if right else "left")
+  doc: |
+    Where each value would enter the last dimension of `sorted_sequence`, to keep it in order.
+
+    It enters before equal elements or, with `right`, after them. `sorter` has the indices that sort
+    a sequence which is not in order yet.
+
+- func: bucketize(Tensor|Scalar self, Tensor boundaries, *, bool out_int32=False,
+    bool right=False) -> Tensor
+  variants: function, out
+  dtypes: *ordered
+  checks:
+    - require: boundaries.ndim == 1
+      message: boundaries must be a vector, not of shape {boundaries.shape}
+  composite: return searchsorted(boundaries, self, out_int32=out_int32, right=right)
+  test:
+    samples:
+      - random(3, 4), [0, 1]
+    reference: np.digitize(self, boundaries, right=True)
+  doc: The number of the ascending `boundaries` that are below each element or, with `right`, not above.
+
+- func: isin(Tensor|Scalar elements, Tensor|Scalar test_elements, *, bool assume_unique=False,
+    bool invert=False) -> Tensor
+  variants: function, out
+  dtypes: *ordered
+  composite: pyops._composites.counting.isin
+  test:
+    samples:
+      - random(4, 9), random(2, 3)
+      - random(30), 1, invert=True
+      - random(3), random(0)
+    reference: np.isin(elements, test_elements, invert=invert)
+  doc: Whether each of `elements` equals one of `test_elements`.
+
+- func: unique(Tensor self, bool sorted=True, bool return_inverse=False, bool return_counts=False,
+    int? dim=None) -> Any
+  dtypes: *ordered
+  composite: return _distinct(self, return_inverse, return_counts, dim, True)
+  test:
+    samples:
+      - random(30)
+      - random(30), True, True, True
+      - random(9, 3), True, False, True, 0
+    reference: np.unique(self, False, return_inverse, return_counts, dim)
+  doc: |
+    The distinct elements, or slices along `dim`, always in order. No NaN equals another.
+
+    On request it also returns where each element went, and how many each result stands for.
+
+    >>> pyops.tensor([3, 1, 3]).unique(return_counts=True)
+    (tensor([1, 3]), tensor([1, 2]))
+
+- func: unique_consecutive(Tensor self, bool return_inverse=False, bool return_counts=False,
+    int? dim=None) -> Any
+  composite: return _distinct(self, return_inverse, return_counts, dim, False)
+  test:
+    samples:
+      - random(30)
+    reference: self[np.append(True, self[1:] != self[:-1])]
+  doc: Like `unique`, but merges only equal neighbours, and keeps the order.
+
+- func: _distinct(Tensor self, bool return_inverse, bool return_counts, int? dim, bool sorts) -> Any
+  composite: pyops._composites.counting.distinct
+  test:
+    samples:
+      - random(9), True, True, None, False
+
+- func: bincount(Tensor self, Tensor? weights=None, int minlength=0) -> Tensor
+  arg_dtypes:
+    self: integral
+  checks:
+    - require: self.ndim == 1 and (weights is None or weights.shape == self.shape)
+      message: expected a vector, and weights of the same shape if any
+    - require: minlength >= 0
+      message: minlength cannot be negative, as {minlength} is
+  composite: pyops._composites.counting.bincount
+  test:
+    domain:
+      self: range(6)
+    samples:
+      - random(20)
+      - random(20), random(20), 9
+    reference: np.bincount(self, weights, minlength)
+  doc: How often each integer from 0 up occurs, or the sum of its weights.
+
+- func: histc(Tensor self, int bins=100, Scalar min=0, Scalar max=0) -> Tensor
+  variants: function, method, out
+  dtypes: floating
+  checks:
+    - require: bins > 0
+      message: bins must be positive, not {bins}
+  composite: pyops._composites.counting.histc
+  test:
+    samples:
+      - random(5, 9), 4, -1, 3
+    reference: np.histogram(self, bins, (min, max))[0]
+  doc: Counts the elements in equal bins from `min` to `max` or, if those are equal, over their range.
+
+# What is outside the range gets the bin after the last.
+- func: _bin_of(Tensor self, int bins, float low, float high) -> Tensor
+  variants: function
+  result_dtype: int64
+  checks:
+    - require: low < high and bins > 0
+      message: expected an ascending range, and some bins
+  pointwise: min(floor((self - low) * bins / (high - low)), bins - 1) if low <= self <= high else bins
+
 # Copies and casts
 
 - func: _copy(Tensor self, ScalarType? dtype, Device? device, MemoryFormat? memory_format) -> Tensor
@@ -2136,14 +3149,18 @@
   variants: function, out
   dtypes: floating, complex
   composite: return _sample(size, False, generator, dtype, device).requires_grad_(requires_grad)
-  doc: Samples uniformly from [0, 1). A seed gives the same values at any thread count.
+  notes:
+    - &reproducibility |
+      A seed gives the same values at any thread count, though not those that PyTorch gives.
+  doc: Samples uniformly from [0, 1).
 
 - func: randn(int[] size, *, Generator? generator=None, ScalarType? dtype=None, Layout? layout=None,
     Device? device=None, bool requires_grad=False) -> Tensor
   variants: function, out
   dtypes: floating, complex
   composite: return _sample(size, True, generator, dtype, device).requires_grad_(requires_grad)
-  doc: Samples the standard normal distribution. A seed gives the same values at any thread count.
+  notes: [*reproducibility]
+  doc: Samples the standard normal distribution.
 
 - func: manual_seed(int seed) -> Generator
   composite: return pyops.default_generator.manual_seed(seed)

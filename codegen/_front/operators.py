@@ -22,7 +22,7 @@ from .schema import Schema, SchemaError, parse_schema
 
 KEYS = ("func", "variants", "aliases", "module", "operator", "dtypes", "promote", "arg_dtypes",
         "result_dtype", "checks", "doc", "test", "per_row", "split_backward", "updates",
-        "raw_halves", *bodies.READERS)  # fmt: skip
+        "raw_halves", "notes", *bodies.READERS)  # fmt: skip
 CHECK_KEYS = ("require", "message", "error")
 VARIANTS = ("function", "method", "inplace", "out", "property")
 PROMOTIONS = ("float", "int64")
@@ -168,6 +168,16 @@ def _symbol(value: Value) -> Text:
     return word.part(document.choice(word, SYMBOLS), 0)
 
 
+def _notes(value: Value) -> list[Text]:
+    return [document.text(item) for item in document.items(value, "notes")]
+
+
+def _docstring(doc: Text | None, notes: list[Text]) -> str:
+    """The notes come after the prose, and before any examples."""
+    prose, marker, examples = (doc.value.strip() if doc else "").partition("\n\n>>> ")
+    return "\n\n".join(filter(None, [prose, *(n.value.strip() for n in notes)])) + marker + examples
+
+
 def _body(entry: Mapping, context: bodies.Context, report: Report) -> Body | None:
     kinds = [kind for kind in entry.keys if kind in bodies.READERS]
     if not kinds:
@@ -205,6 +215,7 @@ def read_operator(value: Value, directory: Path, builtin: bool, report: Report) 
     dtypes = entry.read("dtypes", read_dtypes, report)
     promote = entry.read("promote", document.one_of(PROMOTIONS), report)
     doc = entry.read("doc", document.text, report)
+    notes = entry.read("notes", _notes, report)
     for key, mark in (("arg_dtypes", with_arg_dtypes), ("per_row", with_per_row)) if schema else ():
         parameters = entry.read(key, partial(mark, parameters=parameters), report) or parameters
     body = _body(entry, bodies.Context(directory, schema, parameters), report)
@@ -232,7 +243,7 @@ def read_operator(value: Value, directory: Path, builtin: bool, report: Report) 
         promote=promote,
         result_dtypes=result_dtypes or (None,) * count,
         checks=checks or (),
-        doc=doc.value.strip() if doc else "",
+        doc=_docstring(doc, notes or []),
         hints=hints or Hints(),
         position=func.position,
         split_backward=entry.read("split_backward", document.flag, report) is not False,

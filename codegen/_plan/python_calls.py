@@ -32,6 +32,7 @@ def _mismatch(binding: Binding, operator: Operator, count: int, keywords: list[s
     takes_varargs = [parameters[name].kinds for name in positional[is_method:]] in (
         [("int[]",)],
         [("int[1]",)],
+        [("Tensor[]",)],
     )
     if count > len(positional) and not takes_varargs:
         return "is given too many positional arguments"

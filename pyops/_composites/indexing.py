@@ -1,13 +1,15 @@
-"""Basic indexing: integers, slices, None and Ellipsis."""
+"""Indexing with integers, slices, None, Ellipsis, and tensors of indices or of bools."""
 
 from __future__ import annotations
 
 import operator
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 import pyops
+from pyops import _dtype, _geometry
 from pyops._calls.parameters import MISSING, Parameter, convert
 from pyops._errors import BadIndexError
 from pyops._tensor import Tensor
@@ -16,34 +18,89 @@ from pyops.autograd import _writes
 _VALUE = Parameter(
     "value", ("Tensor", "Scalar"), optional=False, keyword_only=False, default=MISSING
 )
+_BASIC = {int, slice, type(None), type(...)}
+_MASKS = (_dtype.bool, _dtype.uint8)
+_LONGEST_TUPLE = 32
 
 
-def _position(item: Any) -> int:
-    is_mask = isinstance(item, bool) or getattr(item, "dtype", None) in (pyops.bool, np.dtype(bool))
-    if not is_mask and hasattr(item, "__index__") and not getattr(item, "ndim", 0):
-        return operator.index(item)
-    raise BadIndexError(
-        f"an index must be an integer, a slice, None or ..., not this {type(item).__name__}"
-    )
+class _Pick(NamedTuple):
+    """An index into `span` dimensions from `dim`, taken as one, in the kernels' order."""
+
+    entries: Tensor
+    dim: int
+    span: int
+    wraps: bool = True
+
+
+def _items(index: Any) -> Sequence[Any]:
+    if isinstance(index, tuple):
+        return index
+    # As in PyTorch, a short list that holds more than numbers stands for a tuple.
+    is_short_list = isinstance(index, list) and len(index) < _LONGEST_TUPLE
+    if is_short_list and not all(isinstance(item, int | float | np.generic) for item in index):
+        return index
+    return (index,)
+
+
+def _normalised(item: Any) -> Any:
+    """A basic index, or a tensor."""
+    if not isinstance(item, Tensor):
+        is_array = isinstance(item, list | tuple | range | bool | np.bool_) or hasattr(
+            item, "__dlpack__"
+        )
+        if not is_array:
+            if hasattr(item, "__index__"):
+                return operator.index(item)
+            raise BadIndexError(
+                "an index must be an integer, a slice, None, ..., or a tensor or list of integers "
+                f"or bools, not {type(item).__name__}"
+            )
+        given, item = item, pyops.as_tensor(item)
+        if isinstance(given, Sequence) and not item._numel:
+            item = item.long()
+    _require_index_dtype(item)
+    return item if item.ndim or item.dtype in _MASKS else item.item()
+
+
+def _require_index_dtype(index: Tensor) -> None:
+    if index.dtype._kind > _dtype.INTEGRAL:
+        raise BadIndexError(f"an index must hold integers or bools, not {index.dtype._name}")
+
+
+def _dims_used(item: Any) -> int:
+    if isinstance(item, Tensor) and item.dtype in _MASKS:
+        return item.ndim
+    return item is not None and item is not ...
 
 
 def _bound(bound: Any) -> int | None:
     return None if bound is None else operator.index(bound)
 
 
-def getitem(tensor: Tensor, index: Any) -> Tensor:
-    if type(index) is int:
-        return tensor.select(0, index)
-    items = index if isinstance(index, tuple) else (index,)
-    markers = [item for item in items if item is None or item is ...]
-    used = len(items) - len(markers)
+def _pick(view: Tensor, dim: int, index: Tensor) -> _Pick:
+    if index.dtype is _dtype.uint64:  # a cast would wrap the greatest to negative indices
+        index = index.clamp(max=(1 << 63) - 1)
+    if index.dtype not in _MASKS:
+        return _Pick(index.long(), dim, 1)
+    sizes = view._sizes[dim : dim + index.ndim]
+    if index._sizes != sizes:
+        raise BadIndexError(
+            f"a mask of shape {list(index._sizes)} does not fit the sizes {list(sizes)} from "
+            f"dimension {dim}"
+        )
+    return _Pick(pyops.argwhere(index.reshape(-1)).squeeze(1), dim, index.ndim)
+
+
+def _apply(tensor: Tensor, items: Sequence[Any]) -> tuple[Tensor, list[_Pick]]:
+    """The view that the basic indices select, and what the others pick from it."""
+    if not _BASIC.issuperset(map(type, items)):
+        items = [item if type(item) in _BASIC else _normalised(item) for item in items]
+    used = sum(map(_dims_used, items))
     if used > tensor.ndim:
         raise BadIndexError(f"too many indices ({used}) for a tensor of {tensor.ndim} dimensions")
-    if markers.count(...) > 1:
-        raise BadIndexError("an index can have only one ...")
-    view, dim = tensor, 0
+    view, dim, picks, skipped = tensor, 0, [], None
     for item in items:
-        if isinstance(item, slice):
+        if type(item) is slice:
             if item.start is not None or item.stop is not None or item.step is not None:
                 step = 1 if item.step is None else operator.index(item.step)
                 view = pyops.slice(view, dim, _bound(item.start), _bound(item.stop), step)
@@ -52,17 +109,93 @@ def getitem(tensor: Tensor, index: Any) -> Tensor:
             view = view.unsqueeze(dim)
             dim += 1
         elif item is ...:
-            dim += tensor.ndim - used
+            if skipped is not None:
+                raise BadIndexError("an index can have only one ...")
+            skipped = tensor.ndim - used
+            dim += skipped
+        elif isinstance(item, Tensor):
+            picks.append(_pick(view, dim, item))
+            dim += picks[-1].span
         else:
-            view = view.select(dim, item if type(item) is int else _position(item))
+            view = view.select(dim, item)
+    return view, picks
+
+
+def _merged(view: Tensor, picks: list[_Pick]) -> tuple[Tensor, _Pick]:
+    """One index for all. Dimensions that are not neighbours first move to the front."""
+    if len(picks) == 1:
+        return view, picks[0]
+    try:
+        _geometry.broadcast(*(pick.entries._sizes for pick in picks))
+    except RuntimeError as error:
+        raise BadIndexError(f"the indices' {error}") from None
+    entries: Tensor | int = 0
+    for pick in picks:
+        size = view.shape[pick.dim : pick.dim + pick.span].numel()
+        entries = pyops._ravel_step(entries, pick.entries, size)
+    assert isinstance(entries, Tensor)
+    if entries._numel and not entries.is_meta and entries.amin().item() < 0:
+        for pick in picks:
+            size = view.shape[pick.dim : pick.dim + pick.span].numel()
+            for end in pick.entries.aminmax():
+                _geometry.wrap_index(end.item(), pick.dim, size)
+    dims = [pick.dim + k for pick in picks for k in range(pick.span)]
+    if picks[-1].dim + picks[-1].span - picks[0].dim == len(dims):
+        return view, _Pick(entries, picks[0].dim, len(dims), False)
+    return view.movedim(dims, range(len(dims))), _Pick(entries, 0, len(dims), False)
+
+
+def getitem(tensor: Tensor, index: Any) -> Tensor:
+    if type(index) is int:
+        return tensor.select(0, index)
+    view, picks = _apply(tensor, _items(index))
+    if picks:
+        view, pick = _merged(view, picks)
+        return pyops._gather(view, *pick)
     return pyops._whole(tensor) if view is tensor else view
 
 
+def _without_leading_ones(source: Tensor, ndim: int) -> Tensor:
+    while source.ndim > ndim and source._sizes[0] == 1:
+        source = source.select(0, 0)
+    return source
+
+
+def _store(view: Tensor, picks: list[_Pick], values: Tensor, accumulate: bool) -> None:
+    view, pick = _merged(view, picks)
+    shape = _geometry.addressed(view._sizes, pick.entries._sizes, pick.dim, pick.span)
+    values = _without_leading_ones(values, len(shape))
+    _geometry.expanded(values._sizes, values._strides, shape)
+    (pyops._scatter_add_ if accumulate else pyops._scatter_)(view, values, *pick)
+
+
 def setitem(tensor: Tensor, index: Any, value: Any) -> None:
-    view, source = getitem(tensor, index), convert(_VALUE, value)
+    view, picks = _apply(tensor, _items(index))
+    source = convert(_VALUE, value)
     if source is MISSING:
         raise TypeError(f"expected a tensor or a number to assign, not {type(value).__name__}")
-    while isinstance(source, Tensor) and source.ndim > view.ndim and source._sizes[0] == 1:
-        source = source.select(0, 0)
+    if picks:
+        _store(view, picks, pyops._as_elements_of(source, view), False)
+        return
+    if isinstance(source, Tensor):
+        source = _without_leading_ones(source, view.ndim)
     is_one_value = not isinstance(source, Tensor) or not source.ndim
     _writes.assign("__setitem__", view, source, may_overlap_itself=is_one_value)
+
+
+def index_put(
+    tensor: Tensor, indices: Sequence[Tensor | None], values: Tensor, accumulate: bool
+) -> Tensor:
+    picks, dim = [], 0
+    for index in indices:
+        used = 1 if index is None else _dims_used(index)
+        if dim + used > tensor.ndim:
+            raise BadIndexError(f"too many indices for a tensor of {tensor.ndim} dimensions")
+        if index is not None:
+            _require_index_dtype(index)
+            picks.append(_pick(tensor, dim, index))
+        dim += used
+    if not picks:
+        raise RuntimeError("expected at least one tensor of indices")
+    _store(tensor, picks, values, accumulate)
+    return tensor

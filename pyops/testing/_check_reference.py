@@ -80,7 +80,7 @@ def _problem(
 
     def observe(given: Sample) -> list[Array]:
         values = _evaluate(subject, reference, given)
-        return [*map(_like, values, results), *[results[0]] * (len(values) - len(results))]
+        return [*map(_like, values, results), *results[:1] * (len(values) - len(results))]
 
     def tolerance(output: int, wanted: Array) -> Any:
         if not wanted.dtype.inexact:
