@@ -55,7 +55,10 @@ def takes_varargs(binding: Binding, operator: Operator) -> bool:
     positional = [
         p for p in public_parameters(binding, operator)[is_method(binding) :] if not p.keyword_only
     ]
-    return len(positional) == 1 and positional[0].kinds in (("int[]",), ("int[1]",), ("Tensor[]",))
+    last = positional[-1].kinds if positional else ()
+    return last in (("Tensor[]",), ("Any[]",)) or (
+        len(positional) == 1 and last in (("int[]",), ("int[1]",))
+    )
 
 
 def _item_type(parameter: Parameter) -> str:
@@ -109,8 +112,9 @@ def _plain_function(binding: Binding, operator: Operator) -> list[str]:
     signature += [declared[p] for p in parameters if p.keyword_only]
     passed = [names[p] for p in parameters]
     body = []
+    last = next((p for p in reversed(parameters) if not p.keyword_only), None)
     for parameter, name in names.items():
-        if takes_varargs(binding, operator) and not (parameter.keyword_only or parameter.is_tensor):
+        if parameter is last and takes_varargs(binding, operator):
             test = f"_type({name}) is {_item_type(parameter)}"
             body += [f"if {test}:", f"    {name}, _args = ({name}, *_args), ()"]
         elif parameter.kinds == ("int[1]",):

@@ -50,10 +50,9 @@ class _Signature:
         self.parameters = dict(ordered + [("out", _OUT)] * takes_out)
         self.positional = [name for name, p in self.parameters.items() if not p.keyword_only]
         rest = self.positional[is_method:]
-        self.takes_varargs = len(rest) == 1 and self.parameters[rest[0]].kinds in (
-            ("int[]",),
-            ("int[1]",),
-            ("Tensor[]",),
+        last = self.parameters[rest[-1]].kinds if rest else ()
+        self.takes_varargs = last in (("Tensor[]",), ("Any[]",)) or (
+            len(rest) == 1 and last in (("int[]",), ("int[1]",))
         )
 
     def __str__(self) -> str:

@@ -9,6 +9,8 @@ import pyops
 _NAMED = (torch.dtype, torch.memory_format, torch.layout)
 # The database calls these in a way of its own.
 _WRAPPED = {
+    "einsum": lambda tensors, equation: pyops.einsum(equation, tensors),
+    "linalg.pinv.singular": lambda a, b: pyops.linalg.pinv(a @ b.mT),
     "where": lambda x, condition, other, **kwargs: pyops.where(condition, x, other, **kwargs),
     "zero_": lambda x: x.clone().zero_(),
 }
@@ -51,6 +53,8 @@ def to_torch(value):
 
 def counterpart(info):
     """The function, method or property of pyops that an OpInfo is about, or None."""
+    if info.full_name in _WRAPPED:
+        return _WRAPPED[info.full_name]
     if info.name in _WRAPPED:
         return _WRAPPED[info.name]
     if not info.name.startswith("__"):
