@@ -808,6 +808,7 @@
     finish: acc
 
 - func: aminmax(Tensor self, *, int? dim=None, bool keepdim=False) -> (Tensor min, Tensor max)
+  casts_out: false
   dtypes: bool, integral, floating
   reduction:
     identity: inf, -inf
@@ -900,6 +901,7 @@
 
 - func: cummax(Tensor self, int dim) -> (Tensor values, Tensor indices)
   variants: function, method, out
+  casts_out: false
   dtypes: bool, integral, floating
   composite: |
     indices = _running_extreme(self, dim, True)
@@ -915,6 +917,7 @@
 
 - func: cummin(Tensor self, int dim) -> (Tensor values, Tensor indices)
   variants: function, method, out
+  casts_out: false
   dtypes: bool, integral, floating
   composite: |
     indices = _running_extreme(self, dim, False)
@@ -1434,12 +1437,16 @@
       step: one_of(1, 2, -1, -2)
   doc: The view of `start:end:step` along `dim`. The step may be negative.
 
-- func: narrow(Tensor(a) self, int dim, int start, int length) -> Tensor(a)
+- func: narrow(Tensor(a) self, int dim, int|Tensor start, int length) -> Tensor(a)
+  arg_dtypes:
+    start: integral
   checks:
+    - require: not pyops.is_tensor(start) or start.ndim == 0
+      message: start must be one integer, not of shape {start.shape}
     - require: self.ndim > 0
       message: a 0-dim tensor has no dimension to narrow
   composite: |
-    size = self.shape[geometry.wrap_dim(dim, self.ndim)]
+    size, start = self.shape[geometry.wrap_dim(dim, self.ndim)], int(start)
     first = start + size * (start < 0)
     if not 0 <= first <= size:
         raise geometry.BadIndexError(f"start {start} is out of range for size {size}")
@@ -2150,6 +2157,7 @@
 
 - func: gather(Tensor self, int dim, Tensor index, *, bool sparse_grad=False) -> Tensor
   variants: function, method, out
+  casts_out: false
   arg_dtypes: *indices
   checks:
     - require: not sparse_grad
@@ -2193,6 +2201,7 @@
 
 - func: take(Tensor self, Tensor index) -> Tensor
   variants: function, method, out
+  casts_out: false
   arg_dtypes: *indices
   composite: return _gather(self, index, 0, self.ndim, True)
   test:
@@ -2205,6 +2214,7 @@
 
 - func: index_select(Tensor self, int dim, Tensor index) -> Tensor
   variants: function, method, out
+  casts_out: false
   arg_dtypes: *indices
   checks:
     - &is_vector
@@ -2227,6 +2237,7 @@
 
 - func: masked_select(Tensor self, Tensor mask) -> Tensor
   variants: function, method, out
+  casts_out: false
   arg_dtypes: &mask
     mask: bool
   composite: |
@@ -2553,6 +2564,7 @@
 - func: sort(Tensor self, int dim=-1, bool descending=False, *,
     bool? stable=None) -> (Tensor values, Tensor indices)
   variants: function, method, out
+  casts_out: false
   dtypes: *ordered
   composite: pyops._composites.ranking.sort
   test:
@@ -2581,6 +2593,7 @@
 - func: topk(Tensor self, int k, int dim=-1, bool largest=True,
     bool sorted=True) -> (Tensor values, Tensor indices)
   variants: function, method, out
+  casts_out: false
   dtypes: *ordered
   composite: pyops._composites.ranking.topk
   test:
@@ -2599,6 +2612,7 @@
 
 - func: kthvalue(Tensor self, int k, int dim=-1, bool keepdim=False) -> (Tensor values, Tensor indices)
   variants: function, method, out
+  casts_out: false
   dtypes: *ordered
   composite: pyops._composites.ranking.kthvalue
   test:
@@ -2660,6 +2674,7 @@
 
 - func: mode(Tensor self, int dim=-1, bool keepdim=False) -> (Tensor values, Tensor indices)
   variants: function, method, out
+  casts_out: false
   dtypes: *ordered
   composite: pyops._composites.ranking.mode
   test:
@@ -3015,8 +3030,12 @@
 - func: as_strided_scatter(Tensor self, Tensor src, int[] size, int[] stride,
     int? storage_offset=None) -> Tensor
   composite: |
-    result = self.clone(memory_format=pyops.contiguous_format)
-    return _scatter_into(result, result.as_strided(size, stride, storage_offset), src)
+    self = self.clone() if self._overlaps_itself() else self
+    part = self.as_strided(size, stride, storage_offset)
+    length = max(geometry.extent(each)[1] for each in (self, part)) // self.itemsize
+    storage = self.as_strided((length,), (1,), 0).clone()
+    result = storage.as_strided(self.shape, self.stride(), self.storage_offset())
+    return _scatter_into(result, storage.as_strided(size, stride, part.storage_offset()), src)
   test:
     samples:
       - random(3, 4), random(2, 2), (2, 2), (1, 4), 2
@@ -3024,7 +3043,8 @@
       result = self.copy()
       np.put(result, storage_offset + np.tensordot(stride, np.indices(size), 1), src)
       result
-  doc: A contiguous copy of `input` with `src` in the place that `as_strided` would view in it.
+    skip: *addresses_memory
+  doc: A copy of `input` with `src` in the place that `as_strided` would view.
 
 # Making tensors
 

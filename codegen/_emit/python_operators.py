@@ -202,6 +202,7 @@ def _overload(plan: Plan, writes: bool) -> str:
     reads = (read for case in plan.cases if case.gradient for read in case.gradient.reads)
     traits = {
         "mutated": tuple(map(operator.parameters.index, operator.mutated)),
+        "exact_out": not operator.casts_out,
         "has_entry": operator.derivative is not None,
         "saves_results": any(results & read for read in reads),
         "per_row": tuple(i for i, p in enumerate(operator.parameters) if p.per_row),

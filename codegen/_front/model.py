@@ -219,6 +219,7 @@ class Operator:
     position: Position
     derivative: Derivative | None = None
     split_backward: bool = True  # whether each input also gets a backward kernel of its own
+    casts_out: bool = True  # whether `out=` may have another dtype than the result
     updates: bool = False  # its body changes the first argument, of which the function has a copy
     raw_halves: bool = False  # its C only moves elements, so half types need no conversion
 

@@ -22,7 +22,7 @@ from .schema import Schema, SchemaError, parse_schema
 
 KEYS = ("func", "variants", "aliases", "module", "operator", "dtypes", "promote", "arg_dtypes",
         "result_dtype", "checks", "doc", "test", "per_row", "split_backward", "updates",
-        "raw_halves", "notes", *bodies.READERS)  # fmt: skip
+        "raw_halves", "notes", "casts_out", *bodies.READERS)  # fmt: skip
 CHECK_KEYS = ("require", "message", "error")
 VARIANTS = ("function", "method", "inplace", "out", "property")
 PROMOTIONS = ("float", "int64")
@@ -247,6 +247,7 @@ def read_operator(value: Value, directory: Path, builtin: bool, report: Report) 
         hints=hints or Hints(),
         position=func.position,
         split_backward=entry.read("split_backward", document.flag, report) is not False,
+        casts_out=entry.read("casts_out", document.flag, report) is not False,
         updates=bool(entry.read("updates", document.flag, report)),
         raw_halves=bool(entry.read("raw_halves", document.flag, report)),
     )

@@ -39,7 +39,8 @@ def require_dtypes(operator: str, allowed: tuple[str, ...], *values: Any) -> Non
 
 
 def require_own_dtype(operator: str, name: str, allowed: tuple[str, ...], value: Any) -> None:
-    if isinstance(value, Tensor) and value.dtype._name not in allowed:
+    """An empty tensor is let through, since `tensor([])` is floating."""
+    if isinstance(value, Tensor) and value.dtype._name not in allowed and value._numel:
         raise RuntimeError(
             f"{operator}(): {name} must have dtype {' or '.join(allowed)}, not {value.dtype._name}"
         )

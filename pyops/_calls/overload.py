@@ -55,6 +55,7 @@ class Overload:
     update: Callable[..., None] | None = None  # a body that changes the first argument itself
     pack: Callable[[Any], Any] = tuple  # makes the tuple that several outputs are returned in
     mutated: tuple[int, ...] = ()  # the positions of the arguments that it writes to
+    exact_out: bool = False  # whether `out=` must have the result's dtype
     has_entry: bool = False  # in derivatives.yaml
     saves_results: bool = False  # whether its gradient may read them
     per_row: tuple[int, ...] = ()  # the positions of the arguments that have one value a row
@@ -118,7 +119,7 @@ class Overload:
         given, targets = self._destinations(out)
         _writes.refuse_recording(self.name, targets, *flattened(values))
         try:
-            if self.write:
+            if self.write and not self.exact_out:
                 self.write(*values, *targets)
                 return out if self.outputs == 1 else self.pack(given)
         except _errors.OutputShapeError:
@@ -141,6 +142,11 @@ class Overload:
                 resizable and each is target and (target._view is None or not target._numel)
             )
             _check_destination(self.name, target, result, may_resize)
+            if self.exact_out and target.dtype is not result.dtype:
+                raise RuntimeError(
+                    f"{self.name}(): out must have dtype {result.dtype._name}, not "
+                    f"{target.dtype._name}"
+                )
             if target._numel and target._sizes != result._sizes:
                 shapes = f"{list(target._sizes)} to {list(result._sizes)}"
                 warnings.warn(

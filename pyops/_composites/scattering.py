@@ -22,7 +22,7 @@ def _aligned(table: Tensor, dim: int, index: Tensor) -> tuple[Tensor, int, Tenso
     if not (table.ndim and index.ndim):
         table, index = _as_vector(table), _as_vector(index)
     if not index._numel:
-        return table, at, index.view((0,) * table.ndim)
+        return table, at, index.view((0,) * table.ndim).long()
     sizes, limits = index._sizes, table._sizes
     if len(sizes) != len(limits) or any(sizes[d] > limits[d] for d in range(len(sizes)) if d != at):
         raise RuntimeError(

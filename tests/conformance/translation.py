@@ -12,6 +12,7 @@ _WRAPPED = {
     "einsum": lambda tensors, equation: pyops.einsum(equation, tensors),
     "linalg.pinv.singular": lambda a, b: pyops.linalg.pinv(a @ b.mT),
     "where": lambda x, condition, other, **kwargs: pyops.where(condition, x, other, **kwargs),
+    "resize_": lambda x, shape: x.clone().resize_(shape),
     "zero_": lambda x: x.clone().zero_(),
 }
 
