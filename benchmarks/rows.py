@@ -15,8 +15,9 @@ class Row:
     """One piece of work, as expressions that are timed with no call wrapped around them.
 
     They see `lib` (the library), the functions of `workloads`, and the inputs that they name:
-    `a`, `b` and `g` in [0.5, 2), `w` in [0, 1), a random bool `mask`, and `row`, which is as long
-    as the last dimension. All but `mask` are float32.
+    `a`, `b` and `g` in [0.5, 2), `w` in [0, 1), a normal `x`, and `row`, which is as long as the
+    last dimension, all in float32; a random bool `mask`; and random int64 indices, `columns` of the
+    whole shape into the last dimension, and `rows`, a vector into the first.
     """
 
     group: Group
@@ -25,6 +26,7 @@ class Row:
     tensors: str  # for pyops and PyTorch
     arrays: str | None = None  # for NumPy, where its spelling differs
     requires_grad: tuple[str, ...] = ()
+    is_random: bool = False  # so that only its quantiles can agree with NumPy's
 
 
 CALLS = Group("Calls on 8 elements", each=1.8)
@@ -32,6 +34,23 @@ CHAIN = Group("A chain of small operators", each=1.5)
 POINTWISE = Group("Pointwise operators", each=0.9, geometric_mean=2.0)
 BACKWARD = Group("Fused backward", each=2.5)
 SUMS = Group("Sums of 4096 x 1024", each=1.0)
+LIBRARY = Group("Ordering, indexing, joining and sampling", each=0.9, geometric_mean=2.0)
+
+_VECTOR, _MATRIX = (1 << 20,), (4096, 1024)
+_LIBRARY = [
+    ("sort", "x.sort()[0]", "lib.sort(x)"),
+    ("topk", "x.topk(10)[0]", "-lib.sort(lib.partition(-x, 10)[..., :10])"),
+    ("median", "x.median(-1)[0]", "lib.quantile(x, 0.5, -1, method='lower')"),
+    ("quantile", "x.quantile(0.25, -1)", "lib.quantile(x, 0.25, -1)"),
+    ("argmax", "x.argmax(-1)", None),
+    ("var", "x.var(-1)", "x.var(-1, ddof=1)"),
+    ("cumsum", "a.cumsum(-1)", "a.cumsum(-1, float).astype(a.dtype)"),
+    ("cat", "lib.cat((a, b), -1)", "lib.concatenate((a, b), -1)"),
+    ("gather", "a.gather(-1, columns)", "lib.take_along_axis(a, columns, -1)"),
+    ("index_select", "a.index_select(0, rows)", "a.take(rows, 0)"),
+    ("scatter_add", "a.scatter_add(-1, columns, b)", "scatter_add_by_hand(a, columns, b)"),
+    ("mask selection", "a[mask]", None),
+]
 
 _CALLS = {"a + b": "a + b", "a * 2.0": "a * 2.0", "exp": "lib.exp(a)"}
 
@@ -80,4 +99,18 @@ ROWS = [
     Row(SUMS, "sum of all", (4096, 1024), "a.sum()"),
     Row(SUMS, "sum of each row", (4096, 1024), "a.sum(1)"),
     Row(SUMS, "sum of each column", (4096, 1024), "a.sum(0)"),
+    *(
+        Row(LIBRARY, f"{name}, {size}", shape, tensors, arrays)
+        for name, tensors, arrays in _LIBRARY
+        for size, shape in (("1M", _VECTOR), ("4096 x 1024", _MATRIX))
+    ),
+    Row(LIBRARY, "transposed copy, 4096 x 1024", _MATRIX, "a.t().contiguous()", "a.T.copy()"),
+    Row(
+        LIBRARY,
+        "randn, 4096 x 1024",
+        _MATRIX,
+        "lib.randn(a.shape)",
+        "lib.random.default_rng(0).standard_normal(a.shape, a.dtype)",
+        is_random=True,
+    ),
 ]

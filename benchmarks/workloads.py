@@ -35,3 +35,9 @@ def lerp_and_gradients(lib: Any, a: Any, b: Any, w: Any, g: Any) -> tuple[Any, .
 def lerp_and_gradients_by_hand(a: Any, b: Any, w: Any, g: Any) -> tuple[Any, ...]:
     gap = b - a
     return a + w * gap, g * (1 - w), g * w, g * gap
+
+
+def scatter_add_by_hand(a: Any, columns: Any, b: Any) -> Any:
+    result = a.copy()
+    np.add.at(result, (*np.indices(a.shape, sparse=True)[:-1], columns), b)
+    return result

@@ -22,7 +22,38 @@ move_sized(pyops_grid to, pyops_grid from, int64_t rows, int64_t n, int64_t size
     }
 }
 
+typedef uint32_t quad __attribute__((vector_size(16), aligned(1), may_alias));
+
+/* Interleaves the lower or upper halves of two vectors. gcc and clang spell it differently. */
+#ifdef __clang__
+#define MIX(a, b, k) __builtin_shufflevector(a, b, k, k + 4, k + 1, k + 5)
+#else
+#define MIX(a, b, k) __builtin_shuffle(a, b, (quad){k, k + 4, k + 1, k + 5})
+#endif
+
+/* Moves 4-byte elements in squares of four, from rows to columns. `rows` and `n` divide by four. */
+static void transpose_words(pyops_grid to, pyops_grid from, int64_t rows, int64_t n) {
+    for (int64_t row = 0; row < rows; row += 4) {
+        for (int64_t i = 0; i < n; i += 4) {
+            const char *source = from.data + row * 4 + i * from.step;
+            char *target = to.data + row * to.row_step + i * 4;
+            const quad a = *(const quad *)source, b = *(const quad *)(source + from.step);
+            const quad c = *(const quad *)(source + 2 * from.step);
+            const quad d = *(const quad *)(source + 3 * from.step);
+            const quad ac = MIX(a, c, 0), bd = MIX(b, d, 0), ca = MIX(a, c, 2), db = MIX(b, d, 2);
+            *(quad *)target = MIX(ac, bd, 0);
+            *(quad *)(target + to.row_step) = MIX(ac, bd, 2);
+            *(quad *)(target + 2 * to.row_step) = MIX(ca, db, 0);
+            *(quad *)(target + 3 * to.row_step) = MIX(ca, db, 2);
+        }
+    }
+}
+
 void pyops_move(pyops_grid to, pyops_grid from, int64_t rows, int64_t n, int64_t size) {
+    if (size == 4 && (rows | n) % 4 == 0 && to.step == 4 && from.row_step == 4) {
+        transpose_words(to, from, rows, n);
+        return;
+    }
     switch (size) {
     case 1:
         move_sized(to, from, rows, n, 1);
