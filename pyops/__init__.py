@@ -15,10 +15,11 @@ def _start_runtime() -> None:
     if "__all__" in globals():
         return
     _installation.require_current_build()
-    api = _importlib.import_module("pyops._api")
-    globals().update({name: getattr(api, name) for name in api.__all__})
-    publishing = _importlib.import_module("pyops._calls.publishing")
-    globals()["__all__"] = publishing.publish_builtin_operators()
+    with _installation.collector_paused():
+        api = _importlib.import_module("pyops._api")
+        globals().update({name: getattr(api, name) for name in api.__all__})
+        publishing = _importlib.import_module("pyops._calls.publishing")
+        globals()["__all__"] = publishing.publish_builtin_operators()
 
 
 if _TYPE_CHECKING:

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import gc
 import importlib.util
 import json
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from importlib.machinery import ModuleSpec
 from pathlib import Path
@@ -36,6 +39,18 @@ def is_command_line() -> bool:
     if program == "-m":  # Python is importing the package of the module that it will run
         return sys.orig_argv[-len(sys.argv)] in ("pyops", "-mpyops")
     return os.path.basename(program) == "pyops"
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """An import makes many objects that all stay alive, so searching them for garbage is waste."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def unusable(problem: str) -> ImportError:

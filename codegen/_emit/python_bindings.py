@@ -6,7 +6,7 @@ not.
 
 from __future__ import annotations
 
-from .._front.model import Operator, Parameter
+from .._front.model import Named, Operator, Parameter
 from .._plan.bindings import METHODS, Binding
 from .python_text import as_tuple, literal
 from .rendering import indented
@@ -159,9 +159,21 @@ def _overloaded_function(binding: Binding) -> list[str]:
     return [f"def {binding.name}(*_passed, **_kwargs):", *indented(["_args = _passed", *body])]
 
 
+def signature_text(binding: Binding, operator: Operator) -> str:
+    """For docstrings and messages."""
+    positional, named = [], []
+    for p in public_parameters(binding, operator):
+        shown = f"pyops.{p.default.name}" if isinstance(p.default, Named) else repr(p.default)
+        text = f"{'|'.join(p.kinds)}{'?' * p.optional} {public_name(binding, p, operator)}"
+        (named if p.keyword_only else positional).append(text if p.required else f"{text}={shown}")
+    named += ["Tensor? out=None"] * takes_out(binding, operator)
+    return f"({', '.join(positional + ['*'] * bool(named) + named)})"
+
+
 def dispatcher_source(binding: Binding) -> str:
     overloads = as_tuple(
-        f"(_overload_{op.key}, {takes_out(binding, op)})" for op in binding.overloads
+        f"(_overload_{op.key}, {takes_out(binding, op)}, {signature_text(binding, op)!r})"
+        for op in binding.overloads
     )
     return (
         f"{dispatcher_name(binding)} = _Dispatcher({binding.owner!r}, {binding.name!r}, "

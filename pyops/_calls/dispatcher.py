@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 import keyword
-from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 from pyops import _errors
@@ -30,8 +30,8 @@ def _type_name(value: object) -> str:
 class _Signature:
     """An overload as one function or method presents it."""
 
-    def __init__(self, overload: Overload, is_method: bool, takes_out: bool) -> None:
-        self.overload = overload
+    def __init__(self, overload: Overload, takes_out: bool, text: str, is_method: bool) -> None:
+        self.overload, self.text = overload, text
         receiver = overload.receiver if is_method else None
         self.names = [
             "self"
@@ -55,28 +55,16 @@ class _Signature:
             len(rest) == 1 and last in (("int[]",), ("int[1]",))
         )
 
-    def __str__(self) -> str:
-        parts = []
-        for name, p in self.parameters.items():
-            if p.keyword_only and "*" not in parts:
-                parts.append("*")
-            kinds = "Tensor" if p is _OUT else "|".join(p.kinds)
-            default = "" if p.default is MISSING else f"={p.default!r}"
-            parts.append(f"{kinds}{'?' * p.optional} {name}{default}")
-        return f"({', '.join(parts)})"
-
-    def for_inspect(self) -> inspect.Signature:
+    def for_inspect(self) -> list[inspect.Parameter]:
         P = inspect.Parameter
-        return inspect.Signature(
-            [
-                P(
-                    name,
-                    P.KEYWORD_ONLY if p.keyword_only else P.POSITIONAL_OR_KEYWORD,
-                    default=P.empty if p.default is MISSING else p.default,
-                )
-                for name, p in self.parameters.items()
-            ]
-        )
+        return [
+            P(
+                name,
+                P.KEYWORD_ONLY if p.keyword_only else P.POSITIONAL_OR_KEYWORD,
+                default=P.empty if p.default is MISSING else p.default,
+            )
+            for name, p in self.parameters.items()
+        ]
 
     def match(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
         """The arguments by name, as they were passed."""
@@ -121,40 +109,53 @@ class _Signature:
         return values
 
 
-class Dispatcher:
-    def __init__(
-        self, owner: str, name: str, form: str, overloads: tuple[tuple[Overload, bool], ...]
-    ) -> None:
-        self._owner, self._name, self.form = owner, name, form
-        is_method = owner == "Tensor"
-        self._signatures = [
-            _Signature(overload, is_method, takes_out) for overload, takes_out in overloads
-        ]
+class _DeferredSignature(inspect.Signature):
+    """Is filled in when it is first read, which for most operators is never."""
 
-    def describe(self, function: Callable[..., Any]) -> Any:
-        """Gives a binding the name, signature and docstring of a function written by hand."""
-        is_method = self._owner == "Tensor"
-        function.__module__ = "pyops"  # until a function is published in its module
-        function.__qualname__ = f"Tensor.{self._name}" if is_method else self._name
-        vars(function)["_dispatcher"] = self
-        paragraphs = []
-        if self.form in ("call", "inplace"):
-            paragraphs.append(
-                "\n".join(f"{self._name}{signature}" for signature in self._signatures)
-            )
+    __slots__ = ("_dispatcher",)
+    _dispatcher: Dispatcher
+
+    def __getattr__(self, name: str) -> Any:
+        if name != "_dispatcher" and hasattr(self, "_dispatcher"):
             # A function has one signature, so the overload with the most arguments stands for all.
-            fullest = max(self._signatures, key=lambda signature: len(signature.parameters))
-            vars(function)["__signature__"] = fullest.for_inspect()
-        first = self._signatures[0].overload
+            fullest = max(self._dispatcher._signatures, key=lambda each: len(each.parameters))
+            super().__init__(fullest.for_inspect())
+        return super().__getattribute__(name)
+
+
+class Dispatcher:
+    """Each overload comes with whether it takes `out`, and with its signature as text."""
+
+    def __init__(
+        self, owner: str, name: str, form: str, overloads: tuple[tuple[Overload, bool, str], ...]
+    ) -> None:
+        self._owner, self._name, self.form, self._overloads = owner, name, form, overloads
+
+    @cached_property
+    def _signatures(self) -> list[_Signature]:
+        return [_Signature(*each, is_method=self._owner == "Tensor") for each in self._overloads]
+
+    def describe(self, function: Any) -> Any:
+        """Gives a binding the name, signature and docstring of a function written by hand."""
+        function.__module__ = "pyops"  # until a function is published in its module
+        function.__qualname__ = f"Tensor.{self._name}" if self._owner == "Tensor" else self._name
+        function._dispatcher = self
+        first, paragraphs = self._overloads[0][0], []
+        if self.form in ("call", "inplace"):
+            paragraphs.append("\n".join([self._name + text for _, _, text in self._overloads]))
+            function.__signature__ = object.__new__(_DeferredSignature)
+            function.__signature__._dispatcher = self
         if self.form == "inplace":
             paragraphs.append(f"The in-place form of `{first.name}`.")
-        paragraphs += dict.fromkeys(s.overload.doc for s in self._signatures if s.overload.doc)
+        for overload, _, _ in self._overloads:
+            if overload.doc and overload.doc not in paragraphs:
+                paragraphs.append(overload.doc)
         function.__doc__ = "\n\n".join(paragraphs) or first.schema
         return property(function) if self.form == "property" else function
 
     @property
     def overloads(self) -> list[Overload]:
-        return [signature.overload for signature in self._signatures]
+        return [overload for overload, _, _ in self._overloads]
 
     def _invoke(self, signature: _Signature, given: dict[str, Any], values: list[Any]) -> Any:
         out = given.get("out") if signature.parameters.get("out") is _OUT else None
@@ -171,7 +172,7 @@ class Dispatcher:
                 given = signature.match(args, kwargs)
                 return signature, given, signature.values(given)
             except _Mismatch as mismatch:
-                reasons.append(f"\n  {self._name}{signature}\n    {mismatch}")
+                reasons.append(f"\n  {self._name}{signature.text}\n    {mismatch}")
             except _errors.NAMED_ERRORS as error:
                 _errors.name_error(self._name, error)
                 raise
