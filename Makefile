@@ -2,7 +2,7 @@
 PYTHON ?= python3
 C_FILES = $(shell find csrc tests -name '*.c' -o -name '*.h')
 
-.PHONY: demo test bench test-peers conformance lint format clean
+.PHONY: demo test bench test-peers conformance docs lint format clean
 .PRECIOUS: .venv-%/installed
 
 demo: built-demo
@@ -21,6 +21,10 @@ test-peers: built-peers
 
 conformance: built-peers
 	PYTHONPATH=tests .venv-peers/bin/python -m conformance $(ARGS)
+
+docs: .venv-lint/installed
+	mkdir -p build
+	.venv-lint/bin/pyops docs > build/operators.md
 
 # mypy reads the generated stubs, so it needs a build.
 lint: built-lint

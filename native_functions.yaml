@@ -1096,8 +1096,13 @@
   variants: function
   dtypes: floating, complex
   rowwise: |
-    variance = _var(self, correction=correction, keepdim=True)
-    0 if variance == 0 else sqrt(variance)  # a constant row has a zero gradient
+    rough = self - mean(self)
+    gap = rough - detach(mean(rough))
+    top = detach(amax(max(abs(real(gap)), abs(imag(gap)))))
+    unit = top if 0 < top < inf else 1  # which keeps the squares in range
+    scaled = gap / unit
+    variance = sum(real(scaled * conj(scaled))) / max(count - correction, 0)
+    0 if variance == 0 else sqrt(variance) * unit  # a constant row has a zero gradient
 
 - func: var_mean(Tensor self, int[1]? dim=None, *, float? correction=None,
     bool keepdim=False) -> (Tensor, Tensor)

@@ -14,6 +14,7 @@ from . import _dtypes
 from ._build import builder, progress, sources
 from ._build.project import package_of
 from ._diagnostics import BuildError
+from ._emit.reference import reference_text
 from ._explain import TARGETS, explain
 from ._front.packs import DERIVATIVES_FILE, OPERATORS_FILE
 from ._scaffold.writer import write_scaffold
@@ -122,7 +123,8 @@ def _parser() -> argparse.ArgumentParser:
     new.add_argument("name", type=Path, metavar="NAME", help="the folder, which names the package")
     check = commands.add_parser("check", help="validate the YAML without compiling")
     build = commands.add_parser("build", help="regenerate, and compile only what changed")
-    for command in (check, build):
+    docs = commands.add_parser("docs", help="print the operator reference, as Markdown")
+    for command in (check, build, docs):
         command.add_argument(
             "directory", nargs="?", type=Path, metavar="DIR", help=f"the folder of {OPERATORS_FILE}"
         )
@@ -158,6 +160,8 @@ def _run(arguments: Sequence[str], runtime_command: RuntimeCommand | None) -> in
         _check(directory)
     elif options.command == "build":
         _build(directory, options.levels)
+    elif options.command == "docs":
+        print(reference_text(_checked(directory).plan.pack), end="")
     elif options.command == "explain":
         _explain(directory, options)
     elif runtime_command is None:

@@ -1,4 +1,4 @@
-"""The checks of `pyops test`, for a pack's own test suite.
+"""`assert_close`, and the checks of `pyops test` for a pack's own test suite.
 
 @pytest.mark.parametrize("operator", pyops.testing.list_operators(my_ops))
 def test_operator(operator):
@@ -11,10 +11,15 @@ import os as _os
 import warnings as _warnings
 from collections.abc import Callable as _Callable
 from types import ModuleType as _ModuleType
+from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from pyops.testing import _discovery, _findings, _running, _subjects
+from pyops.testing._closeness import assert_close
 
-__all__ = ["check_operator", "list_operators"]
+# The checks need the generator, which is too slow to import for `assert_close` alone.
+if _TYPE_CHECKING:
+    from pyops.testing import _subjects
+
+__all__ = ["assert_close", "check_operator", "list_operators"]
 
 
 def list_operators(
@@ -26,6 +31,8 @@ def list_operators(
     installed pack holds no YAML, so it needs the folder that it was built from: `source`, or else
     the one that the package or the current directory is in.
     """
+    from pyops.testing import _discovery
+
     return _discovery.pack_and_subjects(pack, source)[1]
 
 
@@ -35,6 +42,8 @@ def check_operator(operator: _subjects.Subject | _Callable[..., object]) -> str:
     `operator` is an item of `list_operators`, or an operator's function. A failed check raises
     `AssertionError`. A warning, and a check that could not run, are each a `UserWarning`.
     """
+    from pyops.testing import _discovery, _findings, _running, _subjects
+
     __tracebackhide__ = True  # tells pytest to show the report instead of this code
     if isinstance(operator, _subjects.Subject):
         subjects = [operator]

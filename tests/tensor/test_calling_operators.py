@@ -33,7 +33,8 @@ def test_docstrings_come_from_the_declarations():
     for entry in documented:
         if "function" in entry.variants:
             shown = inspect.getdoc(catalogue.function(entry.name))
-            assert " ".join(entry.doc.split()) in " ".join(shown.split()), entry.name
+            for paragraph in entry.doc.split("\n\n"):
+                assert " ".join(paragraph.split()) in " ".join(shown.split()), entry.name
 
 
 def test_arguments_by_keyword_and_as_numpy_scalars():
