@@ -2852,6 +2852,7 @@
 # What is outside the range gets the bin after the last.
 - func: _bin_of(Tensor self, int bins, float low, float high) -> Tensor
   variants: function
+  dtypes: float64
   result_dtype: int64
   checks:
     - require: low < high and bins > 0

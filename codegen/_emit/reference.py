@@ -59,7 +59,10 @@ def reference_text(pack: Pack) -> str:
     for module, operators in sorted(modules.items()):
         titles = {name: f"{module}.{name}".lstrip(".") for name in sorted(operators, key=str.lower)}
         links = (f"[`{name}`](#{title.replace('.', '').lower()})" for name, title in titles.items())
-        parts += [f"## {f'Module `{module}`' if module else 'Functions and methods'}", " ".join(links)]
+        parts += [
+            f"## {f'Module `{module}`' if module else 'Functions and methods'}",
+            " ".join(links),
+        ]
         for name, title in titles.items():
             parts += _section(title, operators[name])
     return "\n\n".join(parts) + "\n"

@@ -17,8 +17,8 @@ from .model import Default, Named, Parameter, Required
 from .schema import Argument, Return, Schema
 
 _SYNONYMS = {"SymInt": "int", "DeviceIndex": "int", "SymBool": "bool", "SymFloat": "float"}
-_LISTABLE = ("Tensor", "Scalar", "int", "float", "bool", "str")
-_BASES = (*_LISTABLE, "ScalarType", "Device", "Layout", "MemoryFormat", "Generator", "Any")
+_LISTABLE = ("Tensor", "Scalar", "int", "float", "bool", "str", "Any")
+_BASES = (*_LISTABLE, "ScalarType", "Device", "Layout", "MemoryFormat", "Generator")
 _NAMED_DEFAULTS = {
     "ScalarType": {*_dtypes.BY_NAME, "long", "float", "double"},
     "MemoryFormat": {"contiguous_format", "preserve_format", "channels_last"},

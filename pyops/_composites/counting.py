@@ -119,7 +119,7 @@ def histc(tensor: Tensor, bins: int, low: float, high: float) -> Tensor:
         low, high = low - 1, high + 1
     if not (math.isfinite(low) and math.isfinite(high) and low < high):
         raise RuntimeError(f"the range from {low} to {high} is not finite and ascending")
-    places = pyops._bin_of(tensor.detach().reshape(-1), bins, float(low), float(high))
+    places = pyops._bin_of(tensor.detach().double().reshape(-1), bins, float(low), float(high))
     counts = places.new_zeros(bins + 1)
     return pyops._scatter_add_(counts, counts.new_ones(()), places, 0, 1, False)[:-1].to(
         tensor.dtype

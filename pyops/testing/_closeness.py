@@ -35,7 +35,9 @@ def _gap(actual: Tensor, expected: Tensor) -> Tensor:
     if actual.dtype._kind >= _dtype.FLOATING:
         return (actual - expected).abs()
     # Beyond 2**53, two integers can round to one double.
-    high, low = (pick(actual, expected).to(_dtype.uint64) for pick in (pyops.maximum, pyops.minimum))
+    high, low = (
+        pick(actual, expected).to(_dtype.uint64) for pick in (pyops.maximum, pyops.minimum)
+    )
     return (high - low).double()
 
 
@@ -74,9 +76,13 @@ class _Comparison:
             ]
         )
 
-    def _of_tensors(self, actual: Tensor, expected: Tensor, attributes: Sequence[str]) -> str | None:
+    def _of_tensors(
+        self, actual: Tensor, expected: Tensor, attributes: Sequence[str]
+    ) -> str | None:
         for name in attributes:
-            values = [t.stride() if name == "stride" else getattr(t, name) for t in (actual, expected)]
+            values = [
+                t.stride() if name == "stride" else getattr(t, name) for t in (actual, expected)
+            ]
             if values[0] != values[1]:
                 return f"The {name} is {values[0]}, not {values[1]}."
         return None if actual.is_meta or expected.is_meta else self._of_values(actual, expected)

@@ -32,7 +32,11 @@ def test_the_examples_print_what_they_show(entry):
 
 
 def test_the_examples_agree_with_the_stubs(tmp_path):
-    lines = ["import pyops", "def control() -> None:", "    pyops.cat(3)  # type: ignore[call-overload]"]
+    lines = [
+        "import pyops",
+        "def control() -> None:",
+        "    pyops.cat(3)  # type: ignore",
+    ]
     for number, entry in enumerate(WITH_EXAMPLES):
         source = "".join(example.source for example in PARSER.get_examples(docstring(entry)))
         lines.append(f"def {entry.schema.name}_{number}() -> None:")
@@ -52,12 +56,20 @@ def sections():
 
 
 def test_the_reference_has_every_public_operator_and_no_other(sections):
-    assert set(sections) == {entry.name for entry in catalogue.ENTRIES} | {"__getitem__", "__setitem__"}
-    assert [entry.name for entry in catalogue.ENTRIES if not entry.schema.overload and not entry.doc] == []
+    assert set(sections) == {entry.name for entry in catalogue.ENTRIES} | {
+        "__getitem__",
+        "__setitem__",
+    }
+    assert [
+        entry.name for entry in catalogue.ENTRIES if not entry.schema.overload and not entry.doc
+    ] == []
 
 
 def test_a_section_has_the_signatures_the_notes_and_the_examples(sections):
-    assert "Tensor.index_fill_(Tensor self, int dim, Tensor index, Tensor|Scalar value)" in sections["index_fill"]
+    assert (
+        "Tensor.index_fill_(Tensor self, int dim, Tensor index, Tensor|Scalar value)"
+        in sections["index_fill"]
+    )
     assert "Also: `concat`, `concatenate`." in sections["cat"]
     assert "```pycon\n>>> pyops.cat(" in sections["cat"]
     for name in ("rand", "randn"):

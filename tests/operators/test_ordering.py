@@ -67,7 +67,9 @@ def test_every_dtype_with_its_extremes(dtype):
         check_row(values := rng.permutation(values), dtype)
         ordered = np.sort(values[: len(values) // 2])
         for side in ("left", "right"):
-            found = pyops.searchsorted(to_tensor(ordered, dtype), to_tensor(values, dtype), side=side)
+            found = pyops.searchsorted(
+                to_tensor(ordered, dtype), to_tensor(values, dtype), side=side
+            )
             assert_matches(found, np.searchsorted(ordered, values, side), "int64")
 
 
@@ -80,7 +82,12 @@ def test_many_long_rows_along_an_outer_dimension():
 def test_nan_wins_wherever_it_stands(position):
     x = pyops.arange(37.0) % 7
     x[position] = math.nan
-    for values, indices in (x.max(0), x.min(0), x.median(0), (x.cummin(0)[0][-1], x.cummax(0)[1][-1])):
+    for values, indices in (
+        x.max(0),
+        x.min(0),
+        x.median(0),
+        (x.cummin(0)[0][-1], x.cummax(0)[1][-1]),
+    ):
         assert math.isnan(values.item()) and indices.item() == position
     assert all(map(math.isnan, (x.median(), x.quantile(0.0), *x.aminmax())))
     assert x.nanmedian().item() == np.nanquantile(x.numpy(), 0.5, method="lower")
@@ -137,7 +144,9 @@ def test_counts_do_not_saturate_in_float32():
 
 def test_histc_puts_an_element_beside_an_edge_in_its_own_bin():
     edges = np.linspace(-1, 2, 8)
-    values = np.concatenate([np.nextafter(edges.astype("float32"), np.float32(to)) for to in (-9, 9)])
+    values = np.concatenate(
+        [np.nextafter(edges.astype("float32"), np.float32(to)) for to in (-9, 9)]
+    )
     want = np.histogram(values.astype(float), edges)[0]
     assert_matches(to_tensor(values).histc(7, -1, 2), want, "float32")
 
