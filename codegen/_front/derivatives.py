@@ -69,7 +69,7 @@ def _check_operator(operator: Operator, position: Position) -> None:
     if operator.mutated:
         problem = "changes its arguments, so it can have no derivative"
     elif lists and (operator.tensors or lists != [(("Tensor[]",), False)]):
-        problem = "takes more than one plain list of tensors, so its derivative follows its body"
+        problem = "takes a list of tensors and other tensors, so its derivative follows its body"
     elif returns != {"Tensor"}:
         problem = "can have a derivative here if it returns only tensors, in no list"
     else:
