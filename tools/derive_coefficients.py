@@ -5,6 +5,7 @@ Run `python tools/derive_coefficients.py` to rewrite csrc/include/pyops/math/coe
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import groupby, zip_longest
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -50,6 +51,7 @@ class Polynomial:
     interval: tuple[Real, Real]
     terms: dict[Format, int]
     fewest_terms_to_pair: int = 5  # pairing takes more instructions, in a shorter chain
+    unpaired_terms: int = 0  # the leading ones, where pairing would add a rounding that shows
 
 
 def round_to_bits(value: Real, bits: int) -> Real:
@@ -112,7 +114,23 @@ def log_ratio(z: Real) -> Real:
     return 2 * mp.atanh(mp.sqrt(z)) / mp.sqrt(z)
 
 
-def polynomials() -> list[Polynomial]:
+def relative(
+    name: str,
+    role: str,
+    function: Callable[[Real], Real],
+    ends: tuple[Real, Real],
+    centre: float,
+    terms: dict[Format, int],
+) -> Polynomial:
+    """A request for a small relative error, in powers of the distance from `centre`."""
+    target = cache(lambda t: function(t + centre))
+    interval = (mp.mpf(ends[0]) - centre, mp.mpf(ends[1]) - centre)
+    return Polynomial(
+        name, role, target, lambda t: 1 / abs(target(t)), interval, terms, unpaired_terms=3
+    )
+
+
+def elementary_polynomials() -> list[Polynomial]:
     # The margins cover arguments that rounding pushes just past a reduction's boundary.
     margin = mp.mpf("1.001")
     exp_range = (-mp.ln2 / 2 * margin, mp.ln2 / 2 * margin)
@@ -248,6 +266,148 @@ def polynomials() -> list[Polynomial]:
     ]
 
 
+def inverse_and_hyperbolic_polynomials() -> list[Polynomial]:
+    def odd_excess(function: Callable[[Real], Real]) -> Callable[[Real], Real]:
+        return lambda z: (function(mp.sqrt(z)) / mp.sqrt(z) - 1) / z
+
+    def odd(name: str, end: Real, terms: dict[Format, int]) -> Polynomial:
+        role = f"{name}(r) = r + r^3 P(r^2)"
+        return Polynomial(name, role, odd_excess(getattr(mp, name)), abs, (mp.zero, end), terms)
+
+    quarter, reduced = mp.mpf("0.25"), (mp.ln2 / 2) ** 2 * mp.mpf("1.002")
+    return [
+        odd("asin", quarter, {F32: 5, F64: 12}),
+        odd("atan", quarter, {F32: 5, F64: 12}),
+        odd("sinh", reduced, {F32: 2, F64: 5}),
+        Polynomial(
+            "cosh",
+            "cosh(r) = 1 + r^2 P(r^2)",
+            lambda z: (mp.cosh(mp.sqrt(z)) - 1) / z,
+            abs,
+            (mp.zero, reduced),
+            {F32: 3, F64: 5},
+        ),
+        Polynomial(
+            "sinc",
+            "sin(pi r) / (pi r) = 1 + r^2 P(r^2)",
+            lambda z: (mp.sincpi(mp.sqrt(z)) - 1) / z,
+            abs,
+            (mp.zero, quarter),
+            {F32: 4, F64: 8},
+            unpaired_terms=1,
+        ),
+    ]
+
+
+def error_function_polynomials() -> Iterator[Polynomial]:
+    def erfc_excess(pivot: int) -> Callable[[Real], Real]:
+        def target(t: Real) -> Real:
+            u = t + 0.5
+            x = pivot * u / (1 - u)
+            return ((1 + 2 * x) * mp.exp(x * x) * mp.erfc(x) - 1) / u
+
+        return target
+
+    for form, pivot, end, terms in [(F32, 2, 10.25, 10), (F64, 4, 27.5, 22)]:
+        yield Polynomial(
+            "erfc",
+            f"(1 + 2 x) exp(x^2) erfc(x) = 1 + u P(u - 1/2) for u = x / (x + {pivot})",
+            erfc_excess(pivot),
+            lambda t: t + 0.5,
+            (mp.mpf(-0.5), mp.mpf(end) / (end + pivot) - 0.5),
+            {form: terms},
+            unpaired_terms=2,
+        )
+
+    def erfinv_ratio(w: Real) -> Real:
+        x = mp.sqrt(-mp.expm1(-w))
+        return mp.erfinv(x) / x
+
+    for form, last, centre, terms in [(F32, 16, 3, (11, 9)), (F64, 36.1, 4, (24, 28))]:
+        role = "erfinv(x) = x P({}) for w = -log(1 - x^2)"
+        yield relative("erfinv", role.format("w - 2"), erfinv_ratio, (0, 6.25), 2, {form: terms[0]})
+        yield relative(
+            "erfinv_tail",
+            role.format(f"sqrt(w) - {centre}"),
+            lambda root: erfinv_ratio(root**2),
+            (2.5, mp.sqrt(last)),
+            centre,
+            {form: terms[1]},
+        )
+
+
+@cache
+def digamma_root() -> Real:
+    return mp.findroot(mp.digamma, 1.46)
+
+
+def gamma_polynomials() -> list[Polynomial]:
+    def asymptotic(name: str, role: str, rest: Callable[[Real], Real], terms: int) -> Polynomial:
+        """For x >= 3."""
+        return Polynomial(
+            f"{name}_tail",
+            role,
+            lambda z: rest(1 / mp.sqrt(z)),
+            abs,
+            (mp.zero, 1 / mp.mpf(9)),
+            {F64: terms},
+        )
+
+    return [
+        relative(
+            "lgamma",
+            "lgamma(x) = (x - 1) (x - 2) P(x - 2)",
+            lambda x: mp.loggamma(x) / (x - 1) / (x - 2),
+            (1, 3),
+            2,
+            {F64: 28},
+        ),
+        asymptotic(
+            "lgamma",
+            "lgamma(x) = (x - 1/2) log(x) - x + log(2 pi) / 2 + P(1 / x^2) / x",
+            lambda x: x * (mp.loggamma(x) - (x - 0.5) * mp.log(x) + x - mp.log(2 * mp.pi) / 2),
+            11,
+        ),
+        relative(
+            "digamma",
+            "digamma(x) = (x - root) P(x - 2)",
+            lambda x: mp.digamma(x) / (x - digamma_root()),
+            (1, 3),
+            2,
+            {F64: 30},
+        ),
+        asymptotic(
+            "digamma",
+            "digamma(x) = log(x) - 1 / (2 x) - P(1 / x^2) / x^2",
+            lambda x: x * x * (mp.log(x) - 1 / (2 * x) - mp.digamma(x)),
+            12,
+        ),
+        relative(
+            "trigamma",
+            "trigamma(x) = P(x - 3/2) / x^2",
+            lambda x: x * x * mp.psi(1, x),
+            (0, 3),
+            1.5,
+            {F64: 37},
+        ),
+        asymptotic(
+            "trigamma",
+            "trigamma(x) = 1 / x + 1 / (2 x^2) + P(1 / x^2) / x^3",
+            lambda x: x**3 * (mp.psi(1, x) - 1 / x - 1 / (2 * x * x)),
+            13,
+        ),
+    ]
+
+
+def polynomials() -> list[Polynomial]:
+    return [
+        *elementary_polynomials(),
+        *inverse_and_hyperbolic_polynomials(),
+        *error_function_polynomials(),
+        *gamma_polynomials(),
+    ]
+
+
 def erfc_weight(form: Format) -> Callable[[Real], Real]:
     """An error in log(erfc) counts in proportion to erfc, but only while that error is small."""
     return lambda t: mp.erfc(1 + t) + mp.ldexp(4, -form.precision)
@@ -263,6 +423,7 @@ def constants(form: Format) -> Iterator[tuple[str, Real]]:
         ("log10_2", mp.log10(2), beside_exponent),
         ("log2_e", 1 / mp.ln2, beside_half),
         ("log10_e", 1 / mp.ln10, beside_half),
+        ("quarter_pi", mp.pi / 4, form.precision - 2),
     ]:
         yield name, value
         yield from zip((f"{name}_high", f"{name}_low"), split(value, width), strict=True)
@@ -274,6 +435,18 @@ def constants(form: Format) -> Iterator[tuple[str, Real]]:
         yield "half_pi_rest", split(mp.pi / 2, 33)[1]
         for index, piece in enumerate(split(mp.pi / 2, 33, 33, 33)):
             yield f"half_pi_{index}", piece
+        yield "stirling_constant", (mp.log(2 * mp.pi) - 1) / 2
+        yield from zip(
+            ("digamma_root", "digamma_root_error"), split(digamma_root(), 53), strict=True
+        )
+
+
+def render_bernoulli_table() -> Iterator[str]:
+    yield "/* B(2 k) / (2 k)! from k = 1, for the Euler-Maclaurin formula. */"
+    yield "static const double pyops_math_bernoulli_ratios[] = {"
+    for k in range(1, 11):
+        yield f"    {F64.literal(mp.bernoulli(2 * k) / mp.factorial(2 * k))},"
+    yield "};"
 
 
 def render_polynomial(request: Polynomial, form: Format) -> Iterator[str]:
@@ -282,6 +455,7 @@ def render_polynomial(request: Polynomial, form: Format) -> Iterator[str]:
     low, high = (f"{float(end):.4g}" for end in request.interval)
     literals = [form.literal(coefficient) for coefficient in coefficients]
     real, mul_add = form.c_type, f"pyops_math_mul_add_{form.suffix}"
+    leading, literals = literals[: request.unpaired_terms], literals[request.unpaired_terms :]
     terms, step = literals, "x"
     if len(literals) >= request.fewest_terms_to_pair:
         pairs = zip_longest(literals[::2], literals[1::2])
@@ -292,8 +466,8 @@ def render_polynomial(request: Polynomial, form: Format) -> Iterator[str]:
     name = f"pyops_math_{request.name}_polynomial_{form.suffix}"
     yield f"PYOPS_MATH_INLINE {real} {name}({real} x) {{"
     yield f"    {real} sum = {terms.pop()};"
-    for term in reversed(terms):
-        yield f"    sum = {mul_add}(sum, {step},"
+    for term, factor in reversed([*((t, "x") for t in leading), *((t, step) for t in terms)]):
+        yield f"    sum = {mul_add}(sum, {factor},"
         yield f"        {term});"
     yield "    return sum;"
     yield "}"
@@ -314,6 +488,7 @@ def render_header() -> str:
             declaration = f"static const {form.c_type} pyops_math_{name}_{form.suffix}"
             lines.append(f"{declaration} = {form.literal(value)};")
         lines.append("")
+    lines += [*render_bernoulli_table(), ""]
     for request in polynomials():
         for form in request.terms:
             lines += [*render_polynomial(request, form), ""]

@@ -88,7 +88,17 @@ _TABLE = [
         Primitive(name, 1, (_F, _C), cost=24, has_hard_inputs=True)
         for name in ("sin", "cos", "tan")
     ),
-    Primitive("erf", 1, (_F,), cost=24),
+    *(
+        Primitive(name, 1, (_F, _C), cost=24)
+        for name in ("asin", "acos", "atan", "sinh", "cosh", "asinh", "acosh", "atanh")
+    ),
+    *(Primitive(name, 1, (_F,), cost=24) for name in ("erf", "erfc", "erfinv", "sinc")),
+    *(Primitive(name, 1, (_F,), cost=80) for name in ("lgamma", "digamma", "_trigamma")),
+    Primitive("_polygamma", 2, (_F,), cost=400),
+    Primitive("atan2", 2, (_F,), cost=24),
+    Primitive("hypot", 2, (_F,), cost=8),
+    Primitive("copysign", 2, (_F,)),
+    Primitive("gcd", 2, (_I,), cost=60),
     Primitive("_mantissa", 1, (_F,), cost=4),
     Primitive("_exponent", 1, (_F,), "int32", cost=4),
     Primitive("_scalbn", 2, (_F,), cost=6),

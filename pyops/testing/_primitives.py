@@ -7,9 +7,8 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from pyops.testing import _special
 from pyops.testing._arrays import Values
-
-_PI = 4 * np.arctan(np.longdouble(1))
 
 
 class Primitive(NamedTuple):
@@ -17,19 +16,8 @@ class Primitive(NamedTuple):
     ulps: float = 0  # how far a kernel may be from the correctly rounded result
     floating: bool = False  # whether integers are converted first
     result: Literal["same", "bool", "real", "complex", "int32"] = "same"
-
-
-def _erf(x: Values) -> Values:
-    """SciPy's is only as precise as the kernels. This series has no cancellation."""
-    bounded = np.clip(np.nan_to_num(x), -7, 7)
-    twice_square, term, total = 2 * bounded * bounded, bounded, bounded
-    for odd in range(3, 500, 2):
-        term = term * twice_square / odd
-        total = total + term
-        if odd % 16 == 1 and np.all(np.abs(term) <= np.abs(total) * 1e-21):
-            break
-    result = np.clip(2 / np.sqrt(_PI) * np.exp(-bounded * bounded) * total, -1, 1)
-    return np.where(np.isnan(x), x, result)
+    # Of the operands and the result: what `ulps` is a share of, if terms inside it may cancel.
+    scale: Callable[..., Any] | None = None
 
 
 def _sigmoid(x: Values) -> Values:
@@ -85,6 +73,16 @@ def _function(compute: Callable[..., Any], ulps: float = 2) -> Primitive:
     return Primitive(compute, ulps, floating=True)
 
 
+def _reflected(compute: Callable[[Values], Values]) -> Primitive:
+    """At a negative x, it is a difference of which one term is the value at 1 - x."""
+
+    def scale(x: Values, result: Values) -> Values:
+        terms = np.where(x < 0, 1 + np.abs(compute(1 + np.abs(x))), 0)
+        return np.asarray(np.maximum(np.abs(result), terms))
+
+    return Primitive(compute, 4, floating=True, scale=scale)
+
+
 PRIMITIVES = {
     "add": Primitive(np.add),
     "sub": Primitive(np.subtract),
@@ -133,7 +131,26 @@ PRIMITIVES = {
     "tan": _function(np.tan),
     "tanh": _function(np.tanh),
     "sigmoid": _function(_sigmoid),
-    "erf": _function(_erf),
+    "asin": _function(np.arcsin),
+    "acos": _function(np.arccos),
+    "atan": _function(np.arctan),
+    "atan2": _function(np.arctan2),
+    "sinh": _function(np.sinh),
+    "cosh": _function(np.cosh),
+    "asinh": _function(np.arcsinh),
+    "acosh": _function(np.arccosh),
+    "atanh": _function(np.arctanh),
+    "hypot": _function(np.hypot),
+    "copysign": _function(np.copysign, 0),
+    "gcd": Primitive(np.gcd),
+    "erf": _function(_special.erf),
+    "erfc": _function(_special.erfc, 4),
+    "erfinv": _function(_special.erfinv, 4),
+    "sinc": _function(_special.sinc, 4),
+    "lgamma": _reflected(_special.lgamma),
+    "digamma": _reflected(_special.digamma),
+    "_trigamma": _function(lambda x: _special.polygamma(np.longdouble(1), x), 5),
+    "_polygamma": _function(_special.polygamma, 16),
     "_mantissa": _function(lambda x: np.frexp(x)[0], 0),
     "_exponent": Primitive(
         lambda x: np.where(np.isfinite(x), np.frexp(x)[1], 0), floating=True, result="int32"

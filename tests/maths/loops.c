@@ -32,6 +32,14 @@ typedef void loop(int64_t n, const void *x, const void *y, void *out);
     UNARY(log1p_##S, type)                                                                         \
     UNARY(tanh_##S, type)                                                                          \
     UNARY(sigmoid_##S, type)                                                                       \
+    UNARY(asin_##S, type)                                                                          \
+    UNARY(acos_##S, type)                                                                          \
+    UNARY(atan_##S, type)                                                                          \
+    UNARY(sinh_##S, type)                                                                          \
+    UNARY(cosh_##S, type)                                                                          \
+    UNARY(asinh_##S, type)                                                                         \
+    UNARY(acosh_##S, type)                                                                         \
+    UNARY(atanh_##S, type)                                                                         \
     UNARY(sqrt_##S, type)                                                                          \
     UNARY(rsqrt_##S, type)                                                                         \
     BINARY(pow_##S, type)
@@ -39,6 +47,14 @@ typedef void loop(int64_t n, const void *x, const void *y, void *out);
 #define REAL(S, type)                                                                              \
     ELEMENTARY(S, type)                                                                            \
     UNARY(erf_##S, type)                                                                           \
+    UNARY(erfc_##S, type)                                                                          \
+    UNARY(erfinv_##S, type)                                                                        \
+    UNARY(sinc_##S, type)                                                                          \
+    UNARY(lgamma_##S, type)                                                                        \
+    UNARY(digamma_##S, type)                                                                       \
+    UNARY(trigamma_##S, type)                                                                      \
+    BINARY(polygamma_##S, type)                                                                    \
+    BINARY(atan2_##S, type)                                                                        \
     UNARY(floor_##S, type)                                                                         \
     UNARY(ceil_##S, type)                                                                          \
     UNARY(trunc_##S, type)                                                                         \

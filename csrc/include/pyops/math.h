@@ -28,6 +28,8 @@
 #include "math/pow.h"
 #include "math/trigonometry.h"
 
+#include "math/gamma.h"
+
 #include "math/complex_arithmetic.h"
 #include "math/complex_functions.h"
 

@@ -7,6 +7,21 @@
 
 #define PYOPS_SCALAR_FUNCTION static inline __attribute__((always_inline, unused))
 
+/* Stein's algorithm, which shifts and subtracts where Euclid's would divide. */
+static inline __attribute__((unused)) uint64_t pyops_common_divisor(uint64_t a, uint64_t b) {
+    if (!a || !b) return a | b;
+    const int twos = __builtin_ctzll(a | b);
+    a >>= __builtin_ctzll(a);
+    b >>= __builtin_ctzll(b);
+    while (a != b) {
+        const uint64_t gap = a > b ? a - b : b - a;
+        const int zeros = __builtin_ctzll(a - b);
+        a = a < b ? a : b;
+        b = gap >> zeros;
+    }
+    return a << twos;
+}
+
 /* W is an unsigned type at least as wide as int, which C does not promote to a signed one. */
 #define PYOPS_ANY_INTEGER(S, T, W)                                                                 \
     PYOPS_SCALAR_FUNCTION T pyops_add_##S(T a, T b) { return (T)((W)a + (W)b); }                   \
@@ -26,6 +41,9 @@
 #define PYOPS_SIGNED(S, T, W)                                                                      \
     PYOPS_ANY_INTEGER(S, T, W)                                                                     \
     PYOPS_SCALAR_FUNCTION T pyops_abs_##S(T a) { return a < 0 ? pyops_neg_##S(a) : a; }            \
+    PYOPS_SCALAR_FUNCTION T pyops_gcd_##S(T a, T b) {                                              \
+        return (T)pyops_common_divisor(a < 0 ? 0 - (W)a : (W)a, b < 0 ? 0 - (W)b : (W)b);          \
+    }                                                                                              \
     PYOPS_SCALAR_FUNCTION T pyops_fmod_##S(T a, T b) { return b == 0 || b == -1 ? 0 : a % b; }     \
     PYOPS_SCALAR_FUNCTION T pyops_remainder_##S(T a, T b) {                                        \
         const T rest = pyops_fmod_##S(a, b);                                                       \
@@ -46,6 +64,7 @@
 #define PYOPS_UNSIGNED(S, T, W)                                                                    \
     PYOPS_ANY_INTEGER(S, T, W)                                                                     \
     PYOPS_SCALAR_FUNCTION T pyops_abs_##S(T a) { return a; }                                       \
+    PYOPS_SCALAR_FUNCTION T pyops_gcd_##S(T a, T b) { return (T)pyops_common_divisor(a, b); }      \
     PYOPS_SCALAR_FUNCTION T pyops_fmod_##S(T a, T b) { return b ? a % b : 0; }                     \
     PYOPS_SCALAR_FUNCTION T pyops_remainder_##S(T a, T b) { return b ? a % b : 0; }                \
     PYOPS_SCALAR_FUNCTION T pyops_floor_divide_##S(T a, T b) { return b ? a / b : a; }             \

@@ -45,7 +45,11 @@
 #include "log.h"
 #include "pow_special_cases.h"
 
+#include "arcs.h"
+#include "error_functions.h"
+#include "hyperbolic.h"
 #include "sigmoids.h"
+#include "sinc.h"
 
 #undef PYOPS_MATH_WIDTH
 #undef real_t
