@@ -33,7 +33,14 @@ from pyops._dtype import (
 )
 from pyops._errors import OutOfMemoryError
 from pyops._fusion import fuse
-from pyops._generator import Generator, default_generator
+from pyops._generator import (
+    Generator,
+    default_generator,
+    get_rng_state,
+    initial_seed,
+    seed,
+    set_rng_state,
+)
 from pyops._layout import (
     channels_last,
     channels_last_3d,
@@ -97,9 +104,11 @@ __all__ = [
     "get_cpu_level",
     "get_default_dtype",
     "get_num_threads",
+    "get_rng_state",
     "half",
     "iinfo",
     "inf",
+    "initial_seed",
     "int",
     "int8",
     "int16",
@@ -124,11 +133,13 @@ __all__ = [
     "promote_types",
     "result_type",
     "return_types",
+    "seed",
     "set_cache_limit",
     "set_default_dtype",
     "set_grad_enabled",
     "set_num_threads",
     "set_printoptions",
+    "set_rng_state",
     "short",
     "strided",
     "uint8",

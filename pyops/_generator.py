@@ -2,25 +2,51 @@
 
 from __future__ import annotations
 
-import itertools
 import operator
 import os
-from typing import Self
+import struct
+from typing import TYPE_CHECKING, Self
+
+import pyops
+from pyops import _device, _dtype, _errors
+
+if TYPE_CHECKING:
+    from pyops._tensor import Tensor
+
+_STREAMS = (1 << 63) - 1
+_STATE = struct.Struct("<QQ")
 
 
 class Generator:
-    """A seed and a count of draws. Each draw is one stream of the Philox generator."""
+    """A seed and a count of draws. Each draw is one stream of the Philox generator.
+
+    A new one takes its seed from the operating system.
+
+    >>> generator = pyops.Generator().manual_seed(7)
+    >>> state = generator.get_state()
+    >>> first = pyops.rand(3, generator=generator)
+    >>> again = pyops.rand(3, generator=generator.set_state(state))
+    >>> first.tolist() == again.tolist()
+    True
+    """
 
     __module__ = "pyops"
 
-    def __init__(self) -> None:
+    def __init__(self, device: str | _device.device = "cpu") -> None:
+        if _device.device(device) != _device.CPU:
+            raise RuntimeError(f"Generator(): there are no random numbers on the {device} device")
         self.seed()
 
+    @property
+    def device(self) -> _device.device:
+        return _device.CPU
+
     def manual_seed(self, seed: int) -> Self:
+        """Starts again from `seed`, of which a negative one counts from `2 ** 64`."""
         seed = operator.index(seed)
         if not -(1 << 63) <= seed < 1 << 64:
-            raise RuntimeError(f"the seed {seed} does not fit in 64 bits")
-        self._seed, self._streams = seed % (1 << 64), itertools.count()
+            raise _errors.NumberOverflowError(f"the seed {seed} does not fit in 64 bits")
+        self.__setstate__((seed % (1 << 64), 0))
         return self
 
     def seed(self) -> int:
@@ -28,7 +54,37 @@ class Generator:
         return self.manual_seed(int.from_bytes(os.urandom(8))).initial_seed()
 
     def initial_seed(self) -> int:
+        """The seed that was set last."""
         return self._seed
+
+    def get_state(self) -> Tensor:
+        """The state as 16 bytes, in a tensor of uint8."""
+        return pyops.tensor(list(_STATE.pack(*self.__getstate__())), dtype=_dtype.uint8)
+
+    def set_state(self, new_state: Tensor) -> Self:
+        """Goes back to a state that `get_state` gave."""
+        if not pyops.is_tensor(new_state) or new_state.dtype is not _dtype.uint8:
+            raise TypeError("set_state(): a state is a tensor of uint8, as get_state() gives it")
+        if new_state.shape != (_STATE.size,):
+            raise RuntimeError(
+                f"set_state(): a state has shape [{_STATE.size}], not {list(new_state.shape)}"
+            )
+        seed, draws = _STATE.unpack(bytes(new_state.tolist()))
+        if draws > _STREAMS // 2:
+            raise RuntimeError("set_state(): these bytes are not the state of a generator")
+        self.__setstate__((seed, draws))
+        return self
+
+    def clone_state(self) -> Generator:
+        """Another generator that goes on from the same state."""
+        return Generator().set_state(self.get_state())
+
+    def __getstate__(self) -> tuple[int, int]:
+        return self._seed, _STREAMS - operator.length_hint(self._streams)
+
+    def __setstate__(self, state: tuple[int, int]) -> None:
+        # An iterator steps atomically, so two threads never get the same stream.
+        self._seed, self._streams = state[0], iter(range(state[1], _STREAMS))
 
     def _draw(self) -> tuple[int, int]:
         """The seed, as the signed integer that kernels take, and an unused stream."""
@@ -36,3 +92,23 @@ class Generator:
 
 
 default_generator = Generator()
+
+
+def seed() -> int:
+    """Gives the default generator a seed from the operating system, and returns that."""
+    return default_generator.seed()
+
+
+def initial_seed() -> int:
+    """The seed of the default generator."""
+    return default_generator.initial_seed()
+
+
+def get_rng_state() -> Tensor:
+    """The state of the default generator, for `set_rng_state`."""
+    return default_generator.get_state()
+
+
+def set_rng_state(new_state: Tensor) -> None:
+    """Puts the default generator back in a state that `get_rng_state` gave."""
+    default_generator.set_state(new_state)

@@ -29,4 +29,38 @@ static inline void philox_batch(uint64_t seed, uint64_t stream, uint64_t batch, 
     }
 }
 
+/* Reads a stream in order, for draws that may be rejected. */
+typedef struct {
+    uint64_t seed, stream, batch;
+    int unread;
+    uint32_t words[PHILOX_WORDS];
+} philox_reader;
+
+static __attribute__((noinline, unused)) void philox_refill(philox_reader *reader) {
+    philox_batch(reader->seed, reader->stream, reader->batch++, reader->words);
+    reader->unread = PHILOX_WORDS;
+}
+
+static inline uint64_t philox_word(philox_reader *reader) {
+    if (!reader->unread) philox_refill(reader);
+    return reader->words[PHILOX_WORDS - reader->unread--];
+}
+
+/* An integer from 0 to `last`, with no bias: the high half of a product with the count, unless the
+ * low half marks one of the surplus words (Lemire, 2019). */
+static inline uint64_t philox_up_to(philox_reader *reader, uint64_t last) {
+    const uint64_t count = last + 1;
+    while (last <= UINT32_MAX) {
+        const uint64_t product = philox_word(reader) * count, low = (uint32_t)product;
+        if (low >= count || low >= (UINT32_MAX - last) % count) return product >> 32;
+    }
+    for (;;) {
+        const uint64_t first = philox_word(reader), word = first << 32 | philox_word(reader);
+        if (!count) return word;
+        const unsigned __int128 product = (unsigned __int128)word * count;
+        const uint64_t low = (uint64_t)product;
+        if (low >= count || low >= -count % count) return (uint64_t)(product >> 64);
+    }
+}
+
 #endif

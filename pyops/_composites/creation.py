@@ -120,12 +120,14 @@ def arange(
     ):
         raise RuntimeError(f"cannot step from {start} to {end} by {step}")
     dtype = dtype or _settings.default_dtype_of_kind(kind)
-    if dtype._kind < _dtype.FLOATING and (start % 1 or step % 1):
-        raise RuntimeError(f"{dtype._name} needs a whole start and step, not {start} and {step}")
+    if dtype._kind < _dtype.FLOATING and step % 1:
+        raise ValueError(f"{dtype._name} needs a whole step, not {step}")
     count = -((start - end) // step) if kind == _dtype.INTEGRAL else (end - start) / step
     if not count < 1 << 62:
         raise RuntimeError(f"there are too many steps from {start} to {end} by {step}")
     length = math.ceil(count)
+    if dtype._kind < _dtype.FLOATING:
+        start, step, kind = int(start), int(step), _dtype.INTEGRAL
     if length:
         require_fit("arange", dtype, start, start + (length - 1) * step)
     if device == _device.META:

@@ -1,4 +1,4 @@
-"""Random tensors."""
+"""Random tensors. Values are drawn in row-major order, whatever layout they end up in."""
 
 from __future__ import annotations
 
@@ -6,12 +6,16 @@ import math
 from collections.abc import Sequence
 
 import pyops
-from pyops import _device, _dtype, _gate, _layout, _settings
-from pyops._composites.creation import allocate
+from pyops import _device, _dtype, _errors, _gate, _geometry, _layout, _settings
+from pyops._composites.creation import allocate, allocate_like
 from pyops._generator import Generator, default_generator
+from pyops._limits import FORMATS, finfo, iinfo
 from pyops._tensor import Tensor
+from pyops.autograd._writes import assign
 
-_PRECISION = {_dtype.float16: 11, _dtype.bfloat16: 8, _dtype.float32: 24, _dtype.float64: 53}
+
+def _draw(generator: Generator | None) -> tuple[int, int]:
+    return (generator or default_generator)._draw()
 
 
 def sample(
@@ -25,11 +29,144 @@ def sample(
     if device == _device.META:
         return allocate(size, dtype, device, None)
     # A uniform value has no more bits than its dtype, so that none rounds up to 1.
-    bits = _PRECISION[dtype._real if normal else dtype.to_real()]
-    seed, stream = (generator or default_generator)._draw()
+    bits, _ = FORMATS[dtype._real if normal else dtype.to_real()]
+    seed, stream = _draw(generator)
     if not dtype.is_complex:
         return pyops._random(size, seed, stream, bits, normal, dtype._real).to(dtype)
     parts = pyops._random((*size, 2), seed, stream, bits, normal, dtype._real)
     if normal:
         parts *= math.sqrt(0.5)
     return _gate.view("_sample", parts, size, _layout.dense_strides(size), 0, dtype._code)
+
+
+def _noise(model: Tensor, normal: bool, generator: Generator | None) -> Tensor:
+    """Of the model's shape, in the dtype that it is computed in."""
+    dtype = model.dtype if model.is_complex() else model.dtype._real
+    return sample(model._sizes, normal, generator, dtype, model.device)
+
+
+def arranged_like(
+    values: Tensor, model: Tensor, memory_format: _layout.memory_format | None
+) -> Tensor:
+    if memory_format is None and model._contiguous:
+        return values
+    return allocate_like(model, values.dtype, values.device, memory_format).copy_(values)
+
+
+# Continuous distributions
+
+
+def uniform_(target: Tensor, low: float, high: float, generator: Generator | None) -> Tensor:
+    largest = finfo(target.dtype).max
+    if not (-largest <= low <= high <= largest and high - low <= largest):
+        raise RuntimeError(f"{low} to {high} is not a range that {target.dtype._name} can hold")
+    values = _noise(target, False, generator)
+    for part in (values.real, values.imag) if values.is_complex() else (values,):
+        part.mul_(high - low).add_(low)
+    values = values.to(target.dtype)
+    # A value that has rounded up to the end of the range starts it instead.
+    end = pyops.full((), high, dtype=target.dtype.to_real()).item()
+    for part in (values.real, values.imag) if values.is_complex() else (values,):
+        pyops._wrap_around(part, low, end, out=part)
+    assign("uniform_", target, values)
+    return target
+
+
+def normal_(target: Tensor, mean: float, std: float, generator: Generator | None) -> Tensor:
+    centre = complex(mean, mean) if target.is_complex() else mean
+    assign("normal_", target, _noise(target, True, generator).mul_(std).add_(centre))
+    return target
+
+
+def normal(mean: Tensor | float, std: Tensor | float, generator: Generator | None) -> Tensor:
+    tensors = [value for value in (mean, std) if isinstance(value, Tensor)]
+    device, dtype = tensors[0].device, pyops.result_type(mean, std)
+    if isinstance(std, Tensor):
+        if not std.is_meta and not (std >= 0).all():
+            raise RuntimeError("an element of std is negative or NaN")
+    elif not std >= 0:
+        raise RuntimeError(f"std cannot be negative or NaN, but is {std}")
+    shape = _geometry.broadcast(*(tensor._sizes for tensor in tensors))
+    noise = sample(shape, True, generator, dtype._real, device)
+    return pyops._spread_noise(noise, mean, std).to(dtype)
+
+
+def exponential_(target: Tensor, rate: float, generator: Generator | None) -> Tensor:
+    noise = _noise(target, False, generator)
+    assign("exponential_", target, pyops._waiting_time(noise, rate, finfo(noise.dtype).eps / 2))
+    return target
+
+
+# Discrete distributions
+
+
+def trials(model: Tensor, chance: Tensor | float, generator: Generator | None) -> Tensor:
+    """Ones and zeros in the model's shape, in a floating dtype."""
+    if isinstance(chance, Tensor):
+        if not chance.is_floating_point():
+            raise RuntimeError(f"probabilities must be floating, not {chance.dtype._name}")
+        if not chance.is_meta and not ((chance >= 0) & (chance <= 1)).all():
+            raise RuntimeError("a probability is not between 0 and 1")
+        dtype, chance = chance.dtype._real, chance.expand(model._sizes)
+    elif not 0 <= chance <= 1:
+        raise RuntimeError(f"the probability {chance} is not between 0 and 1")
+    else:
+        # The 24 bits of a float32 would distort the chance of a rare outcome.
+        dtype = _dtype.float32 if min(chance, 1 - chance) > 2**-10 else _dtype.float64
+    return pyops._falls_under(sample(model._sizes, False, generator, dtype, model.device), chance)
+
+
+def _whole_range(dtype: _dtype.dtype) -> tuple[int, int]:
+    """The ends of the run of integers that the dtype holds exactly."""
+    if dtype.is_complex:
+        raise RuntimeError(f"random integers cannot be {dtype._name}")
+    if dtype.is_floating_point:
+        return -1 << FORMATS[dtype][0], 1 << FORMATS[dtype][0]
+    return (0, 1) if dtype is _dtype.bool else (iinfo(dtype).min, iinfo(dtype).max)
+
+
+def _require_whole_range(first: int, last: int, dtype: _dtype.dtype) -> None:
+    least, greatest = _whole_range(dtype)
+    if first < least or last > greatest:
+        raise _errors.NumberOverflowError(
+            f"{dtype._name} holds every integer from {least} to {greatest}, but not from {first} "
+            f"to {last}"
+        )
+
+
+def _as_signed(value: int) -> int:
+    return value - (1 << 64) if value >= 1 << 63 else value
+
+
+def integers(
+    size: Sequence[int],
+    low: int,
+    high: int | None,
+    generator: Generator | None,
+    dtype: _dtype.dtype,
+    device: _device.device | None,
+) -> Tensor:
+    last = _whole_range(dtype)[1] if high is None else high - 1
+    if last < low:
+        raise RuntimeError(f"there is no integer from {low} up to but without {last + 1}")
+    _require_whole_range(low, last, dtype)
+    if device == _device.META:
+        return allocate(size, dtype, device, None)
+    bounds = _as_signed(low), _as_signed(last - low)
+    return pyops._random_integers(size, *_draw(generator), *bounds, _dtype.int64).to(dtype)
+
+
+def randperm(
+    n: int,
+    generator: Generator | None,
+    dtype: _dtype.dtype | None,
+    layout: object,
+    device: _device.device | None,
+    requires_grad: bool,
+) -> Tensor:
+    dtype = dtype or _dtype.int64
+    _require_whole_range(0, n - 1, dtype)
+    if device == _device.META:
+        return allocate((n,), dtype, device, None).requires_grad_(requires_grad)
+    order = pyops._random_permutation(n, *_draw(generator), _dtype.int64)
+    return order.to(dtype).requires_grad_(requires_grad)

@@ -83,6 +83,12 @@ def _reflected(compute: Callable[[Values], Values]) -> Primitive:
     return Primitive(compute, 4, floating=True, scale=scale)
 
 
+def _polygamma_scale(n: Values, x: Values, result: Values) -> Values:
+    """At a negative x, the terms of the poles on either side may cancel."""
+    nearest_pole = np.abs(_special.polygamma(n, np.abs(x - np.rint(x))))
+    return np.asarray(np.maximum(np.abs(result), np.where(x < 0, nearest_pole, 0)))
+
+
 PRIMITIVES = {
     "add": Primitive(np.add),
     "sub": Primitive(np.subtract),
@@ -150,7 +156,7 @@ PRIMITIVES = {
     "lgamma": _reflected(_special.lgamma),
     "digamma": _reflected(_special.digamma),
     "_trigamma": _function(lambda x: _special.polygamma(np.longdouble(1), x), 5),
-    "_polygamma": _function(_special.polygamma, 16),
+    "_polygamma": Primitive(_special.polygamma, 16, floating=True, scale=_polygamma_scale),
     "_mantissa": _function(lambda x: np.frexp(x)[0], 0),
     "_exponent": Primitive(
         lambda x: np.where(np.isfinite(x), np.frexp(x)[1], 0), floating=True, result="int32"

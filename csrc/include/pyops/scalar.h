@@ -11,15 +11,14 @@
 static inline __attribute__((unused)) uint64_t pyops_common_divisor(uint64_t a, uint64_t b) {
     if (!a || !b) return a | b;
     const int twos = __builtin_ctzll(a | b);
-    a >>= __builtin_ctzll(a);
-    b >>= __builtin_ctzll(b);
-    while (a != b) {
-        const uint64_t gap = a > b ? a - b : b - a;
-        const int zeros = __builtin_ctzll(a - b);
-        a = a < b ? a : b;
-        b = gap >> zeros;
+    /* Odd numbers are held without their last bit, so that a difference fits in a signed one. */
+    int64_t x = (int64_t)(a >> __builtin_ctzll(a) >> 1),
+            y = (int64_t)(b >> __builtin_ctzll(b) >> 1);
+    for (int64_t gap; (gap = x - y);) {
+        x = x < y ? x : y;
+        y = __builtin_llabs(gap) >> 1 >> __builtin_ctzll((uint64_t)gap);
     }
-    return a << twos;
+    return (2 * (uint64_t)x + 1) << twos;
 }
 
 /* W is an unsigned type at least as wide as int, which C does not promote to a signed one. */

@@ -4,15 +4,14 @@
 #ifndef PYOPS_MATH_GAMMA_H
 #define PYOPS_MATH_GAMMA_H
 
-/* WORST lgamma */
-PYOPS_MATH_INLINE double pyops_lgamma_f64(double x) {
+/* `log_size` is log|x|. */
+PYOPS_MATH_INLINE double pyops_math_lgamma(double x, pyops_math_pair_f64 log_size) {
     const double size = pyops_abs_f64(x);
     /* Under 1, this is lgamma(size + 1). */
     const double t = size - pyops_math_select_f64(size < 1, 1, 2);
     const double roots = pyops_math_select_f64(size < 1, size, size - 1) * t;
     const double middle = roots * pyops_math_lgamma_polynomial_f64(t);
 
-    const pyops_math_pair_f64 log_size = pyops_math_pair_log(size);
     const double inverse = 1 / size;
     const double rest = pyops_math_mul_add_f64(
         inverse, pyops_math_lgamma_tail_polynomial_f64(inverse * inverse),
@@ -30,6 +29,17 @@ PYOPS_MATH_INLINE double pyops_lgamma_f64(double x) {
     const int pole = (size == __builtin_inf()) | ((x <= 0) & (sine == 0));
     return pyops_math_select_f64(pole, __builtin_inf(),
                                  pyops_math_select_f64(x < 0, reflected, direct));
+}
+
+/* WORST lgamma */
+PYOPS_MATH_INLINE double pyops_lgamma_f64(double x) {
+    return pyops_math_lgamma(x, pyops_math_pair_log(pyops_abs_f64(x)));
+}
+
+PYOPS_MATH_INLINE float pyops_lgamma_f32(float x) {
+    const pyops_math_log_reduction_f64 parts = pyops_math_reduce_normal_log_f64(pyops_abs_f32(x));
+    const pyops_math_pair_f64 log_size = {pyops_math_natural_log_f64(parts, -0.0), 0};
+    return (float)pyops_math_lgamma(x, log_size);
 }
 
 /* WORST digamma */
@@ -131,14 +141,8 @@ static inline double pyops_polygamma_f64(double n, double x) {
     return (sign * left + right) - beyond;
 }
 
-#define PYOPS_MATH_THROUGH_DOUBLE(name)                                                            \
-    PYOPS_MATH_INLINE float pyops_##name##_f32(float x) { return (float)pyops_##name##_f64(x); }
-
-PYOPS_MATH_THROUGH_DOUBLE(lgamma)
-PYOPS_MATH_THROUGH_DOUBLE(digamma)
-PYOPS_MATH_THROUGH_DOUBLE(trigamma)
-
-#undef PYOPS_MATH_THROUGH_DOUBLE
+PYOPS_MATH_INLINE float pyops_digamma_f32(float x) { return (float)pyops_digamma_f64(x); }
+PYOPS_MATH_INLINE float pyops_trigamma_f32(float x) { return (float)pyops_trigamma_f64(x); }
 
 static inline float pyops_polygamma_f32(float n, float x) {
     return (float)pyops_polygamma_f64(n, x);
