@@ -29,9 +29,12 @@ static void PYOPS_LOCAL(fill_batch)(const PYOPS_LOCAL(request) * asked, int64_t 
     if (!asked->normal) return;
     for (int i = 0; i < HALF; i++) {
         const scalar_t radius = PYOPS_MATH(sqrt)(-2 * PYOPS_MATH(log)(1 - values[i]));
-        const scalar_t angle = (scalar_t)6.283185307179586 * values[HALF + i];
-        values[i] = radius * PYOPS_FAST_MATH(cos)(angle);
-        values[HALF + i] = radius * PYOPS_FAST_MATH(sin)(angle);
+        /* The angle, in half turns, is folded into the right half of the circle. */
+        const scalar_t angle = 2 * values[HALF + i], whole = PYOPS_MATH(round)(angle);
+        const scalar_t rest = angle - whole, pi = (scalar_t)3.141592653589793;
+        const scalar_t scale = radius * (2 * pi * PYOPS_MATH(abs)(whole - 1) - pi);
+        values[i] = scale * PYOPS_MATH(math_sine_over_pi)(0.5f - PYOPS_MATH(abs)(rest));
+        values[HALF + i] = scale * PYOPS_MATH(math_sine_over_pi)(rest);
     }
 }
 

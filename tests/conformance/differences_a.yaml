@@ -6,3 +6,11 @@
     normal.in_place, uniform, exponential, bernoulli, multinomial]
   aspects: [values]
   reason: A seed gives other random numbers.
+
+- operators: [arange]
+  aspects: [shape]
+  dtypes: [int64]
+  sample: "."
+  reason: >-
+    PyTorch truncates fractional bounds, and so leaves out numbers that lie before `end`. pyops gives
+    the length that PyTorch documents, and that it gives for int32.
