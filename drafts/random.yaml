@@ -1,4 +1,4 @@
-# Random numbers. A seed gives the same values at any thread count, and in any layout.
+# Random numbers
 
 - func: rand_like(Tensor self, *, Generator? generator=None, ScalarType? dtype=None,
     Layout? layout=None, Device? device=None, bool requires_grad=False,
@@ -8,6 +8,9 @@
     dtype, device = dtype or self.dtype, device or self.device
     values = rand(self.shape, generator=generator, dtype=dtype, device=device)
     return _arranged_like(values, self, memory_format).requires_grad_(requires_grad)
+  notes:
+    - &reproducible |
+      A seed gives the same values at any thread count and in any layout, but not PyTorch's.
   doc: Like `rand`, with the shape, dtype, device and order of dimensions of `input`.
 
 - func: randn_like(Tensor self, *, Generator? generator=None, ScalarType? dtype=None,
@@ -18,6 +21,7 @@
     dtype, device = dtype or self.dtype, device or self.device
     values = randn(self.shape, generator=generator, dtype=dtype, device=device)
     return _arranged_like(values, self, memory_format).requires_grad_(requires_grad)
+  notes: [*reproducible]
   doc: |
     Like `randn`, with the shape, dtype, device and order of dimensions of `input`.
 
@@ -32,6 +36,7 @@
   variants: method
   dtypes: floating, complex
   composite: pyops._composites.sampling.uniform_
+  notes: [*reproducible]
   doc: |
     Fills the tensor uniformly from `from` up to but without `to`; a complex one in both parts.
 
@@ -52,6 +57,7 @@
       std: (0, inf)
     skip:
       gradient: a sample has no gradient, although it moves with its parameters under a fixed seed
+  notes: [*reproducible]
   doc: |
     Samples normal distributions with these means and standard deviations.
 
@@ -91,6 +97,7 @@
     - require: std >= 0
       message: std cannot be negative or NaN, but is {std}
   composite: pyops._composites.sampling.normal_
+  notes: [*reproducible]
   doc: |
     Fills the tensor from a normal distribution.
 
@@ -103,6 +110,7 @@
     - require: lambd > 0
       message: the rate lambd must be positive, but is {lambd}
   composite: pyops._composites.sampling.exponential_
+  notes: [*reproducible]
   doc: Fills the tensor from the exponential distribution whose mean is `1 / lambd`.
 
 # `least` keeps the result from zero, since its logarithm or reciprocal is often taken.
@@ -121,6 +129,7 @@
   test:
     domain:
       self: (0, 1)
+  notes: [*reproducible]
   doc: |
     Gives one with the probability in each element, or with `p`, and otherwise zero.
 
@@ -143,6 +152,7 @@
       - random(3, 4), 0.25
       - random(70_000)
       - random(2, 3), pyops.tensor([0.1, 0.5, 0.9])
+  notes: [*reproducible]
   doc: Sets each element to one with the probability `p`, which is broadcast, and otherwise to zero.
 
 - func: _trials(Tensor model, Tensor|float chance, Any generator) -> Tensor
@@ -165,6 +175,7 @@
   test:
     samples:
       - 10, (3, 4)
+  notes: [*reproducible]
   doc: |
     Samples integers uniformly from `low`, or zero, up to but without `high`.
 
@@ -194,6 +205,7 @@
   test:
     samples:
       - random(3, 4), 2
+  notes: [*reproducible]
   doc: Like `randint`, with the shape, dtype, device and order of dimensions of `input`.
 
 - func: randint_like.low(Tensor self, int low, int high, *, Generator? generator=None,
@@ -215,6 +227,7 @@
     samples:
       - random(3, 4)
       - random(3, 4), 2
+  notes: [*reproducible]
   doc: |
     Fills the tensor with integers from `from`, or zero, up to but without `to`.
 
@@ -257,6 +270,7 @@
     - require: n >= 0
       message: n cannot be negative, but is {n}
   composite: pyops._composites.sampling.randperm
+  notes: [*reproducible]
   doc: |
     The integers under `n` in a random order, as int64 unless a dtype is given.
 
@@ -278,6 +292,7 @@
     Generator? generator=None) -> Tensor
   variants: function, method, out
   dtypes: floating
+  casts_out: false
   checks:
     - require: self.ndim in (1, 2)
       message: the weights must have 1 or 2 dimensions, not {self.ndim}
@@ -295,6 +310,7 @@
     samples:
       - random(5), 3
       - random(4, 6), 9, True
+  notes: [*reproducible]
   doc: |
     Draws indices from each row, with chances in proportion to its weights.
 

@@ -32,7 +32,7 @@ def batches(name: str, dtype: str, rounds: int, exhaustive: bool) -> Iterator[tu
     rng = np.random.default_rng(0)
     for _ in range(rounds):
         yield samples.arguments(name, rng, dtype, SAMPLES_PER_FAMILY)
-    if exhaustive and dtype == "float32" and name in samples.UNARY:
+    if exhaustive and dtype == "float32" and name in set(samples.UNARY) - set(samples.SPECIAL):
         # Larger angles go to the same libm function that is the reference.
         largest = LARGEST_FAST_ANGLE if name in ("sin", "cos", "tan") else np.finfo(dtype).max
         yield from ((block,) for block in every_float32(float(largest)))
@@ -65,7 +65,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("functions", nargs="*", default=samples.UNARY + samples.BINARY)
     parser.add_argument("--rounds", type=int, default=10, help="batches of 900,000 samples")
-    parser.add_argument("--exhaustive", action="store_true", help="also try every float32")
+    parser.add_argument(
+        "--exhaustive",
+        action="store_true",
+        help="also try every float32, but not in the special functions, whose references are slow",
+    )
     options = parser.parse_args()
     if unknown := set(options.functions) - {*samples.UNARY, *samples.BINARY}:
         parser.error(f"no reference for {', '.join(sorted(unknown))}")

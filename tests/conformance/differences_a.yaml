@@ -14,3 +14,10 @@
   reason: >-
     PyTorch truncates fractional bounds, and so leaves out numbers that lie before `end`. pyops gives
     the length that PyTorch documents, and that it gives for int32.
+
+- operators: [pow, __rpow__]
+  aspects: [gradient]
+  dtypes: [float16]
+  reason: >-
+    PyTorch rounds each factor of the gradient to float16, and so gives infinities and NaN for finite
+    values. pyops computes each element's gradient in float32.

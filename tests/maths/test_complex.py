@@ -21,6 +21,8 @@ TOLERANCE = 4
 ORACLES: dict[str, Callable[..., Any]] = {
     **{name: getattr(mpmath, name) for name in ("sqrt", "exp", "log", "log10")},
     **{name: getattr(mpmath, name) for name in ("sin", "cos", "tan", "tanh")},
+    **{name: getattr(mpmath, name) for name in ("sinh", "cosh", "asin", "acos", "atan")},
+    **{name: getattr(mpmath, name) for name in ("asinh", "acosh", "atanh")},
     "rsqrt": lambda z: 1 / mpmath.sqrt(z),
     "exp2": lambda z: mpmath.exp(z * mpmath.ln2),
     "expm1": lambda z: mpmath.exp(z) - 1,
@@ -141,6 +143,15 @@ def test_the_sign_of_zero_picks_the_side_of_a_cut(level: str, dtype: str, name: 
     above, below = Maths(level)(name, np.array([complex(-4, 0.0), complex(-4, -0.0)], dtype))
     assert above.imag > 0
     assert below == above.conjugate()
+
+
+@pytest.mark.parametrize("name", ["asin", "acos", "atan", "asinh", "acosh", "atanh"])
+def test_a_cut_continues_the_side_of_its_zero(level: str, dtype: str, name: str) -> None:
+    along, zeros = np.array([3, 3, -3, -3]), np.array([0.0, -0.0, 0.0, -0.0])
+    order = -1 if name in ("atan", "asinh") else 1  # these are cut along the imaginary axis
+    on = join(*(along, zeros)[::order], dtype)
+    beside = join(*(along, np.copysign(1e-30, zeros))[::order], dtype)
+    assert_close(Maths(level)(name, on), evaluate(ORACLES[name], beside))
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,7 @@ pytestmark = [
 COUNT = 10_000
 ANGULAR = ["sin", "cos", "tan"]
 DIVISIONS = ["fmod", "remainder", "floor_divide"]
+ULP_BOUNDS = {"sinc": 3, "erfc": 3, "erfinv": 4, "lgamma": 3, "digamma": 3, "trigamma": 5}
 EXACT_UNARY = ["floor", "ceil", "trunc", "round", "abs"]
 
 
@@ -30,10 +31,10 @@ def arguments_for(name: str, dtype: str, count: int = COUNT) -> tuple[Array, ...
 
 
 @pytest.mark.parametrize("name", samples.UNARY + samples.BINARY)
-def test_within_two_ulp_with_special_values_right(level: str, dtype: str, name: str) -> None:
+def test_within_its_bound_with_special_values_right(level: str, dtype: str, name: str) -> None:
     arguments = arguments_for(name, dtype)
     worst = worst_error(Maths(level)(name, *arguments), reference(name, *arguments), arguments)
-    assert worst.ulp <= 2, worst
+    assert worst.ulp <= ULP_BOUNDS.get(name, 2), worst
 
 
 @pytest.mark.parametrize("name", EXACT_UNARY + DIVISIONS + ["copysign", "sqrt"])
@@ -143,6 +144,10 @@ def test_first_power_is_the_identity(level: str, dtype: str) -> None:
         ("exp", [0, -np.inf, -1e9], [1, 0, 0]),
         ("expm1", [-np.inf, -100], [-1, -1]),
         ("cos", [0], [1]),
+        ("cosh", [0], [1]),
+        ("sinc", [0, 1, -2, 1e30], [1, 0, 0, 0]),
+        ("erfc", [-np.inf, -7, 0, 30, np.inf], [2, 2, 1, 0, 0]),
+        ("lgamma", [1, 2], [0, 0]),
         ("tanh", [-np.inf, -30, 30, np.inf], [-1, -1, 1, 1]),
         ("erf", [-np.inf, -7, 7, np.inf], [-1, -1, 1, 1]),
         ("sigmoid", [-np.inf, -1e9, 0, 50, np.inf], [0, 0, 0.5, 1, 1]),
@@ -154,6 +159,6 @@ def test_landmarks_are_exact(
     assert Maths(level)(name, np.array(x, dtype)).tolist() == expected
 
 
-@pytest.mark.parametrize("name", ["sin", "cos", "tanh", "erf", "sigmoid"])
+@pytest.mark.parametrize("name", ["sin", "cos", "tanh", "erf", "sigmoid", "sinc"])
 def test_bounded_functions_never_pass_one(level: str, dtype: str, name: str) -> None:
     assert np.nanmax(abs(Maths(level)(name, *arguments_for(name, dtype)))) == 1

@@ -11,6 +11,7 @@ from operators.pointwise_case import Case, Operand, boolean, floating, real
 
 X = Operand()
 POSITIVE = Operand(0.1, 4.0)
+INSIDE_ONE = Operand(-0.9, 0.9)
 DIVISOR = Operand(divisor=True)
 WEIGHT = Operand(-0.5, 1.5)
 CONDITION = Operand(dtype="bool")
@@ -120,7 +121,7 @@ _ARITHMETIC = [
     Case("abs", (X,), np.abs, result=real, complex_ulps=2, special=ALL),
     Case("sign", (X,), _sign, signed_zeros=False),
     Case("sgn", (X,), _sign, complex_ulps=3, signed_zeros=False),
-    Case("square", (X,), np.square, complex_ulps=3),
+    Case("square", (X,), np.square, only=NUMERIC, complex_ulps=3),
     Case("reciprocal", (X,), lambda x: 1 / x, result=floating, complex_ulps=4),
     # A complex power goes through exp(y * log(x)), which magnifies the rounding of its argument.
     Case("pow", (POSITIVE, X), _power, ulps=3, complex_ulps=48),
@@ -154,6 +155,17 @@ _MATHS = [
     _maths("tanh", np.tanh),
     _maths("sigmoid", _sigmoid, Operand(-2.0, 2.0), ulps=4),
     _maths("erf", scipy.special.erf, ulps=4),
+    _maths("asin", np.arcsin, INSIDE_ONE),
+    _maths("acos", np.arccos, INSIDE_ONE),
+    _maths("atan", np.arctan),
+    _maths("sinh", np.sinh),
+    _maths("cosh", np.cosh),
+    _maths("asinh", np.arcsinh),
+    _maths("acosh", np.arccosh, Operand(1.1, 4.0)),
+    _maths("atanh", np.arctanh, INSIDE_ONE),
+    Case("atan2", (X, X), np.arctan2, result=floating, ulps=3),
+    Case("hypot", (X, X), np.hypot, ulps=3),
+    Case("xlogy", (X, POSITIVE), scipy.special.xlogy, result=floating, ulps=3),
 ]
 
 _PIECEWISE = [
@@ -175,6 +187,8 @@ _PIECEWISE = [
     Case("clamp", (X, 1, 3), np.clip, only=NUMERIC),
     Case("clamp", (X, None, 3), np.clip, only=NUMERIC),
     Case("clamp", (X,), lambda x: np.maximum(x, 1), {"min": 1}, only=NUMERIC),
+    Case("copysign", (X, X), np.copysign, result=floating),
+    Case("gcd", (X, X), np.gcd),
     Case("maximum", (X, X), np.maximum, signed_zeros=False),
     Case("minimum", (X, X), np.minimum, signed_zeros=False),
 ]
@@ -195,6 +209,7 @@ _LOGIC = [
     _predicate("isnan", (X,), np.isnan),
     _predicate("isinf", (X,), np.isinf),
     _predicate("isfinite", (X,), np.isfinite),
+    _predicate("signbit", (X,), np.signbit),
     _predicate("logical_and", (X, X), np.logical_and),
     _predicate("logical_or", (X, X), np.logical_or),
     _predicate("logical_xor", (X, X), np.logical_xor),

@@ -1,6 +1,7 @@
 /* Scalar maths that compilers vectorise: pyops_NAME_f32, _f64, _c64 and _c128.
  *
- * Real functions are branch-free and within 2 ULP; docs/accuracy.md has the measurements. Compile
+ * Real functions are branch-free, but for polygamma. The elementary ones and erf are within 2 ULP,
+ * and the other special ones within 5; docs/accuracy.md has the measurements. Compile
  * with -fno-math-errno -fno-trapping-math -ffp-contract=off, never with -ffast-math, and link libm.
  *
  * sin, cos, tan, fmod, remainder and floor_divide have a rare range that needs branches. For them,

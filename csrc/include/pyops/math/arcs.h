@@ -14,7 +14,7 @@ PYOPS_MATH_INLINE PRIVATE(pair) PRIVATE(short_arc)(real_t size) {
     return (PRIVATE(pair)){head, head * z * PRIVATE(asin_polynomial)(z)};
 }
 
-/* WORST asin */
+/* Worst measured: float 1.15 ULP at -0.5279979, double 1.19 ULP at 0.5298691737174552. */
 PYOPS_MATH_INLINE real_t PUBLIC(asin)(real_t x) {
     const real_t size = PUBLIC(abs)(x);
     const PRIVATE(pair) arc = PRIVATE(short_arc)(size);
@@ -22,7 +22,7 @@ PYOPS_MATH_INLINE real_t PUBLIC(asin)(real_t x) {
     return PUBLIC(copysign)(SELECT(size > 0.5f, complement, arc.high + arc.low), x);
 }
 
-/* WORST acos */
+/* Worst measured: float 1.14 ULP at 0.603532, double 1.17 ULP at 0.6563481240027742. */
 PYOPS_MATH_INLINE real_t PUBLIC(acos)(real_t x) {
     const real_t size = PUBLIC(abs)(x);
     const PRIVATE(pair) arc = PRIVATE(short_arc)(size);
@@ -37,7 +37,7 @@ PYOPS_MATH_INLINE real_t PRIVATE(turned_atan)(real_t eighths, real_t t) {
     return PRIVATE(add_eighths)(eighths, t, t * (t * t) * PRIVATE(atan_polynomial)(t * t));
 }
 
-/* WORST atan */
+/* Worst measured: float 1.39 ULP at 0.50459844, double 1.34 ULP at -0.5059663784275544. */
 PYOPS_MATH_INLINE real_t PUBLIC(atan)(real_t x) {
     const real_t size = PUBLIC(abs)(x);
     const real_t top = SELECT(size > 2, -1, SELECT(size > 0.5f, size - 1, size));
@@ -46,7 +46,8 @@ PYOPS_MATH_INLINE real_t PUBLIC(atan)(real_t x) {
     return PUBLIC(copysign)(PRIVATE(turned_atan)(eighths, top / bottom), x);
 }
 
-/* WORST atan2 */
+/* Worst measured: float 1.50 ULP at (-0.68159866, 1.3392893), double 1.58 ULP at
+ * (0.010444062520576867, 0.0208136771663194). */
 PYOPS_MATH_INLINE real_t PUBLIC(atan2)(real_t y, real_t x) {
     const real_t rise = PUBLIC(abs)(y), run = PUBLIC(abs)(x);
     const real_t less = SELECT(rise > run, run, rise), more = SELECT(rise > run, rise, run);

@@ -1,6 +1,6 @@
 /* erfc and erfinv. A template: see each_precision.h. */
 
-/* WORST erfc */
+/* Worst measured: float 2.41 ULP at 6.9874697, double 2.23 ULP at 6.734494324945729. */
 PYOPS_MATH_INLINE real_t PUBLIC(erfc)(real_t x) {
     /* exp(-size^2) (1 + bulge) / (1 + 2 size), where the bulge stays under 0.3. */
     const real_t size = PRIVATE(at_most)(PUBLIC(abs)(x), BY_WIDTH(10.25f, 27.5));
@@ -19,7 +19,7 @@ PYOPS_MATH_INLINE real_t PUBLIC(erfc)(real_t x) {
     return SELECT(x < 0, 2 - tail, tail);
 }
 
-/* WORST erfinv */
+/* Worst measured: float 3.08 ULP at 0.13828509, double 2.75 ULP at -0.999999943885966. */
 PYOPS_MATH_INLINE real_t PUBLIC(erfinv)(real_t x) {
     /* As M. Giles observed (2010), erfinv(x) / x is smooth in w, and further out in its root. */
     const real_t size = PUBLIC(abs)(x);

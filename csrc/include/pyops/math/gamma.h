@@ -31,7 +31,8 @@ PYOPS_MATH_INLINE double pyops_math_lgamma(double x, pyops_math_pair_f64 log_siz
                                  pyops_math_select_f64(x < 0, reflected, direct));
 }
 
-/* WORST lgamma */
+/* Worst measured: 2.22 ULP at 1.0269024295732376, for x > 0. float: correctly rounded in every
+ * sample. */
 PYOPS_MATH_INLINE double pyops_lgamma_f64(double x) {
     return pyops_math_lgamma(x, pyops_math_pair_log(pyops_abs_f64(x)));
 }
@@ -42,7 +43,8 @@ PYOPS_MATH_INLINE float pyops_lgamma_f32(float x) {
     return (float)pyops_math_lgamma(x, log_size);
 }
 
-/* WORST digamma */
+/* Worst measured: 2.60 ULP at 2.9956608372738316, for x > 0. float: correctly rounded in every
+ * sample. */
 PYOPS_MATH_INLINE double pyops_digamma_f64(double x) {
     const double y = pyops_math_select_f64(x < 0, 1 - x, x);
     const double inverse = 1 / y;
@@ -66,7 +68,7 @@ PYOPS_MATH_INLINE double pyops_digamma_f64(double x) {
     return pyops_math_select_f64(x < 0, pyops_math_nan_if_f64(r == 0, reflected), direct);
 }
 
-/* WORST trigamma */
+/* Worst measured: 4.08 ULP at 0.12640563902645585. float: correctly rounded in every sample. */
 PYOPS_MATH_INLINE double pyops_trigamma_f64(double x) {
     const double y = pyops_math_select_f64(x < 0, 1 - x, x);
     const double quotient =
@@ -123,7 +125,7 @@ static __attribute__((noinline, unused)) double pyops_math_polygamma_size(double
 }
 
 /* For a whole n of at least 2. The error grows with n, as the effect of rounding x does.
- * WORSTPOLY */
+ * The tests hold it to 2 n + 6 ULP for x > 0, up to n = 170. */
 static inline double pyops_polygamma_f64(double n, double x) {
     if (x != x || x == -__builtin_inf() || !(n >= 2 && n <= 0x1p63)) return __builtin_nan("");
     const double sign = (uint64_t)n & 1 ? 1 : -1;

@@ -20,13 +20,13 @@ PYOPS_MATH_INLINE real_t PRIVATE(hyperbolic)(real_t size, real_t sign) {
     return 2 * (head.high + MUL_ADD(value, even, MUL_ADD(slope, odd, head.low)));
 }
 
-/* WORST sinh */
+/* Worst measured: float 1.37 ULP at -0.40116888, double 1.34 ULP at -18.37912347024484. */
 PYOPS_MATH_INLINE real_t PUBLIC(sinh)(real_t x) {
     const real_t size = PUBLIC(abs)(x);
     return SELECT(size < NEGLIGIBLE_CUBE, x, PUBLIC(copysign)(PRIVATE(hyperbolic)(size, -1), x));
 }
 
-/* WORST cosh */
+/* Worst measured: float 1.62 ULP at -8.067876, double 1.34 ULP at 18.394944455620298. */
 PYOPS_MATH_INLINE real_t PUBLIC(cosh)(real_t x) { return PRIVATE(hyperbolic)(PUBLIC(abs)(x), 1); }
 
 /* log(x + sqrt(x^2 + sign)) for a finite x and a positive radicand. The logarithm's argument is
@@ -48,20 +48,20 @@ PYOPS_MATH_INLINE real_t PRIVATE(area)(real_t x, real_t sign) {
     return PRIVATE(natural_log)(parts, SELECT(far, 0, lost));
 }
 
-/* WORST asinh */
+/* Worst measured: float 0.97 ULP at 0.2430151, double 0.97 ULP at -0.34526755886203. */
 PYOPS_MATH_INLINE real_t PUBLIC(asinh)(real_t x) {
     const real_t size = PUBLIC(abs)(x);
     const int ordinary = (size >= NEGLIGIBLE_CUBE) & (size < REAL_INFINITY);
     return SELECT(ordinary, PUBLIC(copysign)(PRIVATE(area)(size, 1), x), x);
 }
 
-/* WORST acosh */
+/* Worst measured: float 0.97 ULP at 1.0299286, double 0.90 ULP at 1.0562648290564587. */
 PYOPS_MATH_INLINE real_t PUBLIC(acosh)(real_t x) {
     const real_t otherwise = PRIVATE(nan_if)(x < 1, x - 1);
     return SELECT((x > 1) & (x < REAL_INFINITY), PRIVATE(area)(x, -1), otherwise);
 }
 
-/* WORST atanh */
+/* Worst measured: float 0.96 ULP at 0.16745397, double 0.98 ULP at 0.12173943732537484. */
 PYOPS_MATH_INLINE real_t PUBLIC(atanh)(real_t x) {
     const real_t size = PUBLIC(abs)(x);
     const PRIVATE(pair) top = PRIVATE(exact_sum)(1, size), bottom = PRIVATE(exact_sum)(1, -size);

@@ -11,7 +11,7 @@ PYOPS_MATH_INLINE real_t PRIVATE(sine_over_pi)(real_t r) {
     return MUL_ADD(r * (r * r), PRIVATE(sinc_polynomial)(r * r), r);
 }
 
-/* WORST sinc */
+/* Worst measured: float 2.77 ULP at 41.518566, double 2.71 ULP at 21.4883590478521. */
 PYOPS_MATH_INLINE real_t PUBLIC(sinc)(real_t x) {
     const real_t whole = PUBLIC(round)(x), r = x - whole;
     const real_t sign = SELECT(2 * PUBLIC(round)(whole / 2) == whole, 1, -1);
