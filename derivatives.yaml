@@ -202,6 +202,12 @@
 - name: prod
   self: grad * conj(_product_of_others(self.to(grad.dtype), dim))
 
+# Scans
+
+- name: _complex_logcumsumexp
+  let: following = _shift(result, full((), inf, dtype=result.dtype), dim, True)
+  self: conj(exp(self - result)) * _reverse_recurrence(conj(exp(result - following)), grad, dim)
+
 # Row-wise operators
 
 - name: softmax

@@ -78,10 +78,14 @@
 - func: remainder(Tensor|Scalar self, Tensor|Scalar other) -> Tensor
   operator: "%"
   dtypes: integral, floating
+  checks: &some_tensor
+    - require: pyops.is_tensor(self) or pyops.is_tensor(other)
+      message: at least one argument must be a tensor
+      error: TypeError
   pointwise: self % other
   doc: The remainder of `floor_divide`, which has the sign of `other`.
 
-- func: fmod(Tensor|Scalar self, Tensor|Scalar other) -> Tensor
+- func: fmod(Tensor self, Tensor|Scalar other) -> Tensor
   dtypes: integral, floating
   pointwise: fmod(self, other)
   doc: The remainder of a division that rounds towards zero, which has the sign of `input`.
@@ -95,6 +99,10 @@
 - func: pow(Tensor|Scalar self, Tensor|Scalar exponent) -> Tensor
   operator: "**"
   dtypes: integral, floating, complex
+  checks:
+    - require: pyops.is_tensor(self) or pyops.is_tensor(exponent)
+      message: at least one argument must be a tensor
+      error: TypeError
   pointwise:
     integral: pow(self, exponent)
     floating, complex: |
@@ -152,9 +160,11 @@
   doc: Divides one by each element.
 
 - func: square(Tensor self) -> Tensor
-  dtypes: integral, floating, complex
-  pointwise: self * self
-  doc: Multiplies each element by itself.
+  dtypes: all
+  pointwise:
+    bool: 1 if self else 0
+    integral, floating, complex: self * self
+  doc: Multiplies each element by itself. Bools give int64.
 
 - func: lerp(Tensor self, Tensor end, Tensor|Scalar weight) -> Tensor
   dtypes: floating, complex
@@ -327,7 +337,7 @@
   pointwise: _mantissa(self), _exponent(self)
   doc: Splits into `mantissa * 2 ** exponent`, with a mantissa of magnitude in [0.5, 1) or zero.
 
-- func: ldexp(Tensor self, Tensor|Scalar other) -> Tensor
+- func: ldexp(Tensor self, Tensor other) -> Tensor
   dtypes: floating, complex
   promote: float
   pointwise:
@@ -367,13 +377,13 @@
     reference: np.nonzero(np.atleast_1d(condition))
   doc: Given only `condition`, it is `nonzero(condition, as_tuple=True)`.
 
-- func: maximum(Tensor|Scalar self, Tensor|Scalar other) -> Tensor
+- func: maximum(Tensor self, Tensor other) -> Tensor
   variants: function, method, out
   dtypes: bool, integral, floating
   pointwise: maximum(self, other)
   doc: The greater of each pair, or NaN if either is NaN.
 
-- func: minimum(Tensor|Scalar self, Tensor|Scalar other) -> Tensor
+- func: minimum(Tensor self, Tensor other) -> Tensor
   variants: function, method, out
   dtypes: bool, integral, floating
   pointwise: minimum(self, other)
@@ -452,7 +462,11 @@
 
 - func: complex(Tensor|Scalar real, Tensor|Scalar imag) -> Tensor
   variants: function, out
+  checks:
+    - require: not (getattr(real, "ndim", 0) and getattr(imag, "ndim", 0)) or real.dtype is imag.dtype
+      message: the dtypes must be equal, not {real.dtype} and {imag.dtype}
   pointwise: complex(real, imag)
+  casts_out: false
   doc: Joins real and imaginary parts.
 
 - func: conj_physical(Tensor self) -> Tensor
@@ -608,30 +622,35 @@
 - func: bitwise_and(Tensor|Scalar self, Tensor|Scalar other) -> Tensor
   operator: "&"
   dtypes: bool, integral
+  checks: *some_tensor
   pointwise: self & other
   doc: The bits that are set in both.
 
 - func: bitwise_or(Tensor|Scalar self, Tensor|Scalar other) -> Tensor
   operator: "|"
   dtypes: bool, integral
+  checks: *some_tensor
   pointwise: self | other
   doc: The bits that are set in either.
 
 - func: bitwise_xor(Tensor|Scalar self, Tensor|Scalar other) -> Tensor
   operator: "^"
   dtypes: bool, integral
+  checks: *some_tensor
   pointwise: self ^ other
   doc: The bits that are set in exactly one.
 
 - func: bitwise_left_shift(Tensor|Scalar self, Tensor|Scalar other) -> Tensor
   operator: "<<"
   dtypes: integral
+  checks: *some_tensor
   pointwise: self << other
   doc: Shifts bits to the left. A count that is negative, or at least the width, gives zero.
 
 - func: bitwise_right_shift(Tensor|Scalar self, Tensor|Scalar other) -> Tensor
   operator: ">>"
   dtypes: integral
+  checks: *some_tensor
   pointwise: self >> other
   doc: Shifts bits to the right, keeping the sign. A count that is negative shifts them all out.
 
@@ -892,12 +911,30 @@
   doc: The running product along `dim`. Narrow integers give int64.
 
 - func: logcumsumexp(Tensor self, int dim) -> Tensor
+  variants: function, method, out
+  dtypes: floating, complex
+  composite: return (_complex_logcumsumexp if self.is_complex() else _real_logcumsumexp)(self, dim)
+  doc: |
+    Computes `log(cumsum(exp(input)))` along `dim`, without overflow.
+
+    The imaginary part of a complex result is not reduced to the range from `-pi` to `pi`.
+
+- func: _real_logcumsumexp(Tensor self, int dim) -> Tensor
+  variants: function
   scan:
     identity: -inf
     combine: |
       high, low = (a, b) if a > b else (b, a)
       high if isinf(high) and high == low else high + log1p(exp(low - high))
-  doc: Computes `log(cumsum(exp(input)))` along `dim`, without overflow.
+
+# Comparing real parts leaves its gradient to an entry, which the real one is faster without.
+- func: _complex_logcumsumexp(Tensor self, int dim) -> Tensor
+  variants: function
+  dtypes: complex
+  scan:
+    identity: -inf
+    combine: logaddexp(a, b)
+    sequential: true  # another order would pick other branches of the logarithm
 
 - func: cummax(Tensor self, int dim) -> (Tensor values, Tensor indices)
   variants: function, method, out
@@ -1023,9 +1060,10 @@
   doc: The logarithm of `softmax`, which stays finite where that would round to zero.
 
 - func: logsumexp(Tensor self, int[1] dim, bool keepdim=False) -> Tensor
+  dtypes: floating, complex
   promote: float
   rowwise: |
-    top = detach(amax(self))
+    top = detach(amax(real(self)))
     shift = top if isfinite(top) else 0
     log(sum(exp(self - shift))) + shift
   doc: Computes `log(sum(exp(input)))` along `dim`, without overflow. That of no elements is `-inf`.

@@ -323,16 +323,16 @@ def error_function_polynomials() -> Iterator[Polynomial]:
         x = mp.sqrt(-mp.expm1(-w))
         return mp.erfinv(x) / x
 
-    for form, last, centre, terms in [(F32, 16, 3, (11, 9)), (F64, 36.1, 4, (24, 28))]:
+    for form, last, centre, counts in [(F32, 16, 3, (11, 9)), (F64, 36.1, 4, (24, 28))]:
         role = "erfinv(x) = x P({}) for w = -log(1 - x^2)"
-        yield relative("erfinv", role.format("w - 2"), erfinv_ratio, (0, 6.25), 2, {form: terms[0]})
+        yield relative("erfinv", role.format("w - 2"), erfinv_ratio, (0, 6.25), 2, {form: counts[0]})
         yield relative(
             "erfinv_tail",
             role.format(f"sqrt(w) - {centre}"),
             lambda root: erfinv_ratio(root**2),
             (2.5, mp.sqrt(last)),
             centre,
-            {form: terms[1]},
+            {form: counts[1]},
         )
 
 

@@ -79,6 +79,11 @@ def require_fit(name: str, dtype: _dtype.dtype, *values: complex) -> None:
         _gate.copy(name, probe, value, False)
 
 
+def as_signed(value: int) -> int:
+    """The int64 with the same bits, for a kernel whose arithmetic wraps."""
+    return value - (1 << 64) if value >= 1 << 63 else value
+
+
 def empty_strided(
     size: Sequence[int],
     stride: Sequence[int],
@@ -132,6 +137,8 @@ def arange(
         require_fit("arange", dtype, start, start + (length - 1) * step)
     if device == _device.META:
         return allocate((length,), dtype, device, None).requires_grad_(requires_grad)
+    if dtype is _dtype.uint64:
+        start, step = as_signed(int(start)), as_signed(int(step))
     exact = _dtype.int64 if kind == _dtype.INTEGRAL else _dtype.float64
     values = pyops._arange(start, step, length, dtype if dtype is _dtype.float32 else exact)
     return values.to(dtype).requires_grad_(requires_grad)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import pyops
 from pyops import _device, _dtype, _errors, _gate, _geometry, _layout, _settings
-from pyops._composites.creation import allocate, allocate_like
+from pyops._composites.creation import allocate, allocate_like, as_signed
 from pyops._generator import Generator, default_generator
 from pyops._limits import FORMATS, finfo, iinfo
 from pyops._tensor import Tensor
@@ -134,10 +134,6 @@ def _require_whole_range(first: int, last: int, dtype: _dtype.dtype) -> None:
         )
 
 
-def _as_signed(value: int) -> int:
-    return value - (1 << 64) if value >= 1 << 63 else value
-
-
 def integers(
     size: Sequence[int],
     low: int,
@@ -152,7 +148,7 @@ def integers(
     _require_whole_range(low, last, dtype)
     if device == _device.META:
         return allocate(size, dtype, device, None)
-    bounds = _as_signed(low), _as_signed(last - low)
+    bounds = as_signed(low), as_signed(last - low)
     return pyops._random_integers(size, *_draw(generator), *bounds, _dtype.int64).to(dtype)
 
 

@@ -198,6 +198,8 @@ class Arithmetic:
             "int32": dtypes.INT32,
         }[primitive.result]
         ulps, scale = self._ulps(name, common.dtype, operands, result), None
+        if primitive.scale:
+            scale = primitive.scale(*operands, result)
         if self.reordering_ulps and name in ("add", "sub") and dtype.inexact:
             ulps, scale = self.reordering_ulps, np.maximum(*map(np.abs, operands))
         values = self.round(result, dtype, ulps, scale)

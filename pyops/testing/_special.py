@@ -85,7 +85,8 @@ def _positive_lgamma(x: Values) -> Values:
     shifted = x < 1.5
     t, orders = np.where(shifted, x - 1, x - 2), np.arange(64, 0, -1, dtype=np.longdouble)
     series = np.polyval(_hurwitz(orders, np.longdouble(2)) / orders, -t) * -t
-    return np.where((x > 0.25) & (x < 3), series - np.where(shifted, np.log(x), 0), total)
+    series = series - np.where(shifted, np.log(x), 0)
+    return np.asarray(np.where((x > 0.25) & (x < 3), series, total))
 
 
 def lgamma(x: Values) -> Values:

@@ -13,6 +13,10 @@ _WRAPPED = {
     "linalg.pinv.singular": lambda a, b: pyops.linalg.pinv(a @ b.mT),
     "where": lambda x, condition, other, **kwargs: pyops.where(condition, x, other, **kwargs),
     "resize_": lambda x, shape: x.clone().resize_(shape),
+    "polygamma": lambda x, n, **kwargs: pyops.polygamma(n, x, **kwargs),
+    "uniform": pyops.Tensor.uniform_,
+    "exponential": pyops.Tensor.exponential_,
+    "normal.in_place": pyops.Tensor.normal_,
     "zero_": lambda x: x.clone().zero_(),
 }
 

@@ -42,6 +42,8 @@ TESTED_ONE_BY_ONE = {
     *("cumsum", "cumprod", "logcumsumexp", "prod"),  # test_scans
     *("softmax", "log_softmax", "logsumexp"),  # test_softmax
     *("matmul", "mm"),  # test_matrix_products
+    *("rand_like", "randn_like", "randint", "randint_like", "randperm", "normal"),  # test_random
+    *("bernoulli", "multinomial", "uniform_", "normal_", "exponential_", "bernoulli_", "random_"),
     *("tensor", "as_tensor", "from_numpy", "arange", "rand", "randn", "manual_seed"),
     *("empty", "zeros", "ones", "full", "empty_like", "zeros_like", "ones_like", "full_like"),
 }

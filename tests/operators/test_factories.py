@@ -124,9 +124,9 @@ def test_arange_in_every_dtype(dtype):
 
 def test_arange_of_integers_needs_whole_steps():
     assert_matches(pyops.arange(2.5, dtype=pyops.int64), [0, 1, 2], "int64")
-    for bounds in [(-1.5, 3), (0, 3, 0.5)]:
-        with pytest.raises(RuntimeError, match="whole"):
-            pyops.arange(*bounds, dtype=pyops.int64)
+    assert_matches(pyops.arange(-1.5, 2, dtype=pyops.int64), [-1, 0, 1, 2], "int64")
+    with pytest.raises(ValueError, match="whole"):
+        pyops.arange(0, 3, 0.5, dtype=pyops.int64)
 
 
 def test_arange_infers_its_dtype_and_does_not_drift():

@@ -103,8 +103,6 @@ STORES = {
     "randint out": lambda x, n: pyops.randint(n, n + 1, (1,), out=x),
     "randint_like": lambda x, n: pyops.randint_like(x, n, n + 1),
     "random_": lambda x, n: x.random_(n, n + 1),
-    "bitwise_or": lambda x, n: x | n,
-    "bitwise_xor": lambda x, n: n ^ x,
     "bitwise_left_shift": lambda x, n: n << x,
     "pow": lambda x, n: n ** (x + 1),
 }

@@ -19,6 +19,11 @@ NOT_RUN = {
     "view.dtype": ["gradient"],
     "detach": ["gradient"],
     "_random": ["reference"],
+    "_random_integers": ["reference"],
+    "_random_permutation": ["reference"],
+    "_spread_noise": ["gradient", "second order", "branch points"],
+    "normal": ["gradient", "second order", "branch points"],
+    "normal.number_mean": ["gradient", "second order", "branch points"],
 }
 
 
