@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from functools import cache
 
 from pyops._errors import OutOfMemoryError
 from pyops._runtime import ffi, lib
 
-_THREAD_SETTERS = (b"scipy_openblas_set_num_threads", b"openblas_set_num_threads")
+_OPENBLAS_PREFIXES = (b"scipy_openblas", b"openblas")
 _thread_limit: int | None = None
 _names: list[object] = []  # the runtime points into these
 
@@ -26,29 +27,36 @@ def _routine_table(capsules: dict[str, object]) -> tuple[list[int], list[int]]:
     return list(addresses), [t.count(b",") + 1 if t.startswith(b"void (") else -1 for t in types]
 
 
-def _apply_thread_limit(module_path: str) -> None:
-    """A BLAS other than OpenBLAS has neither setter, and keeps its own count."""
+def _thread_setter(module_path: str) -> Callable[[int], None]:
+    """A BLAS other than OpenBLAS has no setter, and keeps its own count."""
     library = lib.pyops_open_library(os.fsencode(module_path))
-    for name in _THREAD_SETTERS if library and _thread_limit else ():
-        if setter := lib.pyops_find_symbol(library, name):
-            ffi.cast("void (*)(int)", setter)(_thread_limit)
+    for prefix in _OPENBLAS_PREFIXES if library else ():
+        getter = lib.pyops_find_symbol(library, prefix + b"_get_num_threads")
+        setter = lib.pyops_find_symbol(library, prefix + b"_set_num_threads")
+        if getter and setter:
+            lib.pyops_set_blas_threading(*(int(ffi.cast("uintptr_t", f)) for f in (getter, setter)))
+            set_threads: Callable[[int], None] = ffi.cast("void (*)(int)", setter)
+            return set_threads
+    return lambda count: None
 
 
 @cache
-def load() -> str:
-    """Returns the path of SciPy's BLAS module."""
+def load() -> Callable[[int], None]:
+    """Returns what sets the number of BLAS's threads."""
     from scipy.linalg import cython_blas, cython_lapack
 
     capsules = cython_blas.__pyx_capi__ | cython_lapack.__pyx_capi__
     _names.append(names := ffi.new("char[]", "\0".join(capsules).encode()))
     if not lib.pyops_set_routines(len(capsules), names, *_routine_table(capsules)):
         raise OutOfMemoryError("cannot allocate the table of BLAS routines")
-    _apply_thread_limit(cython_blas.__file__)
-    return str(cython_blas.__file__)
+    set_threads = _thread_setter(cython_blas.__file__)
+    if _thread_limit:
+        set_threads(_thread_limit)
+    return set_threads
 
 
 def limit_threads(count: int) -> None:
     global _thread_limit
     _thread_limit = count
     if load.cache_info().currsize:
-        _apply_thread_limit(load())
+        load()(count)

@@ -72,9 +72,10 @@ def _signatures(binding: Binding, operator: Operator) -> list[str]:
         )
     signatures = [", ".join(positional + ["*"] * bool(named) + named)]
     if takes_varargs(binding, operator):
-        signatures.append(
-            ", ".join([*positional[:-1], f"*{positional[-1].split(':')[0]}: _builtins.int", *named])
-        )
+        last = [parameter for parameter in parameters if not parameter.keyword_only][-1]
+        item = _annotation(last.kinds[0].partition("[")[0])
+        spread = f"*{public_name(binding, last, operator)}: {item}"
+        signatures.append(", ".join([*positional[:-1], spread, *named]))
     return signatures
 
 

@@ -69,3 +69,25 @@ int pyops_call_routine(const char *name, int count, const void *const *pointers)
     ((void (*)(SIXTEEN_TYPES, SIXTEEN_TYPES))found->address)(SIXTEEN(padded), SIXTEEN(padded + 16));
     return PYOPS_OK;
 }
+
+static int (*_Atomic get_threads)(void);
+static void (*_Atomic set_threads)(int);
+static atomic_flag paused = ATOMIC_FLAG_INIT;
+
+void pyops_set_blas_threading(uint64_t getter, uint64_t setter) {
+    set_threads = (void (*)(int))(uintptr_t)setter;
+    get_threads = (int (*)(void))(uintptr_t)getter;
+}
+
+/* The count is the whole process's, so only the first of several callers changes it. */
+int pyops_pause_blas_threads(void) {
+    if (!get_threads || atomic_flag_test_and_set(&paused)) return 0;
+    const int count = get_threads();
+    if (count > 1) set_threads(1);
+    return PYOPS_MAX(count, 1);
+}
+
+void pyops_resume_blas_threads(int count) {
+    if (count > 1) set_threads(count);
+    if (count) atomic_flag_clear(&paused);
+}

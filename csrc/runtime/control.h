@@ -16,6 +16,7 @@ void *pyops_open_library(const char *path);
 void *pyops_find_symbol(void *library, const char *name);
 /* `names` are C strings, end to end, which must stay alive. A function has the arity -1. */
 bool pyops_set_routines(int count, const char *names, const uint64_t *addresses, const int *arity);
+void pyops_set_blas_threading(uint64_t getter, uint64_t setter);
 
 int pyops_promote(int a, int b);
 bool pyops_can_cast(int from, int to);

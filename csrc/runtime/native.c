@@ -1,15 +1,15 @@
 /* Runs native kernels: converts their inputs, allocates their outputs and, given a core signature,
  * infers shapes and loops over the broadcast items. */
+#include "blas.h"
 #include "call.h"
 
 #include <string.h>
 #include <time.h>
 
 /* Items are worth a thread at this many elements in all. From the larger size up, a kernel that
- * threads by itself is left to do so. */
+ * threads by itself is left to do so, unless there are enough items to keep every thread busy. */
 enum { TASK_ELEMENTS = 8192, SELF_THREADED_ITEM = 16384, MAX_SYMBOLS = 64 };
-/* Size says little about the cost of a factorisation, so the first item of a batch is timed. */
-enum { TIMED_BATCH = 4, TASK_NANOSECONDS = 40000 };
+enum { ITEMS_PER_THREAD = 4, TASK_NANOSECONDS = 40000 };
 
 typedef struct {
     pyops_launch *launch;
@@ -146,6 +146,18 @@ static int64_t nanoseconds(void) {
     return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
+/* Size says little about the cost of a factorisation, so the first item of a batch is timed. */
+static int run_timed(plan *p, int64_t grain) {
+    if (grain > 1 && p->space.count >= ITEMS_PER_THREAD) {
+        const int64_t start = nanoseconds();
+        PYOPS_TRY(run_items(p, 0, 1));
+        const int64_t elapsed = nanoseconds() - start;
+        grain = PYOPS_MIN(grain, TASK_NANOSECONDS / PYOPS_MAX(elapsed, 1) + 1);
+        p->done = 1;
+    }
+    return pyops_parallel_ranges(p->space.count - p->done, grain, run_items, p);
+}
+
 static int run_batch(plan *p) {
     pyops_tensor batches[PYOPS_MAX_ARGUMENTS];
     const pyops_tensor *tensors[PYOPS_MAX_ARGUMENTS];
@@ -163,17 +175,14 @@ static int run_batch(plan *p) {
     }
     if (!has_results) return PYOPS_OK;
     pyops_space_over(&p->space, p->count, tensors, p->ndim, p->shape, PYOPS_ALL_DIMS, false);
-    if (p->launch->kernel->self_threads && item_elements >= SELF_THREADED_ITEM)
-        return run_items(p, 0, p->space.count);
-    int64_t grain = PYOPS_CEIL_DIV(TASK_ELEMENTS, item_elements);
-    if (p->launch->kernel->self_threads && p->space.count >= TIMED_BATCH) {
-        const int64_t start = nanoseconds();
-        PYOPS_TRY(run_items(p, 0, 1));
-        const int64_t elapsed = nanoseconds() - start;
-        grain = PYOPS_MIN(grain, TASK_NANOSECONDS / PYOPS_MAX(elapsed, 1) + 1);
-        p->done = 1;
-    }
-    return pyops_parallel_ranges(p->space.count - p->done, grain, run_items, p);
+    const int64_t count = p->space.count, grain = PYOPS_CEIL_DIV(TASK_ELEMENTS, item_elements);
+    if (!p->launch->kernel->self_threads) return pyops_parallel_ranges(count, grain, run_items, p);
+    const bool is_large = item_elements >= (count == 1 ? TASK_ELEMENTS : SELF_THREADED_ITEM);
+    if (is_large && count < ITEMS_PER_THREAD * pyops_thread_count()) return run_items(p, 0, count);
+    const int blas_threads = pyops_pause_blas_threads();
+    const int status = run_timed(p, grain);
+    pyops_resume_blas_threads(blas_threads);
+    return status;
 }
 
 int pyops_launch_native(pyops_launch *launch, pyops_tensor **outputs) {
