@@ -110,6 +110,103 @@
 - name: erf
   self: grad * (2 / sqrt(pi)) * exp(-self * self)
 
+# Inverse trigonometric and hyperbolic functions
+
+- name: asin
+  self: grad * conj(_arcsine_slope(self))
+
+- name: acos
+  self: -grad * conj(_arcsine_slope(self))
+
+- name: atan
+  self: grad / conj(1 + self * self)
+
+# Dividing twice keeps the squared length from overflowing.
+- name: atan2
+  let: length = hypot(self, other)
+  self: 0 if length == 0 else grad * (other / length / length)
+  other: 0 if length == 0 else -grad * (self / length / length)
+
+- name: sinh
+  self: grad * conj(cosh(self))
+
+- name: cosh
+  self: grad * conj(sinh(self))
+
+- name: asinh
+  self:
+    floating: grad / (abs(self) if abs(self) > 1e9 else sqrt(1 + self * self))
+    complex: grad * conj(_arcsine_slope(complex(-imag(self), real(self))))
+
+- name: acosh
+  self: grad * conj(rsqrt(self - 1) * rsqrt(self - -1))
+
+- name: atanh
+  self: grad / conj((1 - self) * (1 + self))
+
+- name: hypot
+  self: 0 if result == 0 else grad * (self / result)
+  other: 0 if result == 0 else grad * (other / result)
+
+# Special functions
+
+- name: sinc
+  self: grad * conj(_sinc_slope(self))
+
+- name: erfc
+  self: grad * (-2 / sqrt(pi)) * exp(-self * self)
+
+- name: erfinv
+  self: grad * (sqrt(pi) / 2) * exp(result * result)
+
+- name: lgamma
+  self: grad * digamma(self)
+
+- name: digamma
+  self: grad * polygamma(1, self)
+
+- name: polygamma
+  self: grad * polygamma(n + 1, self)
+
+- name: logit
+  let: |
+    lowest = 0 if eps is None else eps
+    outside = nan if eps is None else 0
+  self: outside if self < lowest or self > 1 - lowest else grad / (self * (1 - self))
+
+# Equal infinities share the gradient, as other equal arguments do.
+- name: logaddexp
+  let: lead = 0 if self == other and isinf(self) else self - other
+  self: grad * conj(sigmoid(lead))
+  other: grad * conj(sigmoid(-lead))
+
+- name: logaddexp2
+  let: lead = 0 if self == other and isinf(self) else (self - other) * log(2)
+  self: grad * sigmoid(lead)
+  other: grad * sigmoid(-lead)
+
+# Where `self` is zero, the result is zero for every `other`.
+- name: xlogy
+  self: 0 if self == 0 and other <= 0 else xlogy(grad, other)
+  other: 0 if self == 0 and other == 0 else grad * self / other
+
+# Signs, steps and neighbours
+
+- name: copysign
+  self: grad * sign(self) * sign(result)
+  other: 0
+
+- name: _next_after
+  self: grad
+  other: 0
+
+# Complex numbers in polar form
+
+- name: angle
+  self:
+    floating: 0
+    complex: 0 if self == 0 else grad * 1j / conj(self)
+
 # Rounding, and the parts of a number
 
 - name: floor
@@ -222,6 +319,140 @@
   self: _matmul(grad, conj(other.transpose(-1, -2)))
   other: _matmul(conj(self.transpose(-1, -2)), grad)
 
+# Products of vectors, matrices and tensors
+
+- name: _cross
+  self: _cross(conj(other), grad, dim)
+  other: _cross(grad, conj(self), dim)
+
+# Distances between points
+
+- name: _cdist
+  x1: _cdist_backward(grad, x1, x2, result, p)
+  x2: _cdist_backward(grad.mT, x2, x1, result.mT, p)
+
+# Only a second derivative stores every difference. A slope is sign(gap) (|gap| / distance)^(p - 1).
+- name: _cdist_backward
+  let: |
+    gap = x1.unsqueeze(-2) - x2.unsqueeze(-3)
+    length = distance.unsqueeze(-1)
+    along = sum(grad.unsqueeze(-2) * _distance_slope(gap, length, p), -1)
+    power = p - 1 if 0 < p < inf else 0
+    share = 0 if distance == 0 else power * weight / where(distance == 0, 1, distance)
+    steepness = 1 if p == 2 or power == 0 else abs(_distance_slope(gap, length, p - 1))
+    bend = share.unsqueeze(-1) * steepness * grad.unsqueeze(-2)
+  weight: along
+  x1: sum(bend, -2)
+  x2: -sum(bend, -3)
+  distance: -share * along
+
+# Norms. Where one is zero, so is its gradient.
+
+- name: _norm_2
+  self: 0 if result == 0 else grad * (self / result)
+
+- name: _norm_0
+  self: 0
+
+- name: _norm_max
+  let: chosen = abs(self) == result or isnan(self)
+  self: grad * sign(self) / sum(chosen, dim, keepdim=True) if chosen else 0
+
+- name: _norm_p
+  self: 0 if self == 0 or result == 0 else grad * sign(self) * (abs(self) / result) ** (p - 1)
+
+# Linear systems
+
+- name: _lu_factor
+  self: non_differentiable
+
+- name: _lu_solve
+  factors: non_differentiable
+  B: non_differentiable
+
+- name: _solve
+  let: solved = _solve(self, grad, factors, not adjoint)
+  self: -(result @ solved.mH) if adjoint else -(solved @ result.mH)
+  B: solved
+
+- name: _solve_triangular
+  let: solved = _solve_triangular(self.mH, grad, not upper, unitriangular)
+  self: |
+    whole = -solved @ result.mH
+    triu(whole, int(unitriangular)) if upper else tril(whole, -int(unitriangular))
+  B: solved
+
+- name: _inverse
+  self: -(result.mH @ grad @ result.mH)
+
+- name: _pinv
+  self: _pinv_backward(grad, self, result)
+
+# Determinants
+
+- name: _determinant
+  self: non_differentiable
+
+- name: _det
+  self: grad[..., None, None] * conj(_cofactors(self))
+
+- name: _cofactors
+  self: _cofactors_backward(grad, self)
+
+- name: _slogdet
+  let: weight = real(grads[1]) + 1j * imag(conj(sign) * grads[0]) if self.is_complex() else grads[1]
+  self: weight[..., None, None] * _inverse(self, False).mH
+
+# Decompositions. Those that read one triangle share the gradient equally between both, as is right
+# for a matrix that stays Hermitian.
+
+- name: _cholesky
+  surrogate: true
+  self: _cholesky_backward(grad.mH, result.mH) if upper else _cholesky_backward(grad, result)
+
+- name: _qr
+  self: _qr_backward(grads[0], grads[1], Q, R)
+
+- name: _qr_complete
+  self: _qr_backward(grads[0], grads[1], Q, R)
+
+- name: _qr_r
+  let: basis = _qr(self)[0]
+  self: _qr_backward(zeros_like(basis), grads[1], basis, R)
+
+- name: _svd
+  self: _svd_backward(grads[0], grads[1], grads[2], U, S, Vh)
+
+- name: _svdvals
+  let: parts = _svd(self)
+  self: (parts[0] * real(grads[1]).unsqueeze(-2)) @ parts[2]
+
+- name: _eigh
+  surrogate: true
+  self: _eigh_backward(grads[0], grads[1], values, vectors)
+
+- name: _eigvalsh
+  surrogate: true
+  let: basis = _eigh(self)[1]
+  self: (basis * real(grads[0]).unsqueeze(-2)) @ basis.mH
+
+# Fourier transforms. The adjoint of one runs the other way, and has the same scale.
+
+- name: _fft_c2c
+  let: &same_scale |
+    mode = "ortho" if norm == "ortho" else "forward" if norm == "backward" else "backward"
+  self: _fft_c2c(grad, dim, mode, not forward)
+
+- name: _fft_r2c
+  let: *same_scale
+  self: |
+    length = self.size(dim[-1])
+    _fft_c2r(_scale_mirrored(grad, dim[-1], length, 0.5), dim, length, mode, not forward)
+
+- name: _fft_c2r
+  let: *same_scale
+  self: _scale_mirrored(_fft_r2c(grad, dim, mode, not forward), dim[-1], length, 2.0)
+
 # Views
 
 - name: view
@@ -311,3 +542,15 @@
 
 - name: cat
   tensors: _cat_backward(grad, tensors, dim)
+
+# Random numbers. A sample passes no gradient to its distribution's parameters.
+
+- name: _spread_noise
+  surrogate: true
+  noise: non_differentiable
+  mean: 0
+  std: 0
+
+- name: _falls_under
+  noise: 0
+  chance: 0

@@ -292,6 +292,453 @@
   pointwise: erf(self)
   doc: The error function.
 
+# Inverse trigonometric and hyperbolic functions. On a branch cut, the sign of a zero picks the side.
+
+- func: asin(Tensor self) -> Tensor
+  aliases: arcsin
+  dtypes: floating, complex
+  promote: float
+  pointwise: asin(self)
+  test:
+    domain:
+      self: "[-1, 1]"
+    reference: np.arcsin(self)
+  doc: The angle from `-pi / 2` to `pi / 2` that has this sine. A real beyond 1 in size gives NaN.
+
+- func: acos(Tensor self) -> Tensor
+  aliases: arccos
+  dtypes: floating, complex
+  promote: float
+  pointwise: acos(self)
+  test:
+    domain:
+      self: "[-1, 1]"
+    reference: np.arccos(self)
+  doc: |
+    The angle from 0 to `pi` that has this cosine. A real beyond 1 in size gives NaN.
+
+    >>> pyops.acos(pyops.tensor([1.0, 0.0, -1.0]))
+    tensor([0.0000, 1.5708, 3.1416])
+
+# Subtracting keeps an imaginary part of -0, where adding would lose it.
+- func: _arcsine_slope(Tensor self) -> Tensor
+  variants: function
+  dtypes: floating, complex
+  pointwise:
+    floating: rsqrt((1 - self) * (1 + self))
+    complex: rsqrt(-(self - 1)) * rsqrt(self - -1)
+
+- func: atan(Tensor self) -> Tensor
+  aliases: arctan
+  dtypes: floating, complex
+  promote: float
+  pointwise: atan(self)
+  test:
+    reference: np.arctan(self)
+  doc: The angle from `-pi / 2` to `pi / 2` that has this tangent.
+
+- func: atan2(Tensor self, Tensor other) -> Tensor
+  aliases: arctan2
+  promote: float
+  pointwise: atan2(self, other)
+  test:
+    reference: np.arctan2(self, other)
+  doc: |
+    The angle from `-pi` to `pi` of the point whose x is `other` and whose y is `input`.
+
+    >>> pyops.atan2(pyops.tensor([1.0, -1.0]), pyops.tensor([0.0, -1.0]))
+    tensor([ 1.5708, -2.3562])
+
+- func: sinh(Tensor self) -> Tensor
+  dtypes: floating, complex
+  promote: float
+  pointwise: sinh(self)
+  test:
+    reference: np.sinh(self)
+  doc: The hyperbolic sine.
+
+- func: cosh(Tensor self) -> Tensor
+  dtypes: floating, complex
+  promote: float
+  pointwise: cosh(self)
+  test:
+    reference: np.cosh(self)
+  doc: The hyperbolic cosine.
+
+- func: asinh(Tensor self) -> Tensor
+  aliases: arcsinh
+  dtypes: floating, complex
+  promote: float
+  pointwise: asinh(self)
+  test:
+    reference: np.arcsinh(self)
+  doc: The inverse of `sinh`.
+
+- func: acosh(Tensor self) -> Tensor
+  aliases: arccosh
+  dtypes: floating, complex
+  promote: float
+  pointwise: acosh(self)
+  test:
+    reference: np.arccosh(self)
+  doc: The inverse of `cosh` whose real part is not negative. A real under 1 gives NaN.
+
+- func: atanh(Tensor self) -> Tensor
+  aliases: arctanh
+  dtypes: floating, complex
+  promote: float
+  pointwise: atanh(self)
+  test:
+    reference: np.arctanh(self)
+  doc: The inverse of `tanh`. A real beyond 1 in size gives NaN.
+
+- func: hypot(Tensor self, Tensor other) -> Tensor
+  pointwise: hypot(self, other)
+  test:
+    reference: np.hypot(self, other)
+  doc: |
+    Computes `sqrt(input ** 2 + other ** 2)`, without overflow or underflow on the way.
+
+    >>> pyops.hypot(pyops.tensor([3.0, 5.0]), pyops.tensor([4.0, 12.0]))
+    tensor([ 5., 13.])
+
+# Special functions
+
+- func: sinc(Tensor self) -> Tensor
+  dtypes: floating, complex
+  promote: float
+  pointwise:
+    floating: sinc(self)
+    # The sine of the whole angle would overflow before the quotient does.
+    complex: |
+      half = (self - 2 * round(real(self) / 2)) * (pi / 2)
+      1 if self == 0 else sin(half) / (self * (pi / 2)) * cos(half)
+  test:
+    reference: np.where((self == np.rint(self.real)) & np.isfinite(self), self == 0, np.sinc(self))
+  doc: Computes `sin(pi * input) / (pi * input)`, which is 1 at zero.
+
+- func: _sinc_slope(Tensor self) -> Tensor
+  variants: function
+  dtypes: floating, complex
+  pointwise: |
+    squared = square(pi * self)
+    series = 1
+    for step in range(8):
+        k = 8 - step
+        series = 1 - series * squared * (1 / (2 * k * (2 * k + 3)))
+    cosine = cos(pi * (self - 2 * round(real(self) / 2)))
+    series * self * (-pi * pi / 3) if abs(self) < 0.3 else (cosine - sinc(self)) / self
+  test:
+    domain:
+      self: (-25, 25)  # in complex64, the cosine overflows from an imaginary part of 28
+
+- func: erfc(Tensor self) -> Tensor
+  promote: float
+  pointwise: erfc(self)
+  test:
+    reference: scipy.special.erfc(self)
+  doc: Computes `1 - erf(input)`, without losing precision where that is small.
+
+- func: erfinv(Tensor self) -> Tensor
+  promote: float
+  pointwise: erfinv(self)
+  test:
+    reference: scipy.special.erfinv(self)
+  doc: The inverse of `erf`. It is infinite at -1 and 1, and NaN beyond them.
+
+- func: lgamma(Tensor self) -> Tensor
+  promote: float
+  pointwise: lgamma(self)
+  test:
+    reference: np.where(np.isinf(self), inf, scipy.special.gammaln(self))
+  doc: |
+    The logarithm of the gamma function's magnitude.
+
+    >>> pyops.lgamma(pyops.tensor([1.0, 4.0, 6.0])).exp().round()
+    tensor([  1.,   6., 120.])
+
+- func: digamma(Tensor self) -> Tensor
+  promote: float
+  pointwise: digamma(self)
+  test:
+    reference: scipy.special.digamma(self)
+  doc: The derivative of `lgamma`. It is infinite at zero, and NaN at the negative integers.
+
+- func: polygamma(int n, Tensor self) -> Tensor
+  variants: function, method, inplace, out
+  promote: float
+  checks:
+    - require: n >= 0
+      message: n cannot be negative, but is {n}
+  pointwise: digamma(self) if n == 0 else _trigamma(self) if n == 1 else _polygamma(n, self)
+  test:
+    domain:
+      n: range(5)
+    reference: scipy.special.polygamma(n, self)
+  doc: The derivative of `digamma` of order `n`.
+
+- func: logit(Tensor self, float? eps=None) -> Tensor
+  promote: float
+  pointwise: |
+    p = self if eps is None else eps if self < eps else 1 - eps if self > 1 - eps else self
+    odds = p / (1 - p)
+    # Near one half the result is small, and what rounding takes from the odds would show.
+    lost = ((2 * p - 1) - (odds - 1) * (1 - p)) * (4 - 4 * p)
+    log(odds) + (lost if abs(p - 0.5) < 0.25 else 0)
+  test:
+    domain:
+      eps: one_of(None, 0.125)
+    reference: scipy.special.logit(self if eps is None else np.clip(self, eps, 1 - eps))
+  doc: |
+    The inverse of `sigmoid`, `log(input / (1 - input))`.
+
+    With `eps`, the input is first limited to the range from `eps` to `1 - eps`.
+
+- func: logaddexp(Tensor self, Tensor other) -> Tensor
+  variants: function, method, out
+  dtypes: floating, complex
+  pointwise:
+    floating: |
+      gap = 0 if self == other else abs(self - other)  # equal infinities have none
+      max(self, other) + log1p(exp(-gap))
+    complex: |
+      high, low = (self, other) if real(self) >= real(other) else (other, self)
+      high if isinf(real(high)) and real(high) == real(low) else high + log1p(exp(low - high))
+  test:
+    reference: |
+      high = np.where(self.real >= other.real, self, other)
+      joined = high + np.log(np.exp(self - high) + np.exp(other - high))
+      joined if np.iscomplexobj(high) else np.logaddexp(self, other)
+  doc: |
+    Computes `log(exp(input) + exp(other))`, without overflow.
+
+    >>> pyops.logaddexp(pyops.tensor([0.0, 100.0]), pyops.tensor([0.0, 100.0]))
+    tensor([  0.6931, 100.6931])
+
+- func: logaddexp2(Tensor self, Tensor other) -> Tensor
+  variants: function, method, out
+  pointwise: |
+    high, low = (self, other) if self >= other else (other, self)
+    high + 1 if high == low else high + log1p(exp2(low - high)) * (1 / log(2))
+  test:
+    reference: np.logaddexp2(self, other)
+  doc: Computes `log2(2 ** input + 2 ** other)`, without overflow.
+
+- func: xlogy(Tensor|Scalar self, Tensor|Scalar other) -> Tensor
+  promote: float
+  checks:
+    - require: pyops.is_tensor(self) or pyops.is_tensor(other)
+      message: at least one argument must be a tensor
+      error: TypeError
+  pointwise: 0 if self == 0 and not isnan(other) else self * log(other)
+  test:
+    reference: scipy.special.xlogy(self, other)
+  doc: |
+    Computes `input * log(other)`, but gives zero where `input` is zero and `other` is not NaN.
+
+    >>> pyops.xlogy(pyops.tensor([0.0, 2.0]), pyops.tensor([0.0, 3.0]))
+    tensor([0.0000, 2.1972])
+
+- func: float_power(Tensor|Scalar self, Tensor|Scalar exponent) -> Tensor
+  variants: function, method, out
+  checks:
+    - require: pyops.is_tensor(self) or pyops.is_tensor(exponent)
+      message: at least one argument must be a tensor
+      error: TypeError
+  composite: |
+    wide = pyops.complex128 if pyops.result_type(self, exponent).is_complex else pyops.float64
+    power = exponent.to(wide) if pyops.is_tensor(exponent) else exponent
+    return as_tensor(self, wide) ** power
+  test:
+    domain:
+      self: (0, inf)
+    reference: np.float_power(self, exponent)
+  doc: Like `pow`, but computes in, and returns, float64 or complex128.
+
+- func: float_power_(Tensor(a!) self, Tensor|Scalar exponent) -> Tensor(a!)
+  variants: method
+  dtypes: float64, complex128
+  composite: return self.pow_(exponent)
+  test:
+    domain:
+      self: (0, inf)
+    reference: np.float_power(self, exponent)
+  doc: The in-place form of `float_power`, for a tensor of float64 or complex128.
+
+# Signs, steps and neighbours
+
+- func: copysign(Tensor self, Tensor|Scalar other) -> Tensor
+  promote: float
+  pointwise: copysign(self, other)
+  test:
+    reference: np.copysign(self, other)
+  doc: The magnitude of `input` with the sign of `other`, in which zeros and NaN have one too.
+
+- func: signbit(Tensor self) -> Tensor
+  variants: function, method, out
+  dtypes: bool, integral, floating
+  pointwise:
+    bool: False
+    integral: self < 0
+    floating: copysign(1, self) < 0
+  test:
+    reference: np.signbit(self)
+  doc: Whether each element is negative, as `-0.0` is.
+
+- func: heaviside(Tensor self, Tensor values) -> Tensor
+  dtypes: bool, integral, floating
+  checks:
+    - require: self.dtype is values.dtype
+      message: the dtypes must be equal, not {self.dtype} and {values.dtype}
+  pointwise: values if self == 0 else self if isnan(self) else self > 0
+  test:
+    reference: np.heaviside(self, values)
+  doc: Gives 0 for a negative element, 1 for a positive one, `values` for zero and NaN for NaN.
+
+- func: nextafter(Tensor self, Tensor other) -> Tensor
+  variants: function, method, inplace, out
+  checks:
+    - require: pyops.result_type(self, other).is_floating_point
+      message: expected a floating dtype, not {self.dtype} and {other.dtype}
+  composite: |
+    info = pyops.finfo(common := pyops.result_type(self, other))
+    return _next_after(self.to(common), other.to(common), info.eps, info.tiny, info.max)
+  dtypes: floating
+  test:
+    reference: np.nextafter(self, other)
+  doc: |
+    The neighbour of `input` in the direction of `other`, among the numbers of their dtype.
+
+    >>> pyops.nextafter(pyops.ones(1), pyops.zeros(1)).item() == 1 - 2**-24
+    True
+
+# Kernels see half types as float32, so the format comes as arguments.
+- func: _next_after(Tensor self, Tensor other, float eps, float tiny, float largest) -> Tensor
+  variants: function
+  pointwise: |
+    size = abs(self)
+    inwards = other * copysign(1, self) < size and size > 0
+    # The power of two under the gap that is crossed. Just inside one, the gaps are half as wide.
+    inside = max(size * (1 - eps / 2) if inwards else size, tiny)
+    gap = inside / (2 * _mantissa(inside)) * eps
+    moved = largest if size == inf else size - gap if inwards else size + gap
+    signed = copysign(moved, other if self == 0 else self)
+    other if self == other or isnan(other) else signed
+  test:
+    domain:
+      eps: one_of(2.0**-52)
+      tiny: one_of(2.0**-126)
+      largest: one_of(2.0**127)
+
+- func: nan_to_num(Tensor self, float? nan=None, float? posinf=None, float? neginf=None) -> Tensor
+  variants: function, method, inplace, out
+  composite: |
+    if not (self.is_floating_point() or self.is_complex()):
+        return self.clone()
+    largest = pyops.finfo(self.dtype).max
+    high, low = largest if posinf is None else posinf, -largest if neginf is None else neginf
+    return _replace_special(self, 0.0 if nan is None else nan, high, low)
+  test:
+    samples:
+      - pyops.tensor([0.5, nan, -1.0]), 2.0, 3.0, -4.0
+      - random(3, 4)
+    reference: np.nan_to_num(self, nan=nan or 0, posinf=posinf, neginf=neginf)
+  doc: |
+    Replaces NaN, by default with zero, and infinities, by default with the dtype's limits.
+
+    The parts of a complex number are treated separately.
+
+    >>> pyops.tensor([1.0, pyops.nan, pyops.inf]).nan_to_num(posinf=9.0)
+    tensor([1., 0., 9.])
+
+- func: _replace_special(Tensor self, float undefined, float high, float low) -> Tensor
+  variants: function
+  dtypes: floating, complex
+  pointwise:
+    floating: undefined if isnan(self) else high if self == inf else low if self == -inf else self
+    complex: |
+      x, y = real(self), imag(self)
+      complex(undefined if isnan(x) else high if x == inf else low if x == -inf else x,
+              undefined if isnan(y) else high if y == inf else low if y == -inf else y)
+
+- func: isclose(Tensor self, Tensor other, float rtol=1e-05, float atol=1e-08,
+    bool equal_nan=False) -> Tensor
+  variants: function, method
+  dtypes: all
+  checks:
+    - require: self.dtype is other.dtype
+      message: the dtypes must be equal, not {self.dtype} and {other.dtype}
+    - require: rtol >= 0 and atol >= 0
+      message: tolerances cannot be negative, but rtol is {rtol} and atol is {atol}
+  pointwise:
+    # Unequal integers are at least one apart, even if they round to the same double.
+    bool, integral: |
+      x, y = self / 1, other / 1
+      self == other or max(abs(x - y), 1) <= atol + rtol * abs(y)
+    floating, complex: |
+      gap = abs(self - other)
+      near = isfinite(gap) and gap <= atol + rtol * abs(other)
+      self == other or near or (equal_nan and isnan(self) and isnan(other))
+  test:
+    reference: np.isclose(self, other, rtol, atol, equal_nan)
+  doc: |
+    Whether `abs(input - other) <= atol + rtol * abs(other)`, for each pair.
+
+    An infinity is close only to itself, and NaN only to NaN, if `equal_nan` is true.
+
+    >>> pyops.isclose(pyops.tensor([1.0, 2.0]), pyops.tensor([1.000001, 2.1]))
+    tensor([ True, False])
+
+# Divisors
+
+- func: gcd(Tensor self, Tensor other) -> Tensor
+  dtypes: integral
+  pointwise: gcd(self, other)
+  test:
+    reference: np.gcd(self, other)
+  doc: |
+    The greatest common divisor. That of two zeros is zero.
+
+    >>> pyops.gcd(pyops.tensor([12, -9, 0]), pyops.tensor([18, 6, 5]))
+    tensor([6, 3, 5])
+
+- func: lcm(Tensor self, Tensor other) -> Tensor
+  dtypes: integral
+  pointwise: |
+    divisor = gcd(self, other)
+    0 if divisor == 0 else abs(self // divisor * other)
+  test:
+    reference: np.lcm(self, other)
+  doc: The least common multiple, which is zero if either is. It wraps if it does not fit.
+
+# Complex numbers in polar form
+
+- func: angle(Tensor self) -> Tensor
+  variants: function, method, out
+  dtypes: floating, complex
+  promote: float
+  pointwise:
+    floating: pi if self < 0 else self if isnan(self) else 0
+    complex: atan2(imag(self), real(self))
+  test:
+    reference: np.angle(self if np.iscomplexobj(self) else self + 0)
+  doc: The angle of each number from the positive real axis, from `-pi` to `pi`.
+
+- func: polar(Tensor abs, Tensor angle) -> Tensor
+  variants: function, out
+  dtypes: float32, float64
+  checks:
+    - require: abs.dtype is angle.dtype
+      message: the dtypes must be equal, not {abs.dtype} and {angle.dtype}
+  pointwise: complex(abs * cos(angle), abs * sin(angle))
+  test:
+    reference: abs * np.exp(1j * angle)
+  doc: |
+    The complex numbers that have these magnitudes and angles.
+
+    >>> pyops.polar(pyops.tensor([2.0]), pyops.tensor([0.0]))
+    tensor([2.+0.j])
+
 # Rounding, and the parts of a number
 
 - func: floor(Tensor self) -> Tensor
@@ -1261,6 +1708,1551 @@
     The matrix product over the last two dimensions. Those before them broadcast.
 
     A vector is a row on the left and a column on the right, and that dimension is then dropped.
+
+# Products of vectors, matrices and tensors
+
+- func: _dot(Tensor self, Tensor other, int[1] dim) -> Tensor
+  variants: function
+  dtypes: floating, complex
+  split_backward: false
+  reduction:
+    identity: 0
+    map: self * other
+    combine: a + b
+
+- func: dot(Tensor self, Tensor tensor) -> Tensor
+  variants: function, method, out
+  dtypes: integral, floating, complex
+  checks:
+    - require: self.dtype is tensor.dtype
+      message: the dtypes must be equal, not {self.dtype} and {tensor.dtype}
+    - require: self.ndim == 1 and self.shape == tensor.shape
+      message: expected two equally long vectors, not shapes {self.shape} and {tensor.shape}
+  composite: |
+    is_integral = not (self.is_floating_point() or self.is_complex())
+    return matmul(self, tensor) if is_integral else _dot(self, tensor, (0,))
+  test: &two_vectors
+    samples:
+      - random(37), random(37)
+      - random(0), random(0)
+    reference: np.dot(self, tensor)
+  doc: |
+    The sum of the products of two vectors' elements. Neither is conjugated.
+
+    >>> pyops.dot(pyops.tensor([1, 2, 3]), pyops.tensor([4, 0, -1]))
+    tensor(1)
+
+- func: vdot(Tensor self, Tensor other) -> Tensor
+  variants: function, method, out
+  dtypes: integral, floating, complex
+  composite: return dot(conj(self), other)
+  test:
+    <<: *two_vectors
+    reference: np.vdot(self, other)
+  doc: Like `dot`, with `input` conjugated.
+
+- func: mv(Tensor self, Tensor vec) -> Tensor
+  variants: function, method, out
+  dtypes: integral, floating, complex
+  checks:
+    - require: self.ndim == 2 and vec.ndim == 1
+      message: expected a matrix and a vector, not {self.ndim} and {vec.ndim} dimensions
+  composite: return matmul(self, vec)
+  test:
+    samples:
+      - random(3, 4), random(4)
+      - random(9, 11), random(11)
+      - random(3, 0), random(0)
+    reference: self @ vec
+  doc: The product of a matrix and a vector.
+
+- func: bmm(Tensor self, Tensor mat2) -> Tensor
+  variants: function, method, out
+  dtypes: integral, floating, complex
+  checks:
+    - require: self.ndim == mat2.ndim == 3 and self.size(0) == mat2.size(0)
+      message: expected two equally long batches of matrices, not {self.shape} and {mat2.shape}
+  composite: return matmul(self, mat2)
+  test:
+    samples:
+      - random(2, 3, 4), random(2, 4, 7)
+      - random(2, 3, 0), random(2, 0, 2)
+    reference: self @ mat2
+  doc: |
+    The products of two batches of matrices, pair by pair. Unlike `matmul`, it does not broadcast.
+
+    >>> pyops.bmm(pyops.ones(10, 3, 4), pyops.ones(10, 4, 5)).size(2)
+    5
+
+- func: _add_product(Tensor self, Tensor left, Tensor right, Scalar beta, Scalar alpha) -> Tensor
+  dtypes: integral, floating, complex
+  composite: pyops._composites.products.add_product
+  test:
+    samples:
+      - random(5), random(3, 4), random(4, 5), 2, 3
+
+- func: addmm(Tensor self, Tensor mat1, Tensor mat2, *, Scalar beta=1, Scalar alpha=1) -> Tensor
+  variants: function, method, inplace, out
+  dtypes: integral, floating, complex
+  checks:
+    - require: mat1.ndim == mat2.ndim == 2
+      message: expected two matrices, not {mat1.ndim} and {mat2.ndim} dimensions
+  composite: return _add_product(self, mat1, mat2, beta, alpha)
+  test:
+    samples:
+      - random(3, 5), random(3, 4), random(4, 5)
+      - random(5), random(3, 4), random(4, 5), beta=2, alpha=3
+      - random(3, 5), random(3, 4), random(4, 5), beta=0
+    reference: beta * self + alpha * (mat1 @ mat2)
+  doc: |
+    Computes `beta * input + alpha * (mat1 @ mat2)`, where `input` broadcasts to the product.
+
+    A term whose factor is zero is left out, with any NaN in it. For integer tensors, `beta` and
+    `alpha` are rounded towards zero.
+
+    >>> pyops.addmm(pyops.tensor([10, 20]), pyops.tensor([[1], [2]]), pyops.tensor([[3, 4]]))
+    tensor([[13, 24],
+            [16, 28]])
+
+- func: addmv(Tensor self, Tensor mat, Tensor vec, *, Scalar beta=1, Scalar alpha=1) -> Tensor
+  variants: function, method, inplace, out
+  dtypes: integral, floating, complex
+  checks:
+    - require: mat.ndim == 2 and vec.ndim == 1
+      message: expected a matrix and a vector, not {mat.ndim} and {vec.ndim} dimensions
+  composite: return _add_product(self, mat, vec, beta, alpha)
+  test:
+    samples:
+      - random(3), random(3, 4), random(4)
+      - random(1), random(3, 4), random(4), beta=2, alpha=3
+    reference: beta * self + alpha * (mat @ vec)
+  doc: Like `addmm`, for the product of a matrix and a vector.
+
+- func: baddbmm(Tensor self, Tensor batch1, Tensor batch2, *, Scalar beta=1,
+    Scalar alpha=1) -> Tensor
+  variants: function, method, inplace, out
+  dtypes: integral, floating, complex
+  checks:
+    - require: batch1.ndim == batch2.ndim == 3 and batch1.size(0) == batch2.size(0)
+      message: expected two equally long batches of matrices, not {batch1.shape} and {batch2.shape}
+  composite: return _add_product(self, batch1, batch2, beta, alpha)
+  test:
+    samples:
+      - random(2, 3, 5), random(2, 3, 4), random(2, 4, 5)
+      - random(3, 1), random(2, 3, 4), random(2, 4, 5), beta=2, alpha=3
+    reference: beta * self + alpha * (batch1 @ batch2)
+  doc: Like `addmm`, for the products of two batches of matrices.
+
+- func: outer(Tensor self, Tensor vec2) -> Tensor
+  aliases: ger
+  variants: function, method, out
+  checks:
+    - require: self.ndim == vec2.ndim == 1
+      message: expected two vectors, not {self.ndim} and {vec2.ndim} dimensions
+  composite: return self.unsqueeze(1) * vec2
+  test:
+    samples:
+      - random(3), random(4)
+    reference: np.outer(self, vec2)
+  doc: |
+    The matrix of the products of each element of one vector with each of another.
+
+    >>> pyops.outer(pyops.tensor([1, 2]), pyops.tensor([1, 10, 100]))
+    tensor([[  1,  10, 100],
+            [  2,  20, 200]])
+
+- func: inner(Tensor self, Tensor other) -> Tensor
+  variants: function, method, out
+  dtypes: integral, floating, complex
+  checks:
+    - require: not self.ndim or not other.ndim or self.size(-1) == other.size(-1)
+      message: shapes {self.shape} and {other.shape} must end in the same size
+  composite: return tensordot(self, other, (-1, -1)) if self.ndim and other.ndim else self * other
+  test:
+    samples:
+      - random(2, 3, 4), random(5, 4)
+      - random(4), random(4)
+      - random(), random(3)
+    reference: np.inner(self, other)
+  doc: Contracts the last dimensions of two tensors. If one is 0-dim, this is their plain product.
+
+- func: tensordot(Tensor a, Tensor b, int|Any dims=2) -> Tensor
+  variants: function, out
+  dtypes: integral, floating, complex
+  checks:
+    - require: a.dtype is b.dtype
+      message: the dtypes must be equal, not {a.dtype} and {b.dtype}
+  composite: pyops._composites.products.tensordot
+  test:
+    samples:
+      - random(2, 3, 4), random(3, 4, 2)
+      - random(2, 3), random(2), 0
+      - random(2, 3, 4), random(4, 5, 2), ((0, -1), (2, 0))
+    reference: np.tensordot(a, b, dims)
+  doc: |
+    Sums the products of `a` and `b` over pairs of dimensions.
+
+    `dims` is two lists that name those of each, or else a count: the last so many of `a`, and the
+    first of `b`. The result has the remaining dimensions of `a`, and then those of `b`.
+
+    >>> pyops.tensordot(pyops.ones(2, 3, 4), pyops.ones(4, 3), ([1, 2], [1, 0]))
+    tensor([12., 12.])
+
+- func: kron(Tensor self, Tensor other) -> Tensor
+  variants: function, method, out
+  composite: pyops._composites.products.kron
+  test:
+    samples:
+      - random(2, 3), random(3, 2)
+      - random(3), random(2, 1, 2)
+      - random(2, 2, 2), random()
+      - random(2, 0), random(3)
+    reference: np.kron(self, other)
+  doc: |
+    The Kronecker product: a block for each element of `input`, which is `other` scaled by it.
+
+    The tensor of lower rank gains leading dimensions of size one.
+
+    >>> pyops.kron(pyops.tensor([1, 10]), pyops.tensor([[1, 2], [3, 4]]))
+    tensor([[ 1,  2, 10, 20],
+            [ 3,  4, 30, 40]])
+
+- func: einsum(str equation, Tensor[] operands) -> Tensor
+  variants: function
+  composite: pyops._composites.einsum.einsum
+  test:
+    samples:
+      - '"ij,jk", [random(3, 4), random(4, 2)]'
+      - '"...ii->...i", [random(2, 3, 3)]'
+      - '"bi,oij,bj->bo", [random(2, 3), random(2, 3, 4), random(2, 4)]'
+      - '"...i,...i->...", [random(2, 1, 3), random(4, 3)]'
+      - '"i,j->ji", [random(2), random(3)]'
+    reference: np.einsum(equation, *operands)
+  doc: |
+    Sums products of the operands' elements, as an equation in Einstein's notation says.
+
+    The equation has a letter for each dimension of each operand, with commas between operands, and
+    then `->` and the letters of the result. Dimensions with one letter go together, and broadcast;
+    within one operand, they take its diagonal. What the result lacks is summed. `...` stands for
+    any further dimensions. Without `->`, the result has those, and then in alphabetical order the
+    letters that occur once.
+
+    Operands are multiplied two at a time, the cheapest pair first.
+
+    >>> a = pyops.tensor([[1, 2], [3, 4]])
+    >>> pyops.einsum("ij,jk->ik", a, a)
+    tensor([[ 7, 10],
+            [15, 22]])
+    >>> pyops.einsum("ii", a)
+    tensor(5)
+
+- func: einsum.sublist(Any[] arguments) -> Tensor
+  variants: function
+  composite: pyops._composites.einsum.einsum_of_sublists
+  test:
+    samples:
+      - (pyops.arange(6).view(2, 3), [0, 1], pyops.arange(3), [1], [0]),
+    reference: np.einsum(*(np.asarray(x) if pyops.is_tensor(x) else x for x in arguments))
+  doc: |
+    In place of an equation, each operand may be followed by a list of its labels, which are `...`
+    or integers below 52. One more list gives those of the result.
+
+    >>> pyops.einsum(pyops.tensor([[1, 2], [3, 4]]), [0, 1], [1])
+    tensor([4, 6])
+
+- func: _cross(Tensor self, Tensor other, int dim) -> Tensor
+  variants: function
+  dtypes: integral, floating, complex
+  checks:
+    - require: self.shape == other.shape and 0 <= dim < self.ndim and self.size(dim) == 3
+      message: shapes {self.shape} and {other.shape} must be equal, with size 3 at {dim}
+  native:
+    source: kernels/cross.c
+    shape: self.shape
+  test:
+    samples:
+      - random(4, 3), random(4, 3), 1
+      - random(2, 3, 5), random(2, 3, 5), 1
+      - random(220, 3, 101), random(220, 3, 101), 1
+    reference: np.cross(self, other, axis=dim)
+
+- func: cross(Tensor self, Tensor other, int? dim=None) -> Tensor
+  variants: function, method, out
+  dtypes: integral, floating, complex
+  composite: pyops._composites.products.cross
+  test:
+    samples:
+      - random(2, 3, 3), random(2, 3, 3)
+      - random(1, 3), random(3, 3), -1
+    reference: np.cross(self, other, axis=self.shape.index(3) if dim is None else dim)
+  doc: Like `linalg.cross`, but the default `dim` is the first of size 3.
+
+- func: cross(Tensor self, Tensor other, *, int dim=-1) -> Tensor
+  module: linalg
+  variants: function, out
+  dtypes: integral, floating, complex
+  composite: pyops._composites.products.cross
+  test:
+    samples:
+      - random(4, 3), random(1, 3)
+      - random(3, 3), random(3, 3), dim=0
+    reference: np.cross(self, other, axis=dim)
+  doc: |
+    The cross products of the 3-vectors along `dim`. The other dimensions broadcast.
+
+    >>> pyops.linalg.cross(pyops.tensor([1, 0, 0]), pyops.tensor([0, 1, 0]))
+    tensor([0, 0, 1])
+
+- func: vecdot(Tensor x, Tensor y, *, int dim=-1) -> Tensor
+  module: linalg
+  variants: function, out
+  dtypes: floating, complex
+  checks:
+    - require: x.dtype is y.dtype
+      message: the dtypes must be equal, not {x.dtype} and {y.dtype}
+  composite: return vdot(x, y) if x.ndim == y.ndim == 1 and dim in (0, -1) else _dot(conj(x), y, (dim,))
+  test:
+    samples:
+      - random(5), random(5)
+      - random(2, 1, 5), random(3, 5)
+      - random(4, 3), random(4, 3), dim=0
+    reference: np.sum(np.conj(x) * y, dim)
+  doc: The dot products along `dim`, with `x` conjugated. The tensors broadcast.
+
+- func: matmul(Tensor self, Tensor other) -> Tensor
+  module: linalg
+  variants: function, out
+  dtypes: integral, floating, complex
+  composite: return pyops.matmul(self, other)
+  test:
+    samples:
+      - random(2, 3, 4), random(4, 5)
+    reference: self @ other
+  doc: The same as `pyops.matmul`.
+
+# Distances between points
+
+- func: _cdist(Tensor x1, Tensor x2, float p) -> Tensor
+  variants: function
+  dtypes: float32, float64
+  native:
+    source: kernels/cdist.c
+    core: (n,d),(m,d)->(n,m)
+  test:
+    domain:
+      p: one_of(2.0, 1.0, 0.0, inf, 3.0, 1.5)
+    reference: np.linalg.norm(x1[..., None, :] - x2[..., None, :, :], p, -1)
+
+- func: _cdist_backward(Tensor weight, Tensor x1, Tensor x2, Tensor distance, float p) -> Tensor
+  variants: function
+  dtypes: float32, float64
+  native:
+    source: kernels/cdist_backward.c
+    core: (n,m),(n,d),(m,d),(n,m)->(n,d)
+    strided: true
+  test:
+    domain:
+      distance: (0.5, 4)
+      p: one_of(2.0, 1.0, 3.0)
+    reference: |
+      gap = x1[..., None, :] - x2[..., None, :, :]
+      np.sum(weight[..., None] * np.sign(gap) * (abs(gap) / distance[..., None]) ** (p - 1), -2)
+
+# The derivative of a distance by one coordinate, for second derivatives.
+- func: _distance_slope(Tensor gap, Tensor distance, float p) -> Tensor
+  dtypes: float32, float64
+  composite: |
+    if p in (0, 1, pyops.inf):
+        return sign(gap) * (pyops.abs(gap) >= distance if p > 1 else p)
+    is_flat = distance == 0 if p == 2 else (distance == 0) | (gap == 0)
+    ratio = where(is_flat, 1, gap) / where(distance == 0, 1, distance)
+    return where(is_flat, 0, ratio if p == 2 else sign(ratio) * pyops.abs(ratio) ** (p - 1))
+  test:
+    domain:
+      distance: (0.5, 4)
+      p: one_of(2.0, 1.0, 3.0)
+
+- func: cdist(Tensor x1, Tensor x2, float p=2.0,
+    str compute_mode="use_mm_for_euclid_dist_if_necessary") -> Tensor
+  variants: function
+  dtypes: float32, float64
+  checks:
+    - require: x1.dtype is x2.dtype
+      message: the dtypes must be equal, not {x1.dtype} and {x2.dtype}
+    - require: x1.ndim > 1 and x2.ndim > 1 and x1.size(-1) == x2.size(-1)
+      message: expected matrices with equally long rows, not shapes {x1.shape} and {x2.shape}
+    - require: p >= 0
+      message: p must not be negative, got {p}
+    - require: |
+        compute_mode in ("use_mm_for_euclid_dist_if_necessary", "use_mm_for_euclid_dist",
+                         "donot_use_mm_for_euclid_dist")
+      message: "{compute_mode!r} is not a compute_mode"
+      error: ValueError
+  composite: return _cdist(x1, x2, p)
+  test:
+    samples:
+      - random(5, 3), random(4, 3)
+      - random(2, 1, 3, 4), random(3, 2, 4), 1.0
+      - random(3, 4), random(2, 4), inf
+      - random(3, 4), random(2, 4), 2.5, "use_mm_for_euclid_dist"
+    reference: np.linalg.norm(x1[..., None, :] - x2[..., None, :, :], p, -1)
+  doc: |
+    The `p`-norm distance from each row of `x1` to each row of `x2`. Leading dimensions broadcast.
+
+    Whatever `compute_mode` says, it comes from the differences themselves, so that close points
+    lose no accuracy. Neither it nor its gradient stores those differences.
+
+    >>> pyops.cdist(pyops.tensor([[0.0, 0.0], [3.0, 0.0]]), pyops.tensor([[3.0, 4.0]]))
+    tensor([[5.],
+            [4.]])
+
+# Norms
+
+# The squares of large and of small elements are scaled and summed apart, so that none leaves the
+# range of the dtype.
+- func: _norm_2(Tensor self, int[1]? dim=None, bool keepdim=False) -> Tensor
+  variants: function
+  reduction:
+    identity: 0, 0, 0
+    map:
+      float32: |
+        size = abs(self)
+        tiny = (size if size < 2.0**-50 else 0) * 2.0**90
+        usual = 0 if size < 2.0**-50 or size > 2.0**40 else size
+        huge = (size if size > 2.0**40 else 0) * 2.0**-90
+        tiny * tiny, usual * usual, huge * huge
+      float64: |
+        size = abs(self)
+        tiny = (size if size < 2.0**-480 else 0) * 2.0**600
+        usual = 0 if size < 2.0**-480 or size > 2.0**480 else size
+        huge = (size if size > 2.0**480 else 0) * 2.0**-600
+        tiny * tiny, usual * usual, huge * huge
+    combine: a[0] + b[0], a[1] + b[1], a[2] + b[2]
+    finish:
+      float32: |
+        low = sqrt(acc[0]) * 2.0**-90 if acc[1] == 0 else sqrt(acc[1] + acc[0] * 2.0**-90 * 2.0**-90)
+        low if acc[2] == 0 else sqrt(acc[2] + acc[1] * 2.0**-90 * 2.0**-90) * 2.0**90
+      float64: |
+        low = sqrt(acc[0]) * 2.0**-600 if acc[1] == 0 else sqrt(acc[1] + acc[0] * 2.0**-600 * 2.0**-600)
+        low if acc[2] == 0 else sqrt(acc[2] + acc[1] * 2.0**-600 * 2.0**-600) * 2.0**600
+
+- func: _norm_1(Tensor self, int[1]? dim=None, bool keepdim=False) -> Tensor
+  variants: function
+  reduction:
+    identity: 0
+    map: abs(self)
+    combine: a + b
+
+- func: _norm_0(Tensor self, int[1]? dim=None, bool keepdim=False) -> Tensor
+  variants: function
+  reduction:
+    identity: 0
+    map: self if self == 0 else 1
+    combine: a + b
+
+- func: _norm_max(Tensor self, int[1]? dim=None, bool keepdim=False) -> Tensor
+  variants: function
+  reduction:
+    identity: 0
+    map: abs(self)
+    combine: max(a, b)
+
+# Dividing by the element that counts most keeps the powers in range.
+- func: _norm_p(Tensor self, float p, int[1]? dim=None, bool keepdim=False) -> Tensor
+  variants: function
+  rowwise: |
+    size = abs(self)
+    extreme = _norm_max(self) if p > 0 else 1 / _norm_max(1 / size)
+    unit = extreme if 0 < extreme < inf else 1
+    sum((size / unit) ** p) ** (1 / p) * unit
+  test:
+    domain:
+      p: one_of(3.0, 1.5, 0.5, -1.0, -2.5)
+
+- func: vector_norm(Tensor self, Scalar ord=2, int[1]? dim=None, bool keepdim=False, *,
+    ScalarType? dtype=None) -> Tensor
+  module: linalg
+  variants: function, out
+  dtypes: floating, complex
+  composite: pyops._composites.norms.vector_norm
+  test:
+    samples:
+      - random(3, 4)
+      - random(3, 4), 1, (1,), True
+      - random(2, 3, 4), 3, (0, 2)
+      - random(3, 4), inf, (0,)
+      - random(3, 4), -inf, (0,)
+      - random(3, 4), -1.5
+      - random(5), 0
+    reference: |
+      axes = dim or tuple(range(self.ndim))
+      rows = np.moveaxis(self, axes, range(len(axes)))
+      norms = np.linalg.norm(rows.reshape(-1, *rows.shape[len(axes) :]), ord, 0)
+      np.expand_dims(norms, axes) if keepdim else norms
+  doc: |
+    Computes `sum(abs(input) ** ord) ** (1 / ord)` along `dim`, or over all elements.
+
+    The orders `inf` and `-inf` give the greatest and least magnitude, and 0 counts the elements that
+    are not zero. No power overflows or underflows unless the norm does. A norm of zero has the
+    gradient zero.
+
+    >>> pyops.linalg.vector_norm(pyops.tensor([[3.0, 4.0], [0.0, -2.0]]), dim=1)
+    tensor([5., 2.])
+
+- func: matrix_norm(Tensor self, Scalar|str ord="fro", int[] dim=[-2, -1], bool keepdim=False, *,
+    ScalarType? dtype=None) -> Tensor
+  module: linalg
+  variants: function, out
+  dtypes: floating, complex
+  composite: pyops._composites.norms.matrix_norm
+  test:
+    samples:
+      - random(3, 4)
+      - random(2, 3, 4), "nuc", (0, 2), True
+      - random(3, 4), 2
+      - random(4, 3), -2
+      - random(2, 3, 4), 1, (2, 1)
+      - random(3, 4), -inf
+    reference: np.linalg.norm(self, ord, dim, keepdim)
+  doc: |
+    A norm of the matrices whose rows and columns `dim` names.
+
+    `"fro"` is the 2-norm of the elements. `"nuc"` is the sum of the singular values, and 2 the
+    greatest. 1 is the greatest sum of a column's magnitudes, and `inf` that of a row's. A negative
+    order takes the least instead.
+
+    >>> pyops.linalg.matrix_norm(pyops.tensor([[1.0, -2.0], [3.0, 4.0]]), 1)
+    tensor(6.)
+
+- func: norm(Tensor self, Scalar|str? ord=None, int[1]? dim=None, bool keepdim=False, *,
+    ScalarType? dtype=None) -> Tensor
+  module: linalg
+  variants: function, out
+  dtypes: floating, complex
+  composite: pyops._composites.norms.norm
+  test:
+    samples:
+      - random(2, 3, 4)
+      - random(5), 1
+      - random(3, 4), 1
+      - random(3, 4), 3, (1,), True
+      - random(2, 3, 4), "nuc", (0, 1)
+    reference: np.linalg.norm(self, ord, dim, keepdim)
+  doc: |
+    `vector_norm` over one dimension, or `matrix_norm` over two: those of `dim`, or else of `input`.
+
+    With neither `ord` nor `dim`, it is the 2-norm of all the elements, in any shape.
+
+    >>> pyops.linalg.norm(pyops.tensor([3.0, 4.0]))
+    tensor(5.)
+
+- func: norm(Tensor self, Scalar|str? p="fro", int[1]? dim=None, bool keepdim=False,
+    ScalarType? dtype=None) -> Tensor
+  variants: function, method, out
+  dtypes: floating, complex
+  composite: pyops._composites.norms.flat_norm
+  test:
+    samples:
+      - random(2, 3, 4)
+      - random(3, 4), 1
+      - random(3, 4), 3, (1,), True
+      - random(3, 4), "nuc"
+    reference: |
+      order = 2 if p == "fro" else p
+      total = 0 if p == "nuc" else np.sum(abs(self) ** order, dim, keepdims=keepdim) ** (1 / order)
+      np.linalg.norm(self, p) if p == "nuc" else total
+  doc: |
+    The vector norm of order `p` along `dim`, or over all elements, even those of a matrix.
+
+    `"fro"` is the order 2, and `"nuc"` is the sum of a matrix's singular values.
+
+    >>> pyops.tensor([[1.0, -2.0], [3.0, 4.0]]).norm(1)
+    tensor(10.)
+
+- func: dist(Tensor self, Tensor other, Scalar p=2) -> Tensor
+  composite: return vector_norm(self - other, p)
+  test:
+    samples:
+      - random(3, 4), random(4)
+      - random(3, 4), random(3, 4), 1
+      - random(5), random(5), 3.5
+    reference: np.linalg.norm(np.ravel(self - other), p)
+  doc: The `p`-norm of all the elements of `input - other`.
+
+# Linear systems. Each kernel takes one matrix of a batch.
+
+- func: _lu_factor(Tensor self) -> (Tensor factors, Tensor pivots)
+  variants: function
+  dtypes: &lapack_dtypes float32, float64, complex64, complex128
+  result_dtype: self, int32
+  native:
+    source: kernels/lu_factor.c
+    core: (n,n)->(n,n),(n)
+    strided: true
+    blas: true
+  test:
+    samples:
+      - random(4, 4)
+      # Given elements keep a sample clear of ties and of singular matrices.
+      - &large_batch np.linspace(1, 1.1, 7300)[:, None, None] * [[5, 2, 3], [2, 6, 4], [3, 2, 7]]
+    reference: |
+      factors, pivots = np.vectorize(scipy.linalg.lu_factor, signature="(n,n)->(n,n),(n)")(self)
+      factors.mT, pivots + 1
+
+- func: _lu_solve(Tensor factors, Tensor pivots, Tensor B, bool adjoint) -> Tensor
+  variants: function
+  dtypes: *lapack_dtypes
+  arg_dtypes:
+    pivots: int32
+  native:
+    source: kernels/lu_solve.c
+    core: (n,n),(n),(n,k)->(n,k)
+    blas: true
+  test:
+    domain:
+      pivots: range(1, 4)
+    samples:
+      - random(3, 3), random(3), random(3, 2), False
+      - random(3, 3), random(3), random(3, 1), True
+      - random(3, 3), random(3), random(3, 22000), False
+    reference: scipy.linalg.lu_solve((factors.T, pivots - 1), B, 2 * adjoint)
+
+# `factors` are those of `self`, if they are known. `adjoint` solves with its adjoint instead.
+- func: _solve(Tensor self, Tensor B, Any factors, bool adjoint) -> Tensor
+  dtypes: *lapack_dtypes
+  composite: return _lu_solve(*(factors or _lu_factor(self)), B, adjoint)
+  test:
+    samples:
+      - random(3, 3), random(2, 3, 2), None, False
+      - random(2, 3, 3), random(3, 2), None, True
+
+- func: solve(Tensor A, Tensor B, *, bool left=True) -> Tensor
+  module: linalg
+  variants: function, out
+  dtypes: *lapack_dtypes
+  composite: pyops._composites.matrices.solve
+  test:
+    samples:
+      - random(3, 3), random(3)
+      - random(2, 3, 3), random(3, 2)
+      - random(3, 3), random(2, 3), left=False
+    reference: np.linalg.solve(A, B) if left else np.linalg.solve(A.T, B.T).T
+  doc: |
+    Solves `A @ X = B` for `X`, or `X @ A = B` if `left` is false. Leading dimensions broadcast.
+
+    `B` holds vectors if it has one dimension, or the shape of `A` without its last. A singular `A`
+    raises `LinAlgError`.
+
+    >>> pyops.linalg.solve(pyops.tensor([[2.0, 1.0], [0.0, 4.0]]), pyops.tensor([4.0, 8.0]))
+    tensor([1., 2.])
+
+- func: _solve_triangular(Tensor self, Tensor B, bool upper, bool unitriangular) -> Tensor
+  variants: function
+  dtypes: *lapack_dtypes
+  native:
+    source: kernels/solve_triangular.c
+    core: (n,n),(n,k)->(n,k)
+    strided: true
+    blas: true
+  test:
+    samples:
+      - random(3, 3), random(2, 3, 2), False, False
+      - random(2, 3, 3), random(3, 1), True, False
+      - random(4, 4), random(4, 2), True, True
+      - random(3, 3), random(7300, 3, 3), True, False
+    domain: &no_zeros
+      self: (0.5, 4)
+    reference: |
+      part = np.triu(self, unitriangular) if upper else np.tril(self, -unitriangular)
+      np.linalg.solve(part + unitriangular * np.eye(self.shape[-1]), B)
+
+- func: solve_triangular(Tensor self, Tensor B, *, bool upper, bool left=True,
+    bool unitriangular=False) -> Tensor
+  module: linalg
+  variants: function, out
+  dtypes: *lapack_dtypes
+  composite: pyops._composites.matrices.solve_triangular
+  test:
+    samples:
+      - random(3, 3), random(3, 2), upper=True
+      - random(3, 3), random(2, 3), upper=False, left=False, unitriangular=True
+    domain: *no_zeros
+    reference: |
+      options = dict(lower=not upper, unit_diagonal=unitriangular, trans=int(not left))
+      solution = scipy.linalg.solve_triangular(self, B if left else B.T, **options)
+      solution if left else solution.T
+  doc: |
+    Like `solve`, for matrices `B`, reading only the upper or the lower triangle of `input`.
+
+    `unitriangular` takes the diagonal to be ones. A zero on it gives infinities or NaN.
+
+- func: _inverse(Tensor self, bool strict) -> Tensor
+  variants: function
+  dtypes: *lapack_dtypes
+  native:
+    source: kernels/inverse.c
+    core: (n,n)->(n,n)
+    strided: true
+    blas: true
+  test:
+    samples:
+      - random(2, 3, 3), True
+      - np.linspace(1, 1.1, 7300)[:, None, None] * [[5, 2, 3], [2, 6, 4], [3, 2, 7]], True
+    reference: np.linalg.inv(self)
+
+- func: inv(Tensor A) -> Tensor
+  module: linalg
+  variants: function, out
+  dtypes: *lapack_dtypes
+  checks: &square_a
+    - require: A.ndim > 1 and A.size(-1) == A.size(-2)
+      message: expected square matrices in the last two dimensions, not {A.shape}
+  composite: return _inverse(A, True)
+  test:
+    samples: &square_samples
+      - random(3, 3)
+      - random(2, 4, 4)
+      - random(0, 0)
+    reference: np.linalg.inv(A)
+  doc: |
+    The inverse of each matrix. A singular one raises `LinAlgError`.
+
+    To multiply by an inverse, `solve` is faster and more accurate.
+
+    >>> pyops.linalg.inv(pyops.tensor([[1.0, 2.0], [2.0, 2.0]]))
+    tensor([[-1.0000,  1.0000],
+            [ 1.0000, -0.5000]])
+
+- func: inverse(Tensor self) -> Tensor
+  variants: function, method, out
+  dtypes: *lapack_dtypes
+  composite: return inv(self)
+  test:
+    samples: *square_samples
+    reference: np.linalg.inv(self)
+  doc: The same as `linalg.inv`.
+
+- func: _pinv(Tensor self, Any atol, Any rtol, bool hermitian) -> Tensor
+  dtypes: *lapack_dtypes
+  composite: pyops._composites.matrices.pinv
+  test:
+    samples:
+      - random(4, 2), None, None, False
+
+- func: _pinv_backward(Tensor grad, Tensor A, Tensor inverse) -> Tensor
+  dtypes: *lapack_dtypes
+  composite: pyops._composites.matrix_gradients.pinv_backward
+  test:
+    samples:
+      - random(2, 3), random(3, 2), random(2, 3)
+
+- func: pinv(Tensor self, *, Tensor|float? atol=None, Tensor|float? rtol=None,
+    bool hermitian=False) -> Tensor
+  module: linalg
+  variants: function, out
+  dtypes: *lapack_dtypes
+  composite: return _pinv(self, atol, rtol, hermitian)
+  test:
+    samples:
+      - random(2, 4, 3)
+      - "[[2, 7, 2], [5, 3, 2]], rtol=0.01"
+      - random(0, 3)
+    reference: np.linalg.pinv(self, rtol=rtol)
+  doc: |
+    The Moore-Penrose pseudoinverse of each matrix.
+
+    Singular values count as zero as they do for `matrix_rank`; `rcond` is another name for `rtol`.
+    The gradient assumes that the rank stays the same.
+
+    >>> pyops.linalg.pinv(pyops.tensor([[2.0, 0.0]]))
+    tensor([[0.5000],
+            [0.0000]])
+
+- func: pinv.rcond(Tensor self, Tensor|float rcond, bool hermitian=False) -> Tensor
+  module: linalg
+  variants: function, out
+  dtypes: *lapack_dtypes
+  composite: return _pinv(self, None, rcond, hermitian)
+  test:
+    samples:
+      - "[[2, 5], [7, 3], [2, 2]], 0.01"
+    reference: np.linalg.pinv(self, rcond)
+
+- func: _matrix_rank(Tensor self, Any atol, Any rtol, bool hermitian) -> Tensor
+  dtypes: *lapack_dtypes
+  composite: pyops._composites.matrices.matrix_rank
+  test:
+    samples:
+      - random(4, 2), None, None, False
+
+- func: matrix_rank(Tensor self, *, Tensor|float? atol=None, Tensor|float? rtol=None,
+    bool hermitian=False) -> Tensor
+  module: linalg
+  variants: function, out
+  dtypes: *lapack_dtypes
+  composite: return _matrix_rank(self, atol, rtol, hermitian)
+  test:
+    samples:
+      - random(2, 4, 3), rtol=0.3
+      - random(3, 3), rtol=0.3, hermitian=True
+    reference: np.linalg.matrix_rank(self, rtol=rtol, hermitian=hermitian)
+  doc: |
+    How many singular values of each matrix exceed both `atol` and `rtol` times the greatest.
+
+    The default `rtol` is the dtype's epsilon times the longer side, or zero if `atol` is positive.
+    `tol` is an `atol` with no `rtol`. With `hermitian`, only the lower triangle is read.
+
+    >>> pyops.linalg.matrix_rank(pyops.tensor([[1.0, 2.0], [2.0, 4.0]]))
+    tensor(1)
+
+- func: matrix_rank.tol(Tensor self, Tensor|float tol, bool hermitian=False) -> Tensor
+  module: linalg
+  variants: function, out
+  dtypes: *lapack_dtypes
+  composite: return _matrix_rank(self, tol, 0.0, hermitian)
+  test:
+    samples:
+      - random(2, 4, 3), 1.3
+    reference: np.linalg.matrix_rank(self, tol)
+
+- func: matrix_power(Tensor self, int n) -> Tensor
+  module: linalg
+  variants: function, out
+  dtypes: integral, floating, complex
+  composite: pyops._composites.matrices.matrix_power
+  test: &matrix_power
+    samples:
+      - random(2, 3, 3), 0
+      - random(3, 3), 1
+      - random(2, 2), 3
+      - random(2, 2), -2
+    reference: np.linalg.matrix_power(self, n)
+  doc: |
+    Each matrix to the power `n`, by repeated squaring. A negative power is one of the inverse.
+
+    >>> pyops.linalg.matrix_power(pyops.tensor([[1, 1], [1, 0]]), 10)
+    tensor([[89, 55],
+            [55, 34]])
+
+- func: matrix_power(Tensor self, int n) -> Tensor
+  variants: function, method, out
+  dtypes: integral, floating, complex
+  composite: pyops._composites.matrices.matrix_power
+  test: *matrix_power
+  doc: The same as `linalg.matrix_power`.
+
+# Determinants
+
+- func: _determinant(Tensor self) -> (Tensor value, Tensor sign, Tensor logarithm)
+  variants: function
+  dtypes: *lapack_dtypes
+  native:
+    source: kernels/determinant.c
+    core: (n,n)->(),(),()
+    strided: true
+    blas: true
+  test:
+    samples:
+      - random(2, 4, 4)
+      - random(0, 0)
+      - *large_batch
+    reference: np.linalg.det(self), *np.linalg.slogdet(self)
+
+# The next two have a gradient each, as that of the logarithm is infinite for a singular matrix.
+- func: _det(Tensor self) -> Tensor
+  dtypes: *lapack_dtypes
+  composite: return _determinant(self)[0]
+  test:
+    samples: *square_samples
+
+- func: _slogdet(Tensor self) -> (Tensor sign, Tensor logarithm)
+  dtypes: *lapack_dtypes
+  composite: return _determinant(self)[1:]
+  test:
+    samples: *square_samples
+
+- func: _cofactors(Tensor self) -> Tensor
+  dtypes: *lapack_dtypes
+  composite: pyops._composites.matrix_gradients.cofactors
+  test:
+    domain:  # a third derivative of `det` needs distinct singular values
+      self: (1, 8)
+    samples:
+      - "[[5, 2, 3], [2, 6, 4], [3, 2, 7]]"
+
+- func: _cofactors_backward(Tensor grad, Tensor A) -> Tensor
+  dtypes: *lapack_dtypes
+  composite: pyops._composites.matrix_gradients.cofactors_backward
+  test:
+    domain:
+      A: (1, 8)
+    samples:
+      - random(3, 3), [[5, 2, 3], [2, 6, 4], [3, 2, 7]]
+
+- func: det(Tensor A) -> Tensor
+  module: linalg
+  variants: function, out
+  dtypes: *lapack_dtypes
+  checks: *square_a
+  composite: return _det(A)
+  test:
+    samples: *square_samples
+    reference: np.linalg.det(A)
+  doc: |
+    The determinant of each matrix. Its first two derivatives are right for singular matrices too.
+
+    >>> pyops.linalg.det(pyops.tensor([[1.0, 2.0], [4.0, 4.0]]))
+    tensor(-4.)
+
+- func: det(Tensor self) -> Tensor
+  dtypes: *lapack_dtypes
+  composite: return pyops.linalg.det(self)
+  test:
+    samples: *square_samples
+    reference: np.linalg.det(self)
+  doc: The same as `linalg.det`.
+
+- func: slogdet(Tensor A) -> (Tensor sign, Tensor logabsdet)
+  module: linalg
+  variants: function, out
+  dtypes: *lapack_dtypes
+  composite: pyops._composites.matrices.slogdet
+  test:
+    samples: *square_samples
+    reference: tuple(np.linalg.slogdet(A))
+  doc: |
+    The sign of each determinant and the logarithm of its magnitude, which do not overflow.
+
+    A complex sign has the magnitude one. A singular matrix gives 0 and `-inf`.
+
+- func: slogdet(Tensor self) -> (Tensor sign, Tensor logabsdet)
+  variants: function, method, out
+  dtypes: *lapack_dtypes
+  composite: pyops._composites.matrices.slogdet
+  test:
+    samples: *square_samples
+    reference: tuple(np.linalg.slogdet(self))
+  doc: The same as `linalg.slogdet`.
+
+# Decompositions. An output of size (0,0) is one that the shared kernel is to leave out.
+
+- func: _cholesky(Tensor self, bool upper=False) -> Tensor
+  variants: function
+  dtypes: *lapack_dtypes
+  native:
+    source: kernels/cholesky.c
+    core: (n,n)->(n,n)
+    strided: true
+    blas: true
+  test:
+    samples:
+      - "[[4, 2, -1], [9, 5, 3], [9, 9, 7]], True"
+      - *large_batch
+    reference: np.linalg.cholesky(self, upper=upper)
+
+- func: _cholesky_backward(Tensor grad, Tensor factor) -> Tensor
+  dtypes: *lapack_dtypes
+  composite: pyops._composites.matrix_gradients.cholesky_backward
+  test:
+    samples:
+      - random(3, 3), random(3, 3)
+
+- func: cholesky(Tensor self, *, bool upper=False) -> Tensor
+  module: linalg
+  variants: function, out
+  dtypes: *lapack_dtypes
+  checks:
+    - require: self.ndim > 1 and self.size(-1) == self.size(-2)
+      message: expected square matrices in the last two dimensions, not {self.shape}
+  composite: return _cholesky(self, upper)
+  test:
+    samples:
+      - "[[4, 9, 9], [2, 5, 9], [-1, 3, 7]]"
+      - "[[[2, 1], [0, 3]], [[5, -2], [1, 1]]], upper=True"
+    reference: np.linalg.cholesky(self, upper=upper)
+  doc: |
+    The lower triangular `L` for which `L @ L.mH` is the matrix; or with `upper`, `L.mH`.
+
+    Only that triangle is read, and the gradient is the one for a matrix that stays Hermitian. One
+    that is not positive-definite raises `LinAlgError`.
+
+    >>> pyops.linalg.cholesky(pyops.tensor([[4.0, 2.0], [2.0, 10.0]]))
+    tensor([[2., 0.],
+            [1., 3.]])
+
+- func: _qr(Tensor self) -> (Tensor Q, Tensor R)
+  variants: function
+  dtypes: *lapack_dtypes
+  checks: &not_wide
+    - require: self.ndim > 1 and self.size(-2) >= self.size(-1)
+      message: expected matrices that are not wide, not shape {self.shape}
+  native: &qr
+    source: kernels/qr.c
+    core: (m,n)->(m,n),(n,n)
+    strided: true
+    blas: true
+  test:
+    samples: &tall_samples
+      - random(3, 3)
+      - random(2, 4, 2)
+      - *large_batch
+    reference: tuple(np.linalg.qr(self))
+
+- func: _qr_complete(Tensor self) -> (Tensor Q, Tensor R)
+  variants: function
+  dtypes: *lapack_dtypes
+  checks: *not_wide
+  native:
+    <<: *qr
+    core: (m,n)->(m,m),(m,n)
+  test:
+    samples:
+      - random(2, 3, 3)
+      - *large_batch
+    reference: tuple(np.linalg.qr(self, "complete"))
+
+- func: _qr_r(Tensor self) -> (Tensor Q, Tensor R)
+  variants: function
+  dtypes: *lapack_dtypes
+  checks: *not_wide
+  native:
+    <<: *qr
+    core: (m,n)->(0,0),(n,n)
+  test:
+    samples: *tall_samples
+    reference: self[..., :0, :0], np.linalg.qr(self, "r")
+
+- func: _qr_backward(Tensor grad_q, Tensor grad_r, Tensor Q, Tensor R) -> Tensor
+  dtypes: *lapack_dtypes
+  composite: pyops._composites.matrix_gradients.qr_backward
+  test:
+    samples:
+      - random(3, 2), random(2, 2), random(3, 2), random(2, 2)
+
+- func: qr(Tensor A, str mode="reduced") -> (Tensor Q, Tensor R)
+  module: linalg
+  variants: function, out
+  dtypes: *lapack_dtypes
+  composite: pyops._composites.matrices.qr
+  test:
+    domain:  # which keeps out the matrices of zeros and of ones
+      A: (1, 8)
+    samples:
+      - random(2, 4, 2)
+      - "[[2, 7, 2], [5, 3, 2]], 'complete'"
+      - random(3, 2), "r"
+    reference: (np.empty(0), np.linalg.qr(A, "r")) if mode == "r" else tuple(np.linalg.qr(A, mode))
+  doc: |
+    Factorises each matrix as `Q @ R`, where `Q` has orthonormal columns and `R` is upper triangular.
+
+    `Q` has as many columns as the shorter side of `A`. The mode `"complete"` makes it square, and
+    `"r"` leaves it empty. The gradient needs those first columns of `A` to be independent, and a
+    tall matrix has none in the mode `"complete"`.
+
+    >>> pyops.linalg.qr(pyops.tensor([[3.0], [4.0]])).R
+    tensor([[-5.]])
+
+- func: _svd(Tensor self) -> (Tensor U, Tensor S, Tensor Vh)
+  variants: function
+  dtypes: *lapack_dtypes
+  checks: *not_wide
+  native: &svd
+    source: kernels/svd.c
+    core: (m,n)->(m,n),(n),(n,n)
+    strided: true
+    blas: true
+  test:
+    domain:  # equal elements would leave the vectors undetermined
+      self: (1, 8)
+    samples:
+      - "[[2, 5], [7, 3], [2, 2]]"
+      - *large_batch
+    reference: |
+      U, S, Vh = np.linalg.svd(self, full_matrices=False)
+      phase = np.sign(np.take_along_axis(Vh, abs(Vh).argmax(-1, keepdims=True), -1))
+      U * phase.mT, S, Vh / phase
+
+- func: _svdvals(Tensor self) -> (Tensor U, Tensor S, Tensor Vh)
+  variants: function
+  dtypes: *lapack_dtypes
+  checks: *not_wide
+  native:
+    <<: *svd
+    core: (m,n)->(0,0),(n),(0,0)
+  test:
+    samples: *tall_samples
+    reference: self[..., :0, :0], np.linalg.svdvals(self), self[..., :0, :0]
+
+- func: _svd_backward(Tensor grad_u, Tensor grad_s, Tensor grad_vh, Tensor U, Tensor S,
+    Tensor Vh) -> Tensor
+  dtypes: *lapack_dtypes
+  composite: pyops._composites.matrix_gradients.svd_backward
+  test:
+    samples:
+      - random(3, 2), random(2), random(2, 2), random(3, 2), [3, 1], [[2, -1], [1, 2]]
+
+- func: svd(Tensor A, bool full_matrices=True, *, str? driver=None) -> (Tensor U, Tensor S, Tensor Vh)
+  module: linalg
+  variants: function, out
+  dtypes: *lapack_dtypes
+  checks: &no_driver
+    - require: driver is None
+      message: there is no choice of driver, so it cannot be {driver!r}
+  composite: pyops._composites.matrices.svd
+  test:
+    domain:
+      A: (1, 8)
+    samples:
+      - "[[5, 2, 3], [2, 6, 4], [3, 2, 7]]"
+      - "[[2, 5], [7, 3], [2, 2]], False"
+      - "[[2, 7, 2], [5, 3, 2]], False"
+    reference: |
+      U, S, Vh = np.linalg.svd(A, full_matrices)
+      is_wide = A.shape[-2] < A.shape[-1]
+      short = U.conj().mT if is_wide else Vh
+      phase = np.sign(np.take_along_axis(short, abs(short).argmax(-1, keepdims=True), -1))
+      U * phase.mT, S, Vh / phase
+  doc: |
+    Factorises each matrix as `U @ diag_embed(S) @ Vh`, with the singular values `S` descending.
+
+    `U` has orthonormal columns, and `Vh` orthonormal rows. With `full_matrices` both are square, and
+    the gradient ignores the vectors that this adds. In each of the shorter vectors, or else in each
+    row of `Vh`, the largest element is real and positive. The vectors have a gradient only where
+    the singular values are distinct. NaN or infinity raises `LinAlgError`.
+
+    >>> U, S, Vh = pyops.linalg.svd(pyops.tensor([[0.0, 2.0], [-3.0, 0.0]]))
+    >>> S
+    tensor([3., 2.])
+
+- func: svdvals(Tensor A, *, str? driver=None) -> Tensor
+  module: linalg
+  variants: function, out
+  dtypes: *lapack_dtypes
+  checks: *no_driver
+  composite: pyops._composites.matrices.svdvals
+  test:
+    samples:
+      - random(2, 4, 3)
+      - random(2, 5)
+    reference: np.linalg.svdvals(A)
+  doc: The singular values of each matrix, descending. This is faster than `svd`.
+
+- func: _eigh(Tensor self) -> (Tensor values, Tensor vectors)
+  variants: function
+  dtypes: *lapack_dtypes
+  native: &eigh
+    source: kernels/eigh.c
+    core: (n,n)->(n),(n,n)
+    strided: true
+    blas: true
+  test:
+    domain:  # equal elements would leave the vectors undetermined
+      self: (1, 8)
+    samples:
+      - "[[5, 2, 3], [2, 6, 4], [3, 2, 7]]"
+      - *large_batch
+    reference: |
+      values, V = np.linalg.eigh(self)
+      values, V / np.sign(np.take_along_axis(V, abs(V).argmax(-2, keepdims=True), -2))
+
+- func: _eigvalsh(Tensor self) -> (Tensor values, Tensor vectors)
+  variants: function
+  dtypes: *lapack_dtypes
+  native:
+    <<: *eigh
+    core: (n,n)->(n),(0,0)
+  test:
+    samples:
+      - random(2, 4, 4)
+      - random(0, 0)
+      - *large_batch
+    reference: np.linalg.eigvalsh(self), self[..., :0, :0]
+
+- func: _eigh_backward(Tensor grad_values, Tensor grad_vectors, Tensor values, Tensor V) -> Tensor
+  dtypes: *lapack_dtypes
+  composite: pyops._composites.matrix_gradients.eigh_backward
+  test:
+    samples:
+      - random(2), random(2, 2), [1, 3], [[2, -1], [1, 2]]
+
+- func: eigh(Tensor self, str UPLO="L") -> (Tensor eigenvalues, Tensor eigenvectors)
+  module: linalg
+  variants: function, out
+  dtypes: *lapack_dtypes
+  composite: pyops._composites.matrices.eigh
+  test:
+    domain:
+      self: (1, 8)
+    samples:
+      - "[[5, 2, 3], [2, 6, 4], [3, 2, 7]]"
+      - "[[5, 2, 3], [2, 6, 4], [3, 2, 7]], 'U'"
+    skip: &stays_hermitian
+      gradient: it is the one for a matrix that stays Hermitian
+    reference: |
+      values, V = np.linalg.eigh(self, UPLO)
+      values, V / np.sign(np.take_along_axis(V, abs(V).argmax(-2, keepdims=True), -2))
+  doc: |
+    The eigenvalues of each Hermitian matrix, ascending, and its orthonormal eigenvectors as columns.
+
+    Only the lower triangle is read, or the upper for `UPLO="U"`, and the gradient is the one for a
+    matrix that stays Hermitian. The largest element of each vector is real and positive. The vectors
+    have a gradient only where the eigenvalues are distinct. NaN or infinity raises `LinAlgError`.
+
+    >>> pyops.linalg.eigh(pyops.tensor([[3.0, 0.0], [0.0, -1.0]])).eigenvalues
+    tensor([-1.,  3.])
+
+- func: eigvalsh(Tensor self, str UPLO="L") -> Tensor
+  module: linalg
+  variants: function, out
+  dtypes: *lapack_dtypes
+  composite: pyops._composites.matrices.eigvalsh
+  test:
+    samples:
+      - random(2, 3, 3)
+      - random(4, 4), "U"
+    skip: *stays_hermitian
+    reference: np.linalg.eigvalsh(self, UPLO)
+  doc: The eigenvalues that `eigh` gives. This is faster.
+
+# Fourier transforms. The first three call scipy.fft; `dim` is not empty, and counts from the front.
+
+- func: _fft_c2c(Tensor self, int[] dim, str norm, bool forward) -> Tensor
+  dtypes: float32, float64, complex64, complex128
+  composite: pyops._composites.fourier.complex_to_complex
+  test:
+    samples:
+      - random(3, 4), (1,), "backward", True
+      - random(3, 4), (1, 0), "forward", False
+
+- func: _fft_r2c(Tensor self, int[] dim, str norm, bool forward) -> Tensor
+  dtypes: float32, float64
+  composite: pyops._composites.fourier.real_to_complex
+  test:
+    samples:
+      - random(3, 4), (1,), "backward", True
+      - random(3, 4), (1, 0), "ortho", False
+
+- func: _fft_c2r(Tensor self, int[] dim, int length, str norm, bool forward) -> Tensor
+  dtypes: complex64, complex128
+  composite: pyops._composites.fourier.complex_to_real
+  test:
+    samples:
+      - random(2, 3), (1,), 4, "backward", True
+      - random(3, 4), (1, 0), 5, "forward", False
+
+# Scales the elements of half a spectrum that also stand for their mirror images.
+- func: _scale_mirrored(Tensor self, int dim, int length, float factor) -> Tensor
+  dtypes: complex64, complex128
+  composite: |
+    weights = ones(self.size(dim), dtype=self.dtype.to_real(), device=self.device)
+    weights[1 : (length + 1) // 2] = factor
+    return self * weights.view(-1, *[1] * (self.ndim - 1 - dim))
+  test:
+    samples:
+      - random(3, 2), 0, 4, 2.0
+
+- func: _fft_along(Tensor self, int? n, int dim, str? norm, str kind, bool forward) -> Tensor
+  dtypes: &any_signal bool, integral, float32, float64, complex
+  composite: pyops._composites.fourier.transform_one
+  test:
+    samples:
+      - random(5), 4, 0, None, "neither", True
+
+- func: _fft_over(Tensor self, int[]? s, int[]? dim, str? norm, str kind, bool forward) -> Tensor
+  dtypes: *any_signal
+  composite: pyops._composites.fourier.transform
+  test:
+    samples:
+      - random(2, 3), None, None, None, "output", True
+
+- func: fft(Tensor self, int? n=None, int dim=-1, str? norm=None) -> Tensor
+  module: fft
+  variants: function, out
+  dtypes: *any_signal
+  composite: return _fft_along(self, n, dim, norm, "neither", True)
+  test:
+    samples: &along
+      - random(2, 6)
+      - random(4, 2), 9, 0, "ortho"
+      - random(7), 4, norm="forward"
+    reference: np.fft.fft(self * 1.0, n, dim, norm)
+  doc: |
+    The discrete Fourier transform along `dim`, which is first cut or padded with zeros to `n`.
+
+    `norm` says which direction is divided by `n`: `"backward"`, the default, or `"forward"`. With
+    `"ortho"`, both are divided by its square root.
+
+    >>> pyops.fft.fft(pyops.tensor([1.0, 2.0, 3.0, 4.0])).real
+    tensor([10., -2., -2., -2.])
+
+- func: ifft(Tensor self, int? n=None, int dim=-1, str? norm=None) -> Tensor
+  module: fft
+  variants: function, out
+  dtypes: *any_signal
+  composite: return _fft_along(self, n, dim, norm, "neither", False)
+  test:
+    samples: *along
+    reference: np.fft.ifft(self * 1.0, n, dim, norm)
+  doc: The inverse of `fft` with the same `norm`.
+
+- func: rfft(Tensor self, int? n=None, int dim=-1, str? norm=None) -> Tensor
+  module: fft
+  variants: function, out
+  dtypes: &real_signal bool, integral, float32, float64
+  composite: return _fft_along(self, n, dim, norm, "input", True)
+  test:
+    samples: *along
+    reference: np.fft.rfft(self * 1.0, n, dim, norm)
+  doc: |
+    Like `fft` for a real signal, but gives only the `n // 2 + 1` frequencies from zero upwards.
+
+    The others are their conjugates.
+
+    >>> pyops.fft.rfft(pyops.tensor([0.0, 1.0, 0.0, -1.0])).abs()
+    tensor([0., 2., 0.])
+
+- func: irfft(Tensor self, int? n=None, int dim=-1, str? norm=None) -> Tensor
+  module: fft
+  variants: function, out
+  dtypes: *any_signal
+  composite: return _fft_along(self, n, dim, norm, "output", False)
+  test:
+    samples: *along
+    reference: np.fft.irfft(self * 1.0, n, dim, norm)
+  doc: |
+    The inverse of `rfft`: a real signal of `n` points, by default `2 * (input.size(dim) - 1)`.
+
+    A signal of odd length comes back only if `n` is given.
+
+    >>> pyops.fft.irfft(pyops.fft.rfft(pyops.tensor([1.0, 2.0, 3.0, 4.0])))
+    tensor([1., 2., 3., 4.])
+
+- func: hfft(Tensor self, int? n=None, int dim=-1, str? norm=None) -> Tensor
+  module: fft
+  variants: function, out
+  dtypes: *any_signal
+  composite: return _fft_along(self, n, dim, norm, "output", True)
+  test:
+    samples: *along
+    reference: np.fft.hfft(self * 1.0, n, dim, norm)
+  doc: The real spectrum of a Hermitian signal, from its first half. `n` is as for `irfft`.
+
+- func: ihfft(Tensor self, int? n=None, int dim=-1, str? norm=None) -> Tensor
+  module: fft
+  variants: function, out
+  dtypes: *real_signal
+  composite: return _fft_along(self, n, dim, norm, "input", False)
+  test:
+    samples: *along
+    reference: np.fft.ihfft(self * 1.0, n, dim, norm)
+  doc: The inverse of `hfft`, which gives the first half of the signal that has this spectrum.
+
+- func: fftn(Tensor self, int[1]? s=None, int[1]? dim=None, str? norm=None) -> Tensor
+  module: fft
+  variants: function, out
+  dtypes: *any_signal
+  composite: return _fft_over(self, s, dim, norm, "neither", True)
+  test:
+    samples: &over
+      - random(2, 3, 3)
+      - random(2, 3, 4), (3, 5), (2, 0), "ortho"
+    reference: np.fft.fftn(self * 1.0, s, dim, norm)
+  doc: |
+    `fft` along each of `dim`, with the lengths `s`, in which -1 keeps a length.
+
+    The default `dim` is the last `len(s)` dimensions, or all.
+
+- func: ifftn(Tensor self, int[1]? s=None, int[1]? dim=None, str? norm=None) -> Tensor
+  module: fft
+  variants: function, out
+  dtypes: *any_signal
+  composite: return _fft_over(self, s, dim, norm, "neither", False)
+  test:
+    samples: *over
+    reference: np.fft.ifftn(self * 1.0, s, dim, norm)
+  doc: The inverse of `fftn` with the same `norm`.
+
+- func: rfftn(Tensor self, int[1]? s=None, int[1]? dim=None, str? norm=None) -> Tensor
+  module: fft
+  variants: function, out
+  dtypes: *real_signal
+  composite: return _fft_over(self, s, dim, norm, "input", True)
+  test:
+    samples: *over
+    reference: np.fft.rfftn(self * 1.0, s, dim, norm)
+  doc: Like `fftn` for a real signal, with the last of `dim` halved as by `rfft`.
+
+- func: irfftn(Tensor self, int[1]? s=None, int[1]? dim=None, str? norm=None) -> Tensor
+  module: fft
+  variants: function, out
+  dtypes: *any_signal
+  composite: return _fft_over(self, s, dim, norm, "output", False)
+  test:
+    samples: *over
+    reference: np.fft.irfftn(self * 1.0, s, dim, norm)
+  doc: The inverse of `rfftn`. Give `s` if the last length is odd.
+
+- func: fft2(Tensor self, int[1]? s=None, int[1] dim=[-2, -1], str? norm=None) -> Tensor
+  module: fft
+  variants: function, out
+  dtypes: *any_signal
+  composite: return _fft_over(self, s, dim, norm, "neither", True)
+  test:
+    samples: &plane
+      - random(2, 3, 4)
+      - random(3, 4), (2, 5), norm="forward"
+    reference: np.fft.fft2(self * 1.0, s, dim, norm)
+  doc: |
+    `fftn`, by default over the last two dimensions.
+
+- func: ifft2(Tensor self, int[1]? s=None, int[1] dim=[-2, -1], str? norm=None) -> Tensor
+  module: fft
+  variants: function, out
+  dtypes: *any_signal
+  composite: return _fft_over(self, s, dim, norm, "neither", False)
+  test:
+    samples: *plane
+    reference: np.fft.ifft2(self * 1.0, s, dim, norm)
+  doc: |
+    `ifftn`, by default over the last two dimensions.
+
+- func: rfft2(Tensor self, int[1]? s=None, int[1] dim=[-2, -1], str? norm=None) -> Tensor
+  module: fft
+  variants: function, out
+  dtypes: *real_signal
+  composite: return _fft_over(self, s, dim, norm, "input", True)
+  test:
+    samples: *plane
+    reference: np.fft.rfft2(self * 1.0, s, dim, norm)
+  doc: |
+    `rfftn`, by default over the last two dimensions.
+
+- func: irfft2(Tensor self, int[1]? s=None, int[1] dim=[-2, -1], str? norm=None) -> Tensor
+  module: fft
+  variants: function, out
+  dtypes: *any_signal
+  composite: return _fft_over(self, s, dim, norm, "output", False)
+  test:
+    samples: *plane
+    reference: np.fft.irfft2(self * 1.0, s, dim, norm)
+  doc: |
+    `irfftn`, by default over the last two dimensions.
+
+- func: _frequencies(int n, float d, bool one_sided, ScalarType? dtype, Device? device) -> Tensor
+  dtypes: floating, complex
+  composite: pyops._composites.fourier.frequencies
+  test:
+    samples:
+      - 5, 1.0, False, dtype, None
+
+- func: fftfreq(int n, float d=1.0, *, ScalarType? dtype=None, Layout? layout=None,
+    Device? device=None, bool requires_grad=False) -> Tensor
+  module: fft
+  variants: function, out
+  dtypes: floating, complex
+  composite: return _frequencies(n, d, False, dtype, device).requires_grad_(requires_grad)
+  test:
+    samples: &frequency_samples
+      - 5, dtype=dtype
+      - 8, 0.25, dtype=dtype
+    reference: np.fft.fftfreq(n, d)
+  doc: |
+    The frequency of each element of an `fft` of `n` samples that are `d` apart.
+
+    >>> pyops.fft.fftfreq(4, 0.25)
+    tensor([ 0.,  1., -2., -1.])
+
+- func: rfftfreq(int n, float d=1.0, *, ScalarType? dtype=None, Layout? layout=None,
+    Device? device=None, bool requires_grad=False) -> Tensor
+  module: fft
+  variants: function, out
+  dtypes: floating, complex
+  composite: return _frequencies(n, d, True, dtype, device).requires_grad_(requires_grad)
+  test:
+    samples: *frequency_samples
+    reference: np.fft.rfftfreq(n, d)
+  doc: The frequency of each element of an `rfft` of `n` samples that are `d` apart.
+
+- func: _roll_by_half(Tensor self, int[]? dim, bool inverse) -> Tensor
+  composite: pyops._composites.fourier.shift
+  test:
+    samples:
+      - random(3, 4), None, False
+
+- func: fftshift(Tensor self, int[1]? dim=None) -> Tensor
+  module: fft
+  variants: function
+  composite: return _roll_by_half(self, dim, False)
+  test:
+    samples: &shift_samples
+      - random(3, 4)
+      - random(2, 5), (-1,)
+    reference: np.fft.fftshift(self, dim)
+  doc: |
+    Rolls a spectrum along `dim`, or along all, so that its frequencies ascend.
+
+    >>> pyops.fft.fftshift(pyops.tensor([0, 1, 2, -2, -1]))
+    tensor([-2, -1,  0,  1,  2])
+
+- func: ifftshift(Tensor self, int[1]? dim=None) -> Tensor
+  module: fft
+  variants: function
+  composite: return _roll_by_half(self, dim, True)
+  test:
+    samples: *shift_samples
+    reference: np.fft.ifftshift(self, dim)
+  doc: The inverse of `fftshift`, from which it differs for odd lengths.
+
+- func: stft(Tensor self, int n_fft, int? hop_length=None, int? win_length=None,
+    Tensor? window=None, bool center=True, str pad_mode="reflect", bool normalized=False,
+    bool? onesided=None, bool? return_complex=None, bool? align_to_window=None) -> Tensor
+  dtypes: float32, float64, complex64, complex128
+  composite: pyops._composites.spectrogram.stft
+  test:
+    samples:
+      - random(12), 4, 2, window=random(4), return_complex=True
+      - random(2, 11), 5, 3, window=random(5), center=False, normalized=True, return_complex=True
+    reference: |
+      padded = np.pad(self, n_fft // 2, "reflect") if center else self
+      frames = np.lib.stride_tricks.sliding_window_view(padded, n_fft, -1)[..., ::hop_length, :]
+      transform = np.fft.fft if np.iscomplexobj(self) else np.fft.rfft
+      transform(frames * window, norm="ortho" if normalized else None).mT
+  doc: |
+    The short-time Fourier transform of a signal, or of each of a batch: frequencies by frames.
+
+    Frames have `n_fft` samples, and start `hop_length` apart, by default a quarter of that. Each is
+    multiplied by `window`, which has `win_length` samples and lies in its middle. `center` pads the
+    signal by `n_fft // 2` at both ends, as `pad_mode` says; `align_to_window` instead starts the
+    first window at the first sample. `normalized` divides by the square root of `n_fft`.
+
+    A real signal gives only the frequencies from zero upwards, unless `onesided` is false, and needs
+    `return_complex`. If that is false, the real and imaginary parts form a last dimension.
+
+    >>> spectra = pyops.stft(pyops.ones(64), 16, window=pyops.hann_window(16), return_complex=True)
+    >>> tuple(spectra.shape)
+    (9, 17)
+
+- func: istft(Tensor self, int n_fft, int? hop_length=None, int? win_length=None,
+    Tensor? window=None, bool center=True, bool normalized=False, bool? onesided=None,
+    int? length=None, bool return_complex=False) -> Tensor
+  dtypes: complex
+  arg_dtypes:
+    window: floating, complex
+  composite: pyops._composites.spectrogram.istft
+  test:
+    samples:
+      - random(3, 5), 4, 2
+      - random(2, 6, 3), 6, 2, center=False, return_complex=True
+    reference: |
+      frames = np.fft.ifft(self, axis=-2) if return_complex else np.fft.irfft(self, n_fft, -2)
+      places = np.arange(n_fft)[:, None] + hop_length * np.arange(self.shape[-1])
+      covers = places[..., None] == np.arange(places.max() + 1)
+      signal = np.tensordot(frames, covers) / covers.sum((0, 1))
+      signal[..., n_fft // 2 : -(n_fft // 2)] if center else signal
+  doc: |
+    The inverse of `stft` with the same arguments, by adding up the overlapping frames.
+
+    The windows must leave no sample out. `length` cuts the signal, or pads it with zeros.
 
 # Views
 
@@ -3206,6 +5198,235 @@
       - -5, 3, 70_000, dtype
     reference: start + step * np.arange(length)
 
+- func: scalar_tensor(Scalar s, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None,
+    bool requires_grad=False) -> Tensor
+  composite: |
+    chosen = dtype or pyops.get_default_dtype()
+    return full((), s, dtype=chosen, device=device, requires_grad=requires_grad)
+  test:
+    samples:
+      - 3
+      - 1, dtype=dtype
+    reference: np.array(s)
+  doc: A 0-dim tensor. It has the default floating dtype unless one is given, whatever `s` is.
+
+- func: empty_strided(int[] size, int[] stride, *, ScalarType? dtype=None, Layout? layout=None,
+    Device? device=None, bool requires_grad=False) -> Tensor
+  composite: pyops._composites.creation.empty_strided
+  test:
+    samples:
+      - (0, 3), (1, 2), dtype=dtype
+    reference: np.empty(size)
+  doc: |
+    Like `empty`, with these strides and just enough memory for them. They may be negative.
+
+    >>> pyops.empty_strided((2, 3), (1, 2)).stride()
+    (1, 2)
+
+- func: new_empty(Tensor self, int[] size, *, ScalarType? dtype=None, Layout? layout=None,
+    Device? device=None, bool requires_grad=False) -> Tensor
+  variants: method
+  composite: |
+    dtype, device = dtype or self.dtype, device or self.device
+    return empty(size, dtype=dtype, device=device, requires_grad=requires_grad)
+  test:
+    samples:
+      - random(2), (3, 0)
+    reference: np.empty(size)
+  doc: Like `empty`, with this tensor's dtype and device unless others are given.
+
+- func: new_empty_strided(Tensor self, int[] size, int[] stride, *, ScalarType? dtype=None,
+    Layout? layout=None, Device? device=None, bool requires_grad=False) -> Tensor
+  variants: method
+  composite: |
+    dtype, device = dtype or self.dtype, device or self.device
+    return empty_strided(size, stride, dtype=dtype, device=device, requires_grad=requires_grad)
+  test:
+    samples:
+      - random(2), (3, 0), (1, 3)
+    reference: np.empty(size)
+  doc: Like `empty_strided`, with this tensor's dtype and device unless others are given.
+
+- func: new_full(Tensor self, int[] size, Scalar fill_value, *, ScalarType? dtype=None,
+    Layout? layout=None, Device? device=None, bool requires_grad=False) -> Tensor
+  variants: method
+  composite: |
+    dtype, device = dtype or self.dtype, device or self.device
+    return full(size, fill_value, dtype=dtype, device=device, requires_grad=requires_grad)
+  test:
+    samples:
+      - random(2), (3, 4), 1
+    reference: np.full(size, fill_value)
+  doc: |
+    Like `full`, with this tensor's dtype and device unless others are given.
+
+    >>> pyops.tensor([1, 2]).new_full((3,), 7)
+    tensor([7, 7, 7])
+
+- func: new_zeros(Tensor self, int[] size, *, ScalarType? dtype=None, Layout? layout=None,
+    Device? device=None, bool requires_grad=False) -> Tensor
+  variants: method
+  composite: return self.new_full(size, 0, dtype=dtype, device=device, requires_grad=requires_grad)
+  test:
+    samples:
+      - random(2), (3, 4)
+    reference: np.zeros(size)
+  doc: |
+    Like `zeros`, with this tensor's dtype and device unless others are given.
+
+    >>> pyops.tensor([True]).new_zeros(2)
+    tensor([False, False])
+
+- func: new_ones(Tensor self, int[] size, *, ScalarType? dtype=None, Layout? layout=None,
+    Device? device=None, bool requires_grad=False) -> Tensor
+  variants: method
+  composite: return self.new_full(size, 1, dtype=dtype, device=device, requires_grad=requires_grad)
+  test:
+    samples:
+      - random(2), (3, 4)
+    reference: np.ones(size)
+  doc: Like `ones`, with this tensor's dtype and device unless others are given.
+
+- func: new_tensor(Tensor self, Any data, *, ScalarType? dtype=None, Layout? layout=None,
+    Device? device=None, bool requires_grad=False) -> Tensor
+  variants: method
+  composite: |
+    dtype, device = dtype or self.dtype, device or self.device
+    return tensor(data, dtype=dtype, device=device, requires_grad=requires_grad)
+  test:
+    samples:
+      - random(2), np.eye(3)
+    reference: np.array(data)
+  doc: Like `tensor`, with this tensor's dtype and device unless others are given.
+
+- func: eye(int n, int? m=None, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None,
+    bool requires_grad=False) -> Tensor
+  variants: function, out
+  checks:
+    - require: n >= 0 and (m is None or m >= 0)
+      message: a matrix cannot have a negative size, but n is {n} and m is {m}
+  composite: |
+    columns = n if m is None else m
+    result = zeros((n, columns), dtype=dtype, device=device)
+    result.as_strided((min(n, columns),), (columns + 1,)).fill_(1)
+    return result.requires_grad_(requires_grad)
+  test:
+    samples:
+      - 3
+      - 2, 5, dtype=dtype
+      - 5, 2, dtype=dtype
+      - 0, 2
+    reference: np.eye(n, m)
+  doc: |
+    A matrix of `n` rows and `m` columns, or a square one, with ones on the diagonal.
+
+    >>> pyops.eye(2, 3)
+    tensor([[1., 0., 0.],
+            [0., 1., 0.]])
+
+- func: linspace(Tensor|Scalar start, Tensor|Scalar end, int steps, *, ScalarType? dtype=None,
+    Layout? layout=None, Device? device=None, bool requires_grad=False) -> Tensor
+  variants: function, out
+  composite: pyops._composites.ranges.linspace
+  test:
+    samples:
+      - -3, 9, 5, dtype=dtype
+      - 0.25, -7.5, 70_001
+      - 2, 5, 1, dtype=dtype
+      - 2, 5, 0
+    reference: np.linspace(start, end, steps)
+  doc: |
+    `steps` evenly spaced numbers from `start` to `end`, both included.
+
+    For an integer dtype, the ends and then each number are rounded towards zero.
+
+    >>> pyops.linspace(0, 1, 5)
+    tensor([0.0000, 0.2500, 0.5000, 0.7500, 1.0000])
+
+- func: _linspace(Scalar start, Scalar end, int steps, ScalarType dtype) -> Tensor
+  variants: function
+  dtypes: int64, uint64, float32, float64
+  native:
+    source: kernels/linspace.c
+    shape: (steps,)
+  test:
+    samples:
+      - 11, 3, 5, dtype
+      - 1, 140_001, 70_001, dtype
+    reference: np.linspace(start, end, steps)
+
+- func: logspace(Tensor|Scalar start, Tensor|Scalar end, int steps, float base=10.0, *,
+    ScalarType? dtype=None, Layout? layout=None, Device? device=None,
+    bool requires_grad=False) -> Tensor
+  variants: function, out
+  composite: pyops._composites.ranges.logspace
+  test:
+    samples:
+      - 0, 6, 4, 2.0, dtype=dtype
+      - -2.5, 3, 12
+    reference: np.logspace(start, end, steps, base=base)
+  doc: |
+    Raises `base` to each number of `linspace(start, end, steps)`.
+
+    For an integer dtype, the ends and then each power are rounded towards zero.
+
+    >>> pyops.logspace(0, 3, 4, base=2)
+    tensor([1., 2., 4., 8.])
+
+- func: hann_window(int window_length, bool periodic=True, *, ScalarType? dtype=None,
+    Layout? layout=None, Device? device=None, bool requires_grad=False) -> Tensor
+  dtypes: floating
+  composite: |
+    window = _cosine_window(window_length, periodic, 0.5, 0.5, dtype, device)
+    return window.requires_grad_(requires_grad)
+  test:
+    samples:
+      - 8, dtype=dtype
+      - 7, False
+      - 1
+    reference: scipy.signal.windows.hann(window_length, sym=not periodic)
+  doc: |
+    The Hann window, `sin(pi * n / period) ** 2`.
+
+    The period is `window_length`, which suits `stft`, or one less if `periodic` is false, which
+    makes the window symmetric.
+
+    >>> pyops.hann_window(4)
+    tensor([0.0000, 0.5000, 1.0000, 0.5000])
+
+- func: hamming_window(int window_length, bool periodic=True, float alpha=0.54, float beta=0.46, *,
+    ScalarType? dtype=None, Layout? layout=None, Device? device=None,
+    bool requires_grad=False) -> Tensor
+  dtypes: floating
+  composite: |
+    window = _cosine_window(window_length, periodic, alpha, beta, dtype, device)
+    return window.requires_grad_(requires_grad)
+  test:
+    samples:
+      - 8, dtype=dtype
+      - 7, False, 0.6, 0.3
+      - 1
+    reference: scipy.signal.windows.general_cosine(window_length, (alpha, beta), not periodic)
+  doc: The Hamming window, `alpha - beta * cos(2 * pi * n / period)`. See `hann_window`.
+
+- func: _cosine_window(int length, bool periodic, float alpha, float beta, ScalarType? dtype,
+    Device? device) -> Tensor
+  dtypes: floating
+  checks:
+    - require: length >= 0
+      message: a window cannot have a negative length, such as {length}
+  composite: |
+    if length < 2:
+        return ones(length, dtype=dtype, device=device)
+    period = length if periodic else length - 1
+    steps = arange(length, dtype=pyops.float64, device=device)
+    # Folding makes the two sides equal, and the sine keeps the digits of the small values.
+    sine = sin(minimum(steps, period - steps) * (pyops.pi / period))
+    return (alpha - beta + 2 * beta * sine * sine).to(dtype or pyops.get_default_dtype())
+  test:
+    samples:
+      - 6, True, 0.5, 0.25, dtype, None
+
 # Random numbers
 
 - func: rand(int[] size, *, Generator? generator=None, ScalarType? dtype=None, Layout? layout=None,
@@ -3215,7 +5436,7 @@
   composite: return _sample(size, False, generator, dtype, device).requires_grad_(requires_grad)
   notes:
     - &reproducibility |
-      A seed gives the same values at any thread count, though not those that PyTorch gives.
+      A seed gives the same values at any thread count and in any layout, but not PyTorch's.
   doc: Samples uniformly from [0, 1).
 
 - func: randn(int[] size, *, Generator? generator=None, ScalarType? dtype=None, Layout? layout=None,
@@ -3247,3 +5468,340 @@
     samples:
       - (3, 5), 1, 2, 24, False, dtype
       - (257, 263), 3, 4, 24, True, dtype
+
+- func: rand_like(Tensor self, *, Generator? generator=None, ScalarType? dtype=None,
+    Layout? layout=None, Device? device=None, bool requires_grad=False,
+    MemoryFormat? memory_format=None) -> Tensor
+  variants: function
+  composite: |
+    dtype, device = dtype or self.dtype, device or self.device
+    values = rand(self.shape, generator=generator, dtype=dtype, device=device)
+    return _arranged_like(values, self, memory_format).requires_grad_(requires_grad)
+  notes: [*reproducibility]
+  doc: Like `rand`, with the shape, dtype, device and order of dimensions of `input`.
+
+- func: randn_like(Tensor self, *, Generator? generator=None, ScalarType? dtype=None,
+    Layout? layout=None, Device? device=None, bool requires_grad=False,
+    MemoryFormat? memory_format=None) -> Tensor
+  variants: function
+  composite: |
+    dtype, device = dtype or self.dtype, device or self.device
+    values = randn(self.shape, generator=generator, dtype=dtype, device=device)
+    return _arranged_like(values, self, memory_format).requires_grad_(requires_grad)
+  notes: [*reproducibility]
+  doc: |
+    Like `randn`, with the shape, dtype, device and order of dimensions of `input`.
+
+    >>> pyops.randn_like(pyops.zeros(2, 3)).shape
+    pyops.Size([2, 3])
+
+- func: _arranged_like(Tensor values, Tensor model, MemoryFormat? memory_format) -> Tensor
+  composite: pyops._composites.sampling.arranged_like
+
+- func: uniform_(Tensor(a!) self, float from=0.0, float to=1.0, *,
+    Generator? generator=None) -> Tensor(a!)
+  variants: method
+  dtypes: floating, complex
+  composite: pyops._composites.sampling.uniform_
+  notes: [*reproducibility]
+  doc: |
+    Fills the tensor uniformly from `from` up to but without `to`; a complex one in both parts.
+
+    >>> x = pyops.empty(100).uniform_(-2, 2)
+    >>> bool((x.abs() <= 2).all())
+    True
+
+- func: _wrap_around(Tensor self, float start, float end) -> Tensor
+  variants: function, out
+  pointwise: start if self >= end else self
+
+- func: normal(Tensor mean, Tensor|float std=1.0, *, Generator? generator=None) -> Tensor
+  variants: function, out
+  dtypes: floating
+  composite: pyops._composites.sampling.normal
+  test: &positive_std
+    domain:
+      std: (0, inf)
+    skip:
+      gradient: a sample has no gradient, although it moves with its parameters under a fixed seed
+  notes: [*reproducibility]
+  doc: |
+    Samples normal distributions with these means and standard deviations.
+
+    Either may be a tensor, and they broadcast. Two numbers need a `size`. The gradient is zero;
+    for one that follows the sample, write `mean + std * randn_like(std)`.
+
+    >>> pyops.normal(pyops.tensor([1.0, 2.0]), 0.0)
+    tensor([1., 2.])
+
+- func: normal.number_mean(float mean, Tensor std, *, Generator? generator=None) -> Tensor
+  variants: function, out
+  dtypes: floating
+  composite: pyops._composites.sampling.normal
+  test: *positive_std
+
+- func: normal.size(float mean, float std, int[] size, *, Generator? generator=None,
+    ScalarType? dtype=None, Layout? layout=None, Device? device=None,
+    bool requires_grad=False) -> Tensor
+  variants: function, out
+  dtypes: floating, complex
+  composite: |
+    result = empty(size, dtype=dtype, device=device).normal_(mean, std, generator=generator)
+    return result.requires_grad_(requires_grad)
+  test:
+    samples:
+      - 1.5, 0.5, (3, 4), dtype=dtype
+
+- func: _spread_noise(Tensor noise, Tensor|Scalar mean, Tensor|Scalar std) -> Tensor
+  variants: function
+  pointwise: mean + std * noise
+
+- func: normal_(Tensor(a!) self, float mean=0.0, float std=1.0, *,
+    Generator? generator=None) -> Tensor(a!)
+  variants: method
+  dtypes: floating, complex
+  checks:
+    - require: std >= 0
+      message: std cannot be negative or NaN, but is {std}
+  composite: pyops._composites.sampling.normal_
+  notes: [*reproducibility]
+  doc: |
+    Fills the tensor from a normal distribution.
+
+    Each part of a complex element has this mean, and half of the variance.
+
+- func: exponential_(Tensor(a!) self, float lambd=1.0, *, Generator? generator=None) -> Tensor(a!)
+  variants: method
+  dtypes: floating
+  checks:
+    - require: lambd > 0
+      message: the rate lambd must be positive, but is {lambd}
+  composite: pyops._composites.sampling.exponential_
+  notes: [*reproducibility]
+  doc: Fills the tensor from the exponential distribution whose mean is `1 / lambd`.
+
+# `least` keeps the result from zero, since its logarithm or reciprocal is often taken.
+- func: _waiting_time(Tensor noise, float rate, float least) -> Tensor
+  variants: function
+  pointwise: log1p(-max(noise, least)) * (-1 / rate)
+  test:
+    domain:
+      noise: (0, 0.9)
+      least: one_of(2.0**-24)
+
+- func: bernoulli(Tensor self, *, Generator? generator=None) -> Tensor
+  variants: function, method, out
+  dtypes: floating
+  composite: return _arranged_like(_trials(self, self, generator).to(self.dtype), self, None)
+  test:
+    domain:
+      self: (0, 1)
+  notes: [*reproducibility]
+  doc: |
+    Gives one with the probability in each element, or with `p`, and otherwise zero.
+
+    >>> pyops.bernoulli(pyops.tensor([0.0, 1.0, 1.0]))
+    tensor([0., 1., 1.])
+
+- func: bernoulli.p(Tensor self, float p, *, Generator? generator=None) -> Tensor
+  dtypes: bool, integral, floating
+  composite: return empty_like(self).bernoulli_(p, generator=generator)
+  test:
+    domain:
+      p: (0, 1)
+
+- func: bernoulli_(Tensor(a!) self, Tensor|float p=0.5, *, Generator? generator=None) -> Tensor(a!)
+  variants: method
+  dtypes: bool, integral, floating
+  composite: return self.copy_(_trials(self, p, generator))
+  test:
+    samples:
+      - random(3, 4), 0.25
+      - random(70_000)
+      - random(2, 3), pyops.tensor([0.1, 0.5, 0.9])
+  notes: [*reproducibility]
+  doc: Sets each element to one with the probability `p`, which is broadcast, and otherwise to zero.
+
+- func: _trials(Tensor model, Tensor|float chance, Any generator) -> Tensor
+  composite: pyops._composites.sampling.trials
+  test:
+    samples:
+      - random(3, 4), 0.25, None
+
+- func: _falls_under(Tensor noise, Tensor|Scalar chance) -> Tensor
+  variants: function
+  result_dtype: noise
+  pointwise: 1.0 if noise < chance else 0.0
+
+- func: randint(int high, int[] size, *, Generator? generator=None, ScalarType? dtype=None,
+    Layout? layout=None, Device? device=None, bool requires_grad=False) -> Tensor
+  variants: function, out
+  composite: |
+    values = _integers(size, 0, high, generator, dtype or pyops.int64, device)
+    return values.requires_grad_(requires_grad)
+  test:
+    samples:
+      - 10, (3, 4)
+  notes: [*reproducibility]
+  doc: |
+    Samples integers uniformly from `low`, or zero, up to but without `high`.
+
+    The dtype is int64 unless one is given, which must hold every integer of the range exactly.
+
+    >>> pyops.randint(5, 6, (2,))
+    tensor([5, 5])
+
+- func: randint.low(int low, int high, int[] size, *, Generator? generator=None,
+    ScalarType? dtype=None, Layout? layout=None, Device? device=None,
+    bool requires_grad=False) -> Tensor
+  variants: function, out
+  composite: |
+    values = _integers(size, low, high, generator, dtype or pyops.int64, device)
+    return values.requires_grad_(requires_grad)
+  test:
+    samples:
+      - -3, 10, (257, 263)
+
+- func: randint_like(Tensor self, int high, *, Generator? generator=None, ScalarType? dtype=None,
+    Layout? layout=None, Device? device=None, bool requires_grad=False,
+    MemoryFormat? memory_format=None) -> Tensor
+  variants: function
+  composite: |
+    values = _integers(self.shape, 0, high, generator, dtype or self.dtype, device or self.device)
+    return _arranged_like(values, self, memory_format).requires_grad_(requires_grad)
+  test:
+    samples:
+      - random(3, 4), 2
+  notes: [*reproducibility]
+  doc: Like `randint`, with the shape, dtype, device and order of dimensions of `input`.
+
+- func: randint_like.low(Tensor self, int low, int high, *, Generator? generator=None,
+    ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool requires_grad=False,
+    MemoryFormat? memory_format=None) -> Tensor
+  variants: function
+  composite: |
+    values = _integers(self.shape, low, high, generator, dtype or self.dtype, device or self.device)
+    return _arranged_like(values, self, memory_format).requires_grad_(requires_grad)
+  test:
+    samples:
+      - random(3, 4), 0, 2
+
+- func: random_(Tensor(a!) self, int? to=None, *, Generator? generator=None) -> Tensor(a!)
+  variants: method
+  dtypes: bool, integral, floating
+  composite: return self.random_(0, to, generator=generator)
+  test:
+    samples:
+      - random(3, 4)
+      - random(3, 4), 2
+  notes: [*reproducibility]
+  doc: |
+    Fills the tensor with integers from `from`, or zero, up to but without `to`.
+
+    Without `to`, they go as far as the dtype holds every integer.
+
+- func: random_.start(Tensor(a!) self, int from, int? to, *,
+    Generator? generator=None) -> Tensor(a!)
+  variants: method
+  dtypes: bool, integral, floating
+  composite: return self.copy_(_integers(self.shape, from_, to, generator, self.dtype, self.device))
+  test:
+    samples:
+      - random(3, 4), 1, None
+      - random(3, 4), 0, 2
+
+- func: _integers(int[] size, int low, int? high, Any generator, ScalarType dtype,
+    Device? device) -> Tensor
+  dtypes: bool, integral, floating
+  composite: pyops._composites.sampling.integers
+  test:
+    samples:
+      - (3, 4), 0, 2, None, dtype, None
+
+- func: _random_integers(int[] size, int seed, int stream, int low, int last,
+    ScalarType dtype) -> Tensor
+  variants: function
+  dtypes: int64
+  native:
+    source: kernels/random_integers.c
+    shape: size
+  test:
+    samples:
+      - (3, 5), 1, 2, -4, 9, dtype
+      - (257, 263), 3, 4, 0, 2**62, dtype
+
+- func: randperm(int n, *, Generator? generator=None, ScalarType? dtype=None, Layout? layout=None,
+    Device? device=None, bool requires_grad=False) -> Tensor
+  variants: function, out
+  checks:
+    - require: n >= 0
+      message: n cannot be negative, but is {n}
+  composite: pyops._composites.sampling.randperm
+  notes: [*reproducibility]
+  doc: |
+    The integers under `n` in a random order, as int64 unless a dtype is given.
+
+    >>> sorted(pyops.randperm(4).tolist())
+    [0, 1, 2, 3]
+
+- func: _random_permutation(int n, int seed, int stream, ScalarType dtype) -> Tensor
+  variants: function
+  dtypes: int64
+  native:
+    source: kernels/random_permutation.c
+    shape: (n,)
+  test:
+    samples:
+      - 9, 1, 2, dtype
+      - 70_000, 3, 4, dtype
+
+- func: multinomial(Tensor self, int num_samples, bool replacement=False, *,
+    Generator? generator=None) -> Tensor
+  variants: function, method, out
+  dtypes: floating
+  casts_out: false
+  checks:
+    - require: self.ndim in (1, 2)
+      message: the weights must have 1 or 2 dimensions, not {self.ndim}
+    - require: num_samples > 0
+      message: num_samples must be positive, but is {num_samples}
+    - require: replacement or num_samples <= self.size(-1)
+      message: without replacement, rows of shape {self.shape} cannot give {num_samples} samples
+  composite: |
+    shape = (*self.shape[:-1], num_samples)
+    noise = _sample(shape, False, generator, pyops.float64, self.device)
+    return _weighted_choice(self.detach(), noise, replacement)
+  test:
+    domain:
+      self: (0, inf)
+    samples:
+      - random(5), 3
+      - random(4, 6), 9, True
+  notes: [*reproducibility]
+  doc: |
+    Draws indices from each row, with chances in proportion to its weights.
+
+    Weights must be finite and not negative, and not all zero. Without replacement, the indices
+    are in the order of their drawing, and those of zero weights come only after all others.
+
+    >>> pyops.multinomial(pyops.tensor([0.0, 5.0, 0.0]), 2, replacement=True)
+    tensor([1, 1])
+
+- func: _weighted_choice(Tensor self, Tensor noise, bool replacement) -> Tensor
+  variants: function
+  arg_dtypes:
+    noise: float64
+  result_dtype: int64
+  native:
+    source: kernels/weighted_choice.c
+    core: (n),(k)->(k)
+  test:
+    domain:
+      self: (0, inf)
+      noise: (0, 1)
+    samples:
+      - random(2, 11), random(2, 40), True
+      - random(300, 257), random(300, 3), True
+    reference: |
+      bounds = np.cumsum(self, -1) / np.sum(self, -1, keepdims=True)
+      np.sum(bounds[:, None] <= noise[..., None], -1)

@@ -325,7 +325,9 @@ def error_function_polynomials() -> Iterator[Polynomial]:
 
     for form, last, centre, counts in [(F32, 16, 3, (11, 9)), (F64, 36.1, 4, (24, 28))]:
         role = "erfinv(x) = x P({}) for w = -log(1 - x^2)"
-        yield relative("erfinv", role.format("w - 2"), erfinv_ratio, (0, 6.25), 2, {form: counts[0]})
+        yield relative(
+            "erfinv", role.format("w - 2"), erfinv_ratio, (0, 6.25), 2, {form: counts[0]}
+        )
         yield relative(
             "erfinv_tail",
             role.format(f"sqrt(w) - {centre}"),

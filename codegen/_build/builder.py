@@ -227,7 +227,6 @@ def build_checkout(root: Path, options: Options) -> int:
     with files.locked(work):
         code = files.files_under(root / "csrc", ".c", ".h")
         code += files.files_under(root / "codegen", ".py", ".j2")
-        code += root.glob("drafts/*.yaml")
         inputs = _describe_inputs(root, code)  # first, so that an edit meanwhile is noticed
         built = _build(
             check_checkout(root),

@@ -164,9 +164,6 @@ class _Reader:
     def draft(self) -> Draft:
         entries = _read_file(self._directory / OPERATORS_FILE, self._report)
         rules = _read_file(self._directory / DERIVATIVES_FILE, self._report)
-        for path in sorted(self._directory.glob("drafts/*.yaml")) if not self._builtin else ():
-            found = read_entries(path, shown_path(path), self._report)
-            (rules if "derivatives" in path.name else entries).extend(found)  # type: ignore[union-attr]
         for entry in entries or ():
             self._operator(entry)
         for rule in rules or ():

@@ -12,11 +12,7 @@ from torch.testing._internal.common_methods_invocations import op_db
 from conformance.comparison import failures_of
 from conformance.translation import counterpart
 
-DIFFERENCES = [
-    entry
-    for path in Path(__file__).parent.glob("differences*.yaml")
-    for entry in yaml.safe_load(path.read_text("utf-8"))
-]
+DIFFERENCES = yaml.safe_load(Path(__file__).with_name("differences.yaml").read_text("utf-8"))
 
 
 def is_allowed(info, failure):

@@ -20,6 +20,9 @@ _WIDER = {
 # Their vectors are unique only up to a sign or a phase. Each sample names what is invariant.
 _UP_TO_PHASE = ("linalg.eigh", "linalg.svd")
 
+# Their samples fit one layout, so PyTorch refuses some once they are made non-contiguous.
+_NEED_THEIR_LAYOUT = ("view_as_complex", "as_strided_scatter")
+
 
 @dataclass(frozen=True)
 class Failure:
@@ -106,7 +109,12 @@ def _attempt(aspect, function, *args, **kwargs):
 def _compare(info, function, sample):
     given = (sample.input, *sample.args), sample.kwargs
     converted, wide = to_pyops(given, {}), tree_map(_widened, given)
-    theirs = info.op(*given[0], **given[1])
+    try:
+        theirs = info.op(*given[0], **given[1])
+    except RuntimeError:
+        if info.name in _NEED_THEIR_LAYOUT:
+            return
+        raise
     ours = _attempt("call", function, *converted[0], **converted[1])
     invariant = sample.output_process_fn_grad if info.name in _UP_TO_PHASE else lambda value: value
     _of_one_outline("values", ours, theirs)

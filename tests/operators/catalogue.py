@@ -92,8 +92,7 @@ def _entry(fields):
 
 def _load(name):
     # The base loader keeps every scalar as text, so that no formula turns into a number.
-    drafts = [p for p in ROOT.glob("drafts/*.yaml") if ("deriv" in p.name) == ("deriv" in name)]
-    return [e for p in (ROOT / name, *drafts) for e in yaml.load(p.read_text(), yaml.BaseLoader)]
+    return yaml.load((ROOT / name).read_text(), yaml.BaseLoader)
 
 
 ENTRIES = [
