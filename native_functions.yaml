@@ -756,6 +756,7 @@
   doc: Rounds upwards to a whole number.
 
 - func: trunc(Tensor self) -> Tensor
+  aliases: fix
   dtypes: integral, floating
   pointwise:
     integral: self
@@ -1300,6 +1301,17 @@
   test:
     reference: np.array_equal(self, other)
   doc: Whether the shapes and all the elements are equal.
+
+- func: allclose(Tensor self, Tensor other, float rtol=1e-05, float atol=1e-08,
+    bool equal_nan=False) -> bool
+  composite: return isclose(self, other, rtol, atol, equal_nan).all().item()
+  test:
+    reference: np.allclose(self, other, rtol, atol, equal_nan)
+  doc: |
+    Whether `isclose` holds for every pair.
+
+    >>> pyops.allclose(pyops.tensor([1.0, 100.0]), pyops.tensor([1.0, 100.1]), rtol=0.01)
+    True
 
 - func: any(Tensor self, int[1]? dim=None, bool keepdim=False) -> Tensor
   dtypes: all
@@ -3385,6 +3397,12 @@
     reference: np.conj(self.swapaxes(-2, -1) if self.ndim else self)
   doc: The conjugate of `mT`.
 
+- func: adjoint(Tensor(a) self) -> Tensor(a)
+  composite: return self.mH
+  test:
+    reference: np.conj(self.swapaxes(-2, -1) if self.ndim else self)
+  doc: The same as `mH`.
+
 - func: movedim(Tensor(a) self, int[1] source, int[1] destination) -> Tensor(a)
   aliases: moveaxis
   checks:
@@ -4063,7 +4081,6 @@
   raw_halves: true
   native:
     source: kernels/index/scatter.c
-    shape: self.shape
     strided: true
   test:
     domain: *three_places
@@ -4084,7 +4101,6 @@
   updates: true
   native:
     source: kernels/index/scatter_add.c
-    shape: self.shape
     strided: true
   test:
     domain: *three_places
@@ -4102,7 +4118,6 @@
   updates: true
   native:
     source: kernels/index/scatter_reduce.c
-    shape: self.shape
     strided: true
   test:
     domain: *three_places

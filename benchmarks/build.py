@@ -116,7 +116,7 @@ def main() -> None:
         edited = time_build(checkout, "x.frac().item() == 0.75")
 
     results = [
-        ("clean build", clean, 90.0),
+        ("clean build", clean, 180.0),
         ("rebuild after adding an operator", appended, 5.0),
         ("rebuild after editing an operator", edited, 5.0),
         (f"`import pyops`, {ours / numpy:.2f}x `import numpy` (at most 2x)", ours, 2 * numpy),

@@ -66,7 +66,7 @@ from pyops._settings import (
     set_default_dtype,
     set_num_threads,
 )
-from pyops._size import Size
+from pyops._size import Size, broadcast_shapes
 from pyops._tensor import Tensor, is_complex, is_floating_point, is_tensor, numel
 from pyops.autograd import enable_grad, is_grad_enabled, no_grad, set_grad_enabled
 
@@ -78,6 +78,7 @@ __all__ = [
     "autograd",
     "bfloat16",
     "bool",
+    "broadcast_shapes",
     "can_cast",
     "cdouble",
     "cfloat",

@@ -7,6 +7,8 @@ import operator
 from collections.abc import Iterable
 from typing import Any, Self, SupportsIndex, overload
 
+from pyops import _geometry
+
 
 class Size(tuple[int, ...]):
     """A tuple of sizes, which stays a Size when it is sliced, joined or repeated."""
@@ -39,3 +41,12 @@ class Size(tuple[int, ...]):
 
     def __repr__(self) -> str:
         return f"pyops.Size({list(self)})"
+
+
+def broadcast_shapes(*shapes: SupportsIndex | Iterable[SupportsIndex]) -> Size:
+    """The shape that tensors of these shapes broadcast to. A number is the shape of a vector."""
+    sizes = [Size(shape if isinstance(shape, Iterable) else (shape,)) for shape in shapes]
+    for size in sizes:
+        if min(size, default=0) < 0:
+            raise RuntimeError(f"broadcast_shapes(): shape {list(size)} has a negative size")
+    return Size(_geometry.broadcast(*sizes))

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from .. import _dtypes
 from .._dtypes import BOOL, DType
 from .._front.model import Core, Native, Operator, Parameter, Reduction
-from .._ir.properties import is_modular
 from .._ir.reductions import Reducer
 from .._plan.plans import Kernel, Loop, NativeCall, Plan, Program, Rows
 from . import c_native, c_pointwise, c_reduction
@@ -68,11 +67,10 @@ def _function(operator: Operator, kernel: Kernel, common: DType, program: Progra
     fields = f".loop = {name}, .cost = {c_pointwise.cost(program.outputs)}"
     if find_faults(program.outputs, signature.checked):
         fields += ", .may_fail = true"
-    if common.kind is _dtypes.Kind.INTEGRAL and not any(kernel.result_dtypes):
-        if is_modular(program.outputs) and set(outputs) == {common}:
-            fields += ", .wide_literals = PYOPS_WRAP"
-        elif _dtypes.INT64 in kernel.dtypes and all(d.kind is not common.kind for d in outputs):
-            fields += ", .wide_literals = PYOPS_WIDEN"
+    may_widen = _dtypes.INT64 in kernel.dtypes and not any(kernel.result_dtypes)
+    gives_integers = any(dtype.kind is _dtypes.Kind.INTEGRAL for dtype in outputs)
+    if may_widen and common.kind is _dtypes.Kind.INTEGRAL and not gives_integers:
+        fields += ", .widens = true"
     return _Function(
         c_pointwise.pointwise_loop(name, signature, program.outputs),
         fields,

@@ -90,7 +90,7 @@ def _definitions(binding: Binding) -> list[str]:
         forms += [
             (op, re.sub(r"(?<=[ \[])Tensor\b", "_Array", signature), "_Any")
             for op, signature, _ in forms
-            if op.tensors
+            if any(kind.startswith("Tensor") for p in op.parameters for kind in p.kinds)
         ]
     decorators = ["@_builtins.property"] * (binding.form == "property") + ["@_overload"] * (
         len(forms) > 1

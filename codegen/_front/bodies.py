@@ -46,6 +46,7 @@ class Context:
     directory: Path
     schema: Schema | None  # None if it has mistakes, which need not hide the body's
     parameters: tuple[Parameter, ...]
+    updates: bool
 
 
 def read_code(value: Value) -> Code:
@@ -201,7 +202,11 @@ def _native(value: Value, context: Context) -> Native:
     core = keys.read("core", lambda text: _core(document.text(text), context), report)
     shape = keys.read("shape", lambda text: parse_expression(document.text(text)), report)
     strided, blas = (keys.read(name, document.flag, report) for name in ("strided", "blas"))
-    if keys.mentions("core", NATIVE_KEYS) == keys.mentions("shape", NATIVE_KEYS):
+    shapings = sum(keys.mentions(name, NATIVE_KEYS) for name in ("core", "shape"))
+    if context.updates and shapings:
+        message = "a kernel that `updates` takes whole tensors, and needs no `core` or `shape`"
+        report.add(SourceError(keys.position, message))
+    if not context.updates and shapings != 1:
         message = "a native kernel needs exactly one of `core` and `shape`"
         report.add(SourceError(keys.position, message))
     report.raise_if_any()

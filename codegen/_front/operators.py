@@ -218,7 +218,8 @@ def read_operator(value: Value, directory: Path, builtin: bool, report: Report) 
     notes = entry.read("notes", _notes, report)
     for key, mark in (("arg_dtypes", with_arg_dtypes), ("per_row", with_per_row)) if schema else ():
         parameters = entry.read(key, partial(mark, parameters=parameters), report) or parameters
-    body = _body(entry, bodies.Context(directory, schema, parameters), report)
+    updates = bool(entry.read("updates", document.flag, report))
+    body = _body(entry, bodies.Context(directory, schema, parameters, updates), report)
     if func is None or schema is None:
         return None
 
@@ -248,7 +249,7 @@ def read_operator(value: Value, directory: Path, builtin: bool, report: Report) 
         position=func.position,
         split_backward=entry.read("split_backward", document.flag, report) is not False,
         casts_out=entry.read("casts_out", document.flag, report) is not False,
-        updates=bool(entry.read("updates", document.flag, report)),
+        updates=updates,
         raw_halves=bool(entry.read("raw_halves", document.flag, report)),
     )
     report.attempt(signatures.check_signature, operator, func)

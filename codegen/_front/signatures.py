@@ -132,8 +132,8 @@ def _check_update(operator: Operator, func: Text) -> None:
     is_plain = first and first[0].kinds == ("Tensor",) and not first[0].optional
     if not is_plain or operator.receiver is not first[0] or _possible_variants(operator)["inplace"]:
         raise func.error("`updates` needs a Tensor as the first argument, no `!`, and one result")
-    if isinstance(operator.body, Native) and (operator.body.core or any(operator.result_dtypes)):
-        raise func.error("a kernel that `updates` takes whole tensors, and keeps the dtype")
+    if isinstance(operator.body, Native) and any(operator.result_dtypes):
+        raise func.error("a kernel that `updates` keeps the dtype, so remove `result_dtype`")
 
 
 def check_signature(operator: Operator, func: Text) -> None:

@@ -25,7 +25,6 @@ class Primitive:
     cost: int = 1  # in additions, roughly
     commutes: bool = False
     identity: int | None = None  # if the only one
-    modular: bool = False  # on integers, its low bits depend on no higher ones
     selects: bool = False  # one of its arguments
     divides: bool = False  # by its second argument, which must not be an integer zero
     has_hard_inputs: bool = False  # the floating form has a fast part and a rare slow one
@@ -38,15 +37,11 @@ class Primitive:
 
 
 _TABLE = [
-    Primitive(
-        "add", 2, (_B, _I, _F, _C), commutes=True, fold=operator.add, identity=0, modular=True
-    ),
-    Primitive("sub", 2, (_I, _F, _C), fold=operator.sub, modular=True),
-    Primitive(
-        "mul", 2, (_B, _I, _F, _C), commutes=True, fold=operator.mul, identity=1, modular=True
-    ),
+    Primitive("add", 2, (_B, _I, _F, _C), commutes=True, fold=operator.add, identity=0),
+    Primitive("sub", 2, (_I, _F, _C), fold=operator.sub),
+    Primitive("mul", 2, (_B, _I, _F, _C), commutes=True, fold=operator.mul, identity=1),
     Primitive("div", 2, (_F, _C), cost=3, fold=operator.truediv),
-    Primitive("neg", 1, (_I, _F, _C), fold=operator.neg, modular=True),
+    Primitive("neg", 1, (_I, _F, _C), fold=operator.neg),
     Primitive("pow", 2, (_I, _F, _C), cost=40),
     *(
         Primitive(name, 2, (_I, _F), cost=12, divides=True, has_hard_inputs=True)
@@ -64,10 +59,10 @@ _TABLE = [
         Primitive(name, 2, (_B, _I, _F), "bool", fold=getattr(operator, name))
         for name in ("lt", "le", "gt", "ge")
     ),
-    Primitive("bitwise_and", 2, (_B, _I), commutes=True, fold=operator.and_, modular=True),
-    Primitive("bitwise_or", 2, (_B, _I), commutes=True, fold=operator.or_, modular=True),
-    Primitive("bitwise_xor", 2, (_B, _I), commutes=True, fold=operator.xor, modular=True),
-    Primitive("bitwise_not", 1, (_B, _I), modular=True),
+    Primitive("bitwise_and", 2, (_B, _I), commutes=True, fold=operator.and_),
+    Primitive("bitwise_or", 2, (_B, _I), commutes=True, fold=operator.or_),
+    Primitive("bitwise_xor", 2, (_B, _I), commutes=True, fold=operator.xor),
+    Primitive("bitwise_not", 1, (_B, _I)),
     Primitive("bitwise_left_shift", 2, (_I,)),
     Primitive("bitwise_right_shift", 2, (_I,)),
     Primitive("abs", 1, (_I, _F, _C), "real"),

@@ -4,18 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from .._dtypes import BOOL, Kind
+from .._dtypes import BOOL
 from .graph import Node, walk
-
-
-def is_modular(outputs: Iterable[Node]) -> bool:
-    """Whether wrapping an input first changes no result, as in integer sums and products."""
-    return all(
-        node.dtype.kind is Kind.INTEGRAL
-        and node.op != "select"
-        and (node.op != "primitive" or node.detail.modular)
-        for node in walk(outputs)
-    )
 
 
 def only_selects(outputs: Iterable[Node]) -> bool:

@@ -18,12 +18,6 @@ static int widened(const pyops_kernel *kernel, const pyops_tensor *const *argume
     return common;
 }
 
-static int check_range(const pyops_launch *launch, const pyops_tensor *literal, int dtype) {
-    const bool wraps = launch->variant->wide_literals == PYOPS_WRAP && dtype == launch->common &&
-                       pyops_dtypes[literal->dtype].kind == PYOPS_KIND_INTEGRAL;
-    return wraps ? PYOPS_OK : pyops_check_literal(literal, dtype);
-}
-
 static int choose_dtype(const pyops_kernel *kernel, const pyops_tensor *const *arguments) {
     for (int i = 0; i < kernel->parameter_count; i++)
         if (arguments[i] && kernel->parameters[i].role == PYOPS_ROLE_DTYPE)
@@ -33,9 +27,7 @@ static int choose_dtype(const pyops_kernel *kernel, const pyops_tensor *const *a
     if (pyops_dtypes[common].kind > PYOPS_KIND_INTEGRAL) return common;
     if (kernel->promote == PYOPS_PROMOTE_FLOAT) return pyops_default_dtype();
     if (kernel->promote == PYOPS_PROMOTE_INT64 && common != PYOPS_UINT64) return PYOPS_INT64;
-    return kernel->variants[common].wide_literals == PYOPS_WIDEN
-               ? widened(kernel, arguments, common)
-               : common;
+    return kernel->variants[common].widens ? widened(kernel, arguments, common) : common;
 }
 
 static pyops_text dtype_names(unsigned mask) {
@@ -77,7 +69,7 @@ static int take_operand(pyops_launch *launch, const pyops_parameter *parameter,
                           dtype_names(parameter->accepts).text, pyops_dtypes[operand->dtype].name);
     if (operand->device == PYOPS_META) launch->device = PYOPS_META;
     if (!operand->literal || loop_dtype == PYOPS_UNREAD) return PYOPS_OK;
-    return check_range(launch, operand, loop_dtype);
+    return pyops_check_literal(operand, loop_dtype);
 }
 
 static int take_scalar(const pyops_launch *launch, const pyops_parameter *parameter,
@@ -95,7 +87,7 @@ static int take_scalar(const pyops_launch *launch, const pyops_parameter *parame
         return pyops_fail(PYOPS_RUNTIME_ERROR, "%s cannot be a %s number for %s tensors",
                           parameter->name, kind == PYOPS_KIND_COMPLEX ? "complex" : "floating",
                           pyops_dtypes[launch->common].name);
-    return check_range(launch, literal, launch->common);
+    return pyops_check_literal(literal, launch->common);
 }
 
 static int take_arguments(pyops_launch *launch) {

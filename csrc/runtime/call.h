@@ -32,5 +32,6 @@ int pyops_launch_update(pyops_launch *launch, pyops_tensor **outputs);
 int pyops_run_pointwise(const pyops_launch *launch, int ndim, const int64_t *shape);
 int pyops_run_reduction(const pyops_launch *launch, int ndim, const int64_t *shape, uint64_t dims);
 int pyops_run_rowwise(const pyops_launch *launch, int ndim, const int64_t *shape, uint64_t dims);
+int pyops_run_native(const pyops_launch *launch, const pyops_tensor *const *arguments);
 
 #endif

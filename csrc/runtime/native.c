@@ -90,6 +90,13 @@ static int stage_tensors(plan *p) {
     return PYOPS_OK;
 }
 
+int pyops_run_native(const pyops_launch *launch, const pyops_tensor *const *arguments) {
+    pyops_clear_error();
+    const int status = launch->variant->native(&pyops_native_api, arguments, launch->scalars);
+    if (!status || status == pyops_error_status()) return status;
+    return pyops_fail(PYOPS_RUNTIME_ERROR, "the kernel failed with status %d", status);
+}
+
 static int call_with(const plan *p, const pyops_tensor *const *tensors) {
     const pyops_kernel *kernel = p->launch->kernel;
     const pyops_tensor *arguments[PYOPS_MAX_ARGUMENTS];
@@ -98,10 +105,7 @@ static int call_with(const plan *p, const pyops_tensor *const *tensors) {
             i >= kernel->parameter_count || kernel->parameters[i].role == PYOPS_ROLE_OPERAND;
         arguments[i] = is_tensor ? *tensors++ : p->launch->arguments[i];
     }
-    pyops_clear_error();
-    const int status = p->launch->variant->native(&pyops_native_api, arguments, p->launch->scalars);
-    if (!status || status == pyops_error_status()) return status;
-    return pyops_fail(PYOPS_RUNTIME_ERROR, "the kernel failed with status %d", status);
+    return pyops_run_native(p->launch, arguments);
 }
 
 /* Adds to the message which matrix of the batch it is about. */

@@ -15,10 +15,7 @@ static int run(const pyops_launch *launch, pyops_tensor **copies) {
             return pyops_error_status();
     }
     arguments[kernel->parameter_count] = arguments[0];
-    pyops_clear_error();
-    const int status = launch->variant->native(&pyops_native_api, arguments, launch->scalars);
-    if (status && status == pyops_error_status()) return status;
-    if (status) return pyops_fail(PYOPS_RUNTIME_ERROR, "the kernel failed with status %d", status);
+    PYOPS_TRY(pyops_run_native(launch, arguments));
     return copies[0] ? pyops_copy_unchecked(target, copies[0]) : PYOPS_OK;
 }
 

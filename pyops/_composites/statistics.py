@@ -71,16 +71,14 @@ def cov(
     rows = pyops.atleast_2d(tensor)
     count = rows._sizes[1]
     dtype = pyops.result_type(rows, 0.5)
-    weights = None
-    if fweights is not None:
-        _require_weights("fweights", fweights, _dtype.INTEGRAL, count)
-        weights = fweights.to(dtype._real)
     if aweights is not None:
         _require_weights("aweights", aweights, _dtype.FLOATING, count)
-        dtype = pyops.result_type(rows.to(dtype), aweights)
-        aweights = aweights.to(dtype._real)
-        weights = aweights if weights is None else weights * aweights
+        dtype = pyops.result_type(rows.new_empty(0, dtype=dtype), aweights)
     rows = rows.to(pyops.promote_types(dtype, _dtype.float32))
+    weights = aweights = None if aweights is None else aweights.to(rows.dtype._real)
+    if fweights is not None:
+        _require_weights("fweights", fweights, _dtype.INTEGRAL, count)
+        weights = fweights.to(rows.dtype._real) * (1 if aweights is None else aweights)
     if weights is None:
         gaps = rows - rows.mean(1, keepdim=True)
         return (gaps @ gaps.mH / max(count - correction, 0)).squeeze().to(dtype)

@@ -3,33 +3,20 @@
 import argparse
 import multiprocessing
 import sys
-from pathlib import Path
 
 import torch
-import yaml
 from torch.testing._internal.common_methods_invocations import op_db
 
 from conformance.comparison import failures_of
+from conformance.differences import may_differ
 from conformance.translation import counterpart
-
-DIFFERENCES = yaml.safe_load(Path(__file__).with_name("differences.yaml").read_text("utf-8"))
-
-
-def is_allowed(info, failure):
-    return any(
-        info.full_name in entry["operators"]
-        and failure.aspect in entry["aspects"]
-        and failure.dtype in entry.get("dtypes", [failure.dtype])
-        and entry.get("sample", "") in failure.sample
-        for entry in DIFFERENCES
-    )
 
 
 def run(index):
     torch.set_num_threads(1)
     info = op_db[index]
     failures, samples = failures_of(info, counterpart(info))
-    return [failure for failure in failures if not is_allowed(info, failure)], samples
+    return [f for f in failures if not may_differ(info, f.aspect, f.dtype, f.sample)], samples
 
 
 def main():

@@ -8,7 +8,9 @@ from torch.testing._comparison import default_tolerances
 from torch.utils._pytree import tree_leaves, tree_map
 
 import pyops
+from conformance.differences import may_differ
 from conformance.forms import forms_of
+from conformance.ties import without_ties
 from conformance.translation import to_pyops, to_torch
 
 DTYPES = (torch.bool, torch.int64, torch.float16, torch.float32, torch.float64, torch.complex64)
@@ -17,11 +19,6 @@ _WIDER = {
     torch.float32: torch.float64,
     torch.complex64: torch.complex128,
 }
-# Their vectors are unique only up to a sign or a phase. Each sample names what is invariant.
-_UP_TO_PHASE = ("linalg.eigh", "linalg.svd")
-
-# Their samples fit one layout, so PyTorch refuses some once they are made non-contiguous.
-_NEED_THEIR_LAYOUT = ("view_as_complex", "as_strided_scatter")
 
 
 @dataclass(frozen=True)
@@ -54,7 +51,8 @@ def _mismatch(got, want, **tolerances):
 
 def _is_as_accurate(got, want, exact):
     """Both libraries round. Ours may be off by the usual tolerance, and twice PyTorch's error."""
-    if not (torch.is_tensor(want) and want.dtype in _WIDER and want.shape == exact.shape):
+    is_inexact = torch.is_tensor(want) and (want.is_floating_point() or want.is_complex())
+    if not (is_inexact and want.shape == exact.shape):
         return False
     rounded = exact.to(want.dtype)
     exact = torch.where(rounded.isfinite(), exact, rounded)
@@ -111,19 +109,23 @@ def _compare(info, function, sample):
     converted, wide = to_pyops(given, {}), tree_map(_widened, given)
     try:
         theirs = info.op(*given[0], **given[1])
-    except RuntimeError:
-        if info.name in _NEED_THEIR_LAYOUT:
-            return
-        raise
+    except RuntimeError as refusal:  # of a sample that was made for another layout
+        if not isinstance(_raised(function, *converted), type(refusal)):
+            raise _Differs("error", f"PyTorch raises {refusal!r}") from None
+        return
     ours = _attempt("call", function, *converted[0], **converted[1])
-    invariant = sample.output_process_fn_grad if info.name in _UP_TO_PHASE else lambda value: value
+    invariant = sample.output_process_fn_grad if may_differ(info, "phase") else lambda value: value
     _of_one_outline("values", ours, theirs)
     ours, theirs = invariant(ours), invariant(theirs)
 
     def in_double():
         return invariant(info.op(*wide[0], **wide[1]))
 
-    _require_close("values", ours, theirs, in_double)
+    if may_differ(info, "ties"):
+        picked, wanted = (without_ties(info, sample, side) for side in (to_torch(ours), theirs))
+        _require_close("values", picked, wanted, lambda: wanted)
+    else:
+        _require_close("values", ours, theirs, in_double)
 
     results = enumerate(_flattened(theirs))
     seeds = {i: torch.randn_like(t) for i, t in results if getattr(t, "requires_grad", False)}

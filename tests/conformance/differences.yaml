@@ -1,13 +1,15 @@
 # Where pyops may differ from PyTorch. There are three reasons: PyTorch is wrong, the result is not
 # unique, or the difference is part of pyops's design. `dtypes` and `sample` narrow an entry.
 
-- operators: [empty, empty_like]
-  aspects: [values]
-  reason: The elements are not initialised.
+- operators: [sort, argsort, topk, kthvalue, mode]
+  aspects: [ties]
+  reason: >-
+    Unless the sort is stable, an index may point at any of several equal elements. What the indices
+    pick is compared, and none may repeat.
 
-- operators: [randn]
-  aspects: [values]
-  reason: A seed gives other random numbers.
+- operators: [linalg.eigh, linalg.svd]
+  aspects: [phase]
+  reason: A vector is unique only up to a sign or a phase. Each sample says what to compare instead.
 
 - operators: [complex]
   aspects: [shape]
@@ -28,11 +30,11 @@
   sample: out=
   reason: An output that overlaps an input gets the result that it would get apart.
 
-- operators: [new_empty, new_empty_strided, empty_strided]
+- operators: [empty, empty_like, new_empty, new_empty_strided, empty_strided]
   aspects: [values]
   reason: The elements are not initialised.
 
-- operators: [rand_like, randn_like, randint, randint_like, normal, normal.number_mean,
+- operators: [randn, rand_like, randn_like, randint, randint_like, normal, normal.number_mean,
     normal.in_place, uniform, exponential, bernoulli, multinomial]
   aspects: [values]
   reason: A seed gives other random numbers.

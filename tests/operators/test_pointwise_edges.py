@@ -37,14 +37,6 @@ def test_div_refuses_an_unknown_mode_and_rounding_of_complex():
         pyops.div(pyops.tensor([1j]), 2, rounding_mode="floor")
 
 
-@pytest.mark.parametrize("name", ["add", "sub", "mul", "and_", "or_", "xor"])
-def test_python_int_beyond_the_dtype_wraps_where_the_result_would(name):
-    apply, values = getattr(operator, name), [0, 1, 77, 127]
-    for dtype, other in [("int8", 200), ("uint8", -2), ("uint16", 2**40 + 5), ("uint64", -3)]:
-        want = np.array([apply(value, other) % 2**64 for value in values], "uint64").astype(dtype)
-        assert_matches(apply(to_tensor(np.array(values), dtype), other), want, dtype)
-
-
 @pytest.mark.parametrize(("dtype", "other"), [("int16", 32768), ("uint8", -256), ("int32", 2**40)])
 def test_true_division_by_a_python_int_beyond_the_dtype(dtype, other):
     x = to_tensor(np.array([1, 64]), dtype)
@@ -52,8 +44,9 @@ def test_true_division_by_a_python_int_beyond_the_dtype(dtype, other):
     assert_matches(other / x, [other, other / 64], "float32")
 
 
-@pytest.mark.parametrize("apply", [operator.floordiv, operator.mod, operator.rshift, pyops.maximum])
-def test_python_int_beyond_the_dtype_is_refused_elsewhere(apply):
+@pytest.mark.parametrize("name", ["add", "sub", "mul", "and_", "xor", "floordiv", "mod", "rshift"])
+def test_python_int_beyond_the_dtype_is_refused_elsewhere(name):
+    apply = getattr(operator, name)
     for dtype, value in [("int8", 200), ("uint8", 256), ("int32", -(2**31) - 1), ("int64", 2**64)]:
         with pytest.raises(OverflowError) as caught:
             apply(to_tensor(np.ones(2), dtype), value)

@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define PYOPS_ABI_VERSION 3
+#define PYOPS_ABI_VERSION 4
 #define PYOPS_MAX_DIMS 64
 #define PYOPS_MAX_ARGUMENTS 32 /* a kernel's arguments and outputs together */
 #define PYOPS_EXPORT __attribute__((visibility("default")))
@@ -143,10 +143,6 @@ typedef struct {
 typedef int (*pyops_native)(const pyops_api *api, const pyops_tensor *const *arguments,
                             const pyops_scalar *scalars);
 
-/* What becomes of a Python integer that the common dtype cannot hold. It wraps where the result
- * would wrap to the same value, and widens the dtype where the results are not integers. */
-enum { PYOPS_REFUSE, PYOPS_WRAP, PYOPS_WIDEN };
-
 /* What a kernel does for one common dtype. */
 typedef struct {
     const uint8_t *dtypes;  /* as the code sees them: operands, then outputs; NULL if unsupported */
@@ -154,9 +150,9 @@ typedef struct {
     pyops_loop loop;
     const pyops_reducer *reducer;
     pyops_native native;
-    uint16_t cost; /* rough work per element, in additions */
-    bool may_fail; /* after it has begun to write */
-    uint8_t wide_literals;
+    uint16_t cost;    /* rough work per element, in additions */
+    bool may_fail;    /* after it has begun to write */
+    bool widens;      /* the dtype, for a Python integer that it cannot hold; the rest refuse one */
     uint32_t per_row; /* row-wise: one bit for each item of `dtypes` that has one value a row */
     uint32_t scratch; /* row-wise: the bytes of scratch per element */
 } pyops_variant;
