@@ -296,6 +296,10 @@
   let: chosen = self == result or (isnan(self) and isnan(result))
   self: grad / sum(chosen) if chosen else 0
 
+- name: _farthest
+  self: non_differentiable
+  centre: non_differentiable
+
 - name: prod
   self: grad * conj(_product_of_others(self.to(grad.dtype), dim))
 

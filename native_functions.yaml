@@ -1555,6 +1555,35 @@
     reference: np.var(self, dim or None, ddof=int(unbiased), keepdims=keepdim)
 
 - func: _var(Tensor self, int[1]? dim, bool keepdim, float correction) -> Tensor
+  dtypes: floating, complex
+  composite: pyops._composites.statistics.variance
+
+# These two are for rows too long for the cache, which reductions share out among threads.
+- func: _farthest(Tensor self, Tensor centre, int[1]? dim, bool keepdim) -> Tensor
+  variants: function
+  dtypes: &single_or_double float32, float64, complex64, complex128
+  reduction:
+    identity: 0
+    map: max(abs(real(self - centre)), abs(imag(self - centre)))
+    combine: max(a, b)
+    finish: acc if 0 < acc < inf else 1
+
+# The sum of the gaps is the error of `centre` as a mean.
+- func: _spread_about(Tensor self, Tensor centre, Tensor? unit, int[1]? dim, bool keepdim,
+    float correction) -> Tensor
+  variants: function
+  dtypes: *single_or_double
+  reduction:
+    identity: 0, 0
+    map: |
+      gap = self - centre if unit is None else (self - centre) / real(unit)
+      gap, real(gap * conj(gap))
+    combine: a[0] + b[0], a[1] + b[1]
+    finish: |
+      excess = real(acc[0] / count * conj(acc[0]))
+      (max(acc[1] - excess, 0) if excess < inf else acc[1]) / max(count - correction, 0)
+
+- func: _row_var(Tensor self, int[1]? dim, bool keepdim, float correction) -> Tensor
   variants: function
   dtypes: floating, complex
   rowwise: |
@@ -1590,6 +1619,10 @@
     reference: np.std(self, dim or None, ddof=int(unbiased), keepdims=keepdim)
 
 - func: _std(Tensor self, int[1]? dim, bool keepdim, float correction) -> Tensor
+  dtypes: floating, complex
+  composite: pyops._composites.statistics.deviation
+
+- func: _row_std(Tensor self, int[1]? dim, bool keepdim, float correction) -> Tensor
   variants: function
   dtypes: floating, complex
   rowwise: |
@@ -2295,7 +2328,7 @@
 
 - func: _lu_factor(Tensor self) -> (Tensor factors, Tensor pivots)
   variants: function
-  dtypes: &lapack_dtypes float32, float64, complex64, complex128
+  dtypes: *single_or_double
   result_dtype: self, int32
   native:
     source: kernels/lu_factor.c
@@ -2313,7 +2346,7 @@
 
 - func: _lu_solve(Tensor factors, Tensor pivots, Tensor B, bool adjoint) -> Tensor
   variants: function
-  dtypes: *lapack_dtypes
+  dtypes: *single_or_double
   arg_dtypes:
     pivots: int32
   native:
@@ -2331,7 +2364,7 @@
 
 # `factors` are those of `self`, if they are known. `adjoint` solves with its adjoint instead.
 - func: _solve(Tensor self, Tensor B, Any factors, bool adjoint) -> Tensor
-  dtypes: *lapack_dtypes
+  dtypes: *single_or_double
   composite: return _lu_solve(*(factors or _lu_factor(self)), B, adjoint)
   test:
     samples:
@@ -2341,7 +2374,7 @@
 - func: solve(Tensor A, Tensor B, *, bool left=True) -> Tensor
   module: linalg
   variants: function, out
-  dtypes: *lapack_dtypes
+  dtypes: *single_or_double
   composite: pyops._composites.matrices.solve
   test:
     samples:
@@ -2360,7 +2393,7 @@
 
 - func: _solve_triangular(Tensor self, Tensor B, bool upper, bool unitriangular) -> Tensor
   variants: function
-  dtypes: *lapack_dtypes
+  dtypes: *single_or_double
   native:
     source: kernels/solve_triangular.c
     core: (n,n),(n,k)->(n,k)
@@ -2382,7 +2415,7 @@
     bool unitriangular=False) -> Tensor
   module: linalg
   variants: function, out
-  dtypes: *lapack_dtypes
+  dtypes: *single_or_double
   composite: pyops._composites.matrices.solve_triangular
   test:
     samples:
@@ -2400,7 +2433,7 @@
 
 - func: _inverse(Tensor self, bool strict) -> Tensor
   variants: function
-  dtypes: *lapack_dtypes
+  dtypes: *single_or_double
   native:
     source: kernels/inverse.c
     core: (n,n)->(n,n)
@@ -2415,7 +2448,7 @@
 - func: inv(Tensor A) -> Tensor
   module: linalg
   variants: function, out
-  dtypes: *lapack_dtypes
+  dtypes: *single_or_double
   checks: &square_a
     - require: A.ndim > 1 and A.size(-1) == A.size(-2)
       message: expected square matrices in the last two dimensions, not {A.shape}
@@ -2437,7 +2470,7 @@
 
 - func: inverse(Tensor self) -> Tensor
   variants: function, method, out
-  dtypes: *lapack_dtypes
+  dtypes: *single_or_double
   composite: return inv(self)
   test:
     samples: *square_samples
@@ -2445,14 +2478,14 @@
   doc: The same as `linalg.inv`.
 
 - func: _pinv(Tensor self, Any atol, Any rtol, bool hermitian) -> Tensor
-  dtypes: *lapack_dtypes
+  dtypes: *single_or_double
   composite: pyops._composites.matrices.pinv
   test:
     samples:
       - random(4, 2), None, None, False
 
 - func: _pinv_backward(Tensor grad, Tensor A, Tensor inverse) -> Tensor
-  dtypes: *lapack_dtypes
+  dtypes: *single_or_double
   composite: pyops._composites.matrix_gradients.pinv_backward
   test:
     samples:
@@ -2462,7 +2495,7 @@
     bool hermitian=False) -> Tensor
   module: linalg
   variants: function, out
-  dtypes: *lapack_dtypes
+  dtypes: *single_or_double
   composite: return _pinv(self, atol, rtol, hermitian)
   test:
     samples:
@@ -2483,7 +2516,7 @@
 - func: pinv.rcond(Tensor self, Tensor|float rcond, bool hermitian=False) -> Tensor
   module: linalg
   variants: function, out
-  dtypes: *lapack_dtypes
+  dtypes: *single_or_double
   composite: return _pinv(self, None, rcond, hermitian)
   test:
     samples:
@@ -2491,7 +2524,7 @@
     reference: np.linalg.pinv(self, rcond)
 
 - func: _matrix_rank(Tensor self, Any atol, Any rtol, bool hermitian) -> Tensor
-  dtypes: *lapack_dtypes
+  dtypes: *single_or_double
   composite: pyops._composites.matrices.matrix_rank
   test:
     samples:
@@ -2501,7 +2534,7 @@
     bool hermitian=False) -> Tensor
   module: linalg
   variants: function, out
-  dtypes: *lapack_dtypes
+  dtypes: *single_or_double
   composite: return _matrix_rank(self, atol, rtol, hermitian)
   test:
     samples:
@@ -2520,7 +2553,7 @@
 - func: matrix_rank.tol(Tensor self, Tensor|float tol, bool hermitian=False) -> Tensor
   module: linalg
   variants: function, out
-  dtypes: *lapack_dtypes
+  dtypes: *single_or_double
   composite: return _matrix_rank(self, tol, 0.0, hermitian)
   test:
     samples:
@@ -2557,7 +2590,7 @@
 
 - func: _determinant(Tensor self) -> (Tensor value, Tensor sign, Tensor logarithm)
   variants: function
-  dtypes: *lapack_dtypes
+  dtypes: *single_or_double
   native:
     source: kernels/determinant.c
     core: (n,n)->(),(),()
@@ -2572,19 +2605,19 @@
 
 # The next two have a gradient each, as that of the logarithm is infinite for a singular matrix.
 - func: _det(Tensor self) -> Tensor
-  dtypes: *lapack_dtypes
+  dtypes: *single_or_double
   composite: return _determinant(self)[0]
   test:
     samples: *square_samples
 
 - func: _slogdet(Tensor self) -> (Tensor sign, Tensor logarithm)
-  dtypes: *lapack_dtypes
+  dtypes: *single_or_double
   composite: return _determinant(self)[1:]
   test:
     samples: *square_samples
 
 - func: _cofactors(Tensor self) -> Tensor
-  dtypes: *lapack_dtypes
+  dtypes: *single_or_double
   composite: pyops._composites.matrix_gradients.cofactors
   test:
     domain:  # a third derivative of `det` needs distinct singular values
@@ -2593,7 +2626,7 @@
       - "[[5, 2, 3], [2, 6, 4], [3, 2, 7]]"
 
 - func: _cofactors_backward(Tensor grad, Tensor A) -> Tensor
-  dtypes: *lapack_dtypes
+  dtypes: *single_or_double
   composite: pyops._composites.matrix_gradients.cofactors_backward
   test:
     domain:
@@ -2604,7 +2637,7 @@
 - func: det(Tensor A) -> Tensor
   module: linalg
   variants: function, out
-  dtypes: *lapack_dtypes
+  dtypes: *single_or_double
   checks: *square_a
   composite: return _det(A)
   test:
@@ -2617,7 +2650,7 @@
     tensor(-4.)
 
 - func: det(Tensor self) -> Tensor
-  dtypes: *lapack_dtypes
+  dtypes: *single_or_double
   composite: return pyops.linalg.det(self)
   test:
     samples: *square_samples
@@ -2627,7 +2660,7 @@
 - func: slogdet(Tensor A) -> (Tensor sign, Tensor logabsdet)
   module: linalg
   variants: function, out
-  dtypes: *lapack_dtypes
+  dtypes: *single_or_double
   composite: pyops._composites.matrices.slogdet
   test:
     samples: *square_samples
@@ -2639,7 +2672,7 @@
 
 - func: slogdet(Tensor self) -> (Tensor sign, Tensor logabsdet)
   variants: function, method, out
-  dtypes: *lapack_dtypes
+  dtypes: *single_or_double
   composite: pyops._composites.matrices.slogdet
   test:
     samples: *square_samples
@@ -2650,7 +2683,7 @@
 
 - func: _cholesky(Tensor self, bool upper=False) -> Tensor
   variants: function
-  dtypes: *lapack_dtypes
+  dtypes: *single_or_double
   native:
     source: kernels/cholesky.c
     core: (n,n)->(n,n)
@@ -2663,7 +2696,7 @@
     reference: np.linalg.cholesky(self, upper=upper)
 
 - func: _cholesky_backward(Tensor grad, Tensor factor) -> Tensor
-  dtypes: *lapack_dtypes
+  dtypes: *single_or_double
   composite: pyops._composites.matrix_gradients.cholesky_backward
   test:
     samples:
@@ -2672,7 +2705,7 @@
 - func: cholesky(Tensor self, *, bool upper=False) -> Tensor
   module: linalg
   variants: function, out
-  dtypes: *lapack_dtypes
+  dtypes: *single_or_double
   checks:
     - require: self.ndim > 1 and self.size(-1) == self.size(-2)
       message: expected square matrices in the last two dimensions, not {self.shape}
@@ -2694,7 +2727,7 @@
 
 - func: _qr(Tensor self) -> (Tensor Q, Tensor R)
   variants: function
-  dtypes: *lapack_dtypes
+  dtypes: *single_or_double
   checks: &not_wide
     - require: self.ndim > 1 and self.size(-2) >= self.size(-1)
       message: expected matrices that are not wide, not shape {self.shape}
@@ -2712,7 +2745,7 @@
 
 - func: _qr_complete(Tensor self) -> (Tensor Q, Tensor R)
   variants: function
-  dtypes: *lapack_dtypes
+  dtypes: *single_or_double
   checks: *not_wide
   native:
     <<: *qr
@@ -2725,7 +2758,7 @@
 
 - func: _qr_r(Tensor self) -> (Tensor Q, Tensor R)
   variants: function
-  dtypes: *lapack_dtypes
+  dtypes: *single_or_double
   checks: *not_wide
   native:
     <<: *qr
@@ -2735,7 +2768,7 @@
     reference: self[..., :0, :0], np.linalg.qr(self, "r")
 
 - func: _qr_backward(Tensor grad_q, Tensor grad_r, Tensor Q, Tensor R) -> Tensor
-  dtypes: *lapack_dtypes
+  dtypes: *single_or_double
   composite: pyops._composites.matrix_gradients.qr_backward
   test:
     samples:
@@ -2744,7 +2777,7 @@
 - func: qr(Tensor A, str mode="reduced") -> (Tensor Q, Tensor R)
   module: linalg
   variants: function, out
-  dtypes: *lapack_dtypes
+  dtypes: *single_or_double
   composite: pyops._composites.matrices.qr
   test:
     domain:  # which keeps out the matrices of zeros and of ones
@@ -2766,7 +2799,7 @@
 
 - func: _svd(Tensor self) -> (Tensor U, Tensor S, Tensor Vh)
   variants: function
-  dtypes: *lapack_dtypes
+  dtypes: *single_or_double
   checks: *not_wide
   native: &svd
     source: kernels/svd.c
@@ -2786,7 +2819,7 @@
 
 - func: _svdvals(Tensor self) -> (Tensor U, Tensor S, Tensor Vh)
   variants: function
-  dtypes: *lapack_dtypes
+  dtypes: *single_or_double
   checks: *not_wide
   native:
     <<: *svd
@@ -2797,7 +2830,7 @@
 
 - func: _svd_backward(Tensor grad_u, Tensor grad_s, Tensor grad_vh, Tensor U, Tensor S,
     Tensor Vh) -> Tensor
-  dtypes: *lapack_dtypes
+  dtypes: *single_or_double
   composite: pyops._composites.matrix_gradients.svd_backward
   test:
     samples:
@@ -2806,7 +2839,7 @@
 - func: svd(Tensor A, bool full_matrices=True, *, str? driver=None) -> (Tensor U, Tensor S, Tensor Vh)
   module: linalg
   variants: function, out
-  dtypes: *lapack_dtypes
+  dtypes: *single_or_double
   checks: &no_driver
     - require: driver is None
       message: there is no choice of driver, so it cannot be {driver!r}
@@ -2839,7 +2872,7 @@
 - func: svdvals(Tensor A, *, str? driver=None) -> Tensor
   module: linalg
   variants: function, out
-  dtypes: *lapack_dtypes
+  dtypes: *single_or_double
   checks: *no_driver
   composite: pyops._composites.matrices.svdvals
   test:
@@ -2851,7 +2884,7 @@
 
 - func: _eigh(Tensor self) -> (Tensor values, Tensor vectors)
   variants: function
-  dtypes: *lapack_dtypes
+  dtypes: *single_or_double
   native: &eigh
     source: kernels/eigh.c
     core: (n,n)->(n),(n,n)
@@ -2869,7 +2902,7 @@
 
 - func: _eigvalsh(Tensor self) -> (Tensor values, Tensor vectors)
   variants: function
-  dtypes: *lapack_dtypes
+  dtypes: *single_or_double
   native:
     <<: *eigh
     core: (n,n)->(n),(0,0)
@@ -2881,7 +2914,7 @@
     reference: np.linalg.eigvalsh(self), self[..., :0, :0]
 
 - func: _eigh_backward(Tensor grad_values, Tensor grad_vectors, Tensor values, Tensor V) -> Tensor
-  dtypes: *lapack_dtypes
+  dtypes: *single_or_double
   composite: pyops._composites.matrix_gradients.eigh_backward
   test:
     samples:
@@ -2890,7 +2923,7 @@
 - func: eigh(Tensor self, str UPLO="L") -> (Tensor eigenvalues, Tensor eigenvectors)
   module: linalg
   variants: function, out
-  dtypes: *lapack_dtypes
+  dtypes: *single_or_double
   composite: pyops._composites.matrices.eigh
   test:
     domain:
@@ -2916,7 +2949,7 @@
 - func: eigvalsh(Tensor self, str UPLO="L") -> Tensor
   module: linalg
   variants: function, out
-  dtypes: *lapack_dtypes
+  dtypes: *single_or_double
   composite: pyops._composites.matrices.eigvalsh
   test:
     samples:

@@ -80,11 +80,11 @@ def _kernel_sources(checked: Checked, root: Path, work: Path) -> dict[Path, str]
         if isinstance(op.body, Native) and (source := pack.directory / "csrc" / op.body.source)
     }
     fingerprints = {}
-    for key, source in {"pyops-library": c_kernels.library_source(), **checked.c_files()}.items():
+    for key, text in {"pyops-library": c_kernels.library_source(), **checked.c_files()}.items():
         path = work / "kernels" / f"{key}.c"
-        files.write(path, source)
+        files.write(path, text)
         included = native.get(key, ())
-        fingerprints[path] = files.digest([headers, source.partition("\n")[2], *included])
+        fingerprints[path] = files.digest([headers, text.partition("\n")[2], *included])
     files.remove_others(work / "kernels", fingerprints)
     if pack.builtin is None:
         casts = root / "csrc" / "kernels" / "casts.c"

@@ -161,7 +161,8 @@ def _overloaded_function(binding: Binding) -> list[str]:
 
 def signature_text(binding: Binding, operator: Operator) -> str:
     """For docstrings and messages."""
-    positional, named = [], []
+    positional: list[str] = []
+    named: list[str] = []
     for p in public_parameters(binding, operator):
         shown = f"pyops.{p.default.name}" if isinstance(p.default, Named) else repr(p.default)
         text = f"{'|'.join(p.kinds)}{'?' * p.optional} {public_name(binding, p, operator)}"

@@ -98,6 +98,11 @@ static PyObject *become(PyObject *self, PyObject *other) {
     Py_RETURN_NONE;
 }
 
+static PyObject *set_disposable(PyObject *self, PyObject *flag) {
+    TENSOR(self)->disposable = flag == Py_True;
+    Py_RETURN_NONE;
+}
+
 static PyObject *overlaps_itself(PyObject *self, PyObject *unused) {
     bool overlaps;
     return pyops_overlaps_itself(TENSOR(self), &overlaps) ? gate_raise(NULL)
@@ -170,6 +175,7 @@ static PyMethodDef methods[] = {
     {"_alias", alias, METH_NOARGS, NULL},
     {"_unversioned", unversioned, METH_NOARGS, NULL},
     {"_become", become, METH_O, NULL},
+    {"_set_disposable", set_disposable, METH_O, NULL},
     {"_overlaps_itself", overlaps_itself, METH_NOARGS, NULL},
     {"_may_overlap", may_overlap, METH_O, NULL},
     {"_owns_alone", owns_alone, METH_NOARGS, NULL},

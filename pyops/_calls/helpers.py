@@ -49,7 +49,9 @@ def require_own_dtype(operator: str, name: str, allowed: tuple[str, ...], value:
 def on_copy(update: Callable[..., Any], first: Tensor, *others: Any) -> Tensor:
     """The functional form of an operator that `updates` its first argument."""
     result = first.clone()
+    result._set_disposable(True)
     update(result, *others)
+    result._set_disposable(False)
     return result
 
 

@@ -75,4 +75,5 @@ def einsum_of_sublists(arguments: Sequence[Any]) -> Tensor:
     equation = ",".join(map(_spelled, arguments[1:paired:2]))
     if paired < len(arguments):
         equation += f"->{_spelled(arguments[-1])}"
-    return pyops.einsum(equation, tuple(arguments[:paired:2]))
+    operands: Sequence[Tensor] = arguments[:paired:2]
+    return pyops.einsum(equation, tuple(operands))

@@ -38,7 +38,7 @@ def _items(index: Any) -> Sequence[Any]:
     # As in PyTorch, a short list that holds more than numbers stands for a tuple.
     is_short_list = isinstance(index, list) and len(index) < _LONGEST_TUPLE
     if is_short_list and not all(isinstance(item, int | float | np.generic) for item in index):
-        return index
+        return tuple(index)
     return (index,)
 
 

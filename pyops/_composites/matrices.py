@@ -78,8 +78,10 @@ def qr(A: Tensor, mode: str) -> tuple[Tensor, Tensor]:
     if _is_wide(A):
         Q, R = pyops._qr(A[..., : A._sizes[-2]])
         R = pyops.cat((R, Q.mH @ A[..., A._sizes[-2] :]), -1)
+    elif mode == "complete":
+        Q, R = pyops._qr_complete(A)
     else:
-        Q, R = {"reduced": pyops._qr, "complete": pyops._qr_complete, "r": pyops._qr_r}[mode](A)
+        Q, R = pyops._qr_r(A) if mode == "r" else pyops._qr(A)
     return A.new_empty(0) if mode == "r" else Q, R
 
 
@@ -123,10 +125,11 @@ def _counts_as_nonzero(A: Tensor, sizes: Tensor, atol: Any, rtol: Any) -> Tensor
         if atol is not None:  # which replaces the default where it is positive
             rtol = (atol <= 0) * rtol
     largest = sizes.amax(-1) if sizes._sizes[-1] else sizes.sum(-1)
-    above = sizes > (largest * rtol).unsqueeze(-1)
+    above: Tensor = sizes > (largest * rtol).unsqueeze(-1)
     if atol is None:
         return above
-    return above & (sizes > (atol.unsqueeze(-1) if isinstance(atol, Tensor) else atol))
+    floor: Tensor | float = atol.unsqueeze(-1) if isinstance(atol, Tensor) else atol
+    return above & (sizes > floor)
 
 
 def matrix_rank(A: Tensor, atol: Any, rtol: Any, hermitian: bool) -> Tensor:

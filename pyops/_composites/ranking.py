@@ -126,9 +126,10 @@ def quantile(
     ranks = _fractional_ranks(q.view(-1), (numbers - 1).clamp(min=0))
     if not skips_nan:
         ranks = pyops.where(numbers > last, ranks, last)
-    rounding = {"lower": pyops.floor, "higher": pyops.ceil, "nearest": pyops.round}
+    rounding = {"lower": "floor", "higher": "ceil", "nearest": "round"}
     if interpolation in rounding:
-        result = _at(rows, pyops._select(rows, rounding[interpolation](ranks).long(), False))
+        whole = getattr(ranks, rounding[interpolation])().long()
+        result = _at(rows, pyops._select(rows, whole, False))
     else:
         below = ranks.detach().floor()
         both = pyops.cat((below, ranks.detach().ceil()), -1).long()

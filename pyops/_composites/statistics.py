@@ -1,10 +1,15 @@
-"""Differences, integrals and covariances."""
+"""Differences, integrals, variances and covariances."""
 
 from __future__ import annotations
+
+import math
+from collections.abc import Sequence
 
 import pyops
 from pyops import _dtype, _geometry
 from pyops._tensor import Tensor
+
+_LONGEST_CACHED_ROW = 1 << 16
 
 
 def _pairs(tensor: Tensor, dim: int) -> tuple[Tensor, Tensor]:
@@ -57,6 +62,38 @@ def trapezoid(y: Tensor, x: Tensor | None, dx: float | None, dim: int) -> Tensor
     return (heights * widths).sum(at) / 2
 
 
+def _has_long_rows(tensor: Tensor, dim: Sequence[int] | None) -> bool:
+    return (
+        type(tensor) is Tensor  # what `fuse` traces stays row-wise
+        and tensor._numel > _LONGEST_CACHED_ROW
+        and math.prod(map(tensor.size, _geometry.row_dims(dim, tensor.ndim))) > _LONGEST_CACHED_ROW
+    )
+
+
+def _centre(tensor: Tensor, dim: Sequence[int] | None) -> Tensor:
+    return tensor.detach().mean(dim, True, dtype=pyops.promote_types(tensor.dtype, _dtype.float32))
+
+
+def variance(tensor: Tensor, dim: Sequence[int] | None, keepdim: bool, correction: float) -> Tensor:
+    if not _has_long_rows(tensor, dim):
+        return pyops._row_var(tensor, dim, keepdim, correction)
+    spread = pyops._spread_about(tensor, _centre(tensor, dim), None, dim, keepdim, correction)
+    return spread.to(tensor.dtype._real)
+
+
+def deviation(
+    tensor: Tensor, dim: Sequence[int] | None, keepdim: bool, correction: float
+) -> Tensor:
+    if not _has_long_rows(tensor, dim):
+        return pyops._row_std(tensor, dim, keepdim, correction)
+    centre = _centre(tensor, dim)
+    unit = pyops._farthest(tensor.detach(), centre, dim, True)  # which keeps the squares in range
+    spread = pyops._spread_about(tensor, centre, unit, dim, keepdim, correction)
+    is_flat = spread == 0  # and then has a zero gradient
+    root = spread.masked_fill(is_flat, 1).sqrt() * unit.view(spread._sizes)
+    return root.masked_fill(is_flat, 0).to(tensor.dtype._real)
+
+
 def _require_weights(name: str, weights: Tensor, kind: int, count: int) -> None:
     if weights.ndim > 1 or weights._numel != count or weights.dtype._kind != kind:
         wanted = "integers" if kind == _dtype.INTEGRAL else "floating numbers"
@@ -68,7 +105,7 @@ def _require_weights(name: str, weights: Tensor, kind: int, count: int) -> None:
 def cov(
     tensor: Tensor, correction: int, fweights: Tensor | None, aweights: Tensor | None
 ) -> Tensor:
-    rows = pyops.atleast_2d(tensor)
+    rows = tensor if tensor.ndim == 2 else tensor.view(1, tensor._numel)
     count = rows._sizes[1]
     dtype = pyops.result_type(rows, 0.5)
     if aweights is not None:

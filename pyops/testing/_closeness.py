@@ -101,7 +101,9 @@ class _Comparison:
             return None if actual is expected else f"{where}Only one of the two is None."
         else:
             are_numbers = all(isinstance(each, _NUMBERS) for each in both)
-            found = self._of_tensors(*map(_as_tensor, both), () if are_numbers else self.attributes)
+            found = self._of_tensors(
+                _as_tensor(actual), _as_tensor(expected), () if are_numbers else self.attributes
+            )
             return found and where + found
         problems = (self.problem(actual[key], expected[key], f"{path}[{key!r}]") for key in keys)
         return next(filter(None, problems), None)

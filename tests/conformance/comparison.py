@@ -10,7 +10,7 @@ from torch.utils._pytree import tree_leaves, tree_map
 import pyops
 from conformance.differences import may_differ
 from conformance.forms import forms_of
-from conformance.ties import without_ties
+from conformance.ties import with_our_ties
 from conformance.translation import to_pyops, to_torch
 
 DTYPES = (torch.bool, torch.int64, torch.float16, torch.float32, torch.float64, torch.complex64)
@@ -122,10 +122,8 @@ def _compare(info, function, sample):
         return invariant(info.op(*wide[0], **wide[1]))
 
     if may_differ(info, "ties"):
-        picked, wanted = (without_ties(info, sample, side) for side in (to_torch(ours), theirs))
-        _require_close("values", picked, wanted, lambda: wanted)
-    else:
-        _require_close("values", ours, theirs, in_double)
+        theirs = with_our_ties(info, sample, to_torch(ours), theirs)
+    _require_close("values", ours, theirs, in_double)
 
     results = enumerate(_flattened(theirs))
     seeds = {i: torch.randn_like(t) for i, t in results if getattr(t, "requires_grad", False)}

@@ -22,6 +22,11 @@
   reason: There is no complex32.
 
 - operators: [as_strided_scatter]
+  aspects: [error]
+  sample: storage_offset=
+  reason: An internal assertion of PyTorch's fails for a non-contiguous input that requires grad.
+
+- operators: [as_strided_scatter]
   aspects: [gradient]
   reason: PyTorch gives `input` the gradient of the very elements that were overwritten.
 

@@ -61,7 +61,8 @@ typedef struct pyops_tensor {
     uint8_t dtype, device;
     uint8_t common_dtype; /* what the inputs of the kernel that made this tensor promoted to */
     bool contiguous;
-    bool literal; /* a Python number, list or string, which lives only as long as the call */
+    bool literal;    /* a Python number, list or string, which lives only as long as the call */
+    bool disposable; /* a copy that is being updated, and that is thrown away if this fails */
 } pyops_tensor;
 
 /* A scalar argument. `integer` is set only if it was a bool or an int. */

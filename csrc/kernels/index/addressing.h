@@ -223,9 +223,10 @@ static int read_table(addressing *a, action action) {
     return a->api->parallel_for((a->count + INDEX_GRAIN - 1) / INDEX_GRAIN, walk_stretch, a);
 }
 
-/* Reads each entry of the index once, however often it is used. */
-static PYOPS_MAYBE_UNUSED int check_index(const addressing *whole) {
-    if (!whole->count) return PYOPS_OK;
+/* Keeps a bad index from leaving the table half written. It reads each entry once, however often
+ * that is used. */
+static PYOPS_MAYBE_UNUSED int check_index(const addressing *whole, const pyops_tensor *table) {
+    if (!whole->count || table->disposable) return PYOPS_OK;
     addressing a = *whole;
     a.ndim = 0, a.parts = 1, a.count = 1;
     a.addressed[0].table = 1;

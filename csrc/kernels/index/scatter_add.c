@@ -6,6 +6,6 @@ DEFINE_ACTION(add, *entry = PLUS(*entry, *value))
 
 PYOPS_KERNEL {
     ADDRESS(a, values);
-    if (!status) status = check_index(&a);
+    if (!status) status = check_index(&a, self);
     return status ? status : write_table(&a, ACTION(add));
 }

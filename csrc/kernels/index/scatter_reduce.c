@@ -29,7 +29,7 @@ PYOPS_KERNEL {
     for (size_t k = 0; k < sizeof known / sizeof *known; k++) {
         if (strcmp(reduce, known[k].name)) continue;
         ADDRESS(a, values);
-        if (!status) status = check_index(&a);
+        if (!status) status = check_index(&a, self);
         if (!status && !include_self) status = write_table(&a, known[k].forget);
         return status ? status : write_table(&a, known[k].combine);
     }
