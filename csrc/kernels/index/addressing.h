@@ -7,7 +7,14 @@
 
 #include <inttypes.h>
 
-enum { OFFSET_BLOCK = 512, INDEX_GRAIN = 16384, MAX_SHARES = 8, SHARE_BYTES = 256 };
+enum {
+    OFFSET_BLOCK = 512,
+    INDEX_GRAIN = 16384,
+    MAX_SHARES = 8,
+    SHARE_BYTES = 256,
+    SHORT_ROW = 4096
+};
+enum { LOOKAHEAD = 32 }; /* how many elements early one is fetched from memory */
 
 typedef struct {
     int64_t size, table, index, values; /* all but the size are strides */
@@ -34,6 +41,7 @@ typedef struct {
     static void PYOPS_LOCAL(name##_scattered)(void *table, const int64_t *offsets, void *values,   \
                                               int64_t step, int64_t n) {                           \
         for (int64_t i = 0; i < n; i++) {                                                          \
+            __builtin_prefetch((scalar_t *)table + offsets[i + LOOKAHEAD]);                        \
             scalar_t *entry = (scalar_t *)table + offsets[i];                                      \
             scalar_t *value PYOPS_MAYBE_UNUSED = (scalar_t *)values + i * step;                    \
             statement;                                                                             \
@@ -167,12 +175,17 @@ static inline int run_line(const addressing *a, axis at, int64_t n) {
                               a->values + at.values * a->bytes, step.values, n);
         return PYOPS_OK;
     }
+    /* A short row that is used densely arrives faster in order than at random. */
+    if (a->limit <= n && a->limit <= SHORT_ROW && a->parts == 1 && a->addressed[0].table == 1)
+        for (int64_t i = 0; i < a->limit * a->bytes; i += 64)
+            __builtin_prefetch(a->table + at.table * a->bytes + i);
     for (int64_t done = 0; done < n; done += OFFSET_BLOCK, index += OFFSET_BLOCK * step.index) {
-        int64_t offsets[OFFSET_BLOCK];
+        int64_t offsets[OFFSET_BLOCK + LOOKAHEAD];
         const int64_t length = n - done < OFFSET_BLOCK ? n - done : OFFSET_BLOCK;
         if (!(step.index == 1 ? find_offsets(a, index, 1, step.table, offsets, length)
                               : find_offsets(a, index, step.index, step.table, offsets, length)))
             return refuse_index(a, index, step.index, length);
+        for (int i = 0; i < LOOKAHEAD; i++) offsets[length + i] = offsets[0];
         if (a->action.scattered)
             a->action.scattered(a->table + (at.table + done * step.table) * a->bytes, offsets,
                                 a->values + (at.values + done * step.values) * a->bytes,
