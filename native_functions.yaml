@@ -665,7 +665,7 @@
     bool equal_nan=False) -> Tensor
   variants: function, method
   dtypes: all
-  checks:
+  checks: &tolerances
     - require: self.dtype is other.dtype
       message: the dtypes must be equal, not {self.dtype} and {other.dtype}
     - require: rtol >= 0 and atol >= 0
@@ -884,11 +884,11 @@
 
 - func: masked_fill(Tensor self, Tensor mask, Tensor|Scalar value) -> Tensor
   variants: function, method, inplace
+  arg_dtypes:
+    mask: bool
   checks:
     - require: not pyops.is_tensor(value) or value.ndim == 0
       message: value must be a number or a 0-dim tensor, not of shape {value.shape}
-    - require: mask.dtype is pyops.bool
-      message: mask must have dtype bool, not {mask.dtype}
     - require: self.is_complex() or not (pyops.is_tensor(value) and value.is_complex())
       message: a complex value cannot fill a tensor of {self.dtype}
   composite: |
@@ -1304,6 +1304,7 @@
 
 - func: allclose(Tensor self, Tensor other, float rtol=1e-05, float atol=1e-08,
     bool equal_nan=False) -> bool
+  checks: *tolerances
   composite: return isclose(self, other, rtol, atol, equal_nan).all().item()
   test:
     reference: np.allclose(self, other, rtol, atol, equal_nan)
@@ -1581,7 +1582,8 @@
     combine: a[0] + b[0], a[1] + b[1]
     finish: |
       excess = real(acc[0] / count * conj(acc[0]))
-      (max(acc[1] - excess, 0) if excess < inf else acc[1]) / max(count - correction, 0)
+      total = acc[1] - excess if excess < inf else acc[1]
+      (0 if total < 0 else total) / max(count - correction, 0)
 
 - func: _row_var(Tensor self, int[1]? dim, bool keepdim, float correction) -> Tensor
   variants: function
@@ -2259,6 +2261,8 @@
       - random(2, 3, 4), 1, (2, 1)
       - random(3, 4), -inf
     reference: np.linalg.norm(self, ord, dim, keepdim)
+    skip:
+      branch points: a second derivative through `svdvals` is NaN at a repeated or zero value
   doc: |
     A norm of the matrices whose rows and columns `dim` names.
 
@@ -2315,6 +2319,7 @@
     tensor(10.)
 
 - func: dist(Tensor self, Tensor other, Scalar p=2) -> Tensor
+  dtypes: floating, complex
   composite: return vector_norm(self - other, p)
   test:
     samples:
@@ -2880,7 +2885,10 @@
       - random(2, 4, 3)
       - random(2, 5)
     reference: np.linalg.svdvals(A)
-  doc: The singular values of each matrix, descending. This is faster than `svd`.
+  doc: |
+    The singular values of each matrix, descending. This is faster than `svd`.
+
+    Where one is repeated or zero, a second derivative is NaN.
 
 - func: _eigh(Tensor self) -> (Tensor values, Tensor vectors)
   variants: function
@@ -4873,6 +4881,8 @@
       - random(30), True, True, True
       - random(9, 3), True, False, True, 0
     reference: np.unique(self, False, return_inverse, return_counts, dim)
+    skip: &merges_ties
+      branch points: the size of the result changes at a tie
   doc: |
     The distinct elements, or slices along `dim`, always in order. No NaN equals another.
 
@@ -4888,6 +4898,7 @@
     samples:
       - random(30)
     reference: self[np.append(True, self[1:] != self[:-1])]
+    skip: *merges_ties
   doc: Like `unique`, but merges only equal neighbours, and keeps the order.
 
 - func: _distinct(Tensor self, bool return_inverse, bool return_counts, int? dim, bool sorts) -> Any
@@ -4895,6 +4906,7 @@
   test:
     samples:
       - random(9), True, True, None, False
+    skip: *merges_ties
 
 - func: bincount(Tensor self, Tensor? weights=None, int minlength=0) -> Tensor
   arg_dtypes:

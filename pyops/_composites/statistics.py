@@ -78,7 +78,7 @@ def variance(tensor: Tensor, dim: Sequence[int] | None, keepdim: bool, correctio
     if not _has_long_rows(tensor, dim):
         return pyops._row_var(tensor, dim, keepdim, correction)
     spread = pyops._spread_about(tensor, _centre(tensor, dim), None, dim, keepdim, correction)
-    return spread.to(tensor.dtype._real)
+    return spread.to(tensor.dtype.to_real())
 
 
 def deviation(
@@ -91,7 +91,7 @@ def deviation(
     spread = pyops._spread_about(tensor, centre, unit, dim, keepdim, correction)
     is_flat = spread == 0  # and then has a zero gradient
     root = spread.masked_fill(is_flat, 1).sqrt() * unit.view(spread._sizes)
-    return root.masked_fill(is_flat, 0).to(tensor.dtype._real)
+    return root.masked_fill(is_flat, 0).to(tensor.dtype.to_real())
 
 
 def _require_weights(name: str, weights: Tensor, kind: int, count: int) -> None:

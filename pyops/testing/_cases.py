@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from pyops._tensor import Tensor
 from pyops.testing._arrays import Shape, Values, runtime_dtype
 from pyops.testing._declarations import DType, model
 from pyops.testing._domains import Region
@@ -48,6 +49,11 @@ def _values(operator: model.Operator, example: model.Example, dtype: DType) -> d
     }
 
 
+def _is_list_to_make(value: Any) -> bool:
+    """A list of finished tensors, such as indices, is passed as it is."""
+    return isinstance(value, tuple | list) and not all(isinstance(item, Tensor) for item in value)
+
+
 def given_case(operator: model.Operator, example: model.Example, dtype: DType) -> Case:
     options: dict[str, Any] = {}
     tensors: dict[str, Any] = {}
@@ -58,7 +64,7 @@ def given_case(operator: model.Operator, example: model.Example, dtype: DType) -
             parameter.is_tensor and value is not None and not is_number
         ):
             tensors[name] = value
-        elif parameter.kinds[0].startswith("Tensor") and isinstance(value, tuple | list):
+        elif parameter.kinds[0].startswith("Tensor") and _is_list_to_make(value):
             tensors |= {f"{name}[{index}]": item for index, item in enumerate(value)}
         else:
             options[name] = value

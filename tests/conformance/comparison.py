@@ -50,15 +50,18 @@ def _mismatch(got, want, **tolerances):
 
 
 def _is_as_accurate(got, want, exact):
-    """Both libraries round. Ours may be off by the usual tolerance, and twice PyTorch's error."""
+    """Both libraries round. Ours may be off by the usual tolerance, and twice PyTorch's error, as
+    long as that leaves half the digits of the largest element."""
     is_inexact = torch.is_tensor(want) and (want.is_floating_point() or want.is_complex())
     if not (is_inexact and want.shape == exact.shape):
         return False
     rounded = exact.to(want.dtype)
     exact = torch.where(rounded.isfinite(), exact, rounded)
     their_error = (want - exact).abs().nan_to_num(0, 0).max().item()
+    largest = exact.abs().nan_to_num(0, 0).max().item()
+    slack = min(2 * their_error, torch.finfo(want.dtype).eps ** 0.5 * max(largest, 1))
     rtol, atol = default_tolerances(want.dtype)
-    return not _mismatch(got.to(exact.dtype), exact, rtol=rtol, atol=atol + 2 * their_error)
+    return not _mismatch(got.to(exact.dtype), exact, rtol=rtol, atol=atol + slack)
 
 
 def _of_one_outline(aspect, ours, theirs):
@@ -102,6 +105,16 @@ def _attempt(aspect, function, *args, **kwargs):
         return function(*args, **kwargs)
     except Exception as error:
         raise _Differs(aspect, f"{type(error).__name__}: {error}".partition("\n")[0]) from None
+
+
+def _with_true_leaves(sample):
+    """PyTorch gives no gradient to a view that was made under `no_grad`, as some samples are."""
+
+    def leaf(value):
+        is_view = torch.is_tensor(value) and value.requires_grad and value._base is not None
+        return value.detach().requires_grad_() if is_view else value
+
+    return sample.transform(leaf)
 
 
 def _compare(info, function, sample):
@@ -230,7 +243,8 @@ def failures_of(info, function):
             differentiable = info.supports_autograd and dtype in info.supported_backward_dtypes(
                 "cpu"
             )
-            for sample in info.sample_inputs("cpu", dtype, requires_grad=differentiable):
+            samples = info.sample_inputs("cpu", dtype, requires_grad=differentiable)
+            for sample in map(_with_true_leaves, samples):
                 count += 2
                 strided = sample.noncontiguous()
                 # The forms come first, since an operator such as `resize_` changes its sample.

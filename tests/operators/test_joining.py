@@ -110,3 +110,11 @@ def test_resize_keeps_the_elements_and_stays_within_memory():
     assert pyops.arange(6)[4:].resize_(3)[:2].tolist() == [4, 5]
     with pytest.raises(RuntimeError, match="requires grad"):
         pyops.ones(2, requires_grad=True).resize_(3)
+
+
+def test_broadcast_shapes():
+    assert pyops.broadcast_shapes((2, 1, 0), [3, 1], 1) == pyops.Size([2, 3, 0])
+    assert pyops.broadcast_shapes() == ()
+    for shapes, message in [(((2,), 3), "cannot be broadcast"), (((-1,),), "negative")]:
+        with pytest.raises(RuntimeError, match=message):
+            pyops.broadcast_shapes(*shapes)

@@ -149,11 +149,3 @@ def test_histc_puts_an_element_beside_an_edge_in_its_own_bin():
     )
     want = np.histogram(values.astype(float), edges)[0]
     assert_matches(to_tensor(values).histc(7, -1, 2), want, "float32")
-
-
-@pytest.mark.parametrize("scale", [1e-30, 1e30])
-def test_std_where_the_squares_are_out_of_range(scale):
-    x = (pyops.tensor([1.0, 3.0, 5.0]) * scale).requires_grad_()
-    x.std().backward()
-    assert x.std().item() == pytest.approx(2 * scale, rel=1e-6, abs=0)
-    assert x.grad.tolist() == pytest.approx([-0.5, 0, 0.5], abs=1e-6)

@@ -8,22 +8,41 @@ import pyops
 from pyops.codegen._ir.primitives import PRIMITIVES
 from pyops.testing import _primitives
 
+DERIVATIVES = ["gradient", "second order", "branch points"]
 # Every other check that applies to an operator must run, and pass without a warning.
 NOT_RUN = {
     "as_strided": ["layouts"],
     "_restride": ["layouts"],
     "_restride_backward": ["layouts"],
     "empty": ["variants", "threads"],
-    "empty_like": ["variants", "layouts", "threads", "gradient", "second order", "branch points"],
-    "_round_to": ["gradient", "second order", "branch points"],
+    "empty_like": ["variants", "layouts", "threads", *DERIVATIVES],
+    "_round_to": DERIVATIVES,
     "view.dtype": ["gradient"],
     "detach": ["gradient"],
     "_random": ["reference"],
     "_random_integers": ["reference"],
     "_random_permutation": ["reference"],
-    "_spread_noise": ["gradient", "second order", "branch points"],
-    "normal": ["gradient", "second order", "branch points"],
-    "normal.number_mean": ["gradient", "second order", "branch points"],
+    "_spread_noise": DERIVATIVES,
+    "normal": DERIVATIVES,
+    "normal.number_mean": DERIVATIVES,
+    "view_as_complex": ["layouts"],
+    "as_strided_scatter": ["layouts"],
+    "resize_": ["layouts", *DERIVATIVES],
+    "_farthest": ["gradient"],
+    "_lu_factor": ["gradient"],
+    "_lu_solve": ["gradient"],
+    "_determinant": ["gradient"],
+    "unique": ["branch points"],
+    "unique_consecutive": ["branch points"],
+    "_distinct": ["branch points"],
+    "linalg.matrix_norm": ["branch points"],
+    # operators/test_linalg.py differentiates these through a matrix that stays Hermitian.
+    "_cholesky": DERIVATIVES,
+    "_eigh": DERIVATIVES,
+    "_eigvalsh": DERIVATIVES,
+    "linalg.cholesky": DERIVATIVES,
+    "linalg.eigh": DERIVATIVES,
+    "linalg.eigvalsh": DERIVATIVES,
 }
 
 

@@ -168,4 +168,7 @@ def test_explain_needs_no_build(tmp_path):
 
 def test_importing_pyops_does_not_import_the_checks():
     program = "import sys, pyops; print('pyops.testing' in sys.modules, pyops.testing.__all__)"
-    assert run_python("-c", program).stdout == "False ['check_operator', 'list_operators']\n"
+    assert (
+        run_python("-c", program).stdout
+        == "False ['assert_close', 'check_operator', 'list_operators']\n"
+    )
