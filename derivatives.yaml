@@ -197,7 +197,7 @@
   other: 0
 
 - name: _next_after
-  self: 0 if self == other else grad
+  self: grad
   other: 0
 
 # Complex numbers in polar form
