@@ -535,7 +535,9 @@
   values: _gather(grad, index, dim, span, wraps)
 
 - name: _scatter_reduce
-  let: both = _scatter_reduce_backward(grad, self, values, index, dim, span, wraps, reduce, include_self)
+  let: |
+    places = index, dim, span, wraps
+    both = _scatter_reduce_backward(grad, self, values, *places, reduce, include_self)
   self: both[0]
   values: both[1]
 

@@ -292,7 +292,8 @@
   pointwise: erf(self)
   doc: The error function.
 
-# Inverse trigonometric and hyperbolic functions. On a branch cut, the sign of a zero picks the side.
+# Inverse trigonometric and hyperbolic functions. On a branch cut, the sign of a zero picks the
+# side.
 
 - func: asin(Tensor self) -> Tensor
   aliases: arcsin
@@ -795,7 +796,8 @@
     complex: self * exp2(other)
   doc: Computes `input * 2 ** other`. It is exact for real input and whole exponents.
 
-# Rounds as a cast to a narrower float would, whose smallest normal number has the exponent `lowest`.
+# Rounds as a cast to a narrower float would, whose smallest normal number has the exponent
+# `lowest`.
 - func: _round_to(Tensor self, int digits, int lowest, float largest) -> Tensor
   variants: function
   pointwise: |
@@ -911,7 +913,8 @@
 - func: complex(Tensor|Scalar real, Tensor|Scalar imag) -> Tensor
   variants: function, out
   checks:
-    - require: not (getattr(real, "ndim", 0) and getattr(imag, "ndim", 0)) or real.dtype is imag.dtype
+    - require: |
+        not (getattr(real, "ndim", 0) and getattr(imag, "ndim", 0)) or real.dtype is imag.dtype
       message: the dtypes must be equal, not {real.dtype} and {imag.dtype}
   pointwise: complex(real, imag)
   casts_out: false
@@ -1126,7 +1129,8 @@
     finish: acc / count
   doc: The average along `dim`, or of all elements. That of no elements is NaN.
 
-- func: nansum(Tensor self, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
+- func: nansum(Tensor self, int[1]? dim=None, bool keepdim=False, *,
+    ScalarType? dtype=None) -> Tensor
   dtypes: all
   promote: int64
   reduction:
@@ -1137,7 +1141,8 @@
     reference: np.nansum(self, dim or None, keepdims=keepdim)
   doc: Adds up the elements that are not NaN along `dim`, or all of them.
 
-- func: nanmean(Tensor self, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
+- func: nanmean(Tensor self, int[1]? dim=None, bool keepdim=False, *,
+    ScalarType? dtype=None) -> Tensor
   dtypes: floating, complex
   reduction:
     identity: 0, 0
@@ -1477,7 +1482,10 @@
       - random(4, 3), random(4), dim=0
       - random(4, 3), random(4, 3)
     reference: np.trapezoid(y * 1.0, None if x is None else x * 1.0, dx, dim)
-  doc: Integrates along `dim` by the trapezoid rule, over the points `x` or with the spacing `dx`, or 1.
+  doc: |
+    Integrates along `dim` by the trapezoid rule, over the points `x` or at the spacing `dx`.
+
+    With neither, the spacing is 1.
 
 # A scan's gradient is made of the next three when it is recorded.
 - func: _recurrence(Tensor decay, Tensor drive, int dim) -> Tensor
@@ -1535,7 +1543,8 @@
   test:
     domain:
       correction: one_of(None, 0.0, 0.5)
-    reference: np.var(self, dim or None, ddof=1 if correction is None else correction, keepdims=keepdim)
+    reference: |
+      np.var(self, dim or None, ddof=1 if correction is None else correction, keepdims=keepdim)
   doc: |
     The variance along `dim`, or of all elements.
 
@@ -1600,7 +1609,8 @@
   test:
     domain:
       correction: one_of(None, 0.0, 0.5)
-    reference: np.std(self, dim or None, ddof=1 if correction is None else correction, keepdims=keepdim)
+    reference: |
+      np.std(self, dim or None, ddof=1 if correction is None else correction, keepdims=keepdim)
   doc: |
     The standard deviation along `dim`, or of all elements.
 
@@ -1644,7 +1654,9 @@
   test:
     domain: &default_correction
       correction: one_of(None)
-    reference: np.var(self, dim or None, ddof=1, keepdims=keepdim), np.mean(self, dim or None, keepdims=keepdim)
+    reference: |
+      along = dict(axis=dim or None, keepdims=keepdim)
+      np.var(self, ddof=1, **along), np.mean(self, **along)
   doc: Both `var` and `mean`.
 
 - func: var_mean.unbiased(Tensor self, bool unbiased) -> (Tensor, Tensor)
@@ -1654,7 +1666,8 @@
   test:
     reference: np.var(self, ddof=int(unbiased)), np.mean(self)
 
-- func: var_mean.dim(Tensor self, int[1]? dim, bool unbiased, bool keepdim=False) -> (Tensor, Tensor)
+- func: var_mean.dim(Tensor self, int[1]? dim, bool unbiased, bool keepdim=False) -> (Tensor,
+    Tensor)
   variants: function
   dtypes: floating, complex
   composite: return var(self, dim, unbiased, keepdim), mean(self, dim, keepdim)
@@ -1666,7 +1679,9 @@
   composite: return std(self, dim, correction=correction, keepdim=keepdim), mean(self, dim, keepdim)
   test:
     domain: *default_correction
-    reference: np.std(self, dim or None, ddof=1, keepdims=keepdim), np.mean(self, dim or None, keepdims=keepdim)
+    reference: |
+      along = dict(axis=dim or None, keepdims=keepdim)
+      np.std(self, ddof=1, **along), np.mean(self, **along)
   doc: Both `std` and `mean`.
 
 - func: std_mean.unbiased(Tensor self, bool unbiased) -> (Tensor, Tensor)
@@ -1676,12 +1691,14 @@
   test:
     reference: np.std(self, ddof=int(unbiased)), np.mean(self)
 
-- func: std_mean.dim(Tensor self, int[1]? dim, bool unbiased, bool keepdim=False) -> (Tensor, Tensor)
+- func: std_mean.dim(Tensor self, int[1]? dim, bool unbiased, bool keepdim=False) -> (Tensor,
+    Tensor)
   variants: function
   dtypes: floating, complex
   composite: return std(self, dim, unbiased, keepdim), mean(self, dim, keepdim)
 
-- func: cov(Tensor self, *, int correction=1, Tensor? fweights=None, Tensor? aweights=None) -> Tensor
+- func: cov(Tensor self, *, int correction=1, Tensor? fweights=None,
+    Tensor? aweights=None) -> Tensor
   dtypes: integral, floating, complex
   checks: &observations
     - require: self.ndim <= 2
@@ -2057,7 +2074,8 @@
   checks:
     - require: x.dtype is y.dtype
       message: the dtypes must be equal, not {x.dtype} and {y.dtype}
-  composite: return vdot(x, y) if x.ndim == y.ndim == 1 and dim in (0, -1) else _dot(conj(x), y, (dim,))
+  composite: |
+    return vdot(x, y) if x.ndim == y.ndim == 1 and dim in (0, -1) else _dot(conj(x), y, (dim,))
   test:
     samples:
       - random(5), random(5)
@@ -2177,11 +2195,13 @@
     combine: a[0] + b[0], a[1] + b[1], a[2] + b[2]
     finish:
       float32: |
-        low = sqrt(acc[0]) * 2.0**-90 if acc[1] == 0 else sqrt(acc[1] + acc[0] * 2.0**-90 * 2.0**-90)
-        low if acc[2] == 0 else sqrt(acc[2] + acc[1] * 2.0**-90 * 2.0**-90) * 2.0**90
+        shrink = 2.0**-90
+        low = sqrt(acc[0]) * shrink if acc[1] == 0 else sqrt(acc[1] + acc[0] * shrink * shrink)
+        low if acc[2] == 0 else sqrt(acc[2] + acc[1] * shrink * shrink) * 2.0**90
       float64: |
-        low = sqrt(acc[0]) * 2.0**-600 if acc[1] == 0 else sqrt(acc[1] + acc[0] * 2.0**-600 * 2.0**-600)
-        low if acc[2] == 0 else sqrt(acc[2] + acc[1] * 2.0**-600 * 2.0**-600) * 2.0**600
+        shrink = 2.0**-600
+        low = sqrt(acc[0]) * shrink if acc[1] == 0 else sqrt(acc[1] + acc[0] * shrink * shrink)
+        low if acc[2] == 0 else sqrt(acc[2] + acc[1] * shrink * shrink) * 2.0**600
 
 - func: _norm_1(Tensor self, int[1]? dim=None, bool keepdim=False) -> Tensor
   variants: function
@@ -2239,8 +2259,8 @@
   doc: |
     Computes `sum(abs(input) ** ord) ** (1 / ord)` along `dim`, or over all elements.
 
-    The orders `inf` and `-inf` give the greatest and least magnitude, and 0 counts the elements that
-    are not zero. No power overflows or underflows unless the norm does. A norm of zero has the
+    The orders `inf` and `-inf` give the greatest and least magnitude, and 0 counts the elements
+    that are not zero. No power overflows or underflows unless the norm does. A norm of zero has the
     gradient zero.
 
     >>> pyops.linalg.vector_norm(pyops.tensor([[3.0, 4.0], [0.0, -2.0]]), dim=1)
@@ -2793,7 +2813,8 @@
       - random(3, 2), "r"
     reference: (np.empty(0), np.linalg.qr(A, "r")) if mode == "r" else tuple(np.linalg.qr(A, mode))
   doc: |
-    Factorises each matrix as `Q @ R`, where `Q` has orthonormal columns and `R` is upper triangular.
+    Factorises each matrix as `Q @ R`, where `Q` has orthonormal columns and `R` is upper
+    triangular.
 
     `Q` has as many columns as the shorter side of `A`. The mode `"complete"` makes it square, and
     `"r"` leaves it empty. The gradient needs those first columns of `A` to be independent, and a
@@ -2841,7 +2862,8 @@
     samples:
       - random(3, 2), random(2), random(2, 2), random(3, 2), [3, 1], [[2, -1], [1, 2]]
 
-- func: svd(Tensor A, bool full_matrices=True, *, str? driver=None) -> (Tensor U, Tensor S, Tensor Vh)
+- func: svd(Tensor A, bool full_matrices=True, *, str? driver=None) -> (Tensor U, Tensor S,
+    Tensor Vh)
   module: linalg
   variants: function, out
   dtypes: *single_or_double
@@ -2865,10 +2887,10 @@
   doc: |
     Factorises each matrix as `U @ diag_embed(S) @ Vh`, with the singular values `S` descending.
 
-    `U` has orthonormal columns, and `Vh` orthonormal rows. With `full_matrices` both are square, and
-    the gradient ignores the vectors that this adds. In each of the shorter vectors, or else in each
-    row of `Vh`, the largest element is real and positive. The vectors have a gradient only where
-    the singular values are distinct. NaN or infinity raises `LinAlgError`.
+    `U` has orthonormal columns, and `Vh` orthonormal rows. With `full_matrices` both are square,
+    and the gradient ignores the vectors that this adds. In each of the shorter vectors, or else in
+    each row of `Vh`, the largest element is real and positive. The vectors have a gradient only
+    where the singular values are distinct. NaN or infinity raises `LinAlgError`.
 
     >>> U, S, Vh = pyops.linalg.svd(pyops.tensor([[0.0, 2.0], [-3.0, 0.0]]))
     >>> S
@@ -2945,11 +2967,13 @@
       values, V = np.linalg.eigh(self, UPLO)
       values, V / np.sign(np.take_along_axis(V, abs(V).argmax(-2, keepdims=True), -2))
   doc: |
-    The eigenvalues of each Hermitian matrix, ascending, and its orthonormal eigenvectors as columns.
+    The eigenvalues of each Hermitian matrix, ascending, and its orthonormal eigenvectors as
+    columns.
 
     Only the lower triangle is read, or the upper for `UPLO="U"`, and the gradient is the one for a
-    matrix that stays Hermitian. The largest element of each vector is real and positive. The vectors
-    have a gradient only where the eigenvalues are distinct. NaN or infinity raises `LinAlgError`.
+    matrix that stays Hermitian. The largest element of each vector is real and positive. The
+    vectors have a gradient only where the eigenvalues are distinct. NaN or infinity raises
+    `LinAlgError`.
 
     >>> pyops.linalg.eigh(pyops.tensor([[3.0, 0.0], [0.0, -1.0]])).eigenvalues
     tensor([-1.,  3.])
@@ -3278,8 +3302,8 @@
     signal by `n_fft // 2` at both ends, as `pad_mode` says; `align_to_window` instead starts the
     first window at the first sample. `normalized` divides by the square root of `n_fft`.
 
-    A real signal gives only the frequencies from zero upwards, unless `onesided` is false, and needs
-    `return_complex`. If that is false, the real and imaginary parts form a last dimension.
+    A real signal gives only the frequencies from zero upwards, unless `onesided` is false, and
+    needs `return_complex`. If that is false, the real and imaginary parts form a last dimension.
 
     >>> spectra = pyops.stft(pyops.ones(64), 16, window=pyops.hann_window(16), return_complex=True)
     >>> tuple(spectra.shape)
@@ -3654,7 +3678,10 @@
   test:
     samples: *ranks
     reference: np.atleast_3d(*tensors)
-  doc: Views with at least three dimensions. Shape `(n,)` becomes `(1, n, 1)`, and `(m, n)` `(m, n, 1)`.
+  doc: |
+    Views with at least three dimensions.
+
+    The shape `(n,)` becomes `(1, n, 1)`, and `(m, n)` becomes `(m, n, 1)`.
 
 - func: _atleast(Tensor(a)[] tensors, int ndim) -> Tensor(a)|Tensor(a)[]
   composite: |
@@ -3691,7 +3718,8 @@
     if indexing == "xy":
         dims[:2] = dims[1::-1]
     ones = [1] * len(dims)
-    return broadcast_tensors([t.view(geometry.replaced(ones, d, t.numel())) for t, d in zip(tensors, dims)])
+    lines = [t.view(geometry.replaced(ones, d, t.numel())) for t, d in zip(tensors, dims)]
+    return broadcast_tensors(lines)
   test:
     samples:
       - "[random(3), random(4), random(2)]"
@@ -3714,7 +3742,8 @@
     skip: &addresses_memory
       layouts: it addresses the storage, whatever the input's own strides
 
-- func: _restride(Tensor(a) self, int[] size, int[] stride, int start, ScalarType dtype) -> Tensor(a)
+- func: _restride(Tensor(a) self, int[] size, int[] stride, int start,
+    ScalarType dtype) -> Tensor(a)
   view: sizes, strides, offset, new_dtype = size, stride, start, dtype
   test:
     samples:
@@ -3821,7 +3850,8 @@
       - random(7, 2), 3
       - random(2, 6), (1, 4, 3, 9), 1
     reference: tuple(np.array_split(self, indices_or_sections, dim))
-  doc: Views along `dim`, either so many whose sizes differ by at most one, or those between indices.
+  doc: |
+    Views along `dim`, either so many whose sizes differ by at most one, or those between indices.
 
 - func: unbind(Tensor(a) self, int dim=0) -> Tensor(a)[]
   composite: return tuple(select(self, dim, index) for index in range(self.size(dim)))
@@ -3855,7 +3885,7 @@
   composite: |
     sizes = [t.size(dim) if t.ndim == grad.ndim else 0 for t in tensors]
     parts = split_with_sizes(grad, sizes, dim if grad.shape != (0,) else 0)
-    return tuple(part if t.ndim == grad.ndim else part.reshape(0) for t, part in zip(tensors, parts))
+    return tuple(p if t.ndim == grad.ndim else p.reshape(0) for t, p in zip(tensors, parts))
   test:
     samples:
       - random(2, 3), [random(2, 2), random(0), random(2, 1)], 1
@@ -3948,7 +3978,8 @@
       - random(2, 3), (2, 1, 3)
       - random(3), (0,)
     reference: np.tile(self, repeats)
-  doc: Copies of the whole tensor, so many along each dimension. More counts add dimensions in front.
+  doc: |
+    Copies of the whole tensor, so many along each dimension. More counts add dimensions in front.
 
 - func: tile(Tensor self, int[] dims) -> Tensor
   composite: return self.repeat((1,) * (self.ndim - len(dims)) + tuple(dims))
@@ -3987,7 +4018,8 @@
       - random(3, 4), (5,)
       - random(3, 4), (1, -6), (0, -1)
     reference: np.roll(self, shifts, dims or None)
-  doc: Shifts elements along `dims`, or in row-major order. Those that leave one end enter the other.
+  doc: |
+    Shifts elements along `dims`, or in row-major order. Those that leave one end enter the other.
 
 - func: rot90(Tensor self, int k=1, int[] dims=[0, 1]) -> Tensor
   checks:
@@ -4038,7 +4070,8 @@
   checks:
     - require: self.ndim in (1, 2)
       message: expected a vector or a matrix, not {self.ndim} dimensions
-  composite: return diag_embed(self, diagonal) if self.ndim == 1 else self.diagonal(diagonal).clone()
+  composite: |
+    return diag_embed(self, diagonal) if self.ndim == 1 else self.diagonal(diagonal).clone()
   test:
     reference: np.diag(self, diagonal)
   doc: The matrix with a vector on a diagonal, or a copy of that diagonal of a matrix.
@@ -4063,7 +4096,8 @@
 - func: sum_to_size(Tensor(a) self, int[] size) -> Tensor(a)
   variants: method
   checks:
-    - require: len(size) <= self.ndim and all(a in (1, b) for a, b in zip(size[::-1], self.shape[::-1]))
+    - require: |
+        len(size) <= self.ndim and all(a in (1, b) for a, b in zip(size[::-1], self.shape[::-1]))
       message: "{size} cannot be broadcast to shape {self.shape}"
   composite: |
     added = self.ndim - len(size)
@@ -4398,7 +4432,8 @@
     Of several for one place the last stays, and has the gradient. With `reduce`, all are added or
     multiplied into it.
 
-- func: scatter.value(Tensor self, int dim, Tensor index, Scalar value, *, str? reduce=None) -> Tensor
+- func: scatter.value(Tensor self, int dim, Tensor index, Scalar value, *,
+    str? reduce=None) -> Tensor
   variants: function, method, inplace, out
   arg_dtypes: *indices
   checks: *old_reductions
@@ -4583,7 +4618,8 @@
       - random(2, 3), random(3), -1
     reference: np.repeat(self, repeats, dim)
   doc: |
-    Repeats each slice along `dim`, or each element, in its place: equally often, or by its own count.
+    Repeats each slice along `dim`, or each element, in its place: equally often, or by its own
+    count.
 
     Given only counts, it repeats their indices.
 
@@ -4701,7 +4737,8 @@
     >>> pyops.tensor([3, 9, 1, 7]).topk(2).values
     tensor([9, 7])
 
-- func: kthvalue(Tensor self, int k, int dim=-1, bool keepdim=False) -> (Tensor values, Tensor indices)
+- func: kthvalue(Tensor self, int k, int dim=-1, bool keepdim=False) -> (Tensor values,
+    Tensor indices)
   variants: function, method, out
   casts_out: false
   dtypes: *ordered
@@ -4856,7 +4893,8 @@
     samples:
       - random(3, 4), [0, 1]
     reference: np.digitize(self, boundaries, right=True)
-  doc: The number of the ascending `boundaries` that are below each element or, with `right`, not above.
+  doc: |
+    How many of the ascending `boundaries` are below each element or, with `right`, not above it.
 
 - func: isin(Tensor|Scalar elements, Tensor|Scalar test_elements, *, bool assume_unique=False,
     bool invert=False) -> Tensor
@@ -4937,7 +4975,8 @@
     samples:
       - random(5, 9), 4, -1, 3
     reference: np.histogram(self, bins, (min, max))[0]
-  doc: Counts the elements in equal bins from `min` to `max` or, if those are equal, over their range.
+  doc: |
+    Counts the elements in equal bins from `min` to `max` or, if those are equal, over their range.
 
 # What is outside the range gets the bin after the last.
 - func: _bin_of(Tensor self, int bins, float low, float high) -> Tensor
@@ -4947,7 +4986,8 @@
   checks:
     - require: low < high and bins > 0
       message: expected an ascending range, and some bins
-  pointwise: min(floor((self - low) * bins / (high - low)), bins - 1) if low <= self <= high else bins
+  pointwise: |
+    min(floor((self - low) * bins / (high - low)), bins - 1) if low <= self <= high else bins
 
 # Copies and casts
 

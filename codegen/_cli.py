@@ -16,6 +16,7 @@ from ._build.project import package_of
 from ._diagnostics import BuildError
 from ._emit.reference import reference_text
 from ._explain import TARGETS, explain
+from ._front.model import Pack
 from ._front.packs import DERIVATIVES_FILE, OPERATORS_FILE
 from ._scaffold.writer import write_scaffold
 from ._selection import select_operators
@@ -44,22 +45,22 @@ def _choose_directory(given: Path | None, fallbacks: Sequence[Path]) -> Path:
     raise BuildError(f"there is no {OPERATORS_FILE} in {candidates[0]}")
 
 
-def _checked(directory: Path) -> sources.Checked:
+def _checked(directory: Path) -> Pack:
     if _is_checkout(directory):
-        return builder.check_checkout(directory)
+        return sources.check_folder(directory, None, directory / "pyops", with_c=False).pack
     if directory == sources.BUILTIN:
-        return sources.check_folder(directory, None, directory.parent)
-    return sources.check_against(directory, sources.BUILTIN)
+        return sources.check_folder(directory, None, directory.parent, with_c=False).pack
+    return sources.check_against(directory, sources.BUILTIN, with_c=False).pack
 
 
 def _check(directory: Path) -> None:
-    print(f"{len(_checked(directory).plan.plans)} operators, no errors")
+    print(f"{len(_checked(directory).operators)} operators, no errors")
 
 
 def _explain(directory: Path, options: argparse.Namespace) -> None:
-    plan = _checked(directory).plan
-    operators = select_operators(plan.pack, [options.operator])
-    print("\n\n".join(explain(plan, each, options.target, options.dtype) for each in operators))
+    pack = _checked(directory)
+    operators = select_operators(pack, [options.operator])
+    print("\n\n".join(explain(pack, each, options.target, options.dtype) for each in operators))
 
 
 def _default_levels() -> str:
@@ -161,7 +162,7 @@ def _run(arguments: Sequence[str], runtime_command: RuntimeCommand | None) -> in
     elif options.command == "build":
         _build(directory, options.levels)
     elif options.command == "docs":
-        print(reference_text(_checked(directory).plan.pack), end="")
+        print(reference_text(_checked(directory)), end="")
     elif options.command == "explain":
         _explain(directory, options)
     elif runtime_command is None:

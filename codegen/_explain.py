@@ -11,10 +11,11 @@ from ._diagnostics import BuildError
 from ._dtypes import FLOAT32, DType, Kind
 from ._emit import c_kernels, python_operators
 from ._emit.formula_text import formula_lines
-from ._front.model import Composite, Formula, Native, Operator
+from ._front.model import Composite, Formula, Native, Operator, Pack
 from ._ir.cases import Branch
 from ._plan.gradients import grad_name, result_name
-from ._plan.plans import Case, Gradient, Kernel, PackPlan, Plan
+from ._plan.planner import plan_operator
+from ._plan.plans import Case, Gradient, Kernel, Plan
 
 TARGETS = ("c", "cuda", "python")
 _QUESTIONS = {
@@ -146,17 +147,17 @@ def _c_source(plans: list[Plan], choice: str | None, brief: bool) -> str:
     return "\n".join([f"/* {heading} */\n", *sources])
 
 
-def explain(planned: PackPlan, operator: Operator, target: str | None, dtype: str | None) -> str:
+def explain(pack: Pack, operator: Operator, target: str | None, dtype: str | None) -> str:
     """Without a `target`, shows its first kernel or, if it has none, its Python."""
     if target == "cuda":
         raise BuildError("pyops has no CUDA back end, so it generates no CUDA; use c or python")
-    (plan,) = (plan for plan in planned.plans if plan.operator is operator)
+    plan = plan_operator(pack, operator)
     plans = [*plan.helpers, plan]
     if target == "c" and not plan.kernels:
         kind = type(operator.body).__name__.lower()
         raise BuildError(f"`{operator.name}` is a {kind}, which has no C; use --target python")
     if target == "python" or not plan.kernels:
-        sources = (python_operators.implementation_source(planned.pack, each) for each in plans)
+        sources = (python_operators.implementation_source(pack, each) for each in plans)
         code = "\n\n\n".join(part for source in sources for part in source)
     else:
         code = _c_source(plans, dtype, brief=target is None)

@@ -70,7 +70,7 @@ def _with_includes(source: Path) -> list[str | bytes]:
 
 def _kernel_sources(checked: Checked, root: Path, work: Path) -> dict[Path, str]:
     """Writes the generated C, and returns the fingerprint of each file of the kernel library."""
-    pack = checked.plan.pack
+    pack = checked.pack
     headers = files.digest_files(files.files_under(root / "csrc" / "include"))
     # A pack's native source can include any file beside it, in any way.
     own_files = files.digest_files(files.files_under(pack.directory / "csrc"))
@@ -80,7 +80,7 @@ def _kernel_sources(checked: Checked, root: Path, work: Path) -> dict[Path, str]
         if isinstance(op.body, Native) and (source := pack.directory / "csrc" / op.body.source)
     }
     fingerprints = {}
-    for key, text in {"pyops-library": c_kernels.library_source(), **checked.c_files()}.items():
+    for key, text in {"pyops-library": c_kernels.library_source(), **checked.c_files}.items():
         path = work / "kernels" / f"{key}.c"
         files.write(path, text)
         included = native.get(key, ())
@@ -100,9 +100,9 @@ def _kernel_units(
     flags += (
         *_includes(root / "csrc" / "include"),
         "-idirafter",
-        str(checked.plan.pack.directory / "csrc"),
+        str(checked.pack.directory / "csrc"),
     )
-    pack = checked.plan.pack
+    pack = checked.pack
     native = {op.key for op in pack.operators if pack.builtin and isinstance(op.body, Native)}
     return {
         level: [
@@ -195,7 +195,7 @@ def _build(
 ) -> Built:
     compiler = Compiler(work / "objects")
     libraries = _kernel_units(checked, root, compiler, work, options.levels)
-    runtime = [] if checked.plan.pack.builtin else _runtime_units(root, work)
+    runtime = [] if checked.pack.builtin else _runtime_units(root, work)
     units = [*runtime, *(unit for level in libraries.values() for unit in level)]
     compiled = compiler.compile(units, options.progress)
 
@@ -217,10 +217,6 @@ def _build(
     return Built(output, compiled, compiler.included_by(units))
 
 
-def check_checkout(root: Path) -> Checked:
-    return check_folder(root, None, root / "pyops")
-
-
 def build_checkout(root: Path, options: Options) -> int:
     """Builds pyops in place, and returns how many files had to be compiled."""
     work = root / "build" / "pyops"
@@ -229,7 +225,7 @@ def build_checkout(root: Path, options: Options) -> int:
         code += files.files_under(root / "codegen", ".py", ".j2")
         inputs = _describe_inputs(root, code)  # first, so that an edit meanwhile is noticed
         built = _build(
-            check_checkout(root),
+            check_folder(root, None, root / "pyops"),
             root,
             work,
             root / "pyops" / "_generated",
@@ -237,7 +233,8 @@ def build_checkout(root: Path, options: Options) -> int:
             {"inputs": inputs},
         )
         # As pip does for an installed copy: where Python may not write bytecode, imports are slow.
-        compileall.compile_dir(root / "pyops", rx=re.compile(r"/_generated/[^/]*$"), quiet=2)
+        for folder in (root / "pyops", root / "codegen"):
+            compileall.compile_dir(folder, rx=re.compile(r"/_generated/[^/]*$"), quiet=2)
     return built.compiled
 
 

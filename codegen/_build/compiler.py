@@ -16,6 +16,7 @@ from pathlib import Path
 
 from .._diagnostics import BuildError
 from . import compiler_messages
+from .cores import usable_cores
 from .files import checksum, digest, write
 
 # Contraction stays off so that a formula rounds as written, on every instruction set. Nobody reads
@@ -150,8 +151,7 @@ class Compiler:
         """Compiles the units that have no object yet, and returns how many those were."""
         missing = [unit for unit in units if not _is_intact(self.object_of(unit))]
         missing.sort(key=lambda unit: -unit.source.stat().st_size)
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        pool = ThreadPoolExecutor(cores)
+        pool = ThreadPoolExecutor(usable_cores())
         try:
             jobs = {pool.submit(self._compile, unit): unit for unit in missing}
             for finished, job in enumerate(as_completed(jobs), 1):

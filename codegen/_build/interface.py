@@ -23,7 +23,7 @@ def versions(root: Path) -> dict[str, int]:
 
 
 def needs(checked: Checked) -> dict[str, object]:
-    pack = checked.plan.pack
+    pack = checked.pack
     assert pack.builtin is not None
     # These calls pass every argument by position, so any change to the schema breaks them.
     called = set(re.findall(r"\b_builtin\._run_(\w+)", checked.python_files["operators.py"]))

@@ -5,23 +5,25 @@ from __future__ import annotations
 import ast
 import gc
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from .._diagnostics import Report, SourceError
 from .._emit import c_kernels, python_module, stubs
-from .._emit.rendering import render
-from .._front.model import Pack
-from .._front.packs import Draft, read_draft, read_pack
+from .._emit.python_operators import implementation_source
+from .._emit.rendering import origin, render
+from .._front.model import Operator, Pack
+from .._front.packs import Draft, read_callees, read_draft
 from .._plan.bindings import Binding, Taken, plan_bindings
 from .._plan.mistakes import Inspector
 from .._plan.planner import plan_pack
-from .._plan.plans import PackPlan
 from .._plan.python_calls import OperatorScope
 from .._plan.references import References
 from .._plan.triage import triage
+from .cores import on_every_core
 from .project import package_of
 
 # The built-in pack: the checkout that this file is in, or what an installed copy keeps of it.
@@ -31,16 +33,18 @@ BUILTIN = _HOME / "_sources" if (_HOME / "_sources").is_dir() else _HOME
 
 @dataclass(frozen=True)
 class Checked:
-    plan: PackPlan
+    pack: Pack
     python_files: dict[str, str]
+    c_files: dict[str, str]  # by operator key, if they were asked for
 
-    def c_files(self) -> dict[str, str]:
-        """By operator key."""
-        return {
-            plan.operator.key: c_kernels.operator_source(plan)
-            for plan in self.plan.with_helpers
-            if plan.kernels
-        }
+
+class _Emitted(NamedTuple):
+    """One operator's code, or that of a helper which its gradient needs."""
+
+    key: str
+    origin: str
+    python: list[str]
+    c: str
 
 
 def _defined_names(body: list[ast.stmt]) -> set[str]:
@@ -120,7 +124,36 @@ def _references(pack: Pack, package: Path, scope: OperatorScope) -> References:
     return References(pack.directory / own, packages, _has_dependencies(pack.directory), scope)
 
 
-def _check(draft: Draft, package: Path, report: Report) -> Checked:
+def _emit(
+    pack: Pack, skipped: Collection[Operator], with_c: bool, report: Report
+) -> dict[str, list[_Emitted]]:
+    emitted: dict[str, list[_Emitted]] = {}
+    for plan in plan_pack(pack, report, skipped):
+        parts = emitted[plan.operator.key] = []
+        for part in (*plan.helpers, plan):
+            with report.collecting():
+                python = implementation_source(pack, part)
+                c = c_kernels.operator_source(part) if with_c and part.kernels else ""
+                parts.append(_Emitted(part.operator.key, origin(part.operator), python, c))
+    return emitted
+
+
+def _emit_all(
+    pack: Pack, skipped: Collection[Operator], with_c: bool, report: Report
+) -> list[_Emitted]:
+    def emit_share(share: Sequence[Operator]) -> dict[str, list[_Emitted]]:
+        own_report = Report()
+        emitted = _emit(pack, set(pack.operators).difference(share), with_c, own_report)
+        own_report.raise_if_any()
+        return emitted
+
+    shares = None if report.failures else on_every_core(emit_share, pack.operators)
+    shares = shares or [_emit(pack, skipped, with_c, report)]
+    by_key = {key: parts for share in shares for key, parts in share.items()}
+    return [part for operator in pack.operators for part in by_key.get(operator.key, ())]
+
+
+def _check(draft: Draft, package: Path, with_c: bool, report: Report) -> Checked:
     pack, taken = draft.pack, _taken_names(package)
     sound = tuple(operator for operator in pack.operators if operator not in draft.flawed)
     bindings = plan_bindings(replace(pack, operators=sound), taken, report)
@@ -131,13 +164,13 @@ def _check(draft: Draft, package: Path, report: Report) -> Checked:
     for operator in pack.operators:
         report.attempt(references.check, operator)
     pack, skipped = triage(draft, Inspector(pack, scope, doubtful, report), report)
-    plan = plan_pack(pack, report, skipped)
-    module = python_module.module_source(plan, bindings, report)
+    emitted = _emit_all(pack, skipped, with_c, report)
     report.raise_if_any()
+    module = python_module.module_source(pack, [(e.origin, e.python) for e in emitted], bindings)
     python_files = {"operators.py": module, **stubs.stub_sources(bindings, pack.builtin is None)}
     if pack.builtin:
         python_files["__init__.py"] = render("pack_init.py")
-    return Checked(plan, python_files)
+    return Checked(pack, python_files, {each.key: each.c for each in emitted if each.c})
 
 
 @contextmanager
@@ -153,14 +186,16 @@ def _collector_paused() -> Iterator[None]:
 
 
 @_collector_paused()
-def check_folder(directory: Path, builtin: Pack | None, package: Path) -> Checked:
+def check_folder(
+    directory: Path, builtin: Pack | None, package: Path, with_c: bool = True
+) -> Checked:
     """Reads a pack and checks it, so that the mistakes of both steps are raised together."""
     report = Report()
-    return _check(read_draft(directory, builtin, report), package, report)
+    return _check(read_draft(directory, builtin, report), package, with_c, report)
 
 
 @_collector_paused()
-def check_against(directory: Path, root: Path) -> Checked:
+def check_against(directory: Path, root: Path, with_c: bool = True) -> Checked:
     """Checks the pack in `directory`, which can call the built-in one at `root`."""
     package = root / "pyops" if (root / "pyops").is_dir() else root.parent
-    return check_folder(directory, read_pack(root, None), package)
+    return check_folder(directory, read_callees(root), package, with_c)

@@ -107,6 +107,10 @@ class Mapping:
     position: Position
     flow: bool
 
+    def without(self, names: Collection[str]) -> Mapping:
+        keys = {name: key for name, key in self.keys.items() if name not in names}
+        return Mapping(keys, {name: self.values[name] for name in keys}, self.position, self.flow)
+
     def allow(
         self, known: Collection[str], what: str = "key", required: Collection[str] = ()
     ) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 import os
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -89,8 +90,11 @@ def without_gradient(operator: Operator) -> Operator:
 
 
 class _Reader:
-    def __init__(self, directory: Path, builtin: Pack | None, report: Report) -> None:
+    def __init__(
+        self, directory: Path, builtin: Pack | None, report: Report, unread: Collection[str] = ()
+    ) -> None:
         self._directory, self._builtin, self._report = directory, builtin, report
+        self._unread = unread
         self._operators: dict[str, Operator] = {}
         self._flawed: set[Operator] = set()
         self._doubtful: set[str] = set()
@@ -101,6 +105,8 @@ class _Reader:
     def _operator(self, entry: _Entry) -> None:
         report, failures = self._report, self._report.failures
         operator = None
+        if self._unread and isinstance(entry, Mapping):
+            entry = entry.without(self._unread)
         if not isinstance(entry, Unreadable):
             operator = operators.read_operator(
                 entry, self._directory, self._builtin is None, report
@@ -187,9 +193,14 @@ def read_draft(directory: Path, builtin: Pack | None, report: Report) -> Draft:
     return _Reader(directory, builtin, report).draft()
 
 
-def read_pack(directory: Path, builtin: Pack | None) -> Pack:
+def read_pack(directory: Path, builtin: Pack | None, unread: Collection[str] = ()) -> Pack:
     """Raises `BuildError` with every mistake that reading alone can find."""
     report = Report()
-    draft = read_draft(directory, builtin, report)
+    draft = _Reader(directory, builtin, report, unread).draft()
     report.raise_if_any()
     return draft.pack
+
+
+def read_callees(directory: Path) -> Pack:
+    """The built-in pack, without the keys that its callers have no use for, which saves time."""
+    return read_pack(directory, None, ("test", "doc", "notes"))

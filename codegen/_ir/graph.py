@@ -100,16 +100,21 @@ def walk(roots: Iterable[Node], floor: Container[Node] = ()) -> list[Node]:
     Unrolled loops are too deep to recurse on.
     """
     order: dict[Node, None] = {}
-    stack = [(root, False) for root in roots][::-1]
-    while stack:
-        node, expanded = stack.pop()
-        if node in order:
-            continue
-        if expanded or not node.args or node in floor:
+    path: list[Node] = []
+    unvisited = [iter(roots)]  # the roots, and then the arguments of each node of the path
+    while unvisited:
+        for node in unvisited[-1]:
+            if node in order:
+                continue
+            if node.args and node not in floor:
+                path.append(node)
+                unvisited.append(iter(node.args))
+                break
             order[node] = None
         else:
-            stack.append((node, True))
-            stack.extend([(arg, False) for arg in reversed(node.args)])
+            unvisited.pop()
+            if path:
+                order[path.pop()] = None
     return list(order)
 
 

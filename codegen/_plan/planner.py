@@ -15,7 +15,7 @@ from .._ir.calls import own_dtype
 from .._ir.cases import Answers, ask, explore
 from .._ir.evaluate import TooLarge, too_large
 from . import arguments, forward, gradients, inlining, python_code
-from .plans import Case, Kernel, Loop, NativeCall, PackPlan, Plan, Program, Rows
+from .plans import Case, Kernel, Loop, NativeCall, Plan, Program, Rows
 
 
 def _roots(program: Program) -> tuple[graph.Node, ...]:
@@ -147,7 +147,7 @@ def _origin(error: SourceError) -> Position:
     return origin
 
 
-def plan_pack(pack: Pack, report: Report, skipped: Collection[Operator] = ()) -> PackPlan:
+def plan_pack(pack: Pack, report: Report, skipped: Collection[Operator] = ()) -> list[Plan]:
     plans, errors, skipped = {}, [], set(skipped)
     for operator in inlining.callees_first(pack):
         if operator in skipped:
@@ -162,4 +162,4 @@ def plan_pack(pack: Pack, report: Report, skipped: Collection[Operator] = ()) ->
     for each in errors:
         if each.position in own or _origin(each) not in own:
             report.add(each)
-    return PackPlan(pack, tuple(plans[op] for op in pack.operators if op in plans))
+    return list(plans.values())

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import Enum
 
 from .._dtypes import DType, Kind
-from .._front.model import Operator, Pack, Parameter
+from .._front.model import Operator, Parameter
 from .._ir.cases import Branch, leaves
 from .._ir.graph import Node
 from .._ir.reductions import Reducer
@@ -115,13 +115,3 @@ class Plan:
             case.gradient.fused for case in self.cases if case.gradient and case.gradient.fused
         ]
         return forward + [kernel for gradient in fused for kernel in gradient.kernels.values()]
-
-
-@dataclass(frozen=True)
-class PackPlan:
-    pack: Pack
-    plans: tuple[Plan, ...]
-
-    @property
-    def with_helpers(self) -> list[Plan]:
-        return [each for plan in self.plans for each in (*plan.helpers, plan)]

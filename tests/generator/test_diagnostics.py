@@ -321,13 +321,13 @@ def test_another_encoding_is_named(tmp_path):
 def test_anchors_and_merge_keys(tmp_path):
     shared = f"- &shared\n  func: {UNARY}\n  dtypes: int8\n  pointwise: ~self\n"
     write_pack(tmp_path, f"{shared}- <<: *shared\n  func: {OTHER}\n")
-    assert set(check(tmp_path).c_files()) == {"f", "g"}
+    assert set(check(tmp_path).c_files) == {"f", "g"}
 
 
 @pytest.mark.parametrize(("word", "value"), [("TRUE", True), ("True", True), ("false", False)])
 def test_a_flag_in_any_case(tmp_path, word, value):
     write_pack(tmp_path, reduction(commutative=word))
-    assert check(tmp_path).plan.pack.operators[0].body.commutative is value
+    assert check(tmp_path).pack.operators[0].body.commutative is value
 
 
 def test_nothing_is_compiled_before_the_yaml_is_checked(tmp_path, monkeypatch):

@@ -108,7 +108,7 @@ def test_what_exceeds_a_limit_is_refused(tmp_path, name):
 )
 def test_what_reaches_a_limit_is_accepted(tmp_path, text):
     (tmp_path / FILES[0]).write_text(text)
-    assert check(tmp_path).plan.plans
+    assert check(tmp_path).pack.operators
 
 
 def test_a_formula_that_is_too_large_is_not_blamed_on_its_callers(tmp_path):
@@ -139,7 +139,7 @@ def test_derivatives_may_call_each_others_operators(tmp_path):
     """As those of sin and cos do. Each order is made when it is needed, so this is no cycle."""
     rules = rule("self: grad * g(self)") + rule("self: grad * f(self)", name="g")
     write_pack(tmp_path, formula("exp(self)") + formula("exp(self)", func=OTHER), rules)
-    assert len(check(tmp_path).plan.plans) == 2
+    assert len(check(tmp_path).pack.operators) == 2
 
 
 def test_a_cycle_that_a_derivative_leads_into(tmp_path):

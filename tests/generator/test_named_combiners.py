@@ -13,7 +13,7 @@ def test_add_is_a_sum(tmp_path, kind):
         for combine in ("add(a, b)", "a + b")
     )
     first, second = (check(write_pack(tmp_path, text)) for text in (named, symbolic))
-    assert (first.c_files(), first.python_files) == (second.c_files(), second.python_files)
+    assert (first.c_files, first.python_files) == (second.c_files, second.python_files)
 
 
 def test_its_identity_is_checked(tmp_path):

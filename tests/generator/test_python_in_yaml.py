@@ -48,7 +48,7 @@ def test_a_call_that_cannot_work_is_refused(tmp_path, sample):
 
 @pytest.mark.parametrize("text", GOOD_CALLS)
 def test_a_call_that_may_work_is_accepted(tmp_path, text):
-    assert check(write_pack(tmp_path, body(text))).plan.plans
+    assert check(write_pack(tmp_path, body(text))).pack.operators
 
 
 def test_calls_are_judged_as_the_runtime_judges_them(tmp_path):
@@ -121,7 +121,7 @@ def test_a_reference_that_cannot_work_is_refused(pack, reference, words):
     ],
 )
 def test_a_reference_that_may_work_is_accepted(pack, reference):
-    assert check(write_pack(pack, body(reference))).plan.plans
+    assert check(write_pack(pack, body(reference))).pack.operators
 
 
 def test_a_syntax_error_in_a_referenced_module(pack):
@@ -136,6 +136,6 @@ def test_a_dependency_need_not_be_installed_before_the_pack(tmp_path):
     write_pack(tmp_path, body("absent_module.blend"))
     project = "[tool.pyops]\npackage = 'mine'\n[project]\ndependencies = [{!r}]".format
     (tmp_path / "pyproject.toml").write_text(project("absent-module"))
-    assert check(tmp_path).plan.plans
+    assert check(tmp_path).pack.operators
     (tmp_path / "pyproject.toml").write_text(project("pyops-framework"))
     assert "there is no module `absent_module`" in refusal(tmp_path)

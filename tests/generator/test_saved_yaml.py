@@ -54,7 +54,7 @@ def generated(directory, operators, derivatives):
         if text is not None:
             (directory / name).write_bytes(text.encode())
     checked = check(directory)
-    files = checked.c_files() | checked.python_files
+    files = checked.c_files | checked.python_files
     return {name: re.sub(r"\.yaml:\d+", "", text) for name, text in files.items()}
 
 
