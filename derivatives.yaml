@@ -296,6 +296,9 @@
   let: chosen = self == result or (isnan(self) and isnan(result))
   self: grad / sum(chosen) if chosen else 0
 
+- name: _mean_in_range
+  self: grad / count
+
 - name: _farthest
   self: non_differentiable
   centre: non_differentiable

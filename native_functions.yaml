@@ -895,7 +895,7 @@
       message: a complex value cannot fill a tensor of {self.dtype}
   composite: |
     filler = value.to(self.dtype) if pyops.is_tensor(value) else full((), value, dtype=self.dtype)
-    return where(mask, filler, self)
+    return where(mask, filler, self).contiguous()
   test:
     samples:
       - random(2, 3), pyops.tensor([True, False, True]), 1
@@ -1451,7 +1451,7 @@
       message: a 0-dim tensor has no neighbouring elements
     - require: n >= 0
       message: n cannot be negative, as {n} is
-  composite: pyops._composites.statistics.diff
+  composite: pyops._composites.calculus.diff
   test:
     samples:
       - random(3, 6), 2
@@ -1475,7 +1475,7 @@
   checks:
     - require: x is None or dx is None
       message: give the points x or their spacing dx, not both
-  composite: pyops._composites.statistics.trapezoid
+  composite: pyops._composites.calculus.trapezoid
   test:
     samples:
       - random(3, 6), dx=0.5
@@ -1579,6 +1579,14 @@
     finish: acc if 0 < acc < inf else 1
 
 # The sum of the gaps is the error of `centre` as a mean.
+- func: _scaled_gaps(Tensor self, Tensor pivot, float scale, int[1]? dim, bool keepdim) -> Tensor
+  variants: function
+  dtypes: *single_or_double
+  reduction:
+    identity: 0
+    map: (self * 0.5 - pivot * 0.5) * (2 * scale)
+    combine: a + b
+
 - func: _spread_about(Tensor self, Tensor centre, Tensor? unit, int[1]? dim, bool keepdim,
     float correction) -> Tensor
   variants: function
@@ -1598,7 +1606,7 @@
   variants: function
   dtypes: floating, complex
   rowwise: |
-    rough = self - mean(self)
+    rough = self - sum(self * (1 / count))  # the plain sum might overflow
     gap = rough - detach(mean(rough))  # the mean's rounding error, which a constant row would show
     sum(real(gap * conj(gap))) / max(count - correction, 0)
 
@@ -1638,7 +1646,7 @@
   variants: function
   dtypes: floating, complex
   rowwise: |
-    rough = self - mean(self)
+    rough = self - sum(self * (1 / count))  # the plain sum might overflow
     gap = rough - detach(mean(rough))
     top = detach(amax(max(abs(real(gap)), abs(imag(gap)))))
     unit = top if 0 < top < inf else 1  # which keeps the squares in range
@@ -1646,11 +1654,23 @@
     variance = sum(real(scaled * conj(scaled))) / max(count - correction, 0)
     0 if variance == 0 else sqrt(variance) * unit  # a constant row has a zero gradient
 
+# It is finite whenever the mean is, though the sum may not be.
+- func: _mean_in_range(Tensor self, int[1]? dim=None, bool keepdim=False) -> Tensor
+  variants: function
+  dtypes: floating, complex
+  reduction:
+    identity: 0, 0
+    map: self, self * 0.5 ** 40
+    combine: a[0] + b[0], a[1] + b[1]
+    finish: acc[0] / count if isfinite(acc[0]) else acc[1] / count * 2.0 ** 40
+
 - func: var_mean(Tensor self, int[1]? dim=None, *, float? correction=None,
     bool keepdim=False) -> (Tensor, Tensor)
   variants: function
   dtypes: floating, complex
-  composite: return var(self, dim, correction=correction, keepdim=keepdim), mean(self, dim, keepdim)
+  composite: |
+    spread = var(self, dim, correction=correction, keepdim=keepdim)
+    return spread, _mean_in_range(self, dim, keepdim)
   test:
     domain: &default_correction
       correction: one_of(None)
@@ -1662,7 +1682,7 @@
 - func: var_mean.unbiased(Tensor self, bool unbiased) -> (Tensor, Tensor)
   variants: function
   dtypes: floating, complex
-  composite: return var(self, unbiased), mean(self)
+  composite: return var(self, unbiased), _mean_in_range(self)
   test:
     reference: np.var(self, ddof=int(unbiased)), np.mean(self)
 
@@ -1670,13 +1690,15 @@
     Tensor)
   variants: function
   dtypes: floating, complex
-  composite: return var(self, dim, unbiased, keepdim), mean(self, dim, keepdim)
+  composite: return var(self, dim, unbiased, keepdim), _mean_in_range(self, dim, keepdim)
 
 - func: std_mean(Tensor self, int[1]? dim=None, *, float? correction=None,
     bool keepdim=False) -> (Tensor, Tensor)
   variants: function
   dtypes: floating, complex
-  composite: return std(self, dim, correction=correction, keepdim=keepdim), mean(self, dim, keepdim)
+  composite: |
+    spread = std(self, dim, correction=correction, keepdim=keepdim)
+    return spread, _mean_in_range(self, dim, keepdim)
   test:
     domain: *default_correction
     reference: |
@@ -1687,7 +1709,7 @@
 - func: std_mean.unbiased(Tensor self, bool unbiased) -> (Tensor, Tensor)
   variants: function
   dtypes: floating, complex
-  composite: return std(self, unbiased), mean(self)
+  composite: return std(self, unbiased), _mean_in_range(self)
   test:
     reference: np.std(self, ddof=int(unbiased)), np.mean(self)
 
@@ -1695,7 +1717,7 @@
     Tensor)
   variants: function
   dtypes: floating, complex
-  composite: return std(self, dim, unbiased, keepdim), mean(self, dim, keepdim)
+  composite: return std(self, dim, unbiased, keepdim), _mean_in_range(self, dim, keepdim)
 
 - func: cov(Tensor self, *, int correction=1, Tensor? fweights=None,
     Tensor? aweights=None) -> Tensor
@@ -3452,6 +3474,18 @@
     reference: self.swapaxes(-2, -1) if self.ndim else self
   doc: A view with the last two dimensions exchanged.
 
+- func: H(Tensor(a) self) -> Tensor(a)
+  variants: property
+  checks:
+    - require: self.ndim in (0, 2)
+      message: expected a matrix, not shape {self.shape}; mH takes a batch
+  composite: return self.mH
+  test:
+    samples:
+      - random(2, 3)
+    reference: np.conj(self.T)
+  doc: The conjugate transpose of a matrix.
+
 - func: mH(Tensor(a) self) -> Tensor(a)
   variants: property
   checks:
@@ -4123,6 +4157,7 @@
     Makes the tensor dense in this shape, starting at its first element's place in the storage.
 
     If that is too short, the tensor moves to a longer copy, whose new elements are not initialised.
+    Its views stay with the old memory.
 
 # Indexing. csrc/kernels/index/addressing.h explains `dim`, `span` and `wraps`.
 
@@ -4399,7 +4434,10 @@
     - require: source.dtype is self.dtype
       message: source must have dtype {self.dtype}, not {source.dtype}
   composite: |
-    places = argwhere(mask.expand(self.shape).reshape(-1)).squeeze(1)
+    picked = mask.expand(self.shape).reshape(-1)
+    if self.is_meta:  # any number of places gives the same shapes
+        return _scatter_(self, source.reshape(-1)[:0], picked[:0].long(), 0, self.ndim, False)
+    places = argwhere(picked).squeeze(1)
     if len(places) > source.numel():
         raise RuntimeError(f"the mask has {len(places)} places, and source {source.numel()} values")
     return _scatter_(self, source.reshape(-1)[: len(places)], places, 0, self.ndim, False)
@@ -4510,10 +4548,7 @@
   variants: function, method, inplace, out
   arg_dtypes: *indices
   updates: true
-  composite: |
-    where = _slices(self, dim, index, source)
-    scale = _as_elements_of(alpha, self) if self.dtype is pyops.bool else alpha
-    return _scatter_add_(self, source if alpha == 1 else source * scale, *where, False)
+  composite: pyops._composites.scattering.index_add
   test:
     domain: *three_places
     samples:
@@ -4609,7 +4644,7 @@
     int? output_size=None) -> Tensor
   arg_dtypes: &counts
     repeats: int32, int64
-  composite: pyops._composites.counting.repeat_interleave
+  composite: pyops._composites.repeating.repeat_interleave
   test:
     domain: &few_times
       repeats: range(3)
@@ -4629,7 +4664,7 @@
   checks:
     - require: repeats.ndim == 1
       message: expected a vector of counts, not shape {repeats.shape}
-  composite: pyops._composites.counting.repeated_indices
+  composite: pyops._composites.repeating.repeated_indices
   test:
     domain: *few_times
     samples:
@@ -4794,7 +4829,7 @@
   dtypes: *ordered
   checks:
     - require: self.numel() or self.is_floating_point()
-      message: no integers have no median, and {self.dtype} has no NaN
+      message: the median of no elements is NaN, which {self.dtype} cannot hold
   composite: |
     if not self.numel():
         return full((), pyops.nan, dtype=self.dtype, device=self.device)
@@ -4811,7 +4846,10 @@
     reference: |
       values, counts = np.unique(self, return_counts=True)
       values[counts.argmax()], np.flatnonzero(self == values[counts.argmax()])[-1]
-  doc: The least of the most frequent elements along `dim`, and the last index at which it stands.
+  doc: |
+    The least of the most frequent elements along `dim`, and the last index at which it stands.
+
+    No NaN equals another.
 
 - func: quantile(Tensor self, Tensor|float q, int? dim=None, bool keepdim=False, *,
     str interpolation="linear") -> Tensor
@@ -4869,7 +4907,7 @@
   checks:
     - require: side in (None, "right") or (side == "left" and not right)
       message: side must be 'left' or 'right', and agree with right={right}; it is {side!r}
-  composite: pyops._composites.counting.searchsorted
+  composite: pyops._composites.searching.searchsorted
   test:
     samples:
       - "[0, 0, 1, 1], random(3, 4)"
@@ -4900,7 +4938,7 @@
     bool invert=False) -> Tensor
   variants: function, out
   dtypes: *ordered
-  composite: pyops._composites.counting.isin
+  composite: pyops._composites.searching.isin
   test:
     samples:
       - random(4, 9), random(2, 3)
@@ -5692,7 +5730,7 @@
 - func: bernoulli(Tensor self, *, Generator? generator=None) -> Tensor
   variants: function, method, out
   dtypes: floating
-  composite: return _arranged_like(_trials(self, self, generator).to(self.dtype), self, None)
+  composite: return _trials(self, self, generator).to(self.dtype).contiguous()
   test:
     domain:
       self: (0, 1)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from pyops import _dtype, _errors, _settings
+import numpy as np
+
+from pyops import _dtype, _errors, _numpy, _settings
 from pyops._composites.kinds import kind_of
 from pyops._runtime import lib
 from pyops._tensor import Tensor
@@ -37,6 +39,8 @@ def can_cast(from_: _dtype.dtype, to: _dtype.dtype) -> bool:
 def _ranked(value: object) -> tuple[int, _dtype.dtype]:
     if isinstance(value, Tensor):
         return 2 if value.ndim else 1, value.dtype
+    if isinstance(value, np.ndarray):
+        return _ranked(_numpy.from_array(value))
     if isinstance(value, int | float | complex):
         return 0, _settings.default_dtype_of_kind(kind_of(value))
     raise TypeError(f"result_type(): expected a tensor or a number, not {_errors.type_name(value)}")

@@ -12,7 +12,14 @@ from pyops._calls.guests import Call, answer_in_kind, opaque_to_compilers
 from pyops._calls.overload import Overload
 from pyops._calls.parameters import MISSING, Parameter, convert
 
-_NUMPY_SPELLINGS = {"axis": "dim", "keepdims": "keepdim"}
+# NumPy's names for arguments, and those that PyTorch uses in some signatures only.
+_OTHER_SPELLINGS = {
+    **dict.fromkeys(("x", "a", "A", "x1", "tensor"), "input"),
+    "x2": "other",
+    "axis": "dim",
+    "keepdims": "keepdim",
+    "split_size": "split_size_or_sections",
+}
 _OUT = Parameter("out", ("Any",), optional=True, keyword_only=True, default=None)
 
 
@@ -81,7 +88,9 @@ class _Signature:
         for spelling, value in kwargs.items():
             name = spelling + "_" * keyword.iskeyword(spelling)
             if name not in self.parameters:
-                name = _NUMPY_SPELLINGS.get(name, "")
+                if name == "pin_memory" and not value and "device" in self.parameters:
+                    continue
+                name = _OTHER_SPELLINGS.get(name, "")
             if name not in self.parameters:
                 raise _Mismatch(f"it has no argument {spelling!r}")
             if name in given:

@@ -11,7 +11,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from pyops import _dtype, _gate, _geometry, _runtime, return_types
+from pyops import _dtype, _gate, _geometry, _layout, _runtime, return_types
 from pyops._calls.guests import flattened
 from pyops._tensor import Tensor
 from pyops.autograd._modes import call_in_mode
@@ -48,7 +48,7 @@ def require_own_dtype(operator: str, name: str, allowed: tuple[str, ...], value:
 
 def on_copy(update: Callable[..., Any], first: Tensor, *others: Any) -> Tensor:
     """The functional form of an operator that `updates` its first argument."""
-    result = first.clone()
+    result = first.clone(memory_format=_layout.contiguous_format)
     result._set_disposable(True)
     update(result, *others)
     result._set_disposable(False)

@@ -1,4 +1,4 @@
-"""Searching sorted rows, and finding and counting equal elements."""
+"""Finding equal elements, and counting them or those in bins."""
 
 from __future__ import annotations
 
@@ -6,55 +6,8 @@ import math
 
 import pyops
 from pyops import _dtype, _geometry
-from pyops._composites.kinds import kind_of, promoted
+from pyops._composites.kinds import kind_of
 from pyops._tensor import Tensor
-
-
-def _in_common_dtype(first: Tensor | complex, second: Tensor | complex) -> tuple[Tensor, Tensor]:
-    """A Python integer keeps its value, even if the other's dtype cannot hold it."""
-    dtype = pyops.result_type(first, second)
-    if dtype._kind <= _dtype.INTEGRAL and dtype is not _dtype.uint64:
-        tensors = [pyops.as_tensor(each) for each in (first, second)]
-        dtype = promoted(tensors)
-    return pyops.as_tensor(first, dtype), pyops.as_tensor(second, dtype)
-
-
-def searchsorted(
-    sequence: Tensor,
-    values: Tensor | float,
-    out_int32: bool,
-    right: bool,
-    side: str | None,
-    sorter: Tensor | None,
-) -> Tensor:
-    if sorter is not None:
-        if sorter._sizes != sequence._sizes or sorter.dtype not in (_dtype.int32, _dtype.int64):
-            raise RuntimeError(f"sorter must be indices of the same shape, not {sorter._summary}")
-        sequence = sequence.detach().gather(-1, sorter)
-    sequence, found = _in_common_dtype(sequence, values)
-    shape = found._sizes
-    if sequence.ndim == 1:
-        found = found.reshape(-1)
-    elif not sequence.ndim or sequence._sizes[:-1] != shape[:-1]:
-        raise RuntimeError(
-            f"rows of shape {list(sequence._sizes)} cannot be searched for values of shape "
-            f"{list(shape)}"
-        )
-    if out_int32 and sequence._sizes[-1] >= 1 << 31:
-        raise RuntimeError("the rows are too long for int32 indices")
-    places = pyops._search(sequence, found, right or side == "right").view(shape)
-    return places.int() if out_int32 else places
-
-
-def isin(
-    elements: Tensor | float, test_elements: Tensor | float, assume_unique: bool, invert: bool
-) -> Tensor:
-    values, tests = _in_common_dtype(elements, test_elements)
-    if not tests._numel:
-        return pyops.full_like(values, invert, dtype=_dtype.bool)
-    ordered = tests.detach().reshape(-1).sort()[0]
-    nearest = ordered.take(pyops.searchsorted(ordered[:-1], values))
-    return nearest != values if invert else nearest == values
 
 
 def _row_ranks(rows: Tensor) -> Tensor:
@@ -113,49 +66,21 @@ def bincount(tensor: Tensor, weights: Tensor | None, minlength: int) -> Tensor:
 def histc(tensor: Tensor, bins: int, low: float, high: float) -> Tensor:
     if max(kind_of(low), kind_of(high)) == _dtype.COMPLEX:
         raise RuntimeError("the range must be real")
+    if tensor.is_meta:
+        return tensor.new_empty(bins)
     if low == high and tensor._numel:
         low, high = (end.item() for end in tensor.aminmax())
     if low == high:
-        low, high = low - 1, high + 1
+        margin = max(1, math.ulp(low) * bins)
+        low, high = low - margin, high + margin
     if not (math.isfinite(low) and math.isfinite(high) and low < high):
         raise RuntimeError(f"the range from {low} to {high} is not finite and ascending")
+    # A float32 0.7 is less than the double, and yet it belongs to a range that starts at 0.7.
+    least, most = (tensor.new_full((), float(end)).item() for end in (low, high))
+    if math.isfinite(most - least) and least < most:
+        low, high = least, most
     places = pyops._bin_of(tensor.detach().double().reshape(-1), bins, float(low), float(high))
     counts = places.new_zeros(bins + 1)
     return pyops._scatter_add_(counts, counts.new_ones(()), places, 0, 1, False)[:-1].to(
         tensor.dtype
     )
-
-
-def repeat_interleave(
-    tensor: Tensor, repeats: Tensor | int, dim: int | None, output_size: int | None
-) -> Tensor:
-    if dim is None:
-        tensor, dim = tensor.reshape(-1), 0
-    at = _geometry.existing_dim(dim, tensor.ndim)
-    length = tensor._sizes[at]
-    if isinstance(repeats, Tensor):
-        if repeats.ndim > 1 or repeats._numel not in (1, length):
-            raise RuntimeError(f"expected 1 or {length} counts, not shape {list(repeats._sizes)}")
-        sources = pyops.repeat_interleave(repeats.view(-1).expand(length), output_size=output_size)
-        return tensor.index_select(at, sources)
-    if repeats < 0 or output_size not in (None, length * repeats):
-        raise RuntimeError(
-            f"{length} elements, {repeats} times each, are not {output_size or 'a size'}"
-        )
-    spread = tensor.unsqueeze(at + 1).expand(_geometry.replaced(tensor._sizes, at, length, repeats))
-    return spread.clone(memory_format=pyops.contiguous_format).flatten(at, at + 1)
-
-
-def repeated_indices(repeats: Tensor, output_size: int | None) -> Tensor:
-    if repeats.is_meta and output_size is not None:
-        return repeats.new_empty(output_size)
-    if repeats._numel and (least := repeats.amin().item()) < 0:
-        raise RuntimeError(f"a count cannot be negative, as {least} is")
-    if repeats.sum(dtype=_dtype.float64).item() >= 1 << 62:
-        raise RuntimeError("the counts add up to more elements than a tensor can have")
-    ends = repeats.cumsum(0)
-    total = ends[-1].item() if ends._numel else 0
-    if output_size not in (None, total):
-        raise RuntimeError(f"the counts add up to {total}, not to {output_size}")
-    steps = pyops._scatter_add_(ends.new_zeros(total + 1), ends.new_ones(()), ends, 0, 1, False)
-    return steps[:-1].cumsum(0).to(repeats.dtype)

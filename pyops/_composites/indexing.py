@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 import pyops
 from pyops import _dtype, _geometry
 from pyops._calls.parameters import MISSING, Parameter, convert
+from pyops._composites import scattering
+from pyops._composites.scattering import Places
 from pyops._errors import BadIndexError
 from pyops._tensor import Tensor
 from pyops.autograd import _writes
@@ -21,15 +23,6 @@ _VALUE = Parameter(
 _BASIC = {int, slice, type(None), type(...)}
 _MASKS = (_dtype.bool, _dtype.uint8)
 _LONGEST_TUPLE = 32
-
-
-class _Pick(NamedTuple):
-    """An index into `span` dimensions from `dim`, taken as one, in the kernels' order."""
-
-    entries: Tensor
-    dim: int
-    span: int
-    wraps: bool = True
 
 
 def _items(index: Any) -> Sequence[Any]:
@@ -77,21 +70,21 @@ def _bound(bound: Any) -> int | None:
     return None if bound is None else operator.index(bound)
 
 
-def _pick(view: Tensor, dim: int, index: Tensor) -> _Pick:
+def _pick(view: Tensor, dim: int, index: Tensor) -> Places:
     if index.dtype is _dtype.uint64:  # a cast would wrap the greatest to negative indices
         index = index.clamp(max=(1 << 63) - 1)
     if index.dtype not in _MASKS:
-        return _Pick(index.long(), dim, 1)
+        return Places(index.long(), dim, 1)
     sizes = view._sizes[dim : dim + index.ndim]
     if index._sizes != sizes:
         raise BadIndexError(
             f"a mask of shape {list(index._sizes)} does not fit the sizes {list(sizes)} from "
             f"dimension {dim}"
         )
-    return _Pick(pyops.argwhere(index.reshape(-1)).squeeze(1), dim, index.ndim)
+    return Places(pyops.argwhere(index.reshape(-1)).squeeze(1), dim, index.ndim)
 
 
-def _apply(tensor: Tensor, items: Sequence[Any]) -> tuple[Tensor, list[_Pick]]:
+def _apply(tensor: Tensor, items: Sequence[Any]) -> tuple[Tensor, list[Places]]:
     """The view that the basic indices select, and what the others pick from it."""
     if not _BASIC.issuperset(map(type, items)):
         items = [item if type(item) in _BASIC else _normalised(item) for item in items]
@@ -121,7 +114,7 @@ def _apply(tensor: Tensor, items: Sequence[Any]) -> tuple[Tensor, list[_Pick]]:
     return view, picks
 
 
-def _merged(view: Tensor, picks: list[_Pick]) -> tuple[Tensor, _Pick]:
+def _merged(view: Tensor, picks: list[Places]) -> tuple[Tensor, Places]:
     """One index for all. Dimensions that are not neighbours first move to the front."""
     if len(picks) == 1:
         return view, picks[0]
@@ -141,8 +134,8 @@ def _merged(view: Tensor, picks: list[_Pick]) -> tuple[Tensor, _Pick]:
                 _geometry.wrap_index(end.item(), pick.dim, size)
     dims = [pick.dim + k for pick in picks for k in range(pick.span)]
     if picks[-1].dim + picks[-1].span - picks[0].dim == len(dims):
-        return view, _Pick(entries, picks[0].dim, len(dims), False)
-    return view.movedim(dims, range(len(dims))), _Pick(entries, 0, len(dims), False)
+        return view, Places(entries, picks[0].dim, len(dims), False)
+    return view.movedim(dims, range(len(dims))), Places(entries, 0, len(dims), False)
 
 
 def getitem(tensor: Tensor, index: Any) -> Tensor:
@@ -161,12 +154,12 @@ def _without_leading_ones(source: Tensor, ndim: int) -> Tensor:
     return source
 
 
-def _store(view: Tensor, picks: list[_Pick], values: Tensor, accumulate: bool) -> None:
+def _store(view: Tensor, picks: list[Places], values: Tensor, accumulate: bool) -> None:
     view, pick = _merged(view, picks)
     shape = _geometry.addressed(view._sizes, pick.entries._sizes, pick.dim, pick.span)
     values = _without_leading_ones(values, len(shape))
     _geometry.expanded(values._sizes, values._strides, shape)
-    (pyops._scatter_add_ if accumulate else pyops._scatter_)(view, values, *pick)
+    (scattering.accumulate if accumulate else pyops._scatter_)(view, values, *pick)
 
 
 def setitem(tensor: Tensor, index: Any, value: Any) -> None:

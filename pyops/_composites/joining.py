@@ -73,8 +73,8 @@ def tensor_split(
             raise RuntimeError(f"expected one integer or a vector of them, not {cuts._summary}")
         return tensor_split(tensor, cuts.tolist(), dim)
     if isinstance(cuts, int):
-        if cuts <= 0:
-            raise RuntimeError(f"the number of sections must be positive, not {cuts}")
+        if not 0 < cuts < 1 << 31:
+            raise RuntimeError(f"the number of sections must be from 1 to 2**31 - 1, not {cuts}")
         size, longer = divmod(tensor.size(dim), cuts)
         cuts = [k * size + min(k, longer) for k in range(1, cuts)]
     return tuple(pyops.slice(tensor, dim, *ends) for ends in pairwise([None, *cuts, None]))

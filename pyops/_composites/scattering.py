@@ -2,14 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import pyops
-from pyops import _geometry
+from pyops import _dtype, _geometry
 from pyops._errors import BadIndexError
 from pyops._tensor import Tensor
 
 _OLD_NAMES = {"add": "sum", "multiply": "prod"}
+_HALVES = (_dtype.float16, _dtype.bfloat16)  # whose kernels work on a float32 copy of the table
+_SPARSE = 16  # a table that is this many times larger than what is picked
+_EACH_VALUE = -1  # the span of an index that has an entry for every value
+
+
+class Places(NamedTuple):
+    """An index into `span` dimensions from `dim`, taken as one, in the kernels' order."""
+
+    entries: Tensor
+    dim: int
+    span: int
+    wraps: bool = True
 
 
 def _as_vector(tensor: Tensor) -> Tensor:
@@ -34,7 +48,7 @@ def _aligned(table: Tensor, dim: int, index: Tensor) -> tuple[Tensor, int, Tenso
 
 def gather(table: Tensor, dim: int, index: Tensor, sparse_grad: bool) -> Tensor:
     table, at, entries = _aligned(table, dim, index)
-    result = pyops._gather(table, entries, at, -1, False)
+    result = pyops._gather(table, entries, at, _EACH_VALUE, False)
     return result if entries is index else result.view(index._sizes)
 
 
@@ -61,30 +75,63 @@ def scatter(
     if reduce is not None:
         return scatter_reduce(tensor, dim, index, source, _OLD_NAMES[reduce], True)
     table, at, index = _aligned(tensor, dim, index)
-    pyops._scatter_(table, _source_for(table, index, source), index, at, -1, False)
+    pyops._scatter_(table, _source_for(table, index, source), index, at, _EACH_VALUE, False)
     return tensor
+
+
+def _on_touched(table: Tensor, places: Places, update: Callable[[Tensor, Places], object]) -> None:
+    """For an update that costs a pass over its table. If few elements are picked, it gets a copy of
+    those alone, in which the last entry for a place stands for them all."""
+    index, dim, span, _ = places
+    picked = math.prod(_geometry.addressed(table._sizes, index._sizes, dim, span))
+    if not 0 < picked * _SPARSE < table._numel:
+        update(table, places)
+        return
+    touched, last = pyops._gather(table, *places), _last_entries(table._sizes, places)
+    own = Places(last, dim, span if span < 0 else index.ndim, False)
+    update(touched, own)
+    pyops._scatter_(table, pyops._gather(touched, *own), *places)
+
+
+def accumulate(
+    table: Tensor, values: Tensor, index: Tensor, dim: int, span: int, wraps: bool
+) -> Tensor:
+    if table.dtype not in _HALVES:
+        return pyops._scatter_add_(table, values, index, dim, span, wraps)
+    places = Places(index, dim, span, wraps)
+    _on_touched(table, places, lambda part, at: pyops._scatter_add_(part, values, *at))
+    return table
+
+
+def _average(table: Tensor, places: Places, values: Tensor, include_self: bool) -> None:
+    count = pyops.zeros_like(table, dtype=pyops.int64)  # first, as the index may be in the table
+    pyops._scatter_add_(count, count.new_ones(()), *places)
+    count = count + 1 if include_self else count.clamp(min=1)
+    is_exact = table.dtype._kind < _dtype.FLOATING
+    wide = table.dtype if is_exact else pyops.promote_types(table.dtype, _dtype.float32)
+    total = table.to(wide, copy=True)
+    pyops._scatter_reduce_(total, values.to(wide), *places, "sum", include_self)
+    table.copy_(total // count if is_exact else total / count)
 
 
 def scatter_reduce(
     tensor: Tensor, dim: int, index: Tensor, src: Tensor | complex, reduce: str, include_self: bool
 ) -> Tensor:
     table, at, index = _aligned(tensor, dim, index)
-    values, where = _source_for(table, index, src), (index, at, -1, False)
-    if reduce == "mean":  # counted first, as the index may share the table's memory
-        count = pyops.zeros_like(table, dtype=pyops.int64)
-        pyops._scatter_add_(count, count.new_ones(()), *where)
-    if reduce in ("sum", "mean") and include_self:
-        pyops._scatter_add_(table, values, *where)
+    values, places = _source_for(table, index, src), Places(index, at, _EACH_VALUE, False)
+
+    def update(part: Tensor, where: Places) -> None:
+        if reduce == "mean":
+            _average(part, where, values, include_self)
+        elif reduce == "sum" and include_self:
+            pyops._scatter_add_(part, values, *where)
+        else:
+            pyops._scatter_reduce_(part, values, *where, reduce, include_self)
+
+    if reduce == "mean" or table.dtype in _HALVES:
+        _on_touched(table, places, update)
     else:
-        pyops._scatter_reduce_(table, values, *where, reduce.replace("mean", "sum"), include_self)
-    if reduce == "mean":
-        count = count + 1 if include_self else count.clamp(min=1)
-        is_exact = not (table.is_floating_point() or table.is_complex())
-        table.copy_(
-            table // count
-            if is_exact
-            else table.to(pyops.promote_types(table.dtype, pyops.float32), copy=True) / count
-        )
+        update(table, places)
     return tensor
 
 
@@ -101,14 +148,37 @@ def slices(table: Tensor, dim: int, index: Tensor, source: Tensor) -> tuple[Tens
     return _as_vector(index), at, min(table.ndim, 1)
 
 
+def index_add(table: Tensor, dim: int, index: Tensor, source: Tensor, alpha: complex) -> Tensor:
+    places = Places(*slices(table, dim, index, source), False)
+    scale = pyops._as_elements_of(alpha, table) if table.dtype is _dtype.bool else alpha
+    return accumulate(table, source if alpha == 1 else source * scale, *places)
+
+
+def _numbered(places: Places) -> Tensor:
+    """The position of each entry among those that can address one element."""
+    index = places.entries
+    if places.span >= 0 or not index.ndim:
+        return pyops.arange(index._numel, device=index.device).view(index._sizes)
+    along = pyops.arange(index._sizes[places.dim], device=index.device)
+    return along.view(_geometry.replaced((1,) * index.ndim, places.dim, len(along)))
+
+
+def _last_entries(size: Sequence[int], places: Places) -> Tensor:
+    """For each entry, the number of the last one for the same place."""
+    index, dim, span, _ = places
+    if span >= 0:
+        size, places = size[dim : dim + span], places._replace(dim=0)
+    elif index.ndim:
+        size = _geometry.replaced(index._sizes, dim, size[dim])
+    order = _numbered(places)
+    return pyops._gather(pyops._scatter_(order.new_empty(size), order, *places), *places)
+
+
 def last_writes(size: Sequence[int], index: Tensor, dim: int, span: int, wraps: bool) -> Tensor:
     """Whether each value that is scattered into a tensor of this size stays there."""
+    places = Places(index, dim, span, wraps)
     trailing = 0 if span < 0 else len(size) - dim - span
-    if span >= 0:
-        size, dim = size[dim : dim + span], 0
-    order = pyops.arange(index._numel, device=index.device).view(index._sizes)
-    writers = pyops._scatter_(order.new_empty(size), order, index, dim, span, wraps)
-    stays = pyops._gather(writers, index, dim, span, wraps) == order
+    stays = _last_entries(size, places) == _numbered(places)
     return stays.view(index._sizes + (1,) * trailing)
 
 
@@ -123,7 +193,7 @@ def reduction_gradients(
     reduce: str,
     include_self: bool,
 ) -> tuple[Tensor, Tensor]:
-    where = index, dim, span, wraps
+    where = Places(index, dim, span, wraps)
     values = values.expand(_geometry.addressed(before._sizes, index._sizes, dim, span))
     counts = pyops.ones_like(before, dtype=pyops.bool)  # whether the old element takes part
     if not include_self:
@@ -142,9 +212,7 @@ def reduction_gradients(
     return pyops.where(keeps, share, 0), pyops.where(wins, pyops._gather(share, *where), 0)
 
 
-def _products_of_others(
-    before: Tensor, values: Tensor, where: tuple[Tensor, int, int, bool]
-) -> tuple[Tensor, Tensor]:
+def _products_of_others(before: Tensor, values: Tensor, where: Places) -> tuple[Tensor, Tensor]:
     """For each factor. A lone zero stays in the product, which second derivatives need."""
     is_zero = values == 0
     factors, zeros = pyops.where(is_zero, 1, values), pyops.where(is_zero, values, 0)

@@ -1,4 +1,4 @@
-"""Differences, integrals, variances and covariances."""
+"""Variances and covariances."""
 
 from __future__ import annotations
 
@@ -12,56 +12,6 @@ from pyops._tensor import Tensor
 _LONGEST_CACHED_ROW = 1 << 16
 
 
-def _pairs(tensor: Tensor, dim: int) -> tuple[Tensor, Tensor]:
-    """Each element but the first, and the one before it."""
-    return pyops.slice(tensor, dim, 1), pyops.slice(tensor, dim, 0, -1)
-
-
-def diff(
-    tensor: Tensor,
-    n: int,
-    dim: int,
-    prepend: Tensor | complex | None,
-    append: Tensor | complex | None,
-) -> Tensor:
-    edge = _geometry.replaced(tensor._sizes, dim, 1)
-    if n == 0:
-        return tensor.clone()
-    parts = []
-    for part in (prepend, tensor, append):
-        if isinstance(part, Tensor) and part.ndim:
-            if part.ndim != len(edge) or _geometry.replaced(part._sizes, dim, 1) != edge:
-                raise RuntimeError(
-                    f"shapes {list(tensor._sizes)} and {list(part._sizes)} must be equal apart "
-                    f"from dimension {dim}"
-                )
-            parts.append(part)
-        elif part is not None:
-            model = tensor.new_empty((), dtype=pyops.result_type(tensor, part))
-            parts.append(pyops._as_elements_of(part, model).expand(edge))
-    result = pyops.cat(parts, dim) if len(parts) > 1 else tensor
-    step = pyops.ne if result.dtype is _dtype.bool else pyops.sub
-    for _ in range(min(n, result.size(dim) or 1)):
-        result = step(*_pairs(result, dim))
-    return result
-
-
-def trapezoid(y: Tensor, x: Tensor | None, dx: float | None, dim: int) -> Tensor:
-    at = _geometry.existing_dim(dim, y.ndim) - y.ndim
-    if y.dtype._kind < _dtype.FLOATING:  # a sum of two could wrap
-        y = y.to(pyops.result_type(y, 0.5 if x is None else x[:0] * 0.5))
-    heights = pyops.add(*_pairs(y, at))
-    if x is None:
-        return heights.sum(at) * ((1 if dx is None else dx) / 2)
-    if x.ndim == 1:
-        if len(x) != y._sizes[at]:
-            raise RuntimeError(f"there are {y._sizes[at]} values, but {len(x)} points")
-        x = x.view(-1, *[1] * (-at - 1))
-    x = x.view((1,) * (y.ndim - x.ndim) + x._sizes)
-    widths = pyops.sub(*_pairs(x.to(pyops.promote_types(x.dtype, y.dtype)), at))
-    return (heights * widths).sum(at) / 2
-
-
 def _has_long_rows(tensor: Tensor, dim: Sequence[int] | None) -> bool:
     return (
         type(tensor) is Tensor  # what `fuse` traces stays row-wise
@@ -71,7 +21,12 @@ def _has_long_rows(tensor: Tensor, dim: Sequence[int] | None) -> bool:
 
 
 def _centre(tensor: Tensor, dim: Sequence[int] | None) -> Tensor:
-    return tensor.detach().mean(dim, True, dtype=pyops.promote_types(tensor.dtype, _dtype.float32))
+    """Near the mean. It cannot overflow, and is exact for a constant row."""
+    rows = first = tensor.detach()
+    for at in _geometry.row_dims(dim, tensor.ndim):
+        first = first.narrow(at, 0, 1)
+    first = first.to(pyops.promote_types(tensor.dtype, _dtype.float32))
+    return first + pyops._scaled_gaps(rows, first, first._numel / rows._numel, dim, True)
 
 
 def variance(tensor: Tensor, dim: Sequence[int] | None, keepdim: bool, correction: float) -> Tensor:

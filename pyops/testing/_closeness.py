@@ -31,14 +31,21 @@ def _as_tensor(value: Any) -> Tensor:
     raise TypeError(f"assert_close() cannot compare a {type(value).__name__}")
 
 
+def _halves(integers: Tensor) -> tuple[Tensor, Tensor]:
+    """The upper and the lower 32 bits, each of which a double holds exactly."""
+    wide = integers if integers.dtype is _dtype.uint64 else integers.long()
+    return (wide >> 32).double(), (wide & 0xFFFFFFFF).double()
+
+
 def _gap(actual: Tensor, expected: Tensor) -> Tensor:
-    if actual.dtype._kind >= _dtype.FLOATING:
-        return (actual - expected).abs()
-    # Beyond 2**53, two integers can round to one double.
-    high, low = (
-        pick(actual, expected).to(_dtype.uint64) for pick in (pyops.maximum, pyops.minimum)
-    )
-    return (high - low).double()
+    common = pyops.promote_types(actual.dtype, expected.dtype)
+    if max(actual.dtype._kind, expected.dtype._kind) >= _dtype.FLOATING:
+        actual, expected = (
+            t.to(pyops.promote_types(common, _dtype.float64)) for t in (actual, expected)
+        )
+        return (actual - expected).abs().masked_fill(actual == expected, 0)
+    (high, low), (other_high, other_low) = _halves(actual), _halves(expected)
+    return ((high - other_high) * 2**32 + (low - other_low)).abs()
 
 
 def _worst(name: str, errors: Tensor, allowed: float) -> str:
@@ -57,13 +64,9 @@ class _Comparison:
     def _of_values(self, actual: Tensor, expected: Tensor) -> str | None:
         defaults = [_TOLERANCES.get(t.dtype.to_real(), (0.0, 0.0)) for t in (actual, expected)]
         rtol, atol = self.tolerances or max(defaults)
-        common = pyops.promote_types(actual.dtype, expected.dtype)
-        if common._kind >= _dtype.FLOATING:
-            common = pyops.promote_types(common, _dtype.float64)
-        actual, expected = actual.to(common), expected.to(common)
         gap = _gap(actual, expected)
-        size = expected.abs() if common.is_complex else expected.double().abs()
-        close = (actual == expected) | (gap.isfinite() & (gap <= atol + rtol * size))
+        size = expected.to(pyops.promote_types(expected.dtype, _dtype.float64)).abs()
+        close = (gap == 0) | (gap.isfinite() & (gap <= atol + rtol * size))
         if self.equal_nan:
             close |= actual.isnan() & expected.isnan()
         if not (wrong := int((~close).sum())):
@@ -99,8 +102,12 @@ class _Comparison:
             keys = list(range(len(actual)))
         elif actual is None or expected is None:
             return None if actual is expected else f"{where}Only one of the two is None."
+        elif all(isinstance(each, int) for each in both):  # which no dtype may hold
+            rtol, atol = self.tolerances or (0, 0)
+            is_close = abs(actual - expected) <= atol + rtol * abs(expected)
+            return None if is_close else f"{where}{actual} is not close to {expected}."
         else:
-            are_numbers = all(isinstance(each, _NUMBERS) for each in both)
+            are_numbers = all(isinstance(each, (*_NUMBERS, np.number)) for each in both)
             found = self._of_tensors(
                 _as_tensor(actual), _as_tensor(expected), () if are_numbers else self.attributes
             )
@@ -113,11 +120,13 @@ def assert_close(
     actual: Any,
     expected: Any,
     *,
+    allow_subclasses: bool = True,
     rtol: float | None = None,
     atol: float | None = None,
     equal_nan: bool = False,
     check_device: bool = True,
     check_dtype: bool = True,
+    check_layout: bool = True,
     check_stride: bool = False,
     msg: str | Callable[[str], str] | None = None,
 ) -> None:
@@ -129,7 +138,17 @@ def assert_close(
     __tracebackhide__ = True  # tells pytest to show the caller instead of this code
     if (rtol is None) != (atol is None):
         raise ValueError("assert_close(): give both rtol and atol, or neither")
-    checked = {"shape": True, "device": check_device, "dtype": check_dtype, "stride": check_stride}
+    if not allow_subclasses and type(actual) is not type(expected):
+        raise TypeError(
+            f"assert_close(): a {type(actual).__name__} is not a {type(expected).__name__}"
+        )
+    checked = {
+        "shape": True,
+        "device": check_device,
+        "dtype": check_dtype,
+        "layout": check_layout,
+        "stride": check_stride,
+    }
     comparison = _Comparison(
         None if rtol is None or atol is None else (rtol, atol),
         equal_nan,

@@ -23,7 +23,7 @@ _WIDER = {
 
 @dataclass(frozen=True)
 class Failure:
-    aspect: str  # call, shape, values, gradient, form or error
+    aspect: str  # call, shape, values, gradient, form, form values or error
     dtype: str
     sample: str
     problem: str
@@ -136,7 +136,8 @@ def _compare(info, function, sample):
 
     if may_differ(info, "ties"):
         theirs = with_our_ties(info, sample, to_torch(ours), theirs)
-    _require_close("values", ours, theirs, in_double)
+    if not may_differ(info, "values"):
+        _require_close("values", ours, theirs, in_double)
 
     results = enumerate(_flattened(theirs))
     seeds = {i: torch.randn_like(t) for i, t in results if getattr(t, "requires_grad", False)}
@@ -144,7 +145,7 @@ def _compare(info, function, sample):
         return
     _require_close(
         "gradient",
-        _attempt("gradient", _gradients, pyops, ours, converted, to_pyops(seeds, {})),
+        _attempt("call", _gradients, pyops, ours, converted, to_pyops(seeds, {})),
         _gradients(torch, theirs, given, seeds),
         lambda: _gradients(torch, in_double(), wide, tree_map(_widened, seeds)),
     )
@@ -190,7 +191,7 @@ def _compare_forms(info, function, sample):
         try:
             our_form = to_torch(_attempt("form", _run, pyops, form, sample))
             if not _disagreement(their_form, theirs) and (problem := _disagreement(our_form, ours)):
-                raise _Differs("values", f"it differs from the function: {problem}")
+                raise _Differs("form values", f"it differs from the function: {problem}")
         except _Differs as difference:
             raise _Differs(difference.args[0], f"{name}: {difference.args[1]}") from None
 

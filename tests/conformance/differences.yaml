@@ -1,5 +1,6 @@
 # Where pyops may differ from PyTorch. There are three reasons: PyTorch is wrong, the result is not
-# unique, or the difference is part of pyops's design. `dtypes` and `sample` narrow an entry.
+# unique, or the difference is part of pyops's design. `dtypes`, and text that `sample` or `problem` must
+# hold, narrow an entry. One that excuses nothing fails the run.
 
 - operators: [sort, argsort, topk, kthvalue, mode]
   aspects: [ties]
@@ -33,10 +34,11 @@
 - operators: [cat, gather, kthvalue, masked_select, take]
   aspects: [error]
   sample: out=
+  problem: None instead of
   reason: An output that overlaps an input gets the result that it would get apart.
 
 - operators: [empty, empty_like, new_empty, new_empty_strided, empty_strided]
-  aspects: [values]
+  aspects: [values, form values]
   reason: The elements are not initialised.
 
 - operators: [randn, rand_like, randn_like, randint, randint_like, normal, normal.number_mean,

@@ -220,3 +220,32 @@ def test_meta_tensors_are_indexed_without_data():
     assert x.index_add(1, index, x[:, :2]).shape == (5, 6, 7)
     with pytest.raises(RuntimeError, match="depends on elements"):
         x[x > 0]
+
+
+@pytest.mark.parametrize(
+    "update",
+    [
+        lambda table, index, values: table.index_add_(0, index[:, 0], values),
+        lambda table, index, values: table.index_put_((index - len(table),), values[:, None], True),
+        lambda table, index, values: table.scatter_add_(0, index, values),
+        lambda table, index, values: table.scatter_reduce_(0, index, values, "amax"),
+        lambda table, index, values: table.scatter_reduce_(0, index, values, "mean"),
+    ],
+)
+def test_a_few_updates_of_a_large_half_table_match_those_of_a_small_double_one(update):
+    index = pyops.tensor([[3, 1], [0, 1], [3, 2], [3, 1]])
+    found = []
+    for rows, dtype in ((500, pyops.float16), (4, pyops.float64)):
+        table = (pyops.arange(rows * 2) % 8 * 12).view(rows, 2).to(dtype).requires_grad_()
+        values = (pyops.arange(8).view(4, 2) * 24 + 6).to(dtype).requires_grad_()
+        result = update(table.clone(), index, values)
+        assert result[4:rows].equal(table[4:])
+        gradients = pyops.autograd.grad(result[:4].sum() * 12, (table, values))
+        found.append([result[:4].tolist(), gradients[0][:4].tolist(), gradients[1].tolist()])
+    assert found[0] == found[1]
+
+
+def test_updates_of_a_transposed_tensor_give_contiguous_results():
+    x, index = pyops.rand(3, 2).t(), pyops.zeros(1, 1, dtype=pyops.int64)
+    results = (x.masked_fill(x > 0.5, 0), x.scatter(0, index, 1.0), x.bernoulli())
+    assert all(result.is_contiguous() for result in results)

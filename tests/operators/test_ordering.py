@@ -149,3 +149,17 @@ def test_histc_puts_an_element_beside_an_edge_in_its_own_bin():
     )
     want = np.histogram(values.astype(float), edges)[0]
     assert_matches(to_tensor(values).histc(7, -1, 2), want, "float32")
+
+
+@pytest.mark.parametrize("dtype", [pyops.float16, pyops.float32, pyops.float64])
+def test_histc_counts_the_elements_that_were_clamped_to_its_bounds(dtype):
+    clamped = pyops.tensor([0, 0.75, 1], dtype=dtype).clamp(0.7, 0.8)
+    assert clamped.histc(1, 0.7, 0.8).tolist() == [3]
+    assert pyops.full((2,), 1e30).histc(2).sum().item() == 2
+
+
+def test_isin_is_exact_between_signed_and_unsigned_integers():
+    unsigned = pyops.tensor([2**53 + 1, 2**64 - 1, 5], dtype=pyops.uint64)
+    signed = pyops.tensor([2**53, -1, 5])
+    assert pyops.isin(unsigned, signed).tolist() == [False, False, True]
+    assert pyops.isin(signed, unsigned, invert=True).tolist() == [True, True, False]

@@ -66,3 +66,17 @@ def test_cov_of_halves_keeps_large_weights_exact():
     values, counts = np.array([[0.0, 1, 4], [2, -1, 3]]), np.array([70_001, 2049, 90_000])
     got = pyops.cov(to_tensor(values, "float16"), fweights=to_tensor(counts))
     assert_matches(got, np.cov(values, fweights=counts), "float16", ulps=1)
+
+
+@pytest.mark.parametrize("length", [100, 100_000])
+@pytest.mark.parametrize(("value", "dtype"), [(1e37, pyops.float32), (1e307, pyops.float64)])
+def test_a_constant_row_whose_sum_overflows_has_no_spread(length, value, dtype):
+    row = pyops.full((length,), value, dtype=dtype)
+    variance, mean = pyops.var_mean(row)
+    assert (variance.item(), row.std().item()) == (0, 0)
+    assert mean.item() == pytest.approx(value, rel=1e-6)
+
+
+def test_trapezoid_adds_halves_in_single_precision():
+    area = pyops.trapezoid(pyops.full((3,), 60_000, dtype=pyops.float16), dx=0.25)
+    assert (area.item(), area.dtype) == (30_000, pyops.float16)

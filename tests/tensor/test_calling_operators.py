@@ -100,3 +100,11 @@ def test_python_operators_defer_to_types_that_they_do_not_know():
     assert pyops.ones(1) + Other() == "deferred"
     with pytest.raises(TypeError):
         pyops.ones(1) - Other()
+
+
+def test_arguments_have_pytorchs_other_spellings():
+    x = pyops.ones(4, pin_memory=False)
+    assert len(x.split(split_size=2)) == len(pyops.split(tensor=x, split_size_or_sections=2)) == 2
+    assert pyops.linalg.vector_norm(x=x).item() == 2
+    with pytest.raises(TypeError, match="pin_memory"):
+        pyops.ones(4, pin_memory=True)

@@ -76,3 +76,13 @@ def test_attributes_are_checked_unless_told_not_to():
         assert_close(x, x, rtol=1)
     with pytest.raises(TypeError, match="str"):
         assert_close("a", "a")
+
+
+def test_integers_are_compared_exactly_whatever_their_types():
+    unsigned, signed = pyops.tensor(2**63 + 1, dtype=pyops.uint64), pyops.tensor(2**63 - 1)
+    with pytest.raises(AssertionError, match="absolute difference: 2;"):
+        assert_close(unsigned, signed, check_dtype=False)
+    assert_close(2**70, 2**70)
+    with pytest.raises(AssertionError):
+        assert_close(2**70, 2**70 + 1)
+    assert_close(np.float32(1), 1.0, check_layout=True, allow_subclasses=True)

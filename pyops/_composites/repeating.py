@@ -1,0 +1,42 @@
+"""Repeating each element a number of times."""
+
+from __future__ import annotations
+
+import pyops
+from pyops import _dtype, _geometry
+from pyops._tensor import Tensor
+
+
+def repeat_interleave(
+    tensor: Tensor, repeats: Tensor | int, dim: int | None, output_size: int | None
+) -> Tensor:
+    if dim is None:
+        tensor, dim = tensor.reshape(-1), 0
+    at = _geometry.existing_dim(dim, tensor.ndim)
+    length = tensor._sizes[at]
+    if isinstance(repeats, Tensor):
+        if repeats.ndim > 1 or repeats._numel not in (1, length):
+            raise RuntimeError(f"expected 1 or {length} counts, not shape {list(repeats._sizes)}")
+        sources = pyops.repeat_interleave(repeats.view(-1).expand(length), output_size=output_size)
+        return tensor.index_select(at, sources)
+    if repeats < 0 or output_size not in (None, length * repeats):
+        raise RuntimeError(
+            f"{length} elements, {repeats} times each, are not {output_size or 'a size'}"
+        )
+    spread = tensor.unsqueeze(at + 1).expand(_geometry.replaced(tensor._sizes, at, length, repeats))
+    return spread.clone(memory_format=pyops.contiguous_format).flatten(at, at + 1)
+
+
+def repeated_indices(repeats: Tensor, output_size: int | None) -> Tensor:
+    if repeats.is_meta and output_size is not None:
+        return repeats.new_empty(output_size)
+    if repeats._numel and (least := repeats.amin().item()) < 0:
+        raise RuntimeError(f"a count cannot be negative, as {least} is")
+    if repeats.sum(dtype=_dtype.float64).item() >= 1 << 62:
+        raise RuntimeError("the counts add up to more elements than a tensor can have")
+    ends = repeats.cumsum(0)
+    total = ends[-1].item() if ends._numel else 0
+    if output_size not in (None, total):
+        raise RuntimeError(f"the counts add up to {total}, not to {output_size}")
+    steps = pyops._scatter_add_(ends.new_zeros(total + 1), ends.new_ones(()), ends, 0, 1, False)
+    return steps[:-1].cumsum(0).to(repeats.dtype)
