@@ -323,8 +323,8 @@
 # Matrix products
 
 - name: _matmul
-  self: _matmul(grad, conj(other.transpose(-1, -2)))
-  other: _matmul(conj(self.transpose(-1, -2)), grad)
+  self: _matmul_backward(grad, conj(other.transpose(-1, -2)))
+  other: _matmul_backward(conj(self.transpose(-1, -2)), grad)
 
 # Products of vectors, matrices and tensors
 
@@ -524,8 +524,7 @@
 # Indexing
 
 - name: _gather
-  let: blank = zeros(self.shape, dtype=grad.dtype, device=grad.device)
-  self: _scatter_add_(blank, grad, index, dim, span, wraps)
+  self: _gather_backward(self.shape, grad, index, dim, span, wraps)
 
 - name: _scatter
   self: _scatter(grad, grad.new_zeros(()), index, dim, span, wraps)

@@ -1748,6 +1748,13 @@
 
 # Matrix products
 
+- func: _matmul_backward(Tensor left, Tensor right) -> Any
+  dtypes: floating, complex
+  composite: pyops._batching.summing.product
+  test:
+    samples:
+      - random(2, 3), random(3, 4)
+
 - func: _matmul(Tensor self, Tensor other) -> Tensor
   variants: function
   dtypes: integral, floating, complex
@@ -1756,6 +1763,12 @@
     core: (n,k),(k,m)->(n,m)
     strided: true
     blas: true
+    vmap: |
+      if self.ndim == 3 and len(self) and not other.stride(0):  # one tall product
+          return matmul(self, other[0])
+      if self.ndim == 3 and len(self) and not self.stride(0) and other.size(2) == 1:
+          return matmul(other.mT, self[0].mT).mT
+      return _matmul(self, other)
   test:
     reference: self @ other
 
@@ -2055,6 +2068,7 @@
   native:
     source: kernels/cross.c
     shape: self.shape
+    vmap: return _cross(self, other, dim + 1)
   test:
     samples:
       - random(4, 3), random(4, 3), 1
@@ -3796,6 +3810,9 @@
   native:
     source: kernels/unstride.c
     shape: (length,)
+    vmap: |
+      sums = _unstride(self, (length, *stride), offset, len(self) * length)
+      return sums.view(len(self), length)
   test:
     samples:
       - random(3, 4), (2, 1), 1, 10
@@ -4171,6 +4188,9 @@
     source: kernels/index/gather.c
     shape: geometry.addressed(self._sizes, index._sizes, dim, span)
     strided: true
+    vmap: |
+      table, _, places, at = _batched_places(self, None, index, dim, span, wraps)
+      return _gather(table, *places).movedim(at, 0)
   test:
     domain: &three_places
       index: range(3)
@@ -4192,6 +4212,9 @@
   native:
     source: kernels/index/scatter.c
     strided: true
+    vmap: |
+      table, values, places, _ = _batched_places(self, values, index, dim, span, wraps)
+      return _scatter_(table, values, *places)
   test:
     domain: *three_places
     samples: &scattered_rows
@@ -4212,6 +4235,9 @@
   native:
     source: kernels/index/scatter_add.c
     strided: true
+    vmap: |
+      table, values, places, _ = _batched_places(self, values, index, dim, span, wraps)
+      return _scatter_add_(table, values, *places)
   test:
     domain: *three_places
     samples: *scattered_rows
@@ -4229,6 +4255,9 @@
   native:
     source: kernels/index/scatter_reduce.c
     strided: true
+    vmap: |
+      table, values, places, _ = _batched_places(self, values, index, dim, span, wraps)
+      return _scatter_reduce_(table, values, *places, reduce, include_self)
   test:
     domain: *three_places
     samples:
@@ -4251,6 +4280,24 @@
     domain: *three_places
     samples:
       - random(4), random(4), random(5), random(5), 0, 1, False, "sum", False
+
+- func: _batched_places(Tensor table, Tensor? values, Tensor index, int dim, int span,
+    bool wraps) -> Any
+  arg_dtypes: *indices
+  composite: pyops._composites.scattering.batched_places
+  test:
+    domain: *three_places
+    samples:
+      - random(2, 3, 4), random(2, 4), random(2, 5), 0, 1, False
+
+- func: _gather_backward(int[] size, Tensor grad, Tensor index, int dim, int span,
+    bool wraps) -> Any
+  arg_dtypes: *indices
+  composite: pyops._batching.summing.scattered
+  test:
+    domain: *three_places
+    samples:
+      - (3, 4), random(2, 4), random(2), 0, 1, False
 
 - func: _last_writes(int[] size, Tensor index, int dim, int span, bool wraps) -> Tensor
   arg_dtypes: *indices

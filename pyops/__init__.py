@@ -23,15 +23,18 @@ def _start_runtime() -> None:
 
 
 if _TYPE_CHECKING:
-    from pyops import testing as testing
+    from pyops import func as func, testing as testing, utils as utils
     from pyops._api import *  # noqa: F403
     from pyops._generated.functions import *  # noqa: F403
+    from pyops.func import vmap as vmap
 else:
 
     def __getattr__(name: str) -> object:
         # These are slow to import, and few programs need them.
-        if name in ("codegen", "testing"):
+        if name in ("codegen", "func", "testing", "utils"):
             return _importlib.import_module(f"pyops.{name}")
+        if name == "vmap":
+            return _importlib.import_module("pyops.func").vmap
         raise AttributeError(f"module 'pyops' has no attribute {name!r}")
 
     # The command line is what repairs a missing or stale build, so it must not need one.

@@ -68,7 +68,14 @@ from pyops._settings import (
 )
 from pyops._size import Size, broadcast_shapes
 from pyops._tensor import Tensor, is_complex, is_floating_point, is_tensor, numel
-from pyops.autograd import enable_grad, is_grad_enabled, no_grad, set_grad_enabled
+from pyops.autograd import (
+    enable_grad,
+    inference_mode,
+    is_grad_enabled,
+    is_inference_mode_enabled,
+    no_grad,
+    set_grad_enabled,
+)
 
 __all__ = [
     "Generator",
@@ -109,6 +116,7 @@ __all__ = [
     "half",
     "iinfo",
     "inf",
+    "inference_mode",
     "initial_seed",
     "int",
     "int8",
@@ -119,6 +127,7 @@ __all__ = [
     "is_complex",
     "is_floating_point",
     "is_grad_enabled",
+    "is_inference_mode_enabled",
     "is_tensor",
     "layout",
     "load_pack",

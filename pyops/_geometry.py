@@ -73,10 +73,9 @@ def has_strides(tensor: Tensor, strides: Sequence[int]) -> bool:
 
 
 def same_elements(a: Tensor, b: Tensor) -> bool:
-    return all(
-        getattr(a, name) == getattr(b, name)
-        for name in ("_address", "_sizes", "_strides", "dtype", "device")
-    )
+    place = ("_storage_id", "_offset") if a._batch or b._batch else ("_address",)
+    names = (*place, "_sizes", "_strides", "dtype", "device")
+    return all(getattr(a, name) == getattr(b, name) for name in names)
 
 
 def broadcast(*shapes: Sequence[int]) -> tuple[int, ...]:

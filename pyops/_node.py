@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pyops._gate import NodeBase, TensorBase
+from pyops._hooks import Hook, RemovableHandle, hooks_of
 
 if TYPE_CHECKING:
     from pyops._tensor import Tensor
@@ -36,6 +37,40 @@ class Node(NodeBase):
         """A gradient for each input that is not None in `wanted`; the other items are ignored."""
         raise NotImplementedError
 
+    def _adjoint(self, grads: Sequence[Tensor], wanted: Edges, results: Edges) -> Sequence[Any]:
+        """As `_backward` when it is recorded, for results that have these nodes."""
+        return self._backward(grads[0], wanted, True)
+
+    def _forward(self, tangents: Sequence[Any], results: Edges) -> Sequence[Any] | None:
+        """The results' tangents, or None to have them found by transposing `_adjoint`."""
+        return None
+
+    @property
+    def _step(self) -> Node:
+        """The node that computes the inputs' gradients."""
+        return self
+
+    def _listed(self, grad: Any) -> Sequence[Tensor | None]:
+        """What `_backward` is given, as a gradient for each result."""
+        return (grad,)
+
+    def _unlisted(self, grads: Sequence[Tensor | None]) -> Any:
+        return grads[0]
+
+    @property
+    def next_functions(self) -> tuple[tuple[Node | None, int], ...]:
+        """For each input, its node and which of that node's results it is."""
+        edges = (None if type(edge) is Carrier else edge for edge in self._step._inputs)
+        return tuple((edge, getattr(edge, "_index", 0)) for edge in edges)
+
+    def register_prehook(self, hook: Hook) -> RemovableHandle:
+        """`hook(grad_outputs)` runs before this step, and may return other gradients."""
+        return RemovableHandle(hooks_of(self._step).before, hook)
+
+    def register_hook(self, hook: Hook) -> RemovableHandle:
+        """`hook(grad_inputs, grad_outputs)` runs after it, and may return other `grad_inputs`."""
+        return RemovableHandle(hooks_of(self._step).after, hook)
+
     def _saved_tensors(self) -> list[Any]:
         return [value for value in self._saved or () if isinstance(value, TensorBase)]
 
@@ -58,3 +93,14 @@ class AccumulateGrad(Node):
         node = super().__new__(cls, tensor, (), ())
         node._lock, node._tensor = threading.Lock(), weakref.ref(tensor)
         return node
+
+    @property
+    def variable(self) -> Tensor | None:
+        """The leaf, unless it has been freed."""
+        return self._tensor()
+
+
+class Carrier(Node):
+    """The node of a tensor that has a tangent but no history. Only forward mode sees it."""
+
+    __slots__ = ()

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from pyops._tensor import Tensor
 
 T = TypeVar("T", bound="Tensor")
+_AUTOGRAD_STATE = ("_grad", "_leaf", "_protection")
 
 
 def _bytes_of(contiguous: Tensor) -> np.typing.NDArray[np.uint8]:
@@ -33,7 +34,7 @@ def _bytes_of(contiguous: Tensor) -> np.typing.NDArray[np.uint8]:
 
 
 def _attributes(tensor: Tensor) -> dict[str, Any]:
-    return {name: value for name, value in vars(tensor).items() if name not in ("_grad", "_leaf")}
+    return {name: value for name, value in vars(tensor).items() if name not in _AUTOGRAD_STATE}
 
 
 def rebuild_tensor_v1(

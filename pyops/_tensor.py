@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 import operator
+import weakref
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Self, overload
 
@@ -23,7 +24,9 @@ from pyops import (
     _serialization,
     _ufuncs,
 )
-from pyops._node import AccumulateGrad, Node
+from pyops._hooks import Hook, RemovableHandle, hooks_of
+from pyops._node import AccumulateGrad, Carrier, Node
+from pyops._observers import with_tangents_of
 from pyops._size import Size
 
 if TYPE_CHECKING:
@@ -46,6 +49,7 @@ class Tensor(Methods):
     __module__ = "pyops"
     _grad: Tensor | None = None
     _leaf: AccumulateGrad | None = None  # outlives a pause in `requires_grad`, for older graphs
+    _protection = ""  # what it is, if autograd could not follow a change to it
 
     def __new__(cls, *data: Any) -> Self:
         if len(data) == 1 and isinstance(data[0], Tensor):
@@ -150,8 +154,13 @@ class Tensor(Methods):
     # Autograd
 
     @property
-    def _history(self) -> Node | None:
+    def _node(self) -> Node | None:
         return self._edge if self._view is None else self._view.edge_of(self)
+
+    @property
+    def _history(self) -> Node | None:
+        node = self._edge if self._view is None else self._view.edge_of(self)
+        return None if type(node) is Carrier else node
 
     @property
     def requires_grad(self) -> builtins.bool:
@@ -175,7 +184,8 @@ class Tensor(Methods):
             )
         if self._leaf is None or not self._leaf._fits(self):
             self._leaf = AccumulateGrad(self)
-        self._edge, self._view = self._leaf if requires_grad else None, None
+        node = self._leaf if requires_grad else None
+        self._edge, self._view = with_tangents_of(self._edge, node, self), None
         return self
 
     @property
@@ -204,6 +214,33 @@ class Tensor(Methods):
     @grad.deleter
     def grad(self) -> None:
         self._grad = None
+
+    def _require_history(self, name: str) -> Node:
+        if (node := self._history) is None:
+            raise RuntimeError(f"{name}(): the tensor does not require grad")
+        return node
+
+    def retain_grad(self) -> None:
+        """Makes `backward` fill `grad`, although this is not a leaf."""
+        node = self._require_history("retain_grad")
+        if not self.is_leaf:
+            hooks_of(node).retainer = weakref.ref(self)
+
+    @property
+    def retains_grad(self) -> builtins.bool:
+        node = self._history
+        return bool(node and node._hooks and node._hooks.retainer)
+
+    def register_hook(self, hook: Hook) -> RemovableHandle:
+        """`hook(grad)` sees each gradient of the tensor's present value, and may return another."""
+        return RemovableHandle(hooks_of(self._require_history("register_hook")).of_tensor, hook)
+
+    def register_post_accumulate_grad_hook(self, hook: Hook) -> RemovableHandle:
+        """`hook(tensor)` runs after `backward` has changed this leaf's `grad`."""
+        node = self._require_history("register_post_accumulate_grad_hook")
+        if not self.is_leaf:
+            raise RuntimeError("register_post_accumulate_grad_hook(): the tensor is not a leaf")
+        return RemovableHandle(hooks_of(node).after_accumulating, hook)
 
     def backward(
         self,
@@ -245,7 +282,9 @@ class Tensor(Methods):
     def numpy(self, *, force: builtins.bool = False) -> NDArray[Any]:
         """An array that shares this tensor's memory. `force` allows a tensor that requires grad."""
         if not force and _gate.edges(self) is not None:
-            raise RuntimeError("numpy(): the tensor requires grad; use detach().numpy() instead")
+            raise RuntimeError(
+                "numpy(): the tensor requires grad, or has a tangent; use detach().numpy() instead"
+            )
         return _numpy.to_array(self)
 
     def __array__(
@@ -321,7 +360,7 @@ class Tensor(Methods):
         return _repr.tensor_repr(self)
 
     def __format__(self, specification: str) -> str:
-        if self.ndim == 0 and not self.is_meta:
+        if self.ndim == 0 and not (self.is_meta or self._batch):
             return format(self.item(), specification)
         return object.__format__(self, specification)
 

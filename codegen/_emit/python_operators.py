@@ -164,6 +164,15 @@ def _author_code(pack: Pack, operator: Operator) -> list[str]:
     return [_function(name, variables(operator), lines)]
 
 
+def _vmap_rule(pack: Pack, plan: Plan) -> list[str]:
+    operator, name = plan.operator, f"_vmap_{plan.operator.key}"
+    if not isinstance(operator.body, Native) or not operator.body.vmap:
+        return []
+    body = statements(qualified(pack, operator.body.vmap).statements)
+    uses = (f"_with_rule(_kernel_{case.symbol}, {name})" for case in plan.cases)
+    return [_function(name, variables(operator), body), "\n".join(uses)]
+
+
 def _update(pack: Pack, plan: Plan) -> str:
     """Changes the first argument itself."""
     operator = plan.operator
@@ -230,7 +239,7 @@ def implementation_source(pack: Pack, plan: Plan) -> list[str]:
         lookups.append(f"_tuple_{key} = _result_tuple({operator.name!r}, {operator.result_names})")
     parts = ["\n".join(lookups)] if lookups else []
     parts += [node_class(pack, operator, case).rstrip() for case in plan.cases if case.gradient]
-    parts += _author_code(pack, operator)
+    parts += _author_code(pack, operator) + _vmap_rule(pack, plan)
 
     run = _broadcast_per_row(operator) + _by_case(
         operator,

@@ -34,7 +34,7 @@ from .schema import Schema
 _STEPS = ("identity", "combine", "map", "finish")
 REDUCTION_KEYS = (*_STEPS, "commutative", "allow_empty", "empty_dim")
 SCAN_KEYS = (*_STEPS, "reverse", "sequential")
-NATIVE_KEYS = ("source", "core", "shape", "strided", "blas")
+NATIVE_KEYS = ("source", "core", "shape", "strided", "blas", "vmap")
 EMPTY_DIMS = ("everything", "nothing")
 
 _CORE_ITEM = r"\((?:\w+(?:,\w+)*)?\)"
@@ -194,6 +194,15 @@ def _source(name: Text, folder: Path) -> Path:
     return Path(name.value)
 
 
+def _vmap_rule(value: Value) -> Code:
+    rule = read_code(value)
+    if not any(isinstance(node, ast.Return) for node in rule.nodes):
+        raise rule.error(
+            rule.statements[-1], "a `vmap` rule needs a `return`; put one before its result"
+        )
+    return rule
+
+
 def _native(value: Value, context: Context) -> Native:
     keys, report = document.mapping(value, "`source`, and `core` or `shape`"), Report()
     report.attempt(keys.allow, NATIVE_KEYS, required=("source",))
@@ -202,6 +211,7 @@ def _native(value: Value, context: Context) -> Native:
     core = keys.read("core", lambda text: _core(document.text(text), context), report)
     shape = keys.read("shape", lambda text: parse_expression(document.text(text)), report)
     strided, blas = (keys.read(name, document.flag, report) for name in ("strided", "blas"))
+    vmap = keys.read("vmap", _vmap_rule, report)
     shapings = sum(keys.mentions(name, NATIVE_KEYS) for name in ("core", "shape"))
     if context.updates and shapings:
         message = "a kernel that `updates` takes whole tensors, and needs no `core` or `shape`"
@@ -211,7 +221,7 @@ def _native(value: Value, context: Context) -> Native:
         report.add(SourceError(keys.position, message))
     report.raise_if_any()
     assert source is not None
-    return Native(source, core, shape, bool(strided), bool(blas))
+    return Native(source, core, shape, bool(strided), bool(blas), vmap)
 
 
 READERS: dict[str, Callable[[Value, Context], Body]] = {

@@ -30,6 +30,9 @@ class Check(StrEnum):
     GRADIENT = "gradient"
     SECOND_ORDER = "second order"
     BRANCH_POINTS = "branch points"
+    FORWARD_MODE = "forward mode"
+    VMAP = "vmap"
+    META = "meta"
 
 
 CHECK_NAMES = tuple(check.value for check in Check if check is not Check.INPUTS)  # for `skip`

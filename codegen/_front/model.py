@@ -140,6 +140,7 @@ class Native:
     shape: Code | None
     strided: bool
     blas: bool
+    vmap: Code | None  # the same call on a batch
 
 
 Body = Pointwise | Reduction | Rowwise | View | Composite | Native

@@ -105,8 +105,8 @@ def _python_codes(operator: Operator) -> Iterator[Code]:
     yield from (check.require for check in operator.checks)
     if isinstance(body, View) or (isinstance(body, Composite) and not body.reference):
         yield body.body
-    elif isinstance(body, Native) and body.shape:
-        yield body.shape
+    elif isinstance(body, Native):
+        yield from filter(None, (body.shape, body.vmap))
 
 
 def _misspelt_dims(operator: Operator) -> Iterator[SourceError]:

@@ -60,6 +60,8 @@ GATE_FUNCTION(gate_to_dlpack) {
     const long code = tensor ? PyLong_AsLong(args[1]) : -1;
     if (PyErr_Occurred()) return NULL;
     if (!tensor->storage) return PyErr_Format(PyExc_BufferError, "a meta tensor has no memory");
+    if (!gate_require_elements(tensor)) return NULL;
+    tensor->storage->epoch = 0;
     const bool versioned = args[2] == Py_True;
     void *managed = malloc(sizeof(dl_versioned));
     if (!managed) return PyErr_NoMemory();

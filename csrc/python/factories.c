@@ -6,8 +6,8 @@ static bool read_device(PyObject *code, int *device) {
     return !PyErr_Occurred();
 }
 
-static int read_layout(PyObject *sizes_object, PyObject *strides_object, int64_t *sizes,
-                       int64_t *strides) {
+int gate_read_layout(PyObject *sizes_object, PyObject *strides_object, int64_t *sizes,
+                     int64_t *strides) {
     const int ndim = gate_read_dims(sizes_object, sizes);
     const int stride_count = ndim < 0 ? -1 : gate_read_dims(strides_object, strides);
     if (stride_count < 0 || stride_count == ndim) return stride_count;
@@ -42,7 +42,7 @@ GATE_FUNCTION(gate_empty_like) {
 GATE_FUNCTION(gate_view) {
     int64_t sizes[PYOPS_MAX_DIMS], strides[PYOPS_MAX_DIMS];
     int ndim, dtype, overflow;
-    if (!gate_expect(count, 6) || (ndim = read_layout(args[2], args[3], sizes, strides)) < 0 ||
+    if (!gate_expect(count, 6) || (ndim = gate_read_layout(args[2], args[3], sizes, strides)) < 0 ||
         !gate_read_dtype(args[5], &dtype))
         return NULL;
     int64_t offset = PyLong_AsLongLongAndOverflow(args[4], &overflow);
@@ -98,7 +98,7 @@ GATE_FUNCTION(gate_adopt_array) {
 GATE_FUNCTION(gate_adopt) {
     int64_t sizes[PYOPS_MAX_DIMS], strides[PYOPS_MAX_DIMS];
     int ndim, dtype;
-    if (!gate_expect(count, 6) || (ndim = read_layout(args[2], args[3], sizes, strides)) < 0 ||
+    if (!gate_expect(count, 6) || (ndim = gate_read_layout(args[2], args[3], sizes, strides)) < 0 ||
         !gate_read_dtype(args[4], &dtype))
         return NULL;
     void *first = PyLong_AsVoidPtr(args[1]);

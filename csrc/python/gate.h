@@ -23,12 +23,16 @@ typedef struct {
     PyObject_HEAD pyops_tensor
         *output; /* on the meta device: the shape and dtype of the gradient it receives */
     PyObject *inputs, *saved;
+    PyObject *levels; /* of vmap, at which the output was a batch; or NULL */
+    PyObject *hooks, *weak_references;
 } gate_node;
 
 /* What Python registers once its classes exist. */
 typedef struct {
     PyTypeObject *base_type, *tensor_type, *node_type;
     PyObject *dtypes, *errors;
+    /* What the transforms register. */
+    PyObject *call_batched, *copy_batched, *choose_edges, *after_recording, *carrier_type;
 } gate_classes;
 extern gate_classes gate;
 
@@ -41,6 +45,21 @@ PyObject *gate_wrap(pyops_tensor *tensor, const char *operator_name);
 
 static inline bool gate_is_tensor(PyObject *object) {
     return Py_TYPE(object) == gate.tensor_type || PyType_IsSubtype(Py_TYPE(object), gate.base_type);
+}
+
+/* batches.c. A storage's batch is a tuple, of which C reads these items. */
+enum { BATCH_LEVELS, BATCH_MEMORY };
+int64_t gate_batch_version(const pyops_tensor *tensor);
+/* Raises for a tensor that stands for one example. */
+bool gate_require_elements(const pyops_tensor *tensor);
+GATE_FUNCTION(gate_next_epoch);
+GATE_FUNCTION(gate_stand_in);
+GATE_FUNCTION(gate_set_batch);
+GATE_FUNCTION(gate_spread);
+GATE_FUNCTION(gate_describe);
+
+static inline int64_t gate_version(const pyops_tensor *tensor) {
+    return pyops_batch_of(tensor) ? gate_batch_version(tensor) : pyops_version(tensor);
 }
 
 /* node_object.c */
@@ -78,6 +97,8 @@ GATE_FUNCTION(gate_bind);
 GATE_FUNCTION(gate_copy);
 
 /* factories.c */
+int gate_read_layout(PyObject *sizes_object, PyObject *strides_object, int64_t *sizes,
+                     int64_t *strides);
 GATE_FUNCTION(gate_empty);
 GATE_FUNCTION(gate_empty_like);
 GATE_FUNCTION(gate_view);
@@ -94,5 +115,6 @@ GATE_FUNCTION(gate_save);
 GATE_FUNCTION(gate_record);
 GATE_FUNCTION(gate_grad_enabled);
 GATE_FUNCTION(gate_set_grad_enabled);
+GATE_FUNCTION(gate_observe);
 
 #endif

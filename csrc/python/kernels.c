@@ -11,6 +11,7 @@ typedef struct {
     gate_literal literals[2 * PYOPS_MAX_ARGUMENTS];
     Py_ssize_t count;
     int64_t work; /* an upper bound on the broadcast size, which saturates */
+    bool is_batched;
 } call_arguments;
 
 static void let_go(call_arguments *call) {
@@ -20,12 +21,14 @@ static void let_go(call_arguments *call) {
 static bool acquire(call_arguments *call, PyObject *const *args, Py_ssize_t count,
                     const char *name) {
     call->work = 1;
+    call->is_batched = false;
     for (call->count = 0; call->count < count; call->count++) {
         const Py_ssize_t i = call->count;
         if (!gate_acquire(args[i], &call->literals[i], &call->tensors[i], name)) {
             let_go(call);
             return false;
         }
+        call->is_batched |= pyops_batch_of(call->tensors[i]) != NULL;
         if (call->tensors[i] && call->tensors[i]->numel)
             call->work =
                 PYOPS_MIN(BRIEF_WORK, call->work * PYOPS_MIN(BRIEF_WORK, call->tensors[i]->numel));
@@ -33,6 +36,20 @@ static bool acquire(call_arguments *call, PyObject *const *args, Py_ssize_t coun
             call->work = BRIEF_WORK; /* an empty input says nothing of the output's size */
     }
     return true;
+}
+
+/* The one way from a kernel or a copy to the rules of vmap: rule(first, arguments). */
+static PyObject *hand_over(call_arguments *call, PyObject *rule, PyObject *first,
+                           PyObject *const *args, Py_ssize_t count) {
+    let_go(call);
+    if (!rule) return PyErr_Format(PyExc_RuntimeError, "the rules of vmap are not loaded");
+    PyObject *arguments = PyTuple_New(count);
+    for (Py_ssize_t i = 0; arguments && i < count; i++)
+        PyTuple_SetItem(arguments, i, Py_NewRef(args[i]));
+    PyObject *result =
+        arguments ? PyObject_CallFunctionObjArgs(rule, first, arguments, NULL) : NULL;
+    Py_XDECREF(arguments);
+    return result;
 }
 
 static PyObject *wrap_outputs(pyops_tensor **outputs, int count) {
@@ -61,6 +78,7 @@ static GATE_FUNCTION(call_kernel) {
 
     call_arguments call;
     if (!acquire(&call, args, count, kernel->name)) return NULL;
+    if (call.is_batched) return hand_over(&call, gate.call_batched, self, args, count);
     pyops_tensor *outputs[PYOPS_MAX_ARGUMENTS];
     for (int i = 0; i < produced; i++)
         outputs[i] = fills ? (pyops_tensor *)call.tensors[given + i] : NULL;
@@ -89,6 +107,7 @@ GATE_FUNCTION(gate_copy) {
     const char *name = PyUnicode_AsUTF8AndSize(args[0], NULL);
     call_arguments call;
     if (!name || !acquire(&call, args + 1, 2, name)) return NULL;
+    if (call.is_batched) return hand_over(&call, gate.copy_batched, args[0], args + 1, 3);
     PyThreadState *thread = call.work < BRIEF_WORK ? NULL : PyEval_SaveThread();
     const int status = call.tensors[1]
                            ? pyops_copy(call.tensors[0], call.tensors[1], args[3] == Py_True)

@@ -15,6 +15,23 @@ static GATE_FUNCTION(register_classes) {
     Py_RETURN_NONE;
 }
 
+/* register_batching(call_batched, copy_batched) */
+static GATE_FUNCTION(register_batching) {
+    if (!gate_expect(count, 2)) return NULL;
+    gate.call_batched = Py_NewRef(args[0]);
+    gate.copy_batched = Py_NewRef(args[1]);
+    Py_RETURN_NONE;
+}
+
+/* register_observer(choose_edges, after_recording, the class of nodes that only carry tangents) */
+static GATE_FUNCTION(register_observer) {
+    if (!gate_expect(count, 3)) return NULL;
+    gate.choose_edges = Py_NewRef(args[0]);
+    gate.after_recording = Py_NewRef(args[1]);
+    gate.carrier_type = Py_NewRef(args[2]);
+    Py_RETURN_NONE;
+}
+
 #define FUNCTION(python_name, name)                                                                \
     {python_name, (PyCFunction)(void (*)(void))name, METH_FASTCALL, NULL}
 
@@ -34,6 +51,14 @@ static PyMethodDef functions[] = {
     FUNCTION("record", gate_record),
     FUNCTION("grad_enabled", gate_grad_enabled),
     FUNCTION("set_grad_enabled", gate_set_grad_enabled),
+    FUNCTION("register_batching", register_batching),
+    FUNCTION("register_observer", register_observer),
+    FUNCTION("observe", gate_observe),
+    FUNCTION("next_epoch", gate_next_epoch),
+    FUNCTION("stand_in", gate_stand_in),
+    FUNCTION("set_batch", gate_set_batch),
+    FUNCTION("spread", gate_spread),
+    FUNCTION("describe", gate_describe),
     {0},
 };
 

@@ -5,6 +5,10 @@
 
 #define NODE(object) ((gate_node *)(object))
 
+static PyObject *levels_of(const pyops_tensor *tensor) {
+    return pyops_batch_of(tensor) ? PyTuple_GetItem(pyops_batch_of(tensor), BATCH_LEVELS) : NULL;
+}
+
 PyObject *gate_new_node(PyTypeObject *type, const pyops_tensor *output, PyObject *inputs,
                         PyObject *saved) {
     if (!PyTuple_Check(inputs) || !PyTuple_Check(saved))
@@ -17,6 +21,7 @@ PyObject *gate_new_node(PyTypeObject *type, const pyops_tensor *output, PyObject
         return NULL;
     }
     node->output = meta;
+    node->levels = Py_XNewRef(levels_of(output));
     node->inputs = Py_NewRef(inputs);
     node->saved = Py_NewRef(saved);
     return (PyObject *)node;
@@ -33,6 +38,7 @@ static int traverse(gate_node *self, visitproc visit, void *arg) {
     Py_VISIT(Py_TYPE((PyObject *)self));
     Py_VISIT(self->inputs);
     Py_VISIT(self->saved);
+    Py_VISIT(self->hooks);
     return 0;
 }
 
@@ -40,6 +46,9 @@ static int traverse(gate_node *self, visitproc visit, void *arg) {
 static void deallocate(gate_node *self) {
     PyTypeObject *type = Py_TYPE((PyObject *)self);
     PyObject_GC_UnTrack(self);
+    if (self->weak_references) PyObject_ClearWeakRefs((PyObject *)self);
+    Py_XDECREF(self->hooks);
+    Py_XDECREF(self->levels);
     Py_XDECREF(self->inputs);
     Py_XDECREF(self->saved);
     pyops_release(self->output);
@@ -55,10 +64,13 @@ static PyObject *get_common_code(PyObject *self, void *unused) {
     return PyLong_FromLong(NODE(self)->output->common_dtype);
 }
 
-/* Whether a value is a tensor with the output's shape and dtype. */
+/* Whether a value is a tensor with the output's shape, dtype and levels. */
 static PyObject *fits(PyObject *self, PyObject *value) {
     if (!gate_is_tensor(value)) Py_RETURN_FALSE;
     const pyops_tensor *output = NODE(self)->output, *tensor = ((gate_tensor *)value)->tensor;
+    PyObject *own = NODE(self)->levels, *levels = levels_of(tensor);
+    if (own != levels && (!own || !levels || PyObject_RichCompareBool(own, levels, Py_EQ) != 1))
+        Py_RETURN_FALSE;
     return PyBool_FromLong(tensor->dtype == output->dtype &&
                            pyops_has_shape(tensor, output->ndim, output->sizes));
 }
@@ -73,7 +85,7 @@ static PyObject *find_changed(PyObject *self, PyObject *unused) {
     PyObject *saved = NODE(self)->saved;
     for (Py_ssize_t i = 0; saved && PyTuple_Check(saved) && i < Py_SIZE(saved); i++) {
         const gate_tensor *value = saved_tensor(saved, i);
-        if (value && value->saved_version != pyops_version(value->tensor))
+        if (value && value->saved_version != gate_version(value->tensor))
             return PyLong_FromSsize_t(i);
     }
     return PyLong_FromLong(-1);
@@ -102,6 +114,9 @@ static PyGetSetDef properties[] = {
 static PyMemberDef members[] = {
     {"_inputs", T_OBJECT_EX, offsetof(gate_node, inputs), READONLY, NULL},
     {"_saved", T_OBJECT_EX, offsetof(gate_node, saved), 0, NULL},
+    {"_levels", T_OBJECT, offsetof(gate_node, levels), READONLY, NULL},
+    {"_hooks", T_OBJECT, offsetof(gate_node, hooks), 0, NULL},
+    {"__weaklistoffset__", T_PYSSIZET, offsetof(gate_node, weak_references), READONLY, NULL},
     {0},
 };
 

@@ -1,15 +1,30 @@
 /* What autograd does on every call: decide whether to record it, and record it. */
 #include "gate.h"
 
-static _Thread_local bool grad_enabled = true;
+/* While a thread is observed, Python chooses the edges and is told of each new node. Forward mode
+ * needs that even where nothing is recorded for a backward pass. */
+enum { UNOBSERVED, OBSERVED, ALWAYS_OBSERVED };
+static _Thread_local struct {
+    bool grad_enabled;
+    uint8_t observation;
+} mode = {true, UNOBSERVED};
+static bool was_observed; /* in any thread, which spares most programs a thread-local read */
 
-GATE_FUNCTION(gate_grad_enabled) { return PyBool_FromLong(grad_enabled); }
+GATE_FUNCTION(gate_observe) {
+    const long observation = gate_expect(count, 1) ? PyLong_AsLong(args[0]) : -1;
+    if (PyErr_Occurred()) return NULL;
+    mode.observation = gate.choose_edges ? (uint8_t)observation : UNOBSERVED;
+    was_observed = true;
+    Py_RETURN_NONE;
+}
+
+GATE_FUNCTION(gate_grad_enabled) { return PyBool_FromLong(mode.grad_enabled); }
 
 /* Returns the previous setting. */
 GATE_FUNCTION(gate_set_grad_enabled) {
     if (!gate_expect(count, 1)) return NULL;
-    const bool previous = grad_enabled;
-    grad_enabled = args[0] == Py_True;
+    const bool previous = mode.grad_enabled;
+    mode.grad_enabled = args[0] == Py_True;
     return PyBool_FromLong(previous);
 }
 
@@ -30,17 +45,26 @@ GATE_FUNCTION(gate_edges) {
         const gate_tensor *tensor = (gate_tensor *)args[i];
         wanted = gate_is_tensor(args[i]) && (tensor->edge != Py_None || tensor->view != Py_None);
     }
-    if (!wanted || !grad_enabled) Py_RETURN_NONE;
+    if (!wanted) Py_RETURN_NONE;
+    const int observation = was_observed ? mode.observation : UNOBSERVED;
+    if (!mode.grad_enabled && observation != ALWAYS_OBSERVED) Py_RETURN_NONE;
     PyObject *edges = PyTuple_New(count);
     wanted = false;
     for (Py_ssize_t i = 0; edges && i < count; i++) {
         PyObject *edge = edge_of(args[i]);
+        if (edge && (PyObject *)Py_TYPE(edge) == gate.carrier_type &&
+            observation != ALWAYS_OBSERVED) {
+            Py_DECREF(edge);
+            edge = Py_NewRef(Py_None);
+        }
         wanted |= edge != Py_None;
         if (!edge || PyTuple_SetItem(edges, i, edge)) Py_CLEAR(edges);
     }
-    if (!edges || wanted) return edges;
+    if (!edges || (wanted && !observation)) return edges;
+    PyObject *chosen =
+        wanted ? PyObject_CallFunctionObjArgs(gate.choose_edges, edges, NULL) : Py_NewRef(Py_None);
     Py_DECREF(edges);
-    Py_RETURN_NONE;
+    return chosen;
 }
 
 /* save(*values): a tuple in which each tensor is replaced by an alias that has no history, and so
@@ -73,5 +97,7 @@ GATE_FUNCTION(gate_record) {
     PyObject *previous = ((gate_tensor *)args[1])->edge;
     ((gate_tensor *)args[1])->edge = node;
     Py_DECREF(previous);
+    if (was_observed && mode.observation)
+        return PyObject_CallFunctionObjArgs(gate.after_recording, args[1], NULL);
     Py_RETURN_NONE;
 }

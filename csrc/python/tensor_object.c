@@ -14,7 +14,7 @@ static PyObject *wrap_as(PyTypeObject *type, pyops_tensor *tensor) {
     object->tensor = tensor;
     object->edge = Py_NewRef(Py_None);
     object->view = Py_NewRef(Py_None);
-    object->saved_version = pyops_version(tensor);
+    object->saved_version = gate_version(tensor);
     return (PyObject *)object;
 }
 
@@ -72,11 +72,19 @@ GETTER(offset, PyLong_FromLongLong(t->offset))
 GETTER(numel, PyLong_FromLongLong(t->numel))
 GETTER(device_code, PyLong_FromLong(t->device))
 GETTER(contiguous, PyBool_FromLong(t->contiguous))
-GETTER(address, PyLong_FromVoidPtr(t->data))
 GETTER(storage_id, PyLong_FromVoidPtr(t->storage))
 GETTER(storage_bytes, PyLong_FromLongLong(t->storage ? t->storage->bytes : 0))
 GETTER(read_only, PyBool_FromLong(t->storage && t->storage->read_only))
-GETTER(version, PyLong_FromLongLong(pyops_version(t)))
+GETTER(version, PyLong_FromLongLong(gate_version(t)))
+GETTER(batch, Py_NewRef(pyops_batch_of(t) ? (PyObject *)pyops_batch_of(t) : Py_None))
+GETTER(epoch, PyLong_FromLongLong(t->storage ? t->storage->epoch : 0))
+
+static PyObject *get_address(PyObject *self, void *unused) {
+    const pyops_tensor *t = TENSOR(self);
+    if (!gate_require_elements(t)) return NULL;
+    if (t->storage) t->storage->epoch = 0;
+    return PyLong_FromVoidPtr(t->data);
+}
 
 static PyObject *meta(PyObject *self, PyObject *unused) {
     return gate_wrap(pyops_meta_like(TENSOR(self)), NULL);
@@ -119,7 +127,7 @@ static PyObject *may_overlap(PyObject *self, PyObject *other) {
 static PyObject *owns_alone(PyObject *self, PyObject *unused) {
     const pyops_tensor *t = TENSOR(self);
     return PyBool_FromLong(t->references == 1 && t->storage && t->storage->references == 1 &&
-                           !t->storage->owner &&
+                           !t->storage->owner && !t->storage->batch &&
                            t->storage->bytes == t->numel * pyops_dtypes[t->dtype].size);
 }
 
@@ -127,6 +135,7 @@ static PyObject *item(PyObject *self, PyObject *unused) {
     const pyops_tensor *t = TENSOR(self);
     if (t->device == PYOPS_META)
         return PyErr_Format(PyExc_RuntimeError, "a tensor on the meta device has no data");
+    if (!gate_require_elements(t)) return NULL;
     if (t->numel != 1)
         return PyErr_Format(PyExc_RuntimeError, "a tensor with %lld elements is not one number",
                             (long long)t->numel);
@@ -160,6 +169,8 @@ static PyGetSetDef properties[] = {
     PROPERTY("_storage_bytes", storage_bytes),
     PROPERTY("_read_only", read_only),
     PROPERTY("_version", version),
+    PROPERTY("_batch", batch),
+    PROPERTY("_epoch", epoch),
     {0},
 };
 

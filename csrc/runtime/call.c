@@ -67,6 +67,7 @@ static int take_operand(pyops_launch *launch, const pyops_parameter *parameter,
     if (parameter->accepts && !(parameter->accepts >> operand->dtype & 1))
         return pyops_fail(PYOPS_RUNTIME_ERROR, "%s must have dtype %s, not %s", parameter->name,
                           dtype_names(parameter->accepts).text, pyops_dtypes[operand->dtype].name);
+    launch->batch_ndim = PYOPS_MAX(launch->batch_ndim, operand->batch_ndim);
     if (operand->device == PYOPS_META) launch->device = PYOPS_META;
     if (!operand->literal || loop_dtype == PYOPS_UNREAD) return PYOPS_OK;
     return pyops_check_literal(operand, loop_dtype);
@@ -157,7 +158,7 @@ int pyops_call(const pyops_kernel *kernel, const pyops_tensor *const *arguments,
     launch.kernel = kernel;
     launch.arguments = arguments;
     launch.device = PYOPS_CPU;
-    launch.operand_count = 0;
+    launch.operand_count = launch.batch_ndim = 0;
     launch.dims = NULL;
     launch.keepdim = false;
     launch.summed = 0;

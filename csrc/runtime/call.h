@@ -8,7 +8,7 @@ typedef struct {
     const pyops_kernel *kernel;
     const pyops_variant *variant;
     const pyops_tensor *const *arguments;
-    int common, device, operand_count;
+    int common, device, operand_count, batch_ndim;
     const pyops_tensor *operands[PYOPS_MAX_ARGUMENTS]; /* the launchers append the outputs */
     pyops_scalar scalars[PYOPS_MAX_ARGUMENTS];
     const pyops_tensor *dims;

@@ -46,7 +46,8 @@ int pyops_common_dtype(const pyops_kernel *kernel, const pyops_tensor *const *ar
     for (int i = 0; i < kernel->parameter_count; i++) {
         const pyops_tensor *argument = arguments[i];
         if (!argument || !kernel->parameters[i].promotes) continue;
-        int *rank = &ranks[argument->literal ? LITERAL : argument->ndim ? WITH_DIMS : ZERO_DIM];
+        const bool has_dims = argument->ndim && !argument->is_scalar;
+        int *rank = &ranks[argument->literal ? LITERAL : has_dims ? WITH_DIMS : ZERO_DIM];
         const int dtype = argument->literal ? literal_dtype(argument) : argument->dtype;
         *rank = *rank < 0 ? dtype : promotions[*rank][dtype];
     }

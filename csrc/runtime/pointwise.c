@@ -7,8 +7,13 @@ static int allocate_outputs(pyops_launch *launch, int ndim, const int64_t *shape
     for (int i = 0; i < launch->operand_count; i++)
         row_major &= !launch->operands[i] || launch->operands[i]->contiguous;
     int64_t strides[PYOPS_MAX_DIMS];
-    if (!row_major)
-        pyops_strides_like(strides, launch->operand_count, launch->operands, ndim, shape);
+    if (!row_major) {
+        /* Each example of a batch lies together, as it would alone. */
+        const int outer = launch->batch_ndim;
+        pyops_strides_like(strides, 0, NULL, ndim, shape);
+        pyops_strides_like(strides + outer, launch->operand_count, launch->operands, ndim - outer,
+                           shape + outer);
+    }
     for (int i = 0; i < launch->kernel->output_count; i++) {
         outputs[i] = pyops_empty(ndim, shape, row_major ? NULL : strides,
                                  pyops_result_dtype(launch, i), launch->device);

@@ -54,7 +54,8 @@ int pyops_launch_reduction(pyops_launch *launch, pyops_tensor **outputs) {
     uint64_t dims;
     const pyops_reducer *reducer = launch->variant->reducer; /* NULL for a row-wise kernel */
     PYOPS_TRY(pyops_broadcast_operands(launch, &ndim, shape));
-    PYOPS_TRY(reduced_dims(launch, ndim, &dims));
+    PYOPS_TRY(reduced_dims(launch, ndim - launch->batch_ndim, &dims));
+    dims = launch->batch_ndim < PYOPS_MAX_DIMS ? dims << launch->batch_ndim : 0;
     for (int d = 0; d < ndim; d++) {
         const bool reduced = dims >> d & 1;
         if (__builtin_mul_overflow(count, PYOPS_MAX(shape[d], 1), &count))

@@ -53,7 +53,18 @@ typedef struct pyops_storage {
     bool read_only;
     void (*release)(struct pyops_storage *);
     void *owner;
+    /* If set, `data` is not to be read: this stands for one example of a batch, which the gate's
+     * object describes. */
+    void *batch;
+    int64_t epoch; /* pyops_epoch when it was made, or 0 if something else can reach its memory */
 } pyops_storage;
+
+extern int64_t pyops_epoch; /* counts the batches that have begun */
+extern void (*pyops_release_batch)(void *batch);
+
+static inline void *pyops_batch_of(const pyops_tensor *tensor) {
+    return tensor && tensor->storage ? tensor->storage->batch : NULL;
+}
 
 /* `strides` must be dense, or NULL for row-major. */
 pyops_tensor *pyops_empty(int ndim, const int64_t *sizes, const int64_t *strides, int dtype,
@@ -63,6 +74,10 @@ pyops_tensor *pyops_view(const pyops_tensor *base, int ndim, const int64_t *size
 /* Adopts foreign memory. On success, `release` is called when the last view of it goes. */
 pyops_tensor *pyops_wrap(void *first, int ndim, const int64_t *sizes, const int64_t *strides,
                          int dtype, bool read_only, void (*release)(pyops_storage *), void *owner);
+/* A tensor with the model's dtype and offset, in a storage of at least `bytes` that has no memory.
+ * The caller gives that its `batch`. */
+pyops_tensor *pyops_stand_in(const pyops_tensor *model, int ndim, const int64_t *sizes,
+                             const int64_t *strides, int64_t bytes);
 /* The same elements under a version counter of their own. */
 pyops_tensor *pyops_unversioned(const pyops_tensor *tensor);
 pyops_tensor *pyops_meta_like(const pyops_tensor *tensor);

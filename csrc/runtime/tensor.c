@@ -10,6 +10,9 @@ _Static_assert(sizeof(pyops_storage) <= INLINE_OFFSET, "inline elements follow t
 /* Keeps every stride and offset far enough from 2^63 that it can be scaled to bytes. */
 #define MAX_SPAN ((int64_t)1 << 58)
 
+int64_t pyops_epoch;
+void (*pyops_release_batch)(void *batch);
+
 static void *fail_with(pyops_tensor *unfinished) {
     free(unfinished);
     return NULL;
@@ -59,7 +62,9 @@ static pyops_tensor *new_header(int ndim, const int64_t *sizes, const int64_t *s
 static pyops_storage *new_storage(size_t inline_bytes) {
     pyops_storage *storage = checked_malloc(INLINE_OFFSET + inline_bytes);
     if (storage)
-        *storage = (pyops_storage){.data = (char *)storage + INLINE_OFFSET, .references = 1};
+        *storage = (pyops_storage){.data = (char *)storage + INLINE_OFFSET,
+                                   .references = 1,
+                                   .epoch = __atomic_load_n(&pyops_epoch, __ATOMIC_RELAXED)};
     return storage;
 }
 
@@ -154,9 +159,30 @@ pyops_tensor *pyops_wrap(void *first, int ndim, const int64_t *sizes, const int6
     storage->read_only = read_only;
     storage->release = release;
     storage->owner = owner;
+    storage->epoch = 0;
     tensor->storage = storage;
     tensor->data = first;
     tensor->offset = -low;
+    return tensor;
+}
+
+pyops_tensor *pyops_stand_in(const pyops_tensor *model, int ndim, const int64_t *sizes,
+                             const int64_t *strides, int64_t bytes) {
+    pyops_tensor *tensor = new_header(ndim, sizes, strides, model->dtype, model->device);
+    if (!tensor) return NULL;
+    int64_t low = 0, high = -1;
+    if (tensor->numel && !pyops_extent(tensor, &low, &high)) {
+        pyops_fail(PYOPS_RUNTIME_ERROR, "the strides are too large");
+        return fail_with(tensor);
+    }
+    if (!(tensor->storage = new_storage(0))) return fail_with(tensor);
+    const int64_t reach = (model->offset + high + 1) * pyops_dtypes[model->dtype].size;
+    tensor->storage->bytes = PYOPS_MAX(bytes, reach);
+    tensor->storage->data = model->storage->data; /* only to be compared, for overlap */
+    tensor->storage->read_only = model->storage->read_only;
+    tensor->data = model->data;
+    tensor->offset = model->offset;
+    tensor->common_dtype = model->common_dtype;
     return tensor;
 }
 
@@ -169,12 +195,14 @@ static bool drop_reference(int32_t *references) {
 static void release_storage(pyops_storage *storage) {
     if (!storage || !drop_reference(&storage->references)) return;
     if (storage->release) storage->release(storage);
+    if (storage->batch) pyops_release_batch(storage->batch);
     free(storage);
 }
 
 static void release_lender(pyops_storage *borrower) { release_storage(borrower->owner); }
 
 pyops_tensor *pyops_unversioned(const pyops_tensor *tensor) {
+    if (pyops_batch_of(tensor)) return pyops_retain(tensor);
     pyops_tensor *alias = pyops_meta_like(tensor);
     if (!alias || !tensor->storage) return alias;
     pyops_storage *lender = tensor->storage, *borrower = new_storage(0);
@@ -187,6 +215,7 @@ pyops_tensor *pyops_unversioned(const pyops_tensor *tensor) {
     borrower->read_only = lender->read_only;
     borrower->release = release_lender;
     borrower->owner = lender;
+    borrower->epoch = lender->epoch = 0;
     alias->storage = borrower;
     alias->data = tensor->data;
     alias->device = tensor->device;

@@ -14,7 +14,7 @@ from typing import Any
 from pyops import _dtype, _gate, _geometry, _layout, _runtime, return_types
 from pyops._calls.guests import flattened
 from pyops._tensor import Tensor
-from pyops.autograd._modes import call_in_mode
+from pyops.autograd._modes import call_unobserved
 
 
 def kernel_finder(module_path: str) -> Callable[[str], Callable[..., Any]]:
@@ -96,7 +96,7 @@ def untracked(body: Callable[..., Any], *values: Any) -> Any:
             else result._alias()
         )
 
-    result = call_in_mode(False, body, *values)
+    result = call_unobserved(body, *values)
     return tuple(map(fresh, result)) if isinstance(result, tuple | list) else fresh(result)
 
 

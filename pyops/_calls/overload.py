@@ -12,6 +12,7 @@ import numpy as np
 from pyops import _errors, _gate, _numpy
 from pyops._calls.guests import flattened
 from pyops._calls.parameters import Parameter
+from pyops._observers import thread
 from pyops._runtime import lib
 from pyops._tensor import Tensor
 from pyops.autograd import _writes
@@ -91,12 +92,11 @@ class Overload:
             return target
         if recorded:
             _writes.check_recorded_write(name, target)
-        # A composite's nodes are out of reach, so they must save a copy in the first place.
-        result = run_on(
-            target.clone()
-            if recorded and not (self.write or (self.update and has_own_node))
-            else target
-        )
+        # The nodes of a composite or of a tangent are out of reach, so they must be given a copy.
+        saves_own_copy = (
+            self.write or (self.update and has_own_node)
+        ) and not thread.observers.duals
+        result = run_on(target.clone() if recorded and not saves_own_copy else target)
         _check_destination(name, target, result, may_resize=False)
         if recorded:
             _writes.store_result(name, target, result)

@@ -14,6 +14,7 @@ from builtins import (
     type as _type,
 )
 
+from pyops._batching.kernels import with_rule as _with_rule
 from pyops._blas import load as _load_blas
 from pyops._calls.dispatcher import Dispatcher as _Dispatcher
 from pyops._calls.formulas import (
@@ -130,5 +131,6 @@ __all__ = [
     "_type",
     "_untracked",
     "_view",
+    "_with_rule",
     "_without_data",
 ]

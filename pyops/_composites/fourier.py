@@ -7,6 +7,7 @@ from typing import Any
 
 import pyops
 from pyops import _dtype, _geometry, _numpy
+from pyops._batching.tensors import every_example, gathered, levels_of
 from pyops._tensor import Tensor
 
 _NORMS = ("backward", "ortho", "forward")
@@ -18,15 +19,18 @@ def _by_scipy(
     sizes: _Ints = None,
 ) -> Tensor:  # fmt: skip
     """`length` is that of the result along the last of `dims`."""
-    if tensor.is_meta or not tensor._numel:
+    examples = every_example(tensor)
+    if tensor.is_meta or not examples._numel:
         shape = list(tensor._sizes)
         shape[dims[-1]] = length
         return pyops.empty(shape, dtype=dtype, device=tensor.device)
     import scipy.fft  # slow to import
 
     transform = getattr(scipy.fft, name)
-    array = _numpy.to_array(tensor)
-    return _numpy.from_array(transform(array, sizes, dims, norm, workers=pyops.get_num_threads()))
+    axes, threads = [dim % tensor.ndim - tensor.ndim for dim in dims], pyops.get_num_threads()
+    array = transform(_numpy.to_array(examples), sizes, axes, norm, workers=threads)
+    result = _numpy.from_array(array)
+    return gathered(result.contiguous(), levels_of((tensor,))) if tensor._batch else result
 
 
 def complex_to_complex(tensor: Tensor, dims: Sequence[int], norm: str, forward: bool) -> Tensor:

@@ -10,6 +10,7 @@ import numpy as np
 
 import pyops
 from pyops import _dtype, _geometry
+from pyops._batching.tensors import holds_anywhere
 from pyops._calls.parameters import MISSING, Parameter, convert
 from pyops._composites import scattering
 from pyops._composites.scattering import Places
@@ -52,7 +53,8 @@ def _normalised(item: Any) -> Any:
         if isinstance(given, Sequence) and not item._numel:
             item = item.long()
     _require_index_dtype(item)
-    return item if item.ndim or item.dtype in _MASKS else item.item()
+    is_number = not (item.ndim or item.dtype in _MASKS or item._batch or item.is_meta)
+    return item.item() if is_number else item
 
 
 def _require_index_dtype(index: Tensor) -> None:
@@ -127,11 +129,10 @@ def _merged(view: Tensor, picks: list[Places]) -> tuple[Tensor, Places]:
         size = view.shape[pick.dim : pick.dim + pick.span].numel()
         entries = pyops._ravel_step(entries, pick.entries, size)
     assert isinstance(entries, Tensor)
-    if entries._numel and not entries.is_meta and entries.amin().item() < 0:
+    if holds_anywhere(entries < 0):
         for pick in picks:
             size = view.shape[pick.dim : pick.dim + pick.span].numel()
-            for end in pick.entries.aminmax():
-                _geometry.wrap_index(end.item(), pick.dim, size)
+            scattering.require_in_range(pick.entries, pick.dim, size, wraps=True)
     dims = [pick.dim + k for pick in picks for k in range(pick.span)]
     if picks[-1].dim + picks[-1].span - picks[0].dim == len(dims):
         return view, Places(entries, picks[0].dim, len(dims), False)
@@ -162,11 +163,28 @@ def _store(view: Tensor, picks: list[Places], values: Tensor, accumulate: bool) 
     (scattering.accumulate if accumulate else pyops._scatter_)(view, values, *pick)
 
 
+def _fill_unknown_places(tensor: Tensor, mask: Any, value: Tensor | complex) -> bool:
+    """`x[mask] = number` works even where the mask's elements cannot be counted."""
+    is_unknown = (
+        isinstance(mask, Tensor) and mask.dtype is _dtype.bool and (mask._batch or mask.is_meta)
+    )
+    if (
+        not is_unknown
+        or (isinstance(value, Tensor) and value.ndim)
+        or mask._sizes != tensor._sizes[: mask.ndim]
+    ):
+        return False
+    tensor.masked_fill_(mask.view(mask._sizes + (1,) * (tensor.ndim - mask.ndim)), value)
+    return True
+
+
 def setitem(tensor: Tensor, index: Any, value: Any) -> None:
-    view, picks = _apply(tensor, _items(index))
     source = convert(_VALUE, value)
     if source is MISSING:
         raise TypeError(f"expected a tensor or a number to assign, not {type(value).__name__}")
+    if _fill_unknown_places(tensor, index, source):
+        return
+    view, picks = _apply(tensor, _items(index))
     if picks:
         _store(view, picks, pyops._as_elements_of(source, view), False)
         return

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import pyops
+from pyops._batching.tensors import holds_anywhere
 from pyops._tensor import Tensor
 
 
 def _is_absent(grad: Tensor) -> bool:
     """Whether it is the expanded zero of an unused output, which must not meet a gap of zero."""
-    if any(grad._strides) or grad.requires_grad or grad.is_meta:
+    if any(grad._strides) or grad._node or grad.is_meta:
         return False
-    return not grad._numel or not grad[(0,) * grad.ndim].item()
+    return not grad._numel or not holds_anywhere(grad[(0,) * grad.ndim] != 0)
 
 
 def _identity_like(matrices: Tensor) -> Tensor:
@@ -110,7 +111,7 @@ def cofactors(A: Tensor) -> Tensor:
     # A determinant that underflows says nothing about the minors.
     is_normal = determinant.abs() >= pyops.finfo(A.dtype).tiny
     is_sound = is_normal & usual.isfinite().all((-2, -1), keepdim=True)
-    if A.is_meta or is_sound.all():
+    if not holds_anywhere(~is_sound):
         return usual
     U, S, Vh, phase = _rotations(A)
     minors = pyops._product_of_others(S, -1).unsqueeze(-2)

@@ -6,6 +6,7 @@ from typing import Any
 
 import pyops
 from pyops import _device, _dtype, _gate, _settings
+from pyops._batching.tensors import every_example, levels_of
 from pyops._composites.creation import allocate, require_fit
 from pyops._composites.kinds import kind_of
 from pyops._tensor import Tensor
@@ -30,11 +31,17 @@ def _spaced(
     start: Any, end: Any, steps: int, dtype: _dtype.dtype, device: _device.device | None
 ) -> Tensor:
     tensors = [bound for bound in (start, end) if isinstance(bound, Tensor)]
-    if device == _device.META or any(bound.is_meta for bound in tensors):
-        return allocate((steps,), dtype, _device.META, None)
-    if dtype._kind >= _dtype.FLOATING and _gate.edges(start, end) is not None:
-        first, last = (pyops.as_tensor(bound, dtype) for bound in (start, end))
-        return pyops.lerp(first, last, _spaced(0, 1, steps, dtype, None))
+    if any(bound.is_meta for bound in tensors):
+        device = _device.META
+    is_inexact = dtype._kind >= _dtype.FLOATING
+    if levels_of(tensors) or (is_inexact and _gate.edges(start, end) is not None):
+        if is_inexact:
+            first, last = (pyops.as_tensor(bound, dtype) for bound in (start, end))
+            return pyops.lerp(first, last, _spaced(0, 1, steps, dtype, device))
+        first, last = (pyops.as_tensor(bound).long().double() for bound in (start, end))
+        return _spaced(first, last, steps, _dtype.float64, device).to(dtype)
+    if device == _device.META:
+        return allocate((steps,), dtype, device, None)
     start, end = (bound.item() if isinstance(bound, Tensor) else bound for bound in (start, end))
     if dtype.is_complex:
         real = pyops._linspace(float(start.real), float(end.real), steps, dtype._real)
@@ -79,6 +86,6 @@ def logspace(
     wide = _dtype.complex128 if dtype.is_complex else _dtype.float64
     powers = pyops.pow(base, _spaced(start, end, steps, wide, device))
     if dtype._kind < _dtype.FLOATING and steps and not powers.is_meta:
-        require_fit("logspace", dtype, powers.amin().item(), powers.amax().item())
+        require_fit("logspace", dtype, *(end.item() for end in every_example(powers).aminmax()))
     result = powers.to(dtype)
     return result.requires_grad_() if requires_grad else result

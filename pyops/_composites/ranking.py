@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import pyops
 from pyops import _dtype, _geometry
+from pyops._batching.tensors import every_example, holds_anywhere
 from pyops._errors import BadIndexError
 from pyops._tensor import Tensor
 
@@ -119,8 +120,8 @@ def quantile(
         q = pyops.full((), q, dtype=_dtype.float64, device=tensor.device)
     if q.ndim > 1 or not q.is_floating_point():
         raise RuntimeError(f"q must be a number or a floating vector, not {q._summary}")
-    if not q.is_meta and not ((q >= 0) & (q <= 1)).all():
-        raise RuntimeError(f"q must be from 0 to 1, not {q.tolist()}")
+    if holds_anywhere(~((q >= 0) & (q <= 1))):
+        raise RuntimeError(f"q must be from 0 to 1, not {every_example(q).tolist()}")
     rows = tensor.reshape(-1) if dim is None else _rows(tensor, dim)
     numbers, last = pyops._count_numbers(rows), rows._sizes[-1] - 1
     ranks = _fractional_ranks(q.view(-1), (numbers - 1).clamp(min=0))

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import pyops
 from pyops import _device, _dtype, _errors, _gate, _geometry, _layout, _settings
+from pyops._batching.levels import Levels, active_levels
+from pyops._batching.tensors import gathered, holds_anywhere
 from pyops._composites.creation import allocate, allocate_like, as_signed
 from pyops._generator import Generator, default_generator
 from pyops._limits import FORMATS, finfo, iinfo
@@ -16,6 +19,22 @@ from pyops.autograd._writes import assign
 
 def _draw(generator: Generator | None) -> tuple[int, int]:
     return (generator or default_generator)._draw()
+
+
+def _varying_levels() -> Levels:
+    """Those of `vmap` at which each example gets its own numbers."""
+    levels = active_levels()
+    if any(level.randomness == "error" for level in levels):
+        raise RuntimeError(
+            "random numbers under vmap need its randomness to be 'same' or 'different'"
+        )
+    return tuple([level for level in levels if level.randomness == "different"])
+
+
+def _for_each_example(kernel: Callable[..., Tensor], size: Sequence[int], *others: Any) -> Tensor:
+    if not active_levels() or not (levels := _varying_levels()):
+        return kernel(size, *others)
+    return gathered(kernel((*(level.size for level in levels), *size), *others), levels)
 
 
 def sample(
@@ -32,8 +51,10 @@ def sample(
     bits, _ = FORMATS[dtype._real if normal else dtype.to_real()]
     seed, stream = _draw(generator)
     if not dtype.is_complex:
-        return pyops._random(size, seed, stream, bits, normal, dtype._real).to(dtype)
-    parts = pyops._random((*size, 2), seed, stream, bits, normal, dtype._real)
+        return _for_each_example(pyops._random, size, seed, stream, bits, normal, dtype._real).to(
+            dtype
+        )
+    parts = _for_each_example(pyops._random, (*size, 2), seed, stream, bits, normal, dtype._real)
     if normal:
         parts *= math.sqrt(0.5)
     return _gate.view("_sample", parts, size, _layout.dense_strides(size), 0, dtype._code)
@@ -82,7 +103,7 @@ def normal(mean: Tensor | float, std: Tensor | float, generator: Generator | Non
     tensors = [value for value in (mean, std) if isinstance(value, Tensor)]
     device, dtype = tensors[0].device, pyops.result_type(mean, std)
     if isinstance(std, Tensor):
-        if not std.is_meta and not (std >= 0).all():
+        if holds_anywhere(~(std >= 0)):
             raise RuntimeError("an element of std is negative or NaN")
     elif not std >= 0:
         raise RuntimeError(f"std cannot be negative or NaN, but is {std}")
@@ -105,7 +126,7 @@ def trials(model: Tensor, chance: Tensor | float, generator: Generator | None) -
     if isinstance(chance, Tensor):
         if not chance.is_floating_point():
             raise RuntimeError(f"probabilities must be floating, not {chance.dtype._name}")
-        if not chance.is_meta and not ((chance >= 0) & (chance <= 1)).all():
+        if holds_anywhere(~((chance >= 0) & (chance <= 1))):
             raise RuntimeError("a probability is not between 0 and 1")
         dtype, chance = chance.dtype._real, chance.expand(model._sizes)
     elif not 0 <= chance <= 1:
@@ -149,7 +170,9 @@ def integers(
     if device == _device.META:
         return allocate(size, dtype, device, None)
     bounds = as_signed(low), as_signed(last - low)
-    return pyops._random_integers(size, *_draw(generator), *bounds, _dtype.int64).to(dtype)
+    return _for_each_example(
+        pyops._random_integers, size, *_draw(generator), *bounds, _dtype.int64
+    ).to(dtype)
 
 
 def randperm(
@@ -164,5 +187,8 @@ def randperm(
     _require_whole_range(0, n - 1, dtype)
     if device == _device.META:
         return allocate((n,), dtype, device, None).requires_grad_(requires_grad)
-    order = pyops._random_permutation(n, *_draw(generator), _dtype.int64)
+    if _varying_levels():
+        order = integers((n,), 0, None, generator, _dtype.int64, device).argsort()
+    else:
+        order = pyops._random_permutation(n, *_draw(generator), _dtype.int64)
     return order.to(dtype).requires_grad_(requires_grad)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import pyops
 from pyops import _dtype, _geometry
+from pyops._batching.tensors import every_example
 from pyops._errors import BadIndexError
 from pyops._tensor import Tensor
 
@@ -152,6 +153,37 @@ def index_add(table: Tensor, dim: int, index: Tensor, source: Tensor, alpha: com
     places = Places(*slices(table, dim, index, source), False)
     scale = pyops._as_elements_of(alpha, table) if table.dtype is _dtype.bool else alpha
     return accumulate(table, source if alpha == 1 else source * scale, *places)
+
+
+def batched_places(
+    table: Tensor, values: Tensor | None, index: Tensor, dim: int, span: int, wraps: bool
+) -> tuple[Tensor, Tensor | None, Places, int]:
+    """For `vmap`: one call for tensors whose first dimension holds the examples. The last item says
+    where those are in what the index picks."""
+    count, at = len(table), 0
+    if span < 0:
+        places = Places(index, dim + 1, span, wraps)
+    elif count and not index._strides[0]:
+        places = Places(index[0], dim + 1, span, wraps)
+    else:  # the examples join the dimensions that are addressed
+        size = math.prod(table._sizes[dim + 1 : dim + 1 + span])
+        require_in_range(index, dim, size, wraps)
+        example = pyops.arange(count).view(count, *[1] * (index.ndim - 1))
+        places = Places(pyops._ravel_step(example, index.long(), size), dim, span + 1, False)
+        table, at = table.movedim(0, dim), dim
+    if values is not None:
+        rank = len(
+            _geometry.addressed(table._sizes, places.entries._sizes, places.dim, places.span)
+        )
+        values = values[(slice(None), *[None] * (rank - values.ndim))].movedim(0, at)
+    return table, values, places, at
+
+
+def require_in_range(index: Tensor, dim: int, size: int, wraps: bool) -> None:
+    entries = every_example(index)
+    for end in entries.aminmax() if entries._numel and not entries.is_meta else ():
+        if not -size * wraps <= (found := end.item()) < size:
+            raise BadIndexError(f"index {found} is out of range for dimension {dim} of size {size}")
 
 
 def _numbered(places: Places) -> Tensor:

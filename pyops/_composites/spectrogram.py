@@ -5,6 +5,7 @@ from __future__ import annotations
 import warnings
 
 import pyops
+from pyops._batching.tensors import holds_anywhere
 from pyops._tensor import Tensor
 
 _LEAST_ENVELOPE = 1e-11  # below this, the windows leave a sample undetermined
@@ -134,7 +135,7 @@ def istft(
     start = n_fft // 2 if center else 0
     end = total._sizes[-1] - start if length is None else start + length
     total, envelope = total[:, start:end], envelope[:, start:end]
-    if not envelope.is_meta and (envelope.abs() < _LEAST_ENVELOPE).any():
+    if holds_anywhere(envelope.abs() < _LEAST_ENVELOPE):
         raise RuntimeError("the windows add up to zero at some sample, which cannot be recovered")
     signal = total / envelope
     if missing := end - start - signal._sizes[-1]:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import pyops
 from pyops import _dtype, _geometry
+from pyops._batching.tensors import holds_anywhere
 from pyops._tensor import Tensor
 
 _LONGEST_CACHED_ROW = 1 << 16
@@ -53,7 +54,7 @@ def _require_weights(name: str, weights: Tensor, kind: int, count: int) -> None:
     if weights.ndim > 1 or weights._numel != count or weights.dtype._kind != kind:
         wanted = "integers" if kind == _dtype.INTEGRAL else "floating numbers"
         raise RuntimeError(f"{name} must be a vector of {count} {wanted}, not {weights._summary}")
-    if count and not weights.is_meta and weights.amin().item() < 0:
+    if holds_anywhere(weights < 0):
         raise RuntimeError(f"{name} cannot be negative")
 
 
@@ -75,7 +76,7 @@ def cov(
         gaps = rows - rows.mean(1, keepdim=True)
         return (gaps @ gaps.mH / max(count - correction, 0)).squeeze().to(dtype)
     total = weights.sum()
-    if not total.is_meta and count and total.item() == 0:
+    if count and holds_anywhere(total == 0):
         raise RuntimeError("the weights add up to zero")
     gaps = rows - (rows * weights).sum(1, keepdim=True) / total
     lost = correction if aweights is None else correction * (weights * aweights).sum() / total

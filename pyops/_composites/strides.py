@@ -24,8 +24,8 @@ def resize_(
 ) -> Tensor:
     if tensor._sizes == tuple(size) and memory_format is None:
         return tensor
-    if tensor.requires_grad:
-        raise RuntimeError("a tensor that requires grad cannot be resized")
+    if tensor.requires_grad or _gate.edges(tensor):
+        raise RuntimeError("a tensor that requires grad, or has a tangent, cannot be resized")
     shape = allocate(size, tensor.dtype, _device.META, memory_format)
     source, start = tensor, tensor._offset
     held = tensor._storage_bytes // tensor.itemsize - start

@@ -2,18 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import pyops
 from pyops import _geometry
-from pyops._node import Node
+from pyops._batching import boundary
+from pyops._batching.summing import Summable
+from pyops._hooks import Hooks, through
+from pyops._node import Edges, Node
+from pyops._observers import thread
 from pyops._tensor import Tensor
+from pyops.autograd import _anomalies
 
 
-def consumers_first(roots: Collection[Node]) -> list[Node]:
-    consumers = dict.fromkeys(roots, 0)
-    stack = list(roots)
+def consumers_first(roots: Collection[Node], fence: Collection[Node | None] = ()) -> list[Node]:
+    """The nodes of `fence`, and what only they lead to, are left out."""
+    consumers: dict[Any, int] = dict.fromkeys(roots, 0)
+    if fence:
+        consumers |= dict.fromkeys(filter(None, fence), 1)  # a consumer that never runs
+    stack = [root for root in roots if not consumers[root]]
     while stack:
         for node in stack.pop()._inputs:
             if node in consumers:
@@ -41,10 +49,8 @@ def _leading_to(targets: Iterable[Node], order: list[Node]) -> set[Node]:
     return useful
 
 
-def conform(gradient: Tensor | complex, model: Tensor) -> Tensor:
+def _conformed(gradient: Tensor, model: Tensor) -> Tensor:
     """Undoes the broadcasting and the promotion that an input went through."""
-    if not isinstance(gradient, Tensor):
-        gradient = pyops.full((), gradient, dtype=model.dtype)
     if gradient.dtype.is_complex and not model.dtype.is_complex:
         gradient = gradient.real
     sizes = model._sizes
@@ -61,15 +67,56 @@ def conform(gradient: Tensor | complex, model: Tensor) -> Tensor:
     return gradient if gradient.dtype is model.dtype else gradient.to(model.dtype)
 
 
-def _add_patch(patch: _geometry.Patch, total: Tensor | None, model: Tensor) -> Tensor:
+def _add_patch(patch: _geometry.Patch, total: Tensor | None, edge: Node) -> Tensor:
     """Changes `total`, so that the gradients of n slices cost no more than one whole tensor."""
     values = patch.values
+    if values._batch or edge._levels:
+        values = boundary.settled(values, edge._levels)
     if total is not None:
         patch.view(total, *patch.arguments).add_(values)
         return total
+    model = edge._output
     total = pyops.zeros(model._sizes, dtype=model.dtype, device=values.device)
     patch.view(total, *patch.arguments).copy_(values)
     return total
+
+
+def fitted(gradient: Any, edge: Node, grad: Any) -> Tensor:
+    """What a node returned for `grad`, as a tensor like the input that it is the gradient of."""
+    if type(gradient) is _geometry.Patch:
+        return _add_patch(gradient, None, edge)
+    if type(gradient) is Summable:
+        gradient = gradient.summed(boundary.surplus(gradient.levels, edge._levels))
+    model = edge._output
+    if not isinstance(gradient, Tensor):
+        like = grad if isinstance(grad, Tensor) else next(iter(grad.values()))
+        gradient = pyops.full((), gradient, dtype=model.dtype, device=like.device)
+    gradient = _conformed(gradient, model)
+    return boundary.settled(gradient, edge._levels) if gradient._batch or edge._levels else gradient
+
+
+def _watched_step(node: Node, grad: Any, wanted: Edges, create_graph: bool) -> Sequence[Any]:
+    """One step, with the node's hooks and the search for anomalies."""
+    hooks, observers = node._hooks or Hooks(), thread.observers
+    grads = through(hooks.before, node._listed(grad))
+    if (grad := node._unlisted(grads)) is None:
+        return ()
+    try:
+        gradients = node._backward(grad, wanted, create_graph)
+    except Exception as error:
+        if observers.traces:
+            error.add_note(f"This happened in {node.name()}. {_anomalies.origin_of(node)}")
+        raise
+    if node._step is not node or not (hooks.after or observers.checks_nan):
+        return gradients
+    gradients = [
+        None if edge is None or gradient is None else fitted(gradient, edge, grad)
+        for edge, gradient in zip(wanted, gradients, strict=False)
+    ]
+    for position, gradient in enumerate(gradients if observers.checks_nan else ()):
+        if gradient is not None and _anomalies.has_nan(gradient):
+            raise _anomalies.nan_error(node, position, reversed(consumers_first((node,))))
+    return through(hooks.after, gradients, grads)
 
 
 def seeded(gradients: Iterable[tuple[Node, Tensor]]) -> dict[Node, Tensor]:
@@ -81,35 +128,49 @@ def seeded(gradients: Iterable[tuple[Node, Tensor]]) -> dict[Node, Tensor]:
 
 
 def run(
-    grads: dict[Node, Any], targets: Collection[Node] | None, retain_graph: bool, create_graph: bool
+    grads: dict[Node, Any],
+    targets: Collection[Node] | None,
+    retain_graph: bool,
+    create_graph: bool,
+    fence: Collection[Node | None] = (),
 ) -> dict[Node, Tensor]:
-    """From the gradients of some nodes to those of the targets or, given none, of every leaf."""
-    order = consumers_first(grads)
+    """From the gradients of some nodes to those of the targets or, given none, of every leaf. Those
+    that a tensor retains are returned too."""
+    order = consumers_first(grads, fence)
     useful = None if targets is None else _leading_to(targets, order)
+    observers = thread.observers
+    create_graph = create_graph or bool(observers.duals)  # saved tensors need their tangents
     found = {}
     patched = set()  # the nodes whose sum so far is shared with nothing
     for node in order:
-        grad, wanted = grads.pop(node, None), node._inputs
+        grad, wanted, hooks = grads.pop(node, None), node._inputs, node._hooks
         if grad is None:
             continue
-        if not wanted if targets is None else node in targets:
+        if hooks:
+            grad = hooks.on_gradient(grad)
+        if (not wanted if targets is None else node in targets) or (hooks and hooks.retainer):
             found[node] = grad
         if useful is not None:
             wanted = tuple([edge if edge in useful else None for edge in wanted])
         if not any(wanted):
             continue
-        for edge, gradient in zip(wanted, node._backward(grad, wanted, create_graph)):  # noqa: B905
+        if hooks or observers.traces:
+            gradients = _watched_step(node, grad, wanted, create_graph)
+        else:
+            gradients = node._backward(grad, wanted, create_graph)
+        for edge, gradient in zip(wanted, gradients):  # noqa: B905
             if edge is None or gradient is None:
                 continue
             if not edge._fits(gradient):
                 if type(gradient) is _geometry.Patch:
                     if edge in grads and edge not in patched:
                         grads[edge] = grads[edge].clone()
-                    grads[edge] = _add_patch(gradient, grads.get(edge), edge._output)
+                    grads[edge] = _add_patch(gradient, grads.get(edge), edge)
                     patched.add(edge)
                     continue
-                gradient = conform(gradient, edge._output)
+                gradient = fitted(gradient, edge, grad)
             grads[edge] = grads[edge] + gradient if edge in grads else gradient
+        gradients = ()  # so that each is freed as soon as it has been used
         if not retain_graph:
             node._release()
     return found

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import nullcontext
+from typing import Any
 
 import pyops
 from pyops import _gate, _geometry
 from pyops._node import AccumulateGrad, Node
+from pyops._observers import thread
 from pyops._tensor import Tensor
 from pyops.autograd import _engine
 from pyops.autograd._modes import call_in_mode
@@ -78,7 +81,7 @@ def _accumulate(tensor: Tensor, found: dict[Node, Tensor], node: Node) -> None:
         raise RuntimeError(
             f"backward(): the grad of {tensor._summary} is {total._summary}; reset it"
         )
-    if _gate.grad_enabled():
+    if _gate.grad_enabled() or thread.observers.duals:
         tensor._grad = found.pop(node).clone() if total is None else total + found.pop(node)
     elif total is not None:
         in_place = not (total.requires_grad or total._overlaps_itself())
@@ -88,6 +91,16 @@ def _accumulate(tensor: Tensor, found: dict[Node, Tensor], node: Node) -> None:
         if not (total._owns_alone() and _geometry.has_strides(total, tensor._strides)):
             total = pyops.empty_like(tensor).copy_(total)
         tensor._grad = total
+
+
+def _owner(node: Node, chosen: dict[Node, Tensor]) -> Tensor | None:
+    """The tensor whose `grad` takes what this node received."""
+    if isinstance(node, AccumulateGrad):
+        leaf = node._tensor()
+        return leaf if leaf is not None and leaf._edge is node else None
+    if node in chosen:
+        return chosen[node]
+    return node._hooks.retainer() if node._hooks and node._hooks.retainer else None
 
 
 def _backward(
@@ -104,13 +117,22 @@ def _backward(
     )
     found = _differentiate("backward", tensors, gradients, chosen, retain_graph, create_graph)
     # Only now does any grad change, so a pass that fails leaves them all as they were.
-    for node in list(found):
-        if not isinstance(node, AccumulateGrad):
-            assert chosen is not None
-            _accumulate(chosen[node], found, node)
-        elif (leaf := node._tensor()) is not None and leaf._edge is node:
-            with node._lock:
-                _accumulate(leaf, found, node)
+    owners = {node: _owner(node, chosen or {}) for node in found}
+    for node, tensor in owners.items():
+        if tensor is not None and found[node]._batch and not node._fits(found[node]):
+            raise RuntimeError(
+                "backward(): under vmap each example has its own gradient, and they cannot all be "
+                "added to one grad; use pyops.func.grad"
+            )
+    for node, tensor in owners.items():
+        if tensor is None:
+            continue
+        with node._lock if isinstance(node, AccumulateGrad) else nullcontext():
+            _accumulate(tensor, found, node)
+    for node, tensor in owners.items():
+        for hook in list(node._hooks.after_accumulating.values()) if node._hooks else ():
+            if tensor is not None and hook(tensor) is not None:
+                raise RuntimeError("a hook that runs after accumulating must return None")
 
 
 def backward(
@@ -130,22 +152,42 @@ def backward(
     call_in_mode(bool(create_graph), _backward, *arguments)
 
 
+def _batched(
+    outputs: _Tensors, inputs: list[Tensor], batches: _Gradients, options: tuple[Any, ...]
+) -> tuple[Any, ...]:
+    given = [batches] if batches is None or isinstance(batches, Tensor) else list(batches)
+    if any(batch is None for batch in given):
+        raise RuntimeError("grad(): is_grads_batched needs a batch of gradients for every output")
+
+    def those_used(*gradients: Tensor) -> dict[int, Tensor]:
+        found = grad(outputs, inputs, gradients, *options)
+        return {index: each for index, each in enumerate(found) if each is not None}
+
+    found = call_in_mode(bool(options[1]), pyops.vmap(those_used), *given)
+    return tuple(map(found.get, range(len(inputs))))
+
+
 def grad(
     outputs: _Tensors,
     inputs: _Tensors,
     grad_outputs: _Gradients = None,
     retain_graph: bool | None = None,
     create_graph: bool = False,
-    *,
+    only_inputs: bool = True,
     allow_unused: bool | None = None,
+    is_grads_batched: bool = False,
     materialize_grads: bool = False,
 ) -> tuple[Tensor, ...]:
     """Returns the gradient of `outputs` for each of `inputs`, and changes no `grad`.
 
     An input that the outputs do not depend on is an error. With `allow_unused` it gets None, and
-    with `materialize_grads` zeros. The other arguments are those of `backward`.
+    with `materialize_grads` zeros. With `is_grads_batched`, each of `grad_outputs` has a leading
+    dimension, which the results get too. The other arguments are those of `backward`.
     """
     pairs = _with_nodes("grad", "input", inputs)
+    if is_grads_batched:
+        options = (retain_graph, create_graph, only_inputs, allow_unused, False, materialize_grads)
+        return _batched(outputs, [tensor for tensor, _ in pairs], grad_outputs, options)
     arguments = (
         outputs,
         grad_outputs,

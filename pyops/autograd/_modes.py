@@ -9,6 +9,7 @@ from collections.abc import Callable, Generator
 from typing import Any, Self, TypeVar, cast
 
 from pyops import _gate
+from pyops._observers import install, observing, thread
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -26,15 +27,22 @@ def call_in_mode(enabled: bool, function: Callable[..., Any], /, *args: Any, **k
         _gate.set_grad_enabled(previous)
 
 
-def _resumed_in_mode(
-    enabled: bool, generator: Generator[Any, Any, Any]
-) -> Generator[Any, Any, Any]:
+def call_unobserved(function: Callable[..., Any], /, *args: Any) -> Any:
+    """Neither recorded, nor followed by forward mode."""
+    if not thread.observers.duals:
+        return call_in_mode(False, function, *args)
+    with observing(duals=()):
+        return call_in_mode(False, function, *args)
+
+
+def _resumed_in_mode(mode: _Mode, generator: Generator[Any, Any, Any]) -> Generator[Any, Any, Any]:
     """The mode holds while the generator runs, and not while its consumer does."""
     resume: Callable[[Any], Any] = generator.send
     value = None
     while True:
         try:
-            item = call_in_mode(enabled, resume, value)
+            with mode:
+                item = resume(value)
         except StopIteration as stop:
             return stop.value
         try:
@@ -47,7 +55,7 @@ class _Mode:
     """A context manager and a decorator. One instance can be nested, and shared by threads."""
 
     _enabled: bool
-    _previous: dict[int, list[bool]]  # by thread
+    _previous: dict[int, list[Any]]  # by thread
 
     def __new__(cls, function: Callable[..., Any] | None = None) -> Self:
         mode = super().__new__(cls)
@@ -55,20 +63,26 @@ class _Mode:
         # As in PyTorch, the decorator may be written without its brackets.
         return mode if function is None else cast(Self, mode(function))
 
+    def _set(self) -> Any:
+        """Returns what `_restore` needs."""
+        return _gate.set_grad_enabled(self._enabled)
+
+    def _restore(self, previous: Any) -> None:
+        _gate.set_grad_enabled(previous)
+
     def __enter__(self) -> None:
-        self._previous.setdefault(threading.get_ident(), []).append(
-            _gate.set_grad_enabled(self._enabled)
-        )
+        self._previous.setdefault(threading.get_ident(), []).append(self._set())
 
     def __exit__(self, *exception: object) -> None:
-        _gate.set_grad_enabled(self._previous[threading.get_ident()].pop())
+        self._restore(self._previous[threading.get_ident()].pop())
 
     def __call__(self, function: F) -> F:
         def plain(*args: Any, **kwargs: Any) -> Any:
-            return call_in_mode(self._enabled, function, *args, **kwargs)
+            with self:
+                return function(*args, **kwargs)
 
         def generator(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
-            return (yield from _resumed_in_mode(self._enabled, function(*args, **kwargs)))
+            return (yield from _resumed_in_mode(self, function(*args, **kwargs)))
 
         wrapper = generator if inspect.isgeneratorfunction(function) else plain
         return cast(F, functools.wraps(function)(wrapper))
@@ -110,3 +124,67 @@ class set_grad_enabled(_Mode):
     def __call__(self, function: F) -> F:
         self._undo_constructor()
         return super().__call__(function)
+
+
+class inference_mode(_Mode):
+    """Like `no_grad`, but it also stops forward mode, and `enable_grad` does not undo it.
+
+    What is made under it is an ordinary tensor, which autograd can use later.
+    """
+
+    def __new__(cls, mode: bool | Callable[..., Any] = True) -> Self:
+        return cast(Self, cls()(mode)) if callable(mode) else super().__new__(cls)
+
+    def __init__(self, mode: bool | Callable[..., Any] = True) -> None:
+        self._enabled = not mode
+
+    def _set(self) -> Any:
+        return super()._set(), install(thread.observers._replace(is_inference=not self._enabled))
+
+    def _restore(self, previous: Any) -> None:
+        super()._restore(previous[0])
+        install(thread.observers._replace(is_inference=previous[1].is_inference))
+
+
+def is_inference_mode_enabled() -> bool:
+    """Whether this thread is under `inference_mode`."""
+    return thread.observers.is_inference
+
+
+class set_detect_anomaly:
+    """Turns the search for anomalies on or off in this thread, at once or for a `with` block."""
+
+    def __init__(self, mode: bool, check_nan: bool = True) -> None:
+        self._before = install(
+            thread.observers._replace(traces=mode, checks_nan=mode and check_nan)
+        )
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *exception: object) -> None:
+        set_detect_anomaly(self._before.traces, self._before.checks_nan)
+
+
+class detect_anomaly(_Mode):
+    """Makes a backward pass raise at its first NaN, with the line of the forward call.
+
+    Any other error of the pass gets that line too. The forward pass must also run under it.
+    """
+
+    def __new__(cls, check_nan: bool = True) -> Self:
+        return super().__new__(cls)
+
+    def __init__(self, check_nan: bool = True) -> None:
+        self._checks_nan = check_nan
+
+    def _set(self) -> Any:
+        return set_detect_anomaly(True, self._checks_nan)
+
+    def _restore(self, previous: Any) -> None:
+        previous.__exit__()
+
+
+def is_anomaly_enabled() -> bool:
+    """Whether this thread is under `detect_anomaly`."""
+    return thread.observers.traces

@@ -8,9 +8,12 @@ from typing import Any, Self
 
 import pyops
 from pyops import _dtype, _gate
+from pyops._batching.tensors import without_elements
 from pyops._node import Edges, Node
+from pyops._observers import IDLE, thread
 from pyops._tensor import Tensor
 from pyops.autograd._operator_nodes import FormulaNode
+from pyops.autograd._recording import after_recording
 
 
 class _SomeGradients(dict[int, Tensor]):
@@ -25,12 +28,17 @@ class _SomeGradients(dict[int, Tensor]):
 class _Output(Node):
     """One result of an operator that has several."""
 
-    __slots__ = ("__weakref__", "_index")
+    __slots__ = ("_index",)
     _index: int
 
     def name(self) -> str:
         assert self._inputs[0] is not None
         return self._inputs[0].name()
+
+    @property
+    def _step(self) -> Node:
+        assert self._inputs[0] is not None
+        return self._inputs[0]
 
     def _fill(self, values: Sequence[Any]) -> None:
         assert isinstance(self._inputs[0], _AllOutputs)
@@ -64,6 +72,18 @@ class _AllOutputs(Node):
     def _saved_tensors(self) -> list[Any]:
         return self._rule._saved_tensors()
 
+    def _listed(self, grad: Any) -> Sequence[Tensor | None]:
+        return [grad.get(index) for index in range(len(self._results))]
+
+    def _unlisted(self, grads: Sequence[Tensor | None]) -> Any:
+        return _SomeGradients({i: grad for i, grad in enumerate(grads) if grad is not None}) or None
+
+    def _adjoint(self, grads: Sequence[Tensor], wanted: Edges, results: Edges) -> Sequence[Any]:
+        return self._rule._adjoint(grads, wanted, results)
+
+    def _forward(self, tangents: Sequence[Any], results: Edges) -> Sequence[Any] | None:
+        return self._rule._forward(tangents, results)
+
     def _release(self) -> None:
         self._rule._release()
 
@@ -86,12 +106,22 @@ class _AllOutputs(Node):
         )
 
 
+def attach(rule: FormulaNode, results: Sequence[Tensor]) -> None:
+    node = _AllOutputs(results[0], rule._inputs, ())
+    node._rule, node._outputs = rule, weakref.WeakValueDictionary()
+    node._results = [without_elements(result) for result in results]
+    for index, result in enumerate(results):
+        result._edge = node.output(index)
+    if thread.observers is not IDLE:
+        after_recording(node, results)
+
+
 def record_outputs(
     rule: type[FormulaNode], results: Sequence[Tensor], inputs: Edges, *values: object
 ) -> None:
-    node = _AllOutputs(results[0], inputs, ())
-    node._rule = rule(results[0], inputs, _gate.save(*values))
-    node._results = [result._meta() for result in results]
-    node._outputs = weakref.WeakValueDictionary()
-    for index, result in enumerate(results):
-        result._edge = node.output(index)
+    attach(rule(results[0], inputs, _gate.save(*values)), results)
+
+
+def rule_of(node: Node) -> Node:
+    """The node that holds what an operator saved."""
+    return node._rule if isinstance(node, _AllOutputs) else node

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
@@ -10,8 +11,13 @@ from pyops import _dtype, _errors, _gate, _geometry
 from pyops._node import Edges, Node
 from pyops._tensor import Tensor
 
+# For a node whose saved tensors a checkpoint has dropped: what computes them again.
+REFILLS: weakref.WeakKeyDictionary[Node, Callable[[], tuple[Any, ...]]] = (
+    weakref.WeakKeyDictionary()
+)
 
-def _with_history(value: Any, node: Node | None) -> Any:
+
+def with_history(value: Any, node: Node | None) -> Any:
     if not isinstance(value, Tensor):
         return value
     tensor = value._alias()
@@ -28,6 +34,8 @@ class FormulaNode(Node):
 
     def _intact_values(self) -> tuple[Any, ...]:
         saved = self._saved
+        if saved is None and (refill := REFILLS.pop(self, None)):
+            saved = self._saved = refill()
         if saved is None:
             raise RuntimeError(
                 f"the tensors that {self._operator}() saved were freed by an earlier "
@@ -52,12 +60,16 @@ class FormulaNode(Node):
         values = list(self._intact_values())
         positions = (*self._input_positions, *range(-len(results), 0))
         for position, node in zip(positions, self._inputs + results, strict=True):
-            values[position] = _with_history(values[position], node)
+            values[position] = with_history(values[position], node)
         return values
 
     def _backward(self, grad: Any, wanted: Edges, create_graph: bool) -> Sequence[Any]:
         values = self._recordable_values((self,)) if create_graph else self._intact_values()
         return self._gradients((grad,), values, wanted, create_graph)
+
+    def _adjoint(self, grads: Sequence[Tensor], wanted: Edges, results: Edges) -> Sequence[Any]:
+        used = [node is not None for node in results] if len(results) > 1 else ()
+        return self._gradients(grads, self._recordable_values(results), wanted, True, used)
 
     def _gradients(
         self,
@@ -90,7 +102,7 @@ class ListNode(FormulaNode):
     def _recordable_values(self, results: Edges) -> list[Any]:
         values = list(self._intact_values())
         for position, node in enumerate(results, -len(results)):
-            values[position] = _with_history(values[position], node)
+            values[position] = with_history(values[position], node)
         return values
 
     def _gradients(
@@ -116,6 +128,26 @@ class FusedNode(FormulaNode):
     __slots__ = ()
     _kernels: ClassVar[dict[tuple[int, ...], Callable[..., Any]]]  # by the inputs that they serve
     _computed: ClassVar[tuple[int, ...]]  # the other inputs get the result's own gradient
+    _is_pointwise: ClassVar[bool] = True
+
+    def _forward(self, tangents: Sequence[Any], results: Edges) -> Sequence[Any] | None:
+        """A real pointwise Jacobian is diagonal, and so its own transpose."""
+        given = [(index, t) for index, t in enumerate(tangents) if t is not None]
+        is_complex = self._output.is_complex() or _dtype.BY_CODE[self._common_code].is_complex
+        if len(results) > 1 or not self._is_pointwise or is_complex:
+            return None
+        if any(tangent.is_complex() for _, tangent in given):
+            return None
+        values = self._recordable_values(results)
+        records = _gate.edges(*values, *tangents) is not None
+        total: Any = None
+        for index, tangent in given:
+            wanted = tuple([edge if i == index else None for i, edge in enumerate(self._inputs)])
+            if tangent.dtype is not self._output.dtype:
+                tangent = tangent.to(self._output.dtype)
+            term = self._gradients((tangent,), values, wanted, records)[index]
+            total = term if total is None else total + term
+        return (total,)
 
     def _gradients(
         self,

@@ -17,6 +17,7 @@ class ReductionNode(FormulaNode):
     """Gives the gradients and results their reduced dimensions back, so that they broadcast."""
 
     __slots__ = ()
+    _is_pointwise = False
     _operand_positions: ClassVar[tuple[int, ...]]
     _dim_position: ClassVar[int | None]
     _implied_dim: ClassVar[int | None] = None  # where the schema has none

@@ -11,8 +11,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import pyops
-from pyops import _gate, _geometry
-from pyops._node import Edges, Node
+from pyops import _dtype, _gate, _geometry
+from pyops._hooks import move_retainer
+from pyops._node import Carrier, Edges, Node
+from pyops._observers import observing, thread
 from pyops._tensor import Tensor
 
 _WIDEST_ELEMENT = 16
@@ -22,10 +24,11 @@ class ViewLink:
     """`seen` is the base's node when the view's was made. A view made under no_grad has no history
     and never gains one: it does not `track`."""
 
-    __slots__ = ("_base", "seen", "tracks")
+    __slots__ = ("_base", "_version", "seen", "tracks")
 
     def __init__(self, base: Tensor, tracks: bool) -> None:
         self._base, self.seen, self.tracks = base, base._edge, tracks
+        self._version = base._version  # when the view's tangents were found
 
     def base_of(self, view: Tensor) -> Tensor | None:
         """None if the base has since been given other memory."""
@@ -35,14 +38,20 @@ class ViewLink:
         return base if base._storage_id == view._storage_id else None
 
     def edge_of(self, view: Tensor) -> Node | None:
-        if self._base._edge is self.seen and self._base._view is None:
+        is_current = self._base._edge is self.seen and self._base._view is None
+        if is_current and (view._version == self._version or not thread.observers.duals):
             return view._edge
-        base = self.base_of(view)
-        if self.tracks and base is not None and base._edge is not self.seen:
-            self.seen = base._edge
+        if (base := self.base_of(view)) is None:
+            return view._edge
+        if has_changed := base._edge is not self.seen:
+            self.seen, old = base._edge, view._edge
             # Only a write gives a base a grad_fn. Detaching it or making it a leaf is no write.
-            if base.grad_fn is not None:
+            if self.tracks and base.grad_fn is not None:
                 view._edge = _StridedView(view, (self.seen,), (base._meta(),))
+                move_retainer(old, view._edge)
+        if thread.observers.duals and (has_changed or view._version != self._version):
+            self._version = view._version
+            _take_tangents(view, base)
         return view._edge
 
 
@@ -97,6 +106,18 @@ def view_gradient(grad: Tensor, view: Tensor, base: Tensor) -> Tensor:
     """The gradient of a base, from that of any view of its storage. Only their layouts are used."""
     mirror = _Mirror(view, base)
     return mirror.collect(mirror.spread(grad, view), base)
+
+
+def _take_tangents(view: Tensor, base: Tensor) -> None:
+    """After a write to their storage, a view's tangent is that part of its base's."""
+    duals, mirror = thread.observers.duals, _Mirror(view, base)
+    for depth, level in enumerate(duals if view.dtype._kind >= _dtype.FLOATING else ()):
+        if (tangent := level.tangent_at(base._edge)) is not None:
+            with observing(duals=duals[:depth]):
+                tangent = mirror.window(mirror.spread(tangent, base), view)
+            view._edge = view._edge or Carrier(view, (), ())
+        if view._edge:
+            level.assign(view._edge, tangent)
 
 
 class _StridedView(Node, operator="as_strided"):

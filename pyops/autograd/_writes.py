@@ -7,7 +7,9 @@ from typing import Any
 
 import pyops
 from pyops import _dtype, _gate
+from pyops._hooks import move_retainer
 from pyops._node import AccumulateGrad, Edges, Node
+from pyops._observers import with_tangents_of
 from pyops._tensor import Tensor
 from pyops.autograd._modes import call_in_mode
 from pyops.autograd._views import CopySlices, base_or_self
@@ -27,8 +29,18 @@ def is_recorded(target: Tensor, values: Iterable[object]) -> bool:
     return _gate.edges(base_or_self(target), target, *values) is not None
 
 
+def edge_of(value: object) -> Node | None:
+    """The node that an operator would record for this input now."""
+    edges = _gate.edges(value)
+    return edges[0] if edges else None
+
+
 def check_recorded_write(name: str, target: Tensor) -> None:
     base = base_or_self(target)
+    if base._protection:
+        raise RuntimeError(f"{name}(): {base._protection} cannot be changed in place; clone() it")
+    if not _gate.grad_enabled():  # only its tangent changes
+        return
     if isinstance(base._edge, AccumulateGrad):
         what = "a leaf" if base is target else "a view of a leaf"
         raise RuntimeError(
@@ -41,16 +53,28 @@ def check_recorded_write(name: str, target: Tensor) -> None:
         )
 
 
-def _rewrite_history(target: Tensor, written: Node | None, fits: bool) -> None:
+def _recorded(node: type[Node], like: Tensor, inputs: Edges, *saved: object) -> Node | None:
+    result = like._alias()
+    _gate.record(node, result, inputs, *saved)
+    return result._edge
+
+
+def rewrite_history(target: Tensor, written: Node | None, fits: bool) -> None:
+    """`written` is the node of what the target now holds, which `fits` it or was broadcast."""
     base = base_or_self(target)
-    if target.dtype._kind < _dtype.FLOATING or not (written or base._edge):
+    old, before = base._edge, edge_of(base)
+    if target.dtype._kind < _dtype.FLOATING or not (written or before):
         return
     if base is target:
-        target._edge = written if fits else CopyBackwards(target, (target._edge, written), ())
-        return
-    if written and not fits:
-        written = CopyBackwards(target, (None, written), ())
-    base._edge = CopySlices(base, (base._edge, written), (target._meta(),))
+        new = written if fits else _recorded(CopyBackwards, target, (before, written))
+    else:
+        if written and not fits:
+            written = _recorded(CopyBackwards, target, (None, written))
+        new = _recorded(CopySlices, base, (before, written), target._meta())
+    if base.requires_grad and not _gate.grad_enabled():
+        new = with_tangents_of(new, old, base)
+    base._edge = new
+    move_retainer(old, new)
 
 
 def assign(
@@ -60,14 +84,14 @@ def assign(
         _gate.copy(name, target, source, may_overlap_itself)
         return
     check_recorded_write(name, target)
-    written = source._history if isinstance(source, Tensor) else None
+    written = edge_of(source)
     _gate.copy(name, target, source, may_overlap_itself)
-    _rewrite_history(target, written, fits=False)
+    rewrite_history(target, written, fits=False)
 
 
 def store_result(name: str, target: Tensor, result: Tensor) -> None:
     """Completes an in-place operator. Whatever its node saved of the target is copied first."""
-    node = result._history
+    node = edge_of(result)
     if node is not None and node._saved:
         saved = [
             value.clone()
@@ -80,14 +104,14 @@ def store_result(name: str, target: Tensor, result: Tensor) -> None:
         node._saved = _gate.save(*saved)
     _gate.copy(name, target, result, False)
     if node is not None and not node._fits(target):
-        node = CopyBackwards(target, (None, node), ())
-    _rewrite_history(target, node, fits=node is not None)
+        node = _recorded(CopyBackwards, target, (None, node))
+    rewrite_history(target, node, fits=node is not None)
 
 
 def become_view(name: str, target: Tensor, make_view: Callable[[Tensor], Tensor]) -> None:
     """Completes an in-place view operator, such as t_(): the target's old self becomes its base."""
     old = target._alias()
-    old._edge, old._view = target._history, target._view
+    old._edge, old._view = target._node, target._view
     view = call_in_mode(True, make_view, old)
     if view._storage_id != target._storage_id:
         raise RuntimeError(f"{name}(): the result is not a view, so it cannot replace the tensor")
@@ -105,5 +129,5 @@ def refuse_recording(name: str, targets: Iterable[Tensor], *values: object) -> N
         if target.dtype._kind >= _dtype.FLOATING and is_recorded(target, values):
             raise RuntimeError(
                 f"{name}(): autograd cannot follow a write to an output argument, and an argument "
-                "requires grad; call it under no_grad"
+                "requires grad or has a tangent; detach() it, or call it under no_grad"
             )

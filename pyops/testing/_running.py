@@ -13,14 +13,17 @@ import pyops
 from pyops.testing._check_branch_points import check_branch_points
 from pyops.testing._check_derivatives import check_gradient, check_second_order
 from pyops.testing._check_formula import check_formula
+from pyops.testing._check_forward_mode import check_forward_mode
 from pyops.testing._check_identity import check_identity
 from pyops.testing._check_inputs import check_inputs
 from pyops.testing._check_layouts import check_layouts
 from pyops.testing._check_memory import check_memory
+from pyops.testing._check_meta import check_meta
 from pyops.testing._check_reference import check_reference
 from pyops.testing._check_sizes import check_sizes
 from pyops.testing._check_threads import check_threads
 from pyops.testing._check_variants import check_variants
+from pyops.testing._check_vmap import check_vmap
 from pyops.testing._declarations import Check
 from pyops.testing._findings import Finding, HintError, Status, describe, failed, not_run
 from pyops.testing._inputs import Inputs
@@ -40,6 +43,9 @@ _CHECKS: dict[Check, tuple[Callable[[Inputs], Iterator[Finding]], Check | None]]
     Check.GRADIENT: (check_gradient, Check.MEMORY),
     Check.SECOND_ORDER: (check_second_order, Check.GRADIENT),
     Check.BRANCH_POINTS: (check_branch_points, Check.SECOND_ORDER),
+    Check.FORWARD_MODE: (check_forward_mode, Check.GRADIENT),
+    Check.VMAP: (check_vmap, Check.SIZES),
+    Check.META: (check_meta, Check.SIZES),
 }
 
 
@@ -66,7 +72,7 @@ class Report:
 
 def _findings(check: Check, inputs: Inputs) -> list[Finding]:
     operator, skipped = inputs.operator, inputs.operator.hints.skipped
-    of_gradient = check in (Check.SECOND_ORDER, Check.BRANCH_POINTS)
+    of_gradient = check in (Check.SECOND_ORDER, Check.BRANCH_POINTS, Check.FORWARD_MODE)
     if reason := skipped.get(check) or (of_gradient and skipped.get(Check.GRADIENT)):
         return [not_run(f"its entry skips this: {reason}")]
     inputs.subject.witness(check)

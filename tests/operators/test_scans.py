@@ -103,3 +103,14 @@ def test_gradient_of_a_whole_product():
     x = pyops.tensor([[2.0, 0.0], [3.0, 5.0]], requires_grad=True)
     x.prod().backward()
     assert x.grad.tolist() == [[0, 30], [0, 0]]
+
+
+@pytest.mark.parametrize("length", [2048, 2049, 4096, 7 * 2048 + 5])
+def test_a_row_of_several_blocks_is_scanned_in_order_both_ways(length):
+    values = np.random.default_rng(0).integers(-9, 9, length).astype(float)
+    x = pyops.tensor(values, requires_grad=True)
+    sums = x.cumsum(0)
+    assert sums.tolist() == values.cumsum().tolist()
+    assert x.cummax(0).values.tolist() == np.maximum.accumulate(values).tolist()
+    (gradient,) = pyops.autograd.grad(sums, x, x.detach())
+    assert gradient.tolist() == values[::-1].cumsum()[::-1].tolist()

@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define PYOPS_ABI_VERSION 4
+#define PYOPS_ABI_VERSION 5
 #define PYOPS_MAX_DIMS 64
 #define PYOPS_MAX_ARGUMENTS 32 /* a kernel's arguments and outputs together */
 #define PYOPS_EXPORT __attribute__((visibility("default")))
@@ -61,8 +61,10 @@ typedef struct pyops_tensor {
     uint8_t dtype, device;
     uint8_t common_dtype; /* what the inputs of the kernel that made this tensor promoted to */
     bool contiguous;
-    bool literal;    /* a Python number, list or string, which lives only as long as the call */
-    bool disposable; /* a copy that is being updated, and that is thrown away if this fails */
+    bool literal;       /* a Python number, list or string, which lives only as long as the call */
+    bool disposable;    /* a copy that is being updated, and that is thrown away if this fails */
+    uint8_t batch_ndim; /* the leading dimensions that `vmap` has added, which `dim` skips */
+    bool is_scalar;     /* each example is 0-dim, and promotes as such */
 } pyops_tensor;
 
 /* A scalar argument. `integer` is set only if it was a bool or an int. */

@@ -30,6 +30,7 @@
 #define PYOPS_FOLD_BLOCK 4096
 /* Up to this length, a scan goes one element at a time. */
 #define PYOPS_SHORT_SCAN 32
+#define PYOPS_SCAN_BLOCK 2048
 
 /* A loop with a rare slow path checks for it once per this many elements. */
 #define PYOPS_RETRY_BLOCK 256

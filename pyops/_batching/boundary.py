@@ -1,0 +1,72 @@
+"""Into and out of a level, as steps that autograd can follow."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from pyops import _gate
+from pyops._batching.levels import Level, Levels, active_levels
+from pyops._batching.tensors import expose, hide, levels_of
+from pyops._node import Edges, Node
+from pyops._tensor import Tensor
+
+
+class _Enter(Node, operator="vmap_input"):
+    __slots__ = ()
+
+    def _backward(self, grad: Any, wanted: Edges, create_graph: bool) -> Sequence[Any]:
+        assert self._saved is not None
+        if self._saved[0] in active_levels():
+            raise RuntimeError(
+                "under vmap, a gradient cannot go back to the whole batch; differentiate with "
+                "respect to the function's own argument, with pyops.func.grad"
+            )
+        return (leave(grad, *self._saved),)
+
+    def _forward(self, tangents: Sequence[Any], results: Edges) -> Sequence[Any]:
+        assert self._saved is not None
+        return (enter(tangents[0], *self._saved),)
+
+
+class _Leave(Node, operator="vmap_output"):
+    __slots__ = ()
+
+    def _backward(self, grad: Any, wanted: Edges, create_graph: bool) -> Sequence[Any]:
+        assert self._saved is not None
+        return (enter(grad, *self._saved),)
+
+    def _forward(self, tangents: Sequence[Any], results: Edges) -> Sequence[Any]:
+        assert self._saved is not None
+        return (leave(tangents[0], *self._saved),)
+
+
+def enter(batch: Tensor, level: Level, dim: int) -> Tensor:
+    example = hide(batch, level, dim)
+    if (edges := _gate.edges(batch)) is not None:
+        _gate.record(_Enter, example, edges, level, dim)
+    return example
+
+
+def leave(example: Tensor, level: Level, dim: int) -> Tensor:
+    batch = expose(example, level, dim)
+    if (edges := _gate.edges(example)) is not None:
+        _gate.record(_Leave, batch, edges, level, dim)
+    return batch
+
+
+def surplus(levels: Levels, own: Levels | None) -> list[Level]:
+    """The levels over which the gradient of a tensor with `own` levels is summed. Until its `vmap`
+    ends, each example keeps its own gradient."""
+    kept = (*active_levels(), *(own or ()))
+    return [level for level in levels if level not in kept]
+
+
+def settled(gradient: Tensor, own: Levels | None) -> Tensor:
+    """Gives a gradient just those of the finished levels that its tensor had."""
+    levels = levels_of((gradient,))
+    for level in surplus(levels, own):
+        gradient = leave(gradient, level, 0).sum(0)
+    for level in surplus(own or (), levels):
+        gradient = enter(leave(gradient, level, 0), level, 0)
+    return gradient

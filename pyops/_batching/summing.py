@@ -1,0 +1,56 @@
+"""The gradients of a tensor that all examples share, without one copy of it for each."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import pyops
+from pyops._batching.boundary import leave
+from pyops._batching.levels import Level, Levels
+from pyops._batching.tensors import levels_of
+from pyops._tensor import Tensor
+
+
+class Summable(NamedTuple):
+    """A gradient that is computed once the engine knows which levels to sum it over."""
+
+    levels: Levels
+    summed: Callable[[Sequence[Level]], Tensor]
+
+
+def _folded(tensor: Tensor, level: Level, dim: int) -> Tensor:
+    """The examples, one after another along `dim`."""
+    return leave(tensor, level, dim).flatten(dim, dim + 1)
+
+
+def product(left: Tensor, right: Tensor) -> Tensor | Summable:
+    """A sum of products is one product with a longer inner dimension."""
+    if not (left._batch and right._batch):
+        return pyops._matmul(left, right)
+
+    def summed(levels: Sequence[Level]) -> Tensor:
+        a, b = left, right
+        for level in levels:
+            a, b = _folded(a, level, a.ndim - 1), _folded(b, level, b.ndim - 2)
+        return pyops._matmul(a, b)
+
+    return Summable(levels_of((left, right)), summed)
+
+
+def scattered(
+    size: Sequence[int], values: Tensor, index: Tensor, dim: int, span: int, wraps: bool
+) -> Tensor | Summable:
+    """A sum of scatters into zeros is one scatter with a longer index."""
+
+    def summed(levels: Sequence[Level]) -> Tensor:
+        picked, entries = values, index
+        for level in levels:
+            if span < 0:
+                picked, entries = _folded(picked, level, dim), _folded(entries, level, dim)
+            else:
+                picked, entries = leave(picked, level, dim), leave(entries, level, 0)
+        blank = pyops.zeros(size, dtype=values.dtype, device=values.device)
+        return pyops._scatter_add_(blank, picked, entries, dim, span, wraps)
+
+    return Summable(levels_of((values, index)), summed) if values._batch and size else summed(())

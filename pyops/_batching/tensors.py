@@ -1,0 +1,123 @@
+"""Between a batch and the tensor that stands for its examples. None of this is recorded."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from pyops import _dtype, _gate, _layout
+from pyops._batching.levels import Level, Levels, merged
+from pyops._tensor import Tensor
+
+
+class Batch(NamedTuple):
+    """Where the examples of a storage are. The gate reads the first two fields."""
+
+    levels: Levels
+    memory: Tensor  # any view of the storage that holds them
+    strides: tuple[int, ...]  # in bytes, from one example to the next, for each level
+
+    def strides_at(self, levels: Levels) -> Sequence[int]:
+        if levels == self.levels:
+            return self.strides
+        own = dict(zip(self.levels, self.strides, strict=True))
+        return [own.get(level, 0) for level in levels]
+
+
+def levels_of(values: Iterable[object]) -> Levels:
+    levels: Levels = ()
+    for value in values:
+        if isinstance(value, Tensor) and (batch := value._batch):
+            levels = merged(batch.levels, levels) if levels else batch.levels
+    return levels
+
+
+def spread(tensor: Tensor, levels: Levels, rank: int) -> Tensor:
+    """For a kernel: a dimension for each level, and then an example that is padded to `rank`."""
+    batch = tensor._batch
+    strides = batch.strides_at(levels) if batch else [0] * len(levels)
+    return _gate.spread(tensor, [level.size for level in levels], strides, rank)
+
+
+def gathered(examples: Tensor, levels: Levels) -> Tensor:
+    """The opposite, for new memory. If `examples` is itself a batch, its levels are kept."""
+    if examples._batch or not examples._storage_id:
+        for level in levels:
+            examples = hide(examples, level, 0, is_own=True)
+        return examples
+    count, strides, size = len(levels), examples._strides, examples.dtype.itemsize
+    batch = Batch(levels, examples, tuple([stride * size for stride in strides[:count]]))
+    return _gate.stand_in(batch, examples, examples._sizes[count:], strides[count:], 0, True)
+
+
+def hide(tensor: Tensor, level: Level, dim: int, is_own: bool = False) -> Tensor:
+    """Makes a dimension a level. `is_own` says that nothing else refers to the tensor's memory."""
+    sizes, strides = [*tensor._sizes], [*tensor._strides]
+    del sizes[dim]
+    step = strides.pop(dim) * tensor.dtype.itemsize
+    if not tensor._storage_id:  # on the meta device, all examples are alike
+        return _gate.view("vmap", tensor, sizes, strides, tensor._offset, tensor.dtype._code)
+    old = tensor._batch or Batch((), tensor._alias(), ())
+    levels, steps = zip(*sorted([*zip(old.levels, old.strides), (level, step)]))  # noqa: B905
+    reach = 0 if is_own else tensor._storage_bytes
+    return _gate.stand_in(Batch(levels, old.memory, steps), tensor, sizes, strides, reach, is_own)
+
+
+def expose(tensor: Tensor, level: Level, dim: int) -> Tensor:
+    """Makes a level a dimension. A tensor that lacks the level is repeated, with a zero stride."""
+    batch, source = tensor._batch, tensor
+    steps = dict(zip(batch.levels, batch.strides, strict=True)) if batch else {}
+    has_level = level in steps
+    step, rest = divmod(steps.pop(level, 0), tensor.dtype.itemsize)
+    if rest and level.size > 1 and tensor._numel:
+        raise RuntimeError(f"the examples of vmap are not aligned for {tensor.dtype._name}")
+    sizes, strides = [*tensor._sizes], [*tensor._strides]
+    sizes.insert(dim, level.size)
+    strides.insert(dim, step)
+    if batch and has_level:
+        source = batch.memory
+        if steps:
+            others = Batch(tuple(steps), source, tuple(steps.values()))
+            is_own = tensor._epoch > 0
+            return _gate.stand_in(others, tensor, sizes, strides, tensor._storage_bytes, is_own)
+    return _gate.view("vmap", source, sizes, strides, tensor._offset, tensor.dtype._code)
+
+
+def widen(name: str, target: Tensor, levels: Levels, overwrites: bool = False) -> None:
+    """Before a write: gives each example at these levels its own copy of the target's storage."""
+    own = levels_of((target,))
+    if own == levels:
+        return
+    if target._epoch < max(set(levels) - set(own)).epoch:
+        raise RuntimeError(
+            f"{name}(): under vmap each example has its own result, and they cannot all be "
+            "written to a tensor from outside; change a clone() of it, or map over it too"
+        )
+    size, byte = target._storage_bytes, _dtype.uint8._code
+    shape = [*(level.size for level in levels), size]
+    memory = _gate.empty(shape, byte, target._device_code)
+    if not (overwrites and target.nbytes == size and not target._overlaps_itself()):
+        old = _gate.view(name, target, (size,), (1,), 0, byte)
+        _gate.copy(name, memory, spread(old, levels, 1), False)
+    _gate.set_batch(target, Batch(levels, memory, tuple(_layout.dense_strides(shape)[:-1])))
+
+
+def without_elements(tensor: Tensor) -> Tensor:
+    """Its shape, dtype and levels, and none of its memory."""
+    if not (batch := tensor._batch):
+        return tensor._meta()
+    nothing = _gate.empty((0,), tensor.dtype._code, tensor._device_code)
+    hollow = batch._replace(memory=nothing)
+    return _gate.stand_in(hollow, nothing, tensor._sizes, tensor._strides, 0, False)
+
+
+def every_example(tensor: Tensor) -> Tensor:
+    """The elements of all examples at once, for a check that any of them can fail."""
+    for level in reversed(levels_of((tensor,))):
+        tensor = expose(tensor, level, 0)
+    return tensor
+
+
+def holds_anywhere(condition: Tensor) -> bool:
+    """In any element of any example. On the meta device nothing is known to hold."""
+    return not condition.is_meta and bool(every_example(condition).any())

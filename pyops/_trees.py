@@ -1,0 +1,66 @@
+"""Nested tuples, lists and dicts. Anything else is a leaf."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from pyops._size import Size
+
+
+def _children(tree: Any) -> Iterable[Any] | None:
+    if isinstance(tree, dict):
+        return tree.values()
+    return tree if isinstance(tree, tuple | list) and type(tree) is not Size else None
+
+
+def leaves(tree: Any) -> list[Any]:
+    if (children := _children(tree)) is None:
+        return [tree]
+    return [leaf for child in children for leaf in leaves(child)]
+
+
+def mapped(function: Callable[[Any], Any], tree: Any) -> Any:
+    if (children := _children(tree)) is None:
+        return function(tree)
+    items, cls = [mapped(function, child) for child in children], type(tree)
+    if isinstance(tree, dict):
+        pairs = zip(tree, items, strict=True)
+        return cls(tree.default_factory, pairs) if isinstance(tree, defaultdict) else cls(pairs)
+    return getattr(cls, "_make", cls)(items)
+
+
+def rebuilt(tree: Any, new_leaves: Iterable[Any]) -> Any:
+    remaining = iter(new_leaves)
+    return mapped(lambda _: next(remaining), tree)
+
+
+def outline(tree: Any) -> str:
+    """For messages."""
+    return repr(mapped(lambda _: ..., tree)).replace("Ellipsis", "*")
+
+
+def _aligned(other: Any, tree: Any, spreads: bool) -> Iterator[Any]:
+    children = _children(tree)
+    if _children(other) is None and (spreads or children is None):
+        yield from [other] * len(leaves(tree))
+    elif isinstance(tree, dict) and isinstance(other, dict) and tree.keys() == other.keys():
+        for key, child in tree.items():
+            yield from _aligned(other[key], child, spreads)
+    elif (
+        children is not None and isinstance(tree, tuple | list) and isinstance(other, tuple | list)
+    ):
+        for theirs, child in zip(other, tree, strict=True):
+            yield from _aligned(theirs, child, spreads)
+    else:
+        raise ValueError
+
+
+def aligned(what: str, other: Any, tree: Any, spreads: bool = False) -> list[Any]:
+    """The leaf of `other` for each of the tree's. With `spreads`, one may stand for a subtree."""
+    try:
+        return list(_aligned(other, tree, spreads))
+    except ValueError:
+        shown = repr(other) if spreads else outline(other)
+        raise ValueError(f"{what} {shown} must have the structure {outline(tree)}") from None

@@ -1,0 +1,45 @@
+"""What the gate calls while a thread is observed."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from pyops import _gate
+from pyops._node import Carrier, Edges, Node
+from pyops._observers import thread
+from pyops._tensor import Tensor
+from pyops.autograd import _anomalies, _tangents
+
+
+def _choose_edges(edges: Edges) -> Edges | None:
+    """Those that a backward pass may follow, and those that have a tangent."""
+    observers = thread.observers
+    if observers.is_inference:
+        return None
+    if not (duals := observers.duals):
+        return edges
+    records = _gate.grad_enabled()
+
+    def is_wanted(edge: Node) -> bool:
+        return (records and type(edge) is not Carrier) or any(edge in d.tangents for d in duals)
+
+    chosen = tuple([edge if edge and is_wanted(edge) else None for edge in edges])
+    return chosen if any(chosen) else None
+
+
+def after_recording(node: Node, results: Sequence[Tensor]) -> None:
+    observers = thread.observers
+    if observers.traces:
+        _anomalies.remember(node, results)
+    if observers.collected is not None:
+        observers.collected.append(node)
+    if observers.duals:
+        _tangents.propagate(node, results)
+
+
+def _after_one(result: Tensor) -> None:
+    assert result._edge is not None
+    after_recording(result._edge, (result,))
+
+
+_gate.register_observer(_choose_edges, _after_one, Carrier)

@@ -1,0 +1,108 @@
+"""Forward mode. A node that was just recorded gives its results their tangents.
+
+Unless it has a quicker way, it transposes its backward formula: that is linear in the gradient, so
+its own gradient with respect to a dummy is the Jacobian's product with the tangent.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import pyops
+from pyops import _gate, _geometry
+from pyops._batching.levels import active_levels, merged, only_active
+from pyops._batching.tensors import holds_anywhere, levels_of
+from pyops._node import Carrier, Edges, Node
+from pyops._observers import observing, thread
+from pyops._tensor import Tensor
+from pyops.autograd import _engine
+from pyops.autograd._modes import call_in_mode
+
+
+def _dummy(result: Tensor, has_node: bool) -> Tensor:
+    """Ones, as a formula may treat a gradient of zero specially."""
+    one = _gate.empty((), result.dtype._code, result._device_code)
+    _gate.copy("jvp", one, has_node, False)
+    dummy = _gate.view("jvp", one, result._sizes, [0] * result.ndim, 0, result.dtype._code)
+    return dummy.requires_grad_(has_node)
+
+
+def _seeds(
+    node: Node, tangents: Sequence[Tensor | None], dummies: Sequence[Tensor], outputs: Edges
+) -> list[tuple[Node, Tensor]]:
+    """The node of each input's gradient, with that input's tangent."""
+    wanted = tuple([None if t is None else e for e, t in zip(node._inputs, tangents, strict=True)])
+    seeds = []
+    gradients = node._adjoint(dummies, wanted, outputs)
+    for edge, gradient, tangent in zip(wanted, gradients, tangents, strict=False):
+        if edge is None or gradient is None or tangent is None:
+            continue
+        if type(gradient) is _geometry.Patch:
+            view, arguments = gradient.view, gradient.arguments
+            gradient, tangent = gradient.values, view(tangent, *arguments)
+        elif not edge._fits(gradient):
+            gradient = _engine.fitted(gradient, edge, dummies[0])
+        if (root := gradient._history) is not None:
+            seeds.append((root, tangent))
+        elif holds_anywhere(gradient.abs() > 0):
+            raise RuntimeError(
+                f"forward mode transposes the gradient of {node.name()}, which is not itself "
+                "differentiable"
+            )
+    return seeds
+
+
+def _transposed(
+    node: Node, tangents: Sequence[Tensor | None], results: Sequence[Tensor], outputs: Edges
+) -> list[Tensor | None]:
+    dummies = [_dummy(r, output is not None) for r, output in zip(results, outputs, strict=True)]
+    # A backward pass may be working on examples whose vmap has ended. They must stay apart.
+    with only_active(merged(active_levels(), levels_of((*results, *tangents)))):
+        pairs = call_in_mode(True, _seeds, node, tangents, dummies, outputs)
+        # The formulas' values lead back to these nodes, and none of those leads to a dummy.
+        fence = {*node._inputs, *outputs}
+        seeds = _engine.seeded(pair for pair in pairs if pair[0] not in fence)
+        targets = {dummy._edge for dummy in dummies if dummy._edge}
+        is_recorded = any(result.requires_grad for result in results)
+        records = is_recorded or _gate.edges(*tangents) is not None
+        found = _engine.run(seeds, targets, False, records, fence)
+    return [found.get(dummy._edge) if dummy._edge else None for dummy in dummies]
+
+
+def _shaped_like(result: Tensor, tangent: Tensor | complex | None) -> Tensor | None:
+    if not isinstance(tangent, Tensor):
+        return pyops.full_like(result, tangent) if tangent else None
+    if tangent.dtype is not result.dtype:
+        tangent = tangent.to(result.dtype)
+    return tangent if tangent._sizes == result._sizes else tangent.expand(result._sizes)
+
+
+def _outputs_at_one_level(
+    node: Node, tangents: Sequence[Tensor | None], results: Sequence[Tensor], outputs: Edges
+) -> list[Tensor | None]:
+    try:
+        found = node._forward(tangents, outputs)
+        if found is None:
+            return _transposed(node, tangents, results, outputs)
+    except Exception as error:
+        error.add_note(f"This happened in forward mode, at {node.name()}.")
+        raise
+    return [_shaped_like(result, tangent) for result, tangent in zip(results, found, strict=True)]
+
+
+def propagate(node: Node, results: Sequence[Tensor]) -> None:
+    """A tangent is computed with the outer levels alone, which so get its own tangents."""
+    duals, is_enabled = thread.observers.duals, _gate.grad_enabled()
+    is_recorded = is_enabled and any(edge and type(edge) is not Carrier for edge in node._inputs)
+    for result in () if is_recorded else results:
+        result._edge = result._edge and Carrier(result, (), ())
+    outputs = tuple([result._edge for result in results])
+    for depth, level in enumerate(duals):
+        tangents = list(map(level.tangent_at, node._inputs))
+        if all(tangent is None for tangent in tangents):
+            continue
+        with observing(duals=duals[:depth], collected=None, checks_nan=False):
+            found = _outputs_at_one_level(node, tangents, results, outputs)
+        for output, tangent in zip(outputs, found, strict=True):
+            if output is not None:
+                level.assign(output, tangent)

@@ -1,0 +1,7 @@
+"""Transforms of functions, which compose in any order. They take nested tuples, lists and dicts."""
+
+from pyops.func._gradients import grad, grad_and_value, jvp, vjp
+from pyops.func._jacobians import hessian, jacfwd, jacrev
+from pyops.func._vmap import vmap
+
+__all__ = ["grad", "grad_and_value", "hessian", "jacfwd", "jacrev", "jvp", "vjp", "vmap"]

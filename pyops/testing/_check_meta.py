@@ -1,0 +1,65 @@
+"""On the meta device, results and gradients have the same shapes and dtypes, and no memory."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from pyops import _trees
+from pyops._tensor import Tensor
+from pyops.testing import _sampling
+from pyops.testing._findings import Finding, counted, describe, failed, not_run, passed
+from pyops.testing._inputs import Inputs
+from pyops.testing._samples import Sample
+from pyops.testing._transformed import Program, program_of, pulled, tensors_of, variables_of
+
+
+def _on_meta(value: Any) -> Any:
+    return value.to("meta") if isinstance(value, Tensor) else value
+
+
+def _outline(tensors: Sequence[Tensor]) -> str:
+    return ", ".join(f"{tensor.dtype._name} {list(tensor._sizes)}" for tensor in tensors)
+
+
+def _samples(inputs: Inputs) -> Iterator[Sample | None]:
+    yield from map(inputs.sample, inputs.assorted_cases())
+    for case in inputs.cases(inputs.dtypes[0])[:1]:
+        yield from (inputs.sample(case, shape) for shape in _sampling.other_shapes(case)[-5:])
+
+
+def _programs(inputs: Inputs, sample: Sample, options: dict[str, Any]) -> dict[str, Program]:
+    programs = {"results": program_of(inputs, options)}
+    if sample.dtype in inputs.widest_dtypes and (variables := variables_of(inputs, sample)):
+        programs["gradients"] = pulled(programs["results"], variables)
+    return programs
+
+
+def check_meta(inputs: Inputs) -> Iterator[Finding]:
+    position, count = inputs.operator.position, 0
+    for sample in filter(None, _samples(inputs)):
+        options = _trees.mapped(_on_meta, sample.options)
+        devices = {p.name: "meta" for p in inputs.operator.parameters if p.kinds == ("Device",)}
+        if not (sample.tensors or devices):
+            continue
+        tensors, on_cpu = tensors_of(sample), _programs(inputs, sample, sample.options)
+        for name, program in _programs(inputs, sample, options | devices).items():
+            want = on_cpu[name](tensors)
+            try:
+                got = program(_trees.mapped(_on_meta, tensors))
+            except Exception as error:
+                if "meta device has no" in str(error):
+                    yield not_run("it reads the elements of a tensor, and a meta tensor has none")
+                else:
+                    yield failed(
+                        position, f"for its {name} it raises {describe(error)}", f"input: {sample}"
+                    )
+                return
+            if _outline(got) != _outline(want) or not all(tensor.is_meta for tensor in got):
+                found = ", ".join(tensor._summary for tensor in got)
+                problem = f"its {name} are {found}, and not {_outline(want)} on the meta device"
+                yield failed(position, problem, f"input: {sample}")
+                return
+            count += bool(want)
+    if count:
+        yield passed(f"{counted(count, 'call')} with the same shapes and dtypes")

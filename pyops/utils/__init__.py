@@ -1,0 +1,5 @@
+"""Helpers for models."""
+
+from pyops.utils import checkpoint
+
+__all__ = ["checkpoint"]
