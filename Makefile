@@ -23,9 +23,10 @@ test-peers: built-peers
 conformance: built-peers
 	PYTHONPATH=tests .venv-peers/bin/python -m conformance $(ARGS)
 
-docs: .venv-lint/installed
+docs: built-lint
 	mkdir -p build
 	.venv-lint/bin/pyops docs > build/operators.md
+	.venv-lint/bin/pyops test --table > build/transforms.md
 
 # mypy reads the generated stubs, so it needs a build.
 lint: built-lint

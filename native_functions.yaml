@@ -825,6 +825,9 @@
   composite: return unbind(argwhere(atleast_1d(condition)), 1)
   test:
     reference: np.nonzero(np.atleast_1d(condition))
+    skip: &shape_from_elements
+      vmap: the result's shape depends on the elements, which differ between examples
+      meta: the result's shape depends on the elements
   doc: Given only `condition`, it is `nonzero(condition, as_tuple=True)`.
 
 - func: maximum(Tensor self, Tensor other) -> Tensor
@@ -1305,6 +1308,9 @@
   composite: return self.shape == other.shape and eq(self, other).all().item()
   test:
     reference: np.array_equal(self, other)
+    skip: &gives_a_bool
+      vmap: one Python bool cannot answer for each example
+      meta: a Python bool needs the elements
   doc: Whether the shapes and all the elements are equal.
 
 - func: allclose(Tensor self, Tensor other, float rtol=1e-05, float atol=1e-08,
@@ -1313,6 +1319,7 @@
   composite: return isclose(self, other, rtol, atol, equal_nan).all().item()
   test:
     reference: np.allclose(self, other, rtol, atol, equal_nan)
+    skip: *gives_a_bool
   doc: |
     Whether `isclose` holds for every pair.
 
@@ -1507,7 +1514,7 @@
 
 - func: _shift(Tensor self, Tensor first, int dim, bool reverse) -> Tensor
   composite: |
-    filled = first.expand(self.shape)
+    filled = first.to(self.device).expand(self.shape)
     if not self.ndim:
         return filled
     source, target = ((1, None), (None, -1)) if reverse else ((None, -1), (1, None))
@@ -1754,6 +1761,8 @@
   test:
     samples:
       - random(2, 3), random(3, 4)
+    skip: &deferred
+      vmap: for a batch, it gives the engine a gradient that is yet to be summed
 
 - func: _matmul(Tensor self, Tensor other) -> Tensor
   variants: function
@@ -2752,8 +2761,9 @@
     blas: true
   test:
     samples:
-      - "[[4, 2, -1], [9, 5, 3], [9, 9, 7]], True"
+      - "[[4, 2, -1], [3, 5, 3], [1, 0, 7]], True"
       - *large_batch
+    hermitian: self
     reference: np.linalg.cholesky(self, upper=upper)
 
 - func: _cholesky_backward(Tensor grad, Tensor factor) -> Tensor
@@ -2773,8 +2783,9 @@
   composite: return _cholesky(self, upper)
   test:
     samples:
-      - "[[4, 9, 9], [2, 5, 9], [-1, 3, 7]]"
+      - "[[4, 3, 1], [2, 5, 0], [-1, 3, 7]]"
       - "[[[2, 1], [0, 3]], [[5, -2], [1, 1]]], upper=True"
+    hermitian: self
     reference: np.linalg.cholesky(self, upper=upper)
   doc: |
     The lower triangular `L` for which `L @ L.mH` is the matrix; or with `upper`, `L.mH`.
@@ -2962,6 +2973,7 @@
     samples:
       - "[[5, 2, 3], [2, 6, 4], [3, 2, 7]]"
       - *large_batch
+    hermitian: self
     reference: |
       values, V = np.linalg.eigh(self)
       values, V / np.sign(np.take_along_axis(V, abs(V).argmax(-2, keepdims=True), -2))
@@ -2977,6 +2989,7 @@
       - random(2, 4, 4)
       - random(0, 0)
       - *large_batch
+    hermitian: self
     reference: np.linalg.eigvalsh(self), self[..., :0, :0]
 
 - func: _eigh_backward(Tensor grad_values, Tensor grad_vectors, Tensor values, Tensor V) -> Tensor
@@ -2997,8 +3010,7 @@
     samples:
       - "[[5, 2, 3], [2, 6, 4], [3, 2, 7]]"
       - "[[5, 2, 3], [2, 6, 4], [3, 2, 7]], 'U'"
-    skip: &stays_hermitian
-      gradient: it is the one for a matrix that stays Hermitian
+    hermitian: self
     reference: |
       values, V = np.linalg.eigh(self, UPLO)
       values, V / np.sign(np.take_along_axis(V, abs(V).argmax(-2, keepdims=True), -2))
@@ -3023,7 +3035,7 @@
     samples:
       - random(2, 3, 3)
       - random(4, 4), "U"
-    skip: *stays_hermitian
+    hermitian: self
     reference: np.linalg.eigvalsh(self, UPLO)
   doc: The eigenvalues that `eigh` gives. This is faster.
 
@@ -3612,7 +3624,8 @@
     - require: self.ndim > 0
       message: a 0-dim tensor has no dimension to narrow
   composite: |
-    size, start = self.shape[geometry.wrap_dim(dim, self.ndim)], int(start)
+    size = self.shape[geometry.wrap_dim(dim, self.ndim)]
+    start = 0 if pyops.is_tensor(start) and start.is_meta else int(start)
     first = start + size * (start < 0)
     if not 0 <= first <= size:
         raise geometry.BadIndexError(f"start {start} is out of range for size {size}")
@@ -4289,6 +4302,8 @@
     domain: *three_places
     samples:
       - random(2, 3, 4), random(2, 4), random(2, 5), 0, 1, False
+    skip:
+      layouts: an index with a zero stride is one that all examples share
 
 - func: _gather_backward(int[] size, Tensor grad, Tensor index, int dim, int span,
     bool wraps) -> Any
@@ -4298,6 +4313,7 @@
     domain: *three_places
     samples:
       - (3, 4), random(2, 4), random(2), 0, 1, False
+    skip: *deferred
 
 - func: _last_writes(int[] size, Tensor index, int dim, int span, bool wraps) -> Tensor
   arg_dtypes: *indices
@@ -4328,6 +4344,8 @@
       - pyops.arange(12).view(3, 4) % 3 == 0, 4
       - pyops.arange(100_000) % 2 == 0, 50_000
     reference: np.argwhere(self)
+    skip:
+      vmap: its length is a count of one example's elements
 
 - func: _as_elements_of(Tensor|Scalar value, Tensor model) -> Tensor
   composite: |
@@ -4456,6 +4474,7 @@
       - random(3, 4), random(4)
       - random(3), random(2, 1)
     reference: np.extract(*np.broadcast_arrays(mask, self))
+    skip: *shape_from_elements
   doc: A vector of the elements at which `mask` is true. The two broadcast.
 
 - func: masked_scatter(Tensor self, Tensor mask, Tensor source) -> Tensor
@@ -4480,14 +4499,7 @@
   checks:
     - require: source.dtype is self.dtype
       message: source must have dtype {self.dtype}, not {source.dtype}
-  composite: |
-    picked = mask.expand(self.shape).reshape(-1)
-    if self.is_meta:  # any number of places gives the same shapes
-        return _scatter_(self, source.reshape(-1)[:0], picked[:0].long(), 0, self.ndim, False)
-    places = argwhere(picked).squeeze(1)
-    if len(places) > source.numel():
-        raise RuntimeError(f"the mask has {len(places)} places, and source {source.numel()} values")
-    return _scatter_(self, source.reshape(-1)[: len(places)], places, 0, self.ndim, False)
+  composite: pyops._composites.indexing.masked_scatter_
   test: *masked_scatter
   doc: The in-place form of `masked_scatter`.
 
@@ -4671,6 +4683,7 @@
     return _positions(mask, count_nonzero(mask).item())
   test:
     reference: np.argwhere(self)
+    skip: *shape_from_elements
   doc: The coordinates of each element that is not zero, one a row.
 
 - func: nonzero(Tensor self, *, bool as_tuple=False) -> Tensor
@@ -4680,6 +4693,7 @@
     domain:
       as_tuple: one_of(False)
     reference: np.argwhere(self)
+    skip: *shape_from_elements
   doc: |
     The coordinates of each element that is not zero, one a row, or as a vector for each dimension.
 
@@ -4697,7 +4711,7 @@
       repeats: range(3)
     samples:
       - random(2, 3), 2
-      - random(2, 3), random(3), -1
+      - random(2, 3), [2, 0, 3], -1, output_size=5
     reference: np.repeat(self, repeats, dim)
   doc: |
     Repeats each slice along `dim`, or each element, in its place: equally often, or by its own
@@ -4715,7 +4729,7 @@
   test:
     domain: *few_times
     samples:
-      - random(7)
+      - "[1, 0, 2, 2, 0, 0, 1], output_size=6"
     reference: np.repeat(np.arange(7), repeats)
 
 # Order
@@ -5005,6 +5019,7 @@
       - random(9, 3), True, False, True, 0
     reference: np.unique(self, False, return_inverse, return_counts, dim)
     skip: &merges_ties
+      <<: *shape_from_elements
       branch points: the size of the result changes at a tie
   doc: |
     The distinct elements, or slices along `dim`, always in order. No NaN equals another.
@@ -5047,6 +5062,7 @@
       - random(20)
       - random(20), random(20), 9
     reference: np.bincount(self, weights, minlength)
+    skip: *shape_from_elements
   doc: How often each integer from 0 up occurs, or the sum of its weights.
 
 - func: histc(Tensor self, int bins=100, Scalar min=0, Scalar max=0) -> Tensor
@@ -5059,20 +5075,25 @@
   test:
     samples:
       - random(5, 9), 4, -1, 3
-    reference: np.histogram(self, bins, (min, max))[0]
+      - random(9), 2
+    reference: np.histogram(self, bins, (min, max) if min < max else None)[0]
   doc: |
     Counts the elements in equal bins from `min` to `max` or, if those are equal, over their range.
 
 # What is outside the range gets the bin after the last.
-- func: _bin_of(Tensor self, int bins, float low, float high) -> Tensor
+- func: _bin_of(Tensor self, int bins, Tensor low, Tensor high) -> Tensor
   variants: function
   dtypes: float64
   result_dtype: int64
   checks:
-    - require: low < high and bins > 0
-      message: expected an ascending range, and some bins
+    - require: bins > 0
+      message: expected some bins
   pointwise: |
     min(floor((self - low) * bins / (high - low)), bins - 1) if low <= self <= high else bins
+  test:
+    domain:
+      low: (-3, -1)
+      high: (1, 3)
 
 # Copies and casts
 
@@ -5130,6 +5151,9 @@
   variants: method
   composite: return self.to("cpu")
   doc: The tensor on the CPU.
+  test:
+    skip:
+      meta: a meta tensor has no elements to move
 
 - func: bool(Tensor(a) self, *, MemoryFormat? memory_format=None) -> Tensor(a)
   variants: method
@@ -5335,6 +5359,7 @@
       layouts: *unspecified
       threads: *unspecified
       gradient: *unspecified
+      vmap: *unspecified
 
 - func: full_like(Tensor self, Scalar fill_value, *, ScalarType? dtype=None, Layout? layout=None,
     Device? device=None, bool requires_grad=False, MemoryFormat? memory_format=None) -> Tensor

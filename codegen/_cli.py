@@ -93,6 +93,9 @@ def _add_operator_commands(commands: argparse._SubParsersAction[argparse.Argumen
     test = commands.add_parser("test", help="run the generated checks")
     test.add_argument("operators", nargs="*", metavar="OP", help="the default is all of the pack's")
     test.add_argument("-v", "--verbose", action="store_true", help="show every check")
+    test.add_argument(
+        "--table", action="store_true", help="print which transforms pass, in Markdown"
+    )
     bench = commands.add_parser("bench", help="time operators against a plain copy")
     bench.add_argument("operators", nargs="+", metavar="OP")
     bench.add_argument("--shape", type=_shape, action="append", help="as in 512,1024; may repeat")

@@ -155,7 +155,9 @@ def read_hints(value: Value | None, parameters: tuple[Parameter, ...]) -> Hints:
     if value is None:
         return Hints()
     keys = document.mapping(value, "`domain`, `samples` or `reference`")
-    keys.allow(("domain", "samples", "reference", "tolerance", "skip"))
+    keys.allow(("domain", "samples", "reference", "tolerance", "skip", "hermitian"))
+    matrix = keys.values.get("hermitian")
+    tensors = [p.name for p in parameters if p.is_tensor]
     domain, samples, reference, tolerance, skip = map(
         keys.values.get, ("domain", "samples", "reference", "tolerance", "skip")
     )
@@ -163,6 +165,7 @@ def read_hints(value: Value | None, parameters: tuple[Parameter, ...]) -> Hints:
         raise keys.keys["tolerance"].error("`tolerance` has no effect without a `reference`")
     examples = document.items(samples, "calls' arguments") if samples else ()
     return Hints(
+        hermitian=document.choice(document.text(matrix), tensors) if matrix else None,
         domains=_domains(domain, parameters) if domain else {},
         samples=tuple(_example(example, parameters) for example in examples),
         reference=_reference(reference, parameters) if reference else None,

@@ -186,6 +186,7 @@ class Hints:
     reference: Reference | None = None
     tolerance: float | None = None
     skipped: dict[str, str] = field(default_factory=dict)  # reasons, by the name of a check
+    hermitian: str | None = None  # a matrix whose gradient is for changes that keep it so
 
 
 @dataclass(frozen=True)

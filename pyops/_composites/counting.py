@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import math
-
 import pyops
 from pyops import _dtype, _geometry
+from pyops._batching.tensors import every_example, holds_anywhere
 from pyops._composites.kinds import kind_of
 from pyops._tensor import Tensor
 
@@ -63,24 +62,28 @@ def bincount(tensor: Tensor, weights: Tensor | None, minlength: int) -> Tensor:
     return pyops._scatter_add_(totals, weights, tensor.long(), 0, 1, False).to(dtype)
 
 
+def _ends_of_bins(values: Tensor, bins: int, low: float, high: float) -> tuple[Tensor, Tensor]:
+    """In double precision."""
+    first, last = (values.new_full((), float(end), dtype=_dtype.float64) for end in (low, high))
+    if low == high:
+        if values._numel:
+            first, last = (end.double() for end in values.aminmax())
+        margin = (first.abs() * (bins * 2.0**-52)).clamp(min=1) * (first == last)
+        first, last = first - margin, last + margin
+    if holds_anywhere(~(first.isfinite() & last.isfinite() & (first < last))):
+        ends = " to ".join(str(every_example(end).tolist()) for end in (first, last))
+        raise RuntimeError(f"the range from {ends} is not finite and ascending")
+    # A float32 0.7 is less than the double, and yet it belongs to a range that starts at 0.7.
+    least, most = (end.to(values.dtype).double() for end in (first, last))
+    is_usable = (most - least).isfinite() & (least < most)
+    return pyops.where(is_usable, least, first), pyops.where(is_usable, most, last)
+
+
 def histc(tensor: Tensor, bins: int, low: float, high: float) -> Tensor:
     if max(kind_of(low), kind_of(high)) == _dtype.COMPLEX:
         raise RuntimeError("the range must be real")
-    if tensor.is_meta:
-        return tensor.new_empty(bins)
-    if low == high and tensor._numel:
-        low, high = (end.item() for end in tensor.aminmax())
-    if low == high:
-        margin = max(1, math.ulp(low) * bins)
-        low, high = low - margin, high + margin
-    if not (math.isfinite(low) and math.isfinite(high) and low < high):
-        raise RuntimeError(f"the range from {low} to {high} is not finite and ascending")
-    # A float32 0.7 is less than the double, and yet it belongs to a range that starts at 0.7.
-    least, most = (tensor.new_full((), float(end)).item() for end in (low, high))
-    if math.isfinite(most - least) and least < most:
-        low, high = least, most
-    places = pyops._bin_of(tensor.detach().double().reshape(-1), bins, float(low), float(high))
+    values = tensor.detach().reshape(-1)
+    places = pyops._bin_of(values.double(), bins, *_ends_of_bins(values, bins, low, high))
     counts = places.new_zeros(bins + 1)
-    return pyops._scatter_add_(counts, counts.new_ones(()), places, 0, 1, False)[:-1].to(
-        tensor.dtype
-    )
+    pyops._scatter_add_(counts, counts.new_ones(()), places, 0, 1, False)
+    return counts[:-1].to(tensor.dtype)

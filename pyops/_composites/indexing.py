@@ -10,7 +10,7 @@ import numpy as np
 
 import pyops
 from pyops import _dtype, _geometry
-from pyops._batching.tensors import holds_anywhere
+from pyops._batching.tensors import every_example, holds_anywhere
 from pyops._calls.parameters import MISSING, Parameter, convert
 from pyops._composites import scattering
 from pyops._composites.scattering import Places
@@ -76,14 +76,14 @@ def _pick(view: Tensor, dim: int, index: Tensor) -> Places:
     if index.dtype is _dtype.uint64:  # a cast would wrap the greatest to negative indices
         index = index.clamp(max=(1 << 63) - 1)
     if index.dtype not in _MASKS:
-        return Places(index.long(), dim, 1)
+        return Places(index.to(view.device, _dtype.int64), dim, 1)
     sizes = view._sizes[dim : dim + index.ndim]
     if index._sizes != sizes:
         raise BadIndexError(
             f"a mask of shape {list(index._sizes)} does not fit the sizes {list(sizes)} from "
             f"dimension {dim}"
         )
-    return Places(pyops.argwhere(index.reshape(-1)).squeeze(1), dim, index.ndim)
+    return Places(pyops.argwhere(index.reshape(-1)).squeeze(1).to(view.device), dim, index.ndim)
 
 
 def _apply(tensor: Tensor, items: Sequence[Any]) -> tuple[Tensor, list[Places]]:
@@ -210,3 +210,17 @@ def index_put(
         raise RuntimeError("expected at least one tensor of indices")
     _store(tensor, picks, values, accumulate)
     return tensor
+
+
+def masked_scatter_(tensor: Tensor, mask: Tensor, source: Tensor) -> Tensor:
+    picked, values = mask.expand(tensor._sizes).reshape(-1), source.reshape(-1)
+    if holds_anywhere((count := picked.count_nonzero()) > len(values)):
+        most = every_example(count).amax().item()
+        raise RuntimeError(f"the mask has {most} places, and source {len(values)} values")
+    if not (mask._batch or mask.is_meta):
+        places = pyops.argwhere(picked).squeeze(1)
+        return pyops._scatter_(tensor, values[: len(places)], places, 0, tensor.ndim, False)
+    # There is no one list of places, so each element looks up the value that it would get.
+    padded = pyops.cat((values.new_zeros(1), values))
+    chosen = padded.take(picked.cumsum(0) * picked).view(tensor._sizes)
+    return tensor.copy_(pyops.where(mask, chosen, tensor))

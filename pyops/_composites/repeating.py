@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import pyops
 from pyops import _dtype, _geometry
+from pyops._batching.tensors import every_example, holds_anywhere
 from pyops._tensor import Tensor
 
 
@@ -28,15 +29,14 @@ def repeat_interleave(
 
 
 def repeated_indices(repeats: Tensor, output_size: int | None) -> Tensor:
-    if repeats.is_meta and output_size is not None:
-        return repeats.new_empty(output_size)
-    if repeats._numel and (least := repeats.amin().item()) < 0:
+    if holds_anywhere(repeats < 0):
+        least = every_example(repeats).amin().item()
         raise RuntimeError(f"a count cannot be negative, as {least} is")
-    if repeats.sum(dtype=_dtype.float64).item() >= 1 << 62:
+    if holds_anywhere(repeats.sum(dtype=_dtype.float64) >= 1 << 62):
         raise RuntimeError("the counts add up to more elements than a tensor can have")
-    ends = repeats.cumsum(0)
-    total = ends[-1].item() if ends._numel else 0
-    if output_size not in (None, total):
-        raise RuntimeError(f"the counts add up to {total}, not to {output_size}")
-    steps = pyops._scatter_add_(ends.new_zeros(total + 1), ends.new_ones(()), ends, 0, 1, False)
+    ends, total = repeats.cumsum(0), repeats.sum()
+    length = total.item() if output_size is None else output_size
+    if holds_anywhere(total != length):
+        raise RuntimeError(f"the counts add up to {every_example(total).tolist()}, not to {length}")
+    steps = pyops._scatter_add_(ends.new_zeros(length + 1), ends.new_ones(()), ends, 0, 1, False)
     return steps[:-1].cumsum(0).to(repeats.dtype)

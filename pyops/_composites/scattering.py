@@ -168,7 +168,7 @@ def batched_places(
     else:  # the examples join the dimensions that are addressed
         size = math.prod(table._sizes[dim + 1 : dim + 1 + span])
         require_in_range(index, dim, size, wraps)
-        example = pyops.arange(count).view(count, *[1] * (index.ndim - 1))
+        example = pyops.arange(count, device=index.device).view(count, *[1] * (index.ndim - 1))
         places = Places(pyops._ravel_step(example, index.long(), size), dim, span + 1, False)
         table, at = table.movedim(0, dim), dim
     if values is not None:

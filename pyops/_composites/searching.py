@@ -18,7 +18,12 @@ def _in_common_dtype(first: Tensor | complex, second: Tensor | complex) -> tuple
     if dtype._kind <= _dtype.INTEGRAL and dtype is not _dtype.uint64:
         tensors = [pyops.as_tensor(each) for each in (first, second)]
         dtype = promoted(tensors)
-    return pyops.as_tensor(first, dtype), pyops.as_tensor(second, dtype)
+    device = next((each.device for each in (first, second) if isinstance(each, Tensor)), None)
+    first, second = (
+        each.to(dtype) if isinstance(each, Tensor) else pyops.as_tensor(each, dtype, device)
+        for each in (first, second)
+    )
+    return first, second
 
 
 def searchsorted(

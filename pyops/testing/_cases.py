@@ -60,6 +60,7 @@ def given_case(operator: model.Operator, example: model.Example, dtype: DType) -
     values = _values(operator, example, dtype)
     for parameter, (name, value) in zip(operator.parameters, values.items(), strict=True):
         is_number = isinstance(value, int | float | complex) and parameter.takes_numbers
+        is_number |= isinstance(value, tuple) and "int[]" in parameter.kinds
         if isinstance(value, _Random) or (
             parameter.is_tensor and value is not None and not is_number
         ):

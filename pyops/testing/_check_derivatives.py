@@ -73,7 +73,7 @@ def _own_callees(inputs: Inputs) -> list[model.Operator]:
 
 def surrogate_reason(inputs: Inputs) -> str | None:
     """Why the gradient is declared not to be the true one, if it is."""
-    for each in _own_callees(inputs):
+    for each in () if inputs.operator.hints.hermitian else _own_callees(inputs):
         if each.derivative and each.derivative.surrogate:
             return f"the gradient of `{each.name}` is a surrogate ({each.derivative.position})"
     return None

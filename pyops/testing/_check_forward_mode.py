@@ -10,13 +10,14 @@ import numpy as np
 from pyops._tensor import Tensor
 from pyops.testing import _sampling
 from pyops.testing._arrays import Values, epsilon
-from pyops.testing._check_derivatives import differentiable_cases
-from pyops.testing._findings import Finding, counted, describe, failed, not_run, passed
+from pyops.testing._check_derivatives import differentiable_cases, surrogate_reason
+from pyops.testing._findings import Finding, counted, describe, failed, not_run, passed, warning
 from pyops.testing._inputs import Inputs
 from pyops.testing._samples import Sample
 from pyops.testing._shrinking import shrink
 from pyops.testing._subjects import as_arrays
 from pyops.testing._transformed import (
+    modest_cases,
     program_of,
     pulled,
     pushed,
@@ -62,7 +63,7 @@ def _problem(inputs: Inputs, confirmed: list[str], sample: Sample) -> str | None
 def check_forward_mode(inputs: Inputs) -> Iterator[Finding]:
     confirmed: list[str] = []
     applies = False
-    for case in differentiable_cases(inputs):
+    for case in modest_cases(differentiable_cases(inputs)):
         drawn = [inputs.sample(case), inputs.sample(case, ()), inputs.sample(case, (0, 2))]
         if _sampling.is_elementwise(inputs, case):
             drawn.append(_sampling.broadcast(inputs, case))
@@ -73,7 +74,8 @@ def check_forward_mode(inputs: Inputs) -> Iterator[Finding]:
                 position = (inputs.operator.derivative or inputs.operator).position
                 summary = "forward mode disagrees with the gradient"
                 advice = "it needs a gradient that is linear in `grad`, and differentiable by it"
-                yield failed(position, summary, f"smallest input: {sample}", problem, advice)
+                report = warning if surrogate_reason(inputs) else failed
+                yield report(position, summary, f"smallest input: {sample}", problem, advice)
                 return
     if confirmed:
         yield passed(f"{counted(len(confirmed), 'slope')} as by the gradient")

@@ -11,7 +11,16 @@ from pyops.testing import _sampling
 from pyops.testing._findings import Finding, counted, describe, failed, not_run, passed
 from pyops.testing._inputs import Inputs
 from pyops.testing._samples import Sample
-from pyops.testing._transformed import Program, program_of, pulled, tensors_of, variables_of
+from pyops.testing._transformed import (
+    Program,
+    modest_cases,
+    program_of,
+    pulled,
+    tensors_of,
+    variables_of,
+)
+
+_NEEDS_ELEMENTS = ("meta device has no", "a meta tensor lacks")
 
 
 def _on_meta(value: Any) -> Any:
@@ -23,7 +32,7 @@ def _outline(tensors: Sequence[Tensor]) -> str:
 
 
 def _samples(inputs: Inputs) -> Iterator[Sample | None]:
-    yield from map(inputs.sample, inputs.assorted_cases())
+    yield from map(inputs.sample, modest_cases(inputs.assorted_cases()))
     for case in inputs.cases(inputs.dtypes[0])[:1]:
         yield from (inputs.sample(case, shape) for shape in _sampling.other_shapes(case)[-5:])
 
@@ -48,7 +57,7 @@ def check_meta(inputs: Inputs) -> Iterator[Finding]:
             try:
                 got = program(_trees.mapped(_on_meta, tensors))
             except Exception as error:
-                if "meta device has no" in str(error):
+                if any(text in str(error) for text in _NEEDS_ELEMENTS):
                     yield not_run("it reads the elements of a tensor, and a meta tensor has none")
                 else:
                     yield failed(

@@ -13,12 +13,21 @@ from pyops._tensor import Tensor
 from pyops.testing._arrays import Array
 from pyops.testing._cases import Case
 from pyops.testing._comparing import difference_beyond_rounding
+from pyops.testing._declarations import Check
 from pyops.testing._findings import Finding, counted, describe, failed, not_run, passed, warning
 from pyops.testing._gradients import Tensors
 from pyops.testing._inputs import Inputs
 from pyops.testing._samples import Sample
 from pyops.testing._subjects import as_arrays
-from pyops.testing._transformed import Program, program_of, pulled, pushed, tensors_of, variables_of
+from pyops.testing._transformed import (
+    Program,
+    modest_cases,
+    program_of,
+    pulled,
+    pushed,
+    tensors_of,
+    variables_of,
+)
 
 _EXAMPLES = 3
 Dims = Mapping[str, int]  # where each tensor that is mapped over has its examples
@@ -36,7 +45,9 @@ def _vmapped(program: Program, dims: Dims) -> Program:
 def _looped(program: Program, dims: Dims) -> Program:
     def run(tensors: Tensors) -> list[Tensor]:
         rows = (
-            program({k: t.select(dims[k], i) if k in dims else t for k, t in tensors.items()})
+            program(
+                {k: t.select(dims[k], i).clone() if k in dims else t for k, t in tensors.items()}
+            )
             for i in range(_EXAMPLES)
         )
         return [pyops.stack(column) for column in zip(*rows, strict=True)]
@@ -75,7 +86,8 @@ def _trials(
         return
     program = program_of(inputs, examples[0].options)
     variables = variables_of(inputs, examples[0]) if case.dtype in inputs.widest_dtypes else ()
-    patterns = [dict.fromkeys(keys, 0), *([{key: -1} for key in keys] if is_thorough else ())]
+    last = 0 if Check.LAYOUTS in inputs.operator.hints.skipped else -1
+    patterns = [dict.fromkeys(keys, 0), *([{key: last} for key in keys] if is_thorough else ())]
     for dims in patterns:
         for name, form in _forms(program, dims, variables).items():
             yield f"{name} over {dims}", form, _batch(examples, dims)
@@ -96,10 +108,11 @@ def _observe(program: Program, sample: Sample) -> list[Array]:
 def _all_trials(inputs: Inputs) -> Iterator[tuple[str, Callable[[Mapper], Program], Sample]]:
     for dtype in inputs.dtypes:
         is_first = dtype is inputs.dtypes[0]
-        for case in inputs.cases(dtype) if is_first else inputs.cases(dtype)[:1]:
+        cases = modest_cases(inputs.cases(dtype))
+        for case in cases if is_first else cases[:1]:
             yield from _trials(inputs, case, None, is_first)
         for shape in ((), (0, 2)) if is_first else ():
-            yield from _trials(inputs, inputs.cases(dtype)[0], shape, False)
+            yield from _trials(inputs, cases[0], shape, False)
 
 
 def check_vmap(inputs: Inputs) -> Iterator[Finding]:

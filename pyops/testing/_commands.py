@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from pyops.testing import _bench
+from pyops.testing import _bench, _table
 from pyops.testing._declarations import BUILTIN, BuildError, dtypes, select_operators
 from pyops.testing._discovery import pack_and_subjects
 from pyops.testing._findings import Status
@@ -44,26 +44,32 @@ def _subjects(directory: Path, names: Sequence[str]) -> list[Subject]:
     return [by_operator[each] for each in select_operators(pack, names)] if names else subjects
 
 
-def _test(subjects: Sequence[Subject], verbose: bool) -> int:
+def _test(subjects: Sequence[Subject], verbose: bool, as_table: bool) -> int:
     timeout = os.environ.get(TIMEOUT_VARIABLE) or str(DEFAULT_TIMEOUT)
     if not timeout.isdecimal() or len(timeout) > 9:
         raise BuildError(f"{TIMEOUT_VARIABLE} must be a whole number of seconds, not {timeout!r}")
     start = time.monotonic()
-    outcomes: dict[str, Status] = {}
+    results = []
+    log = sys.stderr if as_table else sys.stdout
     for number, subject in enumerate(subjects, 1):
         counter = f"[{number:>{len(str(len(subjects)))}}/{len(subjects)}]"
         _show_activity(f"{counter} {subject}")
         report = run_isolated(subject, int(timeout))
         _show_activity("")
-        print(counter, report.text(Status.PASSED if verbose else Status.NOT_RUN), flush=True)
-        outcomes[report.operator] = report.status
+        print(
+            counter, report.text(Status.PASSED if verbose else Status.NOT_RUN), file=log, flush=True
+        )
+        results.append((subject, report))
+    if as_table:
+        print(_table.table(results))
+    outcomes = {report.operator: report.status for _, report in results}
     counts = Counter(outcomes.values())
     totals = ", ".join(
         f"{counts[status]} {text}" for status, text in _TOTALS.items() if counts[status]
     )
     failures = [name for name, status in outcomes.items() if status is Status.FAILED]
     totals += f" ({', '.join(failures)})" * bool(failures)
-    print(f"{totals or 'there are no operators'}, in {time.monotonic() - start:.1f} s")
+    print(f"{totals or 'there are no operators'}, in {time.monotonic() - start:.1f} s", file=log)
     return int(bool(failures))
 
 
@@ -71,7 +77,7 @@ def run(options: Namespace, directory: Path) -> int:
     """Returns the exit status."""
     subjects = _subjects(directory, options.operators)
     if options.command == "test":
-        return _test(subjects, options.verbose or bool(options.operators))
+        return _test(subjects, options.verbose or bool(options.operators), options.table)
     for line in _bench.table(subjects, options.shape, dtypes.BY_NAME.get(options.dtype)):
         print(line, flush=True)
     return 0

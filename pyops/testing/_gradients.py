@@ -128,6 +128,8 @@ def as_function(inputs: Inputs, sample: Sample) -> Function | None:
     def compute(tensors: Tensors) -> list[Tensor]:
         # A leaf cannot be written to, but its copy can.
         given = {k: t.clone() if inputs.parameter(k).mutable else t for k, t in tensors.items()}
+        if name := operator.hints.hermitian:
+            given[name] = (given[name] + given[name].mH) / 2
         results: list[Any] = subject.call(assemble(sample.options, given))
         return [r for r in results if isinstance(r, Tensor) and declared_dtype(r.dtype).inexact]
 

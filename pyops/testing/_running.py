@@ -72,7 +72,7 @@ class Report:
 
 def _findings(check: Check, inputs: Inputs) -> list[Finding]:
     operator, skipped = inputs.operator, inputs.operator.hints.skipped
-    of_gradient = check in (Check.SECOND_ORDER, Check.BRANCH_POINTS, Check.FORWARD_MODE)
+    of_gradient = check in (Check.SECOND_ORDER, Check.BRANCH_POINTS)
     if reason := skipped.get(check) or (of_gradient and skipped.get(Check.GRADIENT)):
         return [not_run(f"its entry skips this: {reason}")]
     inputs.subject.witness(check)

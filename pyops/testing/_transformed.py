@@ -2,18 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import pyops
 from pyops import _trees
 from pyops._tensor import Tensor
 from pyops.testing._arrays import declared_dtype
+from pyops.testing._cases import Case
 from pyops.testing._gradients import Tensors, as_function, weights
 from pyops.testing._inputs import Inputs
 from pyops.testing._samples import Sample, assemble
 
 Program = Callable[[Tensors], list[Tensor]]
+_MOST_ELEMENTS = 5000
+
+
+def modest_cases(cases: Iterable[Case]) -> list[Case]:
+    """Without an entry's samples that are large only to reach threads, unless it has no others."""
+
+    def size(case: Case) -> int:
+        return max((math.prod(form(case.shape or ())) for form in case.forms.values()), default=0)
+
+    given = list(cases)
+    return [case for case in given if size(case) <= _MOST_ELEMENTS] or given[:1]
 
 
 def tensors_of(sample: Sample) -> dict[str, Tensor]:

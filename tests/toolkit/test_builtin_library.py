@@ -9,13 +9,14 @@ from pyops.codegen._ir.primitives import PRIMITIVES
 from pyops.testing import _primitives
 
 DERIVATIVES = ["gradient", "second order", "branch points"]
+NEED_ELEMENTS = ["vmap", "meta"]
 # Every other check that applies to an operator must run, and pass without a warning.
 NOT_RUN = {
     "as_strided": ["layouts"],
     "_restride": ["layouts"],
     "_restride_backward": ["layouts"],
     "empty": ["variants", "threads"],
-    "empty_like": ["variants", "layouts", "threads", *DERIVATIVES],
+    "empty_like": ["variants", "layouts", "threads", *DERIVATIVES, "vmap"],
     "_round_to": DERIVATIVES,
     "view.dtype": ["gradient"],
     "detach": ["gradient"],
@@ -32,17 +33,19 @@ NOT_RUN = {
     "_lu_factor": ["gradient"],
     "_lu_solve": ["gradient"],
     "_determinant": ["gradient"],
-    "unique": ["branch points"],
-    "unique_consecutive": ["branch points"],
-    "_distinct": ["branch points"],
+    "unique": ["branch points", *NEED_ELEMENTS],
+    "unique_consecutive": ["branch points", *NEED_ELEMENTS],
+    "_distinct": ["branch points", *NEED_ELEMENTS],
     "linalg.matrix_norm": ["branch points"],
-    # operators/test_linalg.py differentiates these through a matrix that stays Hermitian.
-    "_cholesky": DERIVATIVES,
-    "_eigh": DERIVATIVES,
-    "_eigvalsh": DERIVATIVES,
-    "linalg.cholesky": DERIVATIVES,
-    "linalg.eigh": DERIVATIVES,
-    "linalg.eigvalsh": DERIVATIVES,
+    **dict.fromkeys(
+        ["where.indices", "masked_select", "argwhere", "nonzero", "bincount"], NEED_ELEMENTS
+    ),
+    **dict.fromkeys(["equal", "allclose"], NEED_ELEMENTS),
+    "_positions": ["vmap"],
+    "_matmul_backward": ["vmap"],
+    "_gather_backward": ["vmap"],
+    "_batched_places": ["layouts"],
+    "cpu": ["meta"],
 }
 
 
