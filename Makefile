@@ -14,6 +14,7 @@ test: built-test
 bench: built-bench
 	.venv-bench/bin/python -m benchmarks $(ARGS)
 	.venv-bench/bin/python -m benchmarks.formulas $(ARGS)
+	.venv-bench/bin/python -m benchmarks.transforms $(ARGS)
 	.venv-bench/bin/python -m benchmarks.growth
 	.venv-bench/bin/python -m benchmarks.build
 
