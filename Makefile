@@ -23,6 +23,7 @@ test-peers: built-peers
 
 conformance: built-peers
 	PYTHONPATH=tests .venv-peers/bin/python -m conformance $(ARGS)
+	PYTHONPATH=tests .venv-peers/bin/python -m conformance.programs
 
 docs: built-lint
 	mkdir -p build

@@ -1774,9 +1774,10 @@
     blas: true
     vmap: |
       if self.ndim == 3 and len(self) and not other.stride(0):  # one tall product
-          return matmul(self, other[0])
+          tall = _matmul(self.flatten(0, 1), other.select(0, 0))
+          return tall.view(len(self), self.size(1), other.size(2))
       if self.ndim == 3 and len(self) and not self.stride(0) and other.size(2) == 1:
-          return matmul(other.mT, self[0].mT).mT
+          return _matmul(other.select(2, 0), self.select(0, 0).t()).unsqueeze(2)
       return _matmul(self, other)
   test:
     reference: self @ other

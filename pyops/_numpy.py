@@ -34,7 +34,7 @@ class _Exporter:
 
 
 def to_array(tensor: Tensor) -> NDArray[Any]:
-    if not tensor._storage_id:
+    if tensor.is_meta:
         raise TypeError("a tensor on the meta device has no elements to convert")
     if tensor.dtype not in TO_NUMPY:
         raise TypeError(f"NumPy has no {tensor.dtype._name}; convert the tensor with float() first")

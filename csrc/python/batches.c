@@ -27,7 +27,7 @@ bool gate_require_elements(const pyops_tensor *tensor) {
 static bool is_batch(PyObject *batch) {
     const bool fits = PyTuple_Check(batch) && Py_SIZE(batch) > BATCH_MEMORY &&
                       gate_is_tensor(PyTuple_GetItem(batch, BATCH_MEMORY)) &&
-                      memory_of(batch)->storage;
+                      memory_of(batch)->device != PYOPS_META;
     if (!fits) PyErr_SetString(PyExc_TypeError, "expected a batch");
     return fits;
 }
@@ -54,7 +54,8 @@ GATE_FUNCTION(gate_stand_in) {
     const pyops_tensor *model = gate_unwrap(args[1]);
     const int64_t bytes = model ? PyLong_AsLongLong(args[4]) : 0;
     if (PyErr_Occurred()) return NULL;
-    if (!model->storage) return PyErr_Format(PyExc_TypeError, "a meta tensor has no batch");
+    if (model->device == PYOPS_META)
+        return PyErr_Format(PyExc_TypeError, "a meta tensor has no batch");
     pyops_tensor *tensor = pyops_stand_in(model, ndim, sizes, strides, bytes);
     if (tensor) attach(tensor, args[0]);
     if (tensor && args[5] != Py_True) tensor->storage->epoch = 0;
@@ -65,7 +66,8 @@ GATE_FUNCTION(gate_stand_in) {
 GATE_FUNCTION(gate_set_batch) {
     const pyops_tensor *tensor = gate_expect(count, 2) ? gate_unwrap(args[0]) : NULL;
     if (!tensor || !is_batch(args[1])) return NULL;
-    if (!tensor->storage) return PyErr_Format(PyExc_TypeError, "a meta tensor has no batch");
+    if (tensor->device == PYOPS_META)
+        return PyErr_Format(PyExc_TypeError, "a meta tensor has no batch");
     attach(tensor, args[1]);
     Py_RETURN_NONE;
 }

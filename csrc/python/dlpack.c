@@ -59,7 +59,8 @@ GATE_FUNCTION(gate_to_dlpack) {
     const pyops_tensor *tensor = gate_expect(count, 4) ? gate_unwrap(args[0]) : NULL;
     const long code = tensor ? PyLong_AsLong(args[1]) : -1;
     if (PyErr_Occurred()) return NULL;
-    if (!tensor->storage) return PyErr_Format(PyExc_BufferError, "a meta tensor has no memory");
+    if (tensor->device == PYOPS_META)
+        return PyErr_Format(PyExc_BufferError, "a meta tensor has no memory");
     if (!gate_require_elements(tensor)) return NULL;
     tensor->storage->epoch = 0;
     const bool versioned = args[2] == Py_True;

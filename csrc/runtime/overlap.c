@@ -45,7 +45,7 @@ static void byte_range(const pyops_tensor *tensor, uintptr_t *begin, uintptr_t *
 
 /* Compares addresses, not storages, because two storages can wrap one foreign array. */
 bool pyops_may_overlap(const pyops_tensor *a, const pyops_tensor *b) {
-    if (!a->storage || !b->storage || !a->numel || !b->numel) return false;
+    if (!a->storage || !b->storage || !a->data || !b->data || !a->numel || !b->numel) return false;
     uintptr_t a_begin, a_end, b_begin, b_end;
     byte_range(a, &a_begin, &a_end);
     byte_range(b, &b_begin, &b_end);

@@ -40,7 +40,7 @@ static int check_output(const pyops_launch *launch, int ndim, const int64_t *sha
     if (output->device != launch->device)
         return pyops_fail(PYOPS_RUNTIME_ERROR, "the output is not on the inputs' device");
     for (int other = 0; other < index; other++)
-        if (output->storage && output->numel && pyops_same_elements(output, outputs[other]))
+        if (output->data && output->numel && pyops_same_elements(output, outputs[other]))
             return pyops_fail(PYOPS_RUNTIME_ERROR, "two outputs are the same tensor");
     if (!pyops_has_shape(output, ndim, shape))
         return pyops_fail(PYOPS_OUTPUT_SHAPE_ERROR,

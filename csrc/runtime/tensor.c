@@ -75,11 +75,13 @@ static void release_block(pyops_storage *storage) {
 pyops_tensor *pyops_empty(int ndim, const int64_t *sizes, const int64_t *strides, int dtype,
                           int device) {
     pyops_tensor *tensor = new_header(ndim, sizes, strides, dtype, device);
-    if (!tensor || device == PYOPS_META) return tensor;
+    if (!tensor) return NULL;
     const int64_t bytes = tensor->numel * pyops_dtypes[dtype].size;
     pyops_storage *storage = new_storage(bytes <= INLINE_BYTES ? (size_t)bytes : 0);
     if (!storage) return fail_with(tensor);
-    if (bytes > INLINE_BYTES) {
+    if (device == PYOPS_META) { /* which still counts writes, and bounds its views */
+        storage->data = NULL;
+    } else if (bytes > INLINE_BYTES) {
         storage->release = release_block;
         if (!(storage->data = pyops_allocate(bytes))) {
             free(storage);
@@ -139,7 +141,7 @@ pyops_tensor *pyops_view(const pyops_tensor *base, int ndim, const int64_t *size
     }
     __atomic_add_fetch(&storage->references, 1, __ATOMIC_RELAXED);
     view->storage = storage;
-    view->data = storage->data + (view->numel ? offset * size : 0);
+    view->data = storage->data && view->numel ? storage->data + offset * size : storage->data;
     return view;
 }
 

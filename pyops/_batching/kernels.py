@@ -144,12 +144,18 @@ def _by_rule(kernel: _Kernel, arguments: Sequence[Any], levels: Levels) -> Any:
     return _each(hidden, results)
 
 
+def _shares_one(kernel: _Kernel, arguments: Sequence[Any]) -> bool:
+    """Unless the examples share a tensor, a rule can do no better than the core signature."""
+    operands = (arguments[position] for position in kernel.operands)
+    return any(isinstance(operand, Tensor) and not operand._batch for operand in operands)
+
+
 def call(address: int, arguments: tuple[Any, ...]) -> Any:
     kernel = _described(address)
     for position in kernel.operands:
-        if isinstance(operand := arguments[position], Tensor) and not operand._storage_id:
+        if isinstance(operand := arguments[position], Tensor) and operand.is_meta:
             return _on_meta(kernel.run, arguments)
-    by_rule = kernel.takes_whole_tensors or address in _rules
+    by_rule = kernel.takes_whole_tensors or (address in _rules and _shares_one(kernel, arguments))
     try:
         return (_by_rule if by_rule else _broadcasting)(kernel, arguments, levels_of(arguments))
     except RuntimeError as error:
@@ -162,10 +168,10 @@ def copy(name: str, arguments: tuple[Any, ...]) -> None:
     target, source, may_overlap_itself = arguments
     is_tensor = isinstance(source, Tensor)
     _gate.copy(name, target._meta(), source._meta() if is_tensor else source, may_overlap_itself)
-    if not target._storage_id:
+    if target.is_meta:
         return
     levels = levels_of(arguments)
-    widen(name, target, levels, overwrites=not is_tensor or bool(source._storage_id))
+    widen(name, target, levels, overwrites=True)
     if is_tensor and source._batch:
         source = spread(source, levels, max(target.ndim, source.ndim))
     _gate.copy(name, spread(target, levels, target.ndim), source, may_overlap_itself)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import pyops
-from pyops._batching.boundary import leave
+from pyops._batching.boundary import leave, surplus
 from pyops._batching.levels import Level, Levels
 from pyops._batching.tensors import levels_of
 from pyops._tensor import Tensor
@@ -26,7 +26,7 @@ def _folded(tensor: Tensor, level: Level, dim: int) -> Tensor:
 
 def product(left: Tensor, right: Tensor) -> Tensor | Summable:
     """A sum of products is one product with a longer inner dimension."""
-    if not (left._batch and right._batch):
+    if not (left._batch and right._batch and surplus(levels := levels_of((left, right)), None)):
         return pyops._matmul(left, right)
 
     def summed(levels: Sequence[Level]) -> Tensor:
@@ -35,7 +35,7 @@ def product(left: Tensor, right: Tensor) -> Tensor | Summable:
             a, b = _folded(a, level, a.ndim - 1), _folded(b, level, b.ndim - 2)
         return pyops._matmul(a, b)
 
-    return Summable(levels_of((left, right)), summed)
+    return Summable(levels, summed)
 
 
 def scattered(

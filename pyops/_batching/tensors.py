@@ -41,7 +41,7 @@ def spread(tensor: Tensor, levels: Levels, rank: int) -> Tensor:
 
 def gathered(examples: Tensor, levels: Levels) -> Tensor:
     """The opposite, for new memory. If `examples` is itself a batch, its levels are kept."""
-    if examples._batch or not examples._storage_id:
+    if examples._batch or examples.is_meta:
         for level in levels:
             examples = hide(examples, level, 0, is_own=True)
         return examples
@@ -55,7 +55,7 @@ def hide(tensor: Tensor, level: Level, dim: int, is_own: bool = False) -> Tensor
     sizes, strides = [*tensor._sizes], [*tensor._strides]
     del sizes[dim]
     step = strides.pop(dim) * tensor.dtype.itemsize
-    if not tensor._storage_id:  # on the meta device, all examples are alike
+    if tensor.is_meta:  # all examples are alike
         return _gate.view("vmap", tensor, sizes, strides, tensor._offset, tensor.dtype._code)
     old = tensor._batch or Batch((), tensor._alias(), ())
     levels, steps = zip(*sorted([*zip(old.levels, old.strides), (level, step)]))  # noqa: B905

@@ -29,9 +29,9 @@ def resize_(
     shape = allocate(size, tensor.dtype, _device.META, memory_format)
     source, start = tensor, tensor._offset
     held = tensor._storage_bytes // tensor.itemsize - start
-    if tensor.is_meta or shape._numel > held:
+    if shape._numel > held:
         source, start = allocate((shape._numel,), tensor.dtype, tensor.device, None), 0
-        if not tensor.is_meta and held > 0:
+        if held > 0:
             source[:held] = tensor.as_strided((held,), (1,))
     link = tensor._view if source is tensor else None
     tensor._become(_gate.view("resize_", source, size, shape._strides, start, tensor.dtype._code))

@@ -82,6 +82,9 @@ class _Mirror:
         offset = like._offset - self._start // like.itemsize
         return pyops._restride(buffer, like._sizes, like._strides, offset, like.dtype)
 
+    def blank(self, like: Tensor, values: Tensor) -> Tensor:
+        return pyops.zeros(self._bytes // like.itemsize, dtype=like.dtype, device=values.device)
+
     def spread(self, values: Tensor, like: Tensor) -> Tensor:
         """A buffer with each value added at the place of that element of `like`."""
         length = self._bytes // like.itemsize
@@ -89,7 +92,7 @@ class _Mirror:
             return pyops._unstride(
                 values, like._strides, like._offset - self._start // like.itemsize, length
             )
-        buffer = pyops.zeros(length, dtype=like.dtype, device=values.device)
+        buffer = self.blank(like, values)
         self.window(buffer, like).copy_(values)
         return buffer
 
@@ -141,3 +144,13 @@ class CopySlices(Node):
         written = mirror.collect(buffer, view).clone() if wanted[1] else None
         mirror.window(buffer, view).zero_()
         return mirror.collect(buffer, base), written
+
+    def _forward(self, tangents: Sequence[Any], results: Edges) -> Sequence[Any] | None:
+        assert self._saved is not None
+        base, (view,), (before, written) = self._output, self._saved, tangents
+        if base._overlaps_itself() or view._overlaps_itself():
+            return None
+        mirror = _Mirror(view, base)
+        buffer = mirror.blank(base, written) if before is None else mirror.spread(before, base)
+        mirror.window(buffer, view).copy_(0 if written is None else written)
+        return (mirror.window(buffer, base),)

@@ -23,6 +23,10 @@ class CopyBackwards(Node):
     def _backward(self, grad: Any, wanted: Edges, create_graph: bool) -> Sequence[Any]:
         return wanted[0] and pyops.zeros((), dtype=grad.dtype, device=grad.device), grad
 
+    def _forward(self, tangents: Sequence[Any], results: Edges) -> Sequence[Any] | None:
+        written = tangents[1]
+        return None if written is not None and written.is_complex() else (written,)
+
 
 def is_recorded(target: Tensor, values: Iterable[object]) -> bool:
     """Whether a write that is computed from these values concerns autograd."""

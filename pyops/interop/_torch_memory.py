@@ -31,7 +31,9 @@ def _refuse_unreadable(tensor: torch.Tensor) -> None:
 
 
 def meta_tensor(sizes: list[int], strides: list[int], dtype: torch.dtype) -> Tensor:
-    base = _gate.empty((), FROM_TORCH[dtype]._code, _device.META._code)
+    base = _gate.empty(
+        (), FROM_TORCH[dtype]._code, _device.META._code
+    )._meta()  # which has no bounds
     return _gate.view("meta", base, sizes, strides, 0, base.dtype._code)
 
 
@@ -61,7 +63,7 @@ def lend(tensor: Tensor, taken: set[int]) -> torch.Tensor:
 
     PyTorch would not know that two such tensors are aliases, and so could miss a write.
     """
-    if not tensor._storage_id:  # on the meta device
+    if tensor.is_meta:
         strides = [abs(stride) for stride in tensor._strides]
         dtype = TO_TORCH[tensor.dtype]
         return torch.empty_strided(tensor._sizes, strides, dtype=dtype, device="meta")

@@ -23,7 +23,7 @@ _WIDER = {
 
 @dataclass(frozen=True)
 class Failure:
-    aspect: str  # call, shape, values, gradient, form, form values or error
+    aspect: str  # call, shape, values, gradient, form, form values, error or meta error
     dtype: str
     sample: str
     problem: str
@@ -220,6 +220,18 @@ def _call(function, args, kwargs):
     return function(*args, **kwargs)
 
 
+def _on_meta(function, given):
+    def moved(value):
+        if not pyops.is_tensor(value):
+            return value
+        if id(value) not in metas:
+            metas[id(value)] = value.detach()._meta().requires_grad_(value.requires_grad)
+        return metas[id(value)]
+
+    metas = {}
+    return _call(function, *tree_map(moved, to_pyops(given, {})))
+
+
 def _error_failures(info, function):
     """One item for each error input that PyTorch itself refuses: a failure, or None."""
     for case in info.error_inputs("cpu") if info.error_inputs_func else ():
@@ -233,6 +245,10 @@ def _error_failures(info, function):
             problem = f"{ours!r} instead of {case.error_type.__name__}"
             is_right = isinstance(ours, case.error_type)
             yield None if is_right else Failure("error", "", _describe(sample), problem)
+            if is_right and type(found := _raised(_on_meta, (function, given), {})) is not type(
+                ours
+            ):
+                yield Failure("meta error", "", _describe(sample), f"{found!r} instead of {ours!r}")
 
 
 def failures_of(info, function):

@@ -60,3 +60,13 @@
   reason: >-
     PyTorch rounds each factor of the gradient to float16, and so gives infinities and NaN for finite
     values. pyops computes each element's gradient in float32.
+
+- operators: [gather, scatter, scatter_add]
+  aspects: [meta error]
+  problem: is out of range for dimension
+  reason: A meta index has no elements that could be out of range.
+
+- operators: [cov, multinomial]
+  aspects: [meta error]
+  problem: weight
+  reason: Meta weights have no elements that could be invalid.

@@ -65,3 +65,17 @@ def test_there_are_no_elements_to_read_or_mix():
     for use in (x.item, x.tolist, x.numpy, x.cpu, lambda: x + pyops.ones(1)):
         with pytest.raises((RuntimeError, TypeError), match="meta"):
             use()
+
+
+def test_writes_and_bounds_are_checked_as_on_the_cpu():
+    x = pyops.empty(4, device="meta", requires_grad=True)
+    with pytest.raises(RuntimeError, match="out of bounds"):
+        x.as_strided((5,), (1,))
+    with pytest.raises(RuntimeError, match=r"exp\(\) saved"):
+        x.exp().add_(1).sum().backward()
+
+
+def test_transforms_infer_shapes():
+    hessians = pyops.vmap(pyops.func.jacfwd(pyops.func.grad(lambda x: x[1:].exp().prod())))
+    result = hessians(pyops.empty(1 << 20, 1 << 10, device="meta"))
+    assert (result.shape, result.is_meta) == ((1 << 20, 1 << 10, 1 << 10), True)

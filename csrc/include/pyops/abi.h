@@ -56,7 +56,7 @@ typedef struct pyops_tensor {
     void *data;                    /* the first element; NULL on the meta device */
     int64_t *sizes, *strides;      /* strides count elements, and may be zero or negative */
     int64_t numel, offset;         /* offset counts elements from the start of the storage */
-    struct pyops_storage *storage; /* NULL on the meta device, and for literals */
+    struct pyops_storage *storage; /* NULL for literals, and for a mere layout */
     int32_t ndim, references;
     uint8_t dtype, device;
     uint8_t common_dtype; /* what the inputs of the kernel that made this tensor promoted to */
