@@ -39,7 +39,7 @@ def export(
     device: tuple[int, int] | None,
     copy: bool | None,
 ) -> object:
-    if tensor.requires_grad:
+    if tensor.requires_grad or _gate.edges(tensor):
         raise BufferError("DLPack cannot carry a gradient; export detach() instead")
     if stream not in (None, -1):
         raise ValueError(f"a CPU tensor has no stream, yet {stream!r} was given")
@@ -103,7 +103,7 @@ def from_dlpack(
     """
     if device is not None and _device.device(device) != _device.CPU:
         raise BufferError(f"from_dlpack(): cannot import to the device {device}")
-    if isinstance(ext_tensor, pyops.Tensor) and not ext_tensor.requires_grad:
+    if isinstance(ext_tensor, pyops.Tensor) and ext_tensor._node is None:
         tensor = ext_tensor._alias()  # which shares its count of writes too
     else:
         tensor = _adopt(_capsule_from(ext_tensor, copy), may_copy=copy is not False)

@@ -46,6 +46,11 @@ class Node(NodeBase):
         return None
 
     @property
+    def _may_be_nonlinear(self) -> bool:
+        """Whether nothing has checked that `_backward` is linear in its gradient."""
+        return False
+
+    @property
     def _step(self) -> Node:
         """The node that computes the inputs' gradients."""
         return self

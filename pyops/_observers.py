@@ -38,6 +38,7 @@ class Observers(NamedTuple):
 
 
 IDLE = Observers()
+_ALWAYS_OBSERVED = 2  # as in the gate
 
 
 class _Thread(threading.local):
@@ -50,7 +51,7 @@ thread = _Thread()
 def install(observers: Observers) -> Observers:
     """Returns those before."""
     previous, thread.observers = thread.observers, IDLE if observers == IDLE else observers
-    _gate.observe(2 if observers.duals else int(observers != IDLE))
+    _gate.observe(_ALWAYS_OBSERVED if observers.duals else observers != IDLE)
     return previous
 
 

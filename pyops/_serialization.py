@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from pyops._tensor import Tensor
 
 T = TypeVar("T", bound="Tensor")
-_AUTOGRAD_STATE = ("_grad", "_leaf", "_protection")
+_AUTOGRAD_STATE = ("_grad", "_leaf", "_protection", "_after_write")
 
 
 def _bytes_of(contiguous: Tensor) -> np.typing.NDArray[np.uint8]:

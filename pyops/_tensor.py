@@ -5,7 +5,7 @@ from __future__ import annotations
 import builtins
 import operator
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Self, overload
 
 import numpy as np
@@ -50,6 +50,7 @@ class Tensor(Methods):
     _grad: Tensor | None = None
     _leaf: AccumulateGrad | None = None  # outlives a pause in `requires_grad`, for older graphs
     _protection = ""  # what it is, if autograd could not follow a change to it
+    _after_write: Callable[[], None] | None = None  # passes its new history on
 
     def __new__(cls, *data: Any) -> Self:
         if len(data) == 1 and isinstance(data[0], Tensor):

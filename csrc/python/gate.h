@@ -25,6 +25,7 @@ typedef struct {
     PyObject *inputs, *saved;
     PyObject *levels; /* of vmap, at which the output was a batch; or NULL */
     PyObject *hooks, *weak_references;
+    long long sequence; /* greater than that of every input */
 } gate_node;
 
 /* What Python registers once its classes exist. */

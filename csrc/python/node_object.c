@@ -20,6 +20,8 @@ PyObject *gate_new_node(PyTypeObject *type, const pyops_tensor *output, PyObject
         pyops_release(meta);
         return NULL;
     }
+    static long long made;
+    node->sequence = ++made;
     node->output = meta;
     node->levels = Py_XNewRef(levels_of(output));
     node->inputs = Py_NewRef(inputs);
@@ -115,6 +117,7 @@ static PyMemberDef members[] = {
     {"_inputs", T_OBJECT_EX, offsetof(gate_node, inputs), READONLY, NULL},
     {"_saved", T_OBJECT_EX, offsetof(gate_node, saved), 0, NULL},
     {"_levels", T_OBJECT, offsetof(gate_node, levels), READONLY, NULL},
+    {"_sequence", T_LONGLONG, offsetof(gate_node, sequence), READONLY, NULL},
     {"_hooks", T_OBJECT, offsetof(gate_node, hooks), 0, NULL},
     {"__weaklistoffset__", T_PYSSIZET, offsetof(gate_node, weak_references), READONLY, NULL},
     {0},

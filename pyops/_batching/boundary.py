@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from pyops import _gate
-from pyops._batching.levels import Level, Levels, active_levels
+from pyops._batching.levels import Level, Levels, finished
 from pyops._batching.tensors import expose, hide, levels_of
 from pyops._node import Edges, Node
 from pyops._tensor import Tensor
@@ -17,7 +17,7 @@ class _Enter(Node, operator="vmap_input"):
 
     def _backward(self, grad: Any, wanted: Edges, create_graph: bool) -> Sequence[Any]:
         assert self._saved is not None
-        if self._saved[0] in active_levels():
+        if not finished(self._saved[:1]):
             raise RuntimeError(
                 "under vmap, a gradient cannot go back to the whole batch; differentiate with "
                 "respect to the function's own argument, with pyops.func.grad"
@@ -56,14 +56,13 @@ def leave(example: Tensor, level: Level, dim: int) -> Tensor:
 
 
 def surplus(levels: Levels, own: Levels | None) -> list[Level]:
-    """The levels over which the gradient of a tensor with `own` levels is summed. Until its `vmap`
-    ends, each example keeps its own gradient."""
-    kept = (*active_levels(), *(own or ()))
-    return [level for level in levels if level not in kept]
+    """Those of `levels` that have finished, and that are not among `own`."""
+    return [level for level in finished(levels) if level not in (own or ())]
 
 
 def settled(gradient: Tensor, own: Levels | None) -> Tensor:
-    """Gives a gradient just those of the finished levels that its tensor had."""
+    """Until a `vmap` ends, each example keeps its own gradient. After that, the gradient of a
+    tensor that the examples shared is their sum."""
     levels = levels_of((gradient,))
     for level in surplus(levels, own):
         gradient = leave(gradient, level, 0).sum(0)

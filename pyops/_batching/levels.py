@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
+
+from pyops import _gate
 
 
 class Level(NamedTuple):
@@ -19,9 +22,11 @@ Levels = tuple[Level, ...]  # outermost first
 
 class _Thread(threading.local):
     levels: Levels = ()
+    next_epoch: Callable[[], int] = staticmethod(_gate.next_epoch)
 
 
 _thread = _Thread()
+_running: list[Level] = []  # in any thread, since a mapped function may start others
 
 
 def active_levels() -> Levels:
@@ -39,3 +44,36 @@ def only_active(levels: Levels) -> Iterator[None]:
         yield
     finally:
         _thread.levels = outer
+
+
+def finished(levels: Iterable[Level]) -> list[Level]:
+    return [level for level in levels if level not in _thread.levels and level not in _running]
+
+
+@contextmanager
+def new_level(size: int, randomness: str) -> Iterator[Level]:
+    level = Level(_thread.next_epoch(), size, randomness)
+    _running.append(level)
+    try:
+        with only_active((*_thread.levels, level)):
+            yield level
+    finally:
+        _running.remove(level)
+
+
+@contextmanager
+def repeating(epochs: list[int]) -> Iterator[None]:
+    """New levels take these epochs, and add theirs beyond them. So code that runs a second time
+    makes the levels that it made the first."""
+    outer, positions = _thread.next_epoch, itertools.count()
+
+    def next_epoch() -> int:
+        if (position := next(positions)) == len(epochs):
+            epochs.append(outer())
+        return epochs[position]
+
+    _thread.next_epoch = next_epoch
+    try:
+        yield
+    finally:
+        _thread.next_epoch = outer

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
 from typing import NamedTuple
 
 from pyops import _dtype, _gate, _layout
-from pyops._batching.levels import Level, Levels, merged
+from pyops._batching.levels import Level, Levels, active_levels, finished, merged, only_active
 from pyops._tensor import Tensor
 
 
@@ -30,6 +31,20 @@ def levels_of(values: Iterable[object]) -> Levels:
         if isinstance(value, Tensor) and (batch := value._batch):
             levels = merged(batch.levels, levels) if levels else batch.levels
     return levels
+
+
+def among_examples(values: Iterable[object]) -> AbstractContextManager[None]:
+    """A backward pass may work on examples whose `vmap` has ended. For a pass that is run within
+    it, this keeps them apart."""
+    return only_active(merged(active_levels(), levels_of(values)))
+
+
+def require_no_escaped(name: str, value: object) -> None:
+    if finished(levels_of((value,))):
+        raise RuntimeError(
+            f"{name}(): the result depends on a tensor that was kept from a vmap that has ended; "
+            "return it from that vmap instead"
+        )
 
 
 def spread(tensor: Tensor, levels: Levels, rank: int) -> Tensor:

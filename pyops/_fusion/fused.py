@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 import pyops
+from pyops import _observers
 from pyops._calls.guests import flattened, is_guest, mapped, opaque_to_compilers
 from pyops._fusion.entry import Entry, write_entry
 from pyops._fusion.trace import Trace
@@ -137,7 +138,8 @@ def wrap(function: Callable[..., Any]) -> Callable[..., Any]:
 
     @opaque_to_compilers
     def run(*args: Any, **kwargs: Any) -> Any:
-        if _thread.is_tracing:  # it is part of another fused function
+        # It is part of another fused function, or forward mode must see each of its steps.
+        if _thread.is_tracing or _observers.thread.observers.duals:
             return function(*args, **kwargs)
         if len(memo) > _KEPT_STEPS:
             memo.clear()

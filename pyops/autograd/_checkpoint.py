@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from pyops import _gate, _trees
-from pyops._batching.levels import active_levels, only_active
+from pyops._batching.levels import active_levels, only_active, repeating
 from pyops._generator import default_generator
 from pyops._node import Node
 from pyops._observers import observing, thread
@@ -17,7 +17,7 @@ from pyops.autograd._multiple_outputs import rule_of
 from pyops.autograd._operator_nodes import REFILLS, FormulaNode
 
 
-def _outline(nodes: Sequence[Node]) -> list[Any]:
+def _steps(nodes: Sequence[Node]) -> list[Any]:
     return [(node.name(), [t._sizes for t in node._saved_tensors()]) for node in nodes]
 
 
@@ -37,15 +37,16 @@ class _Region:
         self, function: Callable[..., Any], args: Any, kwargs: Any, keeps_rng: bool
     ) -> None:
         self._call = functools.partial(function, *args, **kwargs)
-        self._levels = active_levels()
+        self._levels, self._epochs = active_levels(), list[int]()
         self._random_state = default_generator.__getstate__() if keeps_rng else None
         given = (value for value in _trees.leaves((args, kwargs)) if isinstance(value, Tensor))
         self._inputs = [(tensor, tensor._version) for tensor in given]
         self._saved: dict[int, tuple[Any, ...]] = {}
 
     def run(self) -> Any:
-        result, nodes = _collecting(self._call)
-        self._outline, self._versions = _outline(nodes), _versions(nodes)
+        with repeating(self._epochs):
+            result, nodes = _collecting(self._call)
+        self._steps, self._versions = _steps(nodes), _versions(nodes)
         for index, node in enumerate(nodes):
             REFILLS[node], node._saved = functools.partial(self._take, index), None
         return result
@@ -54,7 +55,7 @@ class _Region:
         now = default_generator.__getstate__()
         default_generator.__setstate__(self._random_state or now)
         try:
-            with only_active(self._levels):
+            with only_active(self._levels), repeating(self._epochs):
                 return _collecting(self._call)[1]
         finally:
             if self._random_state:
@@ -64,7 +65,7 @@ class _Region:
         if index not in self._saved:
             is_intact = all(tensor._version == version for tensor, version in self._inputs)
             nodes = self._run_again() if is_intact else []
-            if is_intact and _outline(nodes) != self._outline:
+            if is_intact and _steps(nodes) != self._steps:
                 raise RuntimeError("checkpoint(): the function took other steps when it ran again")
             if not is_intact or _versions(nodes) != self._versions:
                 raise RuntimeError(

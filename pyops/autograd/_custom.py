@@ -8,8 +8,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 from pyops import _dtype, _gate, _trees
-from pyops._batching.levels import active_levels, merged, only_active
-from pyops._batching.tensors import expose, hide, levels_of
+from pyops._batching.levels import active_levels, only_active
+from pyops._batching.tensors import among_examples, expose, hide, levels_of
 from pyops._node import Edges, Node
 from pyops._tensor import Tensor
 from pyops.autograd import _writes
@@ -84,6 +84,10 @@ class _FunctionNode(FormulaNode):
     _layout: _Layout
     _for_forward: tuple[Sequence[Any], list[Node | int | None]] | None
 
+    @property
+    def _may_be_nonlinear(self) -> bool:
+        return True
+
     def _with_histories(
         self, values: Sequence[Any], histories: Sequence[Node | int | None], results: Edges
     ) -> list[Any]:
@@ -98,10 +102,8 @@ class _FunctionNode(FormulaNode):
     ) -> list[Any]:
         ctx = self._layout.ctx
         ctx._unpack = lambda: saved
-        # If its vmap has ended, a pass that the method runs must still keep the examples apart.
-        levels = merged(active_levels(), levels_of((*saved, *given)))
         try:
-            with only_active(levels):
+            with among_examples((*saved, *given)):
                 returned = method(ctx, *given)
         finally:
             ctx._unpack = None
@@ -147,8 +149,9 @@ class _FunctionNode(FormulaNode):
         if function.jvp is Function.jvp:
             return None
         saved = self._with_histories(*self._for_forward, results) if self._for_forward else ()
+        copies = [t if t is None else t.clone() for t in tangents]  # which `jvp` may change
         like = next(tangent for tangent in tangents if tangent is not None)
-        found = self._call(function.jvp, saved, self._filled(tangents, inputs, like))
+        found = self._call(function.jvp, saved, self._filled(copies, inputs, like))
         if len(found) != len(outputs):
             raise RuntimeError(
                 f"{function.__name__}.jvp() gives {len(found)} tangents for {len(outputs)} outputs"
@@ -234,6 +237,9 @@ def _record(
         if isinstance(output, Tensor):
             is_shared = output._storage_id in taken and not _is_among(output, dirty)
             outputs[position] = output._alias().clone() if is_shared else output._alias()
+            for attribute, kept in vars(ctx).items():  # so that it has the history too
+                if kept is output and not _is_among(output, args):
+                    vars(ctx)[attribute] = outputs[position]
             taken.add(output._storage_id)
     if tracked:
         results = [outputs[position] for position in tracked]
@@ -257,8 +263,9 @@ class Function:
     """Subclass it with static methods `forward(ctx, *inputs)` and `backward(ctx, *grads)`, and call
     `apply`. With `setup_context(ctx, inputs, output)`, `forward` takes no `ctx`.
 
-    If both are written with pyops's operators, forward mode and `vmap` need nothing more. Otherwise
-    add `jvp(ctx, *tangents)` and, with `setup_context`, `vmap(info, in_dims, *inputs)`.
+    If both are written with pyops's operators, and `backward` is linear in `grads`, forward mode
+    and `vmap` need nothing more. Otherwise add
+    `jvp(ctx, *tangents)` and, with `setup_context`, `vmap(info, in_dims, *inputs)`.
     """
 
     _node_class: ClassVar[type[_FunctionNode]]

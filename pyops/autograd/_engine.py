@@ -5,28 +5,24 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
-import pyops
 from pyops import _geometry
-from pyops._batching import boundary
-from pyops._batching.summing import Summable
 from pyops._hooks import Hooks, through
 from pyops._node import Edges, Node
 from pyops._observers import thread
 from pyops._tensor import Tensor
 from pyops.autograd import _anomalies
+from pyops.autograd._fitting import add_patch, fitted
 
 
-def consumers_first(roots: Collection[Node], fence: Collection[Node | None] = ()) -> list[Node]:
-    """The nodes of `fence`, and what only they lead to, are left out."""
-    consumers: dict[Any, int] = dict.fromkeys(roots, 0)
-    if fence:
-        consumers |= dict.fromkeys(filter(None, fence), 1)  # a consumer that never runs
-    stack = [root for root in roots if not consumers[root]]
+def consumers_first(roots: Collection[Node], since: int = 0) -> list[Node]:
+    """Nodes that were made before `since` are left out. They can lead to none made after."""
+    roots = [root for root in roots if root._sequence >= since]
+    consumers, stack = dict.fromkeys(roots, 0), roots.copy()
     while stack:
         for node in stack.pop()._inputs:
             if node in consumers:
                 consumers[node] += 1
-            elif node is not None:
+            elif node is not None and node._sequence >= since:
                 consumers[node] = 1
                 stack.append(node)
     order = []
@@ -34,7 +30,7 @@ def consumers_first(roots: Collection[Node], fence: Collection[Node | None] = ()
     while stack:
         order.append(ready := stack.pop())
         for node in ready._inputs:
-            if node is not None:
+            if node in consumers:
                 consumers[node] = left = consumers[node] - 1
                 if not left:
                     stack.append(node)
@@ -47,52 +43,6 @@ def _leading_to(targets: Iterable[Node], order: list[Node]) -> set[Node]:
         if not useful.isdisjoint(node._inputs):
             useful.add(node)
     return useful
-
-
-def _conformed(gradient: Tensor, model: Tensor) -> Tensor:
-    """Undoes the broadcasting and the promotion that an input went through."""
-    if gradient.dtype.is_complex and not model.dtype.is_complex:
-        gradient = gradient.real
-    sizes = model._sizes
-    if gradient._sizes != sizes:
-        shape = _geometry.broadcast(gradient._sizes, sizes)
-        if gradient._sizes != shape:
-            gradient = gradient.expand(shape)
-        added = len(shape) - len(sizes)
-        dims = tuple([d for d, size in enumerate(shape) if d < added or size != sizes[d - added]])
-        if dims:
-            gradient = gradient.sum(dims, keepdim=len(dims) > added)
-        if gradient._sizes != sizes:
-            gradient = gradient.view(sizes)
-    return gradient if gradient.dtype is model.dtype else gradient.to(model.dtype)
-
-
-def _add_patch(patch: _geometry.Patch, total: Tensor | None, edge: Node) -> Tensor:
-    """Changes `total`, so that the gradients of n slices cost no more than one whole tensor."""
-    values = patch.values
-    if values._batch or edge._levels:
-        values = boundary.settled(values, edge._levels)
-    if total is not None:
-        patch.view(total, *patch.arguments).add_(values)
-        return total
-    model = edge._output
-    total = pyops.zeros(model._sizes, dtype=model.dtype, device=values.device)
-    patch.view(total, *patch.arguments).copy_(values)
-    return total
-
-
-def fitted(gradient: Any, edge: Node, grad: Any) -> Tensor:
-    """What a node returned for `grad`, as a tensor like the input that it is the gradient of."""
-    if type(gradient) is _geometry.Patch:
-        return _add_patch(gradient, None, edge)
-    if type(gradient) is Summable:
-        gradient = gradient.summed(boundary.surplus(gradient.levels, edge._levels))
-    model = edge._output
-    if not isinstance(gradient, Tensor):
-        like = grad if isinstance(grad, Tensor) else next(iter(grad.values()))
-        gradient = pyops.full((), gradient, dtype=model.dtype, device=like.device)
-    gradient = _conformed(gradient, model)
-    return boundary.settled(gradient, edge._levels) if gradient._batch or edge._levels else gradient
 
 
 def _watched_step(node: Node, grad: Any, wanted: Edges, create_graph: bool) -> Sequence[Any]:
@@ -132,11 +82,10 @@ def run(
     targets: Collection[Node] | None,
     retain_graph: bool,
     create_graph: bool,
-    fence: Collection[Node | None] = (),
 ) -> dict[Node, Tensor]:
     """From the gradients of some nodes to those of the targets or, given none, of every leaf. Those
     that a tensor retains are returned too."""
-    order = consumers_first(grads, fence)
+    order = consumers_first(grads, min([t._sequence for t in targets]) if targets else 0)
     useful = None if targets is None else _leading_to(targets, order)
     observers = thread.observers
     create_graph = create_graph or bool(observers.duals)  # saved tensors need their tangents
@@ -165,7 +114,7 @@ def run(
                 if type(gradient) is _geometry.Patch:
                     if edge in grads and edge not in patched:
                         grads[edge] = grads[edge].clone()
-                    grads[edge] = _add_patch(gradient, grads.get(edge), edge)
+                    grads[edge] = add_patch(gradient, grads.get(edge), edge)
                     patched.add(edge)
                     continue
                 gradient = fitted(gradient, edge, grad)

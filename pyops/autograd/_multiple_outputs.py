@@ -72,6 +72,10 @@ class _AllOutputs(Node):
     def _saved_tensors(self) -> list[Any]:
         return self._rule._saved_tensors()
 
+    @property
+    def _may_be_nonlinear(self) -> bool:
+        return self._rule._may_be_nonlinear
+
     def _listed(self, grad: Any) -> Sequence[Tensor | None]:
         return [grad.get(index) for index in range(len(self._results))]
 

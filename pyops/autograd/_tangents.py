@@ -10,12 +10,12 @@ from collections.abc import Sequence
 
 import pyops
 from pyops import _gate, _geometry
-from pyops._batching.levels import active_levels, merged, only_active
-from pyops._batching.tensors import holds_anywhere, levels_of
+from pyops._batching.tensors import among_examples, holds_anywhere
 from pyops._node import Carrier, Edges, Node
 from pyops._observers import observing, thread
 from pyops._tensor import Tensor
 from pyops.autograd import _engine
+from pyops.autograd._fitting import fitted
 from pyops.autograd._modes import call_in_mode
 
 
@@ -29,8 +29,8 @@ def _dummy(result: Tensor, has_node: bool) -> Tensor:
 
 def _seeds(
     node: Node, tangents: Sequence[Tensor | None], dummies: Sequence[Tensor], outputs: Edges
-) -> list[tuple[Node, Tensor]]:
-    """The node of each input's gradient, with that input's tangent."""
+) -> list[tuple[Tensor, Tensor]]:
+    """Each input's gradient, with that input's tangent."""
     wanted = tuple([None if t is None else e for e, t in zip(node._inputs, tangents, strict=True)])
     seeds = []
     gradients = node._adjoint(dummies, wanted, outputs)
@@ -41,9 +41,9 @@ def _seeds(
             view, arguments = gradient.view, gradient.arguments
             gradient, tangent = gradient.values, view(tangent, *arguments)
         elif not edge._fits(gradient):
-            gradient = _engine.fitted(gradient, edge, dummies[0])
-        if (root := gradient._history) is not None:
-            seeds.append((root, tangent))
+            gradient = fitted(gradient, edge, dummies[0])
+        if gradient.requires_grad:
+            seeds.append((gradient, tangent))
         elif holds_anywhere(gradient.abs() > 0):
             raise RuntimeError(
                 f"forward mode transposes the gradient of {node.name()}, which is not itself "
@@ -56,17 +56,36 @@ def _transposed(
     node: Node, tangents: Sequence[Tensor | None], results: Sequence[Tensor], outputs: Edges
 ) -> list[Tensor | None]:
     dummies = [_dummy(r, output is not None) for r, output in zip(results, outputs, strict=True)]
-    # A backward pass may be working on examples whose vmap has ended. They must stay apart.
-    with only_active(merged(active_levels(), levels_of((*results, *tangents)))):
+    with among_examples((*results, *tangents)):
         pairs = call_in_mode(True, _seeds, node, tangents, dummies, outputs)
-        # The formulas' values lead back to these nodes, and none of those leads to a dummy.
-        fence = {*node._inputs, *outputs}
-        seeds = _engine.seeded(pair for pair in pairs if pair[0] not in fence)
+        seeds = _engine.seeded((g._require_history("jvp"), tangent) for g, tangent in pairs)
         targets = {dummy._edge for dummy in dummies if dummy._edge}
         is_recorded = any(result.requires_grad for result in results)
-        records = is_recorded or _gate.edges(*tangents) is not None
-        found = _engine.run(seeds, targets, False, records, fence)
-    return [found.get(dummy._edge) if dummy._edge else None for dummy in dummies]
+        found = _engine.run(
+            seeds, targets, False, is_recorded or _gate.edges(*tangents) is not None
+        )
+    moved = [found.get(dummy._edge) if dummy._edge else None for dummy in dummies]
+    if node._may_be_nonlinear:
+        _require_linear(node, pairs, [tangent for tangent in moved if tangent is not None])
+    return moved
+
+
+def _require_linear(
+    node: Node, pairs: Sequence[tuple[Tensor, Tensor]], moved: list[Tensor]
+) -> None:
+    """For a linear formula, <gradient, tangent> equals <dummy, the result's tangent>."""
+    terms = [(gradient._alias().conj() * tangent._alias()).real for gradient, tangent in pairs]
+    terms += [-tangent._alias().real for tangent in moved]
+    if not terms:
+        return
+    gap = sum(term.sum(dtype=pyops.float64) for term in terms)
+    size = sum(term.abs().sum(dtype=pyops.float64) for term in terms)
+    precision = max(pyops.finfo(term.dtype).eps for term in terms) ** 0.5
+    if holds_anywhere(pyops.as_tensor(abs(gap) > precision * (size + 1))):
+        raise RuntimeError(
+            f"forward mode transposes the gradient of {node.name()}, which is not linear; "
+            "define jvp()"
+        )
 
 
 def _shaped_like(result: Tensor, tangent: Tensor | complex | None) -> Tensor | None:
@@ -91,7 +110,7 @@ def _outputs_at_one_level(
 
 
 def propagate(node: Node, results: Sequence[Tensor]) -> None:
-    """A tangent is computed with the outer levels alone, which so get its own tangents."""
+    """Each level's tangent is computed with only the outer levels on, so that they follow it."""
     duals, is_enabled = thread.observers.duals, _gate.grad_enabled()
     is_recorded = is_enabled and any(edge and type(edge) is not Carrier for edge in node._inputs)
     for result in () if is_recorded else results:

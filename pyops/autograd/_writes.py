@@ -79,6 +79,8 @@ def rewrite_history(target: Tensor, written: Node | None, fits: bool) -> None:
         new = with_tangents_of(new, old, base)
     base._edge = new
     move_retainer(old, new)
+    if base._after_write:
+        base._after_write()
 
 
 def assign(

@@ -8,6 +8,7 @@ from typing import Any
 
 import pyops
 from pyops import _errors, _gate, _trees
+from pyops._batching.tensors import require_no_escaped
 from pyops._node import Carrier, Node
 from pyops._observers import observing, thread
 from pyops._tensor import Tensor
@@ -59,16 +60,38 @@ def _split_aux(name: str, returned: Any, has_aux: bool) -> tuple[Any, Any]:
     return returned if has_aux else (returned, None)
 
 
+def _call_on_aliases(
+    name: str, func: Callable[[Any], Any], primal: Any, aliases: Sequence[Tensor]
+) -> Any:
+    """An alias and its input do not see changes to each other's history. So none may happen
+    during the call, and no result may share their memory after it."""
+    inputs = _trees.leaves(primal)
+    nodes = [tensor._node for tensor in inputs]
+    returned = func(_trees.rebuilt(primal, aliases))
+    if any(tensor._node is not node for tensor, node in zip(inputs, nodes, strict=True)):
+        raise RuntimeError(
+            f"{name}(): an input was changed in place through another tensor, which autograd "
+            "cannot follow; pass a clone() of it"
+        )
+    shared = {alias._storage_id for alias in aliases}
+
+    def apart(value: Any) -> Any:
+        require_no_escaped(name, value)
+        is_shared = isinstance(value, Tensor) and value._storage_id in shared
+        return value.clone() if is_shared and value._node else value
+
+    return _trees.mapped(apart, returned)
+
+
 class Pullback:
     """A function's output at one point, and the way back from there."""
 
     def __init__(self, name: str, func: Callable[[Any], Any], primal: Any, has_aux: bool) -> None:
-        self._name, self._primal = name, primal
         self.inputs = tensors_in(name, "the inputs to differentiate", primal, is_inexact=True)
         variables = list(map(_entries.as_variable, self.inputs))
         self._entries: list[Any] = [variable._edge for variable in variables]
         with observing(is_inference=False):
-            returned = call_in_mode(True, func, _trees.rebuilt(primal, variables))
+            returned = call_in_mode(True, _call_on_aliases, name, func, primal, variables)
         self.output, self.aux = _split_aux(name, returned, has_aux)
         self.outputs = tensors_in(name, "the function's outputs", self.output)
         self._roots = [output._history for output in self.outputs]
@@ -78,11 +101,11 @@ class Pullback:
 
     def _reaches_others(self, roots: Sequence[Node | None] = ()) -> bool:
         """Whether anything but these inputs may be differentiated through the results."""
-        own = {*self._entries}
-        nodes = _engine.consumers_first({*filter(None, roots or self._roots)} - own, own)
-        ends = [node for node in (*nodes, *own) if not any(node._inputs)]
-        if any(entry._inputs[0] for entry in own):
-            return True
+        own, since = {*self._entries}, self._entries[0]._sequence
+        starts = {*filter(None, roots or self._roots), *own}
+        nodes = _engine.consumers_first(starts, since)
+        edges = {*starts, *(edge for node in nodes for edge in node._inputs if edge)}
+        ends = [edge for edge in edges if edge._sequence < since or not any(edge._inputs)]
         tangents = (level.tangent_at(end) for level in thread.observers.duals for end in ends)
         return any(type(end) is not Carrier and end not in own for end in ends) or any(
             tangent is not None and tangent.requires_grad for tangent in tangents
@@ -200,7 +223,7 @@ def push(
         level = thread.observers.duals[-1]
         pairs = zip(_trees.leaves(primal), tangents, strict=True)
         duals = [_entries.as_dual(name, value, tangent, level) for value, tangent in pairs]
-        output, aux = _split_aux(name, func(_trees.rebuilt(primal, duals)), has_aux)
+        output, aux = _split_aux(name, _call_on_aliases(name, func, primal, duals), has_aux)
         found = [
             level.tangent_at(t._node) for t in tensors_in(name, "the function's outputs", output)
         ]

@@ -103,15 +103,21 @@ def jacfwd(
         partial, primal = of_chosen("jacfwd", func, argnums, args, kwargs)
         inputs = tensors_in("jacfwd", "the inputs to differentiate", primal, is_inexact=True)
         _require_real("jacfwd", inputs)
-        outline = None
+        outline = kept = None
+
+        def is_drawn(value: Any) -> bool:
+            """Whether a part of the aux may differ between the columns. It is then the first's."""
+            return randomness == "different" and isinstance(value, Tensor)
 
         def column(units: list[Tensor]) -> tuple[list[Tensor], Any]:
-            nonlocal outline
-            outline, found, aux = push("jacfwd", partial, primal, units, has_aux)
+            nonlocal outline, kept
+            outline, found, kept = push("jacfwd", partial, primal, units, has_aux)
             pairs = zip(_trees.leaves(outline), found, strict=True)
-            return [pyops.zeros_like(y) if t is None else t for y, t in pairs], aux
+            drawn = [value for value in _trees.leaves(kept) if is_drawn(value)]
+            return [pyops.zeros_like(y) if t is None else t for y, t in pairs], drawn
 
-        columns, aux = _over_units(column, inputs, out_dims=(-1, None), randomness=randomness)
+        columns, drawn = _over_units(column, inputs, out_dims=(-1, 0), randomness=randomness)
+        aux = _trees.mapped(lambda value: drawn.pop(0)[0] if is_drawn(value) else value, kept)
         _require_real("jacfwd", columns)
         blocks = [_parts(each, inputs, -1) for each in columns]
         result = _nested(

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import pyops
-from pyops import _errors, _gate, _trees
+from pyops import _errors, _trees
 from pyops._batching.boundary import enter, leave
-from pyops._batching.levels import Level, active_levels, only_active
-from pyops._batching.tensors import levels_of
+from pyops._batching.levels import Level, new_level
+from pyops._batching.tensors import levels_of, require_no_escaped
 from pyops._node import AccumulateGrad
 from pyops._tensor import Tensor
 from pyops.autograd import _views, _writes
@@ -46,21 +47,28 @@ class _Input:
 
     def __init__(self, batch: Tensor, level: Level, dim: int) -> None:
         self.batch, self._place = batch, (level, dim)
-        self._example = enter(batch, level, dim)
-        self._edge, base = self._example._edge, _views.base_or_self(batch)
-        if self._edge and isinstance(base._edge, AccumulateGrad):
-            self._example._protection = "a leaf that requires grad"
-        elif base._protection:
-            self._example._protection = base._protection
+        self._example, self._base = enter(batch, level, dim), _views.base_or_self(batch)
+        self._seen, self._is_stale = self._base._edge, False
+        is_leaf = self._example._edge and isinstance(self._seen, AccumulateGrad)
+        self._example._protection = (
+            "a leaf that requires grad" if is_leaf else self._base._protection
+        )
+        self._example._after_write = self._pass_on
         self.given = pyops._whole(self._example)  # which `t_()` and the like may change
 
-    def pass_on_changes(self) -> None:
-        if self._example._edge is not self._edge:
-            written = _writes.edge_of(leave(self._example, *self._place))
-            _writes.rewrite_history(self.batch, written, fits=True)
+    def _pass_on(self) -> None:
+        self._is_stale |= self._base._edge is not self._seen
+        written = _writes.edge_of(leave(self._example, *self._place))
+        _writes.rewrite_history(self.batch, written, fits=True)
+        self._seen = self._base._edge
+
+    def close(self) -> bool:
+        """Whether the example's history has kept up with the batch's."""
+        self._example._after_write = None
+        return not self._is_stale and self._base._edge is self._seen
 
 
-def _output(value: Any, level: Level, dim: Any, inputs: Sequence[_Input]) -> Any:
+def _output(value: Any, level: Level, dim: Any, inputs: Iterable[_Input]) -> Any:
     if dim is None:
         if level in levels_of((value,)):
             raise ValueError("vmap(): out_dims is None for a result that differs between examples")
@@ -71,6 +79,7 @@ def _output(value: Any, level: Level, dim: Any, inputs: Sequence[_Input]) -> Any
             "anything else None in out_dims"
         )
     batch = leave(value, level, _wrapped("out_dims", dim, value.ndim + 1))
+    require_no_escaped("vmap", batch)
     for source in (value, *(each.batch for each in inputs)):
         if batch._storage_id and source._storage_id == batch._storage_id:
             _views.link_view(batch, source)
@@ -78,24 +87,46 @@ def _output(value: Any, level: Level, dim: Any, inputs: Sequence[_Input]) -> Any
     return batch
 
 
+def _protect_aliases(values: Sequence[Any], results: Sequence[Any]) -> None:
+    """Results that were views of one tensor are no longer linked."""
+    pairs = [pair for pair in zip(values, results, strict=True) if isinstance(pair[0], Tensor)]
+    uses = Counter(value._storage_id for value, _ in pairs)
+    for value, result in pairs:
+        if uses[value._storage_id] > 1 and result._view is None and result is not value:
+            result._protection = "a result of vmap that shares its memory with another"
+
+
 def _run(
     call: Callable[[Sequence[Any]], Any],
     values: Sequence[Any],
     dims: dict[int, int],
     out_dims: Any,
-    level: Level,
+    randomness: str,
 ) -> tuple[Any, list[Any], list[Any]]:
     """The structure of the results, their leaves, and the dimension of each."""
-    inputs = {position: _Input(values[position], level, dim) for position, dim in dims.items()}
-    with only_active((*active_levels(), level)):
-        returned = call([inputs[i].given if i in inputs else v for i, v in enumerate(values)])
-    for each in inputs.values():
-        each.pass_on_changes()
+    position, dim = next(iter(dims.items()))
+    with new_level(values[position]._sizes[dim], randomness) as level:
+        inputs = {position: _Input(values[position], level, dim) for position, dim in dims.items()}
+        try:
+            returned = call([inputs[i].given if i in inputs else v for i, v in enumerate(values)])
+        finally:
+            have_kept_up = [each.close() for each in inputs.values()]
+    if not all(have_kept_up):
+        raise RuntimeError(
+            "vmap(): an input was changed in place through another tensor, which autograd cannot "
+            "follow; pass a clone() of it"
+        )
     if isinstance(returned, Tensor) and isinstance(out_dims, tuple) and len(out_dims) == 1:
         out_dims = out_dims[0]
-    places = _trees.aligned("vmap(): out_dims", out_dims, returned, spreads=True)
-    pairs = zip(_trees.leaves(returned), places, strict=True)
-    return returned, [_output(v, level, dim, [*inputs.values()]) for v, dim in pairs], places
+    places, found = (
+        _trees.aligned("vmap(): out_dims", out_dims, returned, spreads=True),
+        _trees.leaves(returned),
+    )
+    results = [
+        _output(v, level, dim, inputs.values()) for v, dim in zip(found, places, strict=True)
+    ]
+    _protect_aliases(found, results)
+    return returned, results, places
 
 
 def vmap(
@@ -131,18 +162,11 @@ def vmap(
             problem = f"the mapped dimensions differ in size: {sizes}"
             raise ValueError(f"vmap(): {problem if sizes else 'no argument is mapped over'}")
 
-        def run(batches: Sequence[Any], size: int) -> tuple[Any, list[Any], list[Any]]:
-            level = Level(_gate.next_epoch(), size, randomness)
-            return _run(
-                lambda given: func(*_trees.rebuilt(args, given), **kwargs),
-                batches,
-                dims,
-                out_dims,
-                level,
-            )
+        def call(given: Sequence[Any]) -> Any:
+            return func(*_trees.rebuilt(args, given), **kwargs)
 
         if chunk_size is None or sizes[0] <= chunk_size:
-            return _trees.rebuilt(*run(values, sizes[0])[:2])
+            return _trees.rebuilt(*_run(call, values, dims, out_dims, randomness)[:2])
         chunks, state = [], pyops.get_rng_state()
         for start in range(0, sizes[0], chunk_size):
             size = min(chunk_size, sizes[0] - start)
@@ -151,7 +175,7 @@ def vmap(
             parts = [
                 v.narrow(dims[i], start, size) if i in dims else v for i, v in enumerate(values)
             ]
-            returned, results, places = run(parts, size)
+            returned, results, places = _run(call, parts, dims, out_dims, randomness)
             chunks.append(results)
         columns = zip(places, *chunks, strict=True)
         return _trees.rebuilt(

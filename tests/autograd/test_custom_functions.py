@@ -145,3 +145,22 @@ def test_gradcheck_names_the_element():
         gradcheck(wrong, leaf(2))
     with pytest.raises(GradcheckError):
         gradgradcheck(doubling(lambda ctx, grad: grad + grad.detach()), leaf(2))
+
+
+def test_a_backward_that_is_not_linear_is_not_transposed():
+    with pytest.raises(RuntimeError, match="not linear"):
+        func.jacfwd(doubling(lambda ctx, grad: grad.clamp(-0.5, 0.5)))(pyops.ones(2))
+
+
+def test_jvp_may_change_its_tangent_and_an_output_on_ctx_has_history():
+    class Exp(Function):
+        @staticmethod
+        def forward(ctx, x):
+            ctx.result = x.exp()
+            return ctx.result
+
+        backward = staticmethod(lambda ctx, grad: grad * ctx.result)
+        jvp = staticmethod(lambda ctx, tangent: tangent.mul_(ctx.result))
+
+    assert gradcheck(lambda x: Exp.apply(x.clone()) + x, leaf(2), check_forward_ad=True)
+    assert gradgradcheck(Exp.apply, leaf(2))

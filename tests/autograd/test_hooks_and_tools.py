@@ -202,3 +202,10 @@ def test_the_picture_shows_shapes_and_saved_bytes(monkeypatch):
     )
     monkeypatch.setenv("PATH", "")
     assert 'a "<name>"' in "".join(ElementTree.fromstring(picture._repr_svg_()).itertext())
+
+
+@pytest.mark.parametrize("inner", [pyops.vmap(pyops.sin), func.jacrev(lambda x: -x.cos())])
+def test_transforms_within_nested_checkpoints(inner):
+    x = leaf(1, 2)
+    for call in (checkpoint, lambda f, x: checkpoint(lambda x: checkpoint(f, x).exp().log(), x)):
+        assert_close(autograd.grad(call(inner, x).sum(), x)[0], x.cos())

@@ -7,7 +7,7 @@ import pytest
 
 import pyops
 from pyops import func
-from pyops.autograd import forward_ad
+from pyops.autograd import _engine, forward_ad
 from pyops.testing import assert_close
 
 
@@ -155,3 +155,33 @@ def test_batched_grad_outputs():
     options = {"is_grads_batched": True, "allow_unused": True}
     got = pyops.autograd.grad(x * x, (x, unused), pyops.eye(2, dtype=x.dtype), **options)
     assert (got[0].tolist(), got[1]) == ([[2, 0], [0, 4]], None)
+
+
+def test_a_result_shares_no_memory_with_an_input():
+    def total(x):
+        result = func.vjp(lambda given: given[:], (x := x * 1))[0]
+        x.mul_(3)
+        return result.sum()
+
+    gradient, value = func.grad_and_value(total)(double([1, 2]))
+    assert (gradient.tolist(), value.item()) == ([1, 1], 3)
+
+
+def test_a_tangent_is_not_dropped_by_dlpack():
+    with pytest.raises(BufferError):
+        forward(pyops.from_dlpack)(double([1]))
+
+
+def test_a_pass_does_not_visit_what_is_older_than_its_inputs():
+    old = double(2.0).requires_grad_() * 1
+    new = old * 3
+    assert _engine.consumers_first([new.grad_fn], new.grad_fn._sequence) == [new.grad_fn]
+    assert func.grad(lambda x: x * old)(old).item() == 2
+
+
+def test_a_random_aux_of_jacfwd():
+    jacobian = func.jacfwd(
+        lambda x: (x, (pyops.rand(3), "text")), has_aux=True, randomness="different"
+    )
+    drawn, text = jacobian(double([1, 2]))[1]
+    assert (drawn.shape, text) == ((3,), "text")

@@ -1,6 +1,7 @@
 """What the generated check of each operator leaves out: arguments, writes, and random numbers."""
 
 from collections import namedtuple
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -210,3 +211,41 @@ def test_the_generated_checks_find_a_wrong_rule(pack):
     assert "no `vmap` rule" in pyops.testing.check_operator(pack.looped)
     with pytest.raises(AssertionError, match="differs from a loop"):
         pyops.testing.check_operator(pack.wrong)
+
+
+def test_a_change_to_an_example_is_seen_at_once_through_the_batch():
+    def total(batch):
+        batch = batch * 1
+        return vmap(lambda x: x.mul_(2) + batch.sum())(batch).sum()
+
+    assert func.grad(total)(numbers(2)).tolist() == [6, 6]
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda z: vmap(lambda a: (b := a * 1, b))(z)[1].mul_(3),
+        lambda z: vmap(lambda a, b: a.mul_(2) * b)(z, z),
+        lambda z: vmap(lambda a: z.mul_(2).sum() * a)(z),
+        lambda z: func.jvp(lambda a: z.mul_(2) * a, (z,), (z * 1,)),
+    ],
+)
+def test_a_change_that_an_alias_would_miss_is_refused(use):
+    with pytest.raises(RuntimeError, match="clone"):
+        use(numbers(2).requires_grad_() * 1)
+
+
+def test_a_tensor_that_escaped_is_refused():
+    kept = []
+    vmap(lambda x: kept.append(x) or x)(numbers(2))
+    for transform in (vmap, func.grad):
+        with pytest.raises(RuntimeError, match="has ended"):
+            transform(lambda x: (x * kept[0]).sum())(numbers(2))
+
+
+def test_examples_stay_apart_in_another_thread():
+    with ThreadPoolExecutor(1) as pool:
+        got = vmap(lambda x: pool.submit(func.grad(lambda w: w * x), pyops.ones(())).result())(
+            numbers(3)
+        )
+    assert got.tolist() == [0, 1, 2]

@@ -1,0 +1,58 @@
+"""Makes what a formula returns into a gradient like the input that it is for."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import pyops
+from pyops import _geometry
+from pyops._batching import boundary
+from pyops._batching.summing import Summable
+from pyops._node import Node
+from pyops._tensor import Tensor
+
+
+def _conformed(gradient: Tensor, model: Tensor) -> Tensor:
+    """Undoes the broadcasting and the promotion that an input went through."""
+    if gradient.dtype.is_complex and not model.dtype.is_complex:
+        gradient = gradient.real
+    sizes = model._sizes
+    if gradient._sizes != sizes:
+        shape = _geometry.broadcast(gradient._sizes, sizes)
+        if gradient._sizes != shape:
+            gradient = gradient.expand(shape)
+        added = len(shape) - len(sizes)
+        dims = tuple([d for d, size in enumerate(shape) if d < added or size != sizes[d - added]])
+        if dims:
+            gradient = gradient.sum(dims, keepdim=len(dims) > added)
+        if gradient._sizes != sizes:
+            gradient = gradient.view(sizes)
+    return gradient if gradient.dtype is model.dtype else gradient.to(model.dtype)
+
+
+def add_patch(patch: _geometry.Patch, total: Tensor | None, edge: Node) -> Tensor:
+    """Changes `total`, so that the gradients of n slices cost no more than one whole tensor."""
+    values = patch.values
+    if values._batch or edge._levels:
+        values = boundary.settled(values, edge._levels)
+    if total is not None:
+        patch.view(total, *patch.arguments).add_(values)
+        return total
+    model = edge._output
+    total = pyops.zeros(model._sizes, dtype=model.dtype, device=values.device)
+    patch.view(total, *patch.arguments).copy_(values)
+    return total
+
+
+def fitted(gradient: Any, edge: Node, grad: Any) -> Tensor:
+    """What a node returned for `grad`, as a tensor like the input that it is the gradient of."""
+    if type(gradient) is _geometry.Patch:
+        return add_patch(gradient, None, edge)
+    if type(gradient) is Summable:
+        gradient = gradient.summed(boundary.surplus(gradient.levels, edge._levels))
+    model = edge._output
+    if not isinstance(gradient, Tensor):
+        like = grad if isinstance(grad, Tensor) else next(iter(grad.values()))
+        gradient = pyops.full((), gradient, dtype=model.dtype, device=like.device)
+    gradient = _conformed(gradient, model)
+    return boundary.settled(gradient, edge._levels) if gradient._batch or edge._levels else gradient
