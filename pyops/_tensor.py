@@ -133,7 +133,7 @@ class Tensor(Methods):
 
     @property
     def is_meta(self) -> builtins.bool:
-        return self.device is _device.META
+        return self._device_code == _device.META._code
 
     def is_floating_point(self) -> builtins.bool:
         return self.dtype.is_floating_point

@@ -2,29 +2,37 @@
 
 from __future__ import annotations
 
+import functools
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from pyops._size import Size
 
+_CONTAINERS = (tuple, list, dict)
+
 
 def _children(tree: Any) -> Iterable[Any] | None:
-    if isinstance(tree, dict):
-        return tree.values()
-    return tree if isinstance(tree, tuple | list) and type(tree) is not Size else None
+    if not isinstance(tree, _CONTAINERS) or type(tree) is Size:
+        return None
+    return tree.values() if isinstance(tree, dict) else tree
 
 
 def leaves(tree: Any) -> list[Any]:
     if (children := _children(tree)) is None:
         return [tree]
-    return [leaf for child in children for leaf in leaves(child)]
+    found = []
+    for child in children:
+        found += leaves(child) if isinstance(child, _CONTAINERS) else (child,)
+    return found
 
 
 def mapped(function: Callable[[Any], Any], tree: Any) -> Any:
     if (children := _children(tree)) is None:
         return function(tree)
-    items, cls = [mapped(function, child) for child in children], type(tree)
+    items = [mapped(function, c) if isinstance(c, _CONTAINERS) else function(c) for c in children]
+    if (cls := type(tree)) in (list, tuple):
+        return cls(items)
     if isinstance(tree, dict):
         pairs = zip(tree, items, strict=True)
         return cls(tree.default_factory, pairs) if isinstance(tree, defaultdict) else cls(pairs)
@@ -32,8 +40,7 @@ def mapped(function: Callable[[Any], Any], tree: Any) -> Any:
 
 
 def rebuilt(tree: Any, new_leaves: Iterable[Any]) -> Any:
-    remaining = iter(new_leaves)
-    return mapped(lambda _: next(remaining), tree)
+    return mapped(functools.partial(next, iter(new_leaves)), tree)
 
 
 def outline(tree: Any) -> str:

@@ -64,6 +64,8 @@ def settled(gradient: Tensor, own: Levels | None) -> Tensor:
     """Until a `vmap` ends, each example keeps its own gradient. After that, the gradient of a
     tensor that the examples shared is their sum."""
     levels = levels_of((gradient,))
+    if not finished((*levels, *(own or ()))):
+        return gradient
     for level in surplus(levels, own):
         gradient = leave(gradient, level, 0).sum(0)
     for level in surplus(own or (), levels):

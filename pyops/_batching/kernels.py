@@ -8,14 +8,15 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import pyops
-from pyops import _dtype, _gate
+from pyops import _device, _dtype, _gate
 from pyops._batching.levels import Levels
-from pyops._batching.tensors import expose, gathered, hide, levels_of, spread, widen
+from pyops._batching.tensors import expose, gathered, levels_of, spread, widen
 from pyops._tensor import Tensor
 
 # As in abi.h.
 _NATIVE = 2
-_OPERAND, _DTYPE, _SUMMED = 0, 3, 6
+_OPERAND, _DTYPE, _SUMMED, _OPAQUE = 0, 3, 6, 7
+_META = _device.META._code
 
 _rules: dict[int, Callable[..., Any]] = {}  # those of the YAML, by the address of their kernel
 
@@ -27,6 +28,7 @@ class _Kernel(NamedTuple):
     roles: tuple[int, ...]
     outputs: int
     operands: dict[int, int]  # the number of core dimensions of each, by its position
+    others: tuple[int, ...]  # the positions at which something else can be a tensor or a flag
     takes_whole_tensors: bool
 
 
@@ -35,8 +37,9 @@ def _described(address: int) -> _Kernel:
     name, kind, roles, outputs, core = _gate.describe(address)
     positions = [position for position, role in enumerate(roles) if role == _OPERAND]
     operands = dict(zip(positions, core or [0] * len(positions), strict=True))
+    others = tuple(position for position, role in enumerate(roles) if role in (_SUMMED, _OPAQUE))
     is_whole = kind == _NATIVE and core is None
-    return _Kernel(_gate.bind(address), address, name, roles, outputs, operands, is_whole)
+    return _Kernel(_gate.bind(address), address, name, roles, outputs, operands, others, is_whole)
 
 
 def with_rule(kernel: Any, rule: Callable[..., Any]) -> None:
@@ -53,37 +56,41 @@ def _each(function: Callable[[Tensor], Tensor], results: Any) -> Any:
     return function(results) if isinstance(results, Tensor) else tuple(map(function, results))
 
 
-def _loop_rank(kernel: _Kernel, arguments: Sequence[Any]) -> int:
-    ranks = [
-        arguments[position].ndim - core
-        for position, core in kernel.operands.items()
-        if isinstance(arguments[position], Tensor)
-    ]
-    if min(ranks, default=0) < 0:  # padding would hide that
-        _on_meta(kernel.run, arguments)
-    return max(ranks, default=0)
+def _survey(kernel: _Kernel, arguments: Sequence[Any]) -> tuple[int, bool, bool]:
+    """The most dimensions that a tensor has outside its core, whether the examples share a tensor,
+    and whether one example's call settles the matter, as it lacks elements or dimensions."""
+    rank, is_shared, is_settled = 0, False, False
+    for position, core in kernel.operands.items():
+        if isinstance(operand := arguments[position], Tensor):
+            if (own := operand.ndim - core) > rank:
+                rank = own
+            is_shared |= operand._batch is None
+            is_settled |= own < 0 or operand._device_code == _META
+    return rank, is_shared, is_settled
 
 
-def _broadcasting(kernel: _Kernel, arguments: Sequence[Any], levels: Levels) -> Any:
+def _broadcasting(kernel: _Kernel, arguments: Sequence[Any], levels: Levels, rank: int) -> Any:
     """The levels are just more dimensions to broadcast over."""
-    count = len(kernel.roles)
-    rank, given, targets = _loop_rank(kernel, arguments), [*arguments[:count]], arguments[count:]
-    for target in targets:
-        widen(kernel.name, target, levels)
-    has_batch = bool(targets)
-    for position, role in enumerate(kernel.roles):
-        value = given[position]
-        if role == _SUMMED:  # which would add up the rows of all examples
+    given, count = [*arguments], len(kernel.roles)
+    if targets := arguments[count:]:
+        for target in targets:
+            widen(kernel.name, target, levels)
+        given[count:] = [spread(target, levels, target.ndim) for target in targets]
+    for position in kernel.others:
+        if kernel.roles[position] == _SUMMED:  # which would add up the rows of all examples
             given[position] = False
-        elif isinstance(value, Tensor) and role != _OPERAND:
-            given[position] = value._meta()
-        elif isinstance(value, Tensor) and (targets or value._batch):
-            given[position] = spread(value, levels, rank + kernel.operands[position])
-            has_batch = True
-    results = kernel.run(*given, *[spread(target, levels, target.ndim) for target in targets])
+        elif isinstance(given[position], Tensor):
+            given[position] = given[position]._meta()
+    has_batch = False
+    for position, core in kernel.operands.items():
+        if isinstance(value := given[position], Tensor) and (targets or value._batch):
+            given[position], has_batch = spread(value, levels, rank + core), True
+    results = kernel.run(*given)
     if targets or not has_batch:
         return results
-    return _each(lambda result: gathered(result, levels), results)
+    if kernel.outputs == 1:
+        return gathered(results, levels)
+    return tuple([gathered(result, levels) for result in results])
 
 
 def _looped(kernel: _Kernel, arguments: Sequence[Any], batches: Sequence[Any], size: int) -> Any:
@@ -105,18 +112,17 @@ def _example(batches: Sequence[Any], index: int) -> list[Any]:
     return [rows.get(id(each), each) for each in batches]
 
 
-def _by_rule(kernel: _Kernel, arguments: Sequence[Any], levels: Levels) -> Any:
+def _by_rule(kernel: _Kernel, arguments: Sequence[Any], levels: Levels, rank: int) -> Any:
     """One level becomes the first dimension of every tensor. The rule's own calls see the rest."""
     count, level = len(kernel.roles), levels[-1]
     updates = len(arguments) > count and isinstance(arguments[count], Tensor)
     if updates:
         widen(kernel.name, arguments[count], levels)
-    rank = None if kernel.takes_whole_tensors else _loop_rank(kernel, arguments)
     batches = [*arguments]
     for position, core in kernel.operands.items():
         if isinstance(value := arguments[position], Tensor):
             value = expose(value, level, 0)
-            while rank is not None and value.ndim <= rank + core:
+            while not kernel.takes_whole_tensors and value.ndim <= rank + core:
                 value = value.unsqueeze(1)
             batches[position] = value
     if updates:
@@ -139,25 +145,22 @@ def _by_rule(kernel: _Kernel, arguments: Sequence[Any], levels: Levels) -> Any:
                 f"the `vmap` rule of {kernel.name}() gives shape {list(result._sizes)} for a "
                 f"batch of {level.size}"
             )
-        return hide(result.contiguous(), level, 0, is_own=True)
+        return gathered(result if result._contiguous else result.contiguous(), (level,))
 
     return _each(hidden, results)
 
 
-def _shares_one(kernel: _Kernel, arguments: Sequence[Any]) -> bool:
-    """Unless the examples share a tensor, a rule can do no better than the core signature."""
-    operands = (arguments[position] for position in kernel.operands)
-    return any(isinstance(operand, Tensor) and not operand._batch for operand in operands)
-
-
 def call(address: int, arguments: tuple[Any, ...]) -> Any:
     kernel = _described(address)
-    for position in kernel.operands:
-        if isinstance(operand := arguments[position], Tensor) and operand.is_meta:
-            return _on_meta(kernel.run, arguments)
-    by_rule = kernel.takes_whole_tensors or (address in _rules and _shares_one(kernel, arguments))
+    rank, is_shared, is_settled = _survey(kernel, arguments)
+    if is_settled:
+        return _on_meta(kernel.run, arguments)
+    # Unless the examples share a tensor, a rule can do no better than the core signature.
+    by_rule = kernel.takes_whole_tensors or (is_shared and address in _rules)
     try:
-        return (_by_rule if by_rule else _broadcasting)(kernel, arguments, levels_of(arguments))
+        return (_by_rule if by_rule else _broadcasting)(
+            kernel, arguments, levels_of(arguments), rank
+        )
     except RuntimeError as error:
         batched = error
     _on_meta(kernel.run, arguments)  # whose message has the shapes that the caller knows

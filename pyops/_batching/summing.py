@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import pyops
-from pyops._batching.boundary import leave, surplus
-from pyops._batching.levels import Level, Levels
+from pyops._batching.boundary import leave
+from pyops._batching.levels import Level, Levels, finished
 from pyops._batching.tensors import levels_of
 from pyops._tensor import Tensor
 
@@ -26,7 +26,7 @@ def _folded(tensor: Tensor, level: Level, dim: int) -> Tensor:
 
 def product(left: Tensor, right: Tensor) -> Tensor | Summable:
     """A sum of products is one product with a longer inner dimension."""
-    if not (left._batch and right._batch and surplus(levels := levels_of((left, right)), None)):
+    if not (left._batch and right._batch and finished(levels := levels_of((left, right)))):
         return pyops._matmul(left, right)
 
     def summed(levels: Sequence[Level]) -> Tensor:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from typing import NamedTuple
@@ -9,6 +10,9 @@ from typing import NamedTuple
 from pyops import _dtype, _gate, _layout
 from pyops._batching.levels import Level, Levels, active_levels, finished, merged, only_active
 from pyops._tensor import Tensor
+
+_SIZE = operator.attrgetter("size")
+_new = tuple.__new__  # faster than calling a named tuple's class
 
 
 class Batch(NamedTuple):
@@ -29,7 +33,11 @@ def levels_of(values: Iterable[object]) -> Levels:
     levels: Levels = ()
     for value in values:
         if isinstance(value, Tensor) and (batch := value._batch):
-            levels = merged(batch.levels, levels) if levels else batch.levels
+            levels = (
+                batch.levels
+                if not levels or levels == batch.levels
+                else merged(batch.levels, levels)
+            )
     return levels
 
 
@@ -40,7 +48,7 @@ def among_examples(values: Iterable[object]) -> AbstractContextManager[None]:
 
 
 def require_no_escaped(name: str, value: object) -> None:
-    if finished(levels_of((value,))):
+    if isinstance(value, Tensor) and value._batch and finished(value._batch.levels):
         raise RuntimeError(
             f"{name}(): the result depends on a tensor that was kept from a vmap that has ended; "
             "return it from that vmap instead"
@@ -51,7 +59,7 @@ def spread(tensor: Tensor, levels: Levels, rank: int) -> Tensor:
     """For a kernel: a dimension for each level, and then an example that is padded to `rank`."""
     batch = tensor._batch
     strides = batch.strides_at(levels) if batch else [0] * len(levels)
-    return _gate.spread(tensor, [level.size for level in levels], strides, rank)
+    return _gate.spread(tensor, [*map(_SIZE, levels)], strides, rank)
 
 
 def gathered(examples: Tensor, levels: Levels) -> Tensor:
@@ -61,7 +69,7 @@ def gathered(examples: Tensor, levels: Levels) -> Tensor:
             examples = hide(examples, level, 0, is_own=True)
         return examples
     count, strides, size = len(levels), examples._strides, examples.dtype.itemsize
-    batch = Batch(levels, examples, tuple([stride * size for stride in strides[:count]]))
+    batch = _new(Batch, (levels, examples, tuple(map(size.__mul__, strides[:count]))))
     return _gate.stand_in(batch, examples, examples._sizes[count:], strides[count:], 0, True)
 
 
@@ -81,15 +89,18 @@ def hide(tensor: Tensor, level: Level, dim: int, is_own: bool = False) -> Tensor
 def expose(tensor: Tensor, level: Level, dim: int) -> Tensor:
     """Makes a level a dimension. A tensor that lacks the level is repeated, with a zero stride."""
     batch, source = tensor._batch, tensor
-    steps = dict(zip(batch.levels, batch.strides, strict=True)) if batch else {}
+    sizes, strides = [*tensor._sizes], [*tensor._strides]
+    sizes.insert(dim, level.size)
+    if batch is None:
+        strides.insert(dim, 0)
+        return _gate.view("vmap", tensor, sizes, strides, tensor._offset, tensor.dtype._code)
+    steps = dict(zip(batch.levels, batch.strides, strict=True))
     has_level = level in steps
     step, rest = divmod(steps.pop(level, 0), tensor.dtype.itemsize)
     if rest and level.size > 1 and tensor._numel:
         raise RuntimeError(f"the examples of vmap are not aligned for {tensor.dtype._name}")
-    sizes, strides = [*tensor._sizes], [*tensor._strides]
-    sizes.insert(dim, level.size)
     strides.insert(dim, step)
-    if batch and has_level:
+    if has_level:
         source = batch.memory
         if steps:
             others = Batch(tuple(steps), source, tuple(steps.values()))

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import os
-import traceback
 import weakref
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pyops._batching.tensors import holds_anywhere
 from pyops._node import Node
@@ -17,7 +16,7 @@ _FRAMES_SHOWN = 4
 
 
 class _Origin(NamedTuple):
-    frames: traceback.StackSummary  # the program's own, innermost last
+    frames: Any  # the program's own, innermost last
     gave_nan: bool
 
 
@@ -29,6 +28,8 @@ def has_nan(tensor: Tensor) -> bool:
 
 
 def remember(node: Node, results: Sequence[Tensor]) -> None:
+    import traceback  # which `import pyops` need not pay for
+
     frames = traceback.StackSummary.extract(
         (
             (frame, line)

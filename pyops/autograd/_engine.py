@@ -22,7 +22,7 @@ def consumers_first(roots: Collection[Node], since: int = 0) -> list[Node]:
         for node in stack.pop()._inputs:
             if node in consumers:
                 consumers[node] += 1
-            elif node is not None and node._sequence >= since:
+            elif node is not None and (not since or node._sequence >= since):
                 consumers[node] = 1
                 stack.append(node)
     order = []
@@ -87,8 +87,8 @@ def run(
     that a tensor retains are returned too."""
     order = consumers_first(grads, min([t._sequence for t in targets]) if targets else 0)
     useful = None if targets is None else _leading_to(targets, order)
-    observers = thread.observers
-    create_graph = create_graph or bool(observers.duals)  # saved tensors need their tangents
+    traces = thread.observers.traces
+    create_graph = create_graph or bool(thread.observers.duals)  # saved tensors need their tangents
     found = {}
     patched = set()  # the nodes whose sum so far is shared with nothing
     for node in order:
@@ -103,7 +103,7 @@ def run(
             wanted = tuple([edge if edge in useful else None for edge in wanted])
         if not any(wanted):
             continue
-        if hooks or observers.traces:
+        if hooks or traces:
             gradients = _watched_step(node, grad, wanted, create_graph)
         else:
             gradients = node._backward(grad, wanted, create_graph)

@@ -22,13 +22,13 @@ class Entry(Node, operator="alias"):
 
 def _alias(tensor: Tensor, requires_grad: bool) -> Tensor:
     alias, edge = tensor._alias(), edge_of(tensor)
-    is_recorded = pyops.is_grad_enabled() and tensor.requires_grad
+    is_recorded = edge is not None and pyops.is_grad_enabled() and tensor.requires_grad
     node = (
         Entry(alias, (edge if is_recorded else None,), ())
         if requires_grad or is_recorded
         else Carrier(alias, (), ())
     )
-    alias._edge = with_tangents_of(edge, node, alias)
+    alias._edge = with_tangents_of(edge, node, alias) if edge else node
     if edge or requires_grad:  # a change would not reach the tensor's own history
         alias._protection = "an input that is being differentiated"
     return alias

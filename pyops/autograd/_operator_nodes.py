@@ -64,7 +64,11 @@ class FormulaNode(Node):
         return values
 
     def _backward(self, grad: Any, wanted: Edges, create_graph: bool) -> Sequence[Any]:
-        values = self._recordable_values((self,)) if create_graph else self._intact_values()
+        values: Sequence[Any] | None = self._saved
+        if create_graph:
+            values = self._recordable_values((self,))
+        elif values is None or self._find_changed() >= 0:
+            values = self._intact_values()
         return self._gradients((grad,), values, wanted, create_graph)
 
     def _adjoint(self, grads: Sequence[Tensor], wanted: Edges, results: Edges) -> Sequence[Any]:

@@ -39,7 +39,7 @@ class ViewLink:
 
     def edge_of(self, view: Tensor) -> Node | None:
         is_current = self._base._edge is self.seen and self._base._view is None
-        if is_current and (view._version == self._version or not thread.observers.duals):
+        if is_current and (not thread.observers.duals or view._version == self._version):
             return view._edge
         if (base := self.base_of(view)) is None:
             return view._edge
@@ -61,8 +61,10 @@ def base_or_self(tensor: Tensor) -> Tensor:
 
 
 def link_view(view: Tensor, parent: Tensor) -> None:
-    tracks = _gate.grad_enabled() and (parent._view is None or parent._view.tracks)
-    view._view = ViewLink(base_or_self(parent), tracks)
+    if (link := parent._view) is None:
+        view._view = ViewLink(parent, _gate.grad_enabled())
+    else:
+        view._view = ViewLink(base_or_self(parent), _gate.grad_enabled() and link.tracks)
 
 
 def tracked_base(tensor: Tensor) -> Tensor:

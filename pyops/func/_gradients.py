@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import pyops
@@ -90,7 +91,7 @@ class Pullback:
         self.inputs = tensors_in(name, "the inputs to differentiate", primal, is_inexact=True)
         variables = list(map(_entries.as_variable, self.inputs))
         self._entries: list[Any] = [variable._edge for variable in variables]
-        with observing(is_inference=False):
+        with observing(is_inference=False) if thread.observers.is_inference else nullcontext():
             returned = call_in_mode(True, _call_on_aliases, name, func, primal, variables)
         self.output, self.aux = _split_aux(name, returned, has_aux)
         self.outputs = tensors_in(name, "the function's outputs", self.output)

@@ -62,6 +62,15 @@ def test_named_operators_show_every_check(pack):
     assert re.search(r"reference +ok", done.stdout)
 
 
+def test_the_table_of_transforms_gives_each_gap_its_reason(tmp_path):
+    lines = command(tmp_path, "test", "--table", "sin", "equal").stdout.splitlines()
+    assert lines[2:4] == [
+        "| `sin` | ok | ok | ok | ok | ok |",
+        "| `equal` | - (1) | - (1) | - (1) | - (2) | - (3) |",
+    ]
+    assert lines[-1] == "3. a Python bool needs the elements"
+
+
 def test_outside_a_pack_the_built_in_library_is_meant(tmp_path):
     done = command(tmp_path, "test", "erf")
     assert (done.returncode, done.stdout[:13]) == (0, "[1/1] erf: ok")

@@ -6,6 +6,7 @@ import math
 import pytest
 
 import pyops
+from manual import blocks
 from pyops import func
 from pyops.autograd import _engine, forward_ad
 from pyops.testing import assert_close
@@ -185,3 +186,8 @@ def test_a_random_aux_of_jacfwd():
     )
     drawn, text = jacobian(double([1, 2]))[1]
     assert (drawn.shape, text) == ((3,), "text")
+
+
+def test_the_example_in_the_manual():
+    exec("".join(blocks("python", "docs/transforms.md")), names := {})
+    assert names["per_example"].shape == (64, 4, 3)
