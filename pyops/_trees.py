@@ -21,7 +21,7 @@ def _children(tree: Any) -> Iterable[Any] | None:
 def leaves(tree: Any) -> list[Any]:
     if (children := _children(tree)) is None:
         return [tree]
-    found = []
+    found: list[Any] = []
     for child in children:
         found += leaves(child) if isinstance(child, _CONTAINERS) else (child,)
     return found
