@@ -8,7 +8,7 @@ from typing import Any
 from pyops import _trees
 from pyops._tensor import Tensor
 from pyops.testing import _sampling
-from pyops.testing._findings import Finding, counted, describe, failed, not_run, passed
+from pyops.testing._findings import Finding, counted, describe, failed, not_run, passed, warning
 from pyops.testing._inputs import Inputs
 from pyops.testing._samples import Sample
 from pyops.testing._transformed import (
@@ -59,6 +59,9 @@ def check_meta(inputs: Inputs) -> Iterator[Finding]:
             except Exception as error:
                 if any(text in str(error) for text in _NEEDS_ELEMENTS):
                     yield not_run("it reads the elements of a tensor, and a meta tensor has none")
+                elif "two devices" in str(error):
+                    advice = "give each tensor that it makes the `device` of an argument"
+                    yield warning(position, f"for its {name} it raises {describe(error)}", advice)
                 else:
                     yield failed(
                         position, f"for its {name} it raises {describe(error)}", f"input: {sample}"

@@ -134,7 +134,7 @@ OPERATORS = """
     param = param - lr * velocity
 - func: dropout(Tensor self, float p=0.5) -> Tensor
   dtypes: float64
-  composite: return self * (rand(self.shape) >= p) / (1 - p)
+  composite: return self * (rand(self.shape, device=self.device) >= p) / (1 - p)
   test:
     domain:
       p: [0, 0.9]

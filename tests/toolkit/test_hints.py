@@ -67,6 +67,29 @@ def test_a_mistake_that_needs_running_fails_the_check(tmp_path, hints, message):
         pyops.testing.check_operator(load(tmp_path, with_hints(hints)).f)
 
 
+SPY = """
+from pyops._batching.tensors import every_example
+
+calls = []
+
+
+def spy(*values):
+    if not values[0].is_meta:
+        calls.append((*map(every_example, values[:3]), *values[3:]))
+    return values[0] * values[1]
+"""
+
+
+def test_a_tensor_that_is_made_on_no_device_gets_a_warning(tmp_path):
+    entry = """
+    - func: f(Tensor self) -> Tensor
+      dtypes: float64
+      composite: return self * ones(self.shape)
+    """
+    with pytest.warns(UserWarning, match="give each tensor that it makes the `device`"):
+        pyops.testing.check_operator(load(tmp_path, entry).f)
+
+
 def test_arguments_stay_within_their_domains(tmp_path):
     operators = """
     - func: f(Tensor self, Tensor unit, Tensor index, float scale, int n, str mode) -> Tensor
@@ -89,9 +112,7 @@ def test_arguments_stay_within_their_domains(tmp_path):
     - func: spy(Any a, Any b, Any c, Any d, Any e, Any f) -> Tensor
       composite: helpers.spy
     """
-    (tmp_path / "helpers.py").write_text(
-        "calls = []\ndef spy(*values):\n    calls.append(values)\n    return values[0] * values[1]"
-    )
+    (tmp_path / "helpers.py").write_text(SPY)
     operator = pyops.testing.list_operators(load(tmp_path, operators))[0]
     with pytest.warns(UserWarning, match="not run +its entry skips this: there are none"):
         pyops.testing.check_operator(operator)
