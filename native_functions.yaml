@@ -1585,7 +1585,6 @@
     combine: max(a, b)
     finish: acc if 0 < acc < inf else 1
 
-# The sum of the gaps is the error of `centre` as a mean.
 - func: _scaled_gaps(Tensor self, Tensor pivot, float scale, int[1]? dim, bool keepdim) -> Tensor
   variants: function
   dtypes: *single_or_double
@@ -1594,6 +1593,7 @@
     map: (self * 0.5 - pivot * 0.5) * (2 * scale)
     combine: a + b
 
+# The sum of the gaps is the error of `centre` as a mean.
 - func: _spread_about(Tensor self, Tensor centre, Tensor? unit, int[1]? dim, bool keepdim,
     float correction) -> Tensor
   variants: function

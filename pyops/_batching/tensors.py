@@ -33,11 +33,7 @@ def levels_of(values: Iterable[object]) -> Levels:
     levels: Levels = ()
     for value in values:
         if isinstance(value, Tensor) and (batch := value._batch):
-            levels = (
-                batch.levels
-                if not levels or levels == batch.levels
-                else merged(batch.levels, levels)
-            )
+            levels = merged(batch.levels, levels) if levels else batch.levels
     return levels
 
 

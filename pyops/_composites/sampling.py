@@ -32,7 +32,7 @@ def _varying_levels() -> Levels:
 
 
 def _for_each_example(kernel: Callable[..., Tensor], size: Sequence[int], *others: Any) -> Tensor:
-    if not active_levels() or not (levels := _varying_levels()):
+    if not (levels := _varying_levels()):
         return kernel(size, *others)
     return gathered(kernel((*(level.size for level in levels), *size), *others), levels)
 

@@ -33,7 +33,7 @@ class FunctionCtx:
     _dirty: Sequence[Tensor] = ()
     _constant: Sequence[Tensor] = ()
     _materializes = True
-    _unpack: Callable[[], Sequence[Any]] | None = None
+    _unpacked: Sequence[Any] | None = None
 
     def save_for_backward(self, *tensors: Tensor | None) -> None:
         """Unlike attributes, these are checked for changes, and freed after the backward pass."""
@@ -59,9 +59,9 @@ class FunctionCtx:
 
     @property
     def saved_tensors(self) -> tuple[Any, ...]:
-        if self._unpack is None:
+        if self._unpacked is None:
             raise RuntimeError("saved_tensors can be read only in backward() and jvp()")
-        return tuple(self._unpack())
+        return tuple(self._unpacked)
 
 
 class _Layout(NamedTuple):
@@ -101,12 +101,12 @@ class _FunctionNode(FormulaNode):
         self, method: Callable[..., Any], saved: Sequence[Any], given: Sequence[Any]
     ) -> list[Any]:
         ctx = self._layout.ctx
-        ctx._unpack = lambda: saved
+        ctx._unpacked = saved
         try:
             with among_examples((*saved, *given)):
                 returned = method(ctx, *given)
         finally:
-            ctx._unpack = None
+            ctx._unpacked = None
         return list(returned) if isinstance(returned, tuple | list) else [returned]
 
     def _filled(

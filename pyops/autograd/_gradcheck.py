@@ -34,9 +34,7 @@ def _width(tensor: Tensor) -> int:
     return tensor._numel * (1 + tensor.is_complex())
 
 
-def _as_vector(tensor: Tensor | None, model: Tensor) -> Matrix:
-    if tensor is None:
-        return np.zeros(_width(model))
+def _as_vector(tensor: Tensor, model: Tensor) -> Matrix:
     wide = tensor.detach().to(_dtype.complex128 if model.is_complex() else _dtype.float64)
     return wide.numpy().flatten().view(np.float64)
 
@@ -71,7 +69,7 @@ class _Jacobians:
     rows: Matrix
     columns: Matrix
 
-    def _joined(self, tensors: Sequence[Tensor | None], models: Sequence[Tensor]) -> Matrix:
+    def _joined(self, tensors: Sequence[Tensor], models: Sequence[Tensor]) -> Matrix:
         return np.concatenate([np.zeros(0), *map(_as_vector, tensors, models)])
 
     def _split(self, vector: Matrix, models: Sequence[Tensor]) -> list[Tensor]:

@@ -37,9 +37,11 @@ def _samples(inputs: Inputs) -> Iterator[Sample | None]:
         yield from (inputs.sample(case, shape) for shape in _sampling.other_shapes(case)[-5:])
 
 
-def _programs(inputs: Inputs, sample: Sample, options: dict[str, Any]) -> dict[str, Program]:
+def _programs(
+    inputs: Inputs, options: dict[str, Any], variables: Sequence[str]
+) -> dict[str, Program]:
     programs = {"results": program_of(inputs, options)}
-    if sample.dtype in inputs.widest_dtypes and (variables := variables_of(inputs, sample)):
+    if variables:
         programs["gradients"] = pulled(programs["results"], variables)
     return programs
 
@@ -51,8 +53,9 @@ def check_meta(inputs: Inputs) -> Iterator[Finding]:
         devices = {p.name: "meta" for p in inputs.operator.parameters if p.kinds == ("Device",)}
         if not (sample.tensors or devices):
             continue
-        tensors, on_cpu = tensors_of(sample), _programs(inputs, sample, sample.options)
-        for name, program in _programs(inputs, sample, options | devices).items():
+        variables = variables_of(inputs, sample) if sample.dtype in inputs.widest_dtypes else ()
+        tensors, on_cpu = tensors_of(sample), _programs(inputs, sample.options, variables)
+        for name, program in _programs(inputs, options | devices, variables).items():
             want = on_cpu[name](tensors)
             try:
                 got = program(_trees.mapped(_on_meta, tensors))
