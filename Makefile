@@ -2,6 +2,12 @@
 PYTHON ?= python3
 C_FILES = $(shell find csrc tests examples -name '*.c' -o -name '*.h' -o -name '*.cu' -o -name '*.cuh' -o -name '*.cpp')
 
+PYTEST = -m pytest -n auto --dist worksteal
+SANITIZED_TESTS = $(filter-out $(addprefix tests/,cuda/ peers/ portability/),$(wildcard tests/*/))
+
+# Idle threads of OpenBLAS would spin on the cores that the other tests need.
+test test-sanitized test-portability test-peers conformance fuzz: export OPENBLAS_THREAD_TIMEOUT = 4
+
 .PHONY: demo test bench test-cuda gpu-check test-peers conformance docs lint format clean
 .PHONY: test-sanitized test-portability fuzz soak built-sanitized
 .PRECIOUS: .venv-%/installed
@@ -10,7 +16,7 @@ demo: built-demo
 	.venv-demo/bin/python examples/digits.py
 
 test: built-test
-	.venv-test/bin/python -m pytest -n auto $(ARGS)
+	.venv-test/bin/python $(PYTEST) $(ARGS)
 
 bench: built-bench
 	.venv-bench/bin/python -m benchmarks $(ARGS)
@@ -22,7 +28,7 @@ bench: built-bench
 
 # It needs no GPU, but g++.
 test-cuda: built-test-cuda
-	.venv-test-cuda/bin/python -m pytest -n auto tests/cuda $(ARGS)
+	.venv-test-cuda/bin/python $(PYTEST) tests/cuda $(ARGS)
 
 # It needs a GPU, and installs nothing; docs/cuda.md says what $(PYTHON) must have.
 gpu-check: export PYTHONPATH := $(CURDIR)$(if $(PYTHONPATH),:$(PYTHONPATH))
@@ -33,7 +39,7 @@ gpu-check:
 	$(PYTHON) -m benchmarks.gpu --rounds 3
 
 test-peers: built-peers
-	.venv-peers/bin/python -m pytest -n auto tests/peers $(ARGS)
+	.venv-peers/bin/python $(PYTEST) tests/peers $(ARGS)
 
 # The last step downloads two pretrained models, of 400 MB together.
 conformance: built-peers
@@ -52,11 +58,12 @@ PRELOADED = LD_PRELOAD="$$(gcc -print-file-name=libasan.so) libstdc++.so.6" \
 built-sanitized: .venv-test/installed
 	mkdir -p build/sanitized
 	find build/sanitized -mindepth 1 -maxdepth 1 ! -name build -exec rm -r {} +
-	cp -pR $(filter-out build %.egg-info,$(wildcard *)) build/sanitized
+	tar -c --exclude=__pycache__ --exclude=_generated $(filter-out build %.egg-info,$(wildcard *)) \
+		| tar -x -C build/sanitized
 	$(SANITIZED) ../../.venv-test/bin/python -m pyops build
 
 test-sanitized: built-sanitized
-	$(SANITIZED) $(PRELOADED) -m pytest -n auto --capture=sys $(ARGS)
+	$(SANITIZED) $(PRELOADED) $(PYTEST) --capture=sys $(SANITIZED_TESTS) $(ARGS)
 
 fuzz: built-sanitized
 	$(SANITIZED) $(PRELOADED) -m fuzzing $(ARGS)
@@ -66,7 +73,7 @@ soak: built-test
 
 # It needs git, clang, qemu-user and gcc for the other architecture, and it uses the package index.
 test-portability: built-test
-	.venv-test/bin/python -m pytest -n auto tests/portability $(ARGS)
+	.venv-test/bin/python $(PYTEST) tests/portability $(ARGS)
 
 docs: built-lint
 	mkdir -p build
@@ -91,7 +98,9 @@ clean:
 built-%: .venv-%/installed
 	.venv-$*/bin/pyops build
 
+# Installations take turns, because setuptools writes into the checkout.
 .venv-%/installed: pyproject.toml
 	$(PYTHON) -m venv .venv-$*
-	.venv-$*/bin/pip install --quiet --editable '.[$*]'
+	$(if $(shell command -v flock),flock pyproject.toml) .venv-$*/bin/pip install --quiet \
+		$(if $(PYTHONDONTWRITEBYTECODE),,--no-compile) --editable '.[$*]'
 	touch $@

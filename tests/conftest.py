@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 
 
@@ -7,3 +9,9 @@ def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYOPS_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+def pytest_collection_finish():
+    """Spares each later search for garbage the modules and the collected tests."""
+    gc.collect()
+    gc.freeze()

@@ -178,8 +178,10 @@ def _describe_inputs(root: Path, others: Iterable[Path]) -> dict[str, tuple[int,
 
 
 def _publish(output: Path, contents: dict[str, str | bytes], manifest: dict[str, object]) -> None:
-    """The manifest goes first and returns last, so an interrupted build counts as no build."""
-    (output / MANIFEST).unlink(missing_ok=True)
+    """The manifest goes first and returns last, so an interrupted build counts as no build.
+    It stays if nothing changes, because another process may be importing."""
+    if not all(files.holds(output / name, content) for name, content in contents.items()):
+        (output / MANIFEST).unlink(missing_ok=True)
     for name, content in contents.items():
         if files.write(output / name, content) and name.endswith(".py"):
             # Checked by hash, because two builds can fall within a timestamp's resolution.

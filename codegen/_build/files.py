@@ -10,17 +10,24 @@ from contextlib import contextmanager
 from pathlib import Path
 
 
+def _encoded(content: str | bytes) -> bytes:
+    return content.encode() if isinstance(content, str) else content
+
+
+def holds(path: Path, content: str | bytes) -> bool:
+    return path.is_file() and path.read_bytes() == _encoded(content)
+
+
 def write(path: Path, content: str | bytes) -> bool:
     """Replaces the file at once, or leaves it alone if it is unchanged. Returns whether it wrote.
 
     A process that has the old library loaded keeps the old file.
     """
-    data = content.encode() if isinstance(content, str) else content
-    if path.is_file() and path.read_bytes() == data:
+    if holds(path, content):
         return False
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.partial")
-    partial.write_bytes(data)
+    partial.write_bytes(_encoded(content))
     os.replace(partial, path)
     return True
 

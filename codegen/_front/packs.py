@@ -7,6 +7,7 @@ import os
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 
 from .._diagnostics import Position, Report, SourceError, nearest
@@ -203,4 +204,10 @@ def read_pack(directory: Path, builtin: Pack | None, unread: Collection[str] = (
 
 def read_callees(directory: Path) -> Pack:
     """The built-in pack, without the keys that its callers have no use for, which saves time."""
+    paths = (directory / OPERATORS_FILE, directory / DERIVATIVES_FILE)
+    return _callees(directory, *((shown_path(p), p.is_file() and p.read_bytes()) for p in paths))
+
+
+@lru_cache(maxsize=1)
+def _callees(directory: Path, *_files: object) -> Pack:
     return read_pack(directory, None, ("test", "doc", "notes"))

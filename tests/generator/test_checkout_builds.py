@@ -152,6 +152,12 @@ def test_another_checkout_is_checked_by_its_own_generator(tmp_path):
     assert run_python("-m", "pyops", "check", tmp_path).stdout == "3 operators, says the copy\n"
 
 
+def test_a_build_that_changes_nothing_does_not_disturb_an_import(small):
+    with open(small.root / "pyops/_generated/manifest.json") as manifest:
+        small.build()
+        assert os.fstat(manifest.fileno()).st_nlink == 1
+
+
 def test_only_a_change_of_content_needs_a_build(small):
     before = small.generated()
     os.utime(small.root / "native_functions.yaml")

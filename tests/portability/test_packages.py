@@ -1,7 +1,7 @@
 """Each kind of package installs outside the checkout, with its dependencies from the index.
 
-A build takes minutes, so the wheel also stands for clang, the newest Python and every instruction
-set. The others are built by the usual compiler, without optimisation.
+A build takes minutes, so the wheel is the one that pip makes as it installs the sdist, and it also
+stands for clang, the newest Python and every instruction set.
 """
 
 import os
@@ -25,7 +25,11 @@ print(x.grad.tolist(), pyops.__file__)
 
 
 def run(*command, cwd, **variables):
-    environment = {k: v for k, v in os.environ.items() if not re.match("PYTHONPATH|PYTEST", k)}
+    environment = {
+        k: v
+        for k, v in os.environ.items()
+        if not re.match("PYTHONPATH|PYTEST_CURRENT|PYTEST_XDIST_WORKER", k)
+    }
     done = subprocess.run(
         command, cwd=cwd, env=environment | variables, capture_output=True, text=True
     )
@@ -87,19 +91,21 @@ def sdist(repository, tmp_path_factory):
     return archive
 
 
-@pytest.mark.parametrize("source", ["sdist", "repository"])
-def test_installing_from_source(source, request, tmp_path):
-    url = "git+" * (source == "repository") + request.getfixturevalue(source).as_uri()
-    flags = f"{os.environ.get('CFLAGS', '')} -O0"
+def test_a_git_url(repository, tmp_path):
+    url, flags = f"git+{repository.as_uri()}", f"{os.environ.get('CFLAGS', '')} -O0"
     python = installed(tmp_path, sys.executable, url, "scikit-learn", CFLAGS=flags)
     assert_trains(tmp_path, python)
     assert_builds_a_pack(tmp_path, python)
 
 
-def test_the_wheel(sdist, tmp_path):
-    pip = [sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "--no-cache-dir"]
-    run(*pip, sdist, cwd=tmp_path, CC="clang", PYOPS_LEVELS="all")
-    (wheel,) = tmp_path.glob("*-cp311-abi3-*.whl")
+def test_the_sdist_and_its_wheel(sdist, tmp_path, tmp_path_factory):
+    first = tmp_path_factory.mktemp("from the sdist")
+    asked = ["--cache-dir", first / "cache", f"pyops-framework[demo] @ {sdist.as_uri()}"]
+    python = installed(first, sys.executable, *asked, CC="clang", PYOPS_LEVELS="all")
+    assert_trains(first, python)
+    assert_builds_a_pack(first, python)
+
+    (wheel,) = first.glob("cache/**/*-cp311-abi3-*.whl")
     python = installed(
         tmp_path, newest_python(), f"{wheel}[examples]", "pytest", "pytest-xdist", "mpmath"
     )
