@@ -29,17 +29,23 @@ class ReduceOp(enum.Enum):
     MAX = "MAX"
 
 
-def _described(name: str, tensor: Tensor) -> str:
+def described(name: str, tensor: Tensor) -> str:
     if not isinstance(tensor, Tensor):
         raise TypeError(f"{name}(): expected a Tensor, not {_errors.type_name(tensor)}")
     if tensor.is_meta:
         raise RuntimeError(f"{name}(): a tensor on the meta device has no elements to send")
+    if tensor._batch:
+        raise RuntimeError(f"{name}(): a tensor under vmap cannot be sent")
     return f"{tensor.dtype._name} {list(tensor.shape)}"
 
 
 def _staged(tensor: Tensor, dtype: _dtype.dtype | None = None) -> Tensor:
     """Its elements in a row on the CPU, in their own memory if they are there already."""
     return tensor.detach().to("cpu", dtype).contiguous().view(-1)
+
+
+def _room_for(tensor: Tensor) -> Tensor:
+    return pyops.empty(tensor.numel(), dtype=tensor.dtype)
 
 
 def _store(tensor: Tensor, staged: Tensor) -> None:
@@ -56,20 +62,19 @@ def reduce_in_place(group: Group, array: NDArray[Any], op: str) -> None:
         group.communicator.Allreduce(group.mpi.IN_PLACE, part, getattr(group.mpi, op))
 
 
-def _broadcast(group: Group, staged: Tensor, source: int) -> None:
-    for part in _parts(bytes_of(staged)):
+def _broadcast(group: Group, raw: NDArray[np.uint8], source: int) -> None:
+    for part in _parts(raw):
         group.communicator.Bcast(part, source)
 
 
 def all_reduce(tensor: Tensor, op: ReduceOp = ReduceOp.SUM) -> None:
     """Replaces the tensor, on every rank, by the sum or other combination of all of theirs."""
-    group, described = current("all_reduce"), _described("all_reduce", tensor)
+    group, own = current("all_reduce"), described("all_reduce", tensor)
     if not isinstance(op, ReduceOp):
         raise TypeError(f"all_reduce(): op must be a ReduceOp, not {op!r}")
     kind, compares = tensor.dtype._kind, op in (ReduceOp.MIN, ReduceOp.MAX)
     if (op is ReduceOp.AVG and kind < _dtype.FLOATING) or (compares and kind == _dtype.COMPLEX):
         raise RuntimeError(f"all_reduce(): {op.name} is not defined for {tensor.dtype._name}")
-    group.agree(f"all_reduce({described}, {op.name})")
     staged = _staged(tensor, tensor.dtype._real if kind == _dtype.FLOATING else None).clone()
     array = staged.numpy()
     name = "SUM" if op is ReduceOp.AVG else op.value
@@ -77,6 +82,7 @@ def all_reduce(tensor: Tensor, op: ReduceOp = ReduceOp.SUM) -> None:
         name = "LOR" if name in ("SUM", "MAX") else "LAND"
     # MPI leaves open what a NaN does to a comparison.
     is_nan = np.isnan(array) if compares and kind == _dtype.FLOATING else None
+    group.agree(f"all_reduce({own}, {op.name})")
     reduce_in_place(group, array, name)
     if is_nan is not None:
         reduce_in_place(group, is_nan, "LOR")
@@ -86,32 +92,39 @@ def all_reduce(tensor: Tensor, op: ReduceOp = ReduceOp.SUM) -> None:
 
 def broadcast(tensor: Tensor, src: int) -> None:
     """Copies the tensor of rank `src` into that of every other."""
-    group, described = current("broadcast"), _described("broadcast", tensor)
+    group, own = current("broadcast"), described("broadcast", tensor)
     if not 0 <= (src := operator.index(src)) < group.size:
         raise ValueError(f"broadcast(): there is no rank {src} among {group.size}")
-    group.agree(f"broadcast({described}, src={src})")
-    if group.rank == src:
-        _broadcast(group, _staged(tensor), src)
-    else:
-        _broadcast(group, staged := pyops.empty(tensor.numel(), dtype=tensor.dtype), src)
+    staged = _staged(tensor) if group.rank == src else _room_for(tensor)
+    raw = bytes_of(staged)
+    group.agree(f"broadcast({own}, src={src})")
+    _broadcast(group, raw, src)
+    if group.rank != src:
         _store(tensor, staged)
+
+
+def follow_first_rank(tensor: Tensor) -> None:
+    """Like `broadcast`, but the same bits are not written again. That would spoil a graph that has
+    saved a constant, and an expanded or read-only one cannot be written at all."""
+    own = _staged(tensor)
+    broadcast(first := own.clone(), 0)
+    if not np.array_equal(bytes_of(first), bytes_of(own)):
+        _store(tensor, first)
 
 
 def all_gather(tensor_list: Sequence[Tensor], tensor: Tensor) -> None:
     """Fills item `i` of the list, on every rank, with the tensor of rank `i`."""
-    group, described = current("all_gather"), _described("all_gather", tensor)
-    expected = [_described("all_gather", each) for each in tensor_list]
+    group, own = current("all_gather"), described("all_gather", tensor)
+    expected = [described("all_gather", each) for each in tensor_list]
     if len(expected) != group.size:
         raise ValueError(f"all_gather(): {group.size} ranks cannot fill {len(expected)} tensors")
-    if expected[group.rank] != described:
-        raise RuntimeError(
-            f"all_gather(): item {group.rank} is {expected[group.rank]}, not {described}"
-        )
-    group.agree(f"all_gather([{', '.join(expected)}])")
-    gathered = [pyops.empty(each.numel(), dtype=each.dtype) for each in tensor_list]
+    if expected[group.rank] != own:
+        raise RuntimeError(f"all_gather(): item {group.rank} is {expected[group.rank]}, not {own}")
+    gathered = [_room_for(each) for each in tensor_list]
     gathered[group.rank].copy_(_staged(tensor))
+    group.agree(f"all_gather([{', '.join(expected)}])")
     for rank, staged in enumerate(gathered):
-        _broadcast(group, staged, rank)
+        _broadcast(group, bytes_of(staged), rank)
     for target, staged in zip(tensor_list, gathered, strict=True):
         _store(target, staged)
 

@@ -6,9 +6,11 @@ import atexit
 import hashlib
 import importlib
 import importlib.util
+import itertools
 import os
 import sys
 import threading
+from collections.abc import Sequence
 from contextlib import suppress
 from types import TracebackType
 from typing import Any, NoReturn
@@ -27,23 +29,34 @@ class Group:
         self.rank: int = self.communicator.Get_rank()
         self.size: int = self.communicator.Get_size()
         self.process = os.getpid()
+        self.models = itertools.count(1)  # numbers them alike on every rank
         self._departure = ""
 
-    def agree(self, call: str) -> None:
-        """Raises on every rank unless all are in the same call. MPI would hang, or mix up bytes."""
+    def agree(self, call: str, details: Sequence[str] = ()) -> None:
+        """Raises on every rank unless all are in the same call. MPI would hang, or mix up bytes.
+
+        The others are committed once it returns, so whatever can fail must come before it.
+        """
         if self._departure:
             raise RuntimeError(f"{call} cannot run: {self._departure}")
         digests = np.empty((self.size, 16), np.uint8)
-        own = hashlib.blake2b(call.encode(), digest_size=16).digest()
+        own = hashlib.blake2b(repr([call, *details]).encode(), digest_size=16).digest()
         self.communicator.Allgather(np.frombuffer(own, np.uint8), digests)
         if (digests == digests[0]).all():
             return
-        calls = self.communicator.allgather(call)
+        calls, their_details = zip(*self.communicator.allgather((call, details)), strict=True)
         if _LEAVING in calls:
             self._departure = f"rank {calls.index(_LEAVING)} has left the job"
             raise RuntimeError(f"{call} cannot run: {self._departure}")
-        other = next(rank for rank, each in enumerate(calls) if each != call)
-        raise RuntimeError(f"rank {self.rank} calls {call}, but rank {other} calls {calls[other]}")
+        if len(set(calls)) == 1:
+            rows = itertools.zip_longest(*their_details, fillvalue="nothing")
+            first = next(row for row in rows if len(set(row)) > 1)
+            calls = tuple(f"{call} with {detail}" for detail in first)
+        own_call = calls[self.rank]
+        other = next(rank for rank, each in enumerate(calls) if each != own_call)
+        raise RuntimeError(
+            f"rank {self.rank} calls {own_call}, but rank {other} calls {calls[other]}"
+        )
 
     def leave(self) -> None:
         with suppress(RuntimeError):  # the ranks that wait for this one raise too

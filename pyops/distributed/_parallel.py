@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import operator
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import pyops
-from pyops import _dtype
+from pyops import _dtype, _trees
 from pyops._hooks import RemovableHandle
 from pyops._tensor import Tensor
-from pyops.distributed._collectives import broadcast, reduce_in_place
+from pyops.distributed._collectives import described, follow_first_rank, reduce_in_place
 from pyops.distributed._group import Group, current
 from pyops.nn import Module
 
@@ -35,7 +36,7 @@ def _buckets(parameters: Sequence[Tensor], capacity: float) -> Iterator[list[Ten
         yield bucket
 
 
-def _average(group: Group, bucket: list[Tensor]) -> None:
+def _average(group: Group, call: str, bucket: list[Tensor]) -> None:
     """One message, which ends with whether each parameter has a gradient on this rank."""
     sizes = [parameter.numel() for parameter in bucket]
     message = pyops.empty(sum(sizes) + len(bucket), dtype=_summed_in(bucket[0]))
@@ -46,7 +47,9 @@ def _average(group: Group, bucket: list[Tensor]) -> None:
             slot.zero_()
         else:
             slot.view(parameter.shape).copy_(parameter.grad)
-    reduce_in_place(group, message.div_(group.size).numpy(), "SUM")
+    array = message.div_(group.size).numpy()
+    group.agree(call, [f"a bucket of {len(array)} elements"])
+    reduce_in_place(group, array, "SUM")
     for parameter, slot, is_used in zip(bucket, slots, flags.tolist(), strict=True):
         if is_used:
             grad = pyops.empty_like(parameter) if parameter.grad is None else parameter.grad
@@ -58,42 +61,67 @@ def _remove(handles: list[RemovableHandle]) -> None:
         handles.pop().remove()
 
 
+def _listed(tensors: Iterable[tuple[str, Tensor]]) -> list[str]:
+    """By name too, since tensors of one shape in another order would be mixed up unnoticed."""
+    return [f"{name}: {described('DistributedDataParallel', each)}" for name, each in tensors]
+
+
+def _depends_on(tensor: Tensor, leaves: Iterable[Tensor]) -> bool:
+    targets, seen = {leaf._history for leaf in leaves} - {None}, {tensor._history}
+    latest = seen
+    while latest and targets.isdisjoint(latest):
+        latest = {each for node in latest if node is not None for each in node._inputs} - seen
+        seen |= latest
+    return bool(latest)
+
+
 class _Averager:
     """Averages once at the end of each backward pass. The parameters' hooks hold it weakly."""
 
-    def __init__(self, capacity: float) -> None:
-        self.is_on, self._is_due, self._capacity = True, False, capacity
-        self._parameters: list[Tensor] = []
+    def __init__(self, number: int, capacity: float) -> None:
+        self.is_on, self._is_due, self._number, self._capacity = True, False, number, capacity
+        self._parameters: dict[str, Tensor] = {}
+        self._stand_in = pyops.zeros((), requires_grad=True)
         self._handles: list[RemovableHandle] = []
         weakref.finalize(self, _remove, self._handles)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Averager, (self._capacity,)
+        return _Averager, (self._number, self._capacity)
 
-    def watch(self, parameters: list[Tensor]) -> None:
-        if list(map(id, parameters)) == list(map(id, self._parameters)):
+    def watch(self, module: Module) -> None:
+        parameters = {name: each for name, each in module.named_parameters() if each.requires_grad}
+        if list(map(id, parameters.values())) == list(map(id, self._parameters.values())):
+            return
+        if not all(each.is_leaf for each in parameters.values()):  # as under `functional_call`
             return
         _remove(self._handles)
         self._parameters, this = parameters, weakref.proxy(self)
-        for parameter in parameters:
+        for leaf in (*parameters.values(), self._stand_in):
             self._handles += [
-                parameter.register_hook(lambda grad: setattr(this, "_is_due", True)),
+                leaf.register_hook(lambda grad: setattr(this, "_is_due", True)),
                 # The first of these runs when every gradient of the pass has been accumulated.
-                parameter.register_post_accumulate_grad_hook(lambda _: this._finish()),
+                leaf.register_post_accumulate_grad_hook(lambda _: this._finish()),
             ]
+
+    def noticed(self, output: Any) -> Any:
+        """A pass that reaches no parameter would run no hook, and leave this rank a step behind."""
+        is_recorded = isinstance(output, Tensor) and output.requires_grad and self._parameters
+        if not is_recorded or _depends_on(output, self._parameters.values()):
+            return output
+        return output - self._stand_in.to(output.device, output.dtype)
 
     def _finish(self) -> None:
         is_due, self._is_due = self._is_due, False
         if not (is_due and self.is_on):
             return
-        if any(each.grad is not None and each.grad.requires_grad for each in self._parameters):
+        parameters = list(self._parameters.values())
+        if any(each.grad is not None and each.grad.requires_grad for each in parameters):
             raise RuntimeError("DistributedDataParallel cannot average with create_graph=True")
-        group, buckets = current("backward"), list(_buckets(self._parameters, self._capacity))
-        sizes = [f"{_summed_in(each[0])._name} {[p.numel() for p in each]}" for each in buckets]
-        group.agree(f"backward() on parameters of sizes {', '.join(sizes)}")
+        group, call = current("backward"), f"backward() of DistributedDataParallel {self._number}"
+        group.agree(call, _listed(self._parameters.items()))
         with pyops.no_grad():
-            for bucket in buckets:
-                _average(group, bucket)
+            for bucket in _buckets(parameters, self._capacity):
+                _average(group, call, bucket)
 
 
 class DistributedDataParallel(Module):
@@ -117,24 +145,27 @@ class DistributedDataParallel(Module):
         if not bucket_cap_mb > 0:
             raise ValueError(f"bucket_cap_mb must be positive, not {bucket_cap_mb}")
         self.module, self.broadcast_buffers = module, broadcast_buffers
-        self._averager = _Averager(bucket_cap_mb * (1 << 20))
-        state = [*module.parameters(), *module.buffers()]
-        current("DistributedDataParallel").agree(f"DistributedDataParallel({len(state)} tensors)")
-        for tensor in state:
-            broadcast(tensor, 0)
+        group = current("DistributedDataParallel")
+        state = [*module.named_parameters(), *module.named_buffers()]
+        group.agree("DistributedDataParallel()", _listed(state))
+        for _, tensor in state:
+            follow_first_rank(tensor)
+        self._averager = _Averager(next(group.models), bucket_cap_mb * (1 << 20))
+        self._averager.watch(module)
 
     def forward(self, *inputs: Any, **options: Any) -> Any:
-        if pyops.is_grad_enabled():
-            self._averager.watch([each for each in self.parameters() if each.requires_grad])
-            if self.broadcast_buffers and self.training and self._averager.is_on:
-                self._follow_first_rank()
-        return self.module(*inputs, **options)
-
-    def _follow_first_rank(self) -> None:
-        for buffer in self.module.buffers():
-            broadcast(first := buffer.clone(), 0)
-            if not first.equal(buffer):  # writing would spoil a graph that has saved a constant
-                buffer.detach().copy_(first)
+        if not pyops.is_grad_enabled():
+            return self.module(*inputs, **options)
+        self._averager.watch(self.module)
+        if self.broadcast_buffers and self.training and self._averager.is_on:
+            for buffer in self.module.buffers():
+                follow_first_rank(buffer)
+        output = self.module(*inputs, **options)
+        leaves = _trees.leaves(output)
+        noticed = [self._averager.noticed(leaf) for leaf in leaves]
+        return (
+            output if all(map(operator.is_, noticed, leaves)) else _trees.rebuilt(output, noticed)
+        )
 
     @contextmanager
     def no_sync(self) -> Iterator[None]:

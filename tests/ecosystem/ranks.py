@@ -109,6 +109,71 @@ def training():
         loss_of(inner, 0, 0).backward()
 
 
+def scaling(kind=nn.Linear):
+    layer = kind(1, 1, bias=False)
+    nn.init.ones_(layer.weight)
+    return layer
+
+
+class Skippable(nn.Linear):
+    def forward(self, x, skips):
+        return {"y": x if skips else super().forward(x)}
+
+
+def unusual_models():
+    # Each rank in turn reaches no parameter. The gradient of w * x is x.
+    model = DistributedDataParallel(scaling(Skippable))
+    for step, value in enumerate((2.0, 10.0)):
+        model.zero_grad()
+        x = pyops.full((1,), value, requires_grad=True)
+        (y := model(x, skips=step == rank)["y"]).backward()
+        assert (y.item(), x.grad.item(), model.module.weight.grad.item()) == (value, 1, value / 2)
+
+    x = pyops.full((1,), 1.0 + 2 * rank)
+    model = DistributedDataParallel(layer := scaling())
+    layer(x).backward()  # before the wrapper's first call
+    assert layer.weight.grad.item() == 2
+    model.zero_grad()
+    pyops.func.functional_call(model, {"module.weight": 3 * layer.weight}, (x,)).backward()
+    assert layer.weight.grad.item() == 6
+
+    layer.register_buffer("expanded", pyops.ones(1).expand(3))
+    layer.register_buffer("gaps", pyops.tensor([rank, math.nan]))
+    model = DistributedDataParallel(layer)
+    (model(x) * layer.gaps + model(x)).sum().backward()
+    assert layer.gaps[0] == 0
+
+
+def disagreements():
+    def refused(first, second):
+        ours, theirs = (first, second) if rank == 0 else (second, first)
+        return pytest.raises(RuntimeError, match=f"{ours}.*, but rank {1 - rank} .*{theirs}")
+
+    with refused(r"weight: float32 \[1, 2\]", r"weight: float32 \[2, 1\]"):
+        DistributedDataParallel(nn.Linear(2 - rank, 1 + rank))
+    with refused("with nothing", "with bias"):
+        DistributedDataParallel(nn.Linear(1, 1, bias=bool(rank)))
+    with refused("a.weight", "b.weight"):
+        DistributedDataParallel(nn.ModuleDict({name: scaling() for name in ("ab", "ba")[rank]}))
+
+    x, model = pyops.ones(1), DistributedDataParallel(nn.Sequential(scaling(), scaling()))
+    model.module[rank].requires_grad_(False)
+    with refused("1.weight", "0.weight"):
+        model(x).backward()
+
+    pair = [DistributedDataParallel(scaling()) for _ in range(2)]
+    with refused(*[r"backward\(\) of DistributedDataParallel \d+"] * 2):
+        (pair[rank](x) + pair[1 - rank](x)).backward()
+
+    # A rank that cannot prepare its part has not yet committed the other.
+    with pytest.raises(RuntimeError, match="under vmap"):
+        pyops.vmap(lambda row: distributed.broadcast(row, 0))(pyops.ones(2, 2))
+    if rank:
+        with pytest.raises(MemoryError):
+            distributed.all_reduce(x.expand(1 << 56))
+    assert reduced(1, 2) == 3
+
+
 def fail():
     raise KeyError("the cause")
 

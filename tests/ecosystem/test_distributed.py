@@ -21,6 +21,11 @@ def test_collectives_and_training_on_the_joint_batch():
     assert (job.returncode, job.stdout.count("done")) == (0, 2), job.stderr
 
 
+def test_ranks_never_mix_up_their_gradients():
+    job = two_ranks("unusual_models", "disagreements")
+    assert (job.returncode, job.stdout.count("done")) == (0, 2), job.stderr
+
+
 @pytest.mark.parametrize(
     ("name", "cause"),
     [("raises", "the cause"), ("raises_in_a_thread", "the cause"), ("exits", "rank 1 has left")],
