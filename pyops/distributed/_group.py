@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import atexit
+import fcntl
 import hashlib
 import importlib
 import importlib.util
 import itertools
 import os
+import stat
 import sys
+import termios
 import threading
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from types import TracebackType
@@ -20,6 +24,7 @@ import numpy as np
 from pyops import _resources, _settings
 
 _LEAVING = "leaving"
+_PATIENCE = 5  # seconds, for the launcher to read a failed rank's output
 
 
 class Group:
@@ -74,10 +79,19 @@ def current(name: str) -> Group:
     return _group
 
 
+def _is_unread(descriptor: int) -> bool:
+    is_pipe = stat.S_ISFIFO(os.fstat(descriptor).st_mode)
+    return is_pipe and any(fcntl.ioctl(descriptor, termios.FIONREAD, bytes(4)))
+
+
 def _abort(group: Group) -> NoReturn:
+    """The launcher drops whatever it has not yet read, which would be the traceback."""
+    deadline = time.monotonic() + _PATIENCE
     for stream in (sys.stdout, sys.stderr):
         with suppress(Exception):
             stream.flush()
+            while _is_unread(stream.fileno()) and time.monotonic() < deadline:
+                time.sleep(0.01)
     group.mpi.COMM_WORLD.Abort(1)
     os._exit(1)
 

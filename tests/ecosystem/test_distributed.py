@@ -37,6 +37,21 @@ def test_one_rank_cannot_leave_the_other_waiting(name, cause):
     assert "done" not in job.stdout
 
 
+def test_a_job_ends_only_when_the_traceback_has_been_read():
+    program = (
+        "import sys, types; from pyops.distributed import _group; _group._PATIENCE = 200; "
+        "print('ready', flush=True); print('the cause', file=sys.stderr); "
+        "mpi = types.SimpleNamespace(COMM_WORLD=types.SimpleNamespace(Abort=sys.exit)); "
+        "_group._abort(types.SimpleNamespace(mpi=mpi))"
+    )
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", program], **pipes) as rank:
+        assert rank.stdout.readline() == b"ready\n"
+        with pytest.raises(subprocess.TimeoutExpired):
+            rank.wait(0.5)
+        assert rank.communicate()[1] == b"the cause\n"
+
+
 def test_before_the_group_exists():
     assert not pyops.distributed.is_initialized()
     with pytest.raises(RuntimeError, match="init_process_group"):
