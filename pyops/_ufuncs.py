@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 import pyops
-from pyops import _gate, _numpy
+from pyops import _gate, _numpy, _trees
 
 if TYPE_CHECKING:
     from pyops._tensor import Tensor
@@ -37,21 +38,49 @@ _REFLECTED: dict[np.ufunc, str] = {
     np.greater: "__lt__",
     np.greater_equal: "__le__",
 }
-# Beyond those of the array API standard, these ufuncs have an operator of their name.
-_OF_TOP_LEVEL = ("exp2", "deg2rad", "rad2deg", "fmax", "fmin", "fmod", "logaddexp2", "heaviside")
+# Beyond those of the array API standard, these ufuncs have an operator.
+_OF_TOP_LEVEL = ("exp2", "deg2rad", "rad2deg", "fmax", "fmin", "fmod", "logaddexp2", "heaviside",
+                 "divmod", "frexp", "gcd", "lcm")  # fmt: skip
+_SYNONYMS = {"rint": "round", "fabs": "abs", "radians": "deg2rad", "degrees": "rad2deg"}
 _READ_NO_ELEMENTS = (np.shape, np.ndim, np.size)
+# The functions that write to their first argument, and its name.
+_IN_PLACE = {
+    np.copyto: "dst",
+    np.put: "a",
+    np.putmask: "a",
+    np.place: "arr",
+    np.put_along_axis: "arr",
+    np.fill_diagonal: "a",
+}
 
 
 def _promoting(operator: Callable[..., Any]) -> Callable[..., Any]:
     return lambda *inputs: operator(*pyops._promoted(*inputs) if inputs[1:] else inputs)
 
 
+def _ldexp(x: Any, exponent: Any) -> Tensor:
+    x, exponent = pyops.as_tensor(x), pyops.as_tensor(exponent)
+    if exponent.is_floating_point() or exponent.is_complex():
+        raise TypeError(f"NumPy's ldexp() needs integer exponents, not {exponent.dtype._name}")
+    return pyops.ldexp(x, exponent)
+
+
 @cache
 def _operators() -> dict[np.ufunc, Callable[..., Any]]:
-    named = vars(pyops.array_api) | {"rint": pyops.array_api.round}
+    named = vars(pyops.array_api) | {"float_power": pyops.float_power, "ldexp": _ldexp}
     named |= {name: _promoting(getattr(pyops, name)) for name in _OF_TOP_LEVEL}
+    named |= {name: named[other] for name, other in _SYNONYMS.items()}
     ufuncs = {name: each for name, each in vars(np).items() if isinstance(each, np.ufunc)}
     return {ufunc: named[name] for name, ufunc in ufuncs.items() if name in named}
+
+
+def _has_own_ufuncs(value: Any) -> bool:
+    """As Dask's arrays and pandas's series do. NumPy passes the call on to them."""
+    return hasattr(value, "__array_ufunc__") and not isinstance(value, pyops.Tensor | np.ndarray)
+
+
+def _as_operand(value: Any) -> Any:
+    return np.asarray(value) if isinstance(value, list | tuple | range) else value
 
 
 def _suits_an_operator(value: Any) -> bool:
@@ -63,9 +92,7 @@ def _suits_an_operator(value: Any) -> bool:
     return value.is_floating_point() or bool(is_beyond_numpy)
 
 
-def _as_arrays(name: str, value: Any) -> Any:
-    if type(value) in (tuple, list):
-        return type(value)(_as_arrays(name, item) for item in value)
+def _as_array(name: str, value: Any) -> Any:
     if not isinstance(value, pyops.Tensor):
         return value
     if _gate.edges(value) is not None:
@@ -77,8 +104,8 @@ def _as_arrays(name: str, value: Any) -> Any:
 
 
 def _in_numpy(name: str, function: Callable[..., Any], args: Any, options: dict[str, Any]) -> Any:
-    options = {key: _as_arrays(name, value) for key, value in options.items()}
-    return function(*_as_arrays(name, tuple(args)), **options)
+    args, options = _trees.mapped(partial(_as_array, name), (args, options))
+    return function(*args, **options)
 
 
 def _as_tensor(result: Any) -> Any:
@@ -99,11 +126,11 @@ def apply_ufunc(
     tensor: Tensor, ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: dict[str, Any]
 ) -> Any:
     """A call gives a tensor, and by an operator where there is one, so that it has a gradient."""
-    if method == "__call__" and not options:
+    if method == "__call__" and not options and not any(map(_has_own_ufuncs, inputs)):
         if ufunc in _REFLECTED and isinstance(inputs[0], np.ndarray | np.generic):
             return getattr(tensor, _REFLECTED[ufunc])(inputs[0])
         if any(map(_suits_an_operator, inputs)) and (operator := _operators().get(ufunc)):
-            return operator(*(np.asarray(x) if type(x) in (list, tuple) else x for x in inputs))
+            return operator(*map(_as_operand, inputs))
     given = options.get("out", ())
     _written(inputs[0] if method == "at" else given)
     result = _in_numpy(ufunc.__name__, getattr(ufunc, method), inputs, options)
@@ -117,11 +144,31 @@ def apply_ufunc(
     return results if isinstance(result, tuple) else results[0]
 
 
+@cache
+def _positional(function: Any) -> tuple[str, ...]:
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except ValueError:  # older NumPy has none for those in C
+        return {np.dot: ("a", "b", "out"), np.concatenate: ("arrays", "axis", "out")}.get(
+            function, (_IN_PLACE.get(function, "a"),)
+        )
+    return tuple(each.name for each in parameters if each.kind < each.VAR_POSITIONAL)
+
+
+def _overwritten(function: Any, named: dict[str, Any]) -> Any:
+    """The input that a function is about to change, if any."""
+    if function is np.nan_to_num and not named.get("copy", True):
+        return named.get("x")
+    return named.get("a" if named.get("overwrite_input") else _IN_PLACE.get(function, ""))
+
+
 def apply_function(function: Any, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
     """NumPy's own work on the tensors' memory. It would otherwise call their methods, which have
     PyTorch's meanings."""
-    if function in _READ_NO_ELEMENTS and args:
-        return function(np.broadcast_to(False, args[0].shape), *args[1:], **options)
-    _written(options.get("out"))
+    named = dict(zip(_positional(function), args, strict=False)) | options
+    if function in _READ_NO_ELEMENTS:
+        return function(**named | {"a": np.broadcast_to(False, named["a"].shape)})
+    _written((out := named.get("out"), _overwritten(function, named)))
     implementation = getattr(function, "_implementation", function)  # which does not ask again
-    return _in_numpy(function.__name__, implementation, args, options)
+    result = _in_numpy(function.__name__, implementation, args, options)
+    return out if isinstance(out, pyops.Tensor) else result

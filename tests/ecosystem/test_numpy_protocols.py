@@ -1,5 +1,6 @@
 """NumPy's functions on tensors, and operators on its odder arrays."""
 
+import dask.array
 import ml_dtypes
 import numpy as np
 import pytest
@@ -42,6 +43,14 @@ def test_a_ufunc_gives_numpys_values_as_tensors(ufunc):
         (np.sin, np.cos(VALUES)),
         (lambda x: np.maximum(x, 0.4), VALUES > 0.4),
         (lambda x: np.multiply(x, [1, 2, 3]), [[1, 2, 3]] * 2),
+        (lambda x: np.multiply(x, range(3)), [[0, 1, 2]] * 2),
+        (lambda x: np.ldexp(x, [-1, 0, 3]), [[0.5, 1, 8]] * 2),
+        (lambda x: np.float_power(x, 2), 2 * VALUES),
+        (lambda x: np.divmod(x, 2)[1], 1),
+        (lambda x: np.frexp(x)[0], 2.0 ** -np.frexp(VALUES)[1]),
+        (np.fabs, np.sign(VALUES)),
+        (np.radians, np.pi / 180),
+        (np.degrees, 180 / np.pi),
         (lambda x: VALUES * x, VALUES),
         (lambda x: np.float32(2) * x + np.int8(1), 2),
         (lambda x: np.ones((4, 2)) @ x, 4),
@@ -52,6 +61,18 @@ def test_ufuncs_keep_gradients(call, slope):
     x = pyops.tensor(VALUES, requires_grad=True)
     call(x).sum().backward()
     np.testing.assert_allclose(x.grad.numpy(), slope, 1e-15)
+
+
+def test_every_ufunc_that_has_an_operator_of_its_name_is_recorded():
+    x = pyops.tensor([0.5], requires_grad=True)
+    for ufunc in UFUNCS:
+        if hasattr(pyops, ufunc.__name__) and "d" * ufunc.nin + "->d" in " ".join(ufunc.types):
+            ufunc(*[x] * ufunc.nin)  # which raises if NumPy gets the tensor
+
+
+def test_another_librarys_array_takes_the_call():
+    result = np.add(pyops.tensor(VALUES), dask.array.from_array(VALUES))
+    np.testing.assert_array_equal(result.compute(scheduler="sync"), 2 * VALUES, strict=True)
 
 
 def assign(index, value):
@@ -110,6 +131,7 @@ def test_a_number_warns_of_the_gradient_that_it_loses():
 def test_shapes_need_no_elements():
     for x in (pyops.ones(2, 3, requires_grad=True), pyops.ones(2, 3, device="meta")):
         assert (np.shape(x), np.ndim(x), np.size(x), np.size(x, 1)) == ((2, 3), 2, 6, 3)
+        assert np.size(a=x, axis=0) == 2
 
 
 def test_autograd_sees_a_write_to_out():
@@ -117,6 +139,34 @@ def test_autograd_sees_a_write_to_out():
     y = (x * saved).sum()
     assert np.add(saved, 1, out=saved) is saved
     assert saved.tolist() == [2, 2]
+    with pytest.raises(RuntimeError, match=r"in.place"):
+        y.backward()
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda x: np.copyto(x, 5),
+        lambda x: np.put(a=x, ind=0, v=5),
+        lambda x: np.putmask(x, VALUES > 0, 5),
+        lambda x: np.place(x, VALUES > 0, 5),
+        lambda x: np.put_along_axis(x, np.array([[1]]), 5, 0),
+        lambda x: np.fill_diagonal(x, 5),
+        lambda x: np.nan_to_num(x, False),
+        lambda x: np.median(x, overwrite_input=True),
+        lambda x: np.add.at(x, 0, 5),
+        lambda x: np.clip(x, 3, 4, x) is x,
+        lambda x: np.cumsum(VALUES, 0, out=x) is x,
+        lambda x: np.dot(np.eye(2), -VALUES, x) is x,
+    ],
+)
+def test_autograd_sees_every_write_by_a_function(write):
+    saved, array = pyops.tensor(VALUES), VALUES.copy()
+    y = (pyops.ones(3, requires_grad=True) * saved).sum()
+    np.nan_to_num(saved), np.median(saved), np.copyto(np.empty((2, 3)), saved)  # only read it
+    y.backward(retain_graph=True)
+    np.testing.assert_equal(write(saved), write(array))
+    assert saved.tolist() == array.tolist()
     with pytest.raises(RuntimeError, match=r"in.place"):
         y.backward()
 
