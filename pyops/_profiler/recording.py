@@ -3,12 +3,15 @@ generated code tests for a profiler, so it costs nothing while there is none."""
 
 from __future__ import annotations
 
+import os
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from pyops import _trees
 from pyops._gate import TensorBase
 
 _STAGES = {"run": "", "write": "_", "update": "_"}  # the fields of an overload, and their suffixes
@@ -28,9 +31,19 @@ class Event(NamedTuple):
     shapes: tuple[tuple[int, ...], ...]  # of the tensor arguments, if they were asked for
 
 
+@dataclass(slots=True, eq=False)
+class _Timing:
+    """An event that has begun. Spans in tasks or generators may end in any order or thread."""
+
+    stack: list[_Timing]
+    thread: int
+    start: int
+    inner: int = 0  # the time in the events within it
+
+
 class _Open(threading.local):
     def __init__(self) -> None:
-        self.inner = [0]  # for each open event, the time in those that it holds
+        self.stack: list[_Timing] = []
         self.operators = 0
 
 
@@ -41,28 +54,30 @@ class Recorder:
         self._replaced: list[tuple[dict[str, Any], str, Any, str, Any]] = []
         self._origin = time.perf_counter_ns()
 
-    def begin(self) -> int:
-        self._open.inner.append(0)
-        return time.perf_counter_ns()
+    def begin(self) -> _Timing:
+        stack = self._open.stack
+        stack.append(timing := _Timing(stack, threading.get_native_id(), time.perf_counter_ns()))
+        return timing
 
-    def end(self, start: int, name: str, category: str, arguments: tuple[Any, ...] = ()) -> None:
-        duration, inner = time.perf_counter_ns() - start, self._open.inner
-        own = duration - inner.pop()
-        inner[-1] += duration
-        tensors = arguments if self._record_shapes else ()
+    def end(
+        self, timing: _Timing, name: str, category: str, arguments: tuple[Any, ...] = ()
+    ) -> None:
+        duration, stack = time.perf_counter_ns() - timing.start, timing.stack
+        del stack[(depth := stack.index(timing))]
+        if depth:
+            stack[depth - 1].inner += duration
+        tensors = _trees.leaves(arguments) if self._record_shapes else ()
         shapes = tuple([each._sizes for each in tensors if isinstance(each, TensorBase)])
-        thread = threading.get_native_id()
-        self.events.append(
-            Event(name, category, start - self._origin, duration, own, thread, shapes)
-        )
+        start, own = timing.start - self._origin, max(0, duration - timing.inner)
+        self.events.append(Event(name, category, start, duration, own, timing.thread, shapes))
 
     def timed(self, name: str, category: str, function: Callable[..., Any], *arguments: Any) -> Any:
         self._open.operators += 1
-        start = self.begin()
+        timing = self.begin()
         try:
             return function(*arguments)
         finally:
-            self.end(start, name, category, arguments)
+            self.end(timing, name, category, arguments)
             self._open.operators -= 1
 
     def _timer(self, name: str, function: Callable[..., Any]) -> Callable[..., Any]:
@@ -117,5 +132,20 @@ def recording(recorder: Recorder) -> Iterator[None]:
         yield
     finally:
         with _lock:
-            active = None
+            if active is recorder:  # which it is not in a forked child
+                active = None
             recorder.restore()
+
+
+def _stop_in_child() -> None:
+    """Nobody would read its events, which would pile up in a data loader's worker."""
+    global active
+    if active:
+        active.restore()
+    active = None
+    _lock.release()
+
+
+os.register_at_fork(
+    before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_stop_in_child
+)

@@ -61,11 +61,11 @@ class profile:
     @contextmanager
     def span(self, name: str) -> Iterator[None]:
         """Times a block of your own, under this name."""
-        start = self._recorder.begin()
+        timing = self._recorder.begin()
         try:
             yield
         finally:
-            self._recorder.end(start, str(name), "span")
+            self._recorder.end(timing, str(name), "span")
 
     def events(self) -> list[Event]:
         """Every call, in the order of their starts."""

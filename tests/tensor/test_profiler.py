@@ -1,5 +1,6 @@
 import itertools
 import json
+import os
 import sys
 import threading
 import time
@@ -62,6 +63,44 @@ def test_other_threads_and_a_pack_that_is_loaded_meanwhile(tmp_path):
         thread.join()
     assert names(p) == ["twice", "add"]
     assert {event.thread for event in p.events()} == {thread.native_id}
+
+
+def test_the_shapes_of_a_list():
+    x, y = pyops.ones(2), pyops.ones(3)
+    with pyops.profile(record_shapes=True) as p:
+        pyops.cat([x, y])
+    assert p.events()[0].shapes == ((2,), (3,))
+
+
+def test_spans_that_end_out_of_order_or_in_another_thread(monkeypatch):
+    def task(name):
+        with p.span(name):
+            yield
+
+    x, first, second = pyops.ones(1), task("first"), task("second")
+    monkeypatch.setattr(time, "perf_counter_ns", itertools.count().__next__)
+    with pyops.profile() as p:
+        next(first), next(second), x.exp(), list(first)
+        (thread := threading.Thread(target=list, args=[second])).start()
+        thread.join()
+    found = [(each.name, each.start, each.duration, each.self_duration) for each in p.events()]
+    assert found == [("first", 1, 4, 4), ("second", 2, 4, 3), ("exp", 3, 1, 1)]
+    assert {event.thread for event in p.events()} == {threading.get_native_id()}
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_records_nothing_and_may_have_its_own():
+    x = pyops.ones(1)
+    with pyops.profile() as p:
+        if not (child := os.fork()):
+            try:
+                with pyops.profile() as own:
+                    x.exp()
+                os._exit((names(p), names(own)) != ([], ["exp"]))
+            finally:
+                os._exit(1)
+        x.sin()
+    assert (os.waitpid(child, 0)[1], names(p)) == (0, ["sin"])
 
 
 def python_calls(function):
