@@ -58,7 +58,7 @@ def _promoting(operator: Callable[..., Any]) -> Callable[..., Any]:
     return lambda *inputs: operator(*pyops._promoted(*inputs) if inputs[1:] else inputs)
 
 
-def _ldexp(x: Any, exponent: Any) -> Tensor:
+def _ldexp(x: Any, exponent: Any) -> Any:
     x, exponent = pyops.as_tensor(x), pyops.as_tensor(exponent)
     if exponent.is_floating_point() or exponent.is_complex():
         raise TypeError(f"NumPy's ldexp() needs integer exponents, not {exponent.dtype._name}")
@@ -67,7 +67,8 @@ def _ldexp(x: Any, exponent: Any) -> Tensor:
 
 @cache
 def _operators() -> dict[np.ufunc, Callable[..., Any]]:
-    named = vars(pyops.array_api) | {"float_power": pyops.float_power, "ldexp": _ldexp}
+    named: dict[str, Any] = {"float_power": pyops.float_power, "ldexp": _ldexp}
+    named |= vars(pyops.array_api)
     named |= {name: _promoting(getattr(pyops, name)) for name in _OF_TOP_LEVEL}
     named |= {name: named[other] for name, other in _SYNONYMS.items()}
     ufuncs = {name: each for name, each in vars(np).items() if isinstance(each, np.ufunc)}
@@ -76,7 +77,11 @@ def _operators() -> dict[np.ufunc, Callable[..., Any]]:
 
 def _has_own_ufuncs(value: Any) -> bool:
     """As Dask's arrays and pandas's series do. NumPy passes the call on to them."""
-    return hasattr(value, "__array_ufunc__") and not isinstance(value, pyops.Tensor | np.ndarray)
+    if not hasattr(value, "__array_ufunc__") or isinstance(value, pyops.Tensor | np.ndarray):
+        return False
+    from pyops._calls.guests import is_guest  # which stands on Tensor
+
+    return not is_guest(value)
 
 
 def _as_operand(value: Any) -> Any:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 import weakref
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -80,7 +80,7 @@ class _Averager:
 
     def __init__(self, number: int, capacity: float) -> None:
         self.is_on, self._is_due, self._number, self._capacity = True, False, number, capacity
-        self._parameters: dict[str, Tensor] = {}
+        self._parameters: Mapping[str, Tensor] = {}
         self._stand_in = pyops.zeros((), requires_grad=True)
         self._handles: list[RemovableHandle] = []
         weakref.finalize(self, _remove, self._handles)

@@ -48,6 +48,7 @@ def test_a_ufunc_gives_numpys_values_as_tensors(ufunc):
         (lambda x: np.float_power(x, 2), 2 * VALUES),
         (lambda x: np.divmod(x, 2)[1], 1),
         (lambda x: np.frexp(x)[0], 2.0 ** -np.frexp(VALUES)[1]),
+        (lambda x: pyops.fuse(lambda y: np.multiply(x, y))(pyops.tensor(VALUES)), VALUES),
         (np.fabs, np.sign(VALUES)),
         (np.radians, np.pi / 180),
         (np.degrees, 180 / np.pi),
