@@ -1,5 +1,8 @@
 """Neural networks, under PyTorch's names and `state_dict` keys."""
 
+import importlib as _importlib
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
 from pyops.nn import functional, init, parameter, utils
 from pyops.nn._activations import (
     ELU,
@@ -209,6 +212,16 @@ __all__ = [
     "parameter",
     "utils",
 ]
+
+if _TYPE_CHECKING:
+    from pyops.nn import parallel as parallel
+else:
+
+    def __getattr__(name: str) -> object:
+        if name == "parallel":  # which stands on pyops.distributed, and so on this package
+            return _importlib.import_module("pyops.nn.parallel")
+        raise AttributeError(f"module 'pyops.nn' has no attribute {name!r}")
+
 
 # Pickles name a class by its module, so that must not depend on which file defines it.
 for _name in __all__:

@@ -52,6 +52,11 @@ def test_a_job_ends_only_when_the_traceback_has_been_read():
         assert rank.communicate()[1] == b"the cause\n"
 
 
+def test_pytorchs_spelling_needs_no_import():
+    program = "from pyops import nn; nn.parallel.DistributedDataParallel"
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
 def test_before_the_group_exists():
     assert not pyops.distributed.is_initialized()
     with pytest.raises(RuntimeError, match="init_process_group"):
