@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import math
 import operator
 import weakref
 from collections.abc import Callable, Iterator, Sequence
@@ -403,6 +404,12 @@ class Tensor(Methods):
 
     def __hash__(self) -> builtins.int:
         return id(self)
+
+    def __sizeof__(self) -> builtins.int:
+        """Dask decides by this what to spill to disk. Repeated elements count once."""
+        sizes = zip(self._sizes, self._strides, strict=True)
+        count = math.prod(size if stride else min(size, 1) for size, stride in sizes)
+        return super().__sizeof__() + (count * self.itemsize if self.is_cpu else 0)
 
     @property
     def _summary(self) -> str:

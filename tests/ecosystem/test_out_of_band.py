@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
+from dask.sizeof import sizeof
 
 import pyops
 from operators.arrays import ALL
@@ -30,6 +31,13 @@ def test_elements_travel_beside_the_pickle_without_a_copy(dtype):
 )
 def test_a_read_only_or_unaligned_buffer_gives_a_tensor_that_can_be_written(carry):
     assert sent(pyops.tensor([1.0, 2.0]), carry)[1].add_(1).tolist() == [2, 3]
+
+
+def test_dask_weighs_a_tensor_as_it_does_an_array():
+    x = pyops.ones(100, 300)
+    for view in (x, x.double(), x[:, ::2], x[0].expand(5000, -1), x[:0]):
+        assert 0 <= sizeof(view) - sizeof(view.numpy()) < 500
+    assert sizeof(x.to("meta")) < 500
 
 
 def test_a_short_buffer_is_refused():
