@@ -49,7 +49,7 @@ def environment(threads: int) -> dict[str, str]:
     return {**os.environ, **{f"{pool}_NUM_THREADS": str(threads) for pool in _POOLS}}
 
 
-class _Process:
+class Contestant:
     def __init__(self, module: str, name: str, threads: int) -> None:
         self._name = name
         self._process = subprocess.Popen(
@@ -109,7 +109,7 @@ def compete(
         print(f"round {number + 1} of {options.rounds}", file=sys.stderr)
         with ExitStack() as stack:
             processes = {
-                name: stack.enter_context(closing(_Process(module, name, options.threads)))
+                name: stack.enter_context(closing(Contestant(module, name, options.threads)))
                 for name in everyone
             }
             for turn, (work, results) in enumerate(times.items(), start=number):

@@ -5,6 +5,8 @@ from __future__ import annotations
 import sys
 import warnings
 
+from pyops import _gate
+
 
 class BadIndexError(IndexError, RuntimeError):
     """An index or a dimension is out of range."""
@@ -71,6 +73,7 @@ def name_error(operator: str, error: Exception) -> None:
 
 def warn_caller(message: str) -> None:
     """Blames the nearest line outside pyops, however many of its layers lie between."""
+    _gate.spoil()  # so that the next such call warns too
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("pyops."):
         frame, level = frame.f_back, level + 1

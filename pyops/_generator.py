@@ -8,7 +8,7 @@ import struct
 from typing import TYPE_CHECKING, Any, Self
 
 import pyops
-from pyops import _device, _dtype, _errors
+from pyops import _device, _dtype, _errors, _gate
 
 if TYPE_CHECKING:
     from pyops._tensor import Tensor
@@ -89,11 +89,13 @@ class Generator:
         return self._seed, _STREAMS - operator.length_hint(self._streams)
 
     def __setstate__(self, state: tuple[int, int]) -> None:
+        _gate.spoil()
         # An iterator steps atomically, so two threads never get the same stream.
         self._seed, self._streams = state[0], iter(range(state[1], _STREAMS))
 
     def _draw(self) -> tuple[int, int]:
         """The seed, as the signed integer that kernels take, and an unused stream."""
+        _gate.spoil()  # unless this is part of a step
         return self._seed - (self._seed >> 63 << 64), next(self._streams)
 
 

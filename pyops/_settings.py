@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 
-from pyops import _blas, _dtype, _installation, _resources, _runtime
+from pyops import _blas, _dtype, _gate, _installation, _resources, _runtime
 from pyops._runtime import lib
 
 _MAX_THREADS = 256  # as in pool.c
@@ -30,6 +30,7 @@ def get_cpu_level() -> str:
 
 def empty_cache() -> None:
     """Returns the memory of freed tensors to the system."""
+    _gate.forget_tapes()
     lib.pyops_empty_cache()
 
 

@@ -78,6 +78,37 @@ PyObject *gate_tuple_of(int count, const int64_t *values) {
     return tuple;
 }
 
+PyObject *gate_tuple_of_objects(PyObject *const *objects, Py_ssize_t count) {
+    PyObject *tuple = PyTuple_New(count);
+    for (Py_ssize_t i = 0; tuple && i < count; i++)
+        PyTuple_SetItem(tuple, i, Py_NewRef(objects[i]));
+    return tuple;
+}
+
+PyObject *gate_call(PyObject *function, PyObject *const *args, Py_ssize_t count) {
+    PyObject *arguments = gate_tuple_of_objects(args, count);
+    PyObject *result = arguments ? PyObject_Call(function, arguments, NULL) : NULL;
+    Py_XDECREF(arguments);
+    return result;
+}
+
+GATE_FUNCTION(gate_is_int_tuple) {
+    if (!gate_expect(count, 1)) return NULL;
+    bool holds = PyTuple_Check(args[0]);
+    for (Py_ssize_t i = 0; holds && i < Py_SIZE(args[0]); i++)
+        holds = PyLong_CheckExact(PyTuple_GetItem(args[0], i));
+    return PyBool_FromLong(holds);
+}
+
+GATE_FUNCTION(gate_is_tensor_list) {
+    if (!gate_expect(count, 1)) return NULL;
+    const bool is_tuple = PyTuple_Check(args[0]);
+    bool holds = is_tuple || PyList_Check(args[0]);
+    for (Py_ssize_t i = 0; holds && i < Py_SIZE(args[0]); i++)
+        holds = gate_is_tensor((is_tuple ? PyTuple_GetItem : PyList_GetItem)(args[0], i));
+    return PyBool_FromLong(holds);
+}
+
 static bool read_integer(PyObject *object, gate_literal *literal, const char *operator_name) {
     int overflow;
     literal->value.integer = PyLong_AsLongLongAndOverflow(object, &overflow);

@@ -16,7 +16,16 @@ typedef struct {
     PyObject *edge; /* the autograd node that receives this tensor's gradient, or None */
     PyObject *view; /* the link from a view to its base, or None */
     int64_t saved_version;
+    int64_t taped_as; /* which tape and register it was last in */
 } gate_tensor;
+
+/* The base of the link from a view to its base. */
+typedef struct {
+    PyObject_HEAD gate_tensor *base;
+    PyObject *seen;    /* the base's node when the view's was made */
+    long long version; /* the base's, when the view's tangents were found */
+    char tracks;       /* false for a view made under no_grad, which never gains a history */
+} gate_link;
 
 /* The base of every autograd node. */
 typedef struct {
@@ -30,7 +39,7 @@ typedef struct {
 
 /* What Python registers once its classes exist. */
 typedef struct {
-    PyTypeObject *base_type, *tensor_type, *node_type;
+    PyTypeObject *base_type, *tensor_type, *node_type, *link_type;
     PyObject *dtypes, *errors;
     /* What the transforms register. */
     PyObject *call_batched, *copy_batched, *choose_edges, *after_recording, *carrier_type;
@@ -40,6 +49,28 @@ typedef struct {
 extern gate_classes gate;
 
 #define GATE_FUNCTION(name) PyObject *name(PyObject *self, PyObject *const *args, Py_ssize_t count)
+
+typedef GATE_FUNCTION((*gate_function));
+
+/* replay.c and tapes.c; see replay.h. A step is a call of the gate that a tape can hold. */
+enum { STEP_COMPUTES, STEP_FINDS_EDGES, STEP_TESTS, STEP_DRAWS };
+extern int gate_tapings; /* in all threads */
+PyObject *gate_tape_step(gate_function function, int role, PyObject *self, PyObject *const *args,
+                         Py_ssize_t count);
+void gate_spoil_tape(void);
+#define GATE_STEP(name, function, role)                                                            \
+    static GATE_FUNCTION(name) {                                                                   \
+        return gate_tapings ? gate_tape_step(function, role, self, args, count)                    \
+                            : function(self, args, count);                                         \
+    }
+GATE_FUNCTION(gate_replayed);
+GATE_FUNCTION(gate_one_step);
+GATE_FUNCTION(gate_one_draw);
+GATE_FUNCTION(gate_spoil);
+GATE_FUNCTION(gate_pause_replays);
+GATE_FUNCTION(gate_forget_tapes);
+GATE_FUNCTION(gate_replay_count);
+GATE_FUNCTION(gate_register_plain);
 
 /* tensor_object.c */
 extern PyType_Spec gate_tensor_spec;
@@ -63,6 +94,17 @@ GATE_FUNCTION(gate_describe);
 
 static inline int64_t gate_version(const pyops_tensor *tensor) {
     return pyops_batch_of(tensor) ? gate_batch_version(tensor) : pyops_version(tensor);
+}
+
+/* link_object.c */
+extern PyType_Spec gate_link_spec;
+GATE_FUNCTION(gate_link_view);
+GATE_FUNCTION(gate_base_or_self);
+GATE_FUNCTION(gate_register_link);
+
+/* Whether the base's history is still the one that the view's leads to. */
+static inline bool gate_is_current(const gate_link *link) {
+    return link->base->edge == link->seen && link->base->view == Py_None;
 }
 
 /* node_object.c */
@@ -91,6 +133,10 @@ bool gate_read_device(PyObject *code, int *device);
 /* Reads a list or tuple of at most PYOPS_MAX_DIMS integers, and returns its length or -1. */
 int gate_read_dims(PyObject *sequence, int64_t *values);
 PyObject *gate_tuple_of(int count, const int64_t *values);
+PyObject *gate_tuple_of_objects(PyObject *const *objects, Py_ssize_t count);
+PyObject *gate_call(PyObject *function, PyObject *const *args, Py_ssize_t count);
+GATE_FUNCTION(gate_is_int_tuple);
+GATE_FUNCTION(gate_is_tensor_list);
 /* Makes any argument a tensor that stays valid without the GIL. None gives NULL. */
 bool gate_acquire(PyObject *object, gate_literal *literal, const pyops_tensor **tensor,
                   const char *operator_name);
@@ -114,7 +160,14 @@ GATE_FUNCTION(gate_adopt_array);
 GATE_FUNCTION(gate_to_dlpack);
 GATE_FUNCTION(gate_take_dlpack);
 
-/* recording.c */
+/* recording.c. While a thread is observed, Python chooses the edges and is told of each new node.
+ * Forward mode needs that even where nothing is recorded for a backward pass. */
+enum { UNOBSERVED, OBSERVED, ALWAYS_OBSERVED };
+typedef struct {
+    bool grad_enabled;
+    uint8_t observation;
+} gate_thread_mode;
+extern _Thread_local gate_thread_mode gate_mode;
 GATE_FUNCTION(gate_edges);
 GATE_FUNCTION(gate_save);
 GATE_FUNCTION(gate_record);

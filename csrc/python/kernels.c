@@ -45,9 +45,7 @@ static PyObject *hand_over(call_arguments *call, PyObject *rule, PyObject *first
                            PyObject *const *args, Py_ssize_t count) {
     let_go(call);
     if (!rule) return PyErr_Format(PyExc_RuntimeError, "the rules for this call are not loaded");
-    PyObject *arguments = PyTuple_New(count);
-    for (Py_ssize_t i = 0; arguments && i < count; i++)
-        PyTuple_SetItem(arguments, i, Py_NewRef(args[i]));
+    PyObject *arguments = gate_tuple_of_objects(args, count);
     PyObject *result =
         arguments ? PyObject_CallFunctionObjArgs(rule, first, arguments, NULL) : NULL;
     Py_XDECREF(arguments);
@@ -108,9 +106,11 @@ static GATE_FUNCTION(call_kernel) {
     return fills ? Py_NewRef(Py_None) : wrap_outputs(outputs, produced);
 }
 
+GATE_STEP(kernel_step, call_kernel, STEP_COMPUTES)
+
 /* bind(address of a pyops_kernel) */
 GATE_FUNCTION(gate_bind) {
-    static PyMethodDef method = {"kernel", (PyCFunction)(void (*)(void))call_kernel, METH_FASTCALL,
+    static PyMethodDef method = {"kernel", (PyCFunction)(void (*)(void))kernel_step, METH_FASTCALL,
                                  NULL};
     if (!gate_expect(count, 1)) return NULL;
     if (!PyLong_AsVoidPtr(args[0]))

@@ -32,25 +32,34 @@ static GATE_FUNCTION(register_observer) {
     Py_RETURN_NONE;
 }
 
+GATE_STEP(copy_step, gate_copy, STEP_COMPUTES)
+GATE_STEP(empty_step, gate_empty, STEP_COMPUTES)
+GATE_STEP(empty_like_step, gate_empty_like, STEP_COMPUTES)
+GATE_STEP(view_step, gate_view, STEP_COMPUTES)
+GATE_STEP(link_view_step, gate_link_view, STEP_COMPUTES)
+GATE_STEP(edges_step, gate_edges, STEP_FINDS_EDGES)
+GATE_STEP(record_step, gate_record, STEP_COMPUTES)
+GATE_STEP(set_grad_enabled_step, gate_set_grad_enabled, STEP_COMPUTES)
+
 #define FUNCTION(python_name, name)                                                                \
     {python_name, (PyCFunction)(void (*)(void))name, METH_FASTCALL, NULL}
 
 static PyMethodDef functions[] = {
     FUNCTION("register", register_classes),
     FUNCTION("bind", gate_bind),
-    FUNCTION("copy", gate_copy),
-    FUNCTION("empty", gate_empty),
-    FUNCTION("empty_like", gate_empty_like),
-    FUNCTION("view", gate_view),
+    FUNCTION("copy", copy_step),
+    FUNCTION("empty", empty_step),
+    FUNCTION("empty_like", empty_like_step),
+    FUNCTION("view", view_step),
     FUNCTION("adopt", gate_adopt),
     FUNCTION("adopt_array", gate_adopt_array),
     FUNCTION("to_dlpack", gate_to_dlpack),
     FUNCTION("take_dlpack", gate_take_dlpack),
-    FUNCTION("edges", gate_edges),
+    FUNCTION("edges", edges_step),
     FUNCTION("save", gate_save),
-    FUNCTION("record", gate_record),
+    FUNCTION("record", record_step),
     FUNCTION("grad_enabled", gate_grad_enabled),
-    FUNCTION("set_grad_enabled", gate_set_grad_enabled),
+    FUNCTION("set_grad_enabled", set_grad_enabled_step),
     FUNCTION("register_batching", register_batching),
     FUNCTION("register_devices", gate_register_devices),
     FUNCTION("register_observer", register_observer),
@@ -60,6 +69,19 @@ static PyMethodDef functions[] = {
     FUNCTION("set_batch", gate_set_batch),
     FUNCTION("spread", gate_spread),
     FUNCTION("describe", gate_describe),
+    FUNCTION("link_view", link_view_step),
+    FUNCTION("base_or_self", gate_base_or_self),
+    FUNCTION("register_link", gate_register_link),
+    FUNCTION("is_int_tuple", gate_is_int_tuple),
+    FUNCTION("is_tensor_list", gate_is_tensor_list),
+    FUNCTION("replayed", gate_replayed),
+    FUNCTION("one_step", gate_one_step),
+    FUNCTION("one_draw", gate_one_draw),
+    FUNCTION("spoil", gate_spoil),
+    FUNCTION("pause_replays", gate_pause_replays),
+    FUNCTION("forget_tapes", gate_forget_tapes),
+    FUNCTION("replay_count", gate_replay_count),
+    FUNCTION("register_plain", gate_register_plain),
     {0},
 };
 
@@ -71,8 +93,9 @@ PYOPS_EXPORT PyObject *PyInit__gate(void) {
     if (!module) return NULL;
     gate.tensor_type = gate.base_type = (PyTypeObject *)PyType_FromSpec(&gate_tensor_spec);
     gate.node_type = gate.base_type ? (PyTypeObject *)PyType_FromSpec(&gate_node_spec) : NULL;
-    if (!gate.node_type || PyModule_AddType(module, gate.base_type) ||
-        PyModule_AddType(module, gate.node_type))
+    gate.link_type = gate.node_type ? (PyTypeObject *)PyType_FromSpec(&gate_link_spec) : NULL;
+    if (!gate.link_type || PyModule_AddType(module, gate.base_type) ||
+        PyModule_AddType(module, gate.node_type) || PyModule_AddType(module, gate.link_type))
         Py_CLEAR(module);
     return module;
 }

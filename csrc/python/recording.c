@@ -1,30 +1,25 @@
 /* What autograd does on every call: decide whether to record it, and record it. */
 #include "gate.h"
 
-/* While a thread is observed, Python chooses the edges and is told of each new node. Forward mode
- * needs that even where nothing is recorded for a backward pass. */
-enum { UNOBSERVED, OBSERVED, ALWAYS_OBSERVED };
-static _Thread_local struct {
-    bool grad_enabled;
-    uint8_t observation;
-} mode = {true, UNOBSERVED};
+_Thread_local gate_thread_mode gate_mode = {true, UNOBSERVED};
 static bool was_observed; /* in any thread, which spares most programs a thread-local read */
 
 GATE_FUNCTION(gate_observe) {
     const long observation = gate_expect(count, 1) ? PyLong_AsLong(args[0]) : -1;
     if (PyErr_Occurred()) return NULL;
-    mode.observation = gate.choose_edges ? (uint8_t)observation : UNOBSERVED;
+    gate_mode.observation = gate.choose_edges ? (uint8_t)observation : UNOBSERVED;
     was_observed = true;
+    gate_spoil_tape();
     Py_RETURN_NONE;
 }
 
-GATE_FUNCTION(gate_grad_enabled) { return PyBool_FromLong(mode.grad_enabled); }
+GATE_FUNCTION(gate_grad_enabled) { return PyBool_FromLong(gate_mode.grad_enabled); }
 
 /* Returns the previous setting. */
 GATE_FUNCTION(gate_set_grad_enabled) {
     if (!gate_expect(count, 1)) return NULL;
-    const bool previous = mode.grad_enabled;
-    mode.grad_enabled = args[0] == Py_True;
+    const bool previous = gate_mode.grad_enabled;
+    gate_mode.grad_enabled = args[0] == Py_True;
     return PyBool_FromLong(previous);
 }
 
@@ -33,7 +28,9 @@ static PyObject *edge_of(PyObject *object) {
     static PyObject *method;
     const gate_tensor *tensor = (gate_tensor *)object;
     if (!gate_is_tensor(object)) return Py_NewRef(Py_None);
-    if (tensor->view == Py_None) return Py_NewRef(tensor->edge);
+    if (tensor->view == Py_None || (gate_is_current((gate_link *)tensor->view) &&
+                                    (!was_observed || gate_mode.observation != ALWAYS_OBSERVED)))
+        return Py_NewRef(tensor->edge);
     if (!method && !(method = PyUnicode_InternFromString("edge_of"))) return NULL;
     return PyObject_CallMethodObjArgs(tensor->view, method, object, NULL);
 }
@@ -46,8 +43,8 @@ GATE_FUNCTION(gate_edges) {
         wanted = gate_is_tensor(args[i]) && (tensor->edge != Py_None || tensor->view != Py_None);
     }
     if (!wanted) Py_RETURN_NONE;
-    const int observation = was_observed ? mode.observation : UNOBSERVED;
-    if (!mode.grad_enabled && observation != ALWAYS_OBSERVED) Py_RETURN_NONE;
+    const int observation = was_observed ? gate_mode.observation : UNOBSERVED;
+    if (!gate_mode.grad_enabled && observation != ALWAYS_OBSERVED) Py_RETURN_NONE;
     PyObject *edges = PyTuple_New(count);
     wanted = false;
     for (Py_ssize_t i = 0; edges && i < count; i++) {
@@ -97,7 +94,7 @@ GATE_FUNCTION(gate_record) {
     PyObject *previous = ((gate_tensor *)args[1])->edge;
     ((gate_tensor *)args[1])->edge = node;
     Py_DECREF(previous);
-    if (was_observed && mode.observation)
+    if (was_observed && gate_mode.observation)
         return PyObject_CallFunctionObjArgs(gate.after_recording, args[1], NULL);
     Py_RETURN_NONE;
 }

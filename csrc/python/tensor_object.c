@@ -1,8 +1,6 @@
 /* The Python object that owns a C tensor. */
 #include "gate.h"
 
-#include <structmember.h>
-
 #define TENSOR(object) (((gate_tensor *)(object))->tensor)
 
 static PyObject *wrap_as(PyTypeObject *type, pyops_tensor *tensor) {
@@ -64,6 +62,9 @@ static void deallocate(gate_tensor *self) {
         return value;                                                                              \
     }
 
+/* For what is no part of a call's signature. */
+#define VARYING(name, value) GETTER(name, (gate_spoil_tape(), value))
+
 GETTER(dtype, Py_NewRef(PyTuple_GetItem(gate.dtypes, t->dtype)))
 GETTER(ndim, PyLong_FromLong(t->ndim))
 GETTER(sizes, gate_tuple_of(t->ndim, t->sizes))
@@ -76,22 +77,50 @@ GETTER(common_code, PyLong_FromLong(t->common_dtype))
 GETTER(disposable, PyBool_FromLong(t->disposable))
 GETTER(contiguous, PyBool_FromLong(t->contiguous))
 GETTER(storage_id, PyLong_FromVoidPtr(t->storage))
-GETTER(storage_bytes, PyLong_FromLongLong(t->storage ? t->storage->bytes : 0))
+VARYING(storage_bytes, PyLong_FromLongLong(t->storage ? t->storage->bytes : 0))
 GETTER(read_only, PyBool_FromLong(t->storage && t->storage->read_only))
-GETTER(version, PyLong_FromLongLong(gate_version(t)))
+VARYING(version, PyLong_FromLongLong(gate_version(t)))
 GETTER(batch, Py_NewRef(pyops_batch_of(t) ? (PyObject *)pyops_batch_of(t) : Py_None))
-GETTER(epoch, PyLong_FromLongLong(t->storage ? t->storage->epoch : 0))
+VARYING(epoch, PyLong_FromLongLong(t->storage ? t->storage->epoch : 0))
 
 /* For a kernel, which does not keep it. */
 static PyObject *get_pointer(PyObject *self, void *unused) {
+    gate_spoil_tape();
     return gate_require_elements(TENSOR(self)) ? PyLong_FromVoidPtr(TENSOR(self)->data) : NULL;
 }
 
 static PyObject *get_address(PyObject *self, void *unused) {
     const pyops_tensor *t = TENSOR(self);
     if (!gate_require_elements(t)) return NULL;
+    gate_spoil_tape();
     if (t->storage) t->storage->epoch = 0;
     return PyLong_FromVoidPtr(t->data);
+}
+
+static PyObject *get_edge(PyObject *self, void *unused) {
+    return Py_NewRef(((gate_tensor *)self)->edge);
+}
+
+static PyObject *get_view(PyObject *self, void *unused) {
+    return Py_NewRef(((gate_tensor *)self)->view);
+}
+
+static int set_field(PyObject **field, PyObject *value, PyTypeObject *type) {
+    if (!value || (value != Py_None && !PyType_IsSubtype(Py_TYPE(value), type))) {
+        PyErr_Format(PyExc_TypeError, "expected None or a %R", (PyObject *)type);
+        return -1;
+    }
+    gate_spoil_tape();
+    replace(field, value);
+    return 0;
+}
+
+static int set_edge(PyObject *self, PyObject *value, void *unused) {
+    return set_field(&((gate_tensor *)self)->edge, value, gate.node_type);
+}
+
+static int set_view(PyObject *self, PyObject *value, void *unused) {
+    return set_field(&((gate_tensor *)self)->view, value, gate.link_type);
 }
 
 static PyObject *meta(PyObject *self, PyObject *unused) {
@@ -103,6 +132,7 @@ static PyObject *alias(PyObject *self, PyObject *unused) {
 }
 
 static PyObject *unversioned(PyObject *self, PyObject *unused) {
+    gate_spoil_tape();
     return gate_wrap(pyops_unversioned(TENSOR(self)), NULL);
 }
 
@@ -119,6 +149,7 @@ static PyObject *as_result(PyObject *self, PyObject *code) {
 static PyObject *become(PyObject *self, PyObject *other) {
     pyops_tensor *previous = TENSOR(self), *next = gate_unwrap(other);
     if (!next) return NULL;
+    gate_spoil_tape();
     TENSOR(self) = pyops_retain(next);
     pyops_release(previous);
     Py_RETURN_NONE;
@@ -136,6 +167,7 @@ static PyObject *overlaps_itself(PyObject *self, PyObject *unused) {
 }
 
 static PyObject *may_overlap(PyObject *self, PyObject *other) {
+    gate_spoil_tape();
     return gate_unwrap(other) ? PyBool_FromLong(pyops_may_overlap(TENSOR(self), TENSOR(other)))
                               : NULL;
 }
@@ -144,6 +176,7 @@ static PyObject *may_overlap(PyObject *self, PyObject *other) {
  * knows of every reference to the object itself. */
 static PyObject *owns_alone(PyObject *self, PyObject *unused) {
     const pyops_tensor *t = TENSOR(self);
+    gate_spoil_tape();
     return PyBool_FromLong(t->references == 1 && t->storage && t->storage->references == 1 &&
                            !t->storage->owner && !t->storage->batch &&
                            t->storage->bytes == t->numel * pyops_dtypes[t->dtype].size);
@@ -185,6 +218,23 @@ static PyObject *item(PyObject *self, PyObject *unused) {
                                  : PyLong_FromLongLong(value.integer);
 }
 
+/* A method as a step, whose first argument is the tensor. */
+#define METHOD_STEP(name, role)                                                                    \
+    static GATE_FUNCTION(name##_function) {                                                        \
+        return gate_unwrap(args[0]) ? name(args[0], count > 1 ? args[1] : NULL) : NULL;            \
+    }                                                                                              \
+    static PyObject *name##_step(PyObject *self, PyObject *argument) {                             \
+        PyObject *const args[] = {self, argument};                                                 \
+        return gate_tapings ? gate_tape_step(name##_function, role, NULL, args, 1 + !!argument)    \
+                            : name(self, argument);                                                \
+    }
+
+METHOD_STEP(item, STEP_TESTS)
+METHOD_STEP(meta, STEP_COMPUTES)
+METHOD_STEP(alias, STEP_COMPUTES)
+METHOD_STEP(as_result, STEP_COMPUTES)
+METHOD_STEP(set_disposable, STEP_COMPUTES)
+
 #define PROPERTY(python_name, name) {python_name, get_##name, NULL, NULL, NULL}
 
 static PyGetSetDef properties[] = {
@@ -207,23 +257,19 @@ static PyGetSetDef properties[] = {
     PROPERTY("_version", version),
     PROPERTY("_batch", batch),
     PROPERTY("_epoch", epoch),
-    {0},
-};
-
-static PyMemberDef members[] = {
-    {"_edge", T_OBJECT_EX, offsetof(gate_tensor, edge), 0, NULL},
-    {"_view", T_OBJECT_EX, offsetof(gate_tensor, view), 0, NULL},
+    {"_edge", get_edge, set_edge, NULL, NULL},
+    {"_view", get_view, set_view, NULL, NULL},
     {0},
 };
 
 static PyMethodDef methods[] = {
-    {"item", item, METH_NOARGS, "item($self, /)\n--\n\nThe only element, as a Python number."},
-    {"_meta", meta, METH_NOARGS, NULL},
-    {"_alias", alias, METH_NOARGS, NULL},
+    {"item", item_step, METH_NOARGS, "item($self, /)\n--\n\nThe only element, as a Python number."},
+    {"_meta", meta_step, METH_NOARGS, NULL},
+    {"_alias", alias_step, METH_NOARGS, NULL},
     {"_unversioned", unversioned, METH_NOARGS, NULL},
-    {"_as_result", as_result, METH_O, NULL},
+    {"_as_result", as_result_step, METH_O, NULL},
     {"_become", become, METH_O, NULL},
-    {"_set_disposable", set_disposable, METH_O, NULL},
+    {"_set_disposable", set_disposable_step, METH_O, NULL},
     {"_overlaps_itself", overlaps_itself, METH_NOARGS, NULL},
     {"_may_overlap", may_overlap, METH_O, NULL},
     {"_owns_alone", owns_alone, METH_NOARGS, NULL},
@@ -231,10 +277,13 @@ static PyMethodDef methods[] = {
 };
 
 static PyType_Slot slots[] = {
-    {Py_tp_new, new_alias},     {Py_tp_dealloc, deallocate},
-    {Py_tp_traverse, traverse}, {Py_tp_clear, clear},
-    {Py_tp_getset, properties}, {Py_tp_members, members},
-    {Py_tp_methods, methods},   {0},
+    {Py_tp_new, new_alias},
+    {Py_tp_dealloc, deallocate},
+    {Py_tp_traverse, traverse},
+    {Py_tp_clear, clear},
+    {Py_tp_getset, properties},
+    {Py_tp_methods, methods},
+    {0},
 };
 
 PyType_Spec gate_tensor_spec = {

@@ -40,9 +40,11 @@ def merged(first: Levels, second: Iterable[Level]) -> Levels:
 @contextmanager
 def only_active(levels: Levels) -> Iterator[None]:
     outer, _thread.levels = _thread.levels, levels
+    _gate.pause_replays(True)  # what a draw gives depends on the levels
     try:
         yield
     finally:
+        _gate.pause_replays(False)
         _thread.levels = outer
 
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import inspect
 import keyword
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-from pyops import _errors
+from pyops import _errors, _gate
 from pyops._calls.guests import Call, answer_in_kind, opaque_to_compilers
 from pyops._calls.overload import Overload
 from pyops._calls.parameters import MISSING, Parameter, convert
@@ -196,17 +197,30 @@ class Dispatcher:
         )
         raise _Mismatch(f"{self._name}() cannot take ({passed}). It accepts:{''.join(reasons)}")
 
+    @cached_property
+    def _ways(self) -> tuple[Callable[..., Any], ...]:
+        ways = (self._call, self._rebind)
+        return tuple(map(_gate.replayed, ways)) if self.overloads[0].is_builtin else ways
+
     @opaque_to_compilers
     def call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        return self._ways[0](args, kwargs)
+
+    @opaque_to_compilers
+    def rebind(self, values: tuple[Any, ...], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """Continues a call that Python has bound. `args` and `kwargs` are the surplus."""
+        return self._ways[1](values, args, kwargs)
+
+    def _call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         try:
             resolved = self._resolve(args, kwargs)
         except _Mismatch as mismatch:
             raise TypeError(str(mismatch)) from None
         return self._invoke(*resolved)
 
-    @opaque_to_compilers
-    def rebind(self, values: tuple[Any, ...], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        """Continues a call that Python has bound. `args` and `kwargs` are the surplus."""
+    def _rebind(
+        self, values: tuple[Any, ...], args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Any:
         if not (args or kwargs):
             signature = self._signatures[0]
             given = dict(zip(signature.parameters, values, strict=True))
@@ -229,7 +243,7 @@ class Dispatcher:
             gap = True
             if passed:
                 named[name] = value
-        return self.call((*positional, *args), named | kwargs)
+        return self._call((*positional, *args), named | kwargs)
 
     def operate(self, left: Any, right: Any) -> Any:
         """A Python operator, which leaves operands that it does not know to the other side."""

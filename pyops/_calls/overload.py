@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -41,7 +41,7 @@ def _check_destination(name: str, target: Tensor, result: Tensor, may_resize: bo
         )
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False)
 class Overload:
     name: str
     schema: str
@@ -64,6 +64,7 @@ class Overload:
     core: tuple[tuple[str | int, ...], ...] = ()  # the gufunc dimensions of each tensor and output
     label: str = ""  # what follows the dot in its schema's name
     returns_others: bool = False  # than plain tensors
+    is_builtin: bool = False
 
     def in_place(self, *values: Any) -> Tensor:
         position = self.receiver or 0
@@ -75,7 +76,14 @@ class Overload:
         if self.write and target._view is None and _edges(*values) is None:
             self.write(*values, target)
             return target
+        result: Tensor = self._change(target, *values)
+        return result
 
+    @cached_property
+    def _change(self) -> Callable[..., Any]:
+        return _gate.replayed(self._change_fully) if self.is_builtin else self._change_fully
+
+    def _change_fully(self, target: Tensor, *values: Any) -> Tensor:
         def run_on(receiver: Tensor) -> Any:
             return self.run(*[receiver if value is target else value for value in values])
 
@@ -155,9 +163,8 @@ class Overload:
                 )
             if target._numel and target._sizes != result._sizes:
                 shapes = f"{list(target._sizes)} to {list(result._sizes)}"
-                warnings.warn(
-                    f"{self.name}(): out is not empty, yet it is resized from {shapes}",
-                    stacklevel=3,
+                _errors.warn_caller(
+                    f"{self.name}(): out is not empty, yet it is resized from {shapes}"
                 )
         for target, result in zip(targets, results, strict=True):
             if target._sizes != result._sizes:

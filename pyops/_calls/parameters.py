@@ -40,14 +40,6 @@ class Parameter(NamedTuple):
         return "Tensor" in "".join(self.kinds)
 
 
-def is_int_tuple(value: object) -> bool:
-    return isinstance(value, tuple) and {int}.issuperset(map(type, value))
-
-
-def is_tensor_list(value: object) -> bool:
-    return isinstance(value, tuple | list) and {Tensor}.issuperset(map(type, value))
-
-
 def _number(value: Any) -> Any:
     if isinstance(value, np.generic):
         return value.item() if _numpy.dtype_of(value.dtype) else MISSING

@@ -12,6 +12,7 @@ from typing import Any
 
 import pyops
 from pyops import _api
+from pyops._calls import replay
 from pyops._profiler import recording
 from pyops._tensor import Tensor
 
@@ -83,6 +84,7 @@ def receive_operators(module_name: str) -> None:
 def publish_builtin_operators() -> list[str]:
     """Returns the names for `from pyops import *`, which leaves Python's built-ins alone."""
     generated = importlib.import_module("pyops._generated.operators")
+    replay.enable(vars(generated))
     modules = [owner for owner in generated._NAMESPACES if owner not in ("", _METHODS)]
     found = {m: importlib.util.find_spec(f"pyops.{m.partition('.')[0]}") for m in modules}
     written = {module: spec for module, spec in found.items() if spec}

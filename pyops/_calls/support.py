@@ -52,13 +52,14 @@ from pyops._calls.parameters import (
     NUMBERS as _NUMBERS,
     OPERANDS as _OPERANDS,
     Parameter as _Parameter,
-    is_int_tuple as _is_int_tuple,
-    is_tensor_list as _is_tensor_list,
 )
 from pyops._calls.publishing import bring_into_scope as _bring_into_scope
 from pyops._errors import NAMED_ERRORS as _NAMED_ERRORS, name_error as _name_error
 from pyops._gate import (
     edges as _edges,
+    is_int_tuple as _is_int_tuple,
+    is_tensor_list as _is_tensor_list,
+    link_view as _link_view,
     record as _record,
     view as _view,
 )
@@ -71,7 +72,6 @@ from pyops.autograd._operator_nodes import (
     SelectingNode as _SelectingNode,
 )
 from pyops.autograd._reduction_nodes import ReductionNode as _ReductionNode, RowNode as _RowNode
-from pyops.autograd._views import link_view as _link_view
 from pyops.autograd._writes import refuse_recording as _refuse_recording
 
 __all__ = [

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import warnings
-
-from pyops import _device, _dtype, _gate, _layout
+from pyops import _device, _dtype, _errors, _gate, _layout
 from pyops._composites.creation import allocate_like
 from pyops._tensor import Tensor
 from pyops.autograd import _writes
@@ -12,7 +10,7 @@ from pyops.autograd import _writes
 
 def _warn_of_lost_parts(source: Tensor, dtype: _dtype.dtype) -> None:
     if source.dtype.is_complex and _dtype.BOOL < dtype._kind < _dtype.COMPLEX:
-        warnings.warn(f"a cast to {dtype._name} discards the imaginary parts", stacklevel=2)
+        _errors.warn_caller(f"a cast to {dtype._name} discards the imaginary parts")
 
 
 def copy(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import pyops
@@ -17,10 +18,6 @@ from pyops._tensor import Tensor
 from pyops.autograd._writes import assign
 
 
-def _draw(generator: Generator | None) -> tuple[int, int]:
-    return (generator or default_generator)._draw()
-
-
 def _varying_levels() -> Levels:
     """Those of `vmap` at which each example gets its own numbers."""
     levels = active_levels()
@@ -31,7 +28,11 @@ def _varying_levels() -> Levels:
     return tuple([level for level in levels if level.randomness == "different"])
 
 
-def _for_each_example(kernel: Callable[..., Tensor], size: Sequence[int], *others: Any) -> Tensor:
+@_gate.one_draw
+def _drawn(
+    kernel: Callable[..., Tensor], size: Any, generator: Generator | None, *others: Any
+) -> Tensor:
+    others = *(generator or default_generator)._draw(), *others
     if not (levels := _varying_levels()):
         return kernel(size, *others)
     return gathered(kernel((*(level.size for level in levels), *size), *others), levels)
@@ -49,10 +50,10 @@ def sample(
         return allocate(size, dtype, device, None)
     # A uniform value has no more bits than its dtype, so that none rounds up to 1.
     bits, _ = FORMATS[dtype._real if normal else dtype.to_real()]
-    request = *_draw(generator), bits, normal, dtype._real, device
+    request = generator, bits, normal, dtype._real, device
     if not dtype.is_complex:
-        return _for_each_example(pyops._random, size, *request).to(dtype)
-    parts = _for_each_example(pyops._random, (*size, 2), *request)
+        return _drawn(pyops._random, size, *request).to(dtype)
+    parts = _drawn(pyops._random, (*size, 2), *request)
     if normal:
         parts *= math.sqrt(0.5)
     return _gate.view("_sample", parts, size, _layout.dense_strides(size), 0, dtype._code)
@@ -75,6 +76,11 @@ def arranged_like(
 # Continuous distributions
 
 
+@lru_cache(maxsize=64)
+def _rounded(value: float, dtype: _dtype.dtype) -> Any:
+    return pyops.full((), value, dtype=dtype).item()
+
+
 def uniform_(target: Tensor, low: float, high: float, generator: Generator | None) -> Tensor:
     largest = finfo(target.dtype).max
     if not (-largest <= low <= high <= largest and high - low <= largest):
@@ -84,7 +90,7 @@ def uniform_(target: Tensor, low: float, high: float, generator: Generator | Non
         part.mul_(high - low).add_(low)
     values = values.to(target.dtype)
     # A value that has rounded up to the end of the range starts it instead.
-    end = pyops.full((), high, dtype=target.dtype.to_real()).item()
+    end = _rounded(high, target.dtype.to_real())
     for part in (values.real, values.imag) if values.is_complex() else (values,):
         pyops._wrap_around(part, low, end, out=part)
     assign("uniform_", target, values)
@@ -168,9 +174,7 @@ def integers(
     if device == _device.META:
         return allocate(size, dtype, device, None)
     bounds = as_signed(low), as_signed(last - low)
-    return _for_each_example(
-        pyops._random_integers, size, *_draw(generator), *bounds, _dtype.int64, device
-    ).to(dtype)
+    return _drawn(pyops._random_integers, size, generator, *bounds, _dtype.int64, device).to(dtype)
 
 
 def randperm(
@@ -188,5 +192,5 @@ def randperm(
     if _varying_levels():
         order = integers((n,), 0, None, generator, _dtype.int64, device).argsort()
     else:
-        order = pyops._random_permutation(n, *_draw(generator), _dtype.int64, device)
+        order = _drawn(pyops._random_permutation, n, generator, _dtype.int64, device)
     return order.to(dtype).requires_grad_(requires_grad)

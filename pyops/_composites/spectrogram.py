@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import warnings
-
 import pyops
 from pyops._batching.tensors import holds_anywhere
+from pyops._errors import warn_caller
 from pyops._tensor import Tensor
 
 _LEAST_ENVELOPE = 1e-11  # below this, the windows leave a sample undetermined
@@ -139,8 +138,6 @@ def istft(
         raise RuntimeError("the windows add up to zero at some sample, which cannot be recovered")
     signal = total / envelope
     if missing := end - start - signal._sizes[-1]:
-        warnings.warn(
-            f"istft(): the signal is padded with {missing} zeros to its length", stacklevel=4
-        )
+        warn_caller(f"istft(): the signal is padded with {missing} zeros to its length")
         signal = _zero_padded(signal, 0, missing)
     return signal if spectra.ndim == 3 else signal[0]

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from pyops import _trees
+from pyops import _gate, _trees
 from pyops._gate import TensorBase
 
 _STAGES = {"run": "", "write": "_", "update": "_"}  # the fields of an overload, and their suffixes
@@ -125,12 +125,14 @@ def recording(recorder: Recorder) -> Iterator[None]:
         if active:
             raise RuntimeError("profile(): another profile is running, and it covers all threads")
         active = recorder
+    _gate.pause_replays(True)  # which would hide the operators within others
     try:
         with _lock:
             for scope in _scopes:
                 recorder.instrument(scope)
         yield
     finally:
+        _gate.pause_replays(False)
         with _lock:
             if active is recorder:  # which it is not in a forked child
                 active = None

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import pyops
-from pyops import _device, _geometry
+from pyops import _device, _gate, _geometry
 from pyops._batching import boundary
 from pyops._batching.summing import Summable
 from pyops._node import Node
@@ -18,6 +18,7 @@ def home_of(model: Tensor, gradient: Tensor) -> _device.device:
     return gradient.device if gradient.is_meta or home is _device.META else home
 
 
+@_gate.replayed
 def _conformed(gradient: Tensor, model: Tensor) -> Tensor:
     """Undoes the broadcasting and the promotion that an input went through."""
     if gradient.dtype.is_complex and not model.dtype.is_complex:

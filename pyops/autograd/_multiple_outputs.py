@@ -105,9 +105,9 @@ class _AllOutputs(Node):
             if create_graph
             else rule._intact_values()
         )
-        return rule._gradients(
-            grads, values, wanted, create_graph, [index in grad for index in range(len(grads))]
-        )
+        used = [index in grad for index in range(len(grads))]
+        compute = type(rule)._replayed_gradients or type(rule)._gradients
+        return compute(rule, grads, values, wanted, create_graph, used)
 
 
 def attach(rule: FormulaNode, results: Sequence[Tensor]) -> None:
@@ -120,6 +120,7 @@ def attach(rule: FormulaNode, results: Sequence[Tensor]) -> None:
         after_recording(node, results)
 
 
+@_gate.one_step
 def record_outputs(
     rule: type[FormulaNode], results: Sequence[Tensor], inputs: Edges, *values: object
 ) -> None:

@@ -12,6 +12,7 @@ from typing import Any
 
 import pyops
 from pyops import _dtype, _gate, _geometry
+from pyops._gate import base_or_self
 from pyops._hooks import move_retainer
 from pyops._node import Carrier, Edges, Node
 from pyops._observers import observing, thread
@@ -20,22 +21,11 @@ from pyops._tensor import Tensor
 _WIDEST_ELEMENT = 16
 
 
-class ViewLink:
+class ViewLink(_gate.LinkBase):
     """`seen` is the base's node when the view's was made. A view made under no_grad has no history
     and never gains one: it does not `track`."""
 
-    __slots__ = ("_base", "_version", "seen", "tracks")
-
-    def __init__(self, base: Tensor, tracks: bool) -> None:
-        self._base, self.seen, self.tracks = base, base._edge, tracks
-        self._version = base._version  # when the view's tangents were found
-
-    def base_of(self, view: Tensor) -> Tensor | None:
-        """None if the base has since been given other memory."""
-        base = self._base
-        while base._view is not None:  # an operator such as t_() has made it a view itself
-            base = base._view._base
-        return base if base._storage_id == view._storage_id else None
+    __slots__ = ()
 
     def edge_of(self, view: Tensor) -> Node | None:
         is_current = self._base._edge is self.seen and self._base._view is None
@@ -55,16 +45,7 @@ class ViewLink:
         return view._edge
 
 
-def base_or_self(tensor: Tensor) -> Tensor:
-    base = tensor._view.base_of(tensor) if tensor._view else None
-    return tensor if base is None else base
-
-
-def link_view(view: Tensor, parent: Tensor) -> None:
-    if (link := parent._view) is None:
-        view._view = ViewLink(parent, _gate.grad_enabled())
-    else:
-        view._view = ViewLink(base_or_self(parent), _gate.grad_enabled() and link.tracks)
+_gate.register_link(ViewLink)
 
 
 def tracked_base(tensor: Tensor) -> Tensor:

@@ -7,12 +7,13 @@ from typing import Any
 
 import pyops
 from pyops import _dtype, _gate
+from pyops._gate import base_or_self
 from pyops._hooks import move_retainer
 from pyops._node import AccumulateGrad, Edges, Node
 from pyops._observers import with_tangents_of
 from pyops._tensor import Tensor
 from pyops.autograd._modes import call_in_mode
-from pyops.autograd._views import CopySlices, base_or_self
+from pyops.autograd._views import CopySlices
 
 
 class CopyBackwards(Node):

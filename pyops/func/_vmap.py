@@ -8,13 +8,13 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import pyops
-from pyops import _errors, _trees
+from pyops import _errors, _gate, _trees
 from pyops._batching.boundary import enter, leave
 from pyops._batching.levels import Level, new_level
 from pyops._batching.tensors import levels_of, require_no_escaped
 from pyops._node import AccumulateGrad
 from pyops._tensor import Tensor
-from pyops.autograd import _views, _writes
+from pyops.autograd import _writes
 
 _RANDOMNESS = ("error", "same", "different")
 
@@ -47,7 +47,7 @@ class _Input:
 
     def __init__(self, batch: Tensor, level: Level, dim: int) -> None:
         self.batch, self._place = batch, (level, dim)
-        self._example, self._base = enter(batch, level, dim), _views.base_or_self(batch)
+        self._example, self._base = enter(batch, level, dim), _gate.base_or_self(batch)
         self._seen, self._is_stale = self._base._edge, False
         is_leaf = self._example._edge and isinstance(self._seen, AccumulateGrad)
         self._example._protection = (
@@ -82,7 +82,7 @@ def _output(value: Any, level: Level, dim: Any, inputs: Iterable[_Input]) -> Any
     require_no_escaped("vmap", batch)
     for source in (value, *(each.batch for each in inputs)):
         if batch._storage_id and source._storage_id == batch._storage_id:
-            _views.link_view(batch, source)
+            _gate.link_view(batch, source)
             break
     return batch
 

@@ -41,3 +41,6 @@ class Buffer(Tensor):
         buffer = _gate.TensorBase.__new__(cls, _elements_of("Buffer", data))
         buffer.persistent = persistent
         return buffer.requires_grad_(data is not None and data.requires_grad)
+
+
+_gate.register_plain(Parameter)

@@ -1,0 +1,1 @@
+"""Every operator that PyTorch also has, timed in both libraries and in NumPy."""

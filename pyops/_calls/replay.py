@@ -1,0 +1,30 @@
+"""Has the gate replay the built-in operators whose Python is most of a small call's time.
+
+csrc/python/replay.h has the rules. A pack's Python may do anything, so it always runs.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from pyops import _device, _dtype, _gate, _layout
+from pyops._calls.overload import Overload
+from pyops._calls.parameters import MISSING
+from pyops._size import Size
+from pyops.autograd._operator_nodes import FusedNode
+
+_PLAIN = (_dtype.dtype, Size, _device.device, type(MISSING), _layout.memory_format, _layout.layout)
+
+
+def enable(scope: dict[str, Any]) -> None:
+    """`scope` is that of the generated module."""
+    for cls in _PLAIN:
+        _gate.register_plain(cls)
+    for name, value in list(scope.items()):
+        if type(value) is Overload:
+            value.is_builtin = True
+            if value.kind in ("composite", "view", "native"):
+                value.run = _gate.replayed(value.run)
+                scope[name.replace("_overload_", "_run_", 1)] = value.run
+        elif name.startswith("_node_") and value._gradients is not FusedNode._gradients:
+            value._replayed_gradients = _gate.replayed(value._gradients)
