@@ -62,7 +62,7 @@ class device:
             resolved = self._resolved()
             if resolved is not self:
                 return getattr(resolved, name)
-            self._token = _gate.empty((0,), 0, self._code)
+            self._token = _gate.as_constant(_gate.empty((0,), 0, self._code))
             return self._token
 
     @property

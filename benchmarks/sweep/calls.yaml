@@ -3,6 +3,7 @@
 # the makers of tensors. After a call, `@` gives the floating-point operations of the forward pass.
 
 # Pointwise, and along a dimension
+polar: above_one(m, n), normal(m, n)
 polygamma: 1, above_one(m, n)
 where: mask(m, n), normal(m, n), normal(m, n)
 clamp: ["normal(m, n), -0.5, 0.5", "normal(m, n), normal(m, n), above_one(m, n)"]

@@ -33,9 +33,9 @@ def _drawn(maker: str, numbers: tuple[int, ...], rng: np.random.Generator) -> Ar
         case "unit" | "above_one" | "near_one":
             low, span = {"unit": (0.05, 0.9), "above_one": (1.1, 4), "near_one": (0.9, 0.2)}[maker]
             return low + span * rng.random(numbers, np.float32)
-        case "definite":  # with eigenvalues that are well apart, and a determinant near 1
+        case "definite":  # with eigenvalues that are well apart, and a moderate determinant
             basis = np.linalg.qr(rng.standard_normal(numbers * 2))[0]
-            return np.array((basis * np.geomspace(0.25, 4, *numbers)) @ basis.T, np.float32)
+            return np.array((basis * np.geomspace(0.25, 4.4, *numbers)) @ basis.T, np.float32)
     values = rng.standard_normal(numbers, np.float32)
     return np.sort(values) if maker == "ascending" else values
 

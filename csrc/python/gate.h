@@ -66,6 +66,7 @@ void gate_spoil_tape(void);
 GATE_FUNCTION(gate_replayed);
 GATE_FUNCTION(gate_one_step);
 GATE_FUNCTION(gate_one_draw);
+GATE_FUNCTION(gate_as_constant);
 GATE_FUNCTION(gate_spoil);
 GATE_FUNCTION(gate_pause_replays);
 GATE_FUNCTION(gate_forget_tapes);

@@ -77,6 +77,7 @@ static PyMethodDef functions[] = {
     FUNCTION("replayed", gate_replayed),
     FUNCTION("one_step", gate_one_step),
     FUNCTION("one_draw", gate_one_draw),
+    FUNCTION("as_constant", gate_as_constant),
     FUNCTION("spoil", gate_spoil),
     FUNCTION("pause_replays", gate_pause_replays),
     FUNCTION("forget_tapes", gate_forget_tapes),

@@ -5,7 +5,7 @@
 #include <string.h>
 
 enum { MOST_STEPS = 160, MOST_TERMS = 1280, MOST_REGISTERS = 255, MOST_GIVEN = 48 };
-enum { FOREVER = MOST_STEPS, DEEPEST = 4 };
+enum { FOREVER = MOST_STEPS, DEEPEST = 4, AS_CONSTANT = -1 };
 
 /* A value, in prefix order. A sequence's `object` is its class, and its items follow it. */
 typedef struct {
@@ -90,7 +90,15 @@ static bool is_function_without_closure(PyObject *value) {
     return closure == Py_None && !bound;
 }
 
+/* as_constant(a tensor that nobody changes) */
+GATE_FUNCTION(gate_as_constant) {
+    if (!gate_expect(count, 1) || !gate_unwrap(args[0])) return NULL;
+    ((gate_tensor *)args[0])->taped_as = AS_CONSTANT;
+    return Py_NewRef(args[0]);
+}
+
 static bool is_constant(PyObject *value) {
+    if (gate_is_tensor(value)) return ((gate_tensor *)value)->taped_as == AS_CONSTANT;
     return value == Py_None || PyBool_Check(value) || PyLong_CheckExact(value) ||
            PyFloat_CheckExact(value) || PyComplex_CheckExact(value) ||
            PyUnicode_CheckExact(value) || PyType_Check(value) || gate_is_named_constant(value) ||

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import pyops
-from pyops import _dtype, _geometry, _numpy
+from pyops import _dtype, _gate, _geometry, _numpy
 from pyops._batching.tensors import every_example, gathered, levels_of
 from pyops._calls.devices import no_kernel
 from pyops._tensor import Tensor
@@ -15,6 +15,7 @@ _NORMS = ("backward", "ortho", "forward")
 _Ints = Sequence[int] | None
 
 
+@_gate.one_step
 def _by_scipy(
     name: str, tensor: Tensor, dims: Sequence[int], norm: str, length: int, dtype: _dtype.dtype,
     sizes: _Ints = None,
