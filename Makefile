@@ -48,10 +48,10 @@ conformance: built-peers
 	PYTHONPATH=tests .venv-peers/bin/python -m conformance.models
 
 # A copy of the checkout is built with AddressSanitizer and UndefinedBehaviorSanitizer. Python is not,
-# so their library is preloaded, with C++'s for the exceptions that SciPy throws.
+# so their libraries are preloaded, with C++'s for the exceptions that SciPy throws.
 SANITIZED = cd build/sanitized && export PYTHONPATH=$$PWD:$$PWD/tests CC="env -u LD_PRELOAD gcc" \
 	CFLAGS="-O1 -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all" &&
-PRELOADED = LD_PRELOAD="$$(gcc -print-file-name=libasan.so) libstdc++.so.6" \
+PRELOADED = LD_PRELOAD="$$(gcc -print-file-name=libasan.so) libubsan.so.1 libstdc++.so.6" \
 	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:quarantine_size_mb=16:malloc_context_size=2 \
 	UBSAN_OPTIONS=print_stacktrace=1 ../../.venv-test/bin/python
 

@@ -81,7 +81,8 @@ class Call:
     def _seed(self, output: Any) -> Any:
         """It has the output's signs, so an eigenvector's arbitrary sign has no effect."""
         weights = self.lib.from_numpy(_weights(output.numel())).view(output.shape)
-        return (weights * (output.detach() if output.ndim else 1)).to(output.dtype).contiguous()
+        seed = weights * (output.detach() if output.ndim else 1)
+        return (seed * (1 + 0.5j) if output.is_complex() else seed).to(output.dtype).contiguous()
 
     def run(self) -> Any:
         return eval(self.text, self.names)

@@ -63,6 +63,8 @@ def _cast(value: str, source: DType, target: DType) -> str:
             if source.kind is Kind.COMPLEX
             else f"{value} != 0"
         )
+    if source is BOOL and target.inexact:  # gcc vectorises this choice, but not always the cast
+        return f"{value} ? ({target.c_type})1 : ({target.c_type})0"
     if source.inexact and not target.inexact:
         whole = {"uint64": "u64", "int64": "i64", "uint32": "i64"}.get(target.name, "i32")
         value = f"pyops_to_{whole}_{source.suffix}({value})"
@@ -167,6 +169,8 @@ class Block:
             expression = self._inputs[node.detail]
         elif node.op == "cast":
             expression = _cast(args[0], node.args[0].dtype, node.dtype)
+        elif node.op == "select" and node.dtype is BOOL:  # gcc vectorises no choice between bools
+            expression = "({0} & {1}) | ((!{0}) & {2})".format(*args)
         elif node.op == "select":
             expression = "{} ? {} : {}".format(*args)
         elif self._fast and has_hard_inputs(node):

@@ -56,4 +56,25 @@ void pyops_move(pyops_grid to, pyops_grid from, int64_t rows, int64_t n, int64_t
 void pyops_gather(pyops_elements from, int64_t begin, int64_t n, void *buffer, int dtype);
 void pyops_scatter(pyops_elements to, int64_t begin, int64_t n, const void *buffer, int dtype);
 
+/* tiles.c: rectangles of the space's dimension 0, and of the one along which some tensor runs. */
+enum { PYOPS_TILE_ELEMENTS = 16384, PYOPS_WIDEST_TILE = 16 * PYOPS_TILE_ELEMENTS };
+typedef struct {
+    const pyops_space *space;
+    int across;
+    int64_t width, height;
+    pyops_space tiles;
+} pyops_tiling;
+
+typedef struct {
+    const pyops_tiling *tiling;
+    int64_t index, rows, columns;
+} pyops_tile;
+
+/* False if the tensors are better walked in the space's own order. */
+bool pyops_plan_tiles(pyops_tiling *tiling, const pyops_space *space);
+pyops_tile pyops_tile_at(const pyops_tiling *tiling, int64_t index);
+/* `spare` has PYOPS_WIDEST_TILE bytes. */
+void pyops_gather_tile(pyops_elements from, pyops_tile tile, void *buffer, int dtype, void *spare);
+void pyops_scatter_tile(pyops_elements to, pyops_tile tile, void *buffer, int dtype, void *spare);
+
 #endif

@@ -30,6 +30,7 @@ typedef struct {
     _Alignas(16) char singles[PYOPS_MAX_ARGUMENTS][16];
     int64_t block;
     bool by_rows;
+    pyops_tiling tiling;
 } plan;
 
 static int run_loop(const pyops_launch *launch, void *const *data, int64_t n) {
@@ -71,6 +72,33 @@ static int run_range(void *context, int64_t begin, int64_t end) {
                 pyops_scatter(p->streams[i].elements, begin, n, data[i], p->streams[i].dtype);
     }
     return PYOPS_OK;
+}
+
+static int run_tiles(void *context, int64_t begin, int64_t end) {
+    const plan *p = context;
+    const int count = p->space.tensors, inputs = p->launch->operand_count;
+    int64_t bytes = PYOPS_WIDEST_TILE;
+    for (int i = 0; i < count; i++) bytes += p->streams[i].size * PYOPS_TILE_ELEMENTS;
+    char *const spare = pyops_allocate(bytes);
+    if (!spare) return pyops_error_status();
+    void *data[PYOPS_MAX_ARGUMENTS];
+    for (int64_t i = 0, used = PYOPS_WIDEST_TILE; i < count; i++) {
+        data[i] = spare + used;
+        used += p->streams[i].size * PYOPS_TILE_ELEMENTS;
+    }
+    int status = PYOPS_OK;
+    for (; begin < end && !status; begin++) {
+        const pyops_tile tile = pyops_tile_at(&p->tiling, begin);
+        for (int i = 0; i < inputs; i++)
+            if (p->streams[i].access != UNREAD)
+                pyops_gather_tile(p->streams[i].elements, tile, data[i], p->streams[i].dtype,
+                                  spare);
+        status = run_loop(p->launch, data, tile.rows * tile.columns);
+        for (int i = inputs; i < count && !status; i++)
+            pyops_scatter_tile(p->streams[i].elements, tile, data[i], p->streams[i].dtype, spare);
+    }
+    pyops_deallocate(spare, bytes);
+    return status;
 }
 
 /* Converts a single element once. */
@@ -155,6 +183,8 @@ int pyops_run_pointwise(const pyops_launch *launch, int ndim, const int64_t *sha
     p.by_rows = false;
     pyops_space_over(&p.space, count, launch->operands, ndim, shape, PYOPS_ALL_DIMS, true);
     for (int i = 0; i < count; i++) choose_access(&p, i);
+    if (pyops_plan_tiles(&p.tiling, &p.space))
+        return pyops_parallel_ranges(p.tiling.tiles.count, 1, run_tiles, &p);
     place_buffers(&p);
     return pyops_parallel_ranges(n, grain, run_range, &p);
 }

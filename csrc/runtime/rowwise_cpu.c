@@ -4,7 +4,9 @@
 
 /* Rows whose elements are far apart are staged together, a stretch at a time, because neighbouring
  * rows then share cache lines. */
-enum { TILE = 16, STRETCH = 64, LONGEST_TILED_ROW = 16384 };
+enum { TILE = 32, STRETCH = 64, LONGEST_TILED_ROW = 16384 };
+/* Short rows also go in tiles, which spares each of them the search for its place. */
+enum { SHORT_ROW = 64, SHORT_TILE = 64 };
 enum { TASK_COST = 49152, MAX_GRAIN = 16384, ALIGNMENT = 64 };
 
 typedef struct {
@@ -28,17 +30,17 @@ static char *row_start(const plan *p, int tensor, int64_t index) {
 static void transfer(const plan *p, int tensor, int64_t first, int64_t rows, char *buffer) {
     const stream *s = &p->streams[tensor];
     const bool is_input = tensor < p->launch->operand_count;
-    if (s->staged && rows > 1 && !s->per_row && p->row.ndim == 1 &&
-        p->launch->operands[tensor]->dtype == s->dtype) {
+    if (!s->staged) return;
+    if (rows > 1 && p->row.ndim == 1 && p->launch->operands[tensor]->dtype == s->dtype) {
         const pyops_grid strided = {row_start(p, tensor, first), p->rows.steps[tensor][0],
                                     p->row.steps[tensor][0]};
         const pyops_grid packed = {buffer + s->offset, s->pitch, s->size};
-        pyops_move(is_input ? packed : strided, is_input ? strided : packed, p->row.count, rows,
-                   s->size);
+        pyops_move(is_input ? packed : strided, is_input ? strided : packed,
+                   s->per_row ? 1 : p->row.count, rows, s->size);
         return;
     }
     const int64_t n = s->per_row ? 1 : p->row.count, stretch = rows > 1 ? STRETCH : n;
-    for (int64_t begin = 0; s->staged && begin < n; begin += stretch) {
+    for (int64_t begin = 0; begin < n; begin += stretch) {
         for (int64_t k = 0; k < rows; k++) {
             const pyops_elements elements = {&p->row, tensor, p->launch->operands[tensor]->dtype,
                                              row_start(p, tensor, first + k)};
@@ -64,6 +66,30 @@ static void add_row(const plan *p, int tensor, int64_t index, const char *row) {
         for (int64_t i = 0; i < bytes / 8; i++) ((double *)sum)[i] += ((const double *)row)[i];
 }
 
+/* The rows from `first` lie evenly spaced, in their tensors or in the buffer. */
+static int run_tile(const plan *p, int64_t first, int64_t rows, char *buffer) {
+    const int count = p->rows.tensors;
+    void *data[PYOPS_MAX_ARGUMENTS + 1];
+    int64_t steps[PYOPS_MAX_ARGUMENTS];
+    data[count] = buffer;
+    for (int i = 0; i < count; i++) {
+        const stream *s = &p->streams[i];
+        const bool in_place = !s->staged && s->dtype != PYOPS_UNREAD && p->row.count;
+        data[i] = in_place ? row_start(p, i, first) : buffer + s->offset;
+        steps[i] = in_place ? p->rows.steps[i][0] : s->pitch;
+    }
+    const pyops_loop loop = p->launch->variant->loop;
+    int faults = 0;
+    for (int64_t k = 0;;) {
+        faults |= loop(data, p->launch->scalars, p->row.count);
+        for (int i = p->launch->operand_count; p->launch->summed && i < count; i++)
+            if (p->streams[i].summed) add_row(p, i, first + k, data[i]);
+        if (++k == rows) return faults;
+        /* One at a time: a vector of them could not be forwarded to the kernel's loads. */
+        for (int i = 0; i < count; i++) ((char *volatile *)data)[i] += steps[i];
+    }
+}
+
 static int run_rows(void *context, int64_t begin, int64_t end) {
     const plan *p = context;
     begin *= p->block;
@@ -71,23 +97,12 @@ static int run_rows(void *context, int64_t begin, int64_t end) {
     const int count = p->rows.tensors, inputs = p->launch->operand_count;
     char *buffer = pyops_allocate(p->bytes);
     if (!buffer) return pyops_error_status();
-    void *data[PYOPS_MAX_ARGUMENTS + 1];
-    data[count] = buffer;
     int faults = 0;
     for (int64_t rows; begin < end; begin += rows) {
         rows = PYOPS_MIN(p->tile, end - begin);
         if (rows > 1) rows = PYOPS_MIN(rows, p->rows.sizes[0] - begin % p->rows.sizes[0]);
         for (int i = 0; i < inputs; i++) transfer(p, i, begin, rows, buffer);
-        for (int64_t k = 0; k < rows; k++) {
-            for (int i = 0; i < count; i++) {
-                const stream *s = &p->streams[i];
-                const bool in_place = !s->staged && s->dtype != PYOPS_UNREAD && p->row.count;
-                data[i] = in_place ? row_start(p, i, begin + k) : buffer + s->offset + k * s->pitch;
-            }
-            faults |= p->launch->variant->loop(data, p->launch->scalars, p->row.count);
-            for (int i = inputs; i < count; i++)
-                if (p->streams[i].summed) add_row(p, i, begin + k, data[i]);
-        }
+        faults |= run_tile(p, begin, rows, buffer);
         for (int i = inputs; i < count; i++)
             if (!p->streams[i].summed) transfer(p, i, begin, rows, buffer);
     }
@@ -118,7 +133,7 @@ int pyops_run_rowwise(const pyops_launch *launch, int ndim, const int64_t *shape
     p.launch = launch;
     p.tile = 1;
     p.block = launch->summed ? PYOPS_SUMMED_ROWS : 1;
-    const pyops_tensor *tensors[PYOPS_MAX_ARGUMENTS];
+    const pyops_tensor *tensors[PYOPS_MAX_ARGUMENTS] = {0};
     for (int i = 0; i < count; i++) {
         const int output = i - launch->operand_count;
         tensors[i] = output >= 0 && launch->summed >> output & 1 ? NULL : launch->operands[i];
@@ -129,6 +144,7 @@ int pyops_run_rowwise(const pyops_launch *launch, int ndim, const int64_t *shape
     if (p.row.count > (int64_t)1 << 40)
         return pyops_fail(PYOPS_MEMORY_ERROR, "a row is too long to hold in memory");
     for (int i = 0; i < count; i++) choose_access(&p, i);
+    if (p.row.count && p.row.count <= SHORT_ROW) p.tile = PYOPS_MIN(SHORT_TILE, p.rows.sizes[0]);
 
     const int64_t pitch = PYOPS_ROW_PITCH(p.row.count);
     p.bytes = pitch * launch->variant->scratch + ALIGNMENT;

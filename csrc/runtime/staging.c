@@ -1,76 +1,7 @@
 /* Moving strided elements to and from contiguous buffers, converting them on the way. */
 #include "iterator.h"
 
-#include <string.h>
-
 enum { CAST_BLOCK = 256, WIDEST = 16 };
-
-/* With `size` a constant, each memcpy becomes one load and one store. */
-static inline __attribute__((always_inline)) void
-move_sized(pyops_grid to, pyops_grid from, int64_t rows, int64_t n, int64_t size) {
-    for (; rows > 0; rows--, to.data += to.row_step, from.data += from.row_step) {
-        if (to.step == size && from.step == 0) {
-            char value[WIDEST];
-            memcpy(value, from.data, (size_t)size);
-            for (int64_t i = 0; i < n; i++) memcpy(to.data + i * size, value, (size_t)size);
-        } else if (to.step == size && from.step == size && n >= 8) {
-            memcpy(to.data, from.data, (size_t)(n * size));
-        } else {
-            for (int64_t i = 0; i < n; i++)
-                memcpy(to.data + i * to.step, from.data + i * from.step, (size_t)size);
-        }
-    }
-}
-
-typedef uint32_t quad __attribute__((vector_size(16), aligned(1), may_alias));
-
-/* Interleaves the lower or upper halves of two vectors. gcc and clang spell it differently. */
-#ifdef __clang__
-#define MIX(a, b, k) __builtin_shufflevector(a, b, k, k + 4, k + 1, k + 5)
-#else
-#define MIX(a, b, k) __builtin_shuffle(a, b, (quad){k, k + 4, k + 1, k + 5})
-#endif
-
-/* Moves 4-byte elements in squares of four, from rows to columns. `rows` and `n` divide by four. */
-static void transpose_words(pyops_grid to, pyops_grid from, int64_t rows, int64_t n) {
-    for (int64_t row = 0; row < rows; row += 4) {
-        for (int64_t i = 0; i < n; i += 4) {
-            const char *source = from.data + row * 4 + i * from.step;
-            char *target = to.data + row * to.row_step + i * 4;
-            const quad a = *(const quad *)source, b = *(const quad *)(source + from.step);
-            const quad c = *(const quad *)(source + 2 * from.step);
-            const quad d = *(const quad *)(source + 3 * from.step);
-            const quad ac = MIX(a, c, 0), bd = MIX(b, d, 0), ca = MIX(a, c, 2), db = MIX(b, d, 2);
-            *(quad *)target = MIX(ac, bd, 0);
-            *(quad *)(target + to.row_step) = MIX(ac, bd, 2);
-            *(quad *)(target + 2 * to.row_step) = MIX(ca, db, 0);
-            *(quad *)(target + 3 * to.row_step) = MIX(ca, db, 2);
-        }
-    }
-}
-
-void pyops_move(pyops_grid to, pyops_grid from, int64_t rows, int64_t n, int64_t size) {
-    if (size == 4 && (rows | n) % 4 == 0 && to.step == 4 && from.row_step == 4) {
-        transpose_words(to, from, rows, n);
-        return;
-    }
-    switch (size) {
-    case 1:
-        move_sized(to, from, rows, n, 1);
-        break;
-    case 2:
-        move_sized(to, from, rows, n, 2);
-        break;
-    case 4:
-        move_sized(to, from, rows, n, 4);
-        break;
-    case 8:
-        move_sized(to, from, rows, n, 8);
-        break;
-    default:
-        move_sized(to, from, rows, n, WIDEST);
-    }
-}
 
 /* Moves as many whole rows at once as it can, so that short rows cost little. */
 static void transfer(pyops_elements elements, int64_t begin, int64_t n, char *buffer,

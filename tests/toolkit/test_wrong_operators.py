@@ -2,6 +2,7 @@
 
 import ast
 import dataclasses
+import os
 import re
 import types
 
@@ -204,7 +205,9 @@ DERIVATIVES = (
 @pytest.fixture(scope="module")
 def operators(tmp_path_factory):
     folder = tmp_path_factory.mktemp("wrong")
-    ops = load(folder, OPERATORS, DERIVATIVES, SOURCES)
+    with pytest.MonkeyPatch.context() as patch:  # a sanitizer would find their mistakes first
+        patch.setenv("CFLAGS", f"{os.environ.get('CFLAGS', '')} -fno-sanitize=all")
+        ops = load(folder, OPERATORS, DERIVATIVES, SOURCES)
     return {str(each): each for each in pyops.testing.list_operators(ops)}
 
 

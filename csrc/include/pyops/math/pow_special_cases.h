@@ -2,7 +2,7 @@
 
 /* Limits y to where every power but those of 1 has saturated, so that y * log(1) stays 0. */
 PYOPS_MATH_INLINE real_t PRIVATE(finite_exponent)(real_t y) {
-    return PRIVATE(clamp)(y, -0x1p70f, 0x1p70f);
+    return PRIVATE(quick_clamp)(y, -0x1p70f, 0x1p70f);
 }
 
 /* pow(x, y), given a `size` that is |x|^y whenever x is finite and not zero, and y is not NaN. */
