@@ -11,9 +11,10 @@ from .._front.model import Core, Native, Operator, Parameter, Reduction
 from .._ir.reductions import Reducer
 from .._plan.plans import Kernel, Loop, NativeCall, Plan, Program, Rows
 from . import c_native, c_pointwise, c_reduction, cuda_rowwise
+from .c_columns import ColumnWriter
 from .c_expressions import FAULT_PREFIX
 from .c_rowwise import RowWriter
-from .c_signature import scalar_slots, signature_of
+from .c_signature import Signature, scalar_slots, signature_of
 from .rendering import origin, render
 
 _HALF_BITS = _dtypes.BY_NAME["uint16"]
@@ -43,6 +44,26 @@ class _Function:
         return FAULT_PREFIX in self.definition
 
 
+def _row_functions(
+    name: str, signature: Signature, kernel: Kernel, common: DType, program: Rows
+) -> tuple[str, str]:
+    """Their definitions, and their fields."""
+    by_columns = common.kind is _dtypes.Kind.FLOATING  # other dtypes do not repay the compiler
+    classes = [RowWriter, ColumnWriter][: 1 + by_columns]
+    writers = [cls(name, signature, len(scalar_slots(kernel))) for cls in classes]
+    definition = "\n\n".join([writer.definition(program) for writer in writers])
+    fields = [
+        f".loop = {name}",
+        *[f".columns = {name}_columns"] * by_columns,
+        f".cost = {c_pointwise.cost(program.outputs)}",
+        f".per_row = {hex(writers[0].per_row)}",
+        f".scratch = {max(writer.scratch for writer in writers)}",
+        f".held = {cuda_rowwise.held_bytes(program)}",
+        *[".sequential = true"] * cuda_rowwise.is_sequential(program),
+    ]
+    return definition, ", ".join(fields)
+
+
 def _function(operator: Operator, kernel: Kernel, common: DType, program: Program) -> _Function:
     name = f"op_{kernel.symbol}_{common.suffix}"
     if isinstance(program, NativeCall):
@@ -60,13 +81,7 @@ def _function(operator: Operator, kernel: Kernel, common: DType, program: Progra
         return _Function(definition, f".reducer = &{name}", signature.operand_dtypes, outputs)
     signature = signature_of(kernel, common, program.outputs)
     if isinstance(program, Rows):
-        writer = RowWriter(name, signature, len(scalar_slots(kernel)))
-        definition = writer.definition(program)
-        per_row = hex(writer.per_row)
-        fields = (
-            f".loop = {name}, .cost = {c_pointwise.cost(program.outputs)}, .per_row = {per_row}, "
-            f".scratch = {writer.scratch}, .held = {cuda_rowwise.held_bytes(program)}"
-        ) + ", .sequential = true" * cuda_rowwise.is_sequential(program)
+        definition, fields = _row_functions(name, signature, kernel, common, program)
         return _Function(definition, fields, signature.operand_dtypes, outputs)
     fields = f".loop = {name}, .cost = {c_pointwise.cost(program.outputs)}"
     may_widen = _dtypes.INT64 in kernel.dtypes and not any(kernel.result_dtypes)

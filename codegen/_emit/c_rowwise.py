@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 from .._ir import graph
 from .._ir.folds import Fold
@@ -39,6 +40,8 @@ def states_of(node: Node) -> tuple[Node, ...]:
 
 
 class RowWriter:
+    _ELEMENT, _SINGLE = "i", "0"  # where a loop finds an element, and a row's one value
+
     def __init__(self, name: str, signature: Signature, scalar_count: int) -> None:
         self._name, self._signature, self._scalar_count = name, signature, scalar_count
         self._reads = {COUNT.detail: "n", INDEX.detail: "i", **signature.scalars}
@@ -47,15 +50,22 @@ class RowWriter:
         self._functions: dict[Fold | Running, tuple[str, str]] = {}
         self._lines: list[str] = []
         self._spare: list[tuple[Node, str]] = []  # outputs that only the last pass writes
+        self._unfetched: list[str] = []  # the rows that folds, which read only cache, will fetch
         self.scratch = 0  # bytes per element
         self.per_row = 0  # one bit for each operand, then each output, that has one value a row
 
     def _learn(self, node: Node, place: str, varies: bool) -> None:
         name = f"_known{len(self._known)}"
         self._reads[name] = load(place, node.dtype)
+        uniform = not varies and self._SINGLE != "i"
         self._known[node] = graph.make(
-            "input", node.type, detail=name, uniform=not varies, varies=varies
+            "input", node.type, detail=name, uniform=uniform, varies=varies
         )
+
+    def _learn_array(self, node: Node, pointer: str) -> None:
+        self._arrays[node] = pointer
+        if node.varies and node not in self._known:
+            self._learn(node, f"{pointer}[{self._ELEMENT}]", varies=True)
 
     def _remaining(self, roots: Sequence[Node]) -> tuple[Node, ...]:
         """The roots, in terms of what has been computed."""
@@ -78,23 +88,16 @@ class RowWriter:
                 return pointer
         return self._buffer(node)
 
-    def _store(self, targets: list[tuple[Node, str]]) -> None:
-        if not targets:
-            return
+    def _loop(self, targets: Sequence[tuple[Node, str]]) -> list[str]:
         nodes = self._remaining([node for node, _ in targets])
         pointers = [
             f"{node.dtype.c_type} *out{k} = {pointer};" for k, (node, pointer) in enumerate(targets)
         ]
         signature = replace(self._signature, operands=(), scalars=self._reads)
-        self._lines += [
-            "{",
-            *indented(pointers + c_pointwise.loop_statements(signature, nodes)),
-            "}",
-        ]
-        for node, pointer in targets:
-            self._arrays[node] = pointer
-            if node.varies and node not in self._known:
-                self._learn(node, f"{pointer}[i]", varies=True)
+        return indented(pointers + c_pointwise.loop_statements(signature, nodes))
+
+    def _store(self, targets: Sequence[tuple[Node, str]]) -> None:
+        self._lines += ["{", *self._loop(targets), "}"]
 
     def _fold_function(self, node: Node) -> str:
         fold: Fold = node.detail._replace(component=0)
@@ -113,17 +116,21 @@ class RowWriter:
         return self._functions[fold][0]
 
     def _fold(self, folds: Sequence[Node]) -> None:
-        totals: dict[tuple[str, str], str] = {}
+        totals: dict[tuple[str, tuple[Node, ...]], list[str]] = {}
         for node in folds:
             function = self._fold_function(node)
-            data = ", ".join(f"(void *){self._arrays[state]}" for state in states_of(node))
-            if (function, data) not in totals:
-                totals[function, data] = total = f"total{len(self._known)}"
-                self._lines.append(
-                    f"const {function}_state {total} = {function}_row((void *[]){{{data}}}, "
-                    "scalars, n, &faults);"
-                )
-            self._learn(node, f"{totals[function, data]}.part{node.detail.component}", varies=False)
+            key = function, states_of(node)
+            if key not in totals:
+                totals[key] = self._total(f"total{len(self._known)}", *key)
+            self._learn(node, totals[key][node.detail.component], varies=False)
+
+    def _total(self, name: str, function: str, states: Sequence[Node]) -> list[str]:
+        """Folds the states, and returns how each component of the result is read."""
+        ahead = self._unfetched.pop(0) if self._unfetched else self._arrays[states[0]]
+        data = ", ".join(f"(void *)({p})" for p in [*map(self._arrays.get, states), ahead])
+        call = f"{function}_row((void *[]){{{data}}}, scalars, n, &faults)"
+        self._lines.append(f"const {function}_state {name} = {call};")
+        return [f"{name}.part{k}" for k in range(len(states))]
 
     def _scan(self, scans: Sequence[Node], outputs: dict[Node, str]) -> None:
         for node in scans:
@@ -142,18 +149,16 @@ class RowWriter:
                 for k, state in enumerate(states)
             ]
             results = [outputs.get(part) or self._buffer(part) for part in parts]
-            arrays = [
-                *results,
-                *(self._arrays[state] for state in states),
-                *map(self._buffer, parts),
-            ]
-            function = (
-                f"{self._functions[running][0]}_{'backwards' if running.reverse else 'forwards'}"
-            )
-            self._lines.append(f"faults |= {function}({', '.join(arrays)}, scalars, n);")
+            self._run_scan(self._functions[running][0], running, states, results)
             for part, pointer in zip(parts, results, strict=True):
-                self._arrays[part] = pointer
-                self._learn(part, f"{pointer}[i]", varies=True)
+                self._learn_array(part, pointer)
+
+    def _run_scan(
+        self, function: str, running: Running, states: Sequence[Node], results: Sequence[str]
+    ) -> None:
+        arrays = [*results, *(self._arrays[state] for state in states), *map(self._buffer, states)]
+        direction = "backwards" if running.reverse else "forwards"
+        self._lines.append(f"faults |= {function}_{direction}({', '.join(arrays)}, scalars, n);")
 
     def _shift(self, node: Node) -> None:
         source, target = self._arrays[node.args[0]], self._buffer(node)
@@ -166,8 +171,7 @@ class RowWriter:
             f"pyops_store_block({moved}, (n - 1) * sizeof *{target});",
         ]
         self._lines += ["if (n > 0) {", *indented(lines), "}"]
-        self._arrays[node] = target
-        self._learn(node, f"{target}[i]", varies=True)
+        self._learn_array(node, target)
 
     def _worth_keeping(self, now: Sequence[Node], later: Sequence[Node]) -> list[Node]:
         computed = set(graph.walk(now, self._known))
@@ -205,44 +209,61 @@ class RowWriter:
             for node in dict.fromkeys(states + kept):
                 if node not in stored:
                     targets.append((node, self._home(node) if node in kept else self._buffer(node)))
-            self._store(targets)
+            if targets:
+                self._store(targets)
+            for node, pointer in targets:
+                self._learn_array(node, pointer)
             self._fold([node for node in ready if node.op == "fold"])
             self._scan([node for node in ready if node.op == "scan"], dict(outputs))
             for node in ready:
                 if node.op == "shift":
                     self._shift(node)
 
-    def definition(self, program: Rows) -> str:
+    def _store_singles(self, targets: Sequence[tuple[Node, str]]) -> None:
+        values, block = self._remaining([node for node, _ in targets]), Block(self._reads)
+        names = block.values(values)
+        block.report(find_faults(values, self._signature.checked))
+        stores = (
+            f"*{pointer} = {name};" for (_, pointer), name in zip(targets, names, strict=True)
+        )
+        self._lines += [*block.lines, *stores]
+
+    def _body(self, program: Rows, pitch: str) -> list[str]:
         nodes = graph.walk(program.outputs)
         inputs = {node.detail: node for node in nodes if node.op == "input"}
         first_output = len(self._signature.operand_dtypes)
+        results = [(node, f"result{k}") for k, node in enumerate(program.outputs)]
+        singles = list(compress(results, program.per_row))
         for operand in self._signature.operands:
             node, pointer = inputs[operand.name], operand.pointer
             self._lines.append(f"const {operand.dtype.c_type} *{pointer} = data[{operand.index}];")
-            self._learn(node, f"{pointer}[{'i' if node.varies else 0}]", node.varies)
             if node.varies:
-                self._arrays[node] = pointer
+                self._learn_array(node, pointer)
+                self._unfetched.append(f"{pointer} + n")
             else:
+                self._learn(node, f"{pointer}[{self._SINGLE}]", varies=False)
                 self.per_row |= 1 << operand.index
+        self._unfetched[:0] = [
+            pointer for node, pointer in results if (node, pointer) not in singles
+        ]
         self.per_row |= sum(flag << k for k, flag in enumerate(program.per_row, first_output))
         self._lines += [
             *(
-                f"{node.dtype.c_type} *result{k} = data[{first_output + k}];"
-                for k, node in enumerate(program.outputs)
+                f"{node.dtype.c_type} *{pointer} = data[{k}];"
+                for k, (node, pointer) in enumerate(results, first_output)
             ),
-            f"char *scratch = data[{first_output + len(program.outputs)}];",
-            "const int64_t pitch = PYOPS_ROW_PITCH(n);",
+            f"char *scratch = data[{first_output + len(results)}];",
+            f"const int64_t pitch = {pitch};",
             "int faults = 0;",
         ]
         self._passes(program, nodes)
-        singles = {k: node for k, node in enumerate(program.outputs) if program.per_row[k]}
-        values, block = self._remaining(list(singles.values())), Block(self._reads)
-        stores = [
-            f"*result{k} = {value};" for k, value in zip(singles, block.values(values), strict=True)
-        ]
-        block.report(find_faults(values, self._signature.checked))
+        if singles:
+            self._store_singles(singles)
+        return indented([*self._lines, "return faults;"])
+
+    def definition(self, program: Rows) -> str:
+        body = self._body(program, "PYOPS_ROW_PITCH(n)")
         head = (
             f"static int {self._name}(void *const *data, const pyops_scalar *scalars, int64_t n) {{"
         )
-        body = indented([*self._lines, *block.lines, *stores, "return faults;"])
         return "\n".join([*(source for _, source in self._functions.values()), head, *body, "}"])

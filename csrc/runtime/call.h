@@ -41,4 +41,9 @@ int pyops_run_reduction(const pyops_launch *launch, int ndim, const int64_t *sha
 int pyops_run_rowwise(const pyops_launch *launch, int ndim, const int64_t *shape, uint64_t dims);
 int pyops_run_native(const pyops_launch *launch, const pyops_tensor *const *arguments);
 
+/* columns_cpu.c */
+bool pyops_suits_columns(const pyops_launch *launch, const pyops_space *rows,
+                         const pyops_space *row);
+int pyops_run_columns(const pyops_launch *launch, const pyops_space *rows, const pyops_space *row);
+
 #endif

@@ -143,6 +143,8 @@ int pyops_run_rowwise(const pyops_launch *launch, int ndim, const int64_t *shape
     if (p.row.count == 0) p.row.ndim = p.row.sizes[0] = 1;
     if (p.row.count > (int64_t)1 << 40)
         return pyops_fail(PYOPS_MEMORY_ERROR, "a row is too long to hold in memory");
+    if (pyops_suits_columns(launch, &p.rows, &p.row))
+        return pyops_run_columns(launch, &p.rows, &p.row);
     for (int i = 0; i < count; i++) choose_access(&p, i);
     if (p.row.count && p.row.count <= SHORT_ROW) p.tile = PYOPS_MIN(SHORT_TILE, p.rows.sizes[0]);
 

@@ -12,27 +12,60 @@ from native import GENERATED, ROOT
 from pyops.codegen._build.builder import _GCC_KERNEL_FLAGS
 from pyops.codegen._build.compiler import _FLAGS
 
-# By kernel, how many of its loops stay scalar. Most have a state that is a pair, or an index.
-SCALAR_LOOPS = {}
+# By function, how many of its loops stay scalar.
+SCALAR_LOOPS = {
+    "op__cubic_weights_0_backward_0_f32": 2,
+    "op__lstm_step_0_backward_0_1_2_3_4_f32": 1,
+    "op__norm_p_0_f32_columns": 5,
+    **{
+        f"op__real_logcumsumexp{twin}_0_{function}": count
+        for twin in ("", "___state_0")
+        for function, count in (
+            ("f32_0_forwards", 2),
+            ("f32_columns", 1),
+            ("backward_0_f32", 1),
+            ("backward_0_f32_columns", 1),
+        )
+    },
+    "op_mean_0_f32_finish": 1,
+    "op_nanmean_0_f32_finish": 1,
+    "op_nanmean_0_backward_0_f32": 1,
+    "op_polygamma_0_f32": 1,
+    "op_polygamma_0_backward_0_f32": 1,
+    "op_round_1_f32": 1,
+}
 
 FUNCTION = re.compile(r"^static (?:int|const pyops_reducer) (op_\w+_f32\w*)[( ]", re.MULTILINE)
 # A loop that is marked, one that fills a block that may be tried again, or one over lanes.
 LOOP = re.compile(
     r"(?:PYOPS_INDEPENDENT|int hard = \d;|i \+= (?:32|64)\) \{)\n(?= *for \()", re.MULTILINE
 )
-SOURCES = [path for path in sorted(GENERATED.glob("kernels/*.c")) if LOOP.search(text := path.read_text()) and FUNCTION.search(text)]
+SOURCES = [
+    path
+    for path in sorted(GENERATED.glob("kernels/*.c"))
+    if LOOP.search(text := path.read_text()) and FUNCTION.search(text)
+]
 
 
 def scalar_loops(text, *flags):
     """The other dtypes are left unused, and so cost no time."""
     kept = ", ".join(f"(const void *)&{name}" for name in FUNCTION.findall(text))
     text = text.replace("PYOPS_EXPORT const", "static const")
-    command = ["x86_64-linux-gnu-gcc", *_FLAGS, "-O3", *_GCC_KERNEL_FLAGS, "-march=x86-64-v3", *flags]
+    command = [
+        "x86_64-linux-gnu-gcc",
+        *_FLAGS,
+        "-O3",
+        *_GCC_KERNEL_FLAGS,
+        "-march=x86-64-v3",
+        *flags,
+    ]
     # Neither a merged function nor a loop that becomes memset would be reported.
     command += ["-fno-ipa-icf", "-fno-tree-loop-distribute-patterns"]
     command += [f"-I{ROOT}/csrc/include", "-fopt-info-vec-optimized", "-S", "-o-", "-xc", "-"]
     source = f"{text}\nconst void *kept[] = {{{kept}}};\n"
-    report = subprocess.run(command, input=source, capture_output=True, text=True, check=True).stderr
+    report = subprocess.run(
+        command, input=source, capture_output=True, text=True, check=True
+    ).stderr
     vectorised = set(map(int, re.findall(r"<stdin>:(\d+):\d+: optimized: loop vectorized", report)))
     found = {}
     for loop in LOOP.finditer(text):

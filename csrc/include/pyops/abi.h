@@ -8,7 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define PYOPS_ABI_VERSION 8
+#define PYOPS_ABI_VERSION 9
 #define PYOPS_MAX_DIMS 64
 #define PYOPS_MAX_ARGUMENTS 32 /* a kernel's arguments and outputs together */
 #ifdef __GNUC__
@@ -112,6 +112,12 @@ enum { PYOPS_FAULT_DIVISION = 1, PYOPS_FAULT_OVERFLOW = 2 };
 #define PYOPS_ROW_PITCH(n) (((n) + 63) / 64 * 64)
 typedef int (*pyops_loop)(void *const *data, const pyops_scalar *scalars, int64_t n);
 
+/* A row-wise loop over n rows of `count` elements, which is less than PYOPS_COLUMN_LIMIT. Element j
+ * of row i is at j * PYOPS_COLUMN + i, and the scratch memory is for count * PYOPS_COLUMN. */
+enum { PYOPS_COLUMN = 272, PYOPS_COLUMN_LIMIT = 16 };
+typedef int (*pyops_columns)(void *const *data, const pyops_scalar *scalars, int64_t count,
+                             int64_t n);
+
 /* A batch of reduction states: component k of state j is element j of the array at
  * `data + k * pitch`. */
 typedef struct {
@@ -165,6 +171,7 @@ typedef struct {
     const uint8_t *dtypes;  /* as the code sees them: operands, then outputs; NULL if unsupported */
     const uint8_t *results; /* as the caller sees them */
     pyops_loop loop;
+    pyops_columns columns; /* row-wise, and optional */
     const pyops_reducer *reducer;
     pyops_native native;
     uint16_t cost;    /* rough work per element, in additions */

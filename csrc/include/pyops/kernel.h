@@ -42,6 +42,12 @@ static __attribute__((noinline, unused)) void pyops_store_block(void *to, const 
     __builtin_memcpy(to, from, bytes);
 }
 
+/* In integers, since the memory need not exist. */
+static inline void pyops_fetch(const void *base, int64_t offset, int bytes) {
+    _Pragma("GCC unroll 8") for (int at = 0; at < bytes; at += 64)
+        __builtin_prefetch((const void *)((uintptr_t)base + (uintptr_t)(offset + at)));
+}
+
 /* An int[] argument of a native kernel. */
 typedef struct {
     const int64_t *values;

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { FEW = 32, MAX_RADIX_BITS = 11, LOCAL_BUCKETS = 256, KEY_BLOCK = 512 };
+enum { TINY = 6, FEW = 32, MAX_RADIX_BITS = 11, LOCAL_BUCKETS = 256, KEY_BLOCK = 512 };
 enum { THREADED = 65536, CHUNKS = 8 };
 
 typedef struct ordering {

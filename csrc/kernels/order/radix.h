@@ -18,6 +18,15 @@ typedef struct {
 
 /* A key's rank is the number of keys before it. Counting them vectorises, and never mispredicts. */
 static void SIZED(rank_few)(const record *from, int64_t *order, int n) {
+    if (n <= TINY) {
+        for (int i = 0; i < n; i++) {
+            int rank = 0;
+            PYOPS_KEEP_LOOP for (int j = 0; j < i; j++) rank += from[j].key <= from[i].key;
+            PYOPS_KEEP_LOOP for (int j = i + 1; j < n; j++) rank += from[j].key < from[i].key;
+            order[rank] = (int64_t)from[i].index;
+        }
+        return;
+    }
     WORD keys[FEW] = {0}, ranks[FEW] = {0};
     for (int i = 0; i < n; i++) keys[i] = from[i].key;
     for (WORD i = 0; i < (WORD)n; i++) {
@@ -202,9 +211,17 @@ static int64_t SIZED(load_up_to)(const ordering *job, WORD bound) {
 }
 
 static int SIZED(order_row)(ordering *job) {
+    if (job->n <= FEW) {
+        WORD keys[FEW];
+        record few[FEW];
+        job->load(job, 0, job->n, keys);
+        for (int i = 0; i < job->n; i++) few[i] = (record){keys[i], (WORD)i};
+        SIZED(rank_few)(few, job->order, (int)job->n);
+        return PYOPS_OK;
+    }
     const int64_t bytes = 2 * job->n * (int64_t)sizeof(record);
-    record local[2 * FEW], *records = job->n <= FEW ? local : job->api->allocate(bytes);
-    if (!(job->records = records)) return PYOPS_MEMORY_ERROR;
+    record *records = job->records = job->api->allocate(bytes);
+    if (!records) return PYOPS_MEMORY_ERROR;
     int64_t count = 0;
     int status = PYOPS_OK;
     if (job->n >= 4 * FEW && job->needed <= job->n / 8) {
@@ -216,7 +233,7 @@ static int SIZED(order_row)(ordering *job) {
         run_tasks(job, count, (count + THREADED - 1) / THREADED, SIZED(load_stretch), job);
     }
     if (!status) status = SIZED(arrange)(job, records, records + count, 0, count);
-    if (records != local) job->api->deallocate(records, bytes);
+    job->api->deallocate(records, bytes);
     job->records = NULL;
     return status;
 }

@@ -3,7 +3,7 @@
 
 PYOPS_KERNEL {
     const int64_t n = self->numel, words = n / 64 + 1, bytes = (n + words) * 8;
-    int64_t *order = api->allocate(bytes), *found = result->data;
+    int64_t local[FEW + 1], *order = n <= FEW ? local : api->allocate(bytes), *found = result->data;
     if (!order) return PYOPS_MEMORY_ERROR;
     uint64_t *wanted = memset(order + n, 0, (size_t)words * 8);
     ordering job = {.api = api,
@@ -24,6 +24,6 @@ PYOPS_KERNEL {
     }
     if (!status) status = PYOPS_LOCAL(order_row)(&job);
     for (int64_t i = 0; i < result->numel && !status; i++) found[i] = order[found[i]];
-    api->deallocate(order, bytes);
+    if (order != local) api->deallocate(order, bytes);
     return status;
 }

@@ -1,0 +1,108 @@
+"""The C function of a row-wise program for rows that are shorter than a vector.
+
+It takes many rows, laid side by side, so that each has a lane of its own. Every element meets
+the same operations, in the same order, as it would in a row alone.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from .._ir.graph import Node
+from .._ir.reductions import COUNT, INDEX
+from .._ir.scans import Running
+from .._plan.plans import Rows
+from .c_expressions import Block
+from .c_rowwise import RowWriter
+from .c_signature import Signature
+from .rendering import indented
+
+_EACH_COLUMN = "for (int64_t column = 0; column < count; column++) {"
+
+
+def _each_row(*lines: str) -> list[str]:
+    return ["PYOPS_INDEPENDENT", "for (int64_t i = 0; i < n; i++) {", *indented(lines), "}"]
+
+
+def _state(function: str, pointers: Sequence[str], place: str) -> str:
+    return f"({function}_state){{{', '.join(f'{pointer}[{place}]' for pointer in pointers)}}}"
+
+
+def _assign(function: str, pointers: Sequence[str], place: str, state: str) -> list[str]:
+    stores = (f"{pointer}[{place}] = next.part{k};" for k, pointer in enumerate(pointers))
+    return _each_row(f"const {function}_state next = {state};", *stores)
+
+
+class ColumnWriter(RowWriter):
+    """Its function calls the folds and scans that the row's own, of the same name, has defined."""
+
+    _ELEMENT, _SINGLE = "column * PYOPS_COLUMN + i", "i"
+
+    def __init__(self, name: str, signature: Signature, scalar_count: int) -> None:
+        super().__init__(name, signature, scalar_count)
+        self._reads |= {COUNT.detail: "count", INDEX.detail: "column"}
+
+    def _store(self, targets: Sequence[tuple[Node, str]]) -> None:
+        columns = [(node, f"{pointer} + column * PYOPS_COLUMN") for node, pointer in targets]
+        self._lines += [_EACH_COLUMN, *self._loop(columns), "}"]
+
+    def _store_singles(self, targets: Sequence[tuple[Node, str]]) -> None:
+        super()._store(targets)
+
+    def _total(self, name: str, function: str, states: Sequence[Node]) -> list[str]:
+        totals = [f"{name}_{k}" for k in range(len(states))]
+        element = _state(function, [self._arrays[state] for state in states], self._ELEMENT)
+        both = f"{function}_combine({_state(function, totals, 'i')}, {element}, scalars, &faults)"
+        self._lines += [
+            *(f"{s.dtype.c_type} {t}[PYOPS_COLUMN];" for s, t in zip(states, totals, strict=True)),
+            *_assign(function, totals, "i", f"{function}_identity(scalars, &faults)"),
+            *(_EACH_COLUMN, *indented(_assign(function, totals, "i", both)), "}"),
+        ]
+        return [f"{total}[i]" for total in totals]
+
+    def _run_scan(
+        self, function: str, running: Running, states: Sequence[Node], results: Sequence[str]
+    ) -> None:
+        element = _state(function, [self._arrays[state] for state in states], self._ELEMENT)
+        neighbour = f"{self._ELEMENT} {'+' if running.reverse else '-'} PYOPS_COLUMN"
+        first, later = (
+            f"{function}_combine({before}, {element}, scalars, &faults)"
+            for before in (
+                f"{function}_identity(scalars, &faults)",
+                _state(function, results, neighbour),
+            )
+        )
+        self._along(
+            running.reverse,
+            _assign(function, results, self._ELEMENT, first if running.identity else element),
+            _assign(function, results, self._ELEMENT, later),
+        )
+
+    def _shift(self, node: Node) -> None:
+        source, target = self._arrays[node.args[0]], self._buffer(node)
+        block = Block(self._reads)
+        (first,) = block.values([node.args[1]])
+        neighbour = f"{self._ELEMENT} {'+' if node.detail.reverse else '-'} PYOPS_COLUMN"
+        self._along(
+            node.detail.reverse,
+            [*block.lines, *_each_row(f"{target}[{self._ELEMENT}] = {first};")],
+            _each_row(f"{target}[{self._ELEMENT}] = {source}[{neighbour}];"),
+        )
+        self._learn_array(node, target)
+
+    def _along(self, reverse: bool, first: list[str], later: list[str]) -> None:
+        step = [
+            f"const int64_t column = {'count - 1 - done' if reverse else 'done'};",
+            *("if (done == 0) {", *indented(first), "} else {", *indented(later), "}"),
+        ]
+        self._lines += ["for (int64_t done = 0; done < count; done++) {", *indented(step), "}"]
+
+    def definition(self, program: Rows) -> str:
+        head = (
+            f"static int {self._name}_columns(void *const *data, const pyops_scalar *given, "
+            "int64_t count, int64_t n) {"
+        )
+        # A local copy cannot alias the stores.
+        copies = "".join(f"given[{k}], " for k in range(self._scalar_count))
+        self._lines.append(f"const pyops_scalar scalars[] = {{{copies}{{0}}}};")
+        return "\n".join([head, *self._body(program, "count * PYOPS_COLUMN"), "}"])
