@@ -221,6 +221,9 @@
 - name: round
   self: 0
 
+- name: frac
+  self: grad
+
 - name: frexp
   self: ldexp(grads[0], -exponent)
 
@@ -431,17 +434,14 @@
   self: _svd_backward(grads[0], grads[1], grads[2], U, S, Vh)
 
 - name: _svdvals
-  let: parts = _svd(self)
-  self: (parts[0] * real(grads[1]).unsqueeze(-2)) @ parts[2]
+  self: non_differentiable
 
 - name: _eigh
   surrogate: true
   self: _eigh_backward(grads[0], grads[1], values, vectors)
 
 - name: _eigvalsh
-  surrogate: true
-  let: basis = _eigh(self)[1]
-  self: (basis * real(grads[0]).unsqueeze(-2)) @ basis.mH
+  self: non_differentiable
 
 # Fourier transforms. The adjoint of one runs the other way, and has the same scale.
 
@@ -504,7 +504,8 @@
   self: _restride_backward(grad, base.unfold(dimension, size, step), base)
 
 - name: view_as_real
-  self: view_as_complex(grad.clone(memory_format=pyops.contiguous_format))
+  let: is_paired = grad.is_contiguous() and grad.storage_offset() % 2 == 0 and not grad._batch
+  self: view_as_complex(grad if is_paired else grad.clone(memory_format=pyops.contiguous_format))
 
 - name: view_as_complex
   self: view_as_real(grad)
@@ -547,6 +548,15 @@
 
 - name: _copy
   self: grad
+
+- name: flip
+  self: flip(grad, dims)
+
+- name: roll
+  self: roll(grad, tuple(-shift for shift in shifts), dims)
+
+- name: _pad_constant
+  self: _pad_constant(grad, tuple(-margin for margin in pad), 0)
 
 - name: cat
   tensors: _cat_backward(grad, tensors, dim)

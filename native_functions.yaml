@@ -1785,7 +1785,7 @@
 
 - func: _matmul_backward(Tensor left, Tensor right) -> Any
   dtypes: floating, complex
-  composite: pyops._batching.summing.product
+  composite: pyops.autograd._products.gradient
   test:
     samples:
       - random(2, 3), random(3, 4)
@@ -1799,7 +1799,7 @@
     source: kernels/matmul.c
     core: (n,k),(k,m)->(n,m)
     strided: true
-    blas: true
+    blas: complex
     vmap: |
       if self.ndim == 3 and len(self) and not other.stride(0):  # one tall product
           tall = _matmul(self.flatten(0, 1), other.select(0, 0))
@@ -3310,6 +3310,11 @@
   doc: |
     `irfftn`, by default over the last two dimensions.
 
+- func: _frequency(Tensor step, float first_negative, float n, float duration) -> Tensor
+  variants: function
+  dtypes: float64
+  pointwise: (step - n if step >= first_negative else step) / duration
+
 - func: _frequencies(int n, float d, bool one_sided, ScalarType? dtype, Device? device) -> Tensor
   dtypes: floating, complex
   composite: pyops._composites.fourier.frequencies
@@ -3871,6 +3876,7 @@
   dtypes: floating, complex
   native:
     source: kernels/unstride.c
+    strided: true
     shape: (length,)
     vmap: |
       sums = _unstride(self, (length, *stride), offset, len(self) * length)
@@ -5758,13 +5764,19 @@
     if length < 2:
         return ones(length, dtype=dtype, device=device)
     period = length if periodic else length - 1
-    steps = arange(length, dtype=pyops.float64, device=device)
-    # Folding makes the two sides equal, and the sine keeps the digits of the small values.
-    sine = sin(minimum(steps, period - steps) * (pyops.pi / period))
-    return (alpha - beta + 2 * beta * sine * sine).to(dtype or pyops.get_default_dtype())
+    steps = arange(period // 2 + 1, dtype=pyops.float64, device=device)
+    rising = _raised_cosine(steps, period, alpha, beta).to(dtype or pyops.get_default_dtype())
+    return cat((rising, rising[period + 1 - length : period + 1 - len(rising)].flip(0)))
   test:
     samples:
       - 6, True, 0.5, 0.25, dtype, None
+
+- func: _raised_cosine(Tensor step, float period, float alpha, float beta) -> Tensor
+  variants: function
+  dtypes: float64
+  pointwise: |
+    sine = sin(step * (pi / period))  # which keeps the digits of the small values
+    alpha - beta + 2 * beta * sine * sine
 
 # Random numbers
 
@@ -5854,7 +5866,7 @@
     True
 
 - func: _wrap_around(Tensor self, float start, float end) -> Tensor
-  variants: function, out
+  variants: function
   pointwise: start if self >= end else self
 
 - func: normal(Tensor mean, Tensor|float std=1.0, *, Generator? generator=None) -> Tensor
@@ -5896,6 +5908,7 @@
 
 - func: _spread_noise(Tensor noise, Tensor|Scalar mean, Tensor|Scalar std) -> Tensor
   variants: function
+  dtypes: floating, complex
   pointwise: mean + std * noise
 
 - func: normal_(Tensor(a!) self, float mean=0.0, float std=1.0, *,
@@ -7105,6 +7118,11 @@
     Reads each image at the points of its `grid`, whose coordinates run from -1 to 1, with `x` first.
 
     `padding_mode` says what lies outside, and `align_corners` is as in `interpolate`.
+
+- func: _pad_constant(Tensor self, int[] pad, Scalar value) -> Tensor
+  variants: function
+  dtypes: all
+  composite: pyops._composites.nn.padding.pad_constant
 
 - func: pad(Tensor self, int[] pad, str mode="constant", Scalar? value=None) -> Tensor
   module: nn.functional

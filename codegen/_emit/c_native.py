@@ -54,6 +54,8 @@ def native_function(name: str, operator: Operator, kernel: Kernel, common: DType
         arguments.append(
             (result + "_" * bool(operator.parameter(result)), _TENSOR, f"arguments[{index}]")
         )
+    blas = operator.body.blas
+    calls_blas = blas == "all" or (blas == "complex" and common.kind is Kind.COMPLEX)
     return render(
         "native.c",
         name=name,
@@ -64,7 +66,7 @@ def native_function(name: str, operator: Operator, kernel: Kernel, common: DType
         if common.unsigned
         else _native_type(WIDEST[max(common.kind, Kind.INTEGRAL)]),
         real_t=_native_type(common).removesuffix(" _Complex"),
-        blas_letter=operator.body.blas and _BLAS_LETTERS.get(common),
+        blas_letter=calls_blas and _BLAS_LETTERS.get(common),
         parameters=", ".join(c_type + _identifier(name) for name, c_type, _ in arguments),
         values=", ".join(value for _, _, value in arguments),
     )

@@ -144,7 +144,15 @@ def _result(pack: Pack, operator: Operator, case: Case) -> list[str]:
     if body.shape:
         star = "*" * (len(operator.schema.returns) > 1)
         shapes.append(f"{star}({ast.unparse(qualified(pack, body.shape).result)})")
-    return ["_load_blas()"] * body.blas + [f"_result = {_kernel_call(operator, case, *shapes)}"]
+    return [*_loading_blas(operator), f"_result = {_kernel_call(operator, case, *shapes)}"]
+
+
+def _loading_blas(operator: Operator) -> list[str]:
+    """That imports SciPy, which is slow, and whose threads spin for a while."""
+    assert isinstance(operator.body, Native)
+    if operator.body.blas != "complex":
+        return ["_load_blas()"] * (operator.body.blas == "all")
+    return [f"if _any_complex({variables(operator)}):", "    _load_blas()"]
 
 
 def _broadcast_per_row(operator: Operator) -> list[str]:
@@ -214,7 +222,7 @@ def _update(pack: Pack, plan: Plan) -> str:
     if isinstance(operator.body, Native):
         # A tensor in the place of the output's shape is the output.
         call = _kernel_call(operator, plan.cases[0], operator.parameters[0].variable)
-        lines = ["_load_blas()"] * bool(operator.body.blas) + [call]
+        lines = [*_loading_blas(operator), call]
     else:
         call = f"_body_{operator.key}({variables(operator)})"
         lines = _running_body(operator, call, "update", operator.parameters[:1])

@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from .. import _dtypes
 from .._diagnostics import Report, SourceError, suggestion
@@ -196,6 +197,12 @@ def source_path(name: Text, folder: Path) -> Path:
     return Path(name.value)
 
 
+def _blas(value: Value) -> Literal["all", "complex"] | None:
+    if document.text(value).value == "complex":
+        return "complex"
+    return "all" if document.flag(value) else None
+
+
 def _vmap_rule(value: Value) -> Code:
     rule = read_code(value)
     if not any(isinstance(node, ast.Return) for node in rule.nodes):
@@ -216,9 +223,10 @@ def _native(value: Value, context: Context) -> Native:
         source = report.attempt(lambda: source_path(document.text(given), folder))
     core = keys.read("core", lambda text: _core(document.text(text), context), report)
     shape = keys.read("shape", lambda text: parse_expression(document.text(text)), report)
-    strided, blas, threads = (
-        bool(keys.read(name, document.flag, report)) for name in ("strided", "blas", "threads")
+    strided, threads = (
+        bool(keys.read(name, document.flag, report)) for name in ("strided", "threads")
     )
+    blas = keys.read("blas", _blas, report)
     vmap = keys.read("vmap", _vmap_rule, report)
     shapings = sum(keys.mentions(name, NATIVE_KEYS) for name in ("core", "shape"))
     if context.updates and shapings:
@@ -229,7 +237,7 @@ def _native(value: Value, context: Context) -> Native:
         report.add(SourceError(keys.position, message))
     report.raise_if_any()
     assert source is not None
-    return Native(source, core, shape, strided, blas, threads or blas, vmap)
+    return Native(source, core, shape, strided, blas, threads or bool(blas), vmap)
 
 
 READERS: dict[str, Callable[[Value, Context], Body]] = {

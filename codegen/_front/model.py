@@ -139,7 +139,7 @@ class Native:
     core: Core | None
     shape: Code | None
     strided: bool
-    blas: bool
+    blas: Literal["all", "complex"] | None  # the dtypes for which it calls BLAS
     threads: bool  # it spreads a large item over the threads by itself
     vmap: Code | None  # the same call on a batch
 

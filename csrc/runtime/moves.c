@@ -4,7 +4,14 @@
 #include <string.h>
 #include <wchar.h>
 
-enum { WIDEST = 16, LINE = 64, VECTOR = 16, LONG_FILL = 128, COLUMNS_AHEAD = 16 };
+enum {
+    WIDEST = 16,
+    LINE = 64,
+    VECTOR = 16,
+    LONG_FILL = 128,
+    SHORT_COPY = 2048,
+    COLUMNS_AHEAD = 16
+};
 
 #define INLINE static inline __attribute__((always_inline))
 
@@ -15,6 +22,14 @@ INLINE bool fill_by_library(char *to, const char *value, int64_t n, int64_t size
     wchar_t word;
     memcpy(&word, value, sizeof word);
     return size == 4 && wmemset((wchar_t *)(void *)to, word, (size_t)n);
+}
+
+/* For a longer run the C library takes a string instruction, which some processors run many times
+ * slower when the two addresses are a few bytes apart within their pages. */
+static void copy_run(char *to, const char *from, int64_t bytes) {
+    const int64_t piece = ((uintptr_t)to - (uintptr_t)from) % LINE ? SHORT_COPY : bytes;
+    for (int64_t done = 0; done < bytes; done += piece)
+        memcpy(to + done, from + done, (size_t)PYOPS_MIN(piece, bytes - done));
 }
 
 /* With `size` a constant, each memcpy becomes one load and one store. */
@@ -28,7 +43,7 @@ INLINE void move_rows(pyops_grid to, pyops_grid from, int64_t rows, int64_t n, i
             if (n >= LONG_FILL && fill_by_library(target, value, n, size)) continue;
             for (int64_t i = 0; i < n; i++) memcpy(target + i * size, value, (size_t)size);
         } else if (to.step == size && from.step == size && n >= 8) {
-            memcpy(target, source, (size_t)(n * size));
+            copy_run(target, source, n * size);
         } else if (to.step == size && from.step == -size) {
             for (int64_t i = 0; i < n; i++)
                 memcpy(target + i * size, source - i * size, (size_t)size);

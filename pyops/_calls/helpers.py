@@ -36,6 +36,14 @@ def without_data(value: Any) -> Any:
     return value._meta() if isinstance(value, Tensor) else value
 
 
+def any_complex(*values: Any) -> bool:
+    for value in values:
+        dtype = value.dtype if isinstance(value, Tensor) else value
+        if dtype.is_complex if isinstance(dtype, _dtype.dtype) else isinstance(value, complex):
+            return True
+    return False
+
+
 def require_dtypes(operator: str, allowed: tuple[str, ...], *values: Any) -> None:
     for value in values:
         dtype = value.dtype if isinstance(value, Tensor) else value

@@ -34,6 +34,7 @@ from pyops._calls.formulas import (
     row_sum as _row_sum,
 )
 from pyops._calls.helpers import (
+    any_complex as _any_complex,
     imported_on_use as _imported_on_use,
     kernel_finder as _kernel_finder,
     on_copy as _on_copy,
@@ -91,6 +92,7 @@ __all__ = [
     "_SelectingNode",
     "_Tensor",
     "_all_of",
+    "_any_complex",
     "_any_of",
     "_arithmetic",
     "_as_tensor",

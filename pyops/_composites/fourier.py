@@ -12,6 +12,7 @@ from pyops._calls.devices import no_kernel
 from pyops._tensor import Tensor
 
 _NORMS = ("backward", "ortho", "forward")
+_THREADED = 32768  # the elements that repay waking SciPy's threads
 _Ints = Sequence[int] | None
 
 
@@ -30,9 +31,13 @@ def _by_scipy(
         raise no_kernel(tensor.device)
     import scipy.fft  # slow to import
 
+    axes: Any = [dim % tensor.ndim - tensor.ndim for dim in dims]
+    lengths: Any = sizes
+    if len(dims) == 1:  # whose functions spend less time on their arguments
+        name, axes, lengths = name.removesuffix("n"), axes[0], sizes and sizes[0]
+    threads = pyops.get_num_threads() if examples._numel >= _THREADED else 1
     transform = getattr(scipy.fft, name)
-    axes, threads = [dim % tensor.ndim - tensor.ndim for dim in dims], pyops.get_num_threads()
-    array = transform(_numpy.to_array(examples), sizes, axes, norm, workers=threads)
+    array = transform(_numpy.to_array(examples), lengths, axes, norm, workers=threads)
     result = _numpy.from_array(array)
     return gathered(result.contiguous(), levels_of((tensor,))) if tensor._batch else result
 
@@ -117,10 +122,9 @@ def frequencies(
 ) -> Tensor:
     if n < 0:
         raise RuntimeError(f"n must not be negative, got {n}")
-    cycles = pyops.arange(n // 2 + 1 if one_sided else n, dtype=_dtype.float64, device=device)
-    if not one_sided:
-        cycles[(n + 1) // 2 :] -= n
-    return (cycles / (n * spacing)).to(dtype or pyops.get_default_dtype())
+    steps = pyops.arange(n // 2 + 1 if one_sided else n, dtype=_dtype.float64, device=device)
+    cycles = pyops._frequency(steps, n + 1 if one_sided else (n + 1) // 2, n, n * spacing)
+    return cycles.to(dtype or pyops.get_default_dtype())
 
 
 def shift(tensor: Tensor, dim: _Ints, inverse: bool) -> Tensor:

@@ -212,14 +212,19 @@ def index_put(
     return tensor
 
 
+def _require_values(count: int, values: Tensor) -> None:
+    if count > len(values):
+        raise RuntimeError(f"the mask has {count} places, and source {len(values)} values")
+
+
 def masked_scatter_(tensor: Tensor, mask: Tensor, source: Tensor) -> Tensor:
     picked, values = mask.expand(tensor._sizes).reshape(-1), source.reshape(-1)
-    if holds_anywhere((count := picked.count_nonzero()) > len(values)):
-        most = every_example(count).amax().item()
-        raise RuntimeError(f"the mask has {most} places, and source {len(values)} values")
     if not (mask._batch or mask.is_meta):
         places = pyops.argwhere(picked).squeeze(1)
+        _require_values(len(places), values)
         return pyops._scatter_(tensor, values[: len(places)], places, 0, tensor.ndim, False)
+    if holds_anywhere((count := picked.count_nonzero()) > len(values)):
+        _require_values(int(every_example(count).amax()), values)
     # There is no one list of places, so each element looks up the value that it would get.
     padded = pyops.cat((values.new_zeros(1), values))
     chosen = padded.take(picked.cumsum(0) * picked).view(tensor._sizes)

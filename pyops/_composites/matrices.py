@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import pyops
-from pyops import _dtype
+from pyops import _dtype, _gate
 from pyops._tensor import Tensor
 
 _SMALL_SIDE = 8
@@ -96,7 +96,8 @@ def svd(A: Tensor, full_matrices: bool, driver: str | None) -> tuple[Tensor, Ten
 
 
 def svdvals(A: Tensor, driver: str | None = None) -> Tensor:
-    return _real(pyops._svdvals(A.mT if _is_wide(A) else A)[1])
+    decompose = pyops._svd if _gate.edges(A) else pyops._svdvals  # a gradient needs the vectors
+    return _real(decompose(A.mT if _is_wide(A) else A)[1])
 
 
 def _with_lower_triangle(A: Tensor, triangle: str) -> Tensor:
@@ -112,7 +113,8 @@ def eigh(A: Tensor, triangle: str) -> tuple[Tensor, Tensor]:
 
 
 def eigvalsh(A: Tensor, triangle: str) -> Tensor:
-    return _real(pyops._eigvalsh(_with_lower_triangle(A, triangle))[0])
+    decompose = pyops._eigh if _gate.edges(A) else pyops._eigvalsh
+    return _real(decompose(_with_lower_triangle(A, triangle))[0])
 
 
 def _counts_as_nonzero(A: Tensor, sizes: Tensor, atol: Any, rtol: Any) -> Tensor:

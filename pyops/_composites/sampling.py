@@ -33,7 +33,7 @@ def _drawn(
     kernel: Callable[..., Tensor], size: Any, generator: Generator | None, *others: Any
 ) -> Tensor:
     others = *(generator or default_generator)._draw(), *others
-    if not (levels := _varying_levels()):
+    if not active_levels() or not (levels := _varying_levels()):
         return kernel(size, *others)
     return gathered(kernel((*(level.size for level in levels), *size), *others), levels)
 
@@ -85,21 +85,18 @@ def uniform_(target: Tensor, low: float, high: float, generator: Generator | Non
     largest = finfo(target.dtype).max
     if not (-largest <= low <= high <= largest and high - low <= largest):
         raise RuntimeError(f"{low} to {high} is not a range that {target.dtype._name} can hold")
-    values = _noise(target, False, generator)
-    for part in (values.real, values.imag) if values.is_complex() else (values,):
-        part.mul_(high - low).add_(low)
-    values = values.to(target.dtype)
+    noise, end = _noise(target, False, generator), _rounded(high, target.dtype.to_real())
+    parts = pyops.view_as_real(noise) if noise.is_complex() else noise
+    parts = pyops._spread_noise(parts, low, high - low).to(target.dtype.to_real())
     # A value that has rounded up to the end of the range starts it instead.
-    end = _rounded(high, target.dtype.to_real())
-    for part in (values.real, values.imag) if values.is_complex() else (values,):
-        pyops._wrap_around(part, low, end, out=part)
-    assign("uniform_", target, values)
+    parts = pyops._wrap_around(parts, low, end)
+    assign("uniform_", target, pyops.view_as_complex(parts) if noise.is_complex() else parts)
     return target
 
 
 def normal_(target: Tensor, mean: float, std: float, generator: Generator | None) -> Tensor:
     centre = complex(mean, mean) if target.is_complex() else mean
-    assign("normal_", target, _noise(target, True, generator).mul_(std).add_(centre))
+    assign("normal_", target, pyops._spread_noise(_noise(target, True, generator), centre, std))
     return target
 
 

@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
-from pyops import _geometry
 from pyops._hooks import Hooks, through
 from pyops._node import Edges, Node
 from pyops._observers import thread
 from pyops._profiler import recording
 from pyops._tensor import Tensor
 from pyops.autograd import _anomalies
-from pyops.autograd._fitting import add_patch, fitted
+from pyops.autograd._fitting import Sums, fitted
 
 
 def consumers_first(roots: Collection[Node], since: int = 0) -> list[Node]:
@@ -96,9 +95,11 @@ def run(
     useful = None if targets is None else _leading_to(targets, order)
     is_watched = thread.observers.traces or recording.active
     create_graph = create_graph or bool(thread.observers.duals)  # saved tensors need their tangents
-    found = {}
-    patched = set()  # the nodes whose sum so far is shared with nothing
+    found, sums = {}, Sums(grads)
+    waiting = sums.waiting
     for node in order:
+        if waiting and node in waiting:
+            sums.settle(node)
         grad, wanted, hooks = grads.pop(node, None), node._inputs, node._hooks
         if grad is None:
             continue
@@ -117,15 +118,10 @@ def run(
         for edge, gradient in zip(wanted, gradients):  # noqa: B905
             if edge is None or gradient is None:
                 continue
-            if not edge._fits(gradient):
-                if type(gradient) is _geometry.Patch:
-                    if edge in grads and edge not in patched:
-                        grads[edge] = grads[edge].clone()
-                    grads[edge] = add_patch(gradient, grads.get(edge), edge)
-                    patched.add(edge)
-                    continue
-                gradient = fitted(gradient, edge, grad)
-            grads[edge] = grads[edge] + gradient if edge in grads else gradient
+            if edge._fits(gradient):
+                grads[edge] = grads[edge] + gradient if edge in grads else gradient
+            else:
+                sums.add(edge, gradient, grad)
         gradients = ()  # so that each is freed as soon as it has been used
         if not retain_graph:
             node._release()

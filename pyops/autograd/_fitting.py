@@ -10,6 +10,7 @@ from pyops._batching import boundary
 from pyops._batching.summing import Summable
 from pyops._node import Node
 from pyops._tensor import Tensor
+from pyops.autograd._products import Product, Waiting
 
 
 def home_of(model: Tensor, gradient: Tensor) -> _device.device:
@@ -39,7 +40,7 @@ def _conformed(gradient: Tensor, model: Tensor) -> Tensor:
     return gradient if gradient.dtype is model.dtype else gradient.to(model.dtype)
 
 
-def add_patch(patch: _geometry.Patch, total: Tensor | None, edge: Node) -> Tensor:
+def _add_patch(patch: _geometry.Patch, total: Tensor | None, edge: Node) -> Tensor:
     """Changes `total`, so that the gradients of n slices cost no more than one whole tensor."""
     values = patch.values
     if values._batch or edge._levels:
@@ -56,8 +57,10 @@ def add_patch(patch: _geometry.Patch, total: Tensor | None, edge: Node) -> Tenso
 def fitted(gradient: Any, edge: Node, grad: Any) -> Tensor:
     """What a node returned for `grad`, as a tensor like the input that it is the gradient of."""
     if type(gradient) is _geometry.Patch:
-        return add_patch(gradient, None, edge)
-    if type(gradient) is Summable:
+        return _add_patch(gradient, None, edge)
+    if type(gradient) is Product:
+        gradient = gradient.computed()
+    elif type(gradient) is Summable:
         gradient = gradient.summed(boundary.surplus(gradient.levels, edge._levels))
     model = edge._output
     if not isinstance(gradient, Tensor):
@@ -65,3 +68,32 @@ def fitted(gradient: Any, edge: Node, grad: Any) -> Tensor:
         gradient = pyops.full((), gradient, dtype=model.dtype, device=like.device)
     gradient = _conformed(gradient, model)
     return boundary.settled(gradient, edge._levels) if gradient._batch or edge._levels else gradient
+
+
+class Sums:
+    """Adds to one pass's `grads` the gradients that are not yet like their inputs."""
+
+    __slots__ = ("_grads", "_patched", "waiting")
+
+    def __init__(self, grads: dict[Node, Any]) -> None:
+        self._grads = grads
+        self._patched: set[Node] = set()  # the nodes whose sum so far is shared with nothing
+        self.waiting: dict[Node, Waiting] = {}  # each must be settled before its sum is read
+
+    def add(self, edge: Node, gradient: Any, grad: Any) -> None:
+        grads = self._grads
+        if type(gradient) is _geometry.Patch:
+            if edge in grads and edge not in self._patched:
+                grads[edge] = grads[edge].clone()
+            grads[edge] = _add_patch(gradient, grads.get(edge), edge)
+            self._patched.add(edge)
+        elif edge not in grads:
+            grads[edge] = fitted(gradient, edge, grad)
+        elif type(gradient) is not Product or gradient.left.dtype is not edge._output.dtype:
+            grads[edge] = grads[edge] + fitted(gradient, edge, grad)
+        elif self.waiting.setdefault(edge, Waiting()).add(gradient):
+            self.settle(edge)
+
+    def settle(self, edge: Node) -> None:
+        total = self.waiting.pop(edge).total()
+        self._grads[edge] = self._grads[edge] + fitted(total, edge, total)

@@ -252,3 +252,35 @@ def test_convolution_needs_little_workspace(threads):
     grad = pyops.ones_like(x)
     taken = memory_taken(lambda: pyops.autograd.grad(F.conv2d(x, w, padding=2), (x, w), grad))
     assert taken < 2.5 * x.nbytes  # the result and one gradient; all windows would be 25 more
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize(
+    "shape", [(16, 64, 3), (33, 301, 517), (128, 515, 40), (37, 290, 1024), (300, 260, 2048)]
+)
+def test_products_that_are_turned_or_whose_rows_are_pages_apart(shape, dtype):
+    rows, columns, depth = shape
+    rng = np.random.default_rng(shape)
+    x, weight, bias = (
+        rng.integers(-9, 9, size).astype(dtype)
+        for size in ((rows, depth), (columns, depth), columns)
+    )
+    linear = pyops.nn.functional.linear
+    np.testing.assert_array_equal(linear(x, weight), x @ weight.T)
+    np.testing.assert_array_equal(linear(x, weight, bias), x @ weight.T + bias)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: pyops.nn.functional.avg_pool2d(x, 3, 2, 1),
+        lambda x: pyops.nn.functional.max_pool2d(x, 3, 2, 1),
+        lambda x: pyops.nn.functional.adaptive_avg_pool2d(x, 4),
+        lambda x: pyops.nn.functional.interpolate(x, (13, 5), mode="bilinear"),
+    ],
+)
+def test_channels_that_are_last_in_memory_give_the_same(function):
+    x = pyops.tensor(np.random.default_rng(0).normal(size=(2, 11, 9, 10)), requires_grad=True)
+    results = function(x), function(x.contiguous(memory_format=pyops.channels_last))
+    pyops.testing.assert_close(*results)
+    pyops.testing.assert_close(*(pyops.autograd.grad(y, x, y.detach()) for y in results))

@@ -123,3 +123,16 @@ def test_targets_and_weights_may_be_integers():
     options = {"weight": pyops.tensor([True, False]), "pos_weight": pyops.tensor([4])}
     loss = F.binary_cross_entropy_with_logits(x, pyops.ones(2), **options)
     assert (loss.dtype, loss.item()) == (pyops.float32, pytest.approx(2 * np.log(2)))
+
+
+def test_nll_loss_of_many_classes():
+    scores = np.random.default_rng(0).normal(size=(4, 300, 2))
+    scores[1, 0] = np.nan  # which an ignored target must not pick up
+    target = np.array([[0, 299], [-100, 7], [5, 5], [128, -100]])
+    counted = target >= 0
+    expected = np.zeros_like(scores)
+    np.put_along_axis(expected, (target * counted)[:, None], -1 * counted[:, None] / 6, 1)
+    x = pyops.tensor(scores, requires_grad=True)
+    loss = pyops.nn.functional.nll_loss(x, pyops.tensor(target))
+    assert loss.item() == pytest.approx(np.nansum(scores * expected))
+    np.testing.assert_allclose(pyops.autograd.grad(loss, x)[0], expected)

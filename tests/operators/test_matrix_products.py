@@ -1,6 +1,8 @@
 """matmul and mm against NumPy, in every dtype and layout, and their gradients."""
 
 import itertools
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -135,3 +137,11 @@ def test_narrow_gradients_agree_with_wide_ones(dtype):
     ulps = 2 * epsilon(dtype) / epsilon("float32") if dtype in HALF else 16
     for shapes in SHAPES["matmul"]:
         check_narrow_gradients(pyops.matmul, sample(shapes, dtype), dtype, ulps, str(shapes))
+
+
+def test_a_real_product_does_not_import_scipy():
+    code = (
+        "import sys, pyops; x = pyops.ones(9, 9); x @ x; assert 'scipy' not in sys.modules; "
+        "z = x * 1j; assert (z @ z)[0, 0] == -9"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)

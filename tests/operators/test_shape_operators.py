@@ -173,3 +173,15 @@ def test_scatter_refuses_a_source_of_the_wrong_shape():
     with pytest.raises(RuntimeError):
         pyops.slice_scatter(base, pyops.ones(2, 3), 1, 1)
     assert not to_array(base).any()
+
+
+@pytest.mark.parametrize(("dim", "size", "step"), [(1, 4, 2), (0, 3, 1), (1, 40, 7)])
+def test_the_gradient_of_large_overlapping_windows(dim, size, step):
+    x = pyops.zeros(301, 257, dtype=pyops.float64, requires_grad=True)
+    windows = x.unfold(dim, size, step)
+    grad = np.random.default_rng(0).integers(0, 9, windows.shape).astype(float)
+    places = np.lib.stride_tricks.sliding_window_view(
+        np.arange(x.numel()).reshape(x.shape), size, dim
+    )[(slice(None),) * dim + (slice(None, None, step),)]
+    expected = np.bincount(places.ravel(), grad.ravel(), x.numel()).reshape(x.shape)
+    np.testing.assert_array_equal(pyops.autograd.grad(windows, x, pyops.tensor(grad))[0], expected)

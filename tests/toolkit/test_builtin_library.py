@@ -34,7 +34,7 @@ NOT_RUN = {
     "_farthest": ["gradient"],
     "_lu_factor": ["gradient"],
     "_lu_solve": ["gradient"],
-    "_determinant": ["gradient"],
+    **{name: ["gradient"] for name in ("_determinant", "_svdvals", "_eigvalsh")},
     "unique": ["branch points", *NEED_ELEMENTS],
     "unique_consecutive": ["branch points", *NEED_ELEMENTS],
     "_distinct": ["branch points", *NEED_ELEMENTS],

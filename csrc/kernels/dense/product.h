@@ -2,10 +2,11 @@
  * and take the cores from the kernel that follows it. */
 
 /* A packed block of b takes about a quarter of the second-level cache. */
-enum { BLOCK_DEPTH = 256, BLOCK_BYTES = VECTOR_BYTES == 64 ? 262144 : 131072 };
+enum { BLOCK_BYTES = VECTOR_BYTES == 64 ? 262144 : 131072 };
 enum { BLOCK_COLUMNS = BLOCK_BYTES / ELEMENT_BYTES / BLOCK_DEPTH, PACKED_ROWS = 8 * TILE_ROWS };
 /* A product of few rows is bound by reading b, and so reads it once, where it lies. */
 enum { FEW_ROWS = TILE_ROWS, STREAMS = 16, ROWS_AT_ONCE = 8, DOTS = 4, DOT_DEPTH = 4096 };
+enum { TURNED_ROWS = 128, TURNED_COLUMNS = 48, TURNED_BYTES = 4 * BLOCK_BYTES };
 
 /* c = addend + a b, where the addend is NULL, a row (whose pitch is zero), or c itself. */
 typedef struct {
@@ -61,6 +62,39 @@ static void multiply_packed(const product *whole, element *scratch) {
                 multiply_block(&b);
             }
         }
+    }
+}
+
+/* For a modest number of rows, and a b whose columns are contiguous. Packing b would outlast the
+ * arithmetic, so this packs a, and makes the transpose of c. Each sum keeps its order. */
+static void multiply_turned(const product *p, element *scratch) {
+    const int64_t depth = even_piece(p->depth, BLOCK_DEPTH), pitch = rounded_up(p->rows, PANEL);
+    element *turned = scratch + p->depth * pitch;
+    pack_panels(scratch, p->depth * PANEL, transposed(p->a), p->depth, p->rows);
+    for (int64_t column = 0; column < p->columns; column += TURNED_COLUMNS) {
+        const product part = part_of_product(*p, 0, p->rows, column, TURNED_COLUMNS);
+        if (part.addend)
+            copy_matrix(turned, pitch, (matrix){part.addend, 1, part.addend_pitch}, part.columns,
+                        part.rows);
+        const product t = {part.columns,
+                           part.rows,
+                           p->depth,
+                           transposed(part.b),
+                           transposed(part.a),
+                           turned,
+                           pitch,
+                           part.addend ? turned : NULL,
+                           pitch};
+        for (int64_t k = 0; k < p->depth; k += depth) {
+            block b = block_at(&t, k, depth);
+            b.b = scratch + k * PANEL, b.b_pitch = PANEL, b.b_panel = p->depth * PANEL;
+            multiply_block(&b);
+        }
+        const int64_t whole = part.columns / LANES * LANES;
+        copy_matrix(part.c, part.c_pitch, (matrix){turned, 1, pitch}, part.rows, whole);
+        for (int64_t j = whole; j < part.columns; j++)
+            for (int64_t i = 0; i < part.rows; i++)
+                part.c[i * part.c_pitch + j] = turned[j * pitch + i];
     }
 }
 
@@ -153,6 +187,8 @@ typedef struct {
 } shared_product;
 
 INLINE int64_t scratch_for(const shared_product *s, int64_t rows, int64_t columns) {
+    if (s->method == multiply_turned)
+        return rounded_up(rows, PANEL) * (s->whole.depth + TURNED_COLUMNS);
     if (s->method != multiply_packed) return STREAMS * LANES;
     const int64_t of_a = s->whole.a.column_step == 1 ? 0 : least(rows, PACKED_ROWS);
     return rounded_up(least(s->whole.depth, BLOCK_DEPTH), LANES) *
@@ -185,6 +221,9 @@ static int multiply(const pyops_api *api, product p) {
             s.method = multiply_by_dots;
         else if (p.b.column_step == 1 && p.columns >= PANEL)
             s.method = p.rows == 1 ? multiply_row : multiply_streaming;
+    } else if (p.b.row_step == 1 && p.rows >= 2 * LANES && p.rows <= TURNED_ROWS &&
+               p.columns >= 4 * p.rows && p.depth <= TURNED_BYTES / ELEMENT_BYTES / p.rows) {
+        s.method = multiply_turned;
     }
     /* Reading an element of b costs about as much as multiplying it by eight rows. */
     const double work = (double)(p.rows + 8) * (double)p.columns * (double)p.depth;

@@ -93,6 +93,15 @@ EACH_WIDTH(DEFINE_TILE, 0)
 EACH_WIDTH(DEFINE_TILE, 1)
 static const tile_kernel tile_kernels[] = {EACH_WIDTH(NAME_TILE, 0) EACH_WIDTH(NAME_TILE, 1)};
 
+/* Rows that lie whole pages apart fall into the same few sets of the cache, and evict each other.
+ */
+enum { PAGE = 4096 / ELEMENT_BYTES, BLOCK_DEPTH = 256 };
+
+INLINE bool has_clashing_rows(const block *p) {
+    return !p->a_steps && !p->a_rows && p->a_pitch % PAGE == 0 && p->columns >= 4 * PANEL &&
+           p->depth <= BLOCK_DEPTH;
+}
+
 /* A strip of a stays in the first-level cache while b streams in from the second. */
 static void multiply_block(const block *p) {
     const tile_kernel *kernels = tile_kernels + (p->a_steps ? TILE_ROWS * TILE_VECTORS : 0);
@@ -103,6 +112,13 @@ static void multiply_block(const block *p) {
         const element *starts[TILE_ROWS];
         for (int64_t i = 0; i < rows; i++)
             starts[i] = p->a + (p->a_rows ? p->a_rows[row + i] : (row + i) * p->a_pitch);
+        _Alignas(64) element strip[TILE_ROWS][BLOCK_DEPTH];
+        for (int64_t i = 0; i < rows && has_clashing_rows(p); i++) {
+            copy_row(strip[i], starts[i], 1, p->depth);
+            for (int64_t k = 0; k < p->depth && rows + i < left; k += LINE)
+                __builtin_prefetch(starts[i] + rows * p->a_pitch + k, 0, 2);
+            starts[i] = strip[i];
+        }
         for (int64_t column = 0; column < p->columns; column += PANEL) {
             const int64_t vectors = least(pieces_of(p->columns - column, LANES), TILE_VECTORS);
             kernels[(vectors - 1) * TILE_ROWS + rows - 1](p, starts, row, column);

@@ -279,8 +279,9 @@ static PYOPS_MAYBE_UNUSED int write_table(addressing *a, action action) {
     int64_t most = 1;
     for (int d = a->ndim - 1; d >= 0; d--) {
         const int64_t size = a->axes[d].size, unit = d ? 1 : SHARE_BYTES / a->bytes;
-        const int64_t wanted =
-            a->count / INDEX_GRAIN < MAX_SHARES ? a->count / INDEX_GRAIN : MAX_SHARES;
+        /* Each cut through the rows makes their pieces harder to prefetch. */
+        const int64_t limit = d ? MAX_SHARES : a->api->thread_count();
+        const int64_t wanted = a->count / INDEX_GRAIN < limit ? a->count / INDEX_GRAIN : limit;
         if (!a->axes[d].table || wanted < 2) continue;
         const int64_t length = ((size + wanted - 1) / wanted + unit - 1) / unit * unit;
         if ((size + length - 1) / length <= most) continue;

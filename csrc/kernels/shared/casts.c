@@ -45,11 +45,51 @@
     X(COMPLEX64, pyops_c64, ((pyops_c64){(float)re, (float)im}))                                   \
     X(COMPLEX128, pyops_c128, ((pyops_c128){(double)re, (double)im}))
 
+#if defined(__F16C__) && defined(__AVX2__)
+#include <immintrin.h>
+
+typedef uint32_t words __attribute__((vector_size(32)));
+
+/* As pyops_narrow_bfloat. A compiler would narrow each of its steps apart. */
+static inline __m256i bfloat_bits(const float *from) {
+    const __m256 x = _mm256_loadu_ps(from);
+    const words bits = (words)x, nearest = bits + 0x7fff + (bits >> 16 & 1);
+    const __m256 chosen =
+        _mm256_blendv_ps((__m256)nearest, (__m256)(bits | 0x400000), (__m256)(x != x));
+    return (__m256i)((words)chosen >> 16);
+}
+
+/* Returns how many elements the processor's own instructions converted. */
+static inline int64_t convert_halves(int target, int source, void *to, const void *from,
+                                     int64_t n) {
+    const bool widens = target == PYOPS_FLOAT32 && source == PYOPS_FLOAT16;
+    const bool narrows = target == PYOPS_FLOAT16 && source == PYOPS_FLOAT32;
+    int64_t i = 0;
+    for (; widens && i + 8 <= n; i += 8)
+        _mm256_storeu_ps((float *)to + i, _mm256_cvtph_ps(_mm_loadu_si128(
+                                              (const void *)((const uint16_t *)from + i))));
+    for (; narrows && i + 8 <= n; i += 8)
+        _mm_storeu_si128((void *)((uint16_t *)to + i),
+                         _mm256_cvtps_ph(_mm256_loadu_ps((const float *)from + i), 0));
+    /* The rest too, so that the bits of a NaN do not depend on its place. */
+    for (; widens && i < n; i++) ((float *)to)[i] = _cvtsh_ss(((const uint16_t *)from)[i]);
+    for (; narrows && i < n; i++) ((uint16_t *)to)[i] = _cvtss_sh(((const float *)from)[i], 0);
+    for (; target == PYOPS_BFLOAT16 && source == PYOPS_FLOAT32 && i + 16 <= n; i += 16) {
+        const float *first = (const float *)from + i;
+        const __m256i packed = _mm256_packus_epi32(bfloat_bits(first), bfloat_bits(first + 8));
+        _mm256_storeu_si256((void *)((uint16_t *)to + i), _mm256_permute4x64_epi64(packed, 0xd8));
+    }
+    return i;
+}
+#else
+#define convert_halves(...) 0
+#endif
+
 #define DEFINE_CAST(FROM, Stored, Part, real_part, imaginary_part, TO, Target, value)              \
     static void cast_##FROM##_to_##TO(void *target, const void *source, int64_t n) {               \
         Target *restrict to = target;                                                              \
         const Stored *restrict from = source;                                                      \
-        for (int64_t i = 0; i < n; i++) {                                                          \
+        for (int64_t i = convert_halves(PYOPS_##TO, PYOPS_##FROM, to, from, n); i < n; i++) {      \
             const Part re = real_part, im PYOPS_MAYBE_UNUSED = imaginary_part;                     \
             to[i] = value;                                                                         \
         }                                                                                          \

@@ -5,9 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-import pyops
 from pyops import _dtype
-from pyops._composites.nn.windows import Sizes, require_elements
+from pyops._composites.nn.windows import Sizes, require_elements, resampled
 from pyops._tensor import Tensor
 
 # The kernel's name for each mode that interpolates, and its number of spatial dimensions.
@@ -85,6 +84,5 @@ def interpolate(
             step = 1 / factors[d]
         else:
             step = sizes[d] / wanted[d]
-        corners = bool(align_corners)
-        result = pyops._resample(result, d + 2, wanted[d], name, (), step, corners, False)
+        result = resampled(result, d + 2, wanted[d], name, (), step, bool(align_corners))
     return (result.round().clamp(0, 255) if input.dtype is _dtype.uint8 else result).to(input.dtype)

@@ -8,6 +8,8 @@ from pyops._batching.tensors import every_example, holds_anywhere, is_remote
 from pyops._composites.scattering import require_in_range
 from pyops._tensor import Tensor
 
+_MANY_CLASSES = 128  # from which picking one costs less than reading them all
+
 
 def _reduction(
     size_average: bool | None, reduce: bool | None, reduction: str, others: tuple[str, ...] = ()
@@ -223,7 +225,12 @@ def nll_loss(
 ) -> Tensor:
     reduction, dim = _reduction(size_average, reduce, reduction), _class_dim(input, weight)
     target, total = _checked_classes(input, target, dim, ignore_index)
-    losses = pyops._negated_pick(input, target, ignore_index, dim)
+    if input._sizes[dim] < _MANY_CLASSES:
+        losses = pyops._negated_pick(input, target, ignore_index, dim)
+    else:
+        ignored = target == ignore_index
+        picked = input.gather(dim, target.masked_fill(ignored, 0).unsqueeze(dim)).squeeze(dim)
+        losses = (-picked).masked_fill(ignored, 0)
     if weight is not None:
         each, total = _class_weights(weight, target, ignore_index)
         losses = losses * each

@@ -12,18 +12,26 @@ from pyops._composites.nn.windows import (
 from pyops._tensor import Tensor
 
 
-def _pad_constant(input: Tensor, margins: list[tuple[int, int, int]], value: complex) -> Tensor:
-    shape, inside = list(input._sizes), [slice(None)] * input.ndim
-    for dim, before, after in margins:
-        start, kept = max(-before, 0), shape[dim] + min(before, 0) + min(after, 0)
+def _margins(ndim: int, pad: Sizes) -> list[tuple[int, int, int]]:
+    return [(ndim - 1 - k, pad[2 * k], pad[2 * k + 1]) for k in range(len(pad) // 2)]
+
+
+def pad_constant(input: Tensor, pad: Sizes, value: complex) -> Tensor:
+    shape, places = list(input._sizes), []
+    for dim, before, after in _margins(input.ndim, pad):
+        kept = shape[dim] + min(before, 0) + min(after, 0)
         if kept < 0:
             raise RuntimeError(f"{[before, after]} cuts off more than {shape[dim]} elements")
         if kept < shape[dim]:
-            input = input.narrow(dim, start, kept)
+            input = input.narrow(dim, max(-before, 0), kept)
         shape[dim] += before + after
-        inside[dim] = slice(max(before, 0), max(before, 0) + kept)
-    result = input.new_full(shape, value)
-    result[tuple(inside)] = input
+        places.append((dim, max(before, 0), kept))
+    result = inside = input.new_empty(shape)
+    if result._numel > input._numel:
+        result.fill_(value)
+    for place in places:
+        inside = inside.narrow(*place)
+    inside.copy_(input)
     return result
 
 
@@ -45,9 +53,8 @@ def pad(input: Tensor, pad: Sizes, mode: str, value: complex | None) -> Tensor:
     count = len(pad) // 2
     if len(pad) % 2 or count > input.ndim:
         raise RuntimeError(f"{list(pad)} is not a pair for each of at most {input.ndim} dimensions")
-    margins = [(input.ndim - 1 - k, pad[2 * k], pad[2 * k + 1]) for k in range(count)]
     if mode == "constant":
-        return _pad_constant(input, margins, 0 if value is None else value)
+        return pyops._pad_constant(input, pad, 0 if value is None else value)
     if mode not in ("reflect", "replicate", "circular"):
         raise NotImplementedError(f"pad(): there is no mode {mode!r}")
     if value:
@@ -55,6 +62,6 @@ def pad(input: Tensor, pad: Sizes, mode: str, value: complex | None) -> Tensor:
     if not count:
         return input.clone()
     require_elements(input._sizes, count)
-    for dim, before, after in margins:
+    for dim, before, after in _margins(input.ndim, pad):
         input = input.index_select(dim, _sources(input, dim, before, after, mode))
     return input

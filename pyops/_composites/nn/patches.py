@@ -41,8 +41,9 @@ def unfold(
     require_rank(input._sizes, 2)
     require_elements(input._sizes, 3)
     kernel, gaps, (top, left), steps = _window(kernel_size, dilation, padding, stride)
-    padded = pad(input, (left, left, top, top), "constant", 0)
-    return _patches(padded, kernel, gaps, steps).contiguous().flatten(-5, -3).flatten(-2)
+    padded = pad(input, (left, left, top, top), "constant", 0) if top or left else input
+    patches = _patches(padded, kernel, gaps, steps).clone(memory_format=pyops.contiguous_format)
+    return patches.flatten(-5, -3).flatten(-2)
 
 
 def fold(

@@ -13,6 +13,7 @@ from pyops._composites.nn.windows import (
     per_dimension,
     require_elements,
     require_rank,
+    resampled,
     window_counts,
 )
 from pyops._tensor import Tensor
@@ -64,6 +65,8 @@ def max_pool(
     batch = input if is_batch else input.unsqueeze(0)
     if not input.dtype.is_floating_point:
         batch = batch.to(_dtype.int64)
+    if batch._strides[1] == 1:  # the kernel would pick each channel out of all the others
+        batch = batch.contiguous()
     values = pyops._max_pool(batch, *geometry)
     if values.dtype is not input.dtype:
         values = values.to(input.dtype)
@@ -77,7 +80,7 @@ def _over_windows(input: Tensor, mode: str, geometry: Sequence[Sizes]) -> Tensor
     """The outer dimensions come first, since their passes are vectorised and leave less to do."""
     first = input.ndim - len(geometry[0])
     for dim, (size, *window) in enumerate(zip(*geometry, strict=True), first):
-        input = pyops._resample(input, dim, size, mode, tuple(window), 0.0, False, False)
+        input = resampled(input, dim, size, mode, tuple(window), 0.0, False)
     return input
 
 
@@ -117,5 +120,5 @@ def adaptive_avg_pool(input: Tensor, rank: int, size: int | Sequence[int | None]
     result = input.to(input.dtype._real)
     for dim, count in enumerate(wanted, input.ndim - rank):
         count = input._sizes[dim] if count is None else count
-        result = pyops._resample(result, dim, count, "area", (), 0.0, False, False)
+        result = resampled(result, dim, count, "area", (), 0.0, False)
     return result.to(input.dtype)

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+import pyops
+from pyops._tensor import Tensor
+
 Sizes = tuple[int, ...]
 Spread = int | Sizes  # one number for all dimensions, or one for each
 
@@ -44,3 +47,12 @@ def window_counts(
             f"{list(sizes)} with padding {list(padding)}"
         )
     return tuple(counts)
+
+
+def resampled(
+    input: Tensor, dim: int, size: int, mode: str, window: Sizes, step: float, corners: bool
+) -> Tensor:
+    """Channels that are innermost in memory stay there, which needs no copy, and vectorises."""
+    if input._contiguous or dim < 2 or not (moved := input.movedim(1, -1))._contiguous:
+        return pyops._resample(input, dim, size, mode, window, step, corners, False)
+    return pyops._resample(moved, dim - 1, size, mode, window, step, corners, False).movedim(-1, 1)

@@ -1,0 +1,50 @@
+"""Gradients that are thin matrix products, as that of a weight is at each step of a sequence.
+
+Adding each as it comes would cost a pass over the whole weight. Joined, they are one product.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import pyops
+from pyops import _gate
+from pyops._batching import summing
+from pyops._tensor import Tensor
+
+_THINNESS, _FEWEST_ELEMENTS, _ENOUGH_DEPTH = 4, 16384, 512
+
+
+class Product(NamedTuple):
+    left: Tensor
+    right: Tensor
+
+    def computed(self) -> Tensor:
+        return pyops._matmul(self.left, self.right)
+
+
+def gradient(left: Tensor, right: Tensor) -> Tensor | Product | summing.Summable:
+    if left.ndim == right.ndim == 2 and not (left._batch or right._batch or _gate.grad_enabled()):
+        (rows, depth), columns = left._sizes, right._sizes[1]
+        if _THINNESS * depth <= min(rows, columns) and rows * columns >= _FEWEST_ELEMENTS:
+            return Product(left, right)
+    return summing.product(left, right)
+
+
+class Waiting:
+    """The products for one node that have not been added to its gradient yet."""
+
+    def __init__(self) -> None:
+        self._lefts: list[Tensor] = []
+        self._rights: list[Tensor] = []
+        self._depth = 0
+
+    def add(self, product: Product) -> bool:
+        """Returns whether there are enough. It copies the factors, which a hook might change."""
+        self._lefts.append(product.left.t().clone())
+        self._rights.append(product.right.clone())
+        self._depth += len(product.right)
+        return self._depth >= _ENOUGH_DEPTH
+
+    def total(self) -> Tensor:
+        return pyops._matmul(pyops.cat(self._lefts).t(), pyops.cat(self._rights))
