@@ -1,6 +1,6 @@
 # Each target sets up a virtual environment of its own, and builds pyops from the YAML.
 PYTHON ?= python3
-C_FILES = $(shell find csrc tests examples -name '*.c' -o -name '*.h' -o -name '*.cu' -o -name '*.cuh' -o -name '*.cpp')
+C_FILES = $(shell find csrc tests examples benchmarks -name '*.c' -o -name '*.h' -o -name '*.cu' -o -name '*.cuh' -o -name '*.cpp')
 
 PYTEST = -m pytest -n auto --dist worksteal
 SANITIZED_TESTS = $(filter-out $(addprefix tests/,cuda/ peers/ portability/),$(wildcard tests/*/))
@@ -19,6 +19,7 @@ test: built-test
 	.venv-test/bin/python $(PYTEST) $(ARGS)
 
 bench: built-bench
+	.venv-bench/bin/python -m benchmarks.sweep $(ARGS)
 	.venv-bench/bin/python -m benchmarks $(ARGS)
 	.venv-bench/bin/python -m benchmarks.formulas $(ARGS)
 	.venv-bench/bin/python -m benchmarks.transforms $(ARGS)

@@ -6,6 +6,7 @@ import math
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,7 @@ _WORKS: dict[str, tuple[str, list[tuple[int, ...]], bool]] = {
 _PEERS = {
     "PyTorch eager": "torch",
     "torch.compile": "torch",
+    "JAX": "jax",
     "numexpr": "numexpr",
     "Numba": "numba",
     "Numba on one thread": "numba",
@@ -49,11 +51,13 @@ def by_hand(name: str, grad: Any, x: Any, y: Any = None) -> list[Any]:
 
 
 def in_python(lib: Any, name: str) -> Callable[..., Any]:
+    kept = getattr(lib, "kept", "keepdim")
+
     def gated(x: Any, y: Any) -> Any:
         return x * lib.sigmoid(1.702 * x) * y + 0.1 * x
 
     def rms_scale(x: Any, weight: Any) -> Any:
-        return x * lib.rsqrt((x * x).mean(-1, keepdim=True) + 1e-6) * weight
+        return x * lib.rsqrt((x * x).mean(-1, **{kept: True}) + 1e-6) * weight
 
     def softmax(x: Any) -> Any:
         return lib.softmax(x, 1)
@@ -87,7 +91,22 @@ def _arrays(work: str) -> list[Any]:
     return [rng.standard_normal(shape, np.float32) for shape in (shapes[0], *shapes)]
 
 
+def _jax_call(jax: Any, work: str) -> Callable[[], Any]:
+    """Both passes are one program, which is JAX's fastest way."""
+    words = SimpleNamespace(sigmoid=jax.nn.sigmoid, rsqrt=jax.lax.rsqrt, kept="keepdims")
+    function, arrays = in_python(words, _WORKS[work][0]), list(map(jax.device_put, _arrays(work)))
+
+    def both(grad: Any, *inputs: Any) -> Any:
+        result, pull_back = jax.vjp(function, *inputs)
+        return result, *pull_back(grad)
+
+    compiled = jax.jit(both)
+    return lambda: jax.block_until_ready(compiled(*arrays))
+
+
 def _call(contestant: str, lib: Any, tensors: Any, work: str) -> Callable[[], Any]:
+    if contestant == "JAX":
+        return _jax_call(lib, work)
     name, _, backward = _WORKS[work]
     function, (grad, *inputs) = _function(contestant, lib, name), _arrays(work)
     if tensors is not np:
@@ -103,9 +122,9 @@ def _call(contestant: str, lib: Any, tensors: Any, work: str) -> Callable[[], An
 
 def _agrees(results: Any, work: str) -> bool:
     wanted = by_hand(_WORKS[work][0], *(array.astype("float64") for array in _arrays(work)))
-    arrays = (item if isinstance(item, np.ndarray) else item.detach().numpy() for item in results)
+    arrays = (np.asarray(item.detach() if hasattr(item, "detach") else item) for item in results)
     return all(
-        (got.shape, got.dtype) == (want.shape, np.float32)
+        (got.shape, got.dtype) == (want.shape, np.dtype("float32"))
         and np.abs(got - want).max() <= 1e-5 * np.abs(want).max()
         for got, want in zip(arrays, wanted, strict=False)
     )
@@ -119,7 +138,8 @@ def main() -> None:
     elif "arrays" in contestant or contestant in _PEERS:
         tensors = np
     for library in {lib, tensors} - {np}:
-        library.set_num_threads(threads)
+        if contestant != "JAX":  # which takes every core that the process may use
+            library.set_num_threads(threads)
     turns.serve(
         f"{lib.__name__} {lib.__version__}",
         lambda work: _agrees(_call(contestant, lib, tensors, work)(), work),

@@ -9,9 +9,10 @@ from .formula_worker import GATED, GATED_FORWARD, RMS_SCALE, SOFTMAX
 # The work, how pyops does it, the peer, and the least speed-up, if there is a target.
 COMPARISONS: list[tuple[str, str, str, float | None]] = [
     *(
-        (GATED, ours, peer, target)
+        (work, ours, peer, target)
+        for work in (GATED, RMS_SCALE)
         for ours in ("pack", "fuse")
-        for peer, target in (("PyTorch eager", 3), ("torch.compile", 1.2))
+        for peer, target in (("PyTorch eager", 3), ("torch.compile", 1.2), ("JAX", 1.2))
     ),
     (GATED, "pack on PyTorch tensors", "PyTorch eager", 2),
     (GATED, "fuse on PyTorch tensors", "PyTorch eager", 2),
@@ -22,9 +23,6 @@ COMPARISONS: list[tuple[str, str, str, float | None]] = [
         for peer in ("numexpr", "Numba")
     ),
     (GATED_FORWARD, "pack on arrays", "Numba on one thread", None),
-    (RMS_SCALE, "pack", "PyTorch eager", 3),
-    (RMS_SCALE, "pack", "torch.compile", 1),
-    (RMS_SCALE, "fuse", "torch.compile", None),
     (SOFTMAX, "built in", "PyTorch eager", 1.3),
 ]
 _HEADER = ["work", "as", "time", "peer", "its time", "speed-up", "range", "target", "met"]

@@ -16,13 +16,13 @@ from . import models, turns
 
 # What prepares each piece of work, and its target.
 WORKS: dict[str, tuple[Callable[[Any], models.Step], float | None]] = {
-    "MLP training step": (models.mlp, 1.2),
-    "transformer training step": (models.transformer, 1.2),
-    "CNN training step": (models.cnn, 0.8),
-    "LSTM training step": (models.lstm, None),
-    f"GPT-2, {models.NEW_TOKENS} tokens": (models.gpt2, 1.0),
-    "ResNet-18, 1 image": (functools.partial(models.resnet, images=1), 0.8),
-    "ResNet-18, 8 images": (functools.partial(models.resnet, images=8), 0.8),
+    "MLP training step": (models.mlp, 1.5),
+    "transformer training step": (models.transformer, 1.5),
+    "CNN training step": (models.cnn, 1.0),
+    "LSTM training step": (models.lstm, 1.5),
+    f"GPT-2, {models.NEW_TOKENS} tokens": (models.gpt2, 1.2),
+    "ResNet-18, 1 image": (functools.partial(models.resnet, images=1), 1.0),
+    "ResNet-18, 8 images": (functools.partial(models.resnet, images=8), 1.0),
     "one product, 2048 x 2048": (models.product, None),
     "one 3 x 3 convolution": (models.convolution, None),
     "one causal attention": (models.attention, None),

@@ -27,12 +27,15 @@ def _measure(contestant: turns.Contestant, row: Row) -> Outcome | str:
     answer = json.loads(contestant.ask("time", json.dumps(astuple(row))))
     if isinstance(answer, str):
         return answer
-    return Outcome(*answer[:2], [Sampled(*each) for each in answer[2]])
+    seconds, moved, results = answer
+    return Outcome(seconds, moved, [Sampled(*each) for each in results])
 
 
 def _take_turns(contestants: Contestants, result: Result, turn: int) -> tuple[str, bool] | None:
     """Adds a round to the result. Otherwise returns why not, and whether pyops is at fault."""
     row = result.row
+    if why := checking.why_incomparable(row):
+        return why, False
     names = list(result.rounds) or [
         name
         for name in contestants
@@ -107,7 +110,7 @@ def main() -> int:
     )
     sweep.save(options.output.with_suffix(".json"))
     options.output.with_suffix(".md").write_text(report.rows(sweep) + "\n")
-    print(report.summary(sweep), report.rows(sweep, options.worst), sep="\n\n")
+    print(report.summary(sweep), report.chart(sweep), report.rows(sweep, options.worst), sep="\n\n")
     faults = [f"{row}: {why}" for row, (why, is_ours) in problems.items() if is_ours]
     print(*faults, sep="\n", end="\n" * bool(faults), file=sys.stderr)
     return bool(faults)

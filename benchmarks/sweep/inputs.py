@@ -35,7 +35,7 @@ def _drawn(maker: str, numbers: tuple[int, ...], rng: np.random.Generator) -> Ar
             return low + span * rng.random(numbers, np.float32)
         case "definite":  # with eigenvalues that are well apart, and a moderate determinant
             basis = np.linalg.qr(rng.standard_normal(numbers * 2))[0]
-            return np.array((basis * np.geomspace(0.25, 4.4, *numbers)) @ basis.T, np.float32)
+            return np.array((basis * np.geomspace(0.25, 4.4, numbers[0])) @ basis.T, np.float32)
     values = rng.standard_normal(numbers, np.float32)
     return np.sort(values) if maker == "ascending" else values
 

@@ -1,12 +1,15 @@
 """A sweep as Markdown."""
 
+from bisect import bisect
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from statistics import geometric_mean, median
 
 from ..report import duration, table
 from .results import Result, Sweep
 from .rows import SIZES
 
+_BANDS, _BAR = (0.5, 0.7, 1, 1.5, 2, 4, 8), 50
 _VIEW_SECONDS = 50e-6  # a large row that takes less touches no elements
 
 
@@ -65,6 +68,19 @@ def summary(sweep: Sweep) -> str:
     header = ["rows", "count", "vs PyTorch", "at 1x or better", "under 0.7x", "vs NumPy"]
     lines = [_summary_line(name, part) for name, part in groups(sweep.results)]
     return f"{sweep.setting}\n\n{table(header, lines)}\n\n{_bandwidth(sweep)}"
+
+
+def chart(sweep: Sweep) -> str:
+    """How many rows have each speed-up, as bars of text."""
+    labels = [f"under {_BANDS[0]}x", *(f"{a} to {b}x" for a, b in pairwise(_BANDS))]
+    lines = [["vs PyTorch", *labels, f"over {_BANDS[-1]}x"]]
+    for size in SIZES:
+        bands = [bisect(_BANDS, each.speedup()) for each in sweep.results if each.row.size == size]
+        shares = (bands.count(band) / max(len(bands), 1) for band in range(len(_BANDS) + 1))
+        bars = (f"{share:4.0%} {'█' * round(_BAR * share)}" for share in shares)
+        lines.append([f"{len(bands):,} {size} calls", *bars])
+    text = "\n".join(f"{a:12}{b:32}{c}".rstrip() for a, b, c in zip(*lines, strict=True))
+    return f"```text\n{text}\n```"
 
 
 def _line(sweep: Sweep, result: Result) -> list[str]:

@@ -28,7 +28,7 @@ class Sweep:
     bandwidth: float  # bytes that a copy reads and writes in a second
     peak: float
     results: list[Result]
-    left_out: dict[str, str]  # the rows that PyTorch cannot run, and its error
+    left_out: dict[str, str]  # the rows that cannot be compared, and why
 
     def share(self, result: Result, library: str = "pyops") -> float:
         """Of the peak rate for a product, and else of the copy's bandwidth."""

@@ -1,0 +1,50 @@
+"""The sweep enrols every operator, and notices a wrong result. Nothing here judges a time."""
+
+import dataclasses
+import json
+
+import pytest
+import torch
+
+import pyops
+from generator.miniature import ROOT, run_python
+
+
+@pytest.fixture(autouse=True)
+def benchmarks(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT)
+
+
+def test_every_small_row_gives_what_pytorch_gives():
+    from benchmarks.sweep import checking, enrolment, running
+
+    rows = [row for row in enrolment.enrol() if row.size == "small"]
+    compared, differing = 0, []
+    for row in (row for row in rows if not checking.why_incomparable(row)):
+        ours = running.Call(pyops, row, 0).observe()[1]
+        try:
+            theirs = running.Call(torch, row, 0).observe()[1]
+        except (AttributeError, RuntimeError, TypeError):  # it lacks the operator or the gradient
+            continue
+        compared += 1
+        differing += [str(row)] * (not checking.agree(row, ours, theirs))
+    assert (differing, compared > 0.98 * len(rows)) == ([], True)
+
+
+def test_a_wrong_result_is_noticed():
+    from benchmarks.sweep import checking, rows, running
+
+    row = rows.Row("sin", "normal(m, n)")
+    right, wrong = (
+        running.Call(pyops, each, 0).observe()[1]
+        for each in (row, dataclasses.replace(row, operator="tanh"))
+    )
+    assert (checking.agree(row, right, right), checking.agree(row, wrong, right)) == (True, False)
+
+
+def test_the_command(tmp_path):
+    done = run_python("-m", "benchmarks.sweep", r"^exp\(.*float32", "--output", tmp_path / "rows")
+    assert done.returncode == 0, done.stderr
+    assert len(json.loads((tmp_path / "rows.json").read_text())["results"]) == 8
+    assert "4 large calls" in done.stdout
+    assert "of copy" in (tmp_path / "rows.md").read_text()
