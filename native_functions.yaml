@@ -61,7 +61,7 @@
     zero and `"floor"` downwards, and both keep integers integral.
 
 - func: _are_real_numbers(Tensor|Scalar self, Tensor|Scalar other) -> bool
-  composite: pyops._composites.kinds.are_real_numbers
+  composite: pyops._promotion.are_real_numbers
 
 - func: true_divide(Tensor|Scalar self, Tensor|Scalar other) -> Tensor
   variants: function, method, inplace, out

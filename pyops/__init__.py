@@ -23,7 +23,7 @@ def _start_runtime() -> None:
         api = _importlib.import_module("pyops._api")
         globals().update({name: getattr(api, name) for name in api.__all__})
         publishing = _importlib.import_module("pyops._calls.publishing")
-        globals()["__all__"] = publishing.publish_builtin_operators()
+        globals()["__all__"] = publishing.publish_builtin_operators(api.__all__)
 
 
 if _TYPE_CHECKING:

@@ -67,6 +67,9 @@ class Backend:
         if stream not in (None, -1):
             raise ValueError(f"the tensor's device has no stream, yet {stream!r} was given")
 
+    def _array_interface(self, tensor: Any) -> dict[str, Any]:
+        raise AttributeError(f"{type(self).__name__} has no array interface")
+
     def native_kernel(self, operator: str) -> Callable[..., Any] | None:
         """A function of the operator's arguments, for a native one whose `dispatch` has none."""
         return None

@@ -3,9 +3,10 @@
 import importlib.util
 from importlib.machinery import ExtensionFileLoader
 
-from pyops import _runtime
+from pyops import _installation
 
 # One shared library holds this module and the cffi one, so that they share one runtime.
-_spec = importlib.util.spec_from_loader("_gate", ExtensionFileLoader("_gate", _runtime.PATH))
+_loader = ExtensionFileLoader("_gate", _installation.runtime_library().__file__)
+_spec = importlib.util.spec_from_loader("_gate", _loader)
 _module = importlib.util.module_from_spec(_spec)
 globals().update({name: value for name, value in vars(_module).items() if name[0] != "_"})

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from functools import cache
 from importlib.machinery import ModuleSpec
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 _PACKAGE = Path(__file__).resolve().parent
@@ -58,6 +59,13 @@ def unusable(problem: str) -> ImportError:
     if _IN_CHECKOUT:
         remedy = f"Run `pyops build` (or `python -m pyops build`) in {_ROOT}."
     return ImportError(f"{problem}. {remedy}")
+
+
+def runtime_library() -> ModuleType:
+    try:
+        return importlib.import_module("pyops._generated._control")
+    except ImportError as error:
+        raise unusable(f"the pyops runtime cannot be loaded ({error})") from error
 
 
 @cache

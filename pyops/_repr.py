@@ -12,11 +12,7 @@ if TYPE_CHECKING:
 
 def tensor_repr(tensor: Tensor) -> str:
     if batch := tensor._batch:
-        from pyops._batching.tensors import every_example  # which needs Tensor
-
-        examples = repr(every_example(tensor))
-        sizes = [level.size for level in batch.levels]
-        return f"batched({sizes} examples of shape {list(tensor._sizes)}:\n{examples})"
+        return batch.describe(tensor)
     suffixes = []
     has_values = tensor._numel > 0 and not tensor.is_meta
     # Without values, nothing hints at the kind of number.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -10,14 +9,9 @@ from typing import Any
 
 from pyops import _errors, _installation
 
-try:
-    _control = importlib.import_module("pyops._generated._control")
-except ImportError as error:
-    raise _installation.unusable(f"the pyops runtime cannot be loaded ({error})") from error
-
+_control = _installation.runtime_library()
 ffi: Any = _control.ffi
 lib: Any = _control.lib
-PATH = str(_control.__file__)
 
 
 def error_message() -> str:

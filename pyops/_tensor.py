@@ -14,6 +14,7 @@ import numpy as np
 
 import pyops
 from pyops import (
+    _backends,
     _device,
     _dlpack,
     _dtype,
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
 else:
     Methods = _gate.TensorBase
 
+ARRAY_API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12")
 _new_size, _new_count = tuple.__new__, int.__new__
 
 
@@ -310,10 +312,9 @@ class Tensor(Methods):
         return _ufuncs.apply_function(function, args, options)
 
     def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
-        from pyops.array_api._info import VERSIONS  # which few programs need
-
-        if api_version not in (None, *VERSIONS):
-            raise ValueError(f"pyops has versions {', '.join(VERSIONS)}, not {api_version!r}")
+        if api_version not in (None, *ARRAY_API_VERSIONS):
+            known = ", ".join(ARRAY_API_VERSIONS)
+            raise ValueError(f"pyops has versions {known}, not {api_version!r}")
         return pyops.array_api
 
     def to_device(self, device: _device.device | str, /, *, stream: None = None) -> Tensor:
@@ -339,9 +340,7 @@ class Tensor(Methods):
     def __cuda_array_interface__(self) -> dict[str, Any]:
         if not self.is_cuda:
             raise AttributeError(f"a {self.device} tensor has no __cuda_array_interface__")
-        from pyops.cuda import _array_interface  # which few programs need
-
-        return _array_interface.describe(self)
+        return _backends.get("cuda")._array_interface(self)
 
     def cuda(
         self,

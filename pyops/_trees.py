@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import functools
+import operator
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from pyops._size import Size
 
-_CONTAINERS = (tuple, list, dict)
+_LISTS = (tuple, list)
+_CONTAINERS = (*_LISTS, dict)
 
 
 def _children(tree: Any) -> Iterable[Any] | None:
@@ -27,10 +29,22 @@ def leaves(tree: Any) -> list[Any]:
     return found
 
 
+def flattened(values: Iterable[Any]) -> Iterator[Any]:
+    """The values, with each list replaced by its items."""
+    for value in values:
+        if isinstance(value, _LISTS):
+            yield from value
+        else:
+            yield value
+
+
 def mapped(function: Callable[[Any], Any], tree: Any) -> Any:
+    """A container whose leaves all stay as they are is not copied."""
     if (children := _children(tree)) is None:
         return function(tree)
     items = [mapped(function, c) if isinstance(c, _CONTAINERS) else function(c) for c in children]
+    if all(map(operator.is_, items, children)):
+        return tree
     if (cls := type(tree)) in (list, tuple):
         return cls(items)
     if isinstance(tree, dict):

@@ -11,6 +11,7 @@ import numpy as np
 
 import pyops
 from pyops import _gate, _numpy, _trees
+from pyops._guests import is_guest
 
 if TYPE_CHECKING:
     from pyops._tensor import Tensor
@@ -79,8 +80,6 @@ def _has_own_ufuncs(value: Any) -> bool:
     """As Dask's arrays and pandas's series do. NumPy passes the call on to them."""
     if not hasattr(value, "__array_ufunc__") or isinstance(value, pyops.Tensor | np.ndarray):
         return False
-    from pyops._calls.guests import is_guest  # which stands on Tensor
-
     return not is_guest(value)
 
 

@@ -28,6 +28,10 @@ class Batch(NamedTuple):
         own = dict(zip(self.levels, self.strides, strict=True))
         return [own.get(level, 0) for level in levels]
 
+    def describe(self, tensor: Tensor) -> str:
+        sizes, shape = [level.size for level in self.levels], list(tensor._sizes)
+        return f"batched({sizes} examples of shape {shape}:\n{every_example(tensor)!r})"
+
 
 def levels_of(values: Iterable[object]) -> Levels:
     levels: Levels = ()

@@ -199,7 +199,7 @@ class Dispatcher:
 
     @cached_property
     def _ways(self) -> tuple[Callable[..., Any], ...]:
-        ways = (self._call, self._rebind)
+        ways: tuple[Callable[..., Any], ...] = (self._call, self._rebind)
         return tuple(map(_gate.replayed, ways)) if self.overloads[0].is_builtin else ways
 
     @opaque_to_compilers

@@ -3,28 +3,21 @@
 from __future__ import annotations
 
 import importlib
-import operator
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache, lru_cache, wraps
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pyops._guests import host_of
 from pyops._tensor import Tensor
+from pyops._trees import flattened, mapped
 
 if TYPE_CHECKING:
     from pyops._calls.overload import Overload
 
-# Each guest class, by its module and name, and the module that takes its calls. Where they meet,
-# the first wins. A class whose module nobody has imported can have no instances.
-_GUESTS = (
-    ("pyops._fusion.traced", "Traced", "pyops._fusion.recording"),
-    ("torch", "Tensor", "pyops.interop._torch_calls"),
-    ("cupy", "ndarray", "pyops.interop._cupy_calls"),
-)
-_LISTS = (tuple, list)
 _ADVICE = "to stay in the graph, call a pack's operators through pyops.interop.register_torch"
 
 
@@ -47,24 +40,10 @@ class Call:
 
 
 @lru_cache(maxsize=256)
-def _rank(cls: type) -> int | None:
-    for rank, (module, name, _) in enumerate(_GUESTS):
-        if issubclass(cls, getattr(sys.modules.get(module), name, ())):
-            return rank
-    return None
-
-
-def is_guest(value: object) -> bool:
-    cls: type = type(value)
-    return _rank(cls) is not None
-
-
-@lru_cache(maxsize=256)
 def _survey(classes: frozenset[type]) -> tuple[str | None, bool, bool]:
     """The host's module, if there is a guest, and whether there are tensors, and arrays."""
-    ranks = [rank for cls in classes if (rank := _rank(cls)) is not None]
     return (
-        _GUESTS[min(ranks)][2] if ranks else None,
+        host_of(classes),
         any(issubclass(cls, Tensor) for cls in classes),
         any(issubclass(cls, np.ndarray | np.generic) for cls in classes),
     )
@@ -92,28 +71,6 @@ def opaque_to_compilers(function: Callable[..., Any]) -> Callable[..., Any]:
         return disabled(*args, **kwargs)
 
     return call
-
-
-def flattened(values: Iterable[Any]) -> Iterator[Any]:
-    """The values, with each list replaced by its items."""
-    for value in values:
-        if isinstance(value, _LISTS):
-            yield from value
-        else:
-            yield value
-
-
-def mapped(function: Callable[[Any], Any], value: Any) -> Any:
-    """Applies a function within tuples, lists and dicts. One that it leaves alone is not copied."""
-    cls = type(value)
-    if cls is dict:
-        items = mapped(function, old := list(value.values()))
-        return value if items is old else dict(zip(value, items, strict=True))
-    if cls is not list and cls is not tuple and not hasattr(cls, "_make"):
-        return function(value)
-    items = [mapped(function, item) for item in value]
-    unchanged = all(map(operator.is_, items, value))
-    return value if unchanged else getattr(cls, "_make", cls)(items)
 
 
 def answer_in_kind(call: Call) -> Any:

@@ -13,8 +13,8 @@ from typing import Any
 
 from pyops import _dtype, _gate, _geometry, _layout, _runtime, return_types
 from pyops._calls import devices
-from pyops._calls.guests import flattened, mapped
 from pyops._tensor import Tensor
+from pyops._trees import flattened, mapped
 from pyops.autograd._modes import call_unobserved
 
 

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from pyops import _device, _errors, _gate, _numpy
-from pyops._calls.guests import flattened
 from pyops._calls.parameters import Parameter
 from pyops._observers import thread
 from pyops._runtime import lib
 from pyops._tensor import Tensor
+from pyops._trees import flattened
 from pyops.autograd import _writes
 
 _edges = _gate.edges

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pyops import _dtype, _gate, _numpy
-from pyops._calls.guests import is_guest
 from pyops._device import device
 from pyops._generator import Generator
+from pyops._guests import is_guest
 from pyops._layout import layout, memory_format
 from pyops._tensor import Tensor
 

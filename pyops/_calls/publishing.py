@@ -11,7 +11,6 @@ from types import ModuleType, SimpleNamespace
 from typing import Any
 
 import pyops
-from pyops import _api
 from pyops._calls import replay
 from pyops._profiler import recording
 from pyops._tensor import Tensor
@@ -81,7 +80,7 @@ def receive_operators(module_name: str) -> None:
     _fill(sys.modules[module_name], namespaces[module_name.removeprefix("pyops.")])
 
 
-def publish_builtin_operators() -> list[str]:
+def publish_builtin_operators(written_by_hand: Collection[str]) -> list[str]:
     """Returns the names for `from pyops import *`, which leaves Python's built-ins alone."""
     generated = importlib.import_module("pyops._generated.operators")
     replay.enable(vars(generated))
@@ -94,5 +93,5 @@ def publish_builtin_operators() -> list[str]:
     gained = publish_functions(generated, pyops, on_demand)
     for name, method in methods_of(generated).items():
         setattr(Tensor, name, method)
-    names = {*_api.__all__, *gained}
+    names = {*written_by_hand, *gained}
     return sorted(name for name in names - set(vars(builtins)) if not name.startswith("_"))

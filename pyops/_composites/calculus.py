@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pyops
 from pyops import _dtype, _geometry
-from pyops._composites.kinds import promoted
+from pyops._promotion import promoted
 from pyops._tensor import Tensor
 
 

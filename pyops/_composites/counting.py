@@ -5,7 +5,7 @@ from __future__ import annotations
 import pyops
 from pyops import _dtype, _geometry
 from pyops._batching.tensors import every_example, holds_anywhere
-from pyops._composites.kinds import kind_of
+from pyops._promotion import kind_of
 from pyops._tensor import Tensor
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import pyops
 from pyops import _device, _dtype, _gate, _layout, _settings
-from pyops._composites.kinds import kind_of
+from pyops._promotion import kind_of
 from pyops._tensor import Tensor
 
 

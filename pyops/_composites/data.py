@@ -9,7 +9,7 @@ import numpy as np
 
 import pyops
 from pyops import _device, _dlpack, _dtype, _errors, _numpy, _settings
-from pyops._composites.kinds import kind_of
+from pyops._promotion import kind_of
 from pyops._runtime import lib
 from pyops._tensor import Tensor
 

@@ -8,7 +8,7 @@ from itertools import pairwise
 import pyops
 from pyops import _device, _dtype, _gate, _geometry, _layout
 from pyops._composites.creation import allocate
-from pyops._composites.kinds import promoted
+from pyops._promotion import promoted
 from pyops._tensor import Tensor
 
 

@@ -8,7 +8,7 @@ import pyops
 from pyops import _device, _dtype, _gate, _settings
 from pyops._batching.tensors import every_example, levels_of
 from pyops._composites.creation import allocate, require_fit
-from pyops._composites.kinds import kind_of
+from pyops._promotion import kind_of
 from pyops._tensor import Tensor
 
 

@@ -15,13 +15,15 @@ import numpy as np
 
 import pyops
 from pyops import _observers
-from pyops._calls.guests import flattened, is_guest, mapped, opaque_to_compilers
+from pyops._calls.guests import opaque_to_compilers
 from pyops._fusion.entry import Entry, write_entry
 from pyops._fusion.trace import Trace
 from pyops._fusion.traced import LOWEST_KIND, Traced, kind_of
 from pyops._fusion.values import Unfusable, Value
+from pyops._guests import is_guest
 from pyops._packs import cache
 from pyops._tensor import Tensor
+from pyops._trees import flattened, mapped
 
 _KEPT_STEPS = 20_000
 _ARRAYS = (np.ndarray, np.memmap)  # other subclasses have arithmetic of their own

@@ -5,13 +5,15 @@ from __future__ import annotations
 from typing import Any
 
 from pyops import _device, _dtype
-from pyops._calls.guests import Call, flattened, is_guest, mapped
+from pyops._calls.guests import Call
 from pyops._calls.overload import Overload
 from pyops._fusion import steps
 from pyops._fusion.trace import Trace
 from pyops._fusion.traced import Traced, kind_of
 from pyops._fusion.values import Unfusable, Value
+from pyops._guests import is_guest
 from pyops._tensor import Tensor
+from pyops._trees import flattened, mapped
 
 
 def _stand_ins(call: Call, trace: Trace) -> list[Any]:

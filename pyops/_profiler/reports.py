@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Literal, NamedTuple, Self
 
+from pyops._files import replacing
 from pyops._profiler import recording
 from pyops._profiler.recording import Event, Recorder
 
@@ -113,8 +114,6 @@ class profile:
 
     def export_chrome_trace(self, path: str | os.PathLike[str]) -> None:
         """Writes the events as JSON, for Perfetto or chrome://tracing."""
-        from pyops._saving.writing import replacing  # which `import pyops` need not pay for
-
         events = [
             {
                 "name": event.name,

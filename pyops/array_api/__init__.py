@@ -20,6 +20,7 @@ from pyops._dtype import (
     uint32 as uint32,
     uint64 as uint64,
 )
+from pyops._tensor import ARRAY_API_VERSIONS as _VERSIONS
 from pyops.array_api import fft as fft, linalg as linalg
 from pyops.array_api._dtypes import (
     can_cast as can_cast,
@@ -28,7 +29,7 @@ from pyops.array_api._dtypes import (
     isdtype as isdtype,
     result_type as result_type,
 )
-from pyops.array_api._info import VERSIONS as _VERSIONS, Info as _Info
+from pyops.array_api._info import Info as _Info
 
 if _TYPE_CHECKING:
     from pyops._generated.module_array_api import *  # noqa: F403

@@ -5,8 +5,6 @@ from __future__ import annotations
 from pyops import _backends, _device, _dtype, _settings
 from pyops.array_api._dtypes import Kind, isdtype
 
-VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12")
-
 
 class Info:
     """The namespace's capabilities, devices and dtypes."""

@@ -8,7 +8,7 @@ from typing import Any
 
 from pyops import _device, _dtype, _runtime
 from pyops._backends import Backend, Program
-from pyops.cuda import _compiler, _driver, _streams
+from pyops.cuda import _array_interface, _compiler, _driver, _streams
 from pyops.cuda._devices import current
 from pyops.cuda._kernel import Kernel
 from pyops.cuda._sources import Layout, text
@@ -40,6 +40,9 @@ class _Cuda(Backend):
         if stream is not None and (type(stream) is not int or stream == 0 or stream < -1):
             raise ValueError(f"a CUDA stream is None, -1, or an integer from 1 up, not {stream!r}")
         _streams.hand_over(_device.device("cuda", index), stream or _streams.LEGACY)
+
+    def _array_interface(self, tensor: Any) -> dict[str, Any]:
+        return _array_interface.describe(tensor)
 
     def run_source(
         self,

@@ -7,8 +7,9 @@ from dataclasses import replace
 from typing import Any
 
 from pyops import _device
-from pyops._calls.guests import Call, mapped
+from pyops._calls.guests import Call
 from pyops._tensor import Tensor
+from pyops._trees import mapped
 from pyops.cuda import _array_interface, _streams
 
 

@@ -83,3 +83,12 @@ def without_waiting(driver):
     before = driver.host_waits()
     yield
     assert driver.host_waits() == before, "it waited for the device"
+
+
+def gpu(values):
+    return pyops.tensor(values, device="cuda")
+
+
+def assert_on_gpu(tensor, values):
+    assert tensor.is_cuda
+    np.testing.assert_allclose(tensor.tolist(), values, 1e-5)

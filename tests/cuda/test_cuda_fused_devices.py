@@ -1,18 +1,9 @@
 """What a fused function knows of devices."""
 
-import numpy as np
 import pytest
+from cpu_twins import assert_on_gpu, gpu
 
 import pyops
-
-
-def gpu(values):
-    return pyops.tensor(values, device="cuda")
-
-
-def assert_on_gpu(tensor, values):
-    assert tensor.is_cuda
-    np.testing.assert_allclose(tensor.tolist(), values, 1e-5)
 
 
 def test_a_fused_function_knows_each_tensors_device():

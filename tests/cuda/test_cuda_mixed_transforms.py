@@ -1,19 +1,10 @@
 """Derivatives and vmap across devices."""
 
-import numpy as np
 import pytest
+from cpu_twins import assert_on_gpu, gpu
 
 import pyops
 from pyops import func
-
-
-def gpu(values):
-    return pyops.tensor(values, device="cuda")
-
-
-def assert_on_gpu(tensor, values):
-    assert tensor.is_cuda
-    np.testing.assert_allclose(tensor.tolist(), values, 1e-5)
 
 
 @pytest.mark.parametrize(

@@ -6,18 +6,10 @@ import pickle
 
 import numpy as np
 import pytest
+from cpu_twins import assert_on_gpu, gpu
 
 import pyops
 from pyops import distributions
-
-
-def gpu(values):
-    return pyops.tensor(values, device="cuda")
-
-
-def assert_on_gpu(tensor, values):
-    assert tensor.is_cuda
-    np.testing.assert_allclose(tensor.tolist(), values, 1e-5)
 
 
 def test_a_distribution_is_not_drawn_to_a_scalars_device():
