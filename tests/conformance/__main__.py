@@ -12,7 +12,7 @@ from conformance.comparison import Failure, failures_of
 from conformance.differences import may_differ, named_operators, unused_for
 from conformance.translation import counterpart
 
-_MANUAL = Path(__file__).parents[2] / "docs" / "building.md"
+_MANUAL = Path(__file__).parents[2] / "docs" / "contributing.md"
 
 
 def run(index):

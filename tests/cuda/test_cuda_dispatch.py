@@ -4,8 +4,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from cpu_twins import gpu
 
 import pyops
+from generator.miniature import load
+from manual import blocks
 
 FILES = {
     "native_functions.yaml": """
@@ -68,10 +71,6 @@ def ops(tmp_path_factory):
     for name, text in FILES.items():
         (folder / name).write_text(text)
     return pyops.load_pack(folder)
-
-
-def gpu(values):
-    return pyops.tensor(values, device="cuda")
 
 
 def test_each_device_runs_its_own_source(ops):
@@ -146,3 +145,18 @@ def test_simulated_kernels_of_one_name_do_not_share_memory(driver):
     for body in ("held<int>() = 7;", "x[0] = held<int>();"):
         pyops.cuda.Kernel(f"{helper} PYOPS_KERNEL {{ {body} }}")(1, x=x)
     assert x.item() != 7
+
+
+def test_the_kernel_in_the_manual(tmp_path):
+    operators = """
+    - func: dot(Tensor self, Tensor other) -> Tensor
+      native:
+        core: (n),(n)->()
+      dispatch:
+        cpu: dot.c
+        cuda: dot.cu
+    """
+    derivatives = "- name: dot\n  self: non_differentiable\n  other: non_differentiable\n"
+    sources = {"dot.c": FILES["csrc/dot.c"], "dot.cu": blocks("cpp", "docs/cuda.md")[0]}
+    dot = load(tmp_path, operators, derivatives, sources).dot
+    assert dot(gpu([[1.0, 2.0], [3.0, 4.0]]), gpu([10.0, 1.0])).tolist() == [12, 34]

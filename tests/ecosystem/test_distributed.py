@@ -5,14 +5,21 @@ import sys
 from pathlib import Path
 
 import pytest
+import scipy.special
 
 import pyops
+from generator.miniature import run_python
+from manual import blocks
 
 
 def two_ranks(*names):
+    return launch(Path(__file__).with_name("ranks.py"), *names)
+
+
+def launch(*arguments):
     folders = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     launcher = [shutil.which("mpiexec", path=folders), "-launcher", "fork", "-hosts", "127.0.0.1"]
-    command = [*launcher, "-n", "2", sys.executable, Path(__file__).with_name("ranks.py"), *names]
+    command = [*launcher, "-n", "2", sys.executable, *arguments]
     return subprocess.run(command, capture_output=True, text=True, timeout=200)
 
 
@@ -63,3 +70,13 @@ def test_before_the_group_exists():
         pyops.distributed.all_reduce(pyops.ones(1))
     with pytest.raises(ValueError, match="'nccl'"):
         pyops.distributed.init_process_group("nccl")
+
+
+def test_the_manual(tmp_path):
+    on_dask, on_mpi = blocks("python", "docs/distributed.md")
+    (script := tmp_path / "example.py").write_text(on_dask)
+    done, omega = run_python(script), scipy.special.lambertw(1).real
+    assert done.returncode == 0, done.stderr
+    assert float(done.stdout) == pytest.approx(omega + 1 / omega - 2, abs=1e-3)  # the integral
+    job = launch("-c", f"{on_mpi}assert (model.module.weight - 1).abs().max() < 1e-3")
+    assert job.returncode == 0, job.stderr

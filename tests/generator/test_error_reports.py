@@ -129,7 +129,7 @@ def test_one_mistake_in_the_library_gives_one_error(tmp_path, name, old, new):
 def test_the_manual_shows_a_real_report(tmp_path):
     manual = (ROOT / "docs/errors.md").read_text("utf-8")
     write_pack(tmp_path, formula("|\ngate = sigmod(self)\ngate * slef", "doc: A gate."))
-    assert f"```\n{refusal(tmp_path)}\n```" in manual
+    assert f"```text\n{refusal(tmp_path)}\n```" in manual
 
 
 @pytest.mark.parametrize(
