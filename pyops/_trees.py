@@ -39,11 +39,11 @@ def flattened(values: Iterable[Any]) -> Iterator[Any]:
 
 
 def mapped(function: Callable[[Any], Any], tree: Any) -> Any:
-    """A container whose leaves all stay as they are is not copied."""
+    """Lists and dicts are always copied, since whoever gets them may change them."""
     if (children := _children(tree)) is None:
         return function(tree)
     items = [mapped(function, c) if isinstance(c, _CONTAINERS) else function(c) for c in children]
-    if all(map(operator.is_, items, children)):
+    if isinstance(tree, tuple) and all(map(operator.is_, items, children)):
         return tree
     if (cls := type(tree)) in (list, tuple):
         return cls(items)

@@ -249,3 +249,14 @@ def test_examples_stay_apart_in_another_thread():
             numbers(3)
         )
     assert got.tolist() == [0, 1, 2]
+
+
+def test_the_function_gets_copies_of_lists_and_dicts():
+    def scaled(x, options, factors):
+        options["scale"] = options["scale"] * 2
+        return x * options["scale"] * factors.pop()
+
+    options, factors = {"scale": 1.0}, [3.0, 5.0]
+    got = vmap(scaled, (0, None, None), chunk_size=1)(pyops.ones(3), options, factors)
+    assert got.tolist() == [10, 10, 10]
+    assert (options, factors) == ({"scale": 1.0}, [3.0, 5.0])
