@@ -284,3 +284,23 @@ def test_channels_that_are_last_in_memory_give_the_same(function):
     results = function(x), function(x.contiguous(memory_format=pyops.channels_last))
     pyops.testing.assert_close(*results)
     pyops.testing.assert_close(*(pyops.autograd.grad(y, x, y.detach()) for y in results))
+
+
+@pytest.mark.parametrize(
+    ("rank", "name", "options", "stays_last"),  # as in PyTorch, whose programs go on to view()
+    [
+        (1, "interpolate", {"size": 3}, False),
+        (1, "interpolate", {"size": 3, "mode": "linear"}, False),
+        (1, "avg_pool1d", {"kernel_size": 2}, True),
+        (2, "interpolate", {"size": 3}, True),
+        (2, "avg_pool2d", {"kernel_size": 2}, True),
+        (3, "interpolate", {"size": 3}, True),
+        (3, "interpolate", {"size": 3, "mode": "area"}, False),
+        (3, "avg_pool3d", {"kernel_size": 2}, False),
+        (3, "adaptive_avg_pool3d", {"output_size": 3}, False),
+    ],
+)
+def test_whether_channels_stay_last_in_memory(rank, name, options, stays_last):
+    x = pyops.ones(2, *[4] * rank, 5).movedim(-1, 1)
+    y = getattr(pyops.nn.functional, name)(x, **options)
+    assert (y.movedim(1, -1) if stays_last else y).is_contiguous()

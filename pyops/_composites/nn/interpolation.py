@@ -74,6 +74,8 @@ def interpolate(
     if not (input.dtype.is_floating_point or input.dtype is _dtype.uint8 or mode in _PICKING):
         raise RuntimeError(f"mode {mode!r} does not support {input.dtype._name}")
 
+    if input.ndim == (5 if mode == "area" else 3):  # PyTorch's results are then contiguous
+        input = input.contiguous()
     result = input.to(_dtype.int64 if input.dtype is _dtype.int64 else input.dtype._real)
     # The last dimension's pass is the slowest, so it runs when there are the fewest elements.
     order = range(len(sizes))

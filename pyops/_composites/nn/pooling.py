@@ -84,6 +84,11 @@ def _over_windows(input: Tensor, mode: str, geometry: Sequence[Sizes]) -> Tensor
     return input
 
 
+def _arranged(pooled: Tensor, rank: int) -> Tensor:
+    """PyTorch's averages over three dimensions are contiguous, wherever the channels were."""
+    return pooled.contiguous() if rank == 3 else pooled
+
+
 def avg_pool(
     input: Tensor,
     rank: int,
@@ -100,10 +105,10 @@ def avg_pool(
     mode = "padded mean" if counts_padding else "mean"
     if input.dtype.is_floating_point:
         pooled = _over_windows(input.to(input.dtype._real), "sum" if divisor else mode, geometry)
-        return (pooled / divisor if divisor else pooled).to(input.dtype)
+        return _arranged(pooled / divisor if divisor else pooled, rank).to(input.dtype)
     ones = pyops.ones(input._sizes[-rank:], dtype=_dtype.float64, device=input.device)
     counts = _over_windows(ones, "sum", geometry) / _over_windows(ones, mode, geometry)
-    sums = _over_windows(input, "sum", geometry)
+    sums = _arranged(_over_windows(input, "sum", geometry), rank)
     return pyops.div(sums, divisor or counts.round().to(input.dtype), rounding_mode="trunc")
 
 
@@ -121,4 +126,4 @@ def adaptive_avg_pool(input: Tensor, rank: int, size: int | Sequence[int | None]
     for dim, count in enumerate(wanted, input.ndim - rank):
         count = input._sizes[dim] if count is None else count
         result = resampled(result, dim, count, "area", (), 0.0, False)
-    return result.to(input.dtype)
+    return _arranged(result, rank).to(input.dtype)
