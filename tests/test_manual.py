@@ -127,8 +127,9 @@ def test_excerpts_are_those_of_the_examples():
 def test_a_new_pack_and_its_test(tmp_path):
     environment = Environment(tmp_path)
     shell(*blocks("sh", "docs/packs.md"), cwd=tmp_path, env=environment.variables())
-    project = (tmp_path / "my_ops/pyproject.toml").read_text()
+    pack = tmp_path / "my_ops"
+    project = (pack / "pyproject.toml").read_text()
     assert blocks("toml", "docs/packs.md")[0].strip() in project
     (test,) = blocks("python", "docs/testing.md")
-    (tmp_path / "test_it.py").write_text(f"import my_ops, pyops, pytest\n{test}")
-    assert "1 passed" in shell("pytest test_it.py", cwd=tmp_path, env=environment.variables())
+    (pack / "test_it.py").write_text(f"import my_ops, pyops, pytest\n{test}")
+    assert "1 passed" in shell("pytest test_it.py", cwd=pack, env=environment.variables())
