@@ -3931,7 +3931,8 @@
     size, length = split_size_or_sections, self.size(dim)
     if size < min(length, 1):
         raise RuntimeError(f"{length} elements cannot be split into parts of size {size}")
-    return tuple(pyops.slice(self, dim, at, at + size) for at in range(0, length or 1, size or 1))
+    starts = geometry.parts(range(0, length or 1, size or 1))
+    return tuple(pyops.slice(self, dim, at, at + size) for at in starts)
   test:
     samples:
       - random(7, 2), 3
@@ -3952,7 +3953,8 @@
       message: chunks must be positive, not {chunks}
   composite: |
     length = self.size(dim)
-    return split(self, -(-length // chunks) if length else [0] * chunks, dim)
+    sizes = -(-length // chunks) if length else [0] * len(geometry.parts(range(chunks)))
+    return split(self, sizes, dim)
   test:
     samples:
       - random(7, 2), 3
@@ -3975,7 +3977,7 @@
     Views along `dim`, either so many whose sizes differ by at most one, or those between indices.
 
 - func: unbind(Tensor(a) self, int dim=0) -> Tensor(a)[]
-  composite: return tuple(select(self, dim, index) for index in range(self.size(dim)))
+  composite: return tuple(select(self, dim, at) for at in geometry.parts(range(self.size(dim))))
   test:
     reference: tuple(np.moveaxis(self, dim, 0))
   doc: The view at each index along `dim`.

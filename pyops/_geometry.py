@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import math
+import mmap
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from pyops._errors import BadIndexError
+from pyops._errors import BadIndexError, OutOfMemoryError
 from pyops._layout import dense_strides
 
 if TYPE_CHECKING:
     from pyops._tensor import Tensor
+
+_MANY_VIEWS, _VIEW_BYTES = 1 << 16, 400
 
 
 class Patch(NamedTuple):
@@ -19,6 +22,16 @@ class Patch(NamedTuple):
     values: Tensor
     view: Callable[..., Tensor]
     arguments: tuple[Any, ...]
+
+
+def parts(starts: range) -> range:
+    """For making a view of each. Too many fail now, and not once they have filled the memory."""
+    try:
+        if len(starts) > _MANY_VIEWS:
+            mmap.mmap(-1, len(starts) * _VIEW_BYTES, mmap.MAP_PRIVATE).close()
+    except (OSError, OverflowError):
+        raise OutOfMemoryError(f"there is no memory for {len(starts)} views") from None
+    return starts
 
 
 def wrap_dim(dim: int, ndim: int) -> int:

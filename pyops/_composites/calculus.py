@@ -36,8 +36,10 @@ def diff(
             model = tensor.new_empty((), dtype=pyops.result_type(tensor, part))
             parts.append(pyops._as_elements_of(part, model).expand(edge))
     result = pyops.cat(parts, dim) if len(parts) > 1 else tensor
+    if not result._numel or n >= result.size(dim):  # nothing is left, however many steps it takes
+        return result.narrow(dim, 0, max(result.size(dim) - n, 0)).clone()
     step = pyops.ne if result.dtype is _dtype.bool else pyops.sub
-    for _ in range(min(n, result.size(dim) or 1)):
+    for _ in range(n):
         result = step(*_pairs(result, dim))
     return result
 

@@ -74,5 +74,5 @@ def tensor_split(
         if not 0 < cuts < 1 << 31:
             raise RuntimeError(f"the number of sections must be from 1 to 2**31 - 1, not {cuts}")
         size, longer = divmod(tensor.size(dim), cuts)
-        cuts = [k * size + min(k, longer) for k in range(1, cuts)]
+        cuts = [k * size + min(k, longer) for k in _geometry.parts(range(cuts))[1:]]
     return tuple(pyops.slice(tensor, dim, *ends) for ends in pairwise([None, *cuts, None]))

@@ -52,10 +52,13 @@ def check_recorded_write(name: str, target: Tensor) -> None:
             f"{name}(): {what} that requires grad can be changed in place only under no_grad"
         )
     if target._view and not target._view.tracks and target.dtype._kind >= _dtype.FLOATING:
-        raise RuntimeError(
-            f"{name}(): this view was made under no_grad, so a change to it cannot be recorded; "
-            "make the view and the change in the same mode"
-        )
+        if base.requires_grad:
+            raise RuntimeError(
+                f"{name}(): this view was made under no_grad, so a change to it cannot be "
+                "recorded; make the view and the change in the same mode"
+            )
+        # It has missed no history. Its base may be a composite's temporary, which nobody has seen.
+        target._view.tracks = True
 
 
 def _recorded(node: type[Node], like: Tensor, inputs: Edges, *saved: object) -> Node | None:

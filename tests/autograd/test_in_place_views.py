@@ -110,3 +110,22 @@ def test_the_tensor_constructor_keeps_history():
     x = pyops.ones(2, requires_grad=True)
     pyops.Tensor(x * 2).sum().backward()
     assert x.grad.tolist() == [2, 2]
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda x: x @ pyops.ones(2, 2),
+        lambda x: x.repeat(1, 1, 1),
+        lambda x: pyops.nn.functional.group_norm(x, 1),
+    ],
+)
+def test_a_result_from_under_no_grad_takes_recorded_changes(make):
+    with pyops.no_grad():
+        y = make(pyops.ones(2, 2, 2, requires_grad=True))
+    shift = pyops.ones(2, requires_grad=True)
+    y += shift
+    y += shift
+    y[0] *= 3
+    y.sum().backward()
+    assert shift.grad.tolist() == [2 * (2 * 3 + 2)] * 2

@@ -185,3 +185,16 @@ def test_the_gradient_of_large_overlapping_windows(dim, size, step):
     )[(slice(None),) * dim + (slice(None, None, step),)]
     expected = np.bincount(places.ravel(), grad.ravel(), x.numel()).reshape(x.shape)
     np.testing.assert_array_equal(pyops.autograd.grad(windows, x, pyops.tensor(grad))[0], expected)
+
+
+@pytest.mark.parametrize(
+    "split", [pyops.unbind, lambda x: x.split(3), lambda x: x[:0].chunk(1 << 48)]
+)
+def test_more_views_than_fit_in_memory_are_refused_at_once(split):
+    with pytest.raises(MemoryError, match="views"):
+        split(pyops.empty(1 << 48, 0))
+
+
+def test_many_differences_of_no_elements():
+    assert pyops.empty(0, 1 << 50).diff(1 << 48).shape == (0, 3 << 48)
+    assert pyops.ones(2, 3).diff(1 << 48).shape == (2, 0)
