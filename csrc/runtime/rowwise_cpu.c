@@ -4,7 +4,7 @@
 
 /* Rows whose elements are far apart are staged together, a stretch at a time, because neighbouring
  * rows then share cache lines. */
-enum { TILE = 32, STRETCH = 64, LONGEST_TILED_ROW = 16384 };
+enum { TILE = 32, STRETCH = 64, TILE_ELEMENTS = 1 << 20 };
 /* Short rows also go in tiles, which spares each of them the search for its place. */
 enum { SHORT_ROW = 64, SHORT_TILE = 64 };
 enum { TASK_COST = 49152, MAX_GRAIN = 16384, ALIGNMENT = 64 };
@@ -124,7 +124,8 @@ static void choose_access(plan *p, int index) {
     s->staged = !flat || launch->operands[index]->dtype != s->dtype || !p->row.count;
     const int64_t step = p->row.steps[index][0];
     const bool far_apart = !flat && (step >= ALIGNMENT || step <= -ALIGNMENT);
-    if (far_apart && p->row.count <= LONGEST_TILED_ROW) p->tile = TILE;
+    if (far_apart)
+        p->tile = PYOPS_MAX(1, PYOPS_MIN(TILE, TILE_ELEMENTS / PYOPS_MAX(p->row.count, 1)));
 }
 
 int pyops_run_rowwise(const pyops_launch *launch, int ndim, const int64_t *shape, uint64_t dims) {
