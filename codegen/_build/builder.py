@@ -190,7 +190,7 @@ def _publish(output: Path, contents: dict[str, str | bytes], manifest: dict[str,
                 doraise=True,
                 invalidation_mode=py_compile.PycInvalidationMode.CHECKED_HASH,
             )
-    files.remove_others(output, [output / name for name in contents])
+    files.remove_others(output, [output / name for name in (*contents, MANIFEST)])
     files.write(output / MANIFEST, json.dumps(manifest, indent=1))
 
 

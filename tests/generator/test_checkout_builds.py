@@ -153,7 +153,6 @@ def test_another_checkout_is_checked_by_its_own_generator(tmp_path):
 
 
 def test_a_build_that_changes_nothing_does_not_disturb_an_import(small):
-    small.build()  # another test may have touched the sources
     with open(small.root / "pyops/_generated/manifest.json") as manifest:
         small.build()
         assert os.fstat(manifest.fileno()).st_nlink == 1

@@ -48,9 +48,9 @@ def newest_python():
 
 
 def installed(folder, python, *requirements, **variables):
-    run(python, "-m", "venv", "--without-pip", "venv", cwd=folder)
+    run(python, "-m", "venv", "venv", cwd=folder)
     python = folder / "venv/bin/python"
-    pip = [sys.executable, "-m", "pip", "--python", python]
+    pip = [python, "-m", "pip"]  # this Python's may be too old for that one
     run(*pip, "install", "--quiet", "--no-compile", *requirements, cwd=folder, **variables)
     return python
 

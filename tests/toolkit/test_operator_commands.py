@@ -122,7 +122,9 @@ def test_bench_counts_the_bytes_of_inputs_and_results(pack):
     row = re.search(r"30 x 100 +(\S+) (\w+) +(\S+) +(\S+) +(\S+)% +\S+ \w*s\n", done.stdout)
     seconds = float(row[1]) * {"us": 1e-6, "ms": 1e-3, "s": 1}[row[2]]
     assert float(row[3]) * 1e9 * seconds == pytest.approx(3 * 3000 * 8, rel=0.02)
-    assert 100 * float(row[3]) / float(row[4]) == pytest.approx(float(row[5]), rel=0.02, abs=0.5)
+    share = 100 * float(row[3]) / float(row[4])
+    # It is printed whole, and each rate to three digits, so these roundings add up.
+    assert abs(share - float(row[5])) <= 0.5 + 0.0101 * share
 
 
 def explained(capsys, *arguments):
