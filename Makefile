@@ -3,7 +3,7 @@ PYTHON ?= python3
 C_FILES = $(shell find csrc tests examples benchmarks -name '*.c' -o -name '*.h' -o -name '*.cu' -o -name '*.cuh' -o -name '*.cpp')
 
 PYTEST = -m pytest -n auto --dist worksteal
-SANITIZED_TESTS = $(filter-out $(addprefix tests/,cuda/ peers/ portability/),$(wildcard tests/*/))
+SANITIZED_TESTS ?= $(filter-out $(addprefix tests/,cuda/ peers/ portability/),$(wildcard tests/*/))
 
 # Idle threads of OpenBLAS would spin on the cores that the other tests need.
 test test-sanitized test-portability test-peers conformance fuzz: export OPENBLAS_THREAD_TIMEOUT = 4
