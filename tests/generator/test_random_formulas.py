@@ -52,7 +52,10 @@ def drawn(request, tmp_path_factory):
         f"- name: {name}\n  x: non_differentiable\n  y: non_differentiable\n"
         for name in names("floating")
     )
-    with mock.patch.dict(os.environ, CC=COMPILERS[request.param % len(COMPILERS)]):
+    compiler = COMPILERS[request.param % len(COMPILERS)]
+    # clang's sanitizers cannot join a process that has gcc's.
+    flags = os.environ.get("CFLAGS", "") + " -fno-sanitize=all" * (compiler == "clang")
+    with mock.patch.dict(os.environ, CC=compiler, CFLAGS=flags):
         ops = miniature.load(
             tmp_path_factory.mktemp("random"), "\n".join(operators), "".join(derivatives)
         )
