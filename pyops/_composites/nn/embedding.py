@@ -124,6 +124,9 @@ def embedding_bag(
         return _greatest(rows, bags, count).to(weight.dtype)
     if per_sample_weights is not None:
         rows = rows * per_sample_weights.reshape(-1, 1)
+    if input.ndim == 2 and input._numel and padding is None:  # the bags are equally long
+        grouped = rows.unflatten(0, input._sizes)
+        return (grouped.mean(1) if mode == "mean" else grouped.sum(1)).to(weight.dtype)
     sums = rows.new_zeros(count + 1, weight.size(1)).index_add(0, bags, rows)
     if mode == "mean":
         sizes = bags.new_zeros(count + 1).index_add(0, bags, pyops.ones_like(bags))
