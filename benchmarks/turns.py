@@ -4,9 +4,9 @@ one slow each other down."""
 import argparse
 import math
 import os
+import signal
 import subprocess
 import sys
-import time
 import timeit
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing
@@ -17,7 +17,6 @@ from . import machine
 
 BATCH_SECONDS = 0.005
 MEASURE_SECONDS = 0.03
-SETTLE_SECONDS = 0.01  # lets the previous contestant's threads stop spinning
 _POOLS = ("OMP", "MKL", "OPENBLAS", "NUMEXPR", "NUMBA")
 
 Times = dict[str, dict[str, list[float]]]  # by work and contestant, one time a round
@@ -63,10 +62,12 @@ class Contestant:
         self.version = self._answer()
 
     def ask(self, request: str, work: str) -> str:
+        self._process.send_signal(signal.SIGCONT)
         print(request, work, file=self._process.stdin, flush=True)
         return self._answer()
 
     def close(self) -> None:
+        self._process.send_signal(signal.SIGCONT)
         self._process.communicate()
 
     def _answer(self) -> str:
@@ -74,6 +75,8 @@ class Contestant:
         line: str = self._process.stdout.readline()
         if not line:
             sys.exit(f"the {self._name} process failed; its error is above")
+        # Idle threads, of BLAS above all, would go on spinning through the next contestant's turn.
+        self._process.send_signal(signal.SIGSTOP)
         return line.strip()
 
 
@@ -118,7 +121,6 @@ def compete(
                 for name in names[first:] + names[:first]:
                     if checks and number == 0 and processes[name].ask("check", work) != "True":
                         sys.exit(f"{name} disagrees with NumPy on '{work}'")
-                    time.sleep(SETTLE_SECONDS)
                     results[name].append(float(processes[name].ask("time", work)))
     versions = ", ".join(dict.fromkeys(process.version for process in processes.values()))
     return times, (

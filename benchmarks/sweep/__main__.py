@@ -4,7 +4,6 @@ import argparse
 import json
 import re
 import sys
-import time
 from collections.abc import Mapping
 from contextlib import ExitStack, closing
 from dataclasses import astuple
@@ -22,8 +21,6 @@ Contestants = Mapping[str, turns.Contestant]
 
 
 def _measure(contestant: turns.Contestant, row: Row) -> Outcome | str:
-    if row.size == "large":
-        time.sleep(turns.SETTLE_SECONDS)
     answer = json.loads(contestant.ask("time", json.dumps(astuple(row))))
     if isinstance(answer, str):
         return answer

@@ -79,7 +79,7 @@ def chart(sweep: Sweep) -> str:
         shares = (bands.count(band) / max(len(bands), 1) for band in range(len(_BANDS) + 1))
         bars = (f"{share:4.0%} {'█' * round(_BAR * share)}" for share in shares)
         lines.append([f"{len(bands):,} {size} calls", *bars])
-    text = "\n".join(f"{a:12}{b:32}{c}".rstrip() for a, b, c in zip(*lines, strict=True))
+    text = "\n".join(f"{a:12}{b:38}{c}".rstrip() for a, b, c in zip(*lines, strict=True))
     return f"```text\n{text}\n```"
 
 
