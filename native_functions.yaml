@@ -5868,7 +5868,7 @@
     True
 
 - func: _wrap_around(Tensor self, float start, float end) -> Tensor
-  variants: function
+  variants: function, inplace
   pointwise: start if self >= end else self
 
 - func: normal(Tensor mean, Tensor|float std=1.0, *, Generator? generator=None) -> Tensor
@@ -5909,7 +5909,7 @@
       - 1.5, 0.5, (3, 4), dtype=dtype
 
 - func: _spread_noise(Tensor noise, Tensor|Scalar mean, Tensor|Scalar std) -> Tensor
-  variants: function
+  variants: function, inplace
   dtypes: floating, complex
   pointwise: mean + std * noise
 

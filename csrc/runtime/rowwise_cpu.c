@@ -124,7 +124,7 @@ static void choose_access(plan *p, int index) {
     s->staged = !flat || launch->operands[index]->dtype != s->dtype || !p->row.count;
     const int64_t step = p->row.steps[index][0];
     const bool far_apart = !flat && (step >= ALIGNMENT || step <= -ALIGNMENT);
-    if (far_apart)
+    if (far_apart && (p->row.ndim == 1 || p->row.count * TILE <= TILE_ELEMENTS))
         p->tile = PYOPS_MAX(1, PYOPS_MIN(TILE, TILE_ELEMENTS / PYOPS_MAX(p->row.count, 1)));
 }
 

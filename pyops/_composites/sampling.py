@@ -87,16 +87,16 @@ def uniform_(target: Tensor, low: float, high: float, generator: Generator | Non
         raise RuntimeError(f"{low} to {high} is not a range that {target.dtype._name} can hold")
     noise, end = _noise(target, False, generator), _rounded(high, target.dtype.to_real())
     parts = pyops.view_as_real(noise) if noise.is_complex() else noise
-    parts = pyops._spread_noise(parts, low, high - low).to(target.dtype.to_real())
+    parts = pyops._spread_noise_(parts, low, high - low).to(target.dtype.to_real())
     # A value that has rounded up to the end of the range starts it instead.
-    parts = pyops._wrap_around(parts, low, end)
+    parts = pyops._wrap_around_(parts, low, end)
     assign("uniform_", target, pyops.view_as_complex(parts) if noise.is_complex() else parts)
     return target
 
 
 def normal_(target: Tensor, mean: float, std: float, generator: Generator | None) -> Tensor:
     centre = complex(mean, mean) if target.is_complex() else mean
-    assign("normal_", target, pyops._spread_noise(_noise(target, True, generator), centre, std))
+    assign("normal_", target, pyops._spread_noise_(_noise(target, True, generator), centre, std))
     return target
 
 

@@ -249,3 +249,20 @@ def test_updates_of_a_transposed_tensor_give_contiguous_results():
     x, index = pyops.rand(3, 2).t(), pyops.zeros(1, 1, dtype=pyops.int64)
     results = (x.masked_fill(x > 0.5, 0), x.scatter(0, index, 1.0), x.bernoulli())
     assert all(result.is_contiguous() for result in results)
+
+
+@pytest.mark.parametrize("threads", [1, 2, 3])
+def test_long_rows_arrive_in_order_on_any_thread(threads):
+    rng = np.random.default_rng(0)
+    index, values = rng.integers(-100, 100, 700), rng.normal(size=(700, 130)).astype("float32")
+    sums, last = np.zeros((2, 100, 130), "float32")
+    np.add.at(sums, index, values)
+    last[index] = values
+    before = pyops.get_num_threads()
+    pyops.set_num_threads(threads)
+    try:
+        for expected, accumulate in ((sums, True), (last, False)):
+            got = pyops.zeros(100, 130).index_put((index,), values, accumulate)
+            np.testing.assert_array_equal(got, expected)
+    finally:
+        pyops.set_num_threads(before)

@@ -265,3 +265,11 @@ def test_meta_tensors_get_shapes_and_use_no_numbers():
 def test_refusals(call, message):
     with pytest.raises(RuntimeError, match=message):
         call(pyops.ones(3))
+
+
+@pytest.mark.parametrize("name", ["uniform_", "normal_"])
+def test_filling_needs_one_temporary(name):
+    x = pyops.empty(1 << 20)
+    pyops.empty_cache()
+    getattr(x, name)()
+    assert pyops.memory_cached() < 1.5 * x.nbytes

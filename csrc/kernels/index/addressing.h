@@ -34,6 +34,7 @@ typedef struct {
     int64_t bytes, count, limit, dim;
     bool wraps;
     int ndim, parts;
+    uint64_t owners, owner; /* a thread acts on the rows whose position has this remainder */
     axis axes[PYOPS_MAX_DIMS], addressed[PYOPS_MAX_DIMS]; /* innermost first */
 } addressing;
 
@@ -98,6 +99,7 @@ static int address(addressing *a, const pyops_api *api, const pyops_tensor *tabl
     a->api = api, a->table = table->data, a->values = values->data, a->index = index->data;
     a->bytes = bytes, a->dim = dim, a->wraps = wraps;
     a->ndim = a->parts = 0;
+    a->owners = 1, a->owner = 0;
     uint64_t limit = 1, count = 1;
     for (int64_t d = dim + used - 1; d >= dim; d--) {
         add_outer_axis(a->addressed, &a->parts, (axis){table->sizes[d], table->strides[d], 0, 0});
@@ -170,7 +172,7 @@ static inline int run_line(const addressing *a, axis at, int64_t n) {
     if (!step.index) {
         const uint64_t position = wrapped(a, *index);
         if (position >= (uint64_t)a->limit) return refuse_index(a, index, 0, 1);
-        if (a->action.in_line)
+        if (a->action.in_line && (a->owners == 1 || position % a->owners == a->owner))
             a->action.in_line(a->table + (at.table + offset_of(a, position)) * a->bytes, step.table,
                               a->values + at.values * a->bytes, step.values, n);
         return PYOPS_OK;
@@ -270,11 +272,24 @@ static int walk_share(void *context, int64_t task) {
     return walk(&a, 0, others * cut->size);
 }
 
-/* Threads share out a dimension that the table has too. No two then meet, and the values for one
- * entry arrive in order, whatever the index repeats. */
+static int walk_own_rows(void *context, int64_t task) {
+    addressing a = *(const addressing *)context;
+    a.owner = (uint64_t)task;
+    return walk(&a, 0, a.count);
+}
+
+/* Threads share out whole rows of the table, or a dimension that it has too. No two then meet, and
+ * the values for one entry arrive in order, whatever the index repeats. */
 static PYOPS_MAYBE_UNUSED int write_table(addressing *a, action action) {
     a->action = action;
     if (!a->count) return PYOPS_OK;
+    const axis row = a->axes[0];
+    if (!row.index && row.table && a->ndim > 1 && a->limit >= 8 * MAX_SHARES &&
+        row.size * a->bytes >= SHARE_BYTES && a->count >= 2 * INDEX_GRAIN) {
+        const int threads = a->api->thread_count();
+        a->owners = (uint64_t)(threads < MAX_SHARES ? threads : MAX_SHARES);
+        return a->api->parallel_for((int64_t)a->owners, walk_own_rows, a);
+    }
     shares split = {a, 0, a->axes[0].size};
     int64_t most = 1;
     for (int d = a->ndim - 1; d >= 0; d--) {
