@@ -8,8 +8,8 @@ from collections.abc import Collection
 
 from .._front.code import BUILTINS, Code
 from .._front.model import Operator, Pack
-from .._ir.calls import TWO_ARGUMENT, resolve
 from .._ir.evaluate import CONSTANTS
+from .._ir.lookup import TWO_ARGUMENT, resolve
 from .._plan.python_code import needed_statements, shared_statements
 from .python_text import literal, statements
 

@@ -5,10 +5,11 @@ from __future__ import annotations
 from .._diagnostics import SourceError
 from .._dtypes import Kind
 from .._front.model import Operator, Pack, Parameter
-from .._ir.calls import Callee, bind
+from .._ir.calls import Callee
 from .._ir.evaluate import TextArgument, Value
 from .._ir.graph import ACROSS_ROW, Node, Type, walk
 from .._ir.guards import gate_branches
+from .._ir.lookup import bind
 from .._ir.rows import ROW
 from .._plan.gradients import ROW_MODEL
 from .python_text import implementation, literal

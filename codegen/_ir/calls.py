@@ -1,30 +1,31 @@
-"""Calls in formulas: which operator a name means, how its arguments promote, and its expansion."""
+"""Calls in formulas: how their arguments promote, and what they expand to."""
 
 from __future__ import annotations
 
-import ast
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import NamedTuple
 
-from .._diagnostics import SourceError, suggestion
+from .._diagnostics import SourceError
 from .._dtypes import BOOL, FLOAT64, INT64, UINT64, WIDEST, DType, Kind
 from .._front.code import Code
-from .._front.model import Operator, Pack, Parameter, Pointwise, Reduction, Rowwise, Scan
+from .._front.model import Operator, Pack, Parameter, Pointwise, Rowwise
 from . import algebra
 from .algebra import TypingError
 from .cases import Answers
 from .evaluate import Budget, Cycle, Evaluator, Scope, TooLarge, Value, number
 from .graph import Node, Type, make, rewrite
-from .primitives import PRIMITIVES, Primitive
+from .lookup import (
+    INTRINSICS,
+    TWO_ARGUMENT,
+    bind,
+    check_strings,
+    require_arity,
+    resolve,
+    why_not,
+)
+from .primitives import Primitive
 
-TWO_ARGUMENT = {"min": "minimum", "max": "maximum"}
-INTRINSICS = {"detach": 1, "is_scalar": 1, **dict.fromkeys(TWO_ARGUMENT, 2)}  # and their arities
 MAX_INLINING = 24
-_PLAIN_TESTS = (
-    ast.Expr, ast.BoolOp, ast.boolop, ast.UnaryOp, ast.Not, ast.Compare, ast.cmpop, ast.Name,
-    ast.Load, ast.Constant, ast.Tuple, ast.List,
-)  # fmt: skip
 
 
 class Callee(NamedTuple):
@@ -42,12 +43,6 @@ class Callee(NamedTuple):
             p.name: statics[p.name] if p.name in statics else next(remaining)
             for p in self.operator.parameters
         }
-
-
-def is_inlinable(operator: Operator, along_rows: bool) -> bool:
-    if isinstance(operator.body, Reduction | Rowwise):
-        return along_rows and not isinstance(operator.body, Scan)
-    return isinstance(operator.body, Pointwise) and not operator.mutated
 
 
 def own_dtype(parameter: Parameter, default_float: DType) -> DType:
@@ -73,50 +68,6 @@ def settle(node: Node, common: Type, default_float: DType) -> Node:
     if node.dtype is BOOL:
         return algebra.cast(node, Type(BOOL))
     return algebra.cast(node, algebra.common_type((node.type, common), default_float))
-
-
-def bind(
-    operator: Operator,
-    args: list[Value],
-    keywords: dict[str, Value],
-    defaults: dict[str, Value] | None = None,
-) -> dict[str, Value]:
-    positional = [p.name for p in operator.parameters if not p.keyword_only]
-    usage = f"; it is {operator.schema}"
-    if len(args) > len(positional):
-        raise TypingError(f"too many arguments for `{operator.name}`{usage}")
-    given = dict(zip(positional, args, strict=False))
-    for keyword, value in keywords.items():
-        named = operator.parameter(keyword) or (keyword == "input" and operator.parameter("self"))
-        if not named or named.name in given:
-            hint = "" if named else suggestion(keyword, [p.variable for p in operator.parameters])
-            raise TypingError(f"`{operator.name}` cannot take `{keyword}` here{hint or usage}")
-        given[named.name] = value
-    given = (defaults or {}) | given
-    for parameter in operator.parameters:
-        default = parameter.default
-        if parameter.name in given:
-            continue
-        if isinstance(default, bool | int | float | complex):
-            given[parameter.name] = algebra.constant(default)
-        elif default is None or isinstance(default, str):
-            given[parameter.name] = default
-        else:
-            raise TypingError(f"`{operator.name}` needs its argument `{parameter.name}`{usage}")
-    return {parameter.name: given[parameter.name] for parameter in operator.parameters}
-
-
-def _check_strings(operator: Operator, given: dict[str, Value]) -> None:
-    """No check of an inlined callee runs, so a misspelt mode must be caught here."""
-    known = {name: v for name, v in given.items() if v is None or isinstance(v, str)}
-    for check in operator.checks:
-        code = check.require
-        plain = all(isinstance(node, _PLAIN_TESTS) for node in code.nodes)
-        if not plain or not code.names_read.union(check.fields) <= known.keys():
-            continue
-        with suppress(TypeError, ValueError, LookupError, AttributeError):
-            if not eval(ast.unparse(code.result), {}, known):
-                raise TypingError(f"in `{operator.name}`: {check.message.format_map(known)}")
 
 
 class Elaborator:
@@ -256,7 +207,7 @@ class Elaborator:
         given = {
             p.name: self._convert(operator, p, given[p.name], common) for p in operator.parameters
         }
-        _check_strings(operator, given)
+        check_strings(operator, given)
         results = self._expand(operator, given, common)
         nodes = tuple(value for value in given.values() if isinstance(value, Node))
         statics = tuple(item for item in given.items() if not isinstance(item[1], Node))
@@ -307,34 +258,6 @@ class Elaborator:
             callee.output
         ]
         return algebra.cast(rewrite([expansion], self._lower_node, args)[0], node.type)
-
-
-def resolve(
-    pack: Pack, name: str, exclude: Operator | None = None, along_rows: bool = False
-) -> list[Operator] | Primitive | None:
-    """What a called name means in a kernel: overloads to try, a primitive, or nothing."""
-    overloads = [
-        op for op in pack.named(name) if op is not exclude and is_inlinable(op, along_rows)
-    ]
-    return overloads or PRIMITIVES.get(name)
-
-
-def why_not(pack: Pack, name: str, exclude: Operator | None, along_rows: bool) -> str:
-    """Why `resolve` finds nothing."""
-    if exclude in pack.named(name):
-        return f"`{name}` cannot call itself; calls are inlined, so write a `for` loop"
-    if name in pack.names:
-        able = "a rowwise formula" if resolve(pack, name, None, True) else "a composite"
-        return f"`{name}` is not pointwise, so this formula cannot call it; {able} can"
-    known = [known for known in pack.names if resolve(pack, known, exclude, along_rows)]
-    hint = suggestion(name, [*known, *INTRINSICS]) or "; declare it as an operator"
-    return f"unknown function `{name}`{hint}"
-
-
-def require_arity(name: str, arity: int, count: int, has_keywords: bool) -> None:
-    if has_keywords or count != arity:
-        hint = f"; a rowwise formula has `a{name}`" * (name in TWO_ARGUMENT and count == 1)
-        raise TypingError(f"`{name}` takes {arity} positional argument{'s' * (arity > 1)}{hint}")
 
 
 class _Names:

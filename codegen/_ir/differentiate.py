@@ -8,11 +8,12 @@ from .._diagnostics import SourceError
 from .._front.model import Operator
 from . import algebra
 from .algebra import ZERO, TypingError
-from .calls import Callee, Elaborator, bind
+from .calls import Callee, Elaborator
 from .evaluate import Scope, Value
 from .folds import row_sum
 from .graph import ACROSS_ROW, Node, make, walk
 from .guards import dependents, gate_branches
+from .lookup import bind
 from .primitives import Primitive
 from .reductions import POSITION_NAMES
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from .._diagnostics import Report, SourceError
 from .._front.code import Code, unknown_name
 from .._front.model import Operator, Pack, Pointwise, Reduction, Rowwise
-from .._ir import calls
+from .._ir import lookup
 from .._ir.algebra import TypingError
 from .._ir.evaluate import CONSTANTS, Value, unsupported
 from .._ir.primitives import Primitive
@@ -32,7 +32,7 @@ def _bind_any(overloads: list[Operator], count: int, keywords: list[str]) -> Non
             {"dim": None} if isinstance(callee.body, Reduction | Rowwise) else {}
         )
         try:
-            calls.bind(callee, [None] * count, dict.fromkeys(keywords), implied)
+            lookup.bind(callee, [None] * count, dict.fromkeys(keywords), implied)
             return
         except TypingError:
             if callee is overloads[-1]:
@@ -48,15 +48,15 @@ class _Checker:
 
     def _check_call(self, name: str, call: ast.Call) -> None:
         count, keywords = len(call.args), [str(keyword.arg) for keyword in call.keywords]
-        target = calls.resolve(self.pack, name, self.exclude, self.along_rows)
-        if target is None and name not in calls.INTRINSICS:
-            raise TypingError(calls.why_not(self.pack, name, self.exclude, self.along_rows))
+        target = lookup.resolve(self.pack, name, self.exclude, self.along_rows)
+        if target is None and name not in lookup.INTRINSICS:
+            raise TypingError(lookup.why_not(self.pack, name, self.exclude, self.along_rows))
         if passes_unknown_arguments(call):
             raise TypingError("a formula cannot unpack with `*` or `**`; pass each argument")
-        if name in calls.INTRINSICS:
-            calls.require_arity(name, calls.INTRINSICS[name], count, bool(keywords))
+        if name in lookup.INTRINSICS:
+            lookup.require_arity(name, lookup.INTRINSICS[name], count, bool(keywords))
         elif isinstance(target, Primitive):
-            calls.require_arity(name, target.arity, count, bool(keywords))
+            lookup.require_arity(name, target.arity, count, bool(keywords))
         elif target:
             _bind_any(target, count, keywords)
 

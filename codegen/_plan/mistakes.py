@@ -18,8 +18,8 @@ from .._front.model import (
     Rowwise,
     View,
 )
-from .._ir.calls import INTRINSICS
 from .._ir.evaluate import CONSTANTS
+from .._ir.lookup import INTRINSICS
 from . import formula_names
 from .python_calls import OperatorScope
 from .python_code import HELPERS, can_fuse

@@ -8,7 +8,7 @@ from collections.abc import Collection
 from .._dtypes import ALL
 from .._front.code import Code
 from .._front.model import Derivative, Operator, Pack, Rowwise
-from .._ir.calls import INTRINSICS, resolve
+from .._ir.lookup import INTRINSICS, resolve
 
 # What a tensor can tell without its elements.
 _METADATA = frozenset(
