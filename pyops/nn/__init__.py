@@ -40,7 +40,7 @@ from pyops.nn._convolution import (
 )
 from pyops.nn._dropout import Dropout, Dropout1d, Dropout2d, Dropout3d
 from pyops.nn._embedding import Embedding, EmbeddingBag
-from pyops.nn._linear import Bilinear, Flatten, Identity, Linear, Unflatten
+from pyops.nn._linear import Bilinear, Linear
 from pyops.nn._losses import (
     BCELoss,
     BCEWithLogitsLoss,
@@ -94,6 +94,7 @@ from pyops.nn._pooling import (
 )
 from pyops.nn._recurrent import GRU, LSTM, RNN
 from pyops.nn._resampling import Fold, Unfold, Upsample, UpsamplingBilinear2d, UpsamplingNearest2d
+from pyops.nn._reshaping import Flatten, Identity, Unflatten
 from pyops.nn._transformer import (
     Transformer,
     TransformerDecoder,
