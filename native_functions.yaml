@@ -4356,7 +4356,7 @@
     int span, bool wraps, str reduce, bool include_self) -> (Tensor, Tensor)
   dtypes: floating, complex
   arg_dtypes: *indices
-  composite: pyops._composites.scattering.reduction_gradients
+  composite: pyops._composites.scatter_gradients.reduction_gradients
   test:
     domain: *three_places
     samples:
@@ -4385,7 +4385,7 @@
 
 - func: _last_writes(int[] size, Tensor index, int dim, int span, bool wraps) -> Tensor
   arg_dtypes: *indices
-  composite: pyops._composites.scattering.last_writes
+  composite: pyops._composites.scatter_gradients.last_writes
   test:
     domain: *three_places
     samples:

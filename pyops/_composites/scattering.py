@@ -1,4 +1,4 @@
-"""Writing along one dimension at the places that an index gives, and the gradients of that."""
+"""Writing along one dimension at the places that an index gives."""
 
 from __future__ import annotations
 
@@ -88,7 +88,7 @@ def _on_touched(table: Tensor, places: Places, update: Callable[[Tensor, Places]
     if not 0 < picked * _SPARSE < table._numel:
         update(table, places)
         return
-    touched, last = pyops._gather(table, *places), _last_entries(table._sizes, places)
+    touched, last = pyops._gather(table, *places), last_entries(table._sizes, places)
     own = Places(last, dim, span if span < 0 else index.ndim, False)
     update(touched, own)
     pyops._scatter_(table, pyops._gather(touched, *own), *places)
@@ -190,7 +190,7 @@ def require_in_range(index: Tensor, dim: int, size: int, wraps: bool) -> None:
             raise BadIndexError(f"index {found} is out of range for dimension {dim} of size {size}")
 
 
-def _numbered(places: Places) -> Tensor:
+def numbered(places: Places) -> Tensor:
     """The position of each entry among those that can address one element."""
     index = places.entries
     if places.span >= 0 or not index.ndim:
@@ -199,68 +199,12 @@ def _numbered(places: Places) -> Tensor:
     return along.view(_geometry.replaced((1,) * index.ndim, places.dim, len(along)))
 
 
-def _last_entries(size: Sequence[int], places: Places) -> Tensor:
+def last_entries(size: Sequence[int], places: Places) -> Tensor:
     """For each entry, the number of the last one for the same place."""
     index, dim, span, _ = places
     if span >= 0:
         size, places = size[dim : dim + span], places._replace(dim=0)
     elif index.ndim:
         size = _geometry.replaced(index._sizes, dim, size[dim])
-    order = _numbered(places)
+    order = numbered(places)
     return pyops._gather(pyops._scatter_(order.new_empty(size), order, *places), *places)
-
-
-def last_writes(size: Sequence[int], index: Tensor, dim: int, span: int, wraps: bool) -> Tensor:
-    """Whether each value that is scattered into a tensor of this size stays there."""
-    places = Places(index, dim, span, wraps)
-    trailing = 0 if span < 0 else len(size) - dim - span
-    stays = _last_entries(size, places) == _numbered(places)
-    return stays.view(index._sizes + (1,) * trailing)
-
-
-def reduction_gradients(
-    grad: Tensor,
-    before: Tensor,
-    values: Tensor,
-    index: Tensor,
-    dim: int,
-    span: int,
-    wraps: bool,
-    reduce: str,
-    include_self: bool,
-) -> tuple[Tensor, Tensor]:
-    where = Places(index, dim, span, wraps)
-    values = values.expand(_geometry.addressed(before._sizes, index._sizes, dim, span))
-    counts = pyops.ones_like(before, dtype=pyops.bool)  # whether the old element takes part
-    if not include_self:
-        pyops._scatter_(counts, counts.new_zeros(()), *where)
-    if reduce == "sum":
-        return pyops.where(counts, grad, 0), pyops._gather(grad, *where)
-    if reduce == "prod":
-        own, others = _products_of_others(pyops.where(counts, before, 1), values, where)
-        return pyops.where(counts, grad * own.conj(), 0), pyops._gather(
-            grad, *where
-        ) * others.conj()
-    best = pyops._scatter_reduce(before.detach(), values.detach(), *where, reduce, include_self)
-    keeps = counts & ((before == best) | before.isnan())
-    wins = (values == pyops._gather(best, *where)) | values.isnan()
-    share = grad / pyops._scatter_add(keeps.long(), wins.long(), *where)
-    return pyops.where(keeps, share, 0), pyops.where(wins, pyops._gather(share, *where), 0)
-
-
-def _products_of_others(before: Tensor, values: Tensor, where: Places) -> tuple[Tensor, Tensor]:
-    """For each factor. A lone zero stays in the product, which second derivatives need."""
-    is_zero = values == 0
-    factors, zeros = pyops.where(is_zero, 1, values), pyops.where(is_zero, values, 0)
-    product = pyops._scatter_reduce(pyops.ones_like(before), factors, *where, "prod", True)
-    count = pyops._scatter_add(pyops.zeros_like(before, dtype=pyops.int64), is_zero.long(), *where)
-    total = pyops._scatter_add(pyops.zeros_like(before), zeros, *where)
-
-    def of_zeros(count: Tensor, total: Tensor) -> Tensor:
-        return pyops.where(count == 0, 1, pyops.where(count == 1, total, 0))
-
-    rest = of_zeros(
-        pyops._gather(count, *where) - is_zero.long(), pyops._gather(total, *where) - zeros
-    )
-    others = pyops._gather(before * product, *where) / factors * rest
-    return product * of_zeros(count, total), others

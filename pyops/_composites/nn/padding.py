@@ -5,10 +5,7 @@ from __future__ import annotations
 import math
 
 import pyops
-from pyops._composites.nn.windows import (
-    Sizes,
-    require_elements,
-)
+from pyops._composites.nn.windows import Sizes, require_elements
 from pyops._tensor import Tensor
 
 
