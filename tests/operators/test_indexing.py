@@ -164,7 +164,9 @@ def test_writes_are_guarded_and_counted(write):
         product.backward()
 
 
-@pytest.mark.parametrize("shape", [(90_000,), (300, 301), (7, 20_000), (9, 200, 70)], ids=str)
+@pytest.mark.parametrize(
+    "shape", [(90_000,), (300, 301), (7, 20_000), (9, 200, 70), (20_001, 5), (11, 700, 7)], ids=str
+)
 @pytest.mark.parametrize(
     ("reduce", "ufunc"),
     [("sum", np.add), ("prod", np.multiply), ("amax", np.maximum), ("amin", np.minimum)],
@@ -266,3 +268,22 @@ def test_long_rows_arrive_in_order_on_any_thread(threads):
             np.testing.assert_array_equal(got, expected)
     finally:
         pyops.set_num_threads(before)
+
+
+@pytest.mark.parametrize("width", [2, 3, 8])
+def test_short_rows_arrive_in_order(width, threads):
+    rng = np.random.default_rng(0)
+    index = rng.integers(-50, 50, 20_001)
+    values = rng.normal(size=(20_001, width)).astype("float32")
+    sums, last = np.zeros((2, 50, width), "float32")
+    np.add.at(sums, index, values)
+    last[index] = values
+    for expected, accumulate in ((sums, True), (last, False)):
+        got = pyops.zeros(50, width).index_put((index,), values, accumulate)
+        np.testing.assert_array_equal(got, expected)
+    np.testing.assert_array_equal(got[index], last[index])
+    # Here both the lines of the index and its columns meet in the table.
+    places, total = rng.integers(5, size=(20_001, width + 1)), np.zeros(5, "float32")
+    np.add.at(total, places[:, 1:], values)
+    got = pyops.zeros(5).index_put((to_tensor(places)[:, 1:],), values, True)
+    np.testing.assert_array_equal(got, total)

@@ -12,7 +12,8 @@ enum {
     INDEX_GRAIN = 16384,
     MAX_SHARES = 8,
     SHARE_BYTES = 256,
-    SHORT_ROW = 4096
+    SHORT_ROW = 4096,
+    SHORT_LINE = 8
 };
 enum { LOOKAHEAD = 32 }; /* how many elements early one is fetched from memory */
 
@@ -165,9 +166,8 @@ find_offsets(const addressing *a, const int64_t *restrict index, int64_t index_s
     return true;
 }
 
-/* n elements along the innermost axis, from the offsets in `at`. */
-static inline int run_line(const addressing *a, axis at, int64_t n) {
-    const axis step = a->axes[0];
+/* n elements along the axis `step`, from the offsets in `at`. */
+static inline int run_line(const addressing *a, axis at, const axis step, int64_t n) {
     const int64_t *index = a->index + at.index;
     if (!step.index) {
         const uint64_t position = wrapped(a, *index);
@@ -202,18 +202,36 @@ static inline void advance(axis *at, const axis *along, int64_t steps) {
     at->values += steps * along->values;
 }
 
-/* Elements [begin, end) in row-major order. */
+/* How many whole lines to take column by column, so that the loops are long. An entry still gets
+ * its values in order, provided that the lines, or else the columns, never meet in the table. */
+static inline int64_t lines_abreast(const addressing *a, const int64_t *place, int64_t elements) {
+    const axis *line = a->axes, *next = line + 1;
+    if (line->size > SHORT_LINE || a->ndim < 2 || place[0] || !(line->table || next->table))
+        return 0;
+    int64_t lines = elements / line->size;
+    if (lines > next->size - place[1]) lines = next->size - place[1];
+    return lines <= 2 * line->size ? 0 : lines < OFFSET_BLOCK ? lines : OFFSET_BLOCK;
+}
+
+/* Elements [begin, end) of the row-major order. */
 static int walk(const addressing *a, int64_t begin, int64_t end) {
     int64_t place[PYOPS_MAX_DIMS] = {0}, rest = begin;
     axis at = {0};
     for (int d = 0; d < a->ndim; rest /= a->axes[d++].size)
         advance(&at, &a->axes[d], place[d] = rest % a->axes[d].size);
     while (begin < end) {
+        const int64_t lines = lines_abreast(a, place, end - begin);
         const int64_t left = a->axes[0].size - place[0],
                       n = left < end - begin ? left : end - begin;
-        const int status = run_line(a, at, n);
-        if (status) return status;
-        begin += n;
+        const axis along = a->axes[lines > 0];
+        axis start = at;
+        for (int64_t column = 0; column < (lines ? n : 1); column++) {
+            const int status = run_line(a, start, along, lines ? lines : n);
+            if (status) return status;
+            advance(&start, &a->axes[0], 1);
+        }
+        begin += lines ? lines * n : n;
+        if (lines) advance(&at, &along, lines - 1), place[1] += lines - 1;
         advance(&at, &a->axes[0], -place[0]);
         place[0] = 0;
         for (int d = 1; d < a->ndim; d++) {
