@@ -41,6 +41,10 @@ static void PYOPS_LOCAL(fill_panel)(scalar_t (*panel)[LANES], const pyops_tensor
     const int64_t down = points->strides[0], along = points->strides[1];
     const scalar_t *corner = (const scalar_t *)points->data + first * down + start * along;
     if (count < LANES) __builtin_memset(panel, 0, (size_t)depth * sizeof *panel);
-    for (int64_t lane = 0; lane < count; lane++)
-        for (int64_t k = 0; k < depth; k++) panel[k][lane] = corner[lane * down + k * along];
+    if (down == 1)
+        for (int64_t k = 0; k < depth; k++)
+            pyops_store_block(panel[k], corner + k * along, (uint64_t)count * sizeof(scalar_t));
+    else
+        for (int64_t lane = 0; lane < count; lane++)
+            for (int64_t k = 0; k < depth; k++) panel[k][lane] = corner[lane * down + k * along];
 }

@@ -109,6 +109,23 @@ def test_norms_whose_powers_leave_the_range(order, scale):
     assert_matches(linalg.vector_norm(to_tensor(values), order), want, "float32", ulps=4)
 
 
+@pytest.mark.parametrize("p", [1, 2, 3, np.inf])
+@pytest.mark.parametrize("order", "CF")
+def test_the_gradient_of_cdist_across_its_panels(p, order):
+    rng = np.random.default_rng(0)
+    x, y, weight = (
+        np.asarray(rng.normal(size=shape), order=order)
+        for shape in ((37, 135), (70, 135), (37, 70))
+    )
+    gap = x[:, None] - y
+    share = abs(gap) / np.linalg.norm(gap, p, -1, keepdims=True)
+    pull = weight[..., None] * np.sign(gap) * share ** (p - 1)
+    points = [pyops.from_numpy(each).requires_grad_() for each in (x, y)]
+    found = pyops.autograd.grad(pyops.cdist(*points, p), points, pyops.from_numpy(weight))
+    for got, want in zip(found, (pull.sum(1), -pull.sum(0)), strict=True):
+        np.testing.assert_allclose(got, want, rtol=0, atol=1e-13)
+
+
 def test_cdist_of_close_points_far_from_the_origin():
     points = (1000 + matrices((40, 3), "float64") / 100).astype("float32")
     want = np.linalg.norm(points[:, None].astype(float) - points, axis=-1)
