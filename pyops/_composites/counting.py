@@ -34,7 +34,8 @@ def distinct(
         order = (items if items.ndim == 1 else _row_ranks(items.detach().flatten(1))).argsort()
         items = items.index_select(0, order)
     is_first = pyops.ones(count, dtype=_dtype.bool, device=tensor.device)
-    is_first[1:] = (items[1:] != items[:-1]).any(tuple(range(1, items.ndim)))
+    differs = items[1:] != items[:-1]
+    is_first[1:] = differs if items.ndim == 1 else differs.flatten(1).any(1)
     starts = pyops.argwhere(is_first).squeeze(1)
     results = [items.index_select(0, starts).movedim(0, at).contiguous()]
     if return_inverse:

@@ -32,12 +32,14 @@ static void write_places(const pooling *job, const place *at, const element *bes
                     corner * w->axes[d].size + w->axes[d].origin + output[d] * w->axes[d].stride;
             const int64_t from = grid_row(w, z, y), n = at->count[2], stride = w->axes[2].stride;
             int64_t *restrict to = places + target_row(w, at, z, y);
+            const int64_t *offsets = job->offsets;
+            lane_integer ties = 0;
             for (int64_t x = 0; x < n; x++) {
-                output[2] = at->first[2] + x;
-                to[x] = best[from + x] == LOWEST
-                            ? first_inside(w, output)
-                            : corner + x * stride + job->offsets[winners[from + x]];
+                to[x] = corner + x * stride + offsets[winners[from + x]];
+                ties |= best[from + x] == LOWEST;
             }
+            for (int64_t x = 0; ties && x < n; x++, output[2]++)
+                if (best[from + x] == LOWEST) to[x] = first_inside(w, output);
         }
     }
 }
