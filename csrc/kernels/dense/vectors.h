@@ -60,6 +60,7 @@ INLINE void store(element *to, vector values) { memcpy(to, &values, sizeof value
 INLINE unsigned first_lanes(int64_t n) { return (1u << least(n, LANES)) - 1; }
 
 INLINE vector load_first(const element *from, int64_t n) {
+    if (n >= LANES) return load(from); /* measurably faster from memory than a full mask */
     return (vector)BY_WIDTH_OF(_mm512_maskz_loadu_epi32((__mmask16)first_lanes(n), from),
                                _mm512_maskz_loadu_epi64((__mmask8)first_lanes(n), from));
 }

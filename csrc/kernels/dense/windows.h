@@ -4,7 +4,7 @@
  * of the stride. What one tap reads for the whole box is then a single contiguous run, at an offset
  * of its own. The run has gaps between its rows, whose results are computed and dropped. */
 
-enum { AXES = 3, STAGED_BYTES = BLOCK_BYTES, SHORTEST_SPAN = 3 * PANEL };
+enum { AXES = 3, STAGED_BYTES = BLOCK_BYTES, SHORTEST_SPAN = 3 * PANEL, FETCH_AHEAD = 16384 };
 
 /* Output o reads the source at origin + o stride + t dilation, for each tap t. */
 typedef struct {
@@ -171,14 +171,24 @@ static void stage(const windows *w, const place *at, const element *source, int6
             const overlap y = overlap_of(w, at, 1, py);
             for (int64_t px = 0; px < w->phases[2]; px++, staged += w->plane) {
                 const overlap x = overlap_of(w, at, 2, px);
+                /* A lone channel has too little arithmetic to hide the wait for its short rows. */
+                const bool fetches = channels == 1 && !px && (x.step == 1 || x.step == 2);
+                const int bytes =
+                    (int)least((x.end - x.begin) * x.step, FETCH_AHEAD / ELEMENT_BYTES) *
+                    ELEMENT_BYTES;
                 for (int64_t c = 0; c < channels && x.end; c++) {
                     for (int64_t k = z.begin; k < z.end; k++) {
                         const int64_t from = c * channel_step + z.offset + (k - z.begin) * z.step +
                                              y.offset + x.offset;
                         element *to = staged + c * w->pitch + grid_row(w, k, y.begin) + x.begin;
-                        for (int64_t j = 0; j < y.end - y.begin; j++)
+                        for (int64_t j = 0; j < y.end - y.begin; j++) {
+                            if (fetches)
+                                pyops_fetch(source,
+                                            (from + j * y.step) * ELEMENT_BYTES + FETCH_AHEAD,
+                                            bytes);
                             copy_row(to + j * w->extent[2], source + from + j * y.step, x.step,
                                      x.end - x.begin);
+                        }
                     }
                 }
             }
