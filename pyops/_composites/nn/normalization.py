@@ -6,7 +6,7 @@ import math
 
 import pyops
 from pyops import _gate
-from pyops._composites.nn.windows import Sizes, Spread
+from pyops._composites.nn.windows import Sizes, Spread, channels_apart
 from pyops._limits import finfo
 from pyops._tensor import Tensor
 
@@ -91,7 +91,7 @@ def batch_norm(
         raise ValueError("give both running_mean and running_var, or neither")
     weight = input.new_ones(channels) if weight is None else weight
     bias = input.new_zeros(channels) if bias is None else bias
-    spatial = tuple(range(2, input.ndim))
+    input, spatial = channels_apart(input), tuple(range(2, input.ndim))
     # With these the kernel promotes, so that no statistic or partial sum is rounded to a half.
     if weight.dtype is not weight.dtype._real:
         weight, bias = weight.float(), bias.float()

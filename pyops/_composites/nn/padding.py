@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 import pyops
-from pyops._composites.nn.windows import Sizes, require_elements
+from pyops._composites.nn.windows import Sizes, channels_apart, require_elements
 from pyops._tensor import Tensor
 
 
@@ -59,6 +59,10 @@ def pad(input: Tensor, pad: Sizes, mode: str, value: complex | None) -> Tensor:
     if not count:
         return input.clone()
     require_elements(input._sizes, count)
-    for dim, before, after in _margins(input.ndim, pad):
-        input = input.index_select(dim, _sources(input, dim, before, after, mode))
-    return input
+    innermost, *others = _margins(input.ndim, pad)
+    index, step = _sources(input, *innermost, mode), input._sizes[-1]
+    for dim, before, after in others:
+        places = _sources(input, dim, before, after, mode) * step
+        index, step = places.view(-1, *[1] * index.ndim) + index, step * input._sizes[dim]
+    table = channels_apart(input).flatten(-count)
+    return pyops._gather(table, index, table.ndim - 1, 1, False)

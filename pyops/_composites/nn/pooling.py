@@ -10,6 +10,7 @@ from pyops import _dtype
 from pyops._composites.nn.windows import (
     Sizes,
     Spread,
+    channels_apart,
     per_dimension,
     require_elements,
     require_rank,
@@ -65,8 +66,7 @@ def max_pool(
     batch = input if is_batch else input.unsqueeze(0)
     if not input.dtype.is_floating_point:
         batch = batch.to(_dtype.int64)
-    if batch._strides[1] == 1:  # the kernel would pick each channel out of all the others
-        batch = batch.contiguous()
+    batch = channels_apart(batch)
     values = pyops._max_pool(batch, *geometry)
     if values.dtype is not input.dtype:
         values = values.to(input.dtype)

@@ -56,3 +56,8 @@ def resampled(
     if input._contiguous or dim < 2 or not (moved := input.movedim(1, -1))._contiguous:
         return pyops._resample(input, dim, size, mode, window, step, corners, False)
     return pyops._resample(moved, dim - 1, size, mode, window, step, corners, False).movedim(-1, 1)
+
+
+def channels_apart(batch: Tensor) -> Tensor:
+    """One tiled copy is faster than a kernel that picks each channel out of all the others."""
+    return batch.contiguous() if batch.ndim > 2 and batch._strides[1] == 1 else batch
