@@ -51,6 +51,9 @@ def collector_paused() -> Iterator[None]:
         yield
     finally:
         if was_enabled:
+            if not gc.get_freeze_count():  # what the program has frozen must stay so
+                gc.freeze()
+                gc.unfreeze()  # into the oldest generation, or the next search would visit them all
             gc.enable()
 
 
