@@ -6,6 +6,8 @@ Operators are called as `pyops.name`, which is looked up at the call, and is no 
 import ast
 import graphlib
 import re
+import subprocess
+import sys
 
 import pytest
 
@@ -105,3 +107,17 @@ def test_the_c_runtime_includes_neither_python_nor_a_kernel():
     headers = re.findall(r'^#include ["<](.*)[">]', text, re.M)
     assert "pyops/abi.h" in headers
     assert [name for name in headers if name.startswith("..") or name == "Python.h"] == []
+
+
+@pytest.mark.parametrize("enabled", [False, True])
+def test_the_import_leaves_the_collector_as_it_was(enabled):
+    script = f"""
+import gc
+gc.enable() if {enabled} else gc.disable()
+mine = []
+gc.freeze()
+import pyops
+print(gc.isenabled(), any(each is mine for each in gc.get_objects()))
+"""
+    found = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert found.split() == [str(enabled), "False"]
