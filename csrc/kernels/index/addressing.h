@@ -213,6 +213,15 @@ static inline int64_t lines_abreast(const addressing *a, const int64_t *place, i
     return lines <= 2 * line->size ? 0 : lines < OFFSET_BLOCK ? lines : OFFSET_BLOCK;
 }
 
+static int run_columns(const addressing *a, axis at, int64_t lines) {
+    for (int64_t column = 0; column < a->axes[0].size; column++) {
+        const int status = run_line(a, at, a->axes[1], lines);
+        if (status) return status;
+        advance(&at, &a->axes[0], 1);
+    }
+    return PYOPS_OK;
+}
+
 /* Elements [begin, end) of the row-major order. */
 static int walk(const addressing *a, int64_t begin, int64_t end) {
     int64_t place[PYOPS_MAX_DIMS] = {0}, rest = begin;
@@ -223,15 +232,14 @@ static int walk(const addressing *a, int64_t begin, int64_t end) {
         const int64_t lines = lines_abreast(a, place, end - begin);
         const int64_t left = a->axes[0].size - place[0],
                       n = left < end - begin ? left : end - begin;
-        const axis along = a->axes[lines > 0];
-        axis start = at;
-        for (int64_t column = 0; column < (lines ? n : 1); column++) {
-            const int status = run_line(a, start, along, lines ? lines : n);
-            if (status) return status;
-            advance(&start, &a->axes[0], 1);
+        const int status = lines ? run_columns(a, at, lines) : run_line(a, at, a->axes[0], n);
+        if (status) return status;
+        begin += n;
+        if (lines) { /* on to the last of them, from which the step below carries */
+            begin += (lines - 1) * n;
+            advance(&at, &a->axes[1], lines - 1);
+            place[1] += lines - 1;
         }
-        begin += lines ? lines * n : n;
-        if (lines) advance(&at, &along, lines - 1), place[1] += lines - 1;
         advance(&at, &a->axes[0], -place[0]);
         place[0] = 0;
         for (int d = 1; d < a->ndim; d++) {
