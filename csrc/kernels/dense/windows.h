@@ -162,6 +162,12 @@ INLINE overlap overlap_of(const windows *w, const place *at, int d, int64_t phas
                      end - begin > 1 ? s->stride * s->step : 1};
 }
 
+/* Of a row, if most of what it spans is read. */
+INLINE int bytes_to_fetch(overlap row) {
+    if (row.step != 1 && row.step != 2) return 0;
+    return (int)least((row.end - row.begin) * row.step * ELEMENT_BYTES, FETCH_AHEAD);
+}
+
 static void stage(const windows *w, const place *at, const element *source, int64_t channels,
                   int64_t channel_step, element padding, element *staged) {
     fill(staged, padding, staged_elements(w, channels));
@@ -172,20 +178,15 @@ static void stage(const windows *w, const place *at, const element *source, int6
             for (int64_t px = 0; px < w->phases[2]; px++, staged += w->plane) {
                 const overlap x = overlap_of(w, at, 2, px);
                 /* A lone channel has too little arithmetic to hide the wait for its short rows. */
-                const bool fetches = channels == 1 && !px && (x.step == 1 || x.step == 2);
-                const int bytes =
-                    (int)least((x.end - x.begin) * x.step, FETCH_AHEAD / ELEMENT_BYTES) *
-                    ELEMENT_BYTES;
+                const int bytes = channels == 1 && !px ? bytes_to_fetch(x) : 0;
                 for (int64_t c = 0; c < channels && x.end; c++) {
                     for (int64_t k = z.begin; k < z.end; k++) {
                         const int64_t from = c * channel_step + z.offset + (k - z.begin) * z.step +
                                              y.offset + x.offset;
                         element *to = staged + c * w->pitch + grid_row(w, k, y.begin) + x.begin;
                         for (int64_t j = 0; j < y.end - y.begin; j++) {
-                            if (fetches)
-                                pyops_fetch(source,
-                                            (from + j * y.step) * ELEMENT_BYTES + FETCH_AHEAD,
-                                            bytes);
+                            pyops_fetch(source, (from + j * y.step) * ELEMENT_BYTES + FETCH_AHEAD,
+                                        bytes);
                             copy_row(to + j * w->extent[2], source + from + j * y.step, x.step,
                                      x.end - x.begin);
                         }
