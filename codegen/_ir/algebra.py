@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from functools import reduce
 
 from .. import _dtypes
-from .._dtypes import BOOL, FLOAT64, INT32, INT64, UINT64, WIDEST, DType, Kind
+from .._dtypes import BOOL, FLOAT32, FLOAT64, INT32, INT64, UINT64, WIDEST, DType, Kind
 from .graph import Node, Number, Type, make, walk
-from .primitives import PRIMITIVES, Primitive
+from .primitives import PRIMITIVES, ROUNDINGS, Primitive
 
 _PYTHON_TYPES = {Kind.BOOL: bool, Kind.INTEGRAL: int, Kind.FLOATING: float, Kind.COMPLEX: complex}
 _KINDS = {python_type: kind for kind, python_type in _PYTHON_TYPES.items()}
@@ -138,6 +138,14 @@ def apply(name: str, args: tuple[Node, ...], default_float: DType) -> Node:
             primitive.result
         ]
     return make("primitive", Type(dtype, common.weak), args, primitive)
+
+
+def converted(node: Node, dtype: DType) -> Node:
+    """What `to(dtype)` gives. A half type is held as a float32 that has been rounded to it."""
+    if dtype in ROUNDINGS:
+        exact = Type(FLOAT32 if node.dtype.real is FLOAT32 or node.dtype.size <= 2 else FLOAT64)
+        node = make("primitive", exact, (cast(node, exact),), ROUNDINGS[dtype])
+    return cast(node, Type(dtype.compute))
 
 
 def truth(node: Node) -> Node:

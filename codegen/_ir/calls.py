@@ -15,6 +15,7 @@ from .cases import Answers
 from .evaluate import Budget, Cycle, Evaluator, Scope, TooLarge, Value, number
 from .graph import Node, Type, make, rewrite
 from .lookup import (
+    CONVERSIONS,
     INTRINSICS,
     TWO_ARGUMENT,
     bind,
@@ -279,6 +280,8 @@ class _Names:
         nodes = self._positional(name, INTRINSICS[name], args, keywords)
         if name == "is_scalar":
             return algebra.constant(nodes[0].uniform)
+        if name in CONVERSIONS:
+            return algebra.converted(nodes[0], CONVERSIONS[name])
         if name == "detach":
             return nodes[0] if nodes[0].uniform else make("detach", nodes[0].type, nodes)
         return algebra.apply(TWO_ARGUMENT[name], nodes, self.default_float)

@@ -111,6 +111,8 @@ def _contributions(
         passed.append((node.args[1], algebra.select(node.args[0], adjoint, ZERO)))
         if node.op == "select":
             passed.append((node.args[2], algebra.select(node.args[0], ZERO, adjoint)))
+    elif node.op == "primitive" and node.detail.rounds_to:
+        passed.append((node.args[0], node.with_args((adjoint,))))
     elif node.op != "input":
         yield from _by_entry(elaborator, node, adjoint, active)
     for argument, gradient in passed:

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from .._dtypes import Kind
+from .._dtypes import BFLOAT16, FLOAT16, DType, Kind
 
 _B, _I, _F, _C = Kind
 
@@ -30,6 +30,7 @@ class Primitive:
     has_hard_inputs: bool = False  # the floating form has a fast part and a rare slow one
     fold: Callable[..., Any] | None = None  # on Python numbers
     operator_name: str | None = None  # if it differs
+    rounds_to: DType | None = None  # a half type, to which it rounds its gradient too
 
     @property
     def operator(self) -> str:
@@ -99,3 +100,8 @@ _TABLE = [
     Primitive("_scalbn", 2, (_F,), cost=6),
 ]
 PRIMITIVES = {primitive.name: primitive for primitive in _TABLE}
+# A formula reaches these through a conversion, and not by name.
+ROUNDINGS = {
+    FLOAT16: Primitive("_round_float16", 1, (_F,), cost=12, rounds_to=FLOAT16),
+    BFLOAT16: Primitive("_round_bfloat16", 1, (_F,), cost=3, rounds_to=BFLOAT16),
+}
