@@ -5,13 +5,13 @@ from __future__ import annotations
 import importlib
 import json
 import re
-import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pyops._locks import Lock
 from pyops._runtime import lib
 
 if TYPE_CHECKING:
@@ -95,7 +95,7 @@ class _Single(Backend):
         return self._address
 
 
-lock = threading.RLock()
+lock = Lock()
 _registered: dict[str, Backend | Callable[[], Backend]] = {}
 
 

@@ -59,10 +59,35 @@ def digest_files(paths: Iterable[Path]) -> str:
     return digest(part for path in paths for part in (path.name, path.read_bytes()))
 
 
+_lock_files: set[int] = set()  # the descriptors that are open
+
+
+def _drop_inherited_locks() -> None:
+    """A child shares its parent's locks, and would keep them if the parent were killed."""
+    if _lock_files:
+        with open(os.devnull, "rb") as nothing:
+            for descriptor in _lock_files:  # each stays open, for its owner to close
+                os.dup2(nothing.fileno(), descriptor, inheritable=False)
+
+
+os.register_at_fork(after_in_child=_drop_inherited_locks)
+
+
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Makes builds of one folder take turns. The lock goes with the process that held it."""
-    folder.mkdir(parents=True, exist_ok=True)
-    with open(folder / "lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        yield
+def locked(folder: Path, wait: bool = True) -> Iterator[None]:
+    """Makes builds of one folder take turns. The lock goes with the process that held it.
+
+    Without `wait`, a lock that is held raises `BlockingIOError`.
+    """
+    while True:
+        folder.mkdir(parents=True, exist_ok=True)
+        with open(folder / "lock", "w") as lock:
+            _lock_files.add(lock.fileno())
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
+                if os.fstat(lock.fileno()).st_nlink:  # else the last holder deleted the folder
+                    yield
+                    return
+            finally:
+                fcntl.flock(lock, fcntl.LOCK_UN)
+                _lock_files.discard(lock.fileno())

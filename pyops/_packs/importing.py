@@ -6,7 +6,6 @@ import importlib
 import importlib.util
 import json
 import sys
-import threading
 from collections.abc import Callable
 from functools import partial
 from importlib.machinery import ModuleSpec
@@ -16,9 +15,10 @@ from typing import Any
 
 from pyops import _installation
 from pyops._calls import helpers, publishing
+from pyops._locks import Lock
 from pyops._tensor import Tensor
 
-_lock = threading.RLock()
+_lock = Lock()
 _cached: dict[str, tuple[ModuleType, ModuleType]] = {}  # a package, and its generated module
 _method_owners: dict[str, str] = {}  # which pack added each method
 

@@ -13,10 +13,11 @@ from typing import Any, NamedTuple
 
 from pyops import _gate, _trees
 from pyops._gate import TensorBase
+from pyops._locks import Lock
 
 _STAGES = {"run": "", "write": "_", "update": "_"}  # the fields of an overload, and their suffixes
 _scopes: list[dict[str, Any]] = []  # of every generated module
-_lock = threading.RLock()
+_lock = Lock()
 
 
 class Event(NamedTuple):
@@ -145,9 +146,6 @@ def _stop_in_child() -> None:
     if active:
         active.restore()
     active = None
-    _lock.release()
 
 
-os.register_at_fork(
-    before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_stop_in_child
-)
+os.register_at_fork(after_in_child=_stop_in_child)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import ctypes
 import struct
-import threading
 from ctypes import c_char_p, c_int, c_int64, c_void_p
 from functools import cache
 from typing import Any, NamedTuple
 
 from pyops import _dtype, _errors
+from pyops._locks import Lock
 from pyops.cuda import _driver
 
 _ALLOC_FAILED = 3
@@ -36,7 +36,7 @@ _TYPES = {
 }
 
 _handles: dict[int, c_void_p] = {}
-_lock = threading.RLock()  # a handle's workspace serves one call at a time
+_lock = Lock()  # a handle's workspace serves one call at a time
 
 
 class Matrices(NamedTuple):

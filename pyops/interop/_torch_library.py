@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import threading
 import warnings
 from collections.abc import Iterator
 from types import ModuleType
@@ -12,11 +11,12 @@ from typing import Any
 import torch
 
 from pyops._calls.overload import Overload
+from pyops._locks import Lock
 from pyops.interop._torch_operator import TorchOperator
 from pyops.interop._torch_schemas import Inexpressible, Schema, schemas_of
 
 _DISPATCH_KEYS = ("CPU", "CUDA")
-_lock = threading.Lock()
+_lock = Lock()
 _registered: dict[str, tuple[ModuleType, torch.library.Library]] = {}  # by namespace
 
 
