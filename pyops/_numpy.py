@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import sys
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,6 +19,18 @@ if TYPE_CHECKING:
 TO_NUMPY = {each: np.dtype(each._name) for each in _dtype.BY_CODE if each is not _dtype.bfloat16}
 FROM_NUMPY = {numpy_dtype: each for each, numpy_dtype in TO_NUMPY.items()}
 _TYPE_STRINGS = {each: TO_NUMPY.get(each, np.dtype(np.uint16)).str for each in _dtype.BY_CODE}
+_OPERATORS = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul")
+_ARITHMETIC = {
+    *(f"__{prefix}{name}__" for name in _OPERATORS for prefix in ("", "r", "i")),
+    *(f"__{name}__" for name in ("array_ufunc", "array_function", "array_wrap")),
+}
+
+
+@lru_cache(maxsize=256)
+def has_own_arithmetic(cls: type) -> bool:
+    """Whether it is a subclass of array whose bare numbers mean less, as with units or a mask."""
+    own = (base for base in cls.__mro__ if base not in (np.ndarray, np.memmap))
+    return any(not _ARITHMETIC.isdisjoint(vars(base)) for base in own)
 
 
 def dtype_of(numpy_dtype: np.dtype[Any]) -> _dtype.dtype | None:
@@ -35,6 +48,10 @@ def _numpy_bfloat16() -> np.dtype[Any]:
             "NumPy has no bfloat16; install ml_dtypes, or convert the tensor with float() first"
         ) from None
     return np.dtype(scalar_type)
+
+
+def numpy_dtype(dtype: _dtype.dtype) -> np.dtype[Any]:
+    return _numpy_bfloat16() if dtype is _dtype.bfloat16 else TO_NUMPY[dtype]
 
 
 class _Exporter:
@@ -72,8 +89,15 @@ def readable(tensor: Tensor) -> NDArray[Any]:
 def from_array(array: object) -> Tensor:
     if not isinstance(array, np.ndarray):
         raise TypeError(f"expected a NumPy array, not {type(array).__name__}")
-    if hasattr(array, "mask"):
-        raise TypeError("a tensor cannot hold the mask of a masked array; use its filled() method")
+    if type(array) is not np.ndarray and has_own_arithmetic(type(array)):
+        if hasattr(array, "mask"):
+            raise TypeError(
+                "a tensor cannot hold the mask of a masked array; use its filled() method"
+            )
+        raise TypeError(
+            f"an array of type {type(array).__name__} has arithmetic of its own, which a tensor "
+            "would lose; if its bare numbers are meant, pass numpy.asarray() of it"
+        )
     if (dtype := dtype_of(array.dtype)) is None:
         if not array.dtype.isnative:
             raise ValueError(f"the array's byte order ({array.dtype.str}) is not this machine's")
@@ -83,3 +107,12 @@ def from_array(array: object) -> Tensor:
     if (tensor := _gate.adopt_array(array, dtype._code)) is None:
         raise ValueError("the array's memory is not aligned to its elements; copy it first")
     return tensor
+
+
+def read_array(array: Any) -> Tensor:
+    """Shares the array's memory if a tensor can, and copies it if not."""
+    array = np.asanyarray(array)
+    try:
+        return from_array(array)
+    except ValueError:
+        return from_array(array.astype(array.dtype.newbyteorder("="), order="C"))

@@ -17,24 +17,28 @@ _MAX_DIMS = 64
 
 
 def from_numpy(ndarray: object) -> Tensor:
-    return _numpy.from_array(ndarray)
+    return _numpy.from_array(_as_array(ndarray) if isinstance(ndarray, np.ndarray) else ndarray)
 
 
-def _read_array(array: Any) -> Tensor:
-    """Shares the array's memory if a tensor can, and copies it if not."""
-    array = np.asanyarray(array)
-    try:
-        return _numpy.from_array(array)
-    except ValueError:
-        return _numpy.from_array(array.astype(array.dtype.newbyteorder("="), order="C"))
+def _is_array(data: Any) -> bool:
+    if isinstance(data, str | bytes):  # as some of NumPy's scalars are
+        return False
+    return hasattr(type(data), "__array__") or hasattr(data, "__array_interface__")
+
+
+def _as_array(data: Any, may_copy: bool = True) -> np.typing.NDArray[Any]:
+    """A matrix has other operators than an array, but its numbers mean the same."""
+    is_scalar = isinstance(data, np.generic)
+    copy = None if may_copy or is_scalar else False
+    return np.array(data, copy=copy, subok=not isinstance(data, np.matrix))
 
 
 def _as_python(item: Any) -> Any:
     """A number or a list. As in PyTorch, a tensor of one element is a number."""
     if isinstance(item, Tensor):
         return item.item() if item._numel == 1 else item.tolist()
-    if isinstance(item, np.ndarray | np.generic) and not isinstance(item, str | bytes):
-        return _read_array(item).tolist()
+    if _is_array(item):
+        return _numpy.read_array(_as_array(item)).tolist()
     if isinstance(item, int | float | complex):
         return list(_dtype.BY_PYTHON_TYPE)[kind_of(item)](item)
     if isinstance(item, Sequence) and not isinstance(item, str | bytes):
@@ -63,8 +67,10 @@ def _flatten(data: Any) -> tuple[list[int], list[Any], bool]:
 
 
 def _dtypes_in(data: Any) -> set[_dtype.dtype]:
-    if isinstance(data, Tensor | np.ndarray | np.generic):
-        return {(data if isinstance(data, Tensor) else _read_array(data)).dtype}
+    if isinstance(data, Tensor):
+        return {data.dtype}
+    if _is_array(data):
+        return {_numpy.read_array(_as_array(data)).dtype}
     if isinstance(data, Sequence):
         return set().union(*map(_dtypes_in, data))
     return {_settings.default_dtype_of_kind(kind_of(data))}
@@ -99,17 +105,17 @@ def _from_sequence(data: Any, dtype: _dtype.dtype | None) -> Tensor:
 
 def shared(data: Any, may_copy: bool = True) -> Tensor | None:
     """A tensor on the memory of any kind of array, or None for anything else."""
-    if isinstance(data, np.ndarray | np.generic):
-        return _read_array(data) if may_copy else _numpy.from_array(np.asanyarray(data))
     if isinstance(data, Tensor):
         return data
-    if hasattr(data, "__dlpack__"):
+    if hasattr(data, "__dlpack__") and not isinstance(data, np.ndarray):
         return _dlpack.from_dlpack(data, copy=None if may_copy else False)
-    if not hasattr(data, "__cuda_array_interface__"):
-        return None
-    from pyops.cuda import _array_interface  # which few programs need
+    if hasattr(data, "__cuda_array_interface__"):
+        from pyops.cuda import _array_interface  # which few programs need
 
-    return _array_interface.adopt(data)
+        return _array_interface.adopt(data)
+    if not _is_array(data):
+        return None
+    return (_numpy.read_array if may_copy else _numpy.from_array)(_as_array(data, may_copy))
 
 
 def as_tensor(data: Any, dtype: _dtype.dtype | None, device: _device.device | None) -> Tensor:

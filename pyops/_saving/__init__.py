@@ -15,12 +15,11 @@ def save(obj: object, f: _File) -> None:
 
     `f` is a path or a binary file. A path holds either its old content or all of the new, whatever
     interrupts the call. Anything else in `obj` raises `TypeError` before a byte is written.
-    If another thread changes a tensor meanwhile, it raises `RuntimeError` and writes nothing.
+    If another thread changes a tensor meanwhile, it raises `RuntimeError`.
     """
-    from pyops._saving import manifest, structure, writing  # `import pyops` must stay fast
+    from pyops._saving import structure, writing  # `import pyops` must stay fast
 
-    description, stored = structure.take_apart(obj)
-    writing.write(f, stored, manifest.compose(description, stored))
+    writing.write(f, *structure.take_apart(obj))
 
 
 def load(

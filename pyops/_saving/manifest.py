@@ -1,31 +1,37 @@
 """The metadata that `save` adds to a safetensors file: its version, structure and checksums.
 
-Released files must stay readable, so any change to what is written needs a new `VERSION`.
+Released files must stay readable, so whatever an earlier release would misread needs a new version.
 """
 
 from __future__ import annotations
 
 import json
-import zlib
-from collections.abc import Iterable, Sequence
-from typing import IO, Any
+from collections.abc import Iterator
+from typing import Any
+from zlib import crc32
 
-from pyops import _dtype
-from pyops._saving import reading
-from pyops._saving.reading import Damaged, Unreadable
+from pyops._saving.reading import CHUNK, Damaged, Unreadable
 from pyops._serialization import bytes_of
 from pyops._tensor import Tensor
 
-VERSION = 1
+_VERSIONS = (1, 2)
 _KEY = "pyops"
 _OPENING = '{"pyops_format":'
 _IF_REWRITTEN = f". If another program rewrote the file, it must drop the metadata key {_KEY!r}"
+# transformers refuses a file whose metadata names no framework's layout, and ours is PyTorch's.
+_FOR_OTHERS = {"format": "pt"}
 
 
-def compose(description: dict[str, Any], stored: dict[str, Tensor]) -> dict[str, str]:
-    checksums = {name: _checksum(tensor) for name, tensor in stored.items()}
-    manifest = {"pyops_format": VERSION, **description, "checksums": checksums}
-    return {_KEY: _text(manifest | {"checksum": zlib.crc32(_text(manifest).encode())})}
+def compose(description: dict[str, Any], checksums: dict[str, int]) -> dict[str, str]:
+    version = 2 if "blobs" in description else 1  # the earliest that can hold it
+    manifest = {
+        "pyops_format": version,
+        **description,
+        "metadata": _FOR_OTHERS,
+        "checksums": checksums,
+    }
+    sealed = manifest | {"checksum": crc32(text_of(manifest).encode())}
+    return _FOR_OTHERS | {_KEY: text_of(sealed)}
 
 
 def verified(metadata: dict[str, str], stored: dict[str, Tensor]) -> dict[str, Any] | None:
@@ -36,49 +42,50 @@ def verified(metadata: dict[str, str], stored: dict[str, Tensor]) -> dict[str, A
         return None
     try:
         manifest: dict[str, Any] = json.loads(metadata[_KEY])
-        if (version := manifest["pyops_format"]) != VERSION:
+        if (version := manifest["pyops_format"]) not in _VERSIONS:
             raise Unreadable(
-                f"has format {version}, but this pyops reads only format {VERSION}; upgrade pyops"
+                f"has format {version}, but this pyops reads up to {_VERSIONS[-1]}; upgrade pyops"
             )
-        is_intact = manifest.pop("checksum") == zlib.crc32(_text(manifest).encode())
-        checksums = dict(manifest["checksums"])
+        is_intact = manifest.pop("checksum") == crc32(text_of(manifest).encode())
+        checksums, others = dict(manifest["checksums"]), dict(manifest.get("metadata", {}))
     except (KeyError, TypeError, ValueError, RecursionError):
         is_intact = False
     if not is_intact:
         raise Damaged("its manifest does not match its checksum")
+    if not others.items() <= metadata.items():
+        raise Damaged(f"its metadata should include {others}{_IF_REWRITTEN}")
     if strays := sorted(checksums.keys() ^ stored.keys()):
         raise Damaged(
             f"its manifest and its header disagree about the tensor {strays[0]!r}{_IF_REWRITTEN}"
         )
     for name, tensor in stored.items():
-        if _checksum(tensor) != checksums[name]:
+        if checksum(tensor) != checksums[name]:
             raise Damaged(f"the tensor {name!r} does not match its checksum{_IF_REWRITTEN}")
     return manifest
 
 
-def require_unchanged(written: IO[bytes]) -> None:
-    """The tensors were read twice, for their checksums and for the file, and may have changed."""
-    entries, metadata = reading.contents(written)
-    checksums = json.loads(metadata[_KEY])["checksums"]
-    for start, end, name, dtype, shape in sorted(entries):
-        if _crc(dtype, shape, reading.chunks(written, end - start)) != checksums[name]:
-            raise RuntimeError(
-                f"save(): the tensor {name!r} changed while it was being saved, so nothing was "
-                "written. To save while another thread trains, first take a copy.deepcopy() of "
-                "the state between two steps"
-            )
-
-
-def _text(value: object) -> str:
+def text_of(value: object) -> str:
     return json.dumps(value, separators=(",", ":"))
 
 
-def _checksum(tensor: Tensor) -> int:
-    return _crc(tensor.dtype, tensor._sizes, [bytes_of(tensor).data])
+def chunks(tensor: Tensor) -> Iterator[memoryview]:
+    """Its elements in row-major order. Strides or a device cost a copy of one chunk at a time."""
+    if tensor.nbytes <= CHUNK or (tensor._contiguous and tensor.is_cpu):
+        elements = bytes_of(tensor.contiguous().cpu()).data
+        yield from (elements[start : start + CHUNK] for start in range(0, len(elements), CHUNK))
+    elif len(tensor) == 1:
+        yield from chunks(tensor[0])
+    else:
+        for part in tensor.split(max(1, CHUNK * len(tensor) // tensor.nbytes)):
+            yield from chunks(part)
 
 
-def _crc(dtype: _dtype.dtype, shape: Sequence[int], chunks: Iterable[bytes | memoryview]) -> int:
-    crc = zlib.crc32(_text([dtype._name, shape]).encode())
-    for chunk in chunks:
-        crc = zlib.crc32(chunk, crc)
+def initial_crc(tensor: Tensor) -> int:
+    return crc32(text_of([tensor.dtype._name, tensor._sizes]).encode())
+
+
+def checksum(tensor: Tensor) -> int:
+    crc = initial_crc(tensor)
+    for chunk in chunks(tensor):
+        crc = crc32(chunk, crc)
     return crc

@@ -10,7 +10,6 @@ import io
 import json
 import math
 import os
-from collections.abc import Iterator
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -18,12 +17,13 @@ import numpy as np
 import pyops
 from pyops import _dtype
 from pyops._errors import type_name
+from pyops._saving import float8
 from pyops._serialization import bytes_of
 from pyops._tensor import Tensor
 
 METADATA = "__metadata__"
-_LONGEST_HEADER = 100_000_000  # the format's limit
-_CHUNK = 1 << 22  # a file object may read through a buffer of the size that it is asked for
+LONGEST_HEADER = 100_000_000  # the format's limit
+CHUNK = 1 << 22  # a file object may read through a buffer of the size that it is asked for
 _ZIP, _OLD_TORCH = b"PK\x03\x04", b"\x80\x02\x8a\x0a"
 _TORCH_ADVICE = """\
 looks like the work of torch.save, whose pickles pyops does not run. Convert it where PyTorch is \
@@ -31,7 +31,7 @@ installed:
 state = torch.load(OLD, weights_only=True)  # from a nested checkpoint, pick out the state_dict
 state = {k: v.clone(memory_format=torch.contiguous_format) for k, v in state.items()}
 safetensors.torch.save_file(state, NEW)"""
-_DTYPES = {
+DTYPES = {
     "BOOL": _dtype.bool,
     **{f"I{bits}": _dtype.BY_NAME[f"int{bits}"] for bits in (8, 16, 32, 64)},
     **{f"U{bits}": _dtype.BY_NAME[f"uint{bits}"] for bits in (8, 16, 32, 64)},
@@ -39,6 +39,7 @@ _DTYPES = {
     "BF16": _dtype.bfloat16,
     "C64": _dtype.complex64,
 }
+_AS_STORED = DTYPES | dict.fromkeys(float8.FORMATS, _dtype.uint8)
 
 
 class Unreadable(Exception):
@@ -54,7 +55,7 @@ class Entry(NamedTuple):
     start: int
     end: int
     name: str
-    dtype: _dtype.dtype
+    code: str  # of its dtype
     shape: list[int]
 
 
@@ -68,7 +69,7 @@ def read(f: str | os.PathLike[str] | IO[bytes]) -> tuple[dict[str, Tensor], dict
             return content
     if isinstance(f, io.TextIOBase) or not hasattr(f, "read"):
         raise TypeError(f"load(): f must be a path or a binary file, not {type_name(f)}")
-    entries, metadata = contents(f)
+    entries, metadata = _parse(_read_header(f))
     in_file_order, needed = sorted(entries), 0
     for entry in in_file_order:
         if entry.start != needed:
@@ -76,21 +77,15 @@ def read(f: str | os.PathLike[str] | IO[bytes]) -> tuple[dict[str, Tensor], dict
         needed = entry.end
     if (left := _bytes_left(f)) < needed:
         raise Unreadable(f"is truncated: it has {left} of the {needed} bytes of its tensors")
-    tensors = {entry.name: _allocate(entry) for entry in entries}
-    for entry in in_file_order:
-        if _fill(f, bytes_of(tensors[entry.name]).data) < entry.end - entry.start:
-            raise Unreadable(f"is truncated: it ends within the tensor {entry.name!r}")
-    return tensors, metadata
+    tensors = {entry.name: _read_tensor(f, entry) for entry in in_file_order}
+    return {entry.name: tensors[entry.name] for entry in entries}, metadata
 
 
-def contents(file: IO[bytes]) -> tuple[list[Entry], dict[str, str]]:
-    """What the header says. The file is left at the first tensor."""
-    return _parse(_read_header(file))
-
-
-def chunks(file: IO[bytes], length: int) -> Iterator[bytes]:
-    for start in range(0, length, _CHUNK):
-        yield file.read(min(_CHUNK, length - start))
+def _read_tensor(file: IO[bytes], entry: Entry) -> Tensor:
+    tensor = _allocate(entry)
+    if _fill(file, bytes_of(tensor).data) < entry.end - entry.start:
+        raise Unreadable(f"is truncated: it ends within the tensor {entry.name!r}")
+    return float8.widened(entry.code, tensor) if entry.code in float8.FORMATS else tensor
 
 
 def usable(tensor: Tensor) -> Tensor:
@@ -104,7 +99,7 @@ def usable(tensor: Tensor) -> Tensor:
 def _read_header(file: IO[bytes]) -> bytearray:
     opening = bytearray(9)  # the header's length, and its first byte
     del opening[_fill(file, memoryview(opening)) :]
-    if opening[8:] != b"{":
+    if opening[8:] not in (b"{", b" ", b"\t", b"\n", b"\r"):
         if opening.startswith(_OLD_TORCH):
             raise Unreadable(_TORCH_ADVICE)
         if opening.startswith(_ZIP):
@@ -115,7 +110,7 @@ def _read_header(file: IO[bytes]) -> bytearray:
             f"is damaged, or is no safetensors file: it starts with {bytes(opening)!r}"
         )
     length = int.from_bytes(opening[:8], "little")
-    if not 2 <= length <= _LONGEST_HEADER:
+    if not 2 <= length <= LONGEST_HEADER:
         raise Damaged(f"its header cannot have {length} bytes")
     rest = bytearray(length - 1)
     if _fill(file, memoryview(rest)) < len(rest):
@@ -141,6 +136,8 @@ def _parse(text: bytearray) -> tuple[list[Entry], dict[str, str]]:
         header = json.loads(text.decode())
     except (ValueError, RecursionError) as error:
         raise Damaged(f"its header is not JSON ({error})") from None
+    if not isinstance(header, dict):
+        raise Damaged("its header is not a JSON object")
     metadata = header.pop(METADATA, None) or {}
     if not (isinstance(metadata, dict) and all(type(each) is str for each in metadata.values())):
         raise Damaged("its metadata is not all text")
@@ -152,16 +149,16 @@ def _entry(name: str, fields: Any) -> Entry:
         case {"dtype": str(code), "shape": list(shape), "data_offsets": [start, end]} if all(
             type(number) is int and 0 <= number < 2**63 for number in (*shape, start, end)
         ):
-            if code not in _DTYPES:
+            if code not in _AS_STORED:
                 raise Unreadable(f"holds {name!r} in the dtype {code}, which pyops does not have")
-            if math.prod(shape) * _DTYPES[code].itemsize == end - start:
-                return Entry(start, end, name, _DTYPES[code], shape)
+            if math.prod(shape) * _AS_STORED[code].itemsize == end - start:
+                return Entry(start, end, name, code, shape)
     raise Damaged(f"its header has no valid dtype, shape and offsets for {name!r}")
 
 
 def _allocate(entry: Entry) -> Tensor:
     try:
-        return pyops.empty(entry.shape, dtype=entry.dtype)
+        return pyops.empty(entry.shape, dtype=_AS_STORED[entry.code])
     except MemoryError:
         raise
     except (RuntimeError, ValueError) as error:
@@ -182,7 +179,7 @@ def _fill(file: Any, buffer: memoryview) -> int:
     """Returns how many bytes there were."""
     filled, has_readinto = 0, hasattr(file, "readinto")
     while filled < len(buffer):
-        window = buffer[filled : filled + _CHUNK]
+        window = buffer[filled : filled + CHUNK]
         if has_readinto:
             count = file.readinto(window)
         else:

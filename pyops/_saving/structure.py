@@ -1,7 +1,8 @@
-"""Between a nested value, and its description in JSON with a flat dict of contiguous tensors."""
+"""Between a nested value, and its description in JSON with a flat dict of tensors."""
 
 from __future__ import annotations
 
+import json
 import math
 from collections import defaultdict
 from collections.abc import Callable
@@ -12,11 +13,16 @@ import numpy as np
 import pyops
 from pyops import _device, _dtype, _gate, _geometry, _layout, _numpy
 from pyops._errors import type_name
+from pyops._saving.manifest import text_of
 from pyops._saving.reading import METADATA, Damaged, Unreadable
+from pyops._serialization import bytes_of
 from pyops._size import Size
 from pyops._tensor import Tensor
 
 Path = tuple[object, ...]
+# Reading takes up to three of Python's 1,000 levels of recursion for each level of containers.
+_DEEPEST = 200
+_LONGEST_INLINE = 1 << 20  # bytes; anything longer is a blob, which is stored as a tensor
 
 
 def take_apart(value: object) -> tuple[dict[str, Any], dict[str, Tensor]]:
@@ -28,13 +34,19 @@ def take_apart(value: object) -> tuple[dict[str, Any], dict[str, Tensor]]:
     for tensor, path in walk.tensors:
         if hosts[tensor] is tensor:
             names[tensor] = name = _free_name(path, stored)
-            elements = tensor.detach().contiguous().cpu()
+            elements = tensor.detach()
             # The format has no complex128.
             stored[name] = pyops.view_as_real(elements) if _is_split(tensor) else elements
     records = [_record(tensor, hosts[tensor], names[hosts[tensor]]) for tensor, _ in walk.tensors]
     for number in walk.arrays:
         records[number]["array"] = True
-    return {"tree": tree, "tensors": records}, stored
+    if len(text := text_of(tree)) > _LONGEST_INLINE:  # a header's length is limited
+        tree = {"json": walk.blob(text.encode(), ("__tree__",))}
+    description = {"tree": tree, "tensors": records}
+    for content, path in walk.blobs:
+        description.setdefault("blobs", []).append(name := _free_name(path, stored))
+        stored[name] = _numpy.from_array(np.frombuffer(content, np.uint8))
+    return description, stored
 
 
 def _usable(name: str) -> _device.device:
@@ -58,7 +70,8 @@ def put_together(
     moved = {name: host.to(device or _usable(places[name])) for name, host in hosts.items()}
     try:
         tensors = [_restore(r, hosts if r.get("array") else moved) for r in description["tensors"]]
-        return _decode(description["tree"], tensors)
+        blobs = [stored[name] for name in description.get("blobs", ())]
+        return _decode(description["tree"], tensors, blobs)
     except (*mistakes, RuntimeError) as error:
         raise Damaged(f"its structure makes no sense ({error!r})") from None
 
@@ -70,23 +83,28 @@ class _Walk:
     def __init__(self) -> None:
         self.tensors: list[tuple[Tensor, Path]] = []
         self.arrays: list[int] = []  # which of the tensors stand for NumPy arrays
+        self.blobs: list[tuple[bytes, Path]] = []
         self._numbers: dict[Tensor, int] = {}
         self._open: set[int] = set()  # the containers around the present value
 
     def encode(self, value: Any, path: Path) -> Any:
-        if isinstance(value, np.bool_ | np.number | np.str_):
-            value = value.item()
+        if isinstance(value, np.bool_ | np.number | np.str_) and value.dtype.kind != "m":
+            value = value.item()  # of a timedelta64, this would drop the unit
+        if type(value) is bytes and len(value) > _LONGEST_INLINE:
+            return {"blob": self.blob(value, path)}
         if type(value) in _ENCODERS:
             return _ENCODERS[type(value)](value)
         if isinstance(value, Tensor):
             return {"tensor": self._number_of(value, path)}
-        if isinstance(value, np.ndarray) and not isinstance(value, np.ma.MaskedArray):
+        if isinstance(value, np.ndarray) and not _numpy.has_own_arithmetic(type(value)):
             self.arrays.append(self._number_of(_tensor_of(value, path), path))
             return {"tensor": self.arrays[-1]}
         if not isinstance(value, dict | list | tuple):
             raise TypeError(f"save(): {_shown(path)} is {_refusal(value)}")
         if id(value) in self._open:
             raise ValueError(f"save(): {_shown(path)} contains itself")
+        if len(self._open) == _DEEPEST:
+            raise ValueError(f"save(): {_shown(path[:3])} is nested more than {_DEEPEST} deep")
         self._open.add(id(value))
         node: Any
         if isinstance(value, dict):
@@ -96,6 +114,10 @@ class _Walk:
             node = {"tuple": items} if isinstance(value, tuple) else items
         self._open.remove(id(value))
         return node
+
+    def blob(self, content: bytes, path: Path) -> int:
+        self.blobs.append((content, path))
+        return len(self.blobs) - 1
 
     def _entry(self, key: object, item: object, path: Path) -> list[Any]:
         if not _is_plain_key(key):
@@ -121,11 +143,13 @@ def _tensor_of(array: np.typing.NDArray[Any], path: Path) -> Tensor:
         raise TypeError(
             f"save(): {_shown(path)} is an array of {array.dtype}, which no tensor can hold"
         )
-    return _numpy.from_array(np.require(array, native, ["C", "A", "E"]))
+    return _numpy.read_array(array)
 
 
 def _refusal(value: object) -> str:
-    if hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray):
+    if isinstance(value, np.ndarray):
+        return f"of type {type_name(value)}, which would come back as bare numbers"
+    if hasattr(value, "__dlpack__"):
         library = type(value).__module__.partition(".")[0]
         return f"a tensor of {library}, not of pyops; convert it with pyops.as_tensor()"
     hint = "; save its state_dict()" if hasattr(value, "state_dict") else ""
@@ -164,16 +188,22 @@ def _shown(path: Path) -> str:
     return "obj" + "".join(f"[{step!r}]" for step in path)
 
 
-def _decode(node: Any, tensors: list[Any]) -> Any:
+def _decode(node: Any, tensors: list[Any], blobs: list[Tensor]) -> Any:
     if isinstance(node, list):
-        return [_decode(item, tensors) for item in node]
+        items = []
+        for item in node:  # a comprehension would take another level of recursion
+            items.append(_decode(item, tensors, blobs))
+        return items
     if not isinstance(node, dict):
         return node
     ((kind, content),) = node.items()
     if kind == "tensor":
         return tensors[content]
+    if kind in ("blob", "json"):
+        blob = bytes_of(blobs[content]).tobytes()
+        return blob if kind == "blob" else _decode(json.loads(blob), tensors, blobs)
     if kind in ("dict", "tuple"):
-        items = _decode(content, tensors)
+        items = _decode(content, tensors, blobs)
         return dict(items) if kind == "dict" else tuple(items)
     return _DECODERS[kind](content)
 

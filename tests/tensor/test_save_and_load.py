@@ -1,23 +1,29 @@
 """`save` and `load`: what comes back, what other programs see, and what goes wrong."""
 
 import collections
+import errno
 import gzip
 import io
 import json
 import math
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import zipfile
 import zlib
 
+import ml_dtypes
 import numpy as np
 import pytest
 import safetensors
 import safetensors.numpy
 
 import pyops
+from generator.miniature import run_python
+from pyops import _files
+from pyops._saving import manifest, reading, writing
 
 DTYPES = sorted({each for each in vars(pyops).values() if isinstance(each, pyops.dtype)}, key=str)
 
@@ -141,13 +147,12 @@ def test_several_values_in_one_compressed_stream(tmp_path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
-def test_loading_needs_no_memory_but_the_tensors_and_safetensors_is_imported_late(tmp_path):
+def test_loading_needs_no_memory_but_the_tensors(tmp_path):
     pyops.save([pyops.ones(2**23), pyops.ones(2**23)], tmp_path / "large")
     program = """
 import re, sys, pyops
 def peak():
     return 1024 * int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
-assert "safetensors" not in sys.modules
 before = peak()
 tensors = pyops.load(sys.argv[1])
 print((peak() - before) / 2**26)
@@ -167,6 +172,8 @@ CYCLE.append({"again": CYCLE})
         ({"a": [1, {2}]}, TypeError, r"obj\['a'\]\[1\] is of type set"),
         ({3: np.array([None])}, TypeError, r"obj\[3\] is an array of object"),
         (np.ma.masked_array([1]), TypeError, "obj is of type MaskedArray"),
+        ({"m": np.eye(2).view(np.matrix)}, TypeError, r"obj\['m'\] is of type matrix, which"),
+        ([np.timedelta64(5, "ns")], TypeError, r"obj\[0\] is of type timedelta64"),
         (pyops.optim.SGD([pyops.ones(1)]), TypeError, r"save its state_dict\(\)"),
         ([{pyops.ones(1): 1}], TypeError, r"obj\[0\] has a key of type Tensor"),
         ([pyops.empty(1, device="meta")], TypeError, r"obj\[0\] is on the meta device"),
@@ -194,13 +201,12 @@ def test_bad_destinations(tmp_path):
 
 
 def test_an_interrupted_save_leaves_the_old_file(tmp_path, monkeypatch):
-    def interrupted(tensors, path, metadata):
-        with open(path, "wb") as file:
-            file.write(b"half")
+    def interrupted(file, content):
+        file.write(b"half")
         raise KeyboardInterrupt
 
     pyops.save("old", tmp_path / "file")
-    monkeypatch.setattr(safetensors, "serialize_file", interrupted)
+    monkeypatch.setattr(writing, "_write_all", interrupted)
     with pytest.raises(KeyboardInterrupt):
         pyops.save("new", tmp_path / "file")
     assert (os.listdir(tmp_path), pyops.load(tmp_path / "file")) == (["file"], "old")
@@ -242,7 +248,7 @@ def test_every_flipped_bit_is_reported():
 @pytest.mark.parametrize(
     ("fields", "message"),
     [
-        ({"dtype": "F8_E4M3"}, "dtype F8_E4M3, which pyops does not have"),
+        ({"dtype": "F4"}, "dtype F4, which pyops does not have"),
         ({"shape": [3]}, "no valid dtype, shape and offsets for 'x'"),
         ({"shape": [-1, -2]}, "no valid dtype"),
         ({"data_offsets": [1, 3]}, "does not start where another ends"),
@@ -260,7 +266,7 @@ def test_bad_headers(fields, message):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"pyops_format": 2}, "has format 2, but this pyops reads only format 1; upgrade"),
+        ({"pyops_format": 3}, "has format 3, but this pyops reads up to 2; upgrade"),
         ({"tree": {"call": "print"}}, "structure makes no sense"),
         ({"tensors": [{"name": "tensor", "view": [[9999], [1], 0]}]}, "structure makes no sense"),
     ],
@@ -294,20 +300,22 @@ def test_other_archives_are_not_blamed_on_torch_save():
         loaded(archive.getvalue())
 
 
-@pytest.mark.parametrize("writer", ["serialize_file", "serialize"])
-def test_a_tensor_that_changes_during_a_save_spoils_no_file(tmp_path, monkeypatch, writer):
+def test_a_tensor_that_changes_during_a_save_spoils_no_file(tmp_path, monkeypatch):
     def after_a_step(*arguments):
-        weight[-1] += 1
-        return original(*arguments)
+        weight[0] += 1
+        return compose(*arguments)
 
     weight, path, file = pyops.zeros(1_500_000), tmp_path / "file", io.BytesIO()
     pyops.save({"weight": weight}, path)
-    original = getattr(safetensors, writer)
-    monkeypatch.setattr(safetensors, writer, after_a_step)
-    with pytest.raises(RuntimeError, match="'weight' changed while it was being saved"):
-        pyops.save({"weight": weight}, path if writer == "serialize_file" else file)
-    assert (os.listdir(tmp_path), file.getvalue()) == (["file"], b"")
+    compose = manifest.compose
+    monkeypatch.setattr(manifest, "compose", after_a_step)
+    for destination in (path, file):
+        with pytest.raises(RuntimeError, match="'weight' changed while it was being saved"):
+            pyops.save({"weight": weight}, destination)
+    assert os.listdir(tmp_path) == ["file"]
     assert pyops.load(path)["weight"].equal(pyops.zeros(1_500_000))
+    with pytest.raises(RuntimeError, match="is truncated"):
+        loaded(file.getvalue())
 
 
 @pytest.mark.parametrize("device", ["cpu", "meta"])
@@ -334,3 +342,142 @@ def test_a_rewritten_file_is_told_to_drop_the_manifest():
     for name in "xy":
         with pytest.raises(RuntimeError, match="must drop the metadata key 'pyops'"):
             loaded(safetensors.numpy.save({name: np.ones(2, "f2")}, metadata))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+def test_saving_needs_next_to_no_memory():
+    program = """
+import re, numpy, pyops
+def peak():
+    return 1024 * int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+class Sink:
+    count = 0
+    def write(self, content):
+        self.count += len(content)
+state = [pyops.ones(2**24), pyops.ones(2**12, 2**12).T, numpy.ones((2**12, 2**11), order="F")]
+state.append(b"x" * 2**26)
+before = peak()
+pyops.save(state, sink := Sink())
+print(sink.count // 2**26, (peak() - before) / 2**26)
+"""
+    count, extra = run_python("-c", program).stdout.split()
+    assert (count, float(extra) < 0.5) == ("4", True)
+
+
+def test_strided_tensors_of_many_chunks(monkeypatch):
+    monkeypatch.setattr(manifest, "CHUNK", 64)
+    grid = np.arange(3 * 50 * 7.0).reshape(3, 50, 7)
+    arrays = [grid.T, grid[:1, ::-1], grid.ravel()[::3], (grid * 1j).transpose(1, 0, 2)]
+    for array in arrays:
+        content = saved({"x": pyops.from_numpy(array)})
+        assert safetensors.numpy.load(content)["x"].tobytes() == array.tobytes()
+        np.testing.assert_array_equal(loaded(content)["x"].numpy(), array, strict=True)
+
+
+def test_plain_values_are_not_limited_by_the_header(monkeypatch):
+    monkeypatch.setattr(reading, "LONGEST_HEADER", 2000)
+    blob = np.random.default_rng(0).bytes(2**20 + 1)
+    plain = {"blob": blob, blob: (b"", "é" * 200_000), "losses": [k / 7 for k in range(10**5)]}
+    found = loaded(content := saved(plain | {"__tree__": pyops.ones(2)}))
+    assert (found.pop("__tree__").tolist(), found) == ([1, 1], plain)
+    assert safetensors.numpy.load(content)["blob"].tobytes() == blob
+
+
+def test_too_many_tensors_for_a_header_write_nothing(monkeypatch):
+    monkeypatch.setattr(reading, "LONGEST_HEADER", 2000)
+    with pytest.raises(ValueError, match="the names of 50 tensors need a header"):
+        pyops.save([pyops.ones(1) for _ in range(50)], file := io.BytesIO())
+    assert file.getvalue() == b""
+
+
+@pytest.mark.parametrize("wrap", [lambda v: {"next": v}, lambda v: [v], lambda v: (v,)])
+def test_the_deepest_value_that_is_saved_also_loads(wrap):
+    value = 1
+    for _ in range(200):
+        value = wrap(value)
+    assert loaded(saved(value)) == value
+    with pytest.raises(ValueError, match="nested more than 200 deep"):
+        saved(wrap(value))
+
+
+def test_a_read_only_file_is_kept(tmp_path):
+    pyops.save("best", path := tmp_path / "file")
+    path.chmod(0o444)
+    (tmp_path / "link").symlink_to(path)
+    for name in ("file", "link"):
+        with pytest.raises(PermissionError, match=f"read-only: .*{name}"):
+            pyops.save("worse", tmp_path / name)
+    assert (pyops.load(path), len(os.listdir(tmp_path))) == ("best", 2)
+
+
+def test_a_failed_write_has_its_errno_and_the_path(tmp_path):
+    program = """
+import resource, signal, sys, pyops
+signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+for size in (300, 300_000):
+    try:
+        pyops.save(pyops.ones(size), sys.argv[1])
+    except OSError as error:
+        print(error.errno, error.filename)
+"""
+    done = run_python("-c", program, tmp_path / "file")
+    assert done.stdout.splitlines() == [f"{errno.EFBIG} {tmp_path / 'file'}"] * 2
+    assert os.listdir(tmp_path) == []
+
+
+def test_the_draft_of_a_killed_save_is_removed_and_a_live_one_is_not(tmp_path):
+    program = """
+import os, sys, pyops
+os.fsync = lambda descriptor: os.kill(os.getpid(), 9)
+pyops.save(1, sys.argv[1])
+"""
+    with _files.replacing(tmp_path / "live") as live:
+        assert run_python("-c", program, tmp_path / "step 1").returncode == -signal.SIGKILL
+        assert len(os.listdir(tmp_path)) == 2
+        pyops.save(2, tmp_path / "step 2")
+        assert set(os.listdir(tmp_path)) == {os.path.basename(live), "step 2"}
+
+
+def test_the_draft_of_another_host_is_removed_only_once_it_is_old(tmp_path):
+    for name in ("new", "old"):
+        (tmp_path / f".pyops-elsewhere-{name}.partial").touch()
+    os.utime(tmp_path / ".pyops-elsewhere-old.partial", (0, 0))
+    pyops.save(1, tmp_path / "file")
+    assert set(os.listdir(tmp_path)) == {".pyops-elsewhere-new.partial", "file"}
+
+
+def test_other_loaders_find_a_format_and_aligned_tensors(tmp_path):
+    tensors = {str(dtype): pyops.ones(3, dtype=dtype) for dtype in DTYPES}
+    pyops.save(tensors, tmp_path / "file")
+    with safetensors.safe_open(tmp_path / "file", "np") as file:
+        assert file.metadata()["format"] == "pt"
+    content = (tmp_path / "file").read_bytes()
+    start = 8 + int.from_bytes(content[:8], "little")
+    header = json.loads(content[8:start])
+    for name, tensor in tensors.items():
+        assert (start + header[name]["data_offsets"][0]) % min(tensor.itemsize, 8) == 0
+
+
+@pytest.mark.parametrize("name", ["e4m3fn", "e5m2", "e4m3fnuz", "e5m2fnuz", "e8m0fnu"])
+def test_every_float8_value(name):
+    code = "F8_" + name.removesuffix("fnu").removesuffix("fn").upper()
+    header = {
+        "w": {"dtype": code, "shape": [16, 16], "data_offsets": [0, 256]},
+        "none": {"dtype": code, "shape": [0, 2], "data_offsets": [256, 256]},
+    }
+    found = loaded(foreign(header, bytes(range(256))))
+    assert (found["w"].dtype, found["none"].shape) == (pyops.bfloat16, (0, 2))
+    want = np.arange(256, dtype="u1").view(getattr(ml_dtypes, f"float8_{name}")).astype("f4")
+    assert repr(found["w"].tolist()) == repr(want.reshape(16, 16).tolist())
+
+
+@pytest.mark.parametrize("space", [b" ", b"\n\t ", b"\r\n"])
+def test_a_header_with_leading_white_space(space):
+    def spaced(text):
+        return len(space + text).to_bytes(8, "little") + space + text
+
+    header = {"x": {"dtype": "U8", "shape": [1], "data_offsets": [0, 1]}}
+    assert loaded(spaced(json.dumps(header).encode()) + b"a")["x"].tolist() == [97]
+    with pytest.raises(RuntimeError, match="its header is not a JSON object"):
+        loaded(spaced(b"[1]"))
