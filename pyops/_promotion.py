@@ -30,6 +30,12 @@ def promoted(tensors: Iterable[Tensor]) -> _dtype.dtype:
     return _dtype.BY_CODE[reduce(lib.pyops_promote, {tensor.dtype._code for tensor in tensors})]
 
 
+def computed_in(result: Tensor) -> _dtype.dtype:
+    """The dtype that a kernel's operands were promoted to, or the float that integers became."""
+    common = _dtype.BY_CODE[result._common_code]
+    return result.dtype if common._kind < _dtype.FLOATING <= result.dtype._kind else common
+
+
 def _require_dtypes(name: str, *values: object) -> None:
     for value in values:
         if not isinstance(value, _dtype.dtype):

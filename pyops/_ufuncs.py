@@ -77,8 +77,10 @@ def _operators() -> dict[np.ufunc, Callable[..., Any]]:
 
 
 def _has_own_ufuncs(value: Any) -> bool:
-    """As Dask's arrays and pandas's series do. NumPy passes the call on to them."""
-    if not hasattr(value, "__array_ufunc__") or isinstance(value, pyops.Tensor | np.ndarray):
+    """As Dask's arrays, pandas's series and arrays with units do. NumPy passes the call to them."""
+    if isinstance(value, np.ndarray):
+        return _numpy.has_own_arithmetic(type(value))
+    if not hasattr(value, "__array_ufunc__") or isinstance(value, pyops.Tensor):
         return False
     return not is_guest(value)
 
@@ -166,9 +168,17 @@ def _overwritten(function: Any, named: dict[str, Any]) -> Any:
     return named.get("a" if named.get("overwrite_input") else _IN_PLACE.get(function, ""))
 
 
+def _has_own_functions(value: Any) -> bool:
+    """By NEP 18, NumPy then asks that value's type, which may know what to do with a tensor."""
+    own = getattr(type(value), "__array_function__", np.ndarray.__array_function__)
+    return own is not np.ndarray.__array_function__ and not isinstance(value, pyops.Tensor)
+
+
 def apply_function(function: Any, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
     """NumPy's own work on the tensors' memory. It would otherwise call their methods, which have
     PyTorch's meanings."""
+    if any(map(_has_own_functions, _trees.leaves((args, options)))):
+        return NotImplemented
     named = dict(zip(_positional(function), args, strict=False)) | options
     if function in _READ_NO_ELEMENTS:
         return function(**named | {"a": np.broadcast_to(False, named["a"].shape)})

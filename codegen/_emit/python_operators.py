@@ -260,6 +260,8 @@ def _overload(plan: Plan, writes: bool) -> str:
         "has_entry": operator.derivative is not None,
         "saves_results": any(results & read for read in reads),
         "per_row": tuple(i for i, p in enumerate(operator.parameters) if p.per_row),
+        "promoting": any(case.kernel for case in plan.cases)
+        and tuple(i for i, p in enumerate(operator.parameters) if p.promotes),
         "core": isinstance(operator.body, Native)
         and operator.body.core
         and operator.body.core.dims,

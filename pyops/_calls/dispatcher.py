@@ -5,13 +5,15 @@ from __future__ import annotations
 import inspect
 import keyword
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
+
+import numpy as np
 
 from pyops import _errors, _gate
 from pyops._calls.guests import Call, answer_in_kind, opaque_to_compilers
 from pyops._calls.overload import Overload
 from pyops._calls.parameters import MISSING, Parameter, convert
+from pyops._locks import cached_property
 
 # NumPy's names for arguments, and those that PyTorch uses in some signatures only.
 _OTHER_SPELLINGS = {
@@ -54,6 +56,12 @@ class _Signature:
         )
         self.tensors = [
             (i, self.names[i]) for i, p in enumerate(overload.parameters) if p.takes_tensors
+        ]
+        # The numbers that take part in promotion, where a NumPy scalar's dtype counts.
+        self.scalars = [
+            (i, self.names[i])
+            for i in overload.promoting
+            if self.tensors and not overload.parameters[i].takes_tensors
         ]
         self.parameters = dict(ordered + [("out", _OUT)] * takes_out)
         self.positional = [name for name, p in self.parameters.items() if not p.keyword_only]
@@ -174,6 +182,9 @@ class Dispatcher:
             in_place = values[signature.names.index("inplace")]
         call = Call(signature.overload, values, out, in_place)
         call.passed = {i: given.get(name) for i, name in signature.tensors}
+        for position, name in signature.scalars:
+            if isinstance(given.get(name), np.generic | np.ndarray):
+                call.passed[position] = given[name]
         return answer_in_kind(call)
 
     def _resolve(

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pyops._calls import array_promotion
 from pyops._guests import host_of
 from pyops._tensor import Tensor
 from pyops._trees import flattened, mapped
@@ -79,13 +80,18 @@ def answer_in_kind(call: Call) -> Any:
     host, call.has_own_tensors, has_arrays = _survey(classes)
     if host:
         return _take(host)(call)
+    if call.has_own_tensors or not has_arrays:
+        return call.run()
+    converted = call.values
+    if not call.in_place:
+        call.values = array_promotion.promoted(call.overload, converted, passed)
     result = call.run()
-    if call.has_own_tensors or not has_arrays or call.out is not None:
+    if call.out is not None:
         return result
 
     def as_array(value: Any) -> Any:
         for position, array in passed.items():
-            if value is call.values[position] and isinstance(array, np.ndarray):
+            if value is converted[position] and isinstance(array, np.ndarray):
                 return array
         is_elsewhere = isinstance(value, Tensor) and not (value.is_cpu or value.is_meta)
         return value.numpy() if isinstance(value, Tensor) and not is_elsewhere else value

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from pyops import _device, _errors, _gate, _numpy
 from pyops._calls.parameters import Parameter
+from pyops._locks import cached_property
 from pyops._observers import thread
 from pyops._runtime import lib
 from pyops._tensor import Tensor
@@ -61,6 +61,7 @@ class Overload:
     has_entry: bool = False  # in derivatives.yaml
     saves_results: bool = False  # whether its gradient may read them
     per_row: tuple[int, ...] = ()  # the positions of the arguments that have one value a row
+    promoting: tuple[int, ...] = ()  # the positions of those that choose a kernel's dtype
     core: tuple[tuple[str | int, ...], ...] = ()  # the gufunc dimensions of each tensor and output
     label: str = ""  # what follows the dot in its schema's name
     returns_others: bool = False  # than plain tensors

@@ -225,3 +225,72 @@ def test_any_byte_but_zero_is_true():
         lambda x: [x.nonzero(), pyops.arange(4)[x], pyops.where(x, 1, 0), x.argsort(), x.unique()],
     ):
         assert [each.tolist() for each in call(x)] == [each.tolist() for each in call(clean)]
+
+
+class Percent(np.ndarray):
+    def __array_ufunc__(self, ufunc, method, *inputs, **options):
+        plain = [np.asarray(each) / 100 if isinstance(each, Percent) else each for each in inputs]
+        return getattr(ufunc, method)(*plain, **options)
+
+
+class Labelled(np.ndarray):
+    label = "no arithmetic"
+
+
+@pytest.mark.parametrize("cls", [Percent, np.matrix])
+def test_a_subclass_with_arithmetic_of_its_own_is_not_read_as_bare_numbers(cls):
+    array = np.eye(2).view(cls)
+    for call in (
+        pyops.exp,
+        lambda a: pyops.ones(2, 2) * a,
+        lambda a: pyops.cat([a, a]),
+        lambda a: pyops.neg(np.eye(2), out=a),
+        lambda a: pyops.ones(2, 2).copy_(a),
+    ):
+        with pytest.raises(TypeError, match=f"{cls.__name__} has arithmetic of its own"):
+            call(array)
+
+
+def test_subclasses_are_honoured_by_ufuncs_and_converted_where_nothing_is_lost():
+    half = np.array([50.0]).view(Percent)
+    assert np.multiply(pyops.tensor([4.0]), half).tolist() == [2]
+    assert pyops.exp(np.zeros(1).view(Labelled)).tolist() == [1]
+    for convert in (pyops.tensor, pyops.as_tensor, pyops.from_numpy):
+        assert convert(VALUES.view(np.matrix)).tolist() == VALUES.tolist()
+        with pytest.raises(TypeError, match="Percent has arithmetic of its own"):
+            convert(half)
+    with pytest.raises(TypeError, match="Percent has arithmetic of its own"):
+        pyops.tensor([half])
+
+
+def test_anything_that_numpy_can_read_becomes_a_tensor():
+    class Column:
+        def __array__(self, dtype=None, copy=None):
+            return array.copy() if copy else array
+
+    class Picture:
+        __array_interface__ = VALUES.__array_interface__
+
+    array = np.int16([1, 2])
+    assert pyops.tensor(Picture()).tolist() == VALUES.tolist()
+    nested = pyops.tensor([Column(), Column()])
+    assert (nested.dtype, nested.tolist()) == (pyops.int16, [[1, 2]] * 2)
+    assert pyops.tensor(dask.array.arange(3), dtype=pyops.float64).tolist() == [0, 1, 2]
+    copied, shared = pyops.tensor(Column()), pyops.as_tensor(Column())
+    array += 1
+    assert (copied.tolist(), shared.tolist()) == ([1, 2], [2, 3])
+
+
+def test_a_function_is_left_to_a_type_that_pyops_does_not_know():
+    class Other:
+        def __init__(self, answer):
+            self.answer = answer
+
+        def __array_function__(self, function, types, args, kwargs):
+            return self.answer
+
+    x = pyops.ones(2, requires_grad=True)
+    assert np.where(x, x, Other("taken")) == np.block([[x], [Other("taken")]]) == "taken"
+    with pytest.raises(TypeError, match="no implementation found"):
+        np.dot(x, Other(NotImplemented))
+    assert np.dot(pyops.ones(2), np.ones(2).view(Labelled)) == 2

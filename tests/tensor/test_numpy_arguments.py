@@ -8,9 +8,9 @@ import pytest
 import pyops
 
 
-def test_arrays_alone_give_arrays_under_the_promotion_of_pyops():
+def test_arrays_alone_give_arrays():
     result = pyops.div(np.array([1, 2]), 4)
-    assert (type(result), result.dtype, result.tolist()) == (np.ndarray, np.float32, [0.25, 0.5])
+    assert (type(result), result.dtype, result.tolist()) == (np.ndarray, np.float64, [0.25, 0.5])
     parts = pyops.frexp(np.array([12.0]))
     assert (type(parts.exponent), parts.mantissa.tolist()) == (np.ndarray, [0.75])
 
