@@ -21,6 +21,11 @@ def _routine_table(capsules: dict[str, object]) -> tuple[list[int], list[int]]:
     name_of = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)
     pointer_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
     types = list(map(name_of(("PyCapsule_GetName", ctypes.pythonapi)), capsules.values()))
+    if not types[list(capsules).index("dscal")].startswith(b"void (int *"):
+        raise RuntimeError(
+            "this SciPy's BLAS takes 64-bit integers (ILP64), and pyops passes 32-bit ones; "
+            "install SciPy from PyPI, or build it with -Dcython-blas-abi=lp64"
+        )
     addresses = map(
         pointer_of(("PyCapsule_GetPointer", ctypes.pythonapi)), capsules.values(), types
     )

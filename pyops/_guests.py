@@ -18,7 +18,9 @@ _GUESTS = (
 @lru_cache(maxsize=256)
 def _rank(cls: type) -> int | None:
     for rank, (module, name, _) in enumerate(_GUESTS):
-        if issubclass(cls, getattr(sys.modules.get(module), name, ())):
+        guest = getattr(sys.modules.get(module), name, None)
+        # A program written for PyTorch may have put pyops in its place.
+        if guest is not None and guest.__module__ != "pyops" and issubclass(cls, guest):
             return rank
     return None
 
