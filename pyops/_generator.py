@@ -5,6 +5,10 @@ from __future__ import annotations
 import operator
 import os
 import struct
+import threading
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Any, Self
 
 import pyops
@@ -16,11 +20,14 @@ if TYPE_CHECKING:
 _STREAMS = (1 << 63) - 1
 _STATE = struct.Struct("<QQ")
 
+Draw = tuple[int, int]  # a seed, as the signed integer that kernels take, and a stream
+
 
 class Generator:
     """A seed and a count of draws. Each draw is one stream of the Philox generator.
 
-    A new one takes its seed from the operating system.
+    A new one takes its seed from the operating system. Until it is given a seed or a state, it
+    takes another in each forked child.
 
     >>> generator = pyops.Generator().manual_seed(7)
     >>> state = generator.get_state()
@@ -54,7 +61,9 @@ class Generator:
 
     def seed(self) -> int:
         """Takes a seed from the operating system, and returns it."""
-        return self.manual_seed(int.from_bytes(os.urandom(8))).initial_seed()
+        self.manual_seed(int.from_bytes(os.urandom(8)))
+        _unseeded.add(self)
+        return self._seed
 
     def initial_seed(self) -> int:
         """The seed that was set last."""
@@ -90,16 +99,85 @@ class Generator:
 
     def __setstate__(self, state: tuple[int, int]) -> None:
         _gate.spoil()
+        if _thread.reseeded is not None and self not in _thread.reseeded:
+            _thread.reseeded[self] = dict(vars(self)), self in _unseeded
+        _unseeded.discard(self)
         # An iterator steps atomically, so two threads never get the same stream.
         self._seed, self._streams = state[0], iter(range(state[1], _STREAMS))
 
-    def _draw(self) -> tuple[int, int]:
-        """The seed, as the signed integer that kernels take, and an unused stream."""
+    def _draw(self) -> Draw:
         _gate.spoil()  # unless this is part of a step
         return self._seed - (self._seed >> 63 << 64), next(self._streams)
 
 
+class _Thread(threading.local):
+    default: Generator | None = None  # takes the place of `default_generator`
+    draw: Callable[[Generator], Draw] = staticmethod(Generator._draw)
+    # While draws are repeated: how to put back each generator whose state has been set.
+    reseeded: dict[Generator, tuple[dict[str, Any], bool]] | None = None
+
+
+def _reseed_after_fork() -> None:
+    for generator in list(_unseeded):
+        generator.seed()
+
+
+_thread = _Thread()
+_unseeded: weakref.WeakSet[Generator] = weakref.WeakSet()
 default_generator = Generator()
+os.register_at_fork(after_in_child=_reseed_after_fork)
+
+
+def draw(generator: Generator | None) -> Draw:
+    """What the next random kernel of this thread is keyed by."""
+    return _thread.draw(generator or _thread.default or default_generator)
+
+
+@contextmanager
+def _in_this_thread(**changes: Any) -> Iterator[None]:
+    previous = {name: getattr(_thread, name) for name in changes}
+    vars(_thread).update(changes)
+    try:
+        yield
+    finally:
+        vars(_thread).update(previous)
+
+
+def as_default(generator: Generator) -> AbstractContextManager[None]:
+    """Within it, this thread's calls that name no generator draw from this one."""
+    return _in_this_thread(default=generator)
+
+
+def logging_draws(log: list[Draw]) -> AbstractContextManager[None]:
+    """Within it, this thread's draws from any generator are added to the log."""
+    outer = _thread.draw
+
+    def logged(generator: Generator) -> Draw:
+        log.append(outer(generator))
+        return log[-1]
+
+    return _in_this_thread(draw=logged)
+
+
+@contextmanager
+def repeating_draws(log: Sequence[Draw], mismatch: str) -> Iterator[None]:
+    """Within it, this thread's draws are those of the log. No generator is left changed."""
+    remaining = iter(log)
+    reseeded: dict[Generator, tuple[dict[str, Any], bool]] = {}
+
+    def repeated(generator: Generator) -> Draw:
+        if (found := next(remaining, None)) is None:
+            raise RuntimeError(mismatch)
+        return found
+
+    try:
+        with _in_this_thread(draw=repeated, reseeded=reseeded):
+            yield
+    finally:
+        for generator, (attributes, was_unseeded) in reseeded.items():
+            vars(generator).update(attributes)
+            if was_unseeded:
+                _unseeded.add(generator)
 
 
 def seed() -> int:

@@ -12,7 +12,7 @@ from pyops import _device, _dtype, _errors, _gate, _geometry, _layout, _settings
 from pyops._batching.levels import Levels, active_levels
 from pyops._batching.tensors import gathered, holds_anywhere
 from pyops._composites.creation import allocate, allocate_like, as_signed
-from pyops._generator import Generator, default_generator
+from pyops._generator import Generator, draw
 from pyops._limits import FORMATS, finfo, iinfo
 from pyops._tensor import Tensor
 from pyops.autograd._writes import assign
@@ -32,7 +32,7 @@ def _varying_levels() -> Levels:
 def _drawn(
     kernel: Callable[..., Tensor], size: Any, generator: Generator | None, *others: Any
 ) -> Tensor:
-    others = *(generator or default_generator)._draw(), *others
+    others = *draw(generator), *others
     if not active_levels() or not (levels := _varying_levels()):
         return kernel(size, *others)
     return gathered(kernel((*(level.size for level in levels), *size), *others), levels)

@@ -8,13 +8,15 @@ from typing import Any
 
 from pyops import _gate, _trees
 from pyops._batching.levels import active_levels, only_active, repeating
-from pyops._generator import default_generator
+from pyops._generator import Draw, logging_draws, repeating_draws
 from pyops._node import Node
 from pyops._observers import observing, thread
 from pyops._tensor import Tensor
 from pyops.autograd._modes import call_in_mode
 from pyops.autograd._multiple_outputs import rule_of
 from pyops.autograd._operator_nodes import REFILLS, FormulaNode
+
+_OTHER_STEPS = "checkpoint(): the function took other steps when it ran again"
 
 
 def _steps(nodes: Sequence[Node]) -> list[Any]:
@@ -33,18 +35,16 @@ def _collecting(call: Callable[[], Any]) -> tuple[Any, list[Node]]:
 class _Region:
     """It refers only to what came before its nodes, so it makes no cycle."""
 
-    def __init__(
-        self, function: Callable[..., Any], args: Any, kwargs: Any, keeps_rng: bool
-    ) -> None:
+    def __init__(self, function: Callable[..., Any], args: Any, kwargs: Any) -> None:
         self._call = functools.partial(function, *args, **kwargs)
         self._levels, self._epochs = active_levels(), list[int]()
-        self._random_state = default_generator.__getstate__() if keeps_rng else None
+        self._draws: list[Draw] = []
         given = (value for value in _trees.leaves((args, kwargs)) if isinstance(value, Tensor))
         self._inputs = [(tensor, tensor._version) for tensor in given]
         self._saved: dict[int, tuple[Any, ...]] = {}
 
     def run(self) -> Any:
-        with repeating(self._epochs):
+        with repeating(self._epochs), logging_draws(self._draws):
             result, nodes = _collecting(self._call)
         self._steps, self._versions = _steps(nodes), _versions(nodes)
         for index, node in enumerate(nodes):
@@ -52,21 +52,19 @@ class _Region:
         return result
 
     def _run_again(self) -> list[Node]:
-        now = default_generator.__getstate__()
-        default_generator.__setstate__(self._random_state or now)
-        try:
-            with only_active(self._levels), repeating(self._epochs):
-                return _collecting(self._call)[1]
-        finally:
-            if self._random_state:
-                default_generator.__setstate__(now)
+        with (
+            only_active(self._levels),
+            repeating(self._epochs),
+            repeating_draws(self._draws, _OTHER_STEPS),
+        ):
+            return _collecting(self._call)[1]
 
     def _take(self, index: int) -> tuple[Any, ...]:
         if index not in self._saved:
             is_intact = all(tensor._version == version for tensor, version in self._inputs)
             nodes = self._run_again() if is_intact else []
             if is_intact and _steps(nodes) != self._steps:
-                raise RuntimeError("checkpoint(): the function took other steps when it ran again")
+                raise RuntimeError(_OTHER_STEPS)
             if not is_intact or _versions(nodes) != self._versions:
                 raise RuntimeError(
                     "checkpoint(): an in-place operation has changed a tensor that the function "
@@ -90,12 +88,12 @@ def checkpoint(
 ) -> Any:
     """Calls `function(*args, **kwargs)`, and calls it again when a backward pass needs its tensors.
 
-    The second call gets the default generator's same numbers. `use_reentrant` has no effect. In
-    forward mode the tensors are kept.
+    The second call gets the random numbers of the first, from any generator. `use_reentrant` and
+    `preserve_rng_state` have no effect. In forward mode the tensors are kept.
     """
     if not _gate.grad_enabled() or thread.observers.duals or thread.observers.is_inference:
         return function(*args, **kwargs)
-    return _Region(function, args, kwargs, preserve_rng_state).run()
+    return _Region(function, args, kwargs).run()
 
 
 def _in_sequence(functions: Sequence[Callable[[Any], Any]], value: Any) -> Any:
