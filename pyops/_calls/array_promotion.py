@@ -16,6 +16,7 @@ import pyops
 from pyops import _dtype, _numpy, _promotion
 from pyops._calls.overload import Overload
 from pyops._calls.parameters import NUMBERS
+from pyops._generator import Generator, as_default
 from pyops._tensor import Tensor
 from pyops._trees import flattened, leaves, mapped
 
@@ -36,6 +37,8 @@ def _ufuncs() -> dict[Overload, np.ufunc]:
 
 
 def _as_meta(dtype: _dtype.dtype | None, least_ndim: int, value: Any) -> Any:
+    if isinstance(value, Generator):
+        return value.clone_state()
     if not isinstance(value, Tensor) and (dtype is None or not isinstance(value, NUMBERS)):
         return value
     sizes = getattr(value, "_sizes", ()) or (1,) * least_ndim
@@ -59,7 +62,8 @@ class _Trials:
             for i, value in enumerate(self._values)
         ]
         try:
-            results = leaves(self._overload.run(*values))
+            with as_default(Generator()):  # so that a trial uses up nobody's random numbers
+                results = leaves(self._overload.run(*values))
         except Exception:
             return None
         if (result := next((each for each in results if isinstance(each, Tensor)), None)) is None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import threading
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
@@ -38,6 +39,20 @@ def _drawn(
     return gathered(kernel((*(level.size for level in levels), *size), *others), levels)
 
 
+class _Undrawn(threading.local):
+    count = 0  # how many random tensors this thread has asked for on the meta device
+
+
+undrawn = _Undrawn()
+
+
+def _undrawn(size: Sequence[int], dtype: _dtype.dtype) -> Tensor:
+    """A run on the meta device takes no numbers, but can show that an operator is random."""
+    _gate.spoil()
+    undrawn.count += 1
+    return allocate(size, dtype, _device.META, None)
+
+
 def sample(
     size: Sequence[int],
     normal: bool,
@@ -47,7 +62,7 @@ def sample(
 ) -> Tensor:
     dtype = dtype or _settings.get_default_dtype()
     if device == _device.META:
-        return allocate(size, dtype, device, None)
+        return _undrawn(size, dtype)
     # A uniform value has no more bits than its dtype, so that none rounds up to 1.
     bits, _ = FORMATS[dtype._real if normal else dtype.to_real()]
     request = generator, bits, normal, dtype._real, device
@@ -169,7 +184,7 @@ def integers(
         raise RuntimeError(f"there is no integer from {low} up to but without {last + 1}")
     _require_whole_range(low, last, dtype)
     if device == _device.META:
-        return allocate(size, dtype, device, None)
+        return _undrawn(size, dtype)
     bounds = as_signed(low), as_signed(last - low)
     return _drawn(pyops._random_integers, size, generator, *bounds, _dtype.int64, device).to(dtype)
 
@@ -185,7 +200,7 @@ def randperm(
     dtype = dtype or _dtype.int64
     _require_whole_range(0, n - 1, dtype)
     if device == _device.META:
-        return allocate((n,), dtype, device, None).requires_grad_(requires_grad)
+        return _undrawn((n,), dtype).requires_grad_(requires_grad)
     if _varying_levels():
         order = integers((n,), 0, None, generator, _dtype.int64, device).argsort()
     else:

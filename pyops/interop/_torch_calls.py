@@ -10,11 +10,13 @@ import torch
 
 from pyops import _dlpack, _errors
 from pyops._calls.guests import Call
+from pyops._generator import as_default
 from pyops._tensor import Tensor
 from pyops._trees import flattened, mapped
 from pyops.autograd._modes import call_in_mode
 from pyops.interop._torch_autograd import Pair, attach, paired
 from pyops.interop._torch_memory import hand_back
+from pyops.interop._torch_random import CallGenerator
 
 
 def _with_our_tensors(call: Call, record: bool) -> tuple[Call, list[Pair]]:
@@ -120,6 +122,14 @@ def _write(call: Call, targets: list[Any], record: bool) -> Any:
 
 
 def take(call: Call) -> Any:
+    if call.overload.kind != "composite":  # and so draws no random numbers
+        return answer(call)
+    with as_default(CallGenerator(flattened((*call.values, call.out)))):
+        return answer(call)
+
+
+def answer(call: Call) -> Any:
+    """Random numbers come from the thread's default generator."""
     overload, values = call.overload, call.values
     if call.has_own_tensors:
         raise TypeError(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import warnings
 from collections.abc import Iterator
+from functools import partial
 from types import ModuleType
 from typing import Any
 
@@ -12,7 +13,7 @@ import torch
 
 from pyops._calls.overload import Overload
 from pyops._locks import Lock
-from pyops.interop._torch_operator import TorchOperator
+from pyops.interop._torch_operator import TorchOperator, call_seeded
 from pyops.interop._torch_schemas import Inexpressible, Schema, schemas_of
 
 _DISPATCH_KEYS = ("CPU", "CUDA")
@@ -32,6 +33,17 @@ def _overloads(module: ModuleType, prefix: str = "") -> Iterator[tuple[str, Over
         dispatcher = getattr(member, "_dispatcher", None)
         if dispatcher and dispatcher.form == "call" and member.__module__ == module.__name__:
             yield from ((prefix + name, overload) for overload in dispatcher.overloads)
+
+
+def _define_composite(library: torch.library.Library, schema: Schema) -> None:
+    """A composite may be random, and PyTorch's compiler merges equal calls whatever their tags. So
+    it decomposes into PyTorch's own draw of a seed, and a pure operator that takes the seed."""
+    _define(library, seeded := schema.seeded())
+    packet = getattr(getattr(torch.ops, library.ns), seeded.name)
+    pure = getattr(packet, seeded.variant or "default")
+    tags = torch.Tag.pt2_compliant_tag, torch.Tag.nondeterministic_seeded
+    library.define(str(schema), tags=tags)
+    library.impl(schema.full_name, partial(call_seeded, schema, pure), "CompositeImplicitAutograd")
 
 
 def _define(library: torch.library.Library, schema: Schema) -> None:
@@ -88,7 +100,8 @@ def register(pack: ModuleType, namespace: str | None) -> Any:
             library = torch.library.Library(namespace, "FRAGMENT")
             try:
                 for schema in schemas:
-                    _define(library, schema)
+                    is_composite = schema.overload.kind == "composite"
+                    (_define_composite if is_composite else _define)(library, schema)
             except BaseException:
                 library._destroy()
                 raise

@@ -7,7 +7,7 @@ import keyword
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pyops._calls.overload import Overload
@@ -67,6 +67,13 @@ class Schema:
     name: str
     variant: str  # the name of PyTorch's overload
     arguments: tuple[Argument, ...]
+    is_seeded: bool = False  # whether a seed comes before the overload's own arguments
+
+    def seeded(self) -> Schema:
+        seed = Argument(Parameter("_seed", ("Tensor",), True, False, MISSING), "Tensor", False)
+        return replace(
+            self, name=f"_{self.name}_seeded", arguments=(seed, *self.arguments), is_seeded=True
+        )
 
     @property
     def full_name(self) -> str:

@@ -37,7 +37,16 @@ OPERATORS = """
   composite: return sin(self.unsqueeze(-1) * other).transpose(0, 1)
 
 - func: noisy(Tensor self) -> Tensor
-  composite: return self * randn(self.shape, dtype=self.dtype)
+  composite: return self * randn(self.shape, dtype=self.dtype, device=self.device)
+
+- func: noisy_if_small(Tensor self) -> Tensor
+  composite: return self * randn(self.shape) if self.sum().item() < 9 else self * 1
+
+- func: split(Tensor self, Tensor other, Tensor gate) -> (Tensor, Tensor)
+  composite: return self * (gate > 0), other * 2
+
+- func: gated(Tensor self, Tensor gate) -> Tensor
+  pointwise: self * detach(gate)
 
 - func: step_(Tensor(a!) param, Tensor change, float rate) -> Tensor(a!)
   pointwise: param = param - rate * change
@@ -147,9 +156,63 @@ def test_inputs_that_depend_on_each_other_at_second_order(ops):
     assert gradgradcheck(lambda x: ops.scale(x, x.exp(), x), [leaf(3)])
 
 
-def test_a_random_composite_gets_no_wrong_gradient(ops):
+def test_a_random_composite_follows_pytorchs_seed_and_has_its_own_gradient(ops):
+    assert torch.Tag.nondeterministic_seeded in ops.noisy.default.tags
+    torch.manual_seed(1)
+    noise, other = (ops.noisy(torch.ones(9, dtype=torch.float64)) for _ in range(2))
+    assert not noise.equal(other)
+    for create_graph in (False, True):
+        torch.manual_seed(1)
+        x = torch.zeros(9, dtype=torch.float64, requires_grad=True)  # whose result hides the noise
+        (slope,) = torch.autograd.grad(ops.noisy(x).sum(), x, create_graph=create_graph)
+        assert slope.equal(noise)
+
+
+def test_a_composite_that_draws_nothing_leaves_the_generator_alone(ops):
+    before = torch.get_rng_state()
+    ops.outer_sine(leaf(2), leaf(3)).sum().backward()
+    assert torch.get_rng_state().equal(before)
+
+
+def test_a_draw_that_cannot_be_foreseen_gets_no_wrong_gradient(ops):
+    results = [(torch.manual_seed(1), ops.noisy_if_small(torch.ones(3)))[1] for _ in range(2)]
+    assert results[0].equal(results[1])
     with pytest.raises(RuntimeError, match="gave another result"):
-        ops.noisy(leaf(3)).sum().backward()
+        ops.noisy_if_small(torch.zeros(3, requires_grad=True)).sum().backward()
+
+
+@pytest.mark.parametrize("backend", ["aot_eager", "inductor"])
+def test_compiled_random_calls_stay_apart(ops, backend):
+    compiled = torch.compile(
+        lambda x, w: (ops.noisy(x) * w, ops.noisy(x) * w), fullgraph=True, backend=backend
+    )
+    x, w = torch.ones(50, requires_grad=True), torch.ones(50, requires_grad=True)
+    torch.manual_seed(2)
+    first, second = compiled(x, w)
+    (first + second).sum().backward()
+    assert not first.equal(second)
+    torch.testing.assert_close([x.grad, w.grad], [first + second] * 2)
+    torch.manual_seed(2)
+    assert compiled(x, w)[0].equal(first) and not compiled(x, w)[0].equal(first)
+
+
+def test_a_loaded_pack_that_is_not_registered_can_be_compiled():
+    pack = pyops.load_pack(ROOT / "examples" / "layer_ops")
+    compiled = torch.compile(lambda x: pack.lambert_w(x * x.exp()) * 2, backend="aot_eager")
+    for size in (3, 4):
+        x = torch.rand(size, dtype=torch.float64, requires_grad=True)
+        (y := compiled(x)).sum().backward()
+        torch.testing.assert_close([y, x.grad], [2 * x, torch.full_like(x, 2)])
+
+
+@pytest.mark.parametrize("compiles", [False, True])
+def test_an_input_without_a_gradient_gets_none(ops, compiles):
+    def loss(x, other, gate):
+        return (ops.split(x, other, gate)[0] + ops.gated(x, gate)).sum()
+
+    x, other, gate = (torch.ones(2, requires_grad=True) for _ in range(3))
+    (torch.compile(loss, backend="aot_eager") if compiles else loss)(x, other, gate).backward()
+    assert (x.grad.tolist(), other.grad, gate.grad) == ([2, 2], None, None)
 
 
 def network(layers, x, weight, target):
