@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from pyops._tensor import Tensor
 
 # `array + tensor` arrives as np.add(array, tensor), and so on.
-_REFLECTED: dict[np.ufunc, str] = {
+REFLECTED: dict[np.ufunc, str] = {
     np.add: "__radd__",
     np.subtract: "__rsub__",
     np.multiply: "__rmul__",
@@ -133,8 +133,8 @@ def apply_ufunc(
 ) -> Any:
     """A call gives a tensor, and by an operator where there is one, so that it has a gradient."""
     if method == "__call__" and not options and not any(map(_has_own_ufuncs, inputs)):
-        if ufunc in _REFLECTED and isinstance(inputs[0], np.ndarray | np.generic):
-            return getattr(tensor, _REFLECTED[ufunc])(inputs[0])
+        if ufunc in REFLECTED and isinstance(inputs[0], np.ndarray | np.generic):
+            return getattr(tensor, REFLECTED[ufunc])(inputs[0])
         if any(map(_suits_an_operator, inputs)) and (operator := _operators().get(ufunc)):
             return operator(*map(_as_operand, inputs))
     given = options.get("out", ())

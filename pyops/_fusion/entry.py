@@ -26,6 +26,8 @@ class Entry:
     text: str
     tensors: tuple[Input, ...]
     others: tuple[Any, ...]  # the arguments after the tensors
+    # For each tensor, the results whose gradients reach it.
+    reached_by: tuple[tuple[int, ...], ...]
 
 
 def _precision(uses: Sequence[Use]) -> _dtype.dtype:
@@ -89,21 +91,31 @@ class _Numbers:
 
 
 def _formula(
-    layout: Layout, outputs: Sequence[Value], inputs: dict[Use, str], numbers: _Numbers
+    layout: Layout,
+    outputs: Sequence[Value],
+    inputs: dict[Use, str],
+    numbers: _Numbers,
+    precision: _dtype.dtype,
 ) -> list[str]:
+    """Each value is converted to its own dtype, which costs nothing where it has that already."""
     names: dict[Use, str] = {}
+    stored: dict[Use, str] = {}
     lines = []
-    for use in layout.uses:
+    for index, use in enumerate(layout.uses):
+        value, dtype = use[0], use[0].example.dtype
         operands = (
             names[seen_by(use, each)] if isinstance(each, Value) else numbers.text(each)
-            for each in use[0].operands
+            for each in value.operands
         )
-        text = inputs.get(use) or use[0].template.format(*operands)
-        names[use] = f"v{len(names)}"
-        lines.append(f"{names[use]} = {text}")
-    # Storing a result rounds it anyway.
-    stored = (value.operands[0] if value.rounds else value for value in outputs)
-    return [*lines, ", ".join(names[value, value.dropped] for value in stored)]
+        lines.append(f"v{index} = {inputs.get(use) or value.template.format(*operands)}")
+        is_half = dtype.is_floating_point and dtype.itemsize == 2
+        if is_half and use in inputs:  # which is rounded already
+            dtype = _dtype.float32
+        lines.append(f"w{index} = _to_{dtype._name}(v{index})")
+        names[use] = f"w{index}"
+        # Storing a float32 as a half rounds it anyway.
+        stored[use] = f"v{index}" if is_half and precision.itemsize <= 4 else names[use]
+    return [*lines, ", ".join(stored[value, value.dropped] for value in outputs)]
 
 
 def _tensor_keys(layout: Layout, names: dict[Use, str], precision: _dtype.dtype) -> list[str]:
@@ -121,12 +133,16 @@ def write_entry(name: str, outputs: Sequence[Value], given: Sequence[Any]) -> En
     layout = lay_out(outputs)
     precision = _precision(layout.uses)
     names = {use: f"x{index}" for index, use in enumerate(layout.inputs)}
-    gradients = sum(value.requires_grad for value, _ in names)
+    reached_by = {
+        use: tuple(k for k, output in enumerate(outputs) if use[0].position in output.sources)
+        for use in names
+    }
+    gradients = sum(map(bool, reached_by.values()))
     slots = min(_FORWARD_SLOTS, _BACKWARD_SLOTS - len(outputs) - 2 * gradients)
     room = slots - 2 * len(outputs) - len(names) - _OTHER_ARGUMENTS
     numbers = _Numbers(layout.uses, room, given)
-    reads = {use: x if use[0].requires_grad else f"detach({x})" for use, x in names.items()}
-    formula = _formula(layout, outputs, reads, numbers)
+    reads = {use: x if reached_by[use] else f"detach({x})" for use, x in names.items()}
+    formula = _formula(layout, outputs, reads, numbers, precision)
 
     others = dict(numbers.passed)
     if layout.row:
@@ -144,4 +160,7 @@ def write_entry(name: str, outputs: Sequence[Value], given: Sequence[Any]) -> En
         f"{'rowwise' if layout.row else 'pointwise'}: |",
         *(f"  {line}" for line in formula),
     ]
-    return Entry(name, "\n  ".join(lines) + "\n", (*layout.inputs.values(),), (*others.values(),))
+    text = "\n  ".join(lines) + "\n"
+    return Entry(
+        name, text, (*layout.inputs.values(),), (*others.values(),), (*reached_by.values(),)
+    )

@@ -16,6 +16,7 @@ import numpy as np
 import pyops
 from pyops import _observers
 from pyops._calls.guests import opaque_to_compilers
+from pyops._fusion.classes import is_plain
 from pyops._fusion.entry import Entry, write_entry
 from pyops._fusion.trace import Trace
 from pyops._fusion.traced import LOWEST_KIND, Traced, kind_of
@@ -26,7 +27,6 @@ from pyops._tensor import Tensor
 from pyops._trees import flattened, mapped
 
 _KEPT_STEPS = 20_000
-_ARRAYS = (np.ndarray, np.memmap)  # other subclasses have arithmetic of their own
 
 
 class _Thread(threading.local):
@@ -36,8 +36,23 @@ class _Thread(threading.local):
 _thread = _Thread()
 
 
+def _withhold_unreached_gradients(node: Any, reached_by: Sequence[Sequence[int]]) -> None:
+    """A kernel gives zeros to an input that only unused results depend on. Unfused it gets None,
+    by which an optimiser knows to leave it alone."""
+    compute = node._gradients
+
+    def gradients(self: Any, *args: Any) -> list[Any]:
+        *_, used = args
+        return [
+            gradient if any(used[k] for k in reached_by[position]) else None
+            for gradient, position in zip(compute(self, *args), node._input_positions, strict=True)
+        ]
+
+    node._gradients = gradients
+
+
 @functools.lru_cache(maxsize=1024)
-def _compiled(name: str, text: str) -> Callable[..., Any]:
+def _compiled(name: str, text: str, reached_by: tuple[tuple[int, ...], ...]) -> Callable[..., Any]:
     folder = cache.folder_for(text)
     try:
         function: Callable[..., Any] = getattr(pyops.load_pack(folder), name)
@@ -45,6 +60,10 @@ def _compiled(name: str, text: str) -> Callable[..., Any]:
         # The author has seen no YAML, so a position in it, or advice on it, would not help.
         found = re.search(r"\.yaml:\d+:\d+: ([^;\n]*)", str(error))
         raise Unfusable(found[1] if found else str(error).partition("\n")[2]) from None
+    if len(set(filter(None, reached_by))) > 1:
+        for each in function.__globals__.values():
+            if isinstance(each, type) and hasattr(each, "_input_positions"):
+                _withhold_unreached_gradients(each, reached_by)
     return function
 
 
@@ -79,9 +98,28 @@ def _reshape(result: Tensor, expected: Value) -> tuple[int, ...] | None:
 def _plan(name: str, outputs: Sequence[Value], numbers: Sequence[Any]) -> _Plan:
     identifier = "fused_" + re.sub(r"\W", "", name, flags=re.ASCII).strip("_")
     entry = write_entry(identifier.rstrip("_"), outputs, numbers)
-    function = _compiled(entry.name, entry.text)
+    function = _compiled(entry.name, entry.text, entry.reached_by)
     examples: Any = {each.position: each.example for each in entry.tensors}
     return _Plan(function, entry, [*map(_reshape, _Plan(function, entry).run(examples), outputs)])
+
+
+def _is_tensor(value: Any) -> bool:
+    return isinstance(value, Tensor | np.ndarray) or is_guest(value)
+
+
+def _must_run_unfused(argument: Any) -> bool:
+    if not _is_tensor(argument) or isinstance(argument, Traced):
+        return False
+    return not is_plain(type(argument)) or kind_of(argument)._must_run_unfused(argument)
+
+
+def _in_kind(tensor: Any, stand_in: Traced) -> Any:
+    """One kernel gives tensors of one kind, but what was computed from arrays alone is an array."""
+    if type(stand_in) is not LOWEST_KIND:
+        return tensor
+    if stand_in._trace.kind is not LOWEST_KIND:
+        tensor = LOWEST_KIND._from_ours(pyops.as_tensor(tensor))
+    return tensor if tensor.ndim else tensor[()]  # as NumPy gives a scalar
 
 
 def _call(function: Callable[..., Any], name: str, trace: Trace, args: Any, kwargs: Any) -> Any:
@@ -93,12 +131,10 @@ def _call(function: Callable[..., Any], name: str, trace: Trace, args: Any, kwar
         if type(value) in (int, float):
             numbers.append(value)
         # Work on a 0-dim tensor is done once, at once, and in its own precision.
-        elif (
-            isinstance(value, Tensor) or type(value) in _ARRAYS or is_guest(value)
-        ) and value.ndim:
+        elif _is_tensor(value) and value.ndim:
             if id(value) not in stand_ins:
                 kind = kind_of(value)
-                stand_ins[id(value)] = kind(trace.capture(value, kind), trace, shared=True)
+                stand_ins[id(value)] = kind(trace.argument(value, kind), trace, shared=True)
             return stand_ins[id(value)]
         return value
 
@@ -106,7 +142,7 @@ def _call(function: Callable[..., Any], name: str, trace: Trace, args: Any, kwar
         if isinstance(result, Traced) and result._trace is not trace:
             raise Unfusable("it returns a tensor that was kept from another call")
         if isinstance(result, Traced) and result._value.position is None:
-            outputs[id(result)] = result._value
+            outputs[id(result)] = result
         return result
 
     try:
@@ -116,20 +152,23 @@ def _call(function: Callable[..., Any], name: str, trace: Trace, args: Any, kwar
     mapped(gather, returned)
     trace.require_faithful()
     results = {}
-    if values := tuple(outputs.values()):
+    if values := tuple([each._value for each in outputs.values()]):
         requires_grad = any(value.requires_grad for value in values)
         if requires_grad and not trace.kind._grad_enabled():
             raise Unfusable("it turns recording on; call it with recording on instead")
         if (plan := memo.get(values)) is None:
             plan = memo[values] = _plan(name, values, numbers)
-        for key, value, tensor in zip(outputs, values, plan.run(trace.tensors), strict=True):
-            results[key] = tensor.detach() if requires_grad > value.requires_grad else tensor
+        for each, tensor in zip(outputs.values(), plan.run(trace.tensors), strict=True):
+            tensor = tensor.detach() if requires_grad > each.requires_grad else tensor
+            results[id(each)] = tensor = _in_kind(tensor, each)
+            each._pass_attributes_to(tensor)
+    for each in stand_ins.values():
+        each._pass_attributes_to(each._real_tensor)
 
     def real(result: Any) -> Any:
-        if not isinstance(result, Traced):
-            return result
-        position = result._value.position
-        return results[id(result)] if position is None else trace.tensors[position]
+        return (
+            results.get(id(result), result._real_tensor) if isinstance(result, Traced) else result
+        )
 
     return mapped(real, returned)
 
@@ -148,6 +187,8 @@ class _Runner:
     def run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         # It is part of another fused function, or forward mode must see each of its steps.
         if _thread.is_tracing or _observers.thread.observers.duals:
+            return self._function(*args, **kwargs)
+        if any(map(_must_run_unfused, (*args, *kwargs.values()))):
             return self._function(*args, **kwargs)
         if len(self._memo) > _KEPT_STEPS:
             self._memo.clear()

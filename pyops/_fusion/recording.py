@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
-from pyops import _device, _dtype
+from pyops import _device, _dtype, _promotion
+from pyops._calls import array_promotion
 from pyops._calls.guests import Call
 from pyops._calls.overload import Overload
+from pyops._calls.parameters import NUMBERS
 from pyops._fusion import steps
 from pyops._fusion.trace import Trace
-from pyops._fusion.traced import Traced, kind_of
+from pyops._fusion.traced import LOWEST_KIND, Traced, kind_of
 from pyops._fusion.values import Unfusable, Value
 from pyops._guests import is_guest
+from pyops._limits import iinfo
 from pyops._tensor import Tensor
 from pyops._trees import flattened, mapped
 
@@ -40,35 +44,74 @@ def _stand_ins(call: Call, trace: Trace) -> list[Any]:
     return values
 
 
-def _through_body(overload: Overload, values: list[Any], trace: Trace) -> Any:
-    outer, trace.in_composite = trace.in_composite, True
-    try:
+def _through_body(overload: Overload, values: list[Any], leader: Traced) -> Any:
+    trace = leader._trace
+    if trace.in_composite:
         return overload.run(*values)
+    trace.in_composite = True
+    try:
+        with leader._drawing():
+            return overload.run(*values)
     except (Unfusable, AttributeError, TypeError):
         raise Unfusable("it does more than pointwise operators and reductions") from None
     finally:
-        trace.in_composite = outer
+        trace.in_composite = False
 
 
 def _on_meta(value: Any) -> Any:
     if isinstance(value, _device.device):
         return _device.META
+    if isinstance(value, Traced):
+        return value._value.example
     return value.example if isinstance(value, Value) else value
 
 
+def _as_numpy_promotes(call: Call, stand_ins: list[Any], trace: Trace) -> list[Any]:
+    """The values of a call with arrays alone, after the casts that it would get unfused."""
+    values = list(stand_ins)
+    casts = array_promotion.casts_for(call.overload, mapped(_on_meta, values), call.passed)
+    for position, dtype in casts.items():
+        value = values[position]
+        if isinstance(value, Traced) and value._value.example.dtype is not dtype:
+            values[position] = LOWEST_KIND(_cast(value._value, dtype, trace), trace)
+        elif isinstance(value, NUMBERS):
+            key = (repr(value), dtype)
+            if key not in trace.memo:
+                trace.memo[key] = steps.constant(value, dtype)
+            values[position] = LOWEST_KIND(trace.memo[key], trace)
+    return values
+
+
+def _cast(value: Value, dtype: _dtype.dtype, trace: Trace) -> Value:
+    if (found := trace.memo.get((value, dtype))) is None:
+        found = trace.memo[value, dtype] = steps.cast(value, dtype)
+    return found
+
+
 def _require_same_precision(kind: type[Traced], values: list[Any], result: Tensor) -> None:
-    """Where integers become floats, pyops's promotion can be narrower than the caller's."""
+    """Where integers become floats, PyTorch's default dtype may not be pyops's."""
     operands = [value.example.dtype for value in values if isinstance(value, Value)]
     if not result.is_floating_point() or any(isinstance(value, _dtype.dtype) for value in values):
         return
-    has_wide_integer = any(d._kind == _dtype.INTEGRAL and d.itemsize > 2 for d in operands)
     is_default = all(dtype._kind < _dtype.FLOATING for dtype in operands)
-    decides = is_default or (has_wide_integer and kind._widens_for_integers)
-    if decides and result.dtype is not (wanted := kind._default_float()):
+    if is_default and result.dtype is not (wanted := kind._default_float()):
         raise Unfusable(
             f"it would give {result.dtype._name}, not {wanted._name}; cast an operand to the "
             "dtype that you want"
         )
+
+
+def _require_no_wrapping(call: Call, tensors: list[Traced]) -> None:
+    """A 0-dim integer yields to the dtype of a tensor with dimensions, which may not hold it."""
+    for given in call.passed.values():
+        if type(given) is not Tensor or given.ndim or given.dtype._kind != _dtype.INTEGRAL:
+            continue
+        partners = [each._value.example for each in tensors if each.ndim]
+        if partners and all(each.dtype._kind == _dtype.INTEGRAL for each in partners):
+            dtype = _promotion.promoted(partners)
+            is_readable = given.is_cpu and not given._batch
+            if is_readable and not iinfo(dtype).min <= given.item() <= iinfo(dtype).max:
+                raise Unfusable(f"{given.item()} does not fit in {dtype._name}; cast the tensor")
 
 
 def _require_no_transfer(tensor: Traced, device: _device.device) -> None:
@@ -78,14 +121,18 @@ def _require_no_transfer(tensor: Traced, device: _device.device) -> None:
         raise Unfusable(f"it leaves {tensor._home} for {device}")
 
 
-def _step(overload: Overload, values: list[Any], kind: type[Traced], records: bool) -> Any:
+def _step(overload: Overload, values: list[Any], leader: Traced, records: bool) -> Any:
     """The values of the results, in the operator's own tuple if there are several."""
     if overload.mutated:
         raise Unfusable("it changes its arguments")
     expected = overload.run(*mapped(_on_meta, values))
     examples = list(flattened([expected]))
-    _require_same_precision(kind, values, examples[0])
-    results = steps.results_of(overload, values, examples)
+    _require_same_precision(type(leader), values, examples[0])
+    # A composite's body is pyops's code, whoever called it.
+    rounds = partial(
+        (Traced if leader._trace.in_composite else type(leader))._rounds_operand, leader
+    )
+    results = steps.results_of(overload, values, examples, rounds)
     each = (steps.detached(v) if v.requires_grad and not records else v for v in results)
     return mapped(lambda _: next(each), expected)
 
@@ -94,20 +141,35 @@ def _record(call: Call, trace: Trace) -> Any:
     overload, stand_ins = call.overload, _stand_ins(call, trace)
     if call.out is not None:
         raise Unfusable("it writes to `out`")
+    tensors = [value for value in flattened(stand_ins) if isinstance(value, Traced)]
+    leader = max(tensors, key=lambda tensor: tensor._rank)  # whose library's rules apply
+    kind = type(leader)
+    if not trace.in_composite:
+        for tensor in tensors:
+            tensor._require_fusable(overload, stand_ins)
+        if kind is LOWEST_KIND:
+            stand_ins = _as_numpy_promotes(call, stand_ins, trace)
+        elif kind is Traced:
+            _require_no_wrapping(call, tensors)
     if overload.kind == "composite" and not (overload.has_entry or overload.name in steps.FILLS):
-        return _through_body(overload, stand_ins, trace)
+        return _through_body(overload, stand_ins, leader)
     for value in stand_ins:
         if isinstance(value, _device.device):
             _require_no_transfer(stand_ins[0], value)
     values = [v._value if isinstance(v, Traced) else v for v in stand_ins]
     records = trace.kind._grad_enabled()
     # repr tells 1 from 1.0 and -0.0 from 0.0, and makes NaN equal to itself.
-    key = (overload, records, *[v if isinstance(v, Value) else repr(v) for v in values])
+    key = (
+        overload,
+        records,
+        trace.in_composite,
+        *[v if isinstance(v, Value) else repr(v) for v in values],
+    )
     if (results := trace.memo.get(key)) is None:
-        results = trace.memo[key] = _step(overload, values, trace.kind, records)
+        results = trace.memo[key] = _step(overload, values, leader, records)
     if overload.is_view:
         stand_ins[0]._shared = True
-    return mapped(lambda value: trace.kind(value, trace, overload.is_view), results)
+    return mapped(lambda value: kind(value, trace, overload.is_view), results)
 
 
 def _store(call: Call, result: Any, trace: Trace) -> Any:
@@ -119,10 +181,7 @@ def _store(call: Call, result: Any, trace: Trace) -> Any:
         raise Unfusable(f"its result does not fit in {target}")
     if target.requires_grad and not trace.kind._grad_enabled():
         raise Unfusable("it changes a tensor that requires grad, under no_grad")
-    key = (result._value, old.dtype)
-    if key not in trace.memo:
-        trace.memo[key] = steps.cast(*key)
-    target._value = trace.memo[key]
+    target._value = _cast(result._value, old.dtype, trace)
     return target
 
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import importlib
 import keyword
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import pyops
-from pyops import _dtype, _geometry
+from pyops import _dtype, _geometry, _promotion
 from pyops._calls.overload import Overload
 from pyops._calls.parameters import Parameter
 from pyops._fusion.values import Exponent, Row, Unfusable, Value
@@ -17,11 +18,11 @@ from pyops._tensor import Tensor
 _BUILTIN = importlib.import_module("pyops._generated.operators")._operators
 FILLS: dict[str, Any] = {"zeros_like": 0, "ones_like": 1, "full_like": None}
 _KINDS = {"scan": "a scan", "view": "a view", "native": "written in C"}
-_ROUNDINGS = {
-    _dtype.float16: "11, -13, 65504.0",
-    _dtype.bfloat16: "8, -125, 3.3895313892515355e38",
-    _dtype.float32: "24, -125, 3.4028234663852886e38",
-}
+_HALVES = (_dtype.float16, _dtype.bfloat16)
+
+# Whether an operator's library rounds an operand to a half type before it computes in float32. It
+# is given the operator, and the operand: a value, or a number.
+RoundsOperand = Callable[[Overload, Any], bool]
 
 
 def _is_builtin(overload: Overload) -> bool:
@@ -38,30 +39,26 @@ def _derived(example: Tensor, template: str, *operands: Any) -> Value:
     is_inexact = example.dtype._kind >= _dtype.FLOATING
     requires_grad = is_inexact and any(value.requires_grad for value in values)
     reduced = any(value.reduced for value in values)
-    return Value(example, requires_grad, None, template, operands, reduced, dropped)
+    sources = frozenset[int]().union(*(value.sources for value in values if requires_grad))
+    return Value(example, requires_grad, None, template, operands, reduced, dropped, None, sources)
 
 
 def detached(value: Value) -> Value:
-    return replace(_derived(value.example, "detach({})", value), requires_grad=False)
+    result = _derived(value.example, "detach({})", value)
+    return replace(result, requires_grad=False, sources=frozenset())
 
 
 def cast(value: Value, dtype: _dtype.dtype) -> Value:
-    """Every float has the kernel's precision, so widening one changes nothing."""
-    source, example = value.example.dtype, value.example.to(dtype)
-    same_kind = _dtype.FLOATING <= source._kind == dtype._kind
-    if dtype is source or (same_kind and dtype.itemsize > source.itemsize):
-        return _derived(example, "{}", value)
-    if dtype is _dtype.bool:
-        return _derived(example, "{} != 0", value)
-    if (source, dtype) == (_dtype.bool, _dtype.int64):
-        return _derived(example, "{} * 1", value)
-    if not dtype.is_floating_point or source.is_complex:
+    """The entry converts every value to its own dtype, so the step need only name that."""
+    source = value.example.dtype
+    if source.is_complex and _dtype.BOOL < dtype._kind < _dtype.COMPLEX:
         raise Unfusable(f"it converts {source._name} to {dtype._name}")
-    if not source.is_floating_point:
-        value = _derived(example, "{} * 1.0", value)
-        if source is _dtype.bool or dtype.itemsize > 2:
-            return value
-    return replace(_derived(example, f"_round_to({{}}, {_ROUNDINGS[dtype]})", value), rounds=True)
+    return _derived(value.example.to(dtype), "{}", value)
+
+
+def constant(number: complex, dtype: _dtype.dtype) -> Value:
+    """A 0-dim tensor."""
+    return _derived(pyops.empty((), dtype=dtype, device="meta"), "{}", number)
 
 
 def _operand(parameter: Parameter, value: Any, among_floats: bool) -> Any:
@@ -82,17 +79,19 @@ def _call_text(overload: Overload, named: dict[str, Any]) -> tuple[str, list[Any
     return f"{overload.name}({', '.join(f'{name}={{}}' for name in given)})", [*given.values()]
 
 
-def _compared(named: dict[str, Any]) -> dict[str, Any]:
-    """A number is compared in the tensor's own dtype, which may be narrower than the kernel's."""
-    dtypes = {value.example.dtype for value in named.values() if isinstance(value, Value)}
-    if len(dtypes) != 1 or not (dtype := dtypes.pop()).is_floating_point:
-        return named
-    return {
-        name: pyops.tensor(value, dtype=_dtype.float64).to(dtype).item()
-        if type(value) in (int, float)
-        else value
-        for name, value in named.items()
-    }
+def _promoted(operand: Any, common: _dtype.dtype, rounds: bool) -> Any:
+    """The operand as the unfused kernel would read it."""
+    if not isinstance(operand, Value):
+        if rounds and common in _HALVES and type(operand) in (int, float):
+            return pyops.tensor(operand, dtype=_dtype.float64).to(common).item()
+        return operand
+    dtype = operand.example.dtype
+    is_narrowed = (
+        dtype._kind == common._kind == _dtype.INTEGRAL and dtype.itemsize > common.itemsize
+    )
+    if dtype is common or (is_narrowed and not rounds):
+        return operand
+    return cast(operand, common._real if common in _HALVES and not rounds else common)
 
 
 def _row(overload: Overload, named: dict[str, Any]) -> tuple[Row, int]:
@@ -107,14 +106,20 @@ def _row(overload: Overload, named: dict[str, Any]) -> tuple[Row, int]:
     return Row(overload.name, tuple(dims), tuple(shape[d] for d in dims)), len(shape)
 
 
-def _formula_call(overload: Overload, values: list[Any], examples: list[Tensor]) -> list[Value]:
-    named = {p.name: value for p, value in zip(overload.parameters, values, strict=True)}
-    for parameter in overload.parameters:
-        if parameter.kinds == ("ScalarType",) and (dtype := named.pop(parameter.name)):
-            named = {k: cast(v, dtype) if isinstance(v, Value) else v for k, v in named.items()}
+def _formula_call(
+    overload: Overload, values: list[Any], examples: list[Tensor], rounds: RoundsOperand
+) -> list[Value]:
+    common = _promotion.computed_in(examples[0])
+    is_chosen = any(isinstance(value, _dtype.dtype) for value in values)
+    is_comparison = examples[0].dtype is _dtype.bool
+    named = {}
+    for position, (parameter, value) in enumerate(zip(overload.parameters, values, strict=True)):
+        if position in overload.promoting and value is not None:
+            always = is_chosen if isinstance(value, Value) else is_comparison
+            value = _promoted(value, common, always or rounds(overload, value))
+        if parameter.kinds != ("ScalarType",):
+            named[parameter.name] = value
     row, ndim = (None, 0) if overload.kind == "pointwise" else _row(overload, named)
-    if examples[0].dtype is _dtype.bool:
-        named = _compared(named)
     text, operands = _call_text(overload, named)
     results = [
         _derived(example, text + f"[{index}]" * (len(examples) > 1), *operands)
@@ -130,12 +135,14 @@ def _formula_call(overload: Overload, values: list[Any], examples: list[Tensor])
     ]
 
 
-def results_of(overload: Overload, values: list[Any], examples: list[Tensor]) -> list[Value]:
+def results_of(
+    overload: Overload, values: list[Any], examples: list[Tensor], rounds: RoundsOperand
+) -> list[Value]:
     """`examples` are the results on the meta device."""
     if not _is_builtin(overload):
         raise Unfusable("it belongs to a pack; call it from a formula in that pack's YAML instead")
     if overload.kind in ("pointwise", "reduction", "rowwise"):
-        return _formula_call(overload, values, examples)
+        return _formula_call(overload, values, examples, rounds)
     if overload.name == "detach":
         return [detached(values[0])]
     if overload.name == "_copy":

@@ -14,6 +14,7 @@ import numpy as np
 
 import pyops
 from pyops import _numpy
+from pyops._fusion import classes, watching
 from pyops._fusion.values import Unfusable, Value
 from pyops._tensor import Tensor
 
@@ -25,13 +26,6 @@ def _example(tensor: Any) -> Tensor:
     if isinstance(tensor, np.ndarray | np.generic):
         return _numpy.from_array(np.asanyarray(tensor))._meta()
     return pyops.empty(tuple(tensor.shape), dtype=tensor.dtype, device="meta")
-
-
-def _version(tensor: Any) -> int | None:
-    try:
-        return getattr(tensor, "_version", None)
-    except RuntimeError:  # PyTorch counts no writes to an inference tensor
-        return None
 
 
 def _clear_finished_frames(caller: FrameType) -> None:
@@ -55,26 +49,44 @@ class Trace:
         self.stand_ins: list[weakref.ref[Traced]] = []
         self.unrecorded: list[Traced] = []  # those that a custom gradient could be attached to
         self._captured: dict[int, Value] = {}
-        self._versions: list[int | None] = []
+        self._snapshots: dict[int, Any] = {}
+        self._watched: list[tuple[Any, object]] = []  # with their states when they were read
         self._default_dtype = pyops.get_default_dtype()
 
     def _input(self, tensor: Any, kind: type[Traced]) -> Value:
         position, requires_grad = len(self.tensors), getattr(tensor, "requires_grad", False)
-        defaults = self._default_dtype, kind._default_float()
-        key = (position, kind, tensor.dtype, tensor.shape, requires_grad, defaults)
+        settings = self._default_dtype, kind._settings(), getattr(tensor, "is_cuda", False)
+        key = (position, kind, tensor.dtype, tensor.shape, requires_grad, settings)
         if (value := self.memo.get(key)) is None:
-            value = self.memo[key] = Value(_example(tensor), requires_grad, position)
+            sources = frozenset([position] if requires_grad else [])
+            value = Value(_example(tensor), requires_grad, position, sources=sources)
+            self.memo[key] = value
         self.tensors.append(tensor)
-        self._versions.append(_version(tensor))
         if kind._rank > self.kind._rank:
             self.kind = kind
         return value
 
-    def capture(self, tensor: Any, kind: type[Traced]) -> Value:
-        """An argument, or another tensor that has met a stand-in, such as a module's weight."""
+    def argument(self, tensor: Any, kind: type[Traced]) -> Value:
         if id(tensor) not in self._captured:
             self._captured[id(tensor)] = self._input(tensor, kind)
+            self._watched.append((tensor, watching.state(tensor)))
         return self._captured[id(tensor)]
+
+    def capture(self, tensor: Any, kind: type[Traced]) -> Value:
+        """Another tensor that has met a stand-in, such as a module's weight or a scratch array."""
+        if name := classes.override_in(type(tensor)):
+            raise Unfusable(
+                f"it meets a {type(tensor).__name__}, which has its own `{name}`; pass that as an "
+                "argument of the function"
+            )
+        if id(tensor) in self._captured or watching.counts_writes(tensor):
+            return self.argument(tensor, kind)
+        # Should a new tensor have the id of a dead one, the elements are compared all the same.
+        copy = watching.snapshot(tensor, self._snapshots.get(id(tensor)))
+        self._snapshots[id(tensor)] = copy
+        if id(copy) not in self._captured:
+            self._captured[id(copy)] = self._input(copy, kind)
+        return self._captured[id(copy)]
 
     def source_of(self, value: Value) -> Any:
         """An input on the value's device. One with dimensions is, whereas a 0-dim may not be."""
@@ -89,7 +101,7 @@ class Trace:
     def require_faithful(self) -> None:
         """Refuses what happened behind the trace's back."""
         unrecorded, self.unrecorded = self.unrecorded, []
-        if self._versions != list(map(_version, self.tensors)):
+        if any(watching.state(tensor) != state for tensor, state in self._watched):
             raise Unfusable("it changes a tensor that the kernel has yet to read")
         if any(stand_in._has_custom_gradient() for stand_in in unrecorded):
             raise Unfusable("a custom `autograd.Function` cannot be fused")

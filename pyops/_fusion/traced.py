@@ -6,6 +6,7 @@ from __future__ import annotations
 import sys
 import weakref
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cache
 from operator import attrgetter
 from typing import Any, ClassVar, NoReturn
@@ -14,53 +15,46 @@ import numpy as np
 
 import pyops
 from pyops import _device, _gate, _numpy
+from pyops._calls.array_promotion import loop_dtypes
 from pyops._calls.dispatcher import Dispatcher
+from pyops._calls.overload import Overload
 from pyops._calls.parameters import MISSING
+from pyops._dtype import FLOATING
+from pyops._fusion import counterparts
 from pyops._fusion.trace import Trace
 from pyops._fusion.values import Unfusable, Value
+from pyops._generator import as_default
+from pyops._guests import is_guest
 from pyops._tensor import Tensor
+from pyops._ufuncs import REFLECTED
 
 _METADATA = ("shape", "size", "ndim", "dim", "ndimension", "numel", "nelement", "itemsize",
              "element_size", "is_floating_point", "is_complex")  # fmt: skip
-_UFUNCS = {"power": "pow", "rint": "round", "conjugate": "conj_physical"}
-# Other NumPy functions differ from their namesakes in their arguments or their defaults.
-_ARRAY_FUNCTIONS = {"max": "amax", "min": "amin"} | {
-    name: name for name in ("where", "clip", "sum", "mean", "prod", "amax", "amin", "any", "all",
-                            "argmax", "argmin", "round", "conj", "nansum", "nanmean",
-                            "zeros_like", "ones_like", "full_like")
-}  # fmt: skip
+_OWN_ATTRIBUTES = ("_value", "_trace", "_shared")
+# PyTorch's random functions that need only a shape, and those that multiply by such a draw.
+_DRAWS = ("rand_like", "randn_like", "randint_like")
+_DROPOUTS = ("dropout", "dropout1d", "dropout2d", "dropout3d", "feature_dropout")
 
 
 def _needs_elements(what: str) -> NoReturn:
     raise Unfusable(f"{what} needs a tensor's elements, which are not computed yet")
 
 
-def _no_counterpart(name: str) -> str:
-    return f"`{name}` cannot be fused: pyops has no such operator"
+def _in_loop_dtypes(ufunc: np.ufunc, inputs: tuple[Any, ...]) -> list[Any]:
+    """The inputs, with each stand-in cast to the dtype that NumPy would compute in."""
 
+    def type_of(value: Any) -> Any:
+        if isinstance(value, Traced):
+            return _numpy.numpy_dtype(value._value.example.dtype)
+        return value if type(value) in (bool, int, float, complex) else np.asarray(value).dtype
 
-def _namesake(name: str) -> Any:
-    if hasattr(function := getattr(pyops, name, None), "_dispatcher"):
-        return function
-    if dispatcher := getattr(getattr(Tensor, name, None), "_dispatcher", None):
-        return _method(dispatcher)
-    if hasattr(function := getattr(pyops.nn.functional, name, None), "_dispatcher"):
-        return function
-    raise Unfusable(_no_counterpart(name))
-
-
-def _array_function(name: str) -> Any:
-    if name not in (*_ARRAY_FUNCTIONS, "var", "std"):
-        raise Unfusable(f"NumPy's `{name}` cannot be fused")
-
-    def function(*args: Any, **kwargs: Any) -> Any:
-        if any(type(value) is tuple and not value for value in (*args, *kwargs.values())):
-            raise Unfusable(f"NumPy's `{name}` cannot be fused along no axis")
-        if name in ("var", "std"):
-            kwargs["correction"] = kwargs.pop("ddof", kwargs.get("correction", 0))
-        return _namesake(_ARRAY_FUNCTIONS.get(name, name))(*args, **kwargs)
-
-    return function
+    types = list(map(type_of, inputs))
+    return [
+        counterparts.operator("to")(value, wanted)
+        if isinstance(value, Traced) and wanted != given
+        else value
+        for value, given, wanted in zip(inputs, types, loop_dtypes(ufunc, types), strict=False)
+    ]
 
 
 class Traced:
@@ -71,7 +65,7 @@ class Traced:
     _library_dtypes: ClassVar[dict[Any, Any]] = {}
     _grad_enabled = staticmethod(_gate.grad_enabled)
     _default_float: ClassVar[Callable[[], Any]] = staticmethod(pyops.get_default_dtype)
-    _widens_for_integers: ClassVar[bool] = False  # whether int32 and float32 give float64
+    _settings: ClassVar[Callable[[], Any]] = staticmethod(lambda: None)  # that steps depend on
 
     def __init__(self, value: Value, trace: Trace, shared: bool = False) -> None:
         self._value, self._trace = value, trace
@@ -81,10 +75,37 @@ class Traced:
     def _has_custom_gradient(self) -> bool:
         return False
 
+    @classmethod
+    def _must_run_unfused(cls, tensor: Any) -> bool:
+        """Whether the library is in a mode that a kernel would ignore, given this argument."""
+        return False
+
+    def _require_fusable(self, overload: Overload, values: list[Any]) -> None:
+        """Refuses an operand that the library would not treat as pyops's operator does."""
+
+    def _rounds_operand(self, overload: Overload, operand: Any) -> bool:
+        """See `steps.RoundsOperand`."""
+        return False
+
+    def _drawing(self) -> AbstractContextManager[None]:
+        """Within it, random numbers come from the library's source."""
+        return nullcontext()
+
+    @property
+    def _real_tensor(self) -> Any:
+        """That of an input. Any other stand-in has none yet."""
+        position = self._value.position
+        return None if position is None else self._trace.tensors[position]
+
+    def _pass_attributes_to(self, tensor: Any) -> None:
+        """Those that the function has set."""
+        for name in vars(self).keys() - _OWN_ATTRIBUTES:
+            setattr(tensor, name, vars(self)[name])
+
     @property  # type: ignore[misc]
     def __class__(self) -> type:
         """For `isinstance`. Bindings and C test the real type."""
-        return self._library_class
+        return self._library_class if (real := self._real_tensor) is None else type(real)
 
     @staticmethod
     def _from_ours(tensor: Tensor) -> Any:
@@ -135,11 +156,15 @@ class Traced:
             raise Unfusable("`is_contiguous` has no answer, as the tensor is never in memory")
         return True
 
-    def __getattr__(self, name: str) -> NoReturn:
+    def __getattr__(self, name: str) -> Any:
+        if name not in _OWN_ATTRIBUTES and not hasattr(self._library_class, name):
+            with suppress(KeyError):  # one that the program has given its tensor
+                return getattr(self._real_tensor, "__dict__", {})[name]
         if name.startswith("_") or not hasattr(self._library_class, name):
             raise AttributeError(f"{self._library_class.__name__!r} has no attribute {name!r}")
-        is_ours = hasattr(Tensor, name)
-        raise Unfusable(f"`{name}` needs a real tensor" if is_ours else _no_counterpart(name))
+        if hasattr(Tensor, name):
+            raise Unfusable(f"`{name}` needs a real tensor")
+        raise counterparts.missing(name)
 
     def __repr__(self) -> str:
         example = self._value.example
@@ -163,24 +188,40 @@ class Traced:
         _needs_elements("converting to an array")
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
-        name = ufunc.__name__ if method == "__call__" else f"{ufunc.__name__}.{method}"
-        return _namesake(_UFUNCS.get(name, name))(*inputs, **options)
+        function = counterparts.of_ufunc(ufunc, method)
+        tensors = [v for v in inputs if isinstance(v, Traced | Tensor) or is_guest(v)]
+        if any(not isinstance(each, _TracedArray) for each in tensors):
+            # A tensor has the same rules here as unfused; see _ufuncs.py.
+            is_reflected = ufunc in REFLECTED and isinstance(inputs[0], np.ndarray | np.generic)
+            is_ours = any(isinstance(t, Tensor) and t.is_floating_point() for t in tensors)
+            if is_reflected or is_ours or not all(isinstance(t, Traced) for t in tensors):
+                return function(*inputs, **options)
+        return function(*_in_loop_dtypes(ufunc, inputs), **options)
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
-        return _array_function(function.__name__)(*args, **kwargs)
+        return counterparts.of_array_function(function)(*args, **kwargs)
 
     @classmethod
     def __torch_function__(
         cls, function: Any, types: Any, args: tuple[Any, ...] = (), kwargs: Any = None
     ) -> Any:
         name = (function.__self__ if function.__name__ == "__get__" else function).__name__
+        is_no_operator = hasattr(Tensor, name) and not hasattr(getattr(Tensor, name), "_dispatcher")
+        if is_no_operator and name not in _METADATA:
+            raise Unfusable(f"`{name}` needs a real tensor")
+        namespace = counterparts.torch_namespace(function, name)
         if name in _METADATA:
             return getattr(args[0], name)(*args[1:])
-        if hasattr(Tensor, name) and not hasattr(getattr(Tensor, name), "_dispatcher"):
-            raise Unfusable(f"`{name}` needs a real tensor")
         # torch.nn.functional passes on every option, its private ones too.
         given = {key: value for key, value in (kwargs or {}).items() if not key.startswith("_")}
-        return _namesake(name + "_" * given.pop("inplace", False))(*args, **given)
+        suffix = "_" if given.pop("inplace", False) else ""
+        if name in _DRAWS + _DROPOUTS and args and isinstance(x := args[0], _traced_torch_tensor()):
+            ones = x._ones()
+            drawn = function(ones, *args[1:], **given)
+            if name in _DRAWS:
+                return drawn
+            return x if drawn is ones else counterparts.operator("mul" + suffix)(x, drawn)
+        return counterparts.operator(name + suffix, namespace)(*args, **given)
 
     __hash__ = object.__hash__
 
@@ -188,18 +229,30 @@ class Traced:
 class _TracedArray(Traced):
     _rank, _library_class = 0, np.ndarray
     _grad_enabled = staticmethod(lambda: True)
-    _default_float, _widens_for_integers = staticmethod(lambda: pyops.float64), True
+    _default_float = staticmethod(lambda: pyops.float64)
     _library_dtypes = _numpy.TO_NUMPY
+
+    @classmethod
+    def _must_run_unfused(cls, tensor: Any) -> bool:
+        return "raise" in np.geterr().values()
+
+    def _require_fusable(self, overload: Overload, values: list[Any]) -> None:
+        is_integer_power = overload.name == "pow" and self._value.example.dtype._kind < FLOATING
+        if is_integer_power and type(values[1]) is int and values[1] < 0:
+            raise ValueError("NumPy raises no integer to a negative integer power")
+
+    def _rounds_operand(self, overload: Overload, operand: Any) -> bool:
+        return True
 
     @property
     def size(self) -> int:
         return self._value.example._numel
 
     def __pos__(self) -> Any:
-        return _namesake("clone")(self)
+        return counterparts.operator("clone")(self)
 
     def astype(self, dtype: Any) -> Any:
-        return _namesake("to")(self, np.dtype(dtype), copy=True)
+        return counterparts.operator("to")(self, np.dtype(dtype), copy=True)
 
     @staticmethod
     def _from_ours(tensor: Tensor) -> Any:
@@ -210,17 +263,27 @@ def _array_method(name: str) -> Any:
     def method(self: Any, *args: Any, **kwargs: Any) -> Any:
         if self._trace.in_composite:
             return getattr(Traced, name)(self, *args, **kwargs)
-        return _array_function(name)(self, *args, **kwargs)
+        return counterparts.of_array_method(name)(self, *args, **kwargs)
 
     return method
+
+
+@cache
+def _autocast_operators(device: str) -> set[str]:
+    """The names of PyTorch's operators whose operands it casts on that type of device."""
+    registered = sys.modules["torch"]._C._dispatch_get_registrations_for_dispatch_key
+    return {name.split("::")[1].split(".")[0] for name in registered(f"Autocast{device.upper()}")}
 
 
 @cache
 def _traced_torch_tensor() -> type[Traced]:
     """A real subclass, because PyTorch's C++ believes whatever `__class__` says."""
     from pyops.interop._torch_memory import FROM_TORCH, TO_TORCH
+    from pyops.interop._torch_random import CallGenerator
 
     torch: Any = sys.modules["torch"]
+
+    halves, is_autocast_on = (torch.float16, torch.bfloat16), torch._C._is_any_autocast_enabled
 
     class TracedTensor(Traced, torch.Tensor):  # type: ignore[misc]
         _rank, _library_class = 2, torch.Tensor
@@ -229,6 +292,7 @@ def _traced_torch_tensor() -> type[Traced]:
         _from_ours = staticmethod(torch.from_dlpack)
 
         _default_float = staticmethod(lambda: FROM_TORCH[torch.get_default_dtype()])
+        _settings = staticmethod(lambda: (torch.get_default_dtype(), is_autocast_on()))
 
         def __new__(cls, value: Value, *args: Any, **kwargs: Any) -> Any:
             return torch.Tensor._make_wrapper_subclass(cls, (), requires_grad=value.requires_grad)
@@ -241,6 +305,35 @@ def _traced_torch_tensor() -> type[Traced]:
         def _has_custom_gradient(self) -> bool:
             with torch._C.DisableTorchFunctionSubclass():
                 return torch.Tensor.grad_fn.__get__(self) is not None
+
+        @classmethod
+        def _must_run_unfused(cls, tensor: Any) -> bool:
+            return tensor.dtype in halves and is_autocast_on()
+
+        def _require_fusable(self, overload: Overload, values: list[Any]) -> None:
+            if not is_autocast_on() or not torch.is_autocast_enabled(device := self._home.type):
+                return
+            # Of the operators that can be fused, only prelu has a float32 cast down.
+            is_cast = TO_TORCH[self._value.example.dtype] in halves or overload.name == "prelu"
+            if is_cast and overload.name in _autocast_operators(device):
+                raise Unfusable("autocast would change its dtype; cast its operand yourself")
+
+        def _rounds_operand(self, overload: Overload, operand: Any) -> bool:
+            if isinstance(operand, Value):
+                if operand.example.ndim or not operand.example.is_floating_point():
+                    return True
+                return overload.name not in ("mul", "div", "floor_divide")
+            return self.is_cpu and overload.name in ("add", "sub", "rsub", "remainder", "fmod")
+
+        def _drawing(self) -> AbstractContextManager[None]:
+            return as_default(CallGenerator([self._trace.source_of(self._value)]))
+
+        def _ones(self) -> Any:
+            """A real tensor like this one. Which element gets which draw depends on the layout."""
+            source, example = self._trace.source_of(self._value), self._value.example
+            if isinstance(source, torch.Tensor) and source.shape == example._sizes:
+                return torch.ones_like(source, dtype=TO_TORCH[example.dtype])
+            return torch.ones(example._sizes, dtype=TO_TORCH[example.dtype], device=str(self._home))
 
         @classmethod
         def __torch_dispatch__(cls, operator: Any, *args: Any, **kwargs: Any) -> NoReturn:
@@ -268,16 +361,18 @@ def _method(dispatcher: Dispatcher) -> Any:
         is_traced = isinstance(other, Traced) and other._trace is getattr(self, "_trace", None)
         is_plain = is_traced or (type(other) in (int, float) and other)  # unlike -0.0 and 0.0
         is_known = is_plain and isinstance(self, Traced) and self._trace.is_open
+        if dispatcher.form == "augmented" and isinstance(self, _TracedArray) and not self.ndim:
+            return NotImplemented  # a NumPy scalar never changes, so Python makes a new one
         if dispatcher.form == "augmented" or not is_known:
             return dispatcher.operate(*operands)
         # Most steps are such as this, and the dispatcher costs more than all the rest.
         trace, known = self._trace, other._value if is_traced else other
         key = (dispatcher, self._value, type(known), known, trace.kind._grad_enabled())
-        if (value := trace.memo.get(key)) is not None:
-            return trace.kind(value, trace)
+        if (step := trace.memo.get(key)) is not None:
+            return step[0](step[1], trace)
         result = dispatcher.operate(*operands)
         if isinstance(result, Traced):
-            trace.memo[key] = result._value
+            trace.memo[key] = type(result), result._value
         return result
 
     if dispatcher.form == "property":

@@ -25,7 +25,8 @@ class Value:
     reduced: bool = False  # whether a reduction led to it
     dropped: bool = False  # whether it lacks the row's dimensions, and so broadcasts differently
     row: Row | None = None  # if it is itself the result of a reduction
-    rounds: bool = False  # whether it only rounds its operand to its own dtype
+    # The positions of the inputs that its gradient reaches.
+    sources: frozenset[int] = frozenset()
 
     @property
     def tensors(self) -> Iterator[Value]:

@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 import pytest
+import scipy.special
 
 import pyops
 from generator.miniature import load
@@ -16,7 +17,6 @@ REFUSED = {
     "`transpose` cannot be fused: it is a view": lambda x, row: x.transpose(0, 1),
     "`__getitem__` cannot be fused": lambda x, row: x[0],
     "`reshape` cannot be fused": lambda x, row: x.reshape(-1),
-    "`long` cannot be fused": lambda x, row: x.long(),
     "`item` needs a real tensor": lambda x, row: x * x.sum().item(),
     "a Python condition, unlike `where`, needs": lambda x, row: x if x.sum() > 0 else -x,
     "`add_` cannot be fused: it changes a tensor": lambda x, row: x.add_(1),
@@ -98,12 +98,46 @@ def test_a_cycle_that_holds_a_stand_in_is_no_store():
     assert pyops.fuse(cyclic)(pyops.ones(1)).item() == 2
 
 
-@pytest.mark.parametrize(
-    "function", [lambda n, x: n / 1000, lambda n, x: n + x, lambda n, x: np.where(x > 0, 0.1, 0.2)]
-)
-def test_less_precision_than_numpy_would_use(function):
-    with pytest.raises(RuntimeError, match="it would give float32, not float64; cast"):
-        pyops.fuse(function)(np.array([1700000000123]), np.ones(1, "float32"))
+def test_a_function_is_not_taken_for_its_namesake():
+    for function in (scipy.special.kl_div, scipy.special.huber, np.frompyfunc(max, 2, 1)):
+        with pytest.raises(RuntimeError, match="it is a ufunc, but not NumPy's"):
+            pyops.fuse(lambda x, function=function: function(x, x))(np.ones(2))
+
+    def mean(x):
+        return x.__array_function__(mean, (type(x),), (x,), {})
+
+    with pytest.raises(RuntimeError, match=r"test_fused_refusals\.mean` cannot be fused"):
+        pyops.fuse(mean)(np.ones(2))
+
+
+@pytest.mark.parametrize("size", [3, 100_000])
+def test_a_write_that_is_not_counted_is_noticed(size):
+    array, weight = np.ones(size), pyops.ones(size)
+    for function, argument in [
+        (lambda x: (x * 2, array.fill(3))[0], array),
+        (lambda x: (x * weight, weight.data.mul_(2))[0], pyops.ones(size)),
+        (lambda x: (x * 2, weight.numpy().fill(5))[0], weight),
+        (lambda x: (x * weight, setattr(weight, "data", weight * 7))[0], pyops.ones(size)),
+    ]:
+        with pytest.raises(RuntimeError, match="it changes a tensor that the kernel has yet"):
+            pyops.fuse(function)(argument)
+
+
+def test_a_subclass_with_its_own_operators_that_is_not_an_argument():
+    class Saturating(pyops.Tensor):
+        def __rmul__(self, other):
+            return pyops.mul(other, self).clamp(max=1)
+
+    gain = Saturating(pyops.ones(2))
+    with pytest.raises(RuntimeError, match="a Saturating, which has its own `__rmul__`"):
+        pyops.fuse(lambda x: x * gain)(pyops.ones(2))
+
+
+def test_a_0_dim_integer_is_not_wrapped():
+    shifted, x = pyops.fuse(lambda x, shift: x + shift), pyops.ones(2, dtype=pyops.uint8)
+    assert shifted(x, pyops.tensor(200)).tolist() == [201, 201]
+    with pytest.raises(RuntimeError, match="300 does not fit in uint8"):
+        shifted(x, pyops.tensor(300))
 
 
 def test_assigning_an_attribute_and_reducing_no_axis():

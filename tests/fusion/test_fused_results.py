@@ -140,7 +140,7 @@ def test_integer_and_bool_tensors_keep_their_dtypes():
     assert (wrapped.dtype, wrapped.tolist()) == (pyops.uint8, [45])
 
 
-def test_half_precision_rounds_once():
+def test_a_half_that_is_widened_rounds_once():
     @pyops.fuse
     def norm(x):
         wide = x.float()

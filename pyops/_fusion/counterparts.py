@@ -1,0 +1,109 @@
+"""The operator that does what a function of NumPy, SciPy or PyTorch does.
+
+A function is known by its identity, since anybody can define another of the same name.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+import pyops
+from pyops._dtype import FLOATING
+from pyops._fusion.values import Unfusable
+from pyops._tensor import Tensor
+
+_RENAMED_UFUNCS = {"power": "pow", "rint": "round", "conjugate": "conj_physical", "equal": "eq"}
+_OF_SCIPY = {"expit": "sigmoid"} | {
+    name: name for name in ("erf", "erfc", "erfinv", "exp2", "expm1", "log1p", "logit", "xlogy")
+}
+# Other NumPy functions differ from their namesakes in their arguments or their defaults.
+_ARRAY_FUNCTIONS = {"max": "amax", "min": "amin"} | {
+    name: name for name in ("where", "clip", "sum", "mean", "prod", "amax", "amin", "any", "all",
+                            "argmax", "argmin", "round", "conj", "nansum", "nanmean", "var", "std",
+                            "zeros_like", "ones_like", "full_like")
+}  # fmt: skip
+
+
+def missing(name: str) -> Unfusable:
+    return Unfusable(f"`{name}` cannot be fused: pyops has no such operator")
+
+
+def operator(name: str, first: object = pyops) -> Callable[..., Any]:
+    """The function or method of that name, which is sought in `first` before anywhere else."""
+    for namespace in (first, pyops, Tensor, pyops.nn.functional):
+        if dispatcher := getattr(getattr(namespace, name, None), "_dispatcher", None):
+            return lambda *args, **kwargs: dispatcher.call(args, kwargs)
+    raise missing(name)
+
+
+def _sign(x: Any) -> Any:
+    """NumPy's keeps a NaN."""
+    return pyops.where(pyops.isnan(x), x, pyops.sgn(x))
+
+
+def _heaviside(x: Any, at_zero: Any) -> Any:
+    return pyops.where(pyops.isnan(x), x, pyops.heaviside(x, at_zero))
+
+
+def _reciprocal(x: Any) -> Any:
+    if x._value.example.dtype._kind < FLOATING:
+        raise Unfusable("NumPy's `reciprocal` of integers cannot be fused")
+    return pyops.reciprocal(x)
+
+
+_ADAPTED: dict[np.ufunc, Callable[..., Any]] = {
+    np.sign: _sign,
+    np.heaviside: _heaviside,
+    np.reciprocal: _reciprocal,
+}
+
+
+def of_ufunc(ufunc: np.ufunc, method: str) -> Callable[..., Any]:
+    name = ufunc.__name__
+    if method != "__call__":
+        raise missing(f"{name}.{method}")
+    if getattr(np, name, None) is ufunc:
+        return _ADAPTED.get(ufunc) or operator(_RENAMED_UFUNCS.get(name, name))
+    if name in _OF_SCIPY and getattr(sys.modules.get("scipy.special"), name, None) is ufunc:
+        return operator(_OF_SCIPY[name])
+    raise Unfusable(f"`{name}` cannot be fused: it is a ufunc, but not NumPy's")
+
+
+def of_array_method(name: str) -> Callable[..., Any]:
+    if name not in _ARRAY_FUNCTIONS:
+        raise Unfusable(f"NumPy's `{name}` cannot be fused")
+
+    def function(*args: Any, **kwargs: Any) -> Any:
+        if any(type(value) is tuple and not value for value in (*args, *kwargs.values())):
+            raise Unfusable(f"NumPy's `{name}` cannot be fused along no axis")
+        if name in ("var", "std"):
+            kwargs["correction"] = kwargs.pop("ddof", kwargs.get("correction", 0))
+        return operator(_ARRAY_FUNCTIONS[name])(*args, **kwargs)
+
+    return function
+
+
+def of_array_function(function: Any) -> Callable[..., Any]:
+    if getattr(np, function.__name__, None) is not function:
+        raise Unfusable(f"`{function.__module__}.{function.__name__}` cannot be fused")
+    return of_array_method(function.__name__)
+
+
+def torch_namespace(function: Any, name: str) -> object:
+    """Our namespace that corresponds to the one in which PyTorch has this very function."""
+    torch = sys.modules["torch"]
+    places = [
+        (torch, name, pyops),
+        (torch.Tensor, name, Tensor),
+        (torch.Tensor, f"__{name}__", Tensor),
+        (torch.nn.functional, name, pyops.nn.functional),
+        (torch.ops.aten, name, pyops),
+    ]
+    for theirs, attribute, ours in places:
+        if getattr(theirs, attribute, None) is function:
+            return ours
+    raise Unfusable(f"`{function}` cannot be fused: no operator of pyops is known to match it")

@@ -1,0 +1,102 @@
+"""A function of PyTorch's tensors gives what PyTorch alone does, fused or not."""
+
+import pytest
+import torch
+from torch.nn import functional
+
+import pyops
+
+
+def assert_unchanged(function, *arguments):
+    got, want = pyops.fuse(function)(*arguments), function(*arguments)
+    assert type(got) is type(want)
+    torch.testing.assert_close(got, want, rtol=0, atol=0, equal_nan=True)
+
+
+@pytest.mark.parametrize("half", [torch.float16, torch.bfloat16])
+def test_half_types_round_where_pytorch_does(half):
+    def cancelling(x, count, scale):
+        return (x * x + 100) - 100, x - 0.1, x * 0.1, x + count, x * scale / scale, x == scale / 7
+
+    generator = torch.Generator().manual_seed(0)
+    x = (torch.randn(300, generator=generator) * torch.logspace(-3, 2.5, 300)).to(half)
+    x[0] = 0.1
+    assert_unchanged(cancelling, x, torch.arange(300) * 77 + 1, torch.tensor(0.7))
+
+
+def test_an_operator_is_not_taken_for_its_namesake():
+    @torch.library.custom_op("namesakes::relu", mutates_args=())
+    def custom(x: torch.Tensor) -> torch.Tensor:
+        return x + 1
+
+    def sigmoid(x):
+        return torch.overrides.handle_torch_function(sigmoid, (x,), x)
+
+    for function in (torch.ops.namesakes.relu, custom, sigmoid):
+        with pytest.raises(RuntimeError, match="cannot be fused: no operator of pyops is known"):
+            pyops.fuse(lambda x, function=function: function(x))(torch.ones(2))
+    assert_unchanged(lambda x: torch.ops.aten.relu(x) + functional.relu(x), torch.tensor([-1.0, 2]))
+
+
+def test_a_method_is_not_taken_for_the_function_of_its_name():
+    weight, mask = torch.nn.Parameter(torch.tensor([2.0, 3.0])), torch.tensor([True, False])
+    assert_unchanged(lambda x: (weight.where(mask, x), weight**x, weight / x), torch.ones(2))
+
+
+class Clipped(torch.Tensor):
+    @classmethod
+    def __torch_function__(cls, function, types, args=(), kwargs=None):
+        with torch._C.DisableTorchFunctionSubclass():
+            result = function(*args, **kwargs or {})
+        return result.clamp(max=1) if function is torch.Tensor.mul else result
+
+
+def test_a_subclass_keeps_its_overrides_and_its_class():
+    class Tagged(torch.Tensor):
+        pass
+
+    x = torch.tensor([0.5, 3.0])
+    for cls in (Clipped, Tagged):
+        assert_unchanged(lambda x: x * 2 + 1, x.as_subclass(cls))
+    clipped = x.as_subclass(Clipped)
+    with pytest.raises(RuntimeError, match="a Clipped, which has its own `__torch_function__`"):
+        pyops.fuse(lambda x: x * clipped)(x)
+
+
+def test_a_parameter_is_one_and_is_still_fused():
+    fused = pyops.fuse(lambda x: x * (2 if isinstance(x, torch.nn.Parameter) else 3))
+    result = fused(torch.nn.Parameter(torch.ones(1)))
+    assert (result.item(), result.grad_fn.name()) == (2, "FusedLambdaBackward")
+    assert fused(torch.ones(1)).item() == 3
+
+
+def test_an_inference_tensor_is_read_when_it_is_used():
+    def series(x):
+        total, scratch = x * 0, torch.empty(2)
+        for k in (1, 2, 3):
+            total = total + x * scratch.fill_(k)
+        return total
+
+    with torch.inference_mode():
+        assert_unchanged(series, torch.tensor([1.0, 10.0]))
+
+
+def test_a_write_through_data_is_noticed():
+    weight = torch.nn.Parameter(torch.full((5000,), 3.0))
+    with pytest.raises(RuntimeError, match="it changes a tensor that the kernel has yet"):
+        pyops.fuse(lambda x: (x * weight, weight.data.clamp_(max=1))[0])(torch.ones(5000))
+
+
+def test_an_input_of_an_unused_result_gets_none():
+    a, b = torch.ones(2, requires_grad=True), torch.ones(2, requires_grad=True)
+    pyops.fuse(lambda a, b: (a * 2, a * b))(a, b)[0].sum().backward()
+    assert (a.grad.tolist(), b.grad) == ([2, 2], None)
+
+
+def test_autocast_is_honoured_or_refused():
+    x = torch.tensor([1.5, 3.25])
+    with torch.autocast("cpu"):
+        assert_unchanged(lambda x: torch.prod(x * 1.1), x.bfloat16())
+        assert_unchanged(lambda x: (x * 3).bfloat16().relu() * 3, x)
+        with pytest.raises(RuntimeError, match="`prod` cannot be fused: autocast would change"):
+            pyops.fuse(lambda x: x.bfloat16().prod())(x)
