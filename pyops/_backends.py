@@ -21,7 +21,7 @@ ENTRY_POINTS = "pyops.backends"
 
 
 @cache
-def _programs(folder: Path) -> dict[str, dict[str, str]]:
+def programs_in(folder: Path) -> dict[str, dict[str, str]]:
     programs: dict[str, dict[str, str]] = json.loads((folder / "cuda_programs.json").read_bytes())
     return programs
 
@@ -37,7 +37,7 @@ class Program:
     @property
     def cuda(self) -> str:
         """Its formulas in CUDA C++, written against the templates of `pyops/cuda/kernel.cuh`."""
-        return _programs(self._folder)[self.symbol][self.dtype]
+        return programs_in(self._folder)[self.symbol][self.dtype]
 
 
 class Backend:

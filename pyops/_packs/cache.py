@@ -4,6 +4,7 @@ Each pack's folder has a home in the cache, which holds:
 
     work/       generated C and objects, so that an edit recompiles only what it changed
     ENTRY/      one finished build. Different code never shares a path, which `dlopen` would confuse
+    origin      the path of the pack's folder
     KEY.json    the receipt for one state of the inputs: its entry, and checksums to verify
 
 The receipt is written last and verified on every load, so a killed or damaged build is a miss.
@@ -23,6 +24,7 @@ from pathlib import Path
 
 import pyops
 from pyops import _installation, _runtime
+from pyops._packs import space
 
 _DECLARATIONS = ("native_functions.yaml", "derivatives.yaml", "derivatives.yml", "pyproject.toml")
 _VARIABLES = ("CFLAGS", "LDFLAGS", "CPATH", "C_INCLUDE_PATH", "LIBRARY_PATH")
@@ -36,12 +38,6 @@ def digest(*values: object) -> str:
 def checksums(paths: Iterable[Path]) -> dict[str, str]:
     files = (path for path in sorted(paths) if path.is_file())
     return {str(path): hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
-
-
-def root() -> Path:
-    if chosen := os.environ.get("PYOPS_CACHE_DIR"):
-        return Path(chosen).expanduser().absolute()
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "pyops"
 
 
 def sources(folder: Path) -> Iterator[Path]:
@@ -89,7 +85,7 @@ def _verified(receipt: Path, compiler: str | None) -> Path | None:
         return None
 
 
-def _prune(home: Path) -> None:
+def _remove_old_entries(home: Path) -> None:
     receipts = sorted(home.glob("*.json"), key=lambda path: -path.stat().st_mtime_ns)
     for receipt in receipts[_KEPT_ENTRIES:]:
         receipt.unlink()
@@ -109,6 +105,7 @@ def _build(folder: Path, level: str, receipt: Path, compiler: str | None) -> Non
     with files.locked(home):
         if _verified(receipt, compiler):  # by the process that this one waited for
             return
+        files.write(home / space.ORIGIN, os.fsencode(folder))
         built = builder.build_pack(folder, checking.BUILTIN, home / "work", builder.Options(level))
         if _key(folder, level) != receipt.stem:
             return
@@ -126,25 +123,28 @@ def _build(folder: Path, level: str, receipt: Path, compiler: str | None) -> Non
             "included": built.included,
         }
         files.write(receipt, json.dumps([recorded, digest(recorded)]))
-        _prune(home)
+        _remove_old_entries(home)
 
 
 def folder_for(operators: str) -> Path:
     """A pack in the cache whose native_functions.yaml has this text."""
-    folder = root() / "fused" / digest(operators)
-    path = folder / _DECLARATIONS[0]
-    if not path.is_file() or path.read_bytes() != operators.encode():
-        root().mkdir(mode=0o700, parents=True, exist_ok=True)
-        files = importlib.import_module("pyops.codegen._build.files")
-        with files.locked(folder):
-            files.write(path, operators)
+    with space.explaining_failures():
+        folder = space.root() / "fused" / digest(operators)
+        path = folder / _DECLARATIONS[0]
+        space.mark_used(folder)
+        if not path.is_file() or path.read_bytes() != operators.encode():
+            space.create()
+            files = importlib.import_module("pyops.codegen._build.files")
+            with files.locked(folder):
+                files.write(path, operators)
     return folder
 
 
 def entry_for(folder: Path) -> Path:
     """The folder that holds the pack's build, which is made if need be."""
     level, compiler = _runtime.choose_level(_installation.GENERATED), _compiler()
-    home = root() / "packs" / f"{folder.name[:40]}-{digest(str(folder))}"
+    home = space.root() / "packs" / f"{folder.name[:40]}-{digest(str(folder))}"
+    space.mark_used(home)
     for builds_left in (3, 2, 1, 0):
         receipt = home / f"{_key(folder, level)}.json"
         if entry := _verified(receipt, compiler):
@@ -155,13 +155,11 @@ def entry_for(folder: Path) -> Path:
         _installation.require_current_build()
         diagnostics = importlib.import_module("pyops.codegen._diagnostics")
         try:
-            root().mkdir(mode=0o700, parents=True, exist_ok=True)
-            _build(folder, level, receipt, compiler)
+            with space.explaining_failures():
+                space.create()
+                _build(folder, level, receipt, compiler)
         except diagnostics.BuildError as error:
             raise RuntimeError(f"load_pack(): cannot build {folder}:\n{error}") from None
-        except OSError as error:
-            error.add_note(
-                f"load_pack() builds in {root()}; PYOPS_CACHE_DIR chooses another folder"
-            )
-            raise
+        space.remove_deleted_packs()
+        space.make_room(home)
     raise RuntimeError(f"load_pack(): the files of {folder} kept changing while it was built")

@@ -13,7 +13,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from pyops import _installation
+from pyops import _backends, _installation
 from pyops._calls import helpers, publishing
 from pyops._locks import Lock
 from pyops._tensor import Tensor
@@ -57,6 +57,7 @@ def _execute(path: Path, package: str, own_package: str) -> ModuleType:
     generated = importlib.util.module_from_spec(spec)
     vars(generated)["_own_package"] = own_package  # where composites' references are sought first
     spec.loader.exec_module(generated)
+    sys.modules[spec.name] = generated  # torch.compile imports the module of each function
     return generated
 
 
@@ -128,6 +129,7 @@ def import_cached(entry: Path, directory: Path) -> ModuleType:
                 if manifest["imports"]:
                     own_python.import_from_source(own_package)
                 generated = _execute(entry / "operators.pyc", name, own_package)
+                _backends.programs_in(entry)  # now, as the cache may drop the entry later
                 package = _unlisted_package(name)
                 vars(package).update(__pack_folder__=directory, __pack_build__=entry)
                 publishing.publish_functions(generated, package)

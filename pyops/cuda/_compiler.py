@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import hashlib
-import os
-import tempfile
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from pyops._packs import cache as pack_cache
+from pyops._files import replacing
+from pyops._packs import space
+from pyops._packs.cache import digest
 from pyops.cuda import _driver
 from pyops.cuda._sources import text
 
@@ -73,29 +73,24 @@ def compile_source(source: str, target: str) -> bytes:
         _call("nvrtcDestroyProgram", program)
 
 
-def _store(path: Path, data: bytes) -> None:
-    pack_cache.root().mkdir(mode=0o700, parents=True, exist_ok=True)
-    path.parent.mkdir(exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".", delete=False) as file:
-        try:
-            file.write(data)
-            file.close()
-            os.replace(file.name, path)
-        finally:
-            Path(file.name).unlink(missing_ok=True)
-
-
 def image_of(kernel: str, target: str) -> bytes:
     """`kernel` is what follows the prelude. A damaged file in the cache counts as none."""
     source = text.prelude() + kernel
-    path = pack_cache.root() / "cuda" / pack_cache.digest(source, target, _OPTIONS, version())
+    name = digest(source, target, _OPTIONS, version())
     with contextlib.suppress(OSError):
+        path = space.root() / "cuda" / name
         stored = path.read_bytes()
         if hashlib.sha256(stored[32:]).digest() == stored[:32]:
+            space.mark_used(path)
             return stored[32:]
     image = compile_source(source, target)
     with contextlib.suppress(OSError):  # a cache that cannot be written only costs time
-        _store(path, hashlib.sha256(image).digest() + image)
+        space.create()
+        path = space.root() / "cuda" / name
+        path.parent.mkdir(exist_ok=True)
+        with replacing(path) as draft:
+            Path(draft).write_bytes(hashlib.sha256(image).digest() + image)
+        space.make_room(path)
     return image
 
 
