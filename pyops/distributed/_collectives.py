@@ -1,17 +1,17 @@
-"""Operations that every rank takes part in. None is recorded by autograd."""
+"""Operations that every rank takes part in. None has a gradient."""
 
 from __future__ import annotations
 
 import enum
 import operator
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
 
 import pyops
-from pyops import _dtype, _errors
+from pyops import _dtype, _errors, _gate
 from pyops._serialization import bytes_of
 from pyops._tensor import Tensor
 from pyops.distributed._group import Group, current
@@ -48,8 +48,26 @@ def _room_for(tensor: Tensor) -> Tensor:
     return pyops.empty(tensor.numel(), dtype=tensor.dtype)
 
 
+class _Received(pyops.autograd.Function):
+    """Ends the history of a tensor that other ranks have changed."""
+
+    @staticmethod
+    def forward(ctx: Any, tensor: Tensor) -> Tensor:
+        ctx.mark_dirty(tensor)
+        return tensor
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> NoReturn:
+        raise RuntimeError(
+            "a collective has changed this tensor, and has no gradient; call backward() before it, "
+            "or give it a detached copy"
+        )
+
+
 def _store(tensor: Tensor, staged: Tensor) -> None:
     tensor.detach().copy_(staged.view(tensor.shape))
+    if not _gate.base_or_self(tensor).is_leaf:
+        _Received.apply(tensor)
 
 
 def _parts(array: NDArray[Any]) -> Iterator[NDArray[Any]]:

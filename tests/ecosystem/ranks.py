@@ -38,6 +38,15 @@ def collectives():
     for op, last in ((ReduceOp.MIN, 1), (ReduceOp.MAX, 2)):
         assert str(reduced([math.nan, 0, 1], [0, math.nan, 2], op)) == f"[nan, nan, {last}.0]"
 
+    weight = pyops.ones(2, requires_grad=True)
+    distributed.broadcast(weight[:1], 0)
+    loss = (logged := weight * 3).sum()
+    distributed.all_reduce(logged, ReduceOp.AVG)
+    loss.backward(retain_graph=True)
+    assert weight.grad.tolist() == [3, 3]
+    with pytest.raises(RuntimeError, match="a collective has changed this tensor"):
+        logged.sum().backward()
+
     _collectives._LONGEST_MESSAGE = 16
     grid = pyops.arange(12.0).view(3, 4) * (rank + 1)
     distributed.all_reduce(grid.T[::2])
