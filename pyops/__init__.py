@@ -3,7 +3,7 @@
 import importlib as _importlib
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from pyops import _installation
+from pyops import _aliases, _installation
 
 __version__ = "0.1.0"
 
@@ -12,6 +12,7 @@ _ON_DEMAND = ("array_api", "backends", "codegen", "cuda", "distributed", "distri
               "nn", "optim", "testing", "utils")  # fmt: skip
 
 _installation.expose_generator()
+_aliases.install()
 
 
 def _start_runtime() -> None:

@@ -24,7 +24,7 @@ GENERATOR = [
     "_cli __init__",
 ]
 PACKAGE = [
-    "_installation _resources _files _locks _guests _printing return_types",
+    "_installation _aliases _resources _files _locks _guests _printing return_types",
     "_gate _errors _runtime _blas _backends _device _dtype _layout _geometry _size _trees _settings"
     " _limits _numpy _dlpack _generator _hooks _node _observers _profiler",
     "_tensor _repr _serialization _ufuncs _promotion _kernels",
