@@ -6,7 +6,7 @@ import math
 import struct
 from collections.abc import Collection, Iterable
 
-from .._dtypes import BOOL, FLOAT16, FLOAT32, FLOAT64, INT64, DType, Kind
+from .._dtypes import BOOL, FLOAT32, FLOAT64, INT64, DType, Kind
 from .._ir import algebra
 from .._ir.graph import Node, Number, walk
 from .._ir.guards import find_guards
@@ -82,18 +82,12 @@ def _helper(node: Node) -> str:
     return f"pyops_{_HELPERS.get(name, name.lstrip('_'))}_{node.args[0].dtype.suffix}"
 
 
-def _rounded(value: str, dtype: DType, half: DType) -> str:
-    single = value if dtype is FLOAT32 else f"pyops_sticky_float({value})"
-    if half is FLOAT16:
-        return f"pyops_widen_half(pyops_narrow_half({single}))"
-    return f"pyops_math_from_bits_f32((uint32_t)pyops_narrow_bfloat({single}) << 16)"
-
-
 def _primitive(node: Node, args: list[str]) -> str:
     name, dtype = node.detail.name, node.args[0].dtype
     a, b = args[0], args[-1]
     if node.detail.rounds_to:
-        return _rounded(a, dtype, node.detail.rounds_to)
+        single = a if dtype is FLOAT32 else f"pyops_sticky_float({a})"
+        return f"pyops_round_{node.detail.rounds_to.name}({single})"
     if dtype.kind is Kind.COMPLEX and name in ("real", "imag", "eq", "ne"):
         equal = f"({a}.re == {b}.re) & ({a}.im == {b}.im)"
         return {"real": f"{a}.re", "imag": f"{a}.im", "eq": equal, "ne": f"!({equal})"}[name]

@@ -102,6 +102,6 @@ _TABLE = [
 PRIMITIVES = {primitive.name: primitive for primitive in _TABLE}
 # A formula reaches these through a conversion, and not by name.
 ROUNDINGS = {
-    FLOAT16: Primitive("_round_float16", 1, (_F,), cost=12, rounds_to=FLOAT16),
+    FLOAT16: Primitive("_round_float16", 1, (_F,), cost=6, rounds_to=FLOAT16),
     BFLOAT16: Primitive("_round_bfloat16", 1, (_F,), cost=3, rounds_to=BFLOAT16),
 }

@@ -40,3 +40,12 @@ def test_a_fused_function_sees_that_a_pytorch_tensor_is_on_a_gpu():
     with torch._subclasses.FakeTensorMode():
         x = torch.empty(2, device="cuda:0")
     assert pyops.fuse(lambda x: x.is_cuda)(x) is True
+
+
+@pytest.mark.parametrize("dtype", [pyops.float16, pyops.bfloat16, pyops.float32])
+def test_a_fused_function_rounds_each_step_on_a_gpu(dtype):
+    def steps(x, wide):
+        return ((x * x + 100) - 100 + x.sum(-1, keepdim=True)) * wide
+
+    x, wide = pyops.tensor([0.5, 2.25, 300.0]).to(dtype), pyops.ones(3, dtype=pyops.float64)
+    assert pyops.fuse(steps)(x.cuda(), wide.cuda()).tolist() == steps(x, wide).tolist()

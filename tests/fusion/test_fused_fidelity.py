@@ -40,6 +40,19 @@ def test_each_step_of_a_half_type_is_rounded(half):
     assert_unchanged(cancelling, x.numpy().astype("float16"), y.numpy().astype("float16"))
 
 
+@pytest.mark.parametrize("half", [np.float16, ml_dtypes.bfloat16])
+def test_rounding_at_and_around_every_tie(half):
+    halves = np.arange(1 << 16, dtype="u2").view(half).astype("f4")
+    with np.errstate(all="ignore"):
+        ties = np.append(halves[:-1] / 2 + halves[1:] / 2, np.float32([65520, 3e38, 3.4e38]))
+        x = np.stack([ties, np.nextafter(ties, -np.inf), np.nextafter(ties, np.inf)])
+        x = np.append(x, halves)
+        want = x.astype(half).astype("f4")
+    got = pyops.fuse(lambda x: x.astype(half).astype("f4"))(x)
+    np.testing.assert_array_equal(got, want)
+    assert (np.signbit(got) == np.signbit(want))[~np.isnan(want)].all()
+
+
 def test_bfloat16_arrays():
     x = (100 * normal(50)).astype(ml_dtypes.bfloat16)
     assert_unchanged(lambda x: (x * x + x) - x * x, x)

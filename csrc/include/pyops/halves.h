@@ -28,6 +28,25 @@ PYOPS_MATH_INLINE uint16_t pyops_narrow_bfloat(float x) {
     return (uint16_t)(x != x ? bits >> 16 | 0x40 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16);
 }
 
+/* These two round as narrowing and widening again would, but keep to 32-bit lanes. */
+PYOPS_MATH_INLINE float pyops_round_float16(float x) {
+    const uint32_t bits = pyops_math_to_bits_f32(x);
+    const int32_t least = (127 - 14) << 23, most = (127 + 16) << 23, own = bits & 0x7f800000;
+    const int32_t raised = own < least ? least : own, exponent = raised > most ? most : raised;
+    /* Floats near this number are as far apart as halves near x, so adding it rounds. */
+    const float shifter = pyops_math_from_bits_f32((uint32_t)exponent + (13 << 23));
+    const float size = (pyops_math_from_bits_f32(bits & 0x7fffffff) + shifter) - shifter;
+    /* Scaled up, a size overflows just where a half does. */
+    const float bounded = size * 0x1p112f * 0x1p-112f;
+    return pyops_math_from_bits_f32(pyops_math_to_bits_f32(bounded) | (bits & 0x80000000));
+}
+
+PYOPS_MATH_INLINE float pyops_round_bfloat16(float x) {
+    const uint32_t bits = pyops_math_to_bits_f32(x);
+    const uint32_t rounded = (bits + 0x7fff + (bits >> 16 & 1)) & 0xffff0000;
+    return pyops_math_from_bits_f32(x != x ? bits : rounded);
+}
+
 /* Rounds to odd, after which rounding again to a half type gives what rounding once would. */
 PYOPS_MATH_INLINE float pyops_sticky_float(double x) {
     const float nearest = (float)x;
