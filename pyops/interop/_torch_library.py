@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import re
+import sys
 import warnings
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import torch
+import torch.compiler.config
 
 from pyops._calls.overload import Overload
 from pyops._locks import Lock
+from pyops._packs.cache import checksums, digest
 from pyops.interop._torch_operator import TorchOperator, call_seeded
 from pyops.interop._torch_schemas import Inexpressible, Schema, schemas_of
 
@@ -71,6 +75,15 @@ def _origin(pack: ModuleType) -> object:
     return vars(pack).get("__pack_folder__", pack.__name__)
 
 
+def _key_compiled_graphs_by(pack: ModuleType) -> None:
+    """PyTorch keeps compiled graphs on disk by the operators' names alone. They hold what an
+    earlier build gave: its shapes, its draws, and which inputs had gradients."""
+    generated = sys.modules.get(f"{pack.__name__}._generated.operators")
+    files = [Path(generated.__file__)] if generated and generated.__file__ else []
+    # A loaded pack's name has a digest of its own Python.
+    torch.compiler.config.cache_key_tag += digest(pack.__name__, [*checksums(files).values()])
+
+
 def register(pack: ModuleType, namespace: str | None) -> Any:
     if not isinstance(pack, ModuleType) or not (overloads := list(_overloads(pack))):
         raise TypeError(
@@ -106,4 +119,5 @@ def register(pack: ModuleType, namespace: str | None) -> Any:
                 library._destroy()
                 raise
             _registered[namespace] = pack, library
+            _key_compiled_graphs_by(pack)
     return getattr(torch.ops, namespace)

@@ -142,7 +142,7 @@ class TorchOperator:
         except Exception:  # a composite that needs its elements
             return wanted
         used = {out._history for out, grad in zip(outputs, grads, strict=True) if grad is not None}
-        nodes = set(_engine.consumers_first(filter(None, used)))
+        nodes = set(_engine.consumers_first([node for node in used if node is not None]))
         return [position for position, edge in edges.items() if edge in nodes]
 
     def backward(self, ctx: Any, *grads: Any) -> tuple[Any, ...]:

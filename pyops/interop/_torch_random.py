@@ -50,7 +50,7 @@ class CallGenerator(Generator):
             self._seed = seed
 
     @cached_property
-    def _seed(self) -> int:  # type: ignore[override]
+    def _seed(self) -> int:
         return _next_seed(device_of(self._values))
 
     @property

@@ -245,3 +245,16 @@ def test_an_edited_pack_replaces_itself_and_no_other(tmp_path):
         register_torch(load(tmp_path / "other", entry.format(3)), "my_ops")
     with pytest.raises(TypeError, match="expected an imported or loaded pack"):
         register_torch(math)
+
+
+def test_a_graph_that_was_compiled_for_an_earlier_build_is_not_used(tmp_path, monkeypatch):
+    monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path / "graphs"))
+    entry = "- func: gate(Tensor self, Tensor other) -> Tensor\n  pointwise: self * {}\n"
+    slopes = []
+    for factor in ("detach(other)", "other"):
+        gate = register_torch(load(tmp_path / "edited", entry.format(factor))).gate
+        x, other = torch.ones(2, requires_grad=True), torch.ones(2, requires_grad=True)
+        torch._dynamo.reset()
+        torch.compile(gate, fullgraph=True)(x, other).backward(torch.ones(2))
+        slopes.append(other.grad is not None)
+    assert slopes == [False, True]
