@@ -90,6 +90,8 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[str]:
             error.filename = os.fspath(path)
         raise
     finally:
+        with contextlib.suppress(OSError):  # closing would leave the lock to a forked child
+            fcntl.flock(descriptor, fcntl.LOCK_UN)
         os.close(descriptor)
     with contextlib.suppress(OSError):  # not every file system can flush a folder
         _flush(folder)

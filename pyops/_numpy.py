@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import importlib
 import sys
-from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -26,10 +25,11 @@ _ARITHMETIC = {
 }
 
 
-@lru_cache(maxsize=256)
-def has_own_arithmetic(cls: type) -> bool:
-    """Whether it is a subclass of array whose bare numbers mean less, as with units or a mask."""
-    own = (base for base in cls.__mro__ if base not in (np.ndarray, np.memmap))
+def has_own_arithmetic(array: NDArray[Any]) -> bool:
+    """Whether it is of a subclass whose bare numbers mean less, as with units or a mask."""
+    if type(array) is np.ndarray:
+        return False
+    own = (base for base in type(array).__mro__ if base not in (np.ndarray, np.memmap))
     return any(not _ARITHMETIC.isdisjoint(vars(base)) for base in own)
 
 
@@ -89,7 +89,7 @@ def readable(tensor: Tensor) -> NDArray[Any]:
 def from_array(array: object) -> Tensor:
     if not isinstance(array, np.ndarray):
         raise TypeError(f"expected a NumPy array, not {type(array).__name__}")
-    if type(array) is not np.ndarray and has_own_arithmetic(type(array)):
+    if has_own_arithmetic(array):
         if hasattr(array, "mask"):
             raise TypeError(
                 "a tensor cannot hold the mask of a masked array; use its filled() method"

@@ -79,7 +79,7 @@ def _operators() -> dict[np.ufunc, Callable[..., Any]]:
 def _has_own_ufuncs(value: Any) -> bool:
     """As Dask's arrays, pandas's series and arrays with units do. NumPy passes the call to them."""
     if isinstance(value, np.ndarray):
-        return _numpy.has_own_arithmetic(type(value))
+        return _numpy.has_own_arithmetic(value)
     if not hasattr(value, "__array_ufunc__") or isinstance(value, pyops.Tensor):
         return False
     return not is_guest(value)

@@ -39,10 +39,13 @@ def _ufuncs() -> dict[Overload, np.ufunc]:
 def _as_meta(dtype: _dtype.dtype | None, least_ndim: int, value: Any) -> Any:
     if isinstance(value, Generator):
         return value.clone_state()
-    if not isinstance(value, Tensor) and (dtype is None or not isinstance(value, NUMBERS)):
+    if isinstance(value, Tensor):
+        sizes, dtype = value._sizes, dtype or value.dtype
+    elif isinstance(value, NUMBERS) and dtype is not None:
+        sizes = ()
+    else:
         return value
-    sizes = getattr(value, "_sizes", ()) or (1,) * least_ndim
-    return pyops.empty(sizes, dtype=dtype or value.dtype, device="meta")
+    return pyops.empty(sizes or (1,) * least_ndim, dtype=dtype, device="meta")
 
 
 class _Trials:
@@ -137,7 +140,7 @@ def loop_dtypes(ufunc: np.ufunc, types: Sequence[Any]) -> tuple[np.dtype[Any], .
     return ufunc.resolve_dtypes((*given, *[None] * ufunc.nout))
 
 
-def _zero_like(number: complex) -> complex:
+def _zero_like(number: complex) -> Any:
     """NumPy takes only Python's own types of number to have no dtype."""
     return next(cls() for cls in _dtype.BY_PYTHON_TYPE if isinstance(number, cls))
 
@@ -146,6 +149,17 @@ def _type_of(value: Any, given: Any) -> Any:
     if isinstance(value, Tensor):
         return _numpy.numpy_dtype(value.dtype)
     return given.dtype if isinstance(given, np.generic | np.ndarray) else _zero_like(value)
+
+
+def _are_alike(passed: Mapping[int, Any]) -> bool:
+    """The usual call, on which the libraries agree: arrays of one wide float, and plain numbers."""
+    found = None
+    for value in passed.values():
+        if type(value) is np.ndarray and (found is None or value.dtype is found):
+            found = value.dtype
+        elif not (value is None or type(value) in NUMBERS):
+            return False
+    return found is not None and found.char in "fdFD"
 
 
 def casts_for(overload: Overload, values: Sequence[Any], passed: Mapping[int, Any]) -> Casts:
@@ -185,7 +199,9 @@ def _cast(dtype: _dtype.dtype, value: Any) -> Any:
     return value.to(dtype) if isinstance(value, Tensor) else value
 
 
-def promoted(overload: Overload, values: Sequence[Any], passed: Mapping[int, Any]) -> list[Any]:
+def promoted(overload: Overload, values: list[Any], passed: Mapping[int, Any]) -> list[Any]:
+    if _are_alike(passed):
+        return values
     values = list(values)
     for position, dtype in casts_for(overload, values, passed).items():
         values[position] = mapped(partial(_cast, dtype), values[position])

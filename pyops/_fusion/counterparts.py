@@ -88,9 +88,10 @@ def of_array_method(name: str) -> Callable[..., Any]:
 
 
 def of_array_function(function: Any) -> Callable[..., Any]:
-    if getattr(np, function.__name__, None) is not function:
-        raise Unfusable(f"`{function.__module__}.{function.__name__}` cannot be fused")
-    return of_array_method(function.__name__)
+    module, name = function.__module__, function.__name__
+    if getattr(np, name, None) is not function:
+        raise Unfusable(f"`{module}.{name}` cannot be fused")
+    return of_array_method(name)
 
 
 def torch_namespace(function: Any, name: str) -> object:

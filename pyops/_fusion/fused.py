@@ -21,7 +21,7 @@ from pyops._fusion.entry import Entry, write_entry
 from pyops._fusion.trace import Trace
 from pyops._fusion.traced import LOWEST_KIND, Traced, kind_of
 from pyops._fusion.values import Unfusable, Value
-from pyops._guests import is_guest
+from pyops._guests import host_of
 from pyops._packs import cache
 from pyops._tensor import Tensor
 from pyops._trees import flattened, mapped
@@ -103,14 +103,21 @@ def _plan(name: str, outputs: Sequence[Value], numbers: Sequence[Any]) -> _Plan:
     return _Plan(function, entry, [*map(_reshape, _Plan(function, entry).run(examples), outputs)])
 
 
-def _is_tensor(value: Any) -> bool:
-    return isinstance(value, Tensor | np.ndarray) or is_guest(value)
+@functools.lru_cache(maxsize=256)
+def _is_tensor_class(cls: type) -> bool:
+    return issubclass(cls, Tensor | np.ndarray) or host_of([cls]) is not None
 
 
-def _must_run_unfused(argument: Any) -> bool:
-    if not _is_tensor(argument) or isinstance(argument, Traced):
-        return False
-    return not is_plain(type(argument)) or kind_of(argument)._must_run_unfused(argument)
+def _must_run_unfused(arguments: Sequence[Any]) -> bool:
+    by_kind: dict[type[Traced], list[Any]] = {}
+    for argument in arguments:
+        cls: type = type(argument)
+        if _is_tensor_class(cls) and not isinstance(argument, Traced):
+            if not is_plain(cls):
+                return True
+            if not issubclass(cls, Tensor):  # whose modes all reach the kernel
+                by_kind.setdefault(kind_of(argument), []).append(argument)
+    return bool(by_kind) and any(kind._must_run_unfused(each) for kind, each in by_kind.items())
 
 
 def _in_kind(tensor: Any, stand_in: Traced) -> Any:
@@ -128,10 +135,11 @@ def _call(function: Callable[..., Any], name: str, trace: Trace, args: Any, kwar
 
     def stand_in(value: Any) -> Any:
         """Lists and dicts are passed as they are, since the function may change them."""
-        if type(value) in (int, float):
+        cls: type = type(value)
+        if cls in (int, float):
             numbers.append(value)
         # Work on a 0-dim tensor is done once, at once, and in its own precision.
-        elif _is_tensor(value) and value.ndim:
+        elif _is_tensor_class(cls) and value.ndim:
             if id(value) not in stand_ins:
                 kind = kind_of(value)
                 stand_ins[id(value)] = kind(trace.argument(value, kind), trace, shared=True)
@@ -188,7 +196,7 @@ class _Runner:
         # It is part of another fused function, or forward mode must see each of its steps.
         if _thread.is_tracing or _observers.thread.observers.duals:
             return self._function(*args, **kwargs)
-        if any(map(_must_run_unfused, (*args, *kwargs.values()))):
+        if _must_run_unfused((*args, *kwargs.values())):
             return self._function(*args, **kwargs)
         if len(self._memo) > _KEPT_STEPS:
             self._memo.clear()

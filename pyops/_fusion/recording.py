@@ -185,10 +185,37 @@ def _store(call: Call, result: Any, trace: Trace) -> Any:
     return target
 
 
+def _repeatable_key(call: Call, trace: Trace) -> tuple[Any, ...] | None:
+    """Identifies a kernel's call on nothing but this trace's stand-ins and Python's own values."""
+    if call.overload.kind not in steps.KERNELS or call.out is not None or not trace.is_open:
+        return None
+    key = [trace.in_composite, call.overload, trace.kind._grad_enabled(), trace.kind._settings()]
+    for position, value in enumerate(call.values):
+        if isinstance(value, Traced) and value._trace is trace:
+            key.append(value._value)
+        elif call.passed.get(position) is None or type(call.passed[position]) in NUMBERS:
+            key.append(repr(value))
+        else:
+            return None
+    return tuple(key)
+
+
+def _recalled(call: Call, trace: Trace) -> Any:
+    """Most calls repeat those of the last trace, whose results they take without any checks."""
+    if (key := _repeatable_key(call, trace)) is None:
+        return _record(call, trace)
+    if (step := trace.memo.get(key)) is not None:
+        return step[0](step[1], trace)
+    result = _record(call, trace)
+    if isinstance(result, Traced):
+        trace.memo[key] = type(result), result._value
+    return result
+
+
 def take(call: Call) -> Any:
     trace = next(v._trace for v in flattened([*call.values, call.out]) if isinstance(v, Traced))
     try:
-        result = _record(call, trace)
+        result = _recalled(call, trace)
         return _store(call, result, trace) if call.in_place else result
     except Unfusable as reason:
         name = call.overload.name + "_" * call.in_place

@@ -17,6 +17,7 @@ from pyops._tensor import Tensor
 
 _BUILTIN = importlib.import_module("pyops._generated.operators")._operators
 FILLS: dict[str, Any] = {"zeros_like": 0, "ones_like": 1, "full_like": None}
+KERNELS = ("pointwise", "reduction", "rowwise")  # the kinds that a formula can call
 _KINDS = {"scan": "a scan", "view": "a view", "native": "written in C"}
 _HALVES = (_dtype.float16, _dtype.bfloat16)
 
@@ -141,7 +142,7 @@ def results_of(
     """`examples` are the results on the meta device."""
     if not _is_builtin(overload):
         raise Unfusable("it belongs to a pack; call it from a formula in that pack's YAML instead")
-    if overload.kind in ("pointwise", "reduction", "rowwise"):
+    if overload.kind in KERNELS:
         return _formula_call(overload, values, examples, rounds)
     if overload.name == "detach":
         return [detached(values[0])]

@@ -50,7 +50,8 @@ class Trace:
         self.unrecorded: list[Traced] = []  # those that a custom gradient could be attached to
         self._captured: dict[int, Value] = {}
         self._snapshots: dict[int, Any] = {}
-        self._watched: list[tuple[Any, object]] = []  # with their states when they were read
+        self._watched: list[Any] = []
+        self._states: list[object] = []  # of those tensors, when they were first read
         self._default_dtype = pyops.get_default_dtype()
 
     def _input(self, tensor: Any, kind: type[Traced]) -> Value:
@@ -69,17 +70,20 @@ class Trace:
     def argument(self, tensor: Any, kind: type[Traced]) -> Value:
         if id(tensor) not in self._captured:
             self._captured[id(tensor)] = self._input(tensor, kind)
-            self._watched.append((tensor, watching.state(tensor)))
+            self._watched.append(tensor)
+            self._states.append(watching.state(tensor))
         return self._captured[id(tensor)]
 
     def capture(self, tensor: Any, kind: type[Traced]) -> Value:
         """Another tensor that has met a stand-in, such as a module's weight or a scratch array."""
-        if name := classes.override_in(type(tensor)):
+        cls: type = type(tensor)
+        if name := classes.override_in(cls):
             raise Unfusable(
-                f"it meets a {type(tensor).__name__}, which has its own `{name}`; pass that as an "
+                f"it meets a {cls.__name__}, which has its own `{name}`; pass that as an "
                 "argument of the function"
             )
-        if id(tensor) in self._captured or watching.counts_writes(tensor):
+        # What a composite's body has made is out of the function's reach.
+        if id(tensor) in self._captured or self.in_composite or watching.counts_writes(tensor):
             return self.argument(tensor, kind)
         # Should a new tensor have the id of a dead one, the elements are compared all the same.
         copy = watching.snapshot(tensor, self._snapshots.get(id(tensor)))
@@ -101,7 +105,7 @@ class Trace:
     def require_faithful(self) -> None:
         """Refuses what happened behind the trace's back."""
         unrecorded, self.unrecorded = self.unrecorded, []
-        if any(watching.state(tensor) != state for tensor, state in self._watched):
+        if self._states != list(map(watching.state, self._watched)):
             raise Unfusable("it changes a tensor that the kernel has yet to read")
         if any(stand_in._has_custom_gradient() for stand_in in unrecorded):
             raise Unfusable("a custom `autograd.Function` cannot be fused")

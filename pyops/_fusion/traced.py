@@ -76,8 +76,8 @@ class Traced:
         return False
 
     @classmethod
-    def _must_run_unfused(cls, tensor: Any) -> bool:
-        """Whether the library is in a mode that a kernel would ignore, given this argument."""
+    def _must_run_unfused(cls, arguments: list[Any]) -> bool:
+        """Whether the library is in a mode that a kernel would ignore, for these arguments."""
         return False
 
     def _require_fusable(self, overload: Overload, values: list[Any]) -> None:
@@ -99,13 +99,15 @@ class Traced:
 
     def _pass_attributes_to(self, tensor: Any) -> None:
         """Those that the function has set."""
-        for name in vars(self).keys() - _OWN_ATTRIBUTES:
-            setattr(tensor, name, vars(self)[name])
+        if len(attributes := vars(self)) > len(_OWN_ATTRIBUTES):
+            for name in attributes.keys() - _OWN_ATTRIBUTES:
+                setattr(tensor, name, attributes[name])
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
         """For `isinstance`. Bindings and C test the real type."""
-        return self._library_class if (real := self._real_tensor) is None else type(real)
+        position = self._value.position
+        return self._library_class if position is None else type(self._trace.tensors[position])
 
     @staticmethod
     def _from_ours(tensor: Tensor) -> Any:
@@ -233,7 +235,7 @@ class _TracedArray(Traced):
     _library_dtypes = _numpy.TO_NUMPY
 
     @classmethod
-    def _must_run_unfused(cls, tensor: Any) -> bool:
+    def _must_run_unfused(cls, arguments: list[Any]) -> bool:
         return "raise" in np.geterr().values()
 
     def _require_fusable(self, overload: Overload, values: list[Any]) -> None:
@@ -307,8 +309,8 @@ def _traced_torch_tensor() -> type[Traced]:
                 return torch.Tensor.grad_fn.__get__(self) is not None
 
         @classmethod
-        def _must_run_unfused(cls, tensor: Any) -> bool:
-            return tensor.dtype in halves and is_autocast_on()
+        def _must_run_unfused(cls, arguments: list[Any]) -> bool:
+            return is_autocast_on() and any(tensor.dtype in halves for tensor in arguments)
 
         def _require_fusable(self, overload: Overload, values: list[Any]) -> None:
             if not is_autocast_on() or not torch.is_autocast_enabled(device := self._home.type):

@@ -10,6 +10,7 @@ import numpy as np
 from pyops._runtime import ffi
 from pyops._tensor import Tensor
 
+_BYTES = ffi.typeof("char *")
 _COMPARED_WHOLE = 4096  # bytes
 _SAMPLES = 64  # of a larger tensor, which it would cost as much to compare as to compute on
 
@@ -30,30 +31,30 @@ def snapshot(tensor: Any, earlier: Any) -> Any:
     return tensor.clone() if hasattr(tensor, "clone") else tensor.copy(order="K")
 
 
-def _readable_address(tensor: Any) -> int:
-    """That of a contiguous tensor in the CPU's memory, or else 0."""
-    if not (getattr(tensor, "is_cpu", False) and tensor.is_contiguous()):
-        return 0
+def _place(tensor: Any) -> tuple[int, int] | None:
+    """The address and the length of a contiguous tensor in the CPU's memory."""
     if isinstance(tensor, Tensor):
-        return 0 if tensor._batch else tensor._address
-    try:
-        storage, address = tensor.untyped_storage(), int(tensor.data_ptr())
-        return address if address + tensor.nbytes <= storage.data_ptr() + storage.nbytes() else 0
-    except RuntimeError:  # it has no memory of its own
-        return 0
-
-
-def _sample(tensor: Any) -> bytes | None:
-    if isinstance(tensor, np.ndarray):
-        is_small = tensor.nbytes <= _COMPARED_WHOLE
-        return (tensor if is_small else tensor.flat[:: tensor.size // _SAMPLES | 1]).tobytes()
-    if not (address := _readable_address(tensor)):
+        is_readable = tensor._contiguous and not (tensor._device_code or tensor._batch)
+        return (tensor._address, tensor._numel * tensor.dtype.itemsize) if is_readable else None
+    if not (getattr(tensor, "is_cpu", False) and tensor.is_contiguous()):
         return None
-    memory = memoryview(ffi.buffer(ffi.cast("char *", address), size := tensor.nbytes))
-    # An odd step meets every byte of an element in turn.
-    return bytes(memory if size <= _COMPARED_WHOLE else memory[:: size // _SAMPLES | 1])
+    try:
+        storage, address, size = tensor.untyped_storage(), tensor.data_ptr(), tensor.nbytes
+        return (address, size) if address + size <= storage.data_ptr() + storage.nbytes() else None
+    except RuntimeError:  # it has no memory of its own
+        return None
 
 
 def state(tensor: Any) -> object:
-    """It changes with a write that is counted. The sample shows others, such as through `.data`."""
-    return tensor._version if counts_writes(tensor) else None, _sample(tensor)
+    """It changes with a write that is counted. Its elements show others, as through `.data`."""
+    if isinstance(tensor, np.ndarray):
+        is_small = tensor.nbytes <= _COMPARED_WHOLE
+        return (tensor if is_small else tensor.flat[:: tensor.size // _SAMPLES | 1]).tobytes()
+    version = tensor._version if counts_writes(tensor) else None
+    address, size = _place(tensor) or (0, 0)
+    if not address:
+        return version
+    memory = ffi.buffer(ffi.cast(_BYTES, address), size)
+    if size <= _COMPARED_WHOLE:
+        return version, memory[:]
+    return version, memoryview(memory)[:: size // _SAMPLES | 1].tobytes()  # odd, to vary the byte

@@ -66,7 +66,7 @@ def _limit() -> float:
 def _size(item: Path) -> int:
     paths = [os.path.join(folder, name) for folder, _, names in os.walk(item) for name in names]
     size = 0
-    for path in paths or [item]:
+    for path in paths or [str(item)]:
         with contextlib.suppress(OSError):  # another process may be removing it
             size += os.lstat(path).st_size
     return size

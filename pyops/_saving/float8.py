@@ -40,7 +40,7 @@ def _table(code: str) -> np.typing.NDArray[np.uint16]:
     values = np.ldexp(significand, exponent + is_subnormal - bias)
     values[list(nans)], values[list(infinities)] = np.nan, np.inf
     bits = np.where(sign, -values, values).astype(np.float32).view(np.uint32)
-    return (bits >> 16).astype(np.uint16)
+    return np.asarray(bits >> 16, np.uint16)
 
 
 def widened(code: str, raw: Tensor) -> Tensor:

@@ -99,7 +99,7 @@ def usable(tensor: Tensor) -> Tensor:
 def _read_header(file: IO[bytes]) -> bytearray:
     opening = bytearray(9)  # the header's length, and its first byte
     del opening[_fill(file, memoryview(opening)) :]
-    if opening[8:] not in (b"{", b" ", b"\t", b"\n", b"\r"):
+    if bytes(opening[8:]) not in (b"{", b" ", b"\t", b"\n", b"\r"):
         if opening.startswith(_OLD_TORCH):
             raise Unreadable(_TORCH_ADVICE)
         if opening.startswith(_ZIP):

@@ -96,7 +96,7 @@ class _Walk:
             return _ENCODERS[type(value)](value)
         if isinstance(value, Tensor):
             return {"tensor": self._number_of(value, path)}
-        if isinstance(value, np.ndarray) and not _numpy.has_own_arithmetic(type(value)):
+        if isinstance(value, np.ndarray) and not _numpy.has_own_arithmetic(value):
             self.arrays.append(self._number_of(_tensor_of(value, path), path))
             return {"tensor": self.arrays[-1]}
         if not isinstance(value, dict | list | tuple):
