@@ -5459,6 +5459,7 @@
     skip:
       variants: &unspecified its elements are unspecified
       threads: *unspecified
+      device: *unspecified
 
 - func: full(int[] size, Scalar fill_value, *, ScalarType? dtype=None, Layout? layout=None,
     Device? device=None, bool requires_grad=False) -> Tensor
@@ -6018,8 +6019,6 @@
   test:
     samples:
       - -3, 10, (257, 263)
-    skip:
-      device: &own_integers a GPU draws other integers from the same seed
 
 - func: randint_like(Tensor self, int high, *, Generator? generator=None, ScalarType? dtype=None,
     Layout? layout=None, Device? device=None, bool requires_grad=False,
@@ -6090,8 +6089,6 @@
     samples:
       - (3, 5), 1, 2, -4, 9, dtype
       - (257, 263), 3, 4, 0, 2**62, dtype
-    skip:
-      device: *own_integers
 
 - func: randperm(int n, *, Generator? generator=None, ScalarType? dtype=None, Layout? layout=None,
     Device? device=None, bool requires_grad=False) -> Tensor
@@ -6121,7 +6118,7 @@
       - 9, 1, 2, dtype
       - 70_000, 3, 4, dtype
     skip:
-      device: *own_integers
+      device: a GPU draws another permutation from the same seed
 
 - func: multinomial(Tensor self, int num_samples, bool replacement=False, *,
     Generator? generator=None) -> Tensor

@@ -2,7 +2,7 @@
 #ifndef PYOPS_PHILOX_H
 #define PYOPS_PHILOX_H
 
-#include "philox_block.h"
+#include "random_integer.h"
 
 #ifndef __AVX2__
 
@@ -86,21 +86,16 @@ static inline uint64_t philox_word(philox_reader *reader) {
     return reader->words[PHILOX_WORDS - reader->unread--];
 }
 
-/* An integer from 0 to `last`, with no bias: the high half of a product with the count, unless the
- * low half marks one of the surplus words (Lemire, 2019). */
+/* The word for an integer from 0 to `last`. */
+static inline uint64_t philox_word_for(philox_reader *reader, uint64_t last) {
+    const uint64_t first = philox_word(reader);
+    return random_takes_two_words(last) ? first << 32 | philox_word(reader) : first;
+}
+
 static inline uint64_t philox_up_to(philox_reader *reader, uint64_t last) {
-    const uint64_t count = last + 1;
-    while (last <= UINT32_MAX) {
-        const uint64_t product = philox_word(reader) * count, low = (uint32_t)product;
-        if (low >= count || low >= (UINT32_MAX - last) % count) return product >> 32;
-    }
-    for (;;) {
-        const uint64_t first = philox_word(reader), word = first << 32 | philox_word(reader);
-        if (!count) return word;
-        const unsigned __int128 product = (unsigned __int128)word * count;
-        const uint64_t low = (uint64_t)product;
-        if (low >= count || low >= -count % count) return (uint64_t)(product >> 64);
-    }
+    uint64_t value;
+    while (!random_scale(philox_word_for(reader, last), last, &value)) continue;
+    return value;
 }
 
 #endif

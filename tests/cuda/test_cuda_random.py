@@ -69,6 +69,13 @@ def test_integers_are_even_and_repeatable():
     assert_even([each >> 62 for each in integers(4000, 0, -1)], range(-2, 2))
 
 
+@pytest.mark.parametrize("last", [6, 3 * 2**30, 2**32 - 1, 2**32, 3 * 2**62 - 2**64, -1])
+def test_integers_are_those_of_the_cpu(last):
+    """Across runs, and with a quarter of the words rejected."""
+    on_cpu = pyops._random_integers((17000,), 1, 2, 5, last, pyops.int64)
+    assert integers(17000, 5, last) == on_cpu.tolist()
+
+
 def test_integers_reject_the_surplus_words():
     """Without that, half of these would be multiples of 3."""
     drawn = [each % 2**64 for each in integers(6000, 0, 3 * 2**62 - 1 - 2**64)]
