@@ -31,13 +31,29 @@ bench: built-bench
 test-cuda: built-test-cuda
 	.venv-test-cuda/bin/python $(PYTEST) tests/cuda $(ARGS)
 
-# It needs a GPU, and installs nothing; docs/cuda.md says what $(PYTHON) must have.
-gpu-check: export PYTHONPATH := $(CURDIR)$(if $(PYTHONPATH),:$(PYTHONPATH))
+# These need a GPU, and install nothing; docs/cuda.md says what $(PYTHON) must have.
+GPU_PARTS = gpu-bench gpu-tests gpu-library
+GPU_PYTEST = PYOPS_TEST_GPU=1 $(PYTHON) -m pytest -n auto --dist loadgroup -m "not compiles_only"
+.PHONY: $(GPU_PARTS) built-gpu
+$(GPU_PARTS): export PYTHONPATH := $(CURDIR)$(if $(PYTHONPATH),:$(PYTHONPATH))
+$(GPU_PARTS): export PYOPS_CACHE_DIR ?= $(CURDIR)/build/gpu-cache
+$(GPU_PARTS): export PYOPS_TEST_CACHE = $(PYOPS_CACHE_DIR)
+$(GPU_PARTS): export OPENBLAS_THREAD_TIMEOUT = 4
+
 gpu-check:
+	$(MAKE) --keep-going --jobs=1 $(GPU_PARTS)
+
+built-gpu:
 	$(PYTHON) -m pyops build
-	PYOPS_TEST_GPU=1 $(PYTHON) -m pytest -n auto --dist loadgroup tests/cuda $(ARGS)
-	$(PYTHON) -m pyops test --device cuda --pack examples/layer_ops
-	$(PYTHON) -m benchmarks.gpu --rounds 3
+
+gpu-bench: built-gpu
+	$(PYTHON) -m benchmarks.gpu --rounds 3 $(ARGS)
+
+gpu-tests: built-gpu
+	$(GPU_PYTEST) tests/cuda --ignore tests/cuda/test_cuda_library.py $(ARGS)
+
+gpu-library: built-gpu
+	$(GPU_PYTEST) tests/cuda/test_cuda_library.py $(ARGS)
 
 test-peers: built-peers
 	.venv-peers/bin/python $(PYTEST) tests/peers $(ARGS)

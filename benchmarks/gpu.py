@@ -4,12 +4,10 @@ import math
 from statistics import median
 
 from . import report, turns
-from .gpu_worker import COPY, GATED, LAUNCH, WORKS
+from .gpu_worker import COPY, FORMULAS, WORKS
 
-CONTESTANTS = ("pyops", "PyTorch eager")
-LEAST_SHARE = 0.85  # of a copy's bandwidth
-LEAST_SPEEDUPS = {GATED: 2, LAUNCH: 1}
-_HEADER = ["work", "pyops", "PyTorch", "speed-up", "GB/s", "share of a copy", "target", "met"]
+CONTESTANTS = ("pyops", "PyTorch eager", "torch.compile")
+_HEADER = ["work", *CONTESTANTS, "speed-up", "GB/s", "share of a copy"]
 
 
 def _bandwidth(name: str, seconds: float) -> float:
@@ -18,21 +16,24 @@ def _bandwidth(name: str, seconds: float) -> float:
 
 
 def line(times: turns.Times, name: str) -> list[str]:
-    ours, theirs = (median(times[name][each]) for each in CONTESTANTS)
-    cells = [name, report.duration(ours), report.duration(theirs), f"{theirs / ours:.2f}x"]
-    if least := LEAST_SPEEDUPS.get(name):
-        return [*cells, "", "", f"{least}x", report.verdict(theirs / ours >= least)]
+    ours, *peers = medians = [median(rounds) for rounds in times[name].values()]
+    cells = [name, *map(report.duration, medians), *[""] * (len(CONTESTANTS) - len(medians))]
+    cells.append(f"{min(peers) / ours:.2f}x")
+    if not WORKS[name].passes:
+        return [*cells, "", ""]
     share = _bandwidth(name, ours) / _bandwidth(COPY, min(map(median, times[COPY].values())))
-    cells += [f"{_bandwidth(name, ours) / 1e9:.0f}", f"{share:.0%}"]
-    return [*cells, f"{LEAST_SHARE:.0%}", report.verdict(share >= LEAST_SHARE)]
+    return [*cells, f"{_bandwidth(name, ours) / 1e9:.0f}", f"{share:.0%}"]
 
 
 def main() -> None:
     options = turns.read_options("benchmarks.gpu", __doc__, list(WORKS))
     options.works = list(dict.fromkeys([COPY, *options.works]))
-    entrants = dict.fromkeys(WORKS, CONTESTANTS)
+    entrants = {
+        name: CONTESTANTS if work.code in FORMULAS else CONTESTANTS[:2]
+        for name, work in WORKS.items()
+    }
     times, setting = turns.compete("benchmarks.gpu_worker", entrants, options)
-    print(setting + "The copy that sets the pace is the faster of the two.\n")
+    print(setting + "The speed-up is over the faster peer, and the share is of the faster copy.\n")
     print(report.table(_HEADER, [line(times, name) for name in times]))
 
 

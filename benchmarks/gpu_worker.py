@@ -10,59 +10,85 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import turns
-from .formula_worker import by_hand, in_python
+from .formula_worker import in_python
 
-LARGE = (65536, 1024)  # 256 MiB of float32, which no GPU's cache holds
+FORMULAS = ("gated", "rms_scale")  # a pack's operators, which PyTorch also gets to compile
+_LARGE = (65536, 1024)  # 256 MiB of float32, which no GPU's cache holds
+_VECTOR, _SQUARE, _HEADS = (1 << 26,), (8192, 8192), (4, 16, 1024, 64)
+_QUEUED_SECONDS = 0.004
+_TOLERANCES = {"float32": 1e-5, "bfloat16": 2**-7}  # as shares of the largest element
 
 
 class Work(NamedTuple):
-    function: str
+    code: str  # one of FORMULAS, or an expression of the inputs `a`, `b` and `c`
     shapes: tuple[tuple[int, ...], ...]
     passes: int = 0  # how many tensors of the first shape it reads or writes, if that is its cost
     dtype: str = "float32"
     backward: bool = False
 
 
-COPY, GATED, LAUNCH = "copy", "gated, forward and backward", "a + b on 8 elements"
+COPY = "copy"
 WORKS = {
-    COPY: Work("copy", (LARGE, LARGE), 2),
-    "a + b": Work("add", (LARGE, LARGE), 3),
-    "a + b in bfloat16": Work("add", (LARGE, LARGE), 3, "bfloat16"),
-    "a + row": Work("add", (LARGE, LARGE[1:]), 2),
-    "gated, forward": Work("gated", (LARGE, LARGE), 3),
-    "softmax of rows": Work("softmax", (LARGE,), 2),
-    "rms_scale, forward": Work("rms_scale", (LARGE, LARGE[1:]), 2),
-    GATED: Work("gated", (LARGE, LARGE), backward=True),
-    LAUNCH: Work("add", ((8,), (8,))),
+    COPY: Work("a.copy_(b)", (_LARGE, _LARGE), 2),
+    "a + b": Work("a + b", (_LARGE, _LARGE), 3),
+    "a + b in bfloat16": Work("a + b", (_LARGE, _LARGE), 3, "bfloat16"),
+    "a + row": Work("a + b", (_LARGE, _LARGE[1:]), 2),
+    "sin": Work("a.sin()", (_LARGE,), 2),
+    "gelu in bfloat16": Work("F.gelu(a)", (_LARGE,), 2, "bfloat16"),
+    "transposing copy": Work("a.t().contiguous()", (_SQUARE,), 2),
+    "gated, forward": Work("gated", (_LARGE, _LARGE), 3),
+    "gated, forward and backward": Work("gated", (_LARGE, _LARGE), 8, backward=True),
+    "rms_scale, forward": Work("rms_scale", (_LARGE, _LARGE[1:]), 2),
+    "rms_scale, forward and backward": Work("rms_scale", (_LARGE, _LARGE[1:]), 5, backward=True),
+    "softmax of rows": Work("a.softmax(1)", (_LARGE,), 2),
+    "softmax of odd rows": Work("a.softmax(1)", ((65536, 1023),), 2),
+    "softmax of columns": Work("a.softmax(0)", (_SQUARE,), 2),
+    "layer norm": Work("F.layer_norm(a, b.shape, b, b)", (_LARGE, _LARGE[1:]), 2),
+    "batch norm": Work("F.batch_norm(a, None, None, training=True)", ((256, 64, 64, 64),), 3),
+    "sum of all": Work("a.sum()", (_VECTOR,), 1),
+    "sum of rows": Work("a.sum(1)", (_LARGE,), 1),
+    "sum of columns": Work("a.sum(0)", (_LARGE,), 1),
+    "cumsum of a vector": Work("a.cumsum(0)", (_VECTOR,), 2),
+    "topk, 8 of 32,768": Work("a.topk(8).values", ((256, 32768),)),
+    "product of 8192 x 8192 in bfloat16": Work("a @ b", (_SQUARE, _SQUARE), 0, "bfloat16"),
+    "3 x 3 convolution": Work("F.conv2d(a, b, padding=1)", ((64, 128, 56, 56), (128, 128, 3, 3))),
+    "causal attention in bfloat16": Work(
+        "F.scaled_dot_product_attention(a, b, c, is_causal=True)", (_HEADS,) * 3, 0, "bfloat16"
+    ),
+    "a + b on 8 elements": Work("a + b", ((8,), (8,))),
+    "product of 8 x 8": Work("a @ b", ((8, 8), (8, 8))),
 }
 
 
 @functools.cache
-def _function(lib: Any, name: str) -> Any:
-    if name in ("copy", "add"):
-        return lib.Tensor.copy_ if name == "copy" else lib.Tensor.__add__
-    if lib.__name__ == "pyops" and name != "softmax":
-        return getattr(lib.load_pack(Path(__file__).parent / "pack"), name)
-    return in_python(lib, name)
+def _function(lib: Any, work: Work, compiled: bool) -> Any:
+    if work.code not in FORMULAS:
+        names = ", ".join("abc"[: len(work.shapes)])
+        return eval(f"lambda {names}: {work.code}", {"F": lib.nn.functional})
+    if lib.__name__ == "pyops":
+        return getattr(lib.load_pack(Path(__file__).parent / "pack"), work.code)
+    function = in_python(lib, work.code)
+    return lib.compile(function, fullgraph=True, dynamic=False) if compiled else function
 
 
 @functools.cache
-def _values(shape: tuple[int, ...], seed: int) -> Any:
-    """Eighths, which bfloat16 holds and adds exactly."""
-    return np.random.default_rng(seed).integers(-24, 25, shape, np.int8) / np.float32(8)
+def _eighths(shape: tuple[int, ...], seed: int) -> Any:
+    """Their numerators. bfloat16 holds and adds such values exactly."""
+    return np.random.default_rng(seed).integers(-24, 25, shape, np.int8)
 
 
-def _arrays(work: Work) -> list[Any]:
-    """The result's gradient, and then the inputs."""
-    return [_values(shape, k) for k, shape in enumerate((work.shapes[0], *work.shapes))]
+def prepared(
+    lib: Any, work: Work, device: str = "cuda", dtype: str = "", compiled: bool = False
+) -> Callable[[], Any]:
+    def tensor(seed: int, shape: tuple[int, ...]) -> Any:
+        numerators = lib.from_numpy(_eighths(shape, seed)).to(device)
+        return numerators.to(getattr(lib, dtype or work.dtype)) / 8
 
-
-def prepared(lib: Any, work: Work, device: str = "cuda") -> Callable[[], Any]:
-    function, dtype = _function(lib, work.function), getattr(lib, work.dtype)
-    grad, *inputs = (lib.from_numpy(array).to(device, dtype, copy=True) for array in _arrays(work))
+    function = _function(lib, work, compiled)
+    inputs = [tensor(*each).requires_grad_(work.backward) for each in enumerate(work.shapes, 1)]
     if not work.backward:
         return functools.partial(function, *inputs)
-    inputs = [tensor.requires_grad_() for tensor in inputs]
+    grad = tensor(0, work.shapes[0])
 
     def both() -> Any:
         result = function(*inputs)
@@ -71,34 +97,46 @@ def prepared(lib: Any, work: Work, device: str = "cuda") -> Callable[[], Any]:
     return both
 
 
-def agrees(results: Any, work: Work) -> bool:
-    grad, *inputs = (array.astype("float64") for array in _arrays(work))
-    if work.function in ("copy", "add"):
-        wanted = [inputs[1] + inputs[0] * (work.function == "add")]
-    else:
-        wanted = by_hand(work.function, grad, *inputs)
-    found = (
-        each.detach().float().cpu().numpy() for each in (results if work.backward else [results])
-    )
+def agrees(results: Any, work: Work, oracle: Any, device: str) -> bool:
+    """Whether they are what the library `oracle` computes in float64 on `device`."""
+    wanted = prepared(oracle, work, device, "float64")()
+    pairs = zip(results, wanted, strict=True) if work.backward else [(results, wanted)]
     return all(
-        got.shape == want.shape and np.abs(got - want).max() <= 1e-5 * np.abs(want).max()
-        for got, want in zip(found, wanted, strict=False)
+        tuple(got.shape) == tuple(want.shape)
+        and (oracle.from_dlpack(got.detach()).to(device) - want).abs().max().item()
+        <= _TOLERANCES[work.dtype] * want.abs().max().item()
+        for got, want in pairs
     )
 
 
-def seconds_per_call(lib: Any, work: Work) -> float:
+def seconds_per_call(lib: Any, call: Callable[[], Any]) -> float:
     """Calls are queued many at a time, so that the wait for the last one hardly counts."""
-    calls = 20 if work.shapes[0] == LARGE else 1000
-    names = {"call": prepared(lib, work), "wait": lib.cuda.synchronize}
+    names = {"call": call, "wait": lib.cuda.synchronize}
+    calls = max(round(_QUEUED_SECONDS / turns.seconds_per_call("call(); wait()", names)), 1)
     return turns.seconds_per_call(f"for _ in range({calls}): call()\nwait()", names) / calls
 
 
 def main() -> None:
-    lib = importlib.import_module("pyops" if sys.argv[1] == "pyops" else "torch")
+    contestant = sys.argv[1]
+    lib = importlib.import_module("pyops" if contestant == "pyops" else "torch")
+    if contestant != "pyops":
+        lib.backends.cudnn.benchmark = True
+        lib.backends.cudnn.allow_tf32 = False  # which pyops never uses either
+
+    def call(name: str) -> Callable[[], Any]:
+        lib.cuda.empty_cache()  # the contestants share the card's memory
+        return prepared(lib, WORKS[name], compiled=contestant == "torch.compile")
+
+    def check(name: str) -> bool:
+        oracle = importlib.import_module("torch")
+        is_right = agrees(call(name)(), WORKS[name], oracle, "cuda")
+        oracle.cuda.empty_cache()
+        return is_right
+
     turns.serve(
         f"{lib.__name__} {lib.__version__} on {lib.cuda.get_device_name()}",
-        lambda name: agrees(prepared(lib, WORKS[name])(), WORKS[name]),
-        lambda name: seconds_per_call(lib, WORKS[name]),
+        check,
+        lambda name: seconds_per_call(lib, call(name)),
     )
 
 

@@ -120,7 +120,7 @@ def compete(
                 first = turn % len(names)
                 for name in names[first:] + names[:first]:
                     if checks and number == 0 and processes[name].ask("check", work) != "True":
-                        sys.exit(f"{name} disagrees with NumPy on '{work}'")
+                        sys.exit(f"{name} gives a wrong result for '{work}'")
                     results[name].append(float(processes[name].ask("time", work)))
     versions = ", ".join(dict.fromkeys(process.version for process in processes.values()))
     return times, (

@@ -26,7 +26,11 @@ def _run_with_runtime(options: Namespace, directory: Path, rebuild: Callable[[],
 
 
 def main() -> None:
-    sys.exit(importlib.import_module("pyops.codegen._cli").main(sys.argv[1:], _run_with_runtime))
+    try:
+        command_line = importlib.import_module("pyops.codegen._cli")
+        sys.exit(command_line.main(sys.argv[1:], _run_with_runtime))
+    except ModuleNotFoundError as error:  # in a checkout that pip has not installed
+        sys.exit(f"pyops needs the module {error.name}, which {sys.executable} does not have")
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from torch.fx.experimental.symbolic_shapes import optimization_hint
+from torch.fx.experimental import symbolic_shapes
 
 from pyops import _geometry
 from pyops._calls.overload import Overload
@@ -15,6 +15,8 @@ from pyops.autograd._modes import call_in_mode
 from pyops.interop._torch_memory import TO_TORCH, meta_tensor
 
 _UNKNOWN_SIZE = 2  # stands for one that depends on data
+# The second name is that of PyTorch 2.11.
+_size_hint = getattr(symbolic_shapes, "optimization_hint", None) or symbolic_shapes.size_hint
 _Shape = tuple[Any, ...]
 _SYMBOLIC = (torch.SymInt, torch.SymFloat, torch.SymBool)
 
@@ -28,7 +30,7 @@ def _example(value: Any) -> Any:
     if not isinstance(value, _SYMBOLIC):
         return value
     if isinstance(value, torch.SymInt):
-        return optimization_hint(value, fallback=_UNKNOWN_SIZE)
+        return _size_hint(value, _UNKNOWN_SIZE)
     if value.node.hint is None:
         raise RuntimeError("an operator's number cannot depend on data here; pass it as a tensor")
     return value.node.hint

@@ -31,12 +31,14 @@ def compile_all(kernels):
 
 
 @pytest.mark.parametrize("operator", GENERATED, ids=lambda operator: operator.key)
+@pytest.mark.compiles_only
 def test_every_kernel_in_every_dtype(operator):
     plan = plan_operator(PACK, operator)
     kernels = [kernel for each in (*plan.helpers, plan) for kernel in each.kernels]
     compile_all(cuda_programs.usual_kernel(k, dtype) for k in kernels for dtype in k.programs)
 
 
+@pytest.mark.compiles_only
 def test_every_cast():
     pairs = [((to, Access.ALONG), (source, Access.ALONG)) for to in ALL for source in ALL]
     layouts = [Layout(pair, width=16 // max(pair[0][0].size, pair[1][0].size)) for pair in pairs]
@@ -48,6 +50,7 @@ def first_kernel(name):
 
 
 @pytest.mark.parametrize("name", ["exp", "sum", "softmax", "cumsum"])
+@pytest.mark.compiles_only
 def test_other_layouts(name):
     tensors = ((BY_NAME["bfloat16"], Access.ALONG), (FLOAT32, Access.ALONG))
     layouts = [
@@ -60,6 +63,7 @@ def test_other_layouts(name):
 
 
 @pytest.mark.parametrize("name", ["lerp", "softmax"])
+@pytest.mark.compiles_only
 def test_vectors_are_single_instructions_and_nothing_spills(name):
     source = text.prelude() + cuda_programs.usual_kernel(first_kernel(name), FLOAT32)
     ptx = compile_with_nvrtc(source, "compute_90").decode()
@@ -70,6 +74,7 @@ def test_vectors_are_single_instructions_and_nothing_spills(name):
 
 
 @pytest.mark.parametrize("name", ["lerp", "softmax", "_arange"])
+@pytest.mark.compiles_only
 def test_explain_prints_a_complete_source(name):
     command = [sys.executable, "-m", "pyops", "explain", name, "--target", "cuda"]
     source = subprocess.run(command, capture_output=True, text=True, check=True).stdout
