@@ -67,8 +67,9 @@
 - name: sqrt
   self: grad / conj(2 * result)
 
+# The cube alone would leave the range long before the gradient does.
 - name: rsqrt
-  self: grad * conj(-0.5 * result * result * result)
+  self: grad * conj(result) * conj(result) * conj(-0.5 * result)
 
 - name: exp
   self: grad * conj(result)
@@ -305,6 +306,10 @@
 - name: _farthest
   self: non_differentiable
   centre: non_differentiable
+
+- name: _times_power_of_two
+  self: _times_power_of_two(grad, exponent)
+  exponent: non_differentiable
 
 - name: prod
   self: grad * conj(_product_of_others(self.to(grad.dtype), dim))
@@ -633,19 +638,17 @@
   self: _resample(grad, dim, self.size(dim), mode, window, step, corners, not transposed)
 
 - name: _standardized
-  let: |
-    rough = self - mean(self)
-    gap = rough - mean(rough)
-  self: (grad - mean(grad) - result * mean(grad * result)) * rsqrt(mean(gap * gap) + eps)
+  self: (grad - mean(grad) - result * mean(grad * result)) * _standard_scores(self, eps)[3]
 
 # The saved statistics spare two passes.
 - name: _batch_norm
   let: |
-    gap, scale = self - centre, rsqrt(variance + eps)
-    tilt = 2 * grads[2] - sum(grads[0] * gap) * scale * scale * (scale * weight)
+    scores = (self * 0.5 - centre * 0.5) * (2 * scale)  # the whole gap might overflow
+    tilt = -(grads[3] * scale + sum(grads[0] * scores) * weight) * scale
+    stretch = 2 * grads[2] / scale
     lift = grads[1] - sum(grads[0]) * (scale * weight)
-  self: grads[0] * (scale * weight) + gap * (tilt / count) + lift / count
-  weight: grads[0] * gap * scale
+  self: grads[0] * (scale * weight) + scores * ((tilt + stretch) / count) + lift / count
+  weight: grads[0] * scores
   bias: grads[0]
 
 - name: _scale_gradient
@@ -664,9 +667,10 @@
 - name: _attention_backward
   let: |
     weights = _attention_weights(query, key, mask, 0 if is_causal else None, scale)
-    pulls = matmul(upstream, value.mT)
+    pulls = matmul(upstream, value.mT).masked_fill(weights == 0, 0)
     excess = pulls - sum(weights * pulls, -1, True)
     pushes = (matmul(grads[0], key.mT) + matmul(query, grads[1].mT)) * scale
+    pushes = pushes.masked_fill(weights == 0, 0)
     surplus = pushes - sum(weights * pushes, -1, True)
     by_weights = matmul(upstream, grads[2].mT) + surplus * excess
     by_scores = weights * (by_weights - sum(weights * by_weights, -1, True))
@@ -676,8 +680,10 @@
   value: matmul((weights * surplus).mT, upstream)
   mask: non_differentiable
 
+# The gradient of a weight that is masked may be anything.
 - name: _masked_softmax
-  self: result * (grad - sum(grad * result))
+  let: counted = 0 if result == 0 else grad
+  self: result * (counted - sum(counted * result))
 
 # At 0 and 1 the slope is PyTorch's large but finite one. Beside them it stays within float32.
 - name: _binary_cross_entropy

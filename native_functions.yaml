@@ -1376,18 +1376,66 @@
   dtypes: all
   promote: int64
   reduction:
-    identity: True  # a one that widens no dtype
-    combine: a * b
+    # A floating state is a mantissa and an exponent, so that no partial product leaves the range.
+    identity:
+      bool, integral: True  # a one that widens no dtype
+      floating, complex: 1, 0
+    map:
+      bool, integral: self
+      floating: _mantissa(self), _to_float64(_exponent(self))
+      complex: |
+        shift = _complex_exponent(self)
+        _times_power_of_two(self, -shift), _to_float64(shift)
+    combine:
+      bool, integral: a * b
+      floating: |
+        product, exponent = a[0] * b[0], a[1] + b[1]
+        (product * 2, exponent - 1) if abs(product) < 0.5 else (product, exponent)
+      complex: |
+        product, exponent = a[0] * b[0], a[1] + b[1]
+        shift = _complex_exponent(product)
+        _times_power_of_two(product, -shift), exponent + shift
+    finish:
+      bool, integral: acc
+      float32, complex64: _times_power_of_two(acc[0], _to_float32(acc[1]))
+      float64, complex128: _times_power_of_two(acc[0], acc[1])
   doc: Multiplies the elements along `dim`, or all of them. Narrow integers give int64.
 
-# Unlike `prod(self) / self`, this is right at zeros.
+- func: _complex_exponent(Tensor self) -> Tensor
+  variants: function
+  dtypes: complex
+  pointwise: _exponent(max(abs(real(self)), abs(imag(self))))
+
+- func: _times_power_of_two(Tensor self, Tensor exponent) -> Tensor
+  variants: function
+  dtypes: floating, complex
+  pointwise:
+    floating: _scalbn(self, exponent)
+    complex: complex(_scalbn(real(self), real(exponent)), _scalbn(imag(self), real(exponent)))
+  test:
+    domain:
+      exponent: range(-9, 9)
+
+- func: _finite_log2(Tensor self) -> Tensor
+  variants: function
+  dtypes: floating, complex
+  pointwise: log2(abs(self)) if 0 < abs(self) < inf else 0
+
+# Unlike `prod(self) / self`, this is right at zeros. Each factor is scaled by a power of two that
+# keeps the running product near one.
 - func: _product_of_others(Tensor self, int? dim) -> Tensor
+  dtypes: floating, complex
   composite: |
     if dim is None or not self.ndim:
         return _product_of_others(self.reshape(-1), 0).view(self.shape)
-    one, backwards = ones((), dtype=self.dtype), pyops.slice(self, dim, step=-1)
-    before, after = (cumprod(_shift(row, one, dim, False), dim) for row in (self, backwards))
-    return before * pyops.slice(after, dim, step=-1)
+    wide = self if self.is_complex() else self.to(self.dtype._real)
+    running = pyops.round(cumsum(_finite_log2(wide.detach()), dim))
+    shifts = running - _shift(running, zeros((), dtype=running.dtype), dim, False)
+    forwards, one = _times_power_of_two(wide, -shifts), ones((), dtype=wide.dtype)
+    rows = forwards, pyops.slice(forwards, dim, step=-1)
+    before, after = (cumprod(_shift(row, one, dim, False), dim) for row in rows)
+    others = before * pyops.slice(after, dim, step=-1)
+    return _times_power_of_two(others, shifts.sum(dim, True) - shifts).to(self.dtype)
 
 # Scans
 
@@ -1406,7 +1454,15 @@
   promote: int64
   scan:
     identity: 1
+    map:  # in double, a running product can leave the range of its dtype and come back
+      float32: _to_float64(self)
+      complex64: _to_complex128(self)
+      integral, float64, complex128: self
     combine: a * b
+    finish:
+      float32: _to_float32(acc)
+      complex64: _to_complex64(acc)
+      integral, float64, complex128: acc
     sequential: true  # the product of a stretch can overflow where no running product does
   doc: The running product along `dim`. Narrow integers give int64.
 
@@ -1568,7 +1624,8 @@
   rowwise: |
     top = detach(amax(real(self)))
     shift = top if isfinite(top) else 0
-    log(sum(exp(self - shift))) + shift
+    total = sum(exp(self - shift))
+    -inf if top == -inf else log(total) + shift  # a fully masked row has a zero gradient
   doc: Computes `log(sum(exp(input)))` along `dim`, without overflow. That of no elements is `-inf`.
 
 - func: var(Tensor self, int[1]? dim=None, *, float? correction=None, bool keepdim=False) -> Tensor
@@ -7170,15 +7227,42 @@
 
 # Neural networks: norms
 
-- func: _standardized(Tensor self, float eps, int[1] dim) -> Tensor
+# A factor that brings the square of any number, summed over a row, within range.
+- func: _shrinkage(Tensor self) -> Tensor
+  variants: function
+  dtypes: floating, complex
+  pointwise:
+    float32, complex64: 2.0 ** -80
+    float64, complex128: 2.0 ** -600
+
+- func: _moments(Tensor self, int[1] dim) -> (Tensor gap, Tensor centre, Tensor variance)
   variants: function
   rowwise: |
     rough = self - mean(self)
     gap = rough - mean(rough)  # the mean's rounding error, which a constant row would magnify
-    gap * rsqrt(mean(gap * gap) + eps)
+    gap, mean(self) + mean(rough), mean(gap * gap)
+
+# A row whose variance overflows is measured again, shrunk. `scale` is 1 / sqrt(variance + eps).
+- func: _standard_scores(Tensor self, float eps,
+    int[1] dim) -> (Tensor scores, Tensor centre, Tensor variance, Tensor scale)
+  variants: function
+  rowwise: |
+    usual, shrinkage = _moments(self), _shrinkage(self)
+    unit = 1 if usual[2] < inf else shrinkage
+    gap, centre, variance = usual if usual[2] < inf else _moments(self * shrinkage)
+    is_level = unit != 1 and variance == 0  # and the shrunk `eps` may be zero too
+    steepness = rsqrt(eps if is_level else variance + eps * unit * unit)
+    scale = steepness if is_level else steepness * unit
+    gap * steepness, centre / unit, variance / unit / unit, scale
   test:
     domain: &positive_eps
       eps: one_of(0.01, 0.5)
+
+- func: _standardized(Tensor self, float eps, int[1] dim) -> Tensor
+  variants: function
+  rowwise: _standard_scores(self, eps)[0]
+  test:
+    domain: *positive_eps
 
 - func: _layer_norm(Tensor self, Tensor? weight, Tensor? bias, float eps, int[1] dim) -> Tensor
   variants: function
@@ -7225,7 +7309,10 @@
   dtypes: floating, complex
   split_backward: false
   rowwise: |
-    unit = self * rsqrt(mean(self * self) + eps)
+    square, shrinkage = mean(self * self), _shrinkage(self)
+    shrunk = self * shrinkage
+    rescaled = rsqrt(mean(shrunk * shrunk) + eps * shrinkage * shrinkage)
+    unit = self * rsqrt(square + eps) if isfinite(square) else shrunk * rescaled
     unit if weight is None else unit * weight
   test:
     domain: *positive_eps
@@ -7244,15 +7331,13 @@
     to the precision of the dtype that it computes in.
 
 - func: _batch_norm(Tensor self, Tensor weight, Tensor bias, float eps,
-    int[1] dim) -> (Tensor normed, Tensor centre, Tensor variance)
+    int[1] dim) -> (Tensor normed, Tensor centre, Tensor variance, Tensor scale)
   variants: function
   per_row: weight, bias
   split_backward: false
   rowwise: |
-    rough = self - mean(self)
-    gap = rough - mean(rough)
-    variance = mean(gap * gap)
-    gap * (rsqrt(variance + eps) * weight) + bias, mean(self) + mean(rough), variance
+    scores, centre, variance, scale = _standard_scores(self, eps)
+    scores * weight + bias, centre, variance, scale
   test:
     domain: *positive_eps
 
@@ -7300,7 +7385,10 @@
   module: nn.functional
   variants: function, out
   dtypes: floating, complex
-  composite: return self / pyops.linalg.vector_norm(self, p, dim, True).clamp_min(eps)
+  composite: |
+    wide = None if self.is_complex() else self.dtype._real  # a half may hold neither divisor
+    length = pyops.linalg.vector_norm(self, p, dim, True, dtype=wide)
+    return (self / length.clamp_min(eps)).to(self.dtype)
   test:
     samples:
       - random(3, 5),

@@ -17,3 +17,9 @@ def pytest_collection_finish():
     """Spares each later search for garbage the modules and the collected tests."""
     gc.collect()
     gc.freeze()
+
+
+@pytest.fixture
+def device():
+    """tests/cuda runs the tests that take this again."""
+    return "cpu"

@@ -13,8 +13,7 @@ from .._ir.reductions import COUNT, INDEX
 from .._ir.scans import Running
 from .._plan.plans import Rows
 from .c_expressions import Block
-from .c_rowwise import RowWriter
-from .c_signature import Signature
+from .c_rowwise import RowWriter, states_of
 from .rendering import indented
 
 _EACH_COLUMN = "for (int64_t column = 0; column < count; column++) {"
@@ -38,8 +37,9 @@ class ColumnWriter(RowWriter):
 
     _ELEMENT, _SINGLE = "column * PYOPS_COLUMN + i", "i"
 
-    def __init__(self, name: str, signature: Signature, scalar_count: int) -> None:
-        super().__init__(name, signature, scalar_count)
+    def __init__(self, rows: RowWriter) -> None:
+        super().__init__(rows._name, rows._signature, rows._scalar_count)
+        self._functions = rows._functions
         self._reads |= {COUNT.detail: "count", INDEX.detail: "column"}
 
     def _store(self, targets: Sequence[tuple[Node, str]]) -> None:
@@ -49,7 +49,8 @@ class ColumnWriter(RowWriter):
     def _store_singles(self, targets: Sequence[tuple[Node, str]]) -> None:
         super()._store(targets)
 
-    def _total(self, name: str, function: str, states: Sequence[Node]) -> list[str]:
+    def _total(self, name: str, function: str, fold: Node) -> list[str]:
+        states = states_of(fold)
         totals = [f"{name}_{k}" for k in range(len(states))]
         element = _state(function, [self._arrays[state] for state in states], self._ELEMENT)
         both = f"{function}_combine({_state(function, totals, 'i')}, {element}, scalars, &faults)"

@@ -6,10 +6,11 @@ import math
 import struct
 from collections.abc import Collection, Iterable
 
-from .._dtypes import BOOL, FLOAT32, FLOAT64, INT64, DType, Kind
+from .._dtypes import BOOL, FLOAT16, FLOAT32, FLOAT64, INT64, DType, Kind
 from .._ir import algebra
 from .._ir.graph import Node, Number, walk
 from .._ir.guards import find_guards
+from .c_signature import Signature
 
 FAULT_PREFIX = "PYOPS_FAULT_"
 _COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
@@ -82,9 +83,18 @@ def _helper(node: Node) -> str:
     return f"pyops_{_HELPERS.get(name, name.lstrip('_'))}_{node.args[0].dtype.suffix}"
 
 
+def _rounded(value: str, dtype: DType, half: DType) -> str:
+    single = value if dtype is FLOAT32 else f"pyops_sticky_float({value})"
+    if half is FLOAT16:
+        return f"pyops_widen_half(pyops_narrow_half({single}))"
+    return f"pyops_math_from_bits_f32((uint32_t)pyops_narrow_bfloat({single}) << 16)"
+
+
 def _primitive(node: Node, args: list[str]) -> str:
     name, dtype = node.detail.name, node.args[0].dtype
     a, b = args[0], args[-1]
+    if node.detail.rounds_to:
+        return _rounded(a, dtype, node.detail.rounds_to)
     if dtype.kind is Kind.COMPLEX and name in ("real", "imag", "eq", "ne"):
         equal = f"({a}.re == {b}.re) & ({a}.im == {b}.im)"
         return {"real": f"{a}.re", "imag": f"{a}.im", "eq": equal, "ne": f"!({equal})"}[name]
@@ -107,17 +117,22 @@ def _primitive(node: Node, args: list[str]) -> str:
     return f"{_helper(node)}({', '.join(args)})"
 
 
-def find_faults(roots: Collection[Node], checked: Collection[Node]) -> dict[str, Node]:
-    """For each fault that the roots can meet, where they do. `checked` casts cannot overflow."""
+def find_faults(roots: Collection[Node], signature: Signature) -> dict[str, Node]:
+    """For each fault that the roots can meet, where they do."""
     risky = [
-        n
-        for n in walk(roots)
-        if algebra.divides_integers(n) or (algebra.narrows_integer(n) and n not in checked)
+        node
+        for node in walk(roots)
+        if node.op == "assertion"
+        or algebra.divides_integers(node)
+        or (algebra.narrows_integer(node) and node not in signature.checked)
     ]
     guards = find_guards(roots) if risky else {}
     faults: dict[str, Node] = {}
     for node in risky:
-        if node.op == "cast":
+        if node.op == "assertion":
+            fault = f"{FAULT_PREFIX}ASSERTION({signature.assertions.index(node.detail)})"
+            happens = algebra.negate(node.args[0])
+        elif node.op == "cast":
             (wide,) = node.args
             changed = algebra.apply("ne", (algebra.cast(node, wide.type), wide), FLOAT64)
             signs = tuple(
@@ -165,7 +180,9 @@ class Block:
             self._names[node] = _literal(node.detail, node.dtype)
             return
         args = [self._names[arg] for arg in node.args]
-        if node.op == "input":
+        if node.op == "assertion":
+            expression = args[1]
+        elif node.op == "input":
             expression = self._inputs[node.detail]
         elif node.op == "cast":
             expression = _cast(args[0], node.args[0].dtype, node.dtype)

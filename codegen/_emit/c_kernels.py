@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from .. import _dtypes
+from .._cuda.text import quoted
 from .._dtypes import BOOL, DType
 from .._front.model import Core, Native, Operator, Parameter, Reduction
 from .._ir.reductions import Reducer
@@ -49,8 +50,9 @@ def _row_functions(
 ) -> tuple[str, str]:
     """Their definitions, and their fields."""
     by_columns = common.kind is _dtypes.Kind.FLOATING  # other dtypes do not repay the compiler
-    classes = [RowWriter, ColumnWriter][: 1 + by_columns]
-    writers = [cls(name, signature, len(scalar_slots(kernel))) for cls in classes]
+    writers = [RowWriter(name, signature, len(scalar_slots(kernel)))]
+    if by_columns:
+        writers.append(ColumnWriter(writers[0]))
     definition = "\n\n".join([writer.definition(program) for writer in writers])
     fields = [
         f".loop = {name}",
@@ -166,6 +168,7 @@ def kernel_source(operator: Operator, kernel: Kernel) -> str:
         predicate=not native
         and all(dtype is BOOL for function in functions.values() for dtype in function.outputs),
         native=native,
+        assertions=list(map(quoted, kernel.assertions)),
         dispatches=bool(operator.dispatch),
         core_dims=_core_dims(native.core) if native and native.core else None,
         variants=variants,

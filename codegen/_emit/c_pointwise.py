@@ -47,16 +47,21 @@ class Writer:
         return [*block.lines, f"if ({test}) {{", *indented(yes), "} else {", *indented(no), "}"]
 
     def _element(
-        self, outputs: tuple[Node, ...], faults: dict[str, Node], block: Block, place: str
+        self,
+        outputs: tuple[Node, ...],
+        faults: dict[str, Node],
+        block: Block,
+        place: str,
+        flags: str = "faults",
     ) -> list[str]:
         values = block.values(outputs)
-        block.report(faults)
+        block.report(faults, flags)
         return indented(
             [*block.lines, *(f"{place.format(k)} = {value};" for k, value in enumerate(values))]
         )
 
     def _loop(self, outputs: tuple[Node, ...], before: Block) -> list[str]:
-        faults = find_faults(outputs, self._signature.checked)
+        faults = find_faults(outputs, self._signature)
         nodes = walk([*outputs, *faults.values()])
         before.values(node for node in nodes if node.uniform)
         if not any(has_hard_inputs(node) and not node.uniform for node in nodes):
@@ -71,7 +76,7 @@ class Writer:
 
         # Results wait in a buffer, because an output may be an input that a retry has to read.
         fast = self._element(
-            outputs, {}, Block(self._inputs, before, fast=True), "block{}[i - start]"
+            outputs, faults, Block(self._inputs, before, fast=True), "block{}[i - start]", "hard"
         )
         exact = self._element(outputs, faults, Block(self._inputs, before), "block{}[i - start]")
         each = "for (int64_t i = start; i < end; i++) {"
@@ -81,7 +86,7 @@ class Writer:
                 f"{node.dtype.c_type} block{k}[PYOPS_RETRY_BLOCK];"
                 for k, node in enumerate(outputs)
             ),
-            f"int hard = {int(bool(faults))};",
+            "int hard = 0;",
             *(each, *fast, "}"),
             *("if (hard) {", *indented([each, *exact, "}"]), "}"),
             *(

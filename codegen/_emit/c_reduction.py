@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from .._dtypes import DType
 from .._front.model import Reduction
+from .._ir.algebra import is_finite
+from .._ir.folds import state_inputs, state_name
 from .._ir.graph import Node, input_names
-from .._ir.reductions import COUNT, INDEX, Reducer, state_name
+from .._ir.properties import may_overflow
+from .._ir.reductions import COUNT, INDEX, Reducer
 from .._ir.scans import Running
 from .c_expressions import Block, find_faults, load
 from .c_signature import Signature
@@ -22,7 +25,7 @@ def function_body(
 ) -> str:
     block = Block(signature.scalars | inputs)
     values = block.values(roots)
-    block.report(find_faults(roots, signature.checked), "*faults")
+    block.report(find_faults(roots, signature), "*faults")
     return "\n".join(indented([*block.lines, ending.format(*values, all=", ".join(values))]))
 
 
@@ -38,8 +41,19 @@ def _returning(name: str) -> str:
     return f"return ({name}_state){{{{{{all}}}}}};"
 
 
+def non_finite_body(combine: tuple[Node, ...], reads: dict[str, str], signature: Signature) -> str:
+    """Returns a bit for each part of the state `a` that is not finite. It is empty if regrouping
+    the elements could not be the cause."""
+    if not may_overflow(combine):
+        return ""
+    parts = [part for part in state_inputs("a", combine) if part.dtype.inexact]
+    # Parts beyond the 32nd share their bits.
+    bits = " | ".join(f"({{{k}}} ? 0u : {1 << k % 32}u)" for k in range(len(parts)))
+    return function_body(tuple(map(is_finite, parts)), reads, signature, f"return {bits};")
+
+
 def scan_functions(name: str, signature: Signature, running: Running, scalar_count: int) -> str:
-    """Defines `name_forwards`, and for a reversed scan `name_backwards`."""
+    """Defines `name_run`, which scans one row."""
     state = [node.dtype for node in running.combine]
     return render(
         "scan.c",
@@ -49,6 +63,8 @@ def scan_functions(name: str, signature: Signature, running: Running, scalar_cou
         combine=function_body(running.combine, state_reads(state), signature, _returning(name)),
         identity=running.identity
         and function_body(running.identity, {}, signature, _returning(name)),
+        non_finite=not running.sequential
+        and non_finite_body(running.combine, state_reads(state), signature),
         reverse=running.reverse,
         sequential=running.sequential,
     )
@@ -57,7 +73,7 @@ def scan_functions(name: str, signature: Signature, running: Running, scalar_cou
 def reduction_functions(
     name: str, signature: Signature, reducer: Reducer, scalar_count: int, body: Reduction | None
 ) -> str:
-    """Without a body, it defines only `name_row`, which folds one row of a row-wise kernel."""
+    """Without a body, it defines only `name_total`, which folds one row of a row-wise kernel."""
     state = [node.dtype for node in reducer.map]
     states = state_reads(state)
     elements = {o.name: load(f"{o.pointer}[i]", o.dtype) for o in signature.operands}
@@ -76,6 +92,7 @@ def reduction_functions(
         map=function_body(reducer.map, elements | {INDEX.detail: "index"}, signature, returning),
         combine=function_body(reducer.combine, states, signature, returning),
         finish=function_body(reducer.outputs, states | {COUNT.detail: "count"}, signature, storing),
+        non_finite=non_finite_body(reducer.combine, states, signature),
         lanes=lanes,
         narrowest=_FEWEST_LANES,
         halves=[lanes >> shift for shift in range(1, lanes.bit_length())],

@@ -13,6 +13,7 @@ from itertools import compress
 from .._ir import graph
 from .._ir.folds import Fold
 from .._ir.graph import Node
+from .._ir.rare_folds import guard_rare_folds, is_guarded
 from .._ir.reductions import COUNT, INDEX, Reducer
 from .._ir.scans import Running
 from .._plan.plans import Rows
@@ -100,7 +101,7 @@ class RowWriter:
         self._lines += ["{", *self._loop(targets), "}"]
 
     def _fold_function(self, node: Node) -> str:
-        fold: Fold = node.detail._replace(component=0)
+        fold: Fold = node.detail._replace(component=0, guarded=False)
         if fold not in self._functions:
             name = f"{self._name}_{len(self._functions)}"
             operands = tuple(
@@ -118,19 +119,33 @@ class RowWriter:
     def _fold(self, folds: Sequence[Node]) -> None:
         totals: dict[tuple[str, tuple[Node, ...]], list[str]] = {}
         for node in folds:
-            function = self._fold_function(node)
-            key = function, states_of(node)
-            if key not in totals:
-                totals[key] = self._total(f"total{len(self._known)}", *key)
+            function, name = self._fold_function(node), f"total{len(self._known)}"
+            if (key := (function, node.args)) not in totals:
+                run = self._guarded_total if is_guarded(node) else self._total
+                totals[key] = run(name, function, node)
             self._learn(node, totals[key][node.detail.component], varies=False)
 
-    def _total(self, name: str, function: str, states: Sequence[Node]) -> list[str]:
+    def _total_of(self, function: str, pointers: Sequence[str], ahead: str) -> str:
+        data = ", ".join(f"(void *)({pointer})" for pointer in (*pointers, ahead))
+        return f"{function}_total((void *[]){{{data}}}, scalars, n, &faults)"
+
+    def _total(self, name: str, function: str, fold: Node) -> list[str]:
         """Folds the states, and returns how each component of the result is read."""
-        ahead = self._unfetched.pop(0) if self._unfetched else self._arrays[states[0]]
-        data = ", ".join(f"(void *)({p})" for p in [*map(self._arrays.get, states), ahead])
-        call = f"{function}_row((void *[]){{{data}}}, scalars, n, &faults)"
-        self._lines.append(f"const {function}_state {name} = {call};")
-        return [f"{name}.part{k}" for k in range(len(states))]
+        pointers = [self._arrays[state] for state in states_of(fold)]
+        ahead = self._unfetched.pop(0) if self._unfetched else pointers[0]
+        total = self._total_of(function, pointers, ahead)
+        self._lines.append(f"const {function}_state {name} = {total};")
+        return [f"{name}.part{k}" for k in range(len(pointers))]
+
+    def _guarded_total(self, name: str, function: str, fold: Node) -> list[str]:
+        """The same if the row needs it, and then with a loop of its own for the states."""
+        targets = [(state, self._buffer(state)) for state in states_of(fold)]
+        pointers, block = [pointer for _, pointer in targets], Block(self._reads)
+        (is_needed,) = block.values(self._remaining(fold.args[-1:]))
+        total = f"{name} = {self._total_of(function, pointers, pointers[0])};"
+        test = [*block.lines, f"if ({is_needed}) {{", *self._loop(targets), *indented([total]), "}"]
+        self._lines += [f"{function}_state {name} = {{0}};", "{", *indented(test), "}"]
+        return [f"{name}.part{k}" for k in range(len(pointers))]
 
     def _scan(self, scans: Sequence[Node], outputs: dict[Node, str]) -> None:
         for node in scans:
@@ -157,8 +172,7 @@ class RowWriter:
         self, function: str, running: Running, states: Sequence[Node], results: Sequence[str]
     ) -> None:
         arrays = [*results, *(self._arrays[state] for state in states), *map(self._buffer, states)]
-        direction = "backwards" if running.reverse else "forwards"
-        self._lines.append(f"faults |= {function}_{direction}({', '.join(arrays)}, scalars, n);")
+        self._lines.append(f"faults |= {function}_run({', '.join(arrays)}, scalars, n);")
 
     def _shift(self, node: Node) -> None:
         source, target = self._arrays[node.args[0]], self._buffer(node)
@@ -202,7 +216,8 @@ class RowWriter:
             targets = [
                 (node, pointer) for node, pointer in due if self._arrays.get(node) != pointer
             ]
-            states = [state for node in ready for state in states_of(node)]
+            always = (node for node in ready if not is_guarded(node))
+            states = [state for node in always for state in states_of(node)]
             later = [node for node in program.outputs if depths[node] > depth]
             kept = self._worth_keeping([*states, *(node for node, _ in targets)], later)
             stored = {*self._arrays, *(node for node, _ in targets)}
@@ -222,7 +237,7 @@ class RowWriter:
     def _store_singles(self, targets: Sequence[tuple[Node, str]]) -> None:
         values, block = self._remaining([node for node, _ in targets]), Block(self._reads)
         names = block.values(values)
-        block.report(find_faults(values, self._signature.checked))
+        block.report(find_faults(values, self._signature))
         stores = (
             f"*{pointer} = {name};" for (_, pointer), name in zip(targets, names, strict=True)
         )
@@ -262,7 +277,8 @@ class RowWriter:
         return indented([*self._lines, "return faults;"])
 
     def definition(self, program: Rows) -> str:
-        body = self._body(program, "PYOPS_ROW_PITCH(n)")
+        guarded = replace(program, outputs=guard_rare_folds(program.outputs))
+        body = self._body(guarded, "PYOPS_ROW_PITCH(n)")
         head = (
             f"static int {self._name}(void *const *data, const pyops_scalar *scalars, int64_t n) {{"
         )

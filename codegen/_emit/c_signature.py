@@ -27,6 +27,7 @@ class Signature:
     operands: tuple[Operand, ...]
     scalars: dict[str, str]  # the C expression for each
     checked: frozenset[Node]  # casts whose range the runtime has already checked
+    assertions: tuple[str, ...]  # the messages of the kernel's, each of which has a fault bit
 
 
 def scalar_field(index: int, dtype: DType) -> str:
@@ -62,4 +63,5 @@ def signature_of(kernel: Kernel, common: DType, roots: tuple[Node, ...]) -> Sign
             name: scalar_field(i, inputs[name].dtype) for i, name in scalars if name in inputs
         },
         checked=frozenset(algebra.cast(node, Type(common)) for node in checked if node),
+        assertions=kernel.assertions,
     )

@@ -26,7 +26,7 @@ class _Lanes(c_pointwise.Writer):
         self._inputs = signature.scalars | {o.name: f"{o.pointer}[i]" for o in signature.operands}
 
     def _loop(self, outputs: tuple[Node, ...], before: Block) -> list[str]:
-        faults = find_faults(outputs, self._signature.checked)
+        faults = find_faults(outputs, self._signature)
         before.values(node for node in walk([*outputs, *faults.values()]) if node.uniform)
         block = Block(self._inputs, before)
         values = block.values(outputs)

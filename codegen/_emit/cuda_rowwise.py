@@ -4,9 +4,12 @@ a scan or a shift needs. The rest it computes again, and in registers the compil
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from .._ir import graph
 from .._ir.graph import Node
+from .._ir.properties import may_overflow
+from .._ir.rare_folds import guard_rare_folds, is_guarded
 from .._ir.reductions import COUNT, INDEX
 from .._plan.plans import Rows
 from .c_expressions import Block, find_faults, value_type
@@ -45,7 +48,8 @@ def is_sequential(program: Rows) -> bool:
 
 class RowProgram:
     def __init__(self, signature: Signature, program: Rows) -> None:
-        self._signature, self._program = signature, program
+        self._signature = signature
+        self._program = replace(program, outputs=guard_rare_folds(program.outputs))
         self._reads = {COUNT.detail: "row.count()", INDEX.detail: "row.position(c) + i"}
         self._reads |= signature.scalars
         self._arrays: dict[str, str] = {}  # the input or buffer that each name is read from
@@ -87,12 +91,12 @@ class RowProgram:
         self._held += _held_by(node)
         return name, element
 
-    def _loop(self, targets: Sequence[tuple[Sequence[Node], str, str]]) -> None:
+    def _loop(self, targets: Sequence[tuple[Sequence[Node], str, str]]) -> list[str]:
         """Each target has its parts, their type together, and the call that takes them."""
         roots = graph.substitute([node for parts, _, _ in targets for node in parts], self._known)
         block = Block(self._reads)
         values = iter(block.values(roots))
-        block.report(find_faults(roots, self._signature.checked), "if (row.is_live(c)) faults")
+        block.report(find_faults(roots, self._signature), "if (row.is_live(c)) faults")
         names = sorted(graph.input_names(roots) & self._arrays.keys())
         arrays = dict.fromkeys(self._arrays[name] for name in names)
         stores = [
@@ -107,12 +111,28 @@ class RowProgram:
             "}",
             *(f"{call}(c, out{k});" for k, (_, _, call) in enumerate(targets)),
         ]
-        self._lines += ["PYOPS_EACH_CHUNK(c, row) {", *indented(chunk), "}"]
+        return ["PYOPS_EACH_CHUNK(c, row) {", *indented(chunk), "}"]
+
+    def _total(self, fold: Node, name: str) -> list[str]:
+        def passing(method: str) -> list[str]:
+            return self._loop([(states_of(fold), f"{name}_steps::state", f"{name}.{method}")])
+
+        lines = [f"{name}_total = {name}.total();"]
+        if may_overflow(fold.detail.combine):
+            again = [*passing("add_in_order"), f"{name}_total = {name}.better({name}_total);"]
+            lines += [f"if ({name}.starts_again({name}_total)) {{", *indented(again), "}"]
+        if not is_guarded(fold):
+            return lines
+        block = Block(self._reads)
+        (is_needed,) = block.values(graph.substitute(fold.args[-1:], self._known))
+        test = f"if (pyops_group_any<kind::group>({is_needed})) {{"
+        guarded = [*block.lines, test, *indented(passing("add") + lines), "}"]
+        return ["{", *indented(guarded), "}"]
 
     def _complete(self, task: Sequence[Node], name: str) -> None:
         first = task[0]
         if first.op == "fold":
-            self._lines.append(f"const auto {name}_total = {name}.total();")
+            self._lines += [f"{name}_steps::state {name}_total = {{}};", *self._total(first, name)]
             for node in task:
                 self._reads[self._learn(node)] = f"{name}_total.part{node.detail.component}"
             return
@@ -146,7 +166,7 @@ class RowProgram:
             f"row.store_single<{k}, {value_type(node.dtype)}>({value});"
             for (k, node), value in zip(singles.items(), block.values(roots), strict=True)
         ]
-        block.report(find_faults(roots, self._signature.checked))
+        block.report(find_faults(roots, self._signature))
         self._lines += block.lines + stores
 
     def text(self, scalar_count: int) -> str:
@@ -163,6 +183,7 @@ class RowProgram:
             targets: list[tuple[Sequence[Node], str, str]] = [
                 (states_of(task[0]), type_, f"{name}.{'add' if task[0].op == 'fold' else 'put'}")
                 for task, name, type_ in ready
+                if not is_guarded(task[0])
             ]
             targets += [
                 ([node], value_type(node.dtype), f"row.store<{k}>")
@@ -170,7 +191,7 @@ class RowProgram:
                 if k not in singles and depths[node] == depth
             ]
             if targets:
-                self._loop(targets)
+                self._lines += self._loop(targets)
             for task, name, _ in ready:
                 self._complete(task, name)
         self._store_singles(singles)

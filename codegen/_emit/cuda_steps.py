@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from .._ir.folds import state_name
 from .._ir.graph import Node
-from .._ir.reductions import state_name
 from .c_expressions import value_type
-from .c_reduction import function_body
+from .c_reduction import function_body, non_finite_body
 from .c_signature import Signature
 from .rendering import render
 
@@ -32,5 +32,6 @@ def steps_struct(
         parts=[value_type(node.dtype) for node in combine],
         traits=traits,
         identity=identity and function_body(identity, {}, signature, returning),
+        non_finite=non_finite_body(combine, state_reads(len(combine)), signature),
         combine=function_body(combine, state_reads(len(combine)), signature, returning),
     )

@@ -17,6 +17,8 @@ from .python_text import implementation, literal
 
 def _follows_common_dtype(operator: Operator, common: Kind) -> bool:
     """If not, floats have the graph's own dtypes, which are the widest that can occur."""
+    if len(operator.dtypes) == 1:  # whose formula may convert to other floats
+        return False
     fixed = [dtypes for p in operator.tensors if len(dtypes := p.own_dtypes or ()) == 1]
     return common >= Kind.FLOATING and not any(d.inexact for dtypes in fixed for d in dtypes)
 
@@ -98,6 +100,8 @@ class _Renderer:
             callee: Callee = node.detail
             item = f"[{callee.output}]" if len(callee.operator.schema.returns) > 1 else ""
             return self._call(callee.operator, callee.arguments(node.args)) + item
+        if half := node.detail.rounds_to:
+            return f"{args[0]}.to(pyops.{half.name}).to({_dtype(node.type, self._follows)})"
         overloads = (self._pack.builtin or self._pack).named(node.detail.operator)
         if not overloads:
             message = (

@@ -255,6 +255,17 @@ class Operator:
         parts = (*self.module.split("."), self.name, self.schema.overload)
         return "__".join(part for part in parts if part)
 
+    @property
+    def formula_codes(self) -> list[Code]:
+        """Of the formulas in its body, for every dtype."""
+        body = self.body
+        formulas: list[Formula | None] = []
+        if isinstance(body, Reduction):
+            formulas = [body.identity, body.map, body.combine, body.finish]
+        elif isinstance(body, Pointwise | Rowwise):
+            formulas = [body.formula]
+        return [code for formula in formulas if formula for code in formula.codes]
+
     @cached_property
     def tensors(self) -> tuple[Parameter, ...]:
         return tuple(parameter for parameter in self.parameters if parameter.is_tensor)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from functools import reduce
 
 from .. import _dtypes
-from .._dtypes import BOOL, FLOAT64, INT32, INT64, UINT64, WIDEST, DType, Kind
+from .._dtypes import BOOL, FLOAT32, FLOAT64, INT32, INT64, UINT64, WIDEST, DType, Kind
 from .graph import Node, Number, Type, make, walk
-from .primitives import PRIMITIVES, Primitive
+from .primitives import PRIMITIVES, ROUNDINGS, Primitive
 
 _PYTHON_TYPES = {Kind.BOOL: bool, Kind.INTEGRAL: int, Kind.FLOATING: float, Kind.COMPLEX: complex}
 _KINDS = {python_type: kind for kind, python_type in _PYTHON_TYPES.items()}
@@ -140,6 +141,14 @@ def apply(name: str, args: tuple[Node, ...], default_float: DType) -> Node:
     return make("primitive", Type(dtype, common.weak), args, primitive)
 
 
+def converted(node: Node, dtype: DType) -> Node:
+    """What `to(dtype)` gives. A half type is held as a float32 that has been rounded to it."""
+    if dtype in ROUNDINGS:
+        exact = Type(FLOAT32 if node.dtype.real is FLOAT32 or node.dtype.size <= 2 else FLOAT64)
+        node = make("primitive", exact, (cast(node, exact),), ROUNDINGS[dtype])
+    return cast(node, Type(dtype.compute))
+
+
 def truth(node: Node) -> Node:
     return node if node.dtype is BOOL else apply("ne", (node, ZERO), FLOAT64)
 
@@ -189,6 +198,12 @@ def either(a: Node, b: Node) -> Node:
     return apply("bitwise_or", (a, b), FLOAT64)
 
 
+def is_finite(node: Node) -> Node:
+    if node.dtype.kind is Kind.COMPLEX:
+        return both(*(is_finite(apply(part, (node,), FLOAT64)) for part in ("real", "imag")))
+    return apply("lt", (apply("abs", (node,), FLOAT64), constant(math.inf)), FLOAT64)
+
+
 def divides_integers(node: Node) -> bool:
     if node.op != "primitive" or not node.detail.divides or node.dtype.kind is not Kind.INTEGRAL:
         return False
@@ -204,6 +219,6 @@ def narrows_integer(node: Node) -> bool:
 
 def may_raise(root: Node) -> bool:
     return any(
-        node.op == "call" or divides_integers(node) or narrows_integer(node)
+        node.op in ("call", "assertion") or divides_integers(node) or narrows_integer(node)
         for node in walk([root])
     )

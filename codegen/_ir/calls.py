@@ -13,8 +13,10 @@ from . import algebra
 from .algebra import TypingError
 from .cases import Answers
 from .evaluate import Budget, Cycle, Evaluator, Scope, TooLarge, Value, number
+from .folds import row_sum
 from .graph import Node, Type, make, rewrite
 from .lookup import (
+    CONVERSIONS,
     INTRINSICS,
     TWO_ARGUMENT,
     bind,
@@ -24,6 +26,7 @@ from .lookup import (
     why_not,
 )
 from .primitives import Primitive
+from .scalar_integers import without_wrapping
 
 MAX_INLINING = 24
 
@@ -133,7 +136,7 @@ class Elaborator:
                     f"`{parameter.name}` is marked as changed, so assign a number to it",
                 )
             stored.append(value)
-        return tuple(stored)
+        return evaluator.asserted(tuple(stored))
 
     def _common_type(self, operator: Operator, given: dict[str, Value]) -> Type:
         values = (given[p.name] for p in operator.parameters if p.promotes)
@@ -239,8 +242,10 @@ class Elaborator:
             return self._lower_node(node, args) if exact else node.with_args(args)
 
         def defuse(node: Node, args: tuple[Node, ...]) -> Node:
+            if node.op == "assertion":
+                return args[1]
             if not algebra.divides_integers(node):
-                return node.with_args(args)
+                return without_wrapping(node.with_args(args))
             divisor = algebra.select(algebra.truth(args[1]), args[1], algebra.constant(1))
             return node.with_args((args[0], divisor))
 
@@ -252,7 +257,7 @@ class Elaborator:
         if node.op == "select":
             return algebra.select(args[0], args[1], args[2])
         if node.op not in ("call", "row_call"):
-            return node.with_args(args)
+            return without_wrapping(node.with_args(args))
         callee: Callee = node.detail
         expansion = self._expand(callee.operator, callee.arguments(args), callee.common)[
             callee.output
@@ -267,11 +272,18 @@ class _Names:
         self._elaborator = elaborator
         self._pack = elaborator.pack.owner(author)
         self._exclude = author if defining else None
+        self._sees_a_row = isinstance(author.body, Rowwise)
         self.answers, self.default_float = elaborator.answers, elaborator.default_float
         self.budget = elaborator.budget
 
     def power(self, base: Node, exponent: Node) -> Node:
         return number(self._call(self._pack.builtin or self._pack, "pow", [base, exponent], {}))
+
+    def asserted(self, value: Node, holds: Node, message: str) -> Node:
+        if self._sees_a_row and holds.varies and not value.varies:
+            failures = row_sum(algebra.cast(algebra.negate(holds), Type(INT64)))
+            holds = algebra.negate(algebra.truth(failures))
+        return make("assertion", value.type, (holds, value), message)
 
     def call(self, name: str, args: list[Value], keywords: dict[str, Value]) -> Value:
         if name not in INTRINSICS:
@@ -279,6 +291,8 @@ class _Names:
         nodes = self._positional(name, INTRINSICS[name], args, keywords)
         if name == "is_scalar":
             return algebra.constant(nodes[0].uniform)
+        if name in CONVERSIONS:
+            return algebra.converted(nodes[0], CONVERSIONS[name])
         if name == "detach":
             return nodes[0] if nodes[0].uniform else make("detach", nodes[0].type, nodes)
         return algebra.apply(TWO_ARGUMENT[name], nodes, self.default_float)

@@ -11,9 +11,10 @@ from .algebra import ZERO, TypingError
 from .calls import Callee, Elaborator
 from .evaluate import Scope, Value
 from .folds import row_sum
-from .graph import ACROSS_ROW, Node, make, walk
+from .graph import ACROSS_ROW, Node, make, rewrite, walk
 from .guards import dependents, gate_branches
 from .lookup import bind
+from .overflow import detach_overflowed
 from .primitives import Primitive
 from .reductions import POSITION_NAMES
 
@@ -111,6 +112,8 @@ def _contributions(
         passed.append((node.args[1], algebra.select(node.args[0], adjoint, ZERO)))
         if node.op == "select":
             passed.append((node.args[2], algebra.select(node.args[0], ZERO, adjoint)))
+    elif node.op == "primitive" and node.detail.rounds_to:
+        passed.append((node.args[0], node.with_args((adjoint,))))
     elif node.op != "input":
         yield from _by_entry(elaborator, node, adjoint, active)
     for argument, gradient in passed:
@@ -128,11 +131,19 @@ def _add(a: Node, b: Node) -> Node:
     return algebra.apply("add", (a, b), a.dtype)
 
 
+def _unasserted(node: Node, args: tuple[Node, ...]) -> Node:
+    """The forward pass has checked."""
+    if node.op != "assertion":
+        return node.with_args(args)
+    return args[1]
+
+
 def differentiate(
     elaborator: Elaborator, outputs: Sequence[Node], seeds: Sequence[Node], inputs: Sequence[Node]
 ) -> tuple[Node, ...]:
     """Each input's gradient, given those of the outputs."""
-    outputs = gate_branches(outputs, inputs)
+    outputs = rewrite(outputs, _unasserted)
+    outputs = gate_branches(detach_overflowed(elaborator, outputs, inputs), inputs)
     active = dependents(outputs, inputs)
     adjoints: dict[Node, Node] = {}
 

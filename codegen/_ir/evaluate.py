@@ -111,6 +111,8 @@ class Functions(Protocol):
 
     def power(self, base: Node, exponent: Node) -> Node: ...
 
+    def asserted(self, value: Node, holds: Node, message: str) -> Node: ...
+
 
 def number(value: Value) -> Node:
     if isinstance(value, Node):
@@ -148,6 +150,7 @@ class Evaluator:
         self._code, self._scope, self._functions = code, scope, functions
         self._step = functions.budget.step
         self._statement, self._is_outermost = code.statements[0], False
+        self._assertions: list[tuple[Node, str]] = []
 
     @contextmanager
     def _within_budget(self) -> Iterator[None]:
@@ -175,9 +178,15 @@ class Evaluator:
             self._run(self._code.statements[:-1])
             self._statement = self._code.statements[-1]
             try:
-                return numbers(self._value(result))
+                return self.asserted(numbers(self._value(result)))
             except TypingError as error:
                 raise self._code.error(result, str(error)) from None
+
+    def asserted(self, values: tuple[Node, ...]) -> tuple[Node, ...]:
+        """The values, which now raise wherever an `assert` that has run does not hold."""
+        for holds, message in self._assertions:
+            values = tuple(self._functions.asserted(value, holds, message) for value in values)
+        return values
 
     def _block(self, statements: list[ast.stmt]) -> None:
         for statement in statements:
@@ -203,6 +212,13 @@ class Evaluator:
                     self._loop(statement, count)
                 case ast.For():
                     raise self._code.error(statement, "a loop is written `for _ in range(LITERAL)`")
+                case ast.Assert(test=test, msg=ast.Constant(value=str(message))):
+                    if (holds := algebra.truth(self._number(test))) is not algebra.TRUE:
+                        self._assertions.append((holds, message))
+                case ast.Assert():
+                    raise self._code.error(
+                        statement, 'an assertion is written `assert condition, "message"`'
+                    )
                 case ast.Expr():
                     raise self._code.error(statement, "this value is unused; assign it to a name")
                 case ast.If():
@@ -216,7 +232,8 @@ class Evaluator:
                 case _:
                     raise self._code.error(
                         statement,
-                        "a formula has only assignments and `for` loops; a composite has more",
+                        "a formula has only assignments, `assert` and `for` loops; a composite "
+                        "has more",
                     )
 
     def _loop(self, loop: ast.For, count: int) -> None:

@@ -6,7 +6,14 @@ from typing import NamedTuple
 
 from . import algebra, graph
 from .graph import Node
-from .reductions import state_inputs
+
+
+def state_name(state: str, component: int) -> str:
+    return f"_{state}{component}"
+
+
+def state_inputs(state: str, types: tuple[Node, ...]) -> tuple[Node, ...]:
+    return tuple(graph.element(state_name(state, k), node.dtype) for k, node in enumerate(types))
 
 
 class Fold(NamedTuple):
@@ -16,6 +23,7 @@ class Fold(NamedTuple):
     combine: tuple[Node, ...]
     commutative: bool
     component: int
+    guarded: bool = False  # a last argument says whether the row needs it; see rare_folds.py
     varies: bool = False
 
 

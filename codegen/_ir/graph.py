@@ -17,6 +17,7 @@ Op = Literal[
     "call",
     "detach",
     "gate",
+    "assertion",
     "fold",
     "row_call",
     "scan",
@@ -37,7 +38,8 @@ class Node:
     """One operation. Nodes are interned, so `is` compares expressions.
 
     `detail` is an input's name, a constant's value, a `Primitive` or a `Callee`. A `gate` has the
-    value of its second argument, and passes a gradient on only where its first is true. A node is
+    value of its second argument, and passes a gradient on only where its first is true. An
+    `assertion` has that value too, and raises `detail` where its first is false. A node is
     `uniform` if it is the same for every element, and `varies` if it can differ within a row. A
     `row_call` calls a reduction or a row-wise operator. See folds.py and scans.py for the rest.
     """

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Container, Iterable, Iterator
 
 from . import algebra
 from .algebra import TRUE
@@ -14,11 +14,11 @@ def _own_guard(node: Node, guard: Node) -> Node:
     return TRUE if node.op in ACROSS_ROW and guard.varies else guard
 
 
-def _uses(node: Node, guard: Node) -> Iterator[tuple[Node, Node]]:
+def _uses(node: Node, guard: Node, ignored: Container[Node] = ()) -> Iterator[tuple[Node, Node]]:
     """Each argument, and where this node uses it."""
     guard = _own_guard(node, guard)
     for index, arg in enumerate(node.args):
-        if node.op != "select" or index == 0:
+        if node.op != "select" or index == 0 or node.args[0] in ignored:
             yield arg, guard
         else:
             yield (
@@ -28,14 +28,17 @@ def _uses(node: Node, guard: Node) -> Iterator[tuple[Node, Node]]:
 
 
 def find_guards(
-    roots: Collection[Node], within: Collection[Node] | None = None
+    roots: Collection[Node], within: Collection[Node] | None = None, ignored: Container[Node] = ()
 ) -> dict[Node, Node]:
-    """For each node that the roots reach through nodes of `within`, where its value is used."""
+    """For each node that the roots reach through nodes of `within`, where its value is used.
+
+    Both branches of an `ignored` condition count as taken.
+    """
     guards = {root: TRUE for root in roots if within is None or root in within}
     for node in reversed(walk(roots)):
         if node not in guards:
             continue
-        for arg, guard in _uses(node, guards[node]):
+        for arg, guard in _uses(node, guards[node], ignored):
             if within is None or arg in within:
                 guards[arg] = algebra.either(guards[arg], guard) if arg in guards else guard
     return guards

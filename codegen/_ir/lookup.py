@@ -6,6 +6,7 @@ import ast
 from contextlib import suppress
 
 from .._diagnostics import suggestion
+from .._dtypes import ALL
 from .._front.model import Operator, Pack, Pointwise, Reduction, Rowwise, Scan
 from . import algebra
 from .algebra import TypingError
@@ -13,7 +14,11 @@ from .evaluate import Value
 from .primitives import PRIMITIVES, Primitive
 
 TWO_ARGUMENT = {"min": "minimum", "max": "maximum"}
-INTRINSICS = {"detach": 1, "is_scalar": 1, **dict.fromkeys(TWO_ARGUMENT, 2)}  # and their arities
+CONVERSIONS = {f"_to_{dtype.name}": dtype for dtype in ALL}  # which `fuse` writes
+# With their arities.
+INTRINSICS = dict.fromkeys(["detach", "is_scalar", *CONVERSIONS], 1) | dict.fromkeys(
+    TWO_ARGUMENT, 2
+)
 _PLAIN_TESTS = (
     ast.Expr, ast.BoolOp, ast.boolop, ast.UnaryOp, ast.Not, ast.Compare, ast.cmpop, ast.Name,
     ast.Load, ast.Constant, ast.Tuple, ast.List,

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from .._dtypes import Kind
+from .._dtypes import BFLOAT16, FLOAT16, DType, Kind
 
 _B, _I, _F, _C = Kind
 
@@ -30,10 +30,17 @@ class Primitive:
     has_hard_inputs: bool = False  # the floating form has a fast part and a rare slow one
     fold: Callable[..., Any] | None = None  # on Python numbers
     operator_name: str | None = None  # if it differs
+    rounds_to: DType | None = None  # a half type, to which it rounds its gradient too
 
     @property
     def operator(self) -> str:
         return self.operator_name or self.name
+
+
+def _power_of_floats(base: Any, exponent: Any) -> float:
+    if not isinstance(base, float) or base <= 0:
+        raise ArithmeticError  # Python's rules for the rest are not a kernel's
+    return float(base**exponent)
 
 
 _TABLE = [
@@ -42,7 +49,7 @@ _TABLE = [
     Primitive("mul", 2, (_B, _I, _F, _C), commutes=True, fold=operator.mul, identity=1),
     Primitive("div", 2, (_F, _C), cost=3, fold=operator.truediv),
     Primitive("neg", 1, (_I, _F, _C), fold=operator.neg),
-    Primitive("pow", 2, (_I, _F, _C), cost=40),
+    Primitive("pow", 2, (_I, _F, _C), cost=40, fold=_power_of_floats),
     *(
         Primitive(name, 2, (_I, _F), cost=12, divides=True, has_hard_inputs=True)
         for name in ("floor_divide", "remainder", "fmod")
@@ -99,3 +106,8 @@ _TABLE = [
     Primitive("_scalbn", 2, (_F,), cost=6),
 ]
 PRIMITIVES = {primitive.name: primitive for primitive in _TABLE}
+# A formula reaches these through a conversion, and not by name.
+ROUNDINGS = {
+    FLOAT16: Primitive("_round_float16", 1, (_F,), cost=12, rounds_to=FLOAT16),
+    BFLOAT16: Primitive("_round_bfloat16", 1, (_F,), cost=3, rounds_to=BFLOAT16),
+}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from .._dtypes import BOOL
 from .graph import Node, walk
@@ -14,3 +14,17 @@ def only_selects(outputs: Iterable[Node]) -> bool:
     return bool(operations) and all(
         node.dtype is BOOL or node.detail.selects for node in operations
     )
+
+
+def may_overflow(combine: Sequence[Node]) -> bool:
+    """Whether grouping the elements in another way can make a state non-finite."""
+    does_arithmetic = any(
+        node.op == "primitive" and node.dtype.inexact and not node.detail.selects
+        for node in walk(combine)
+    )
+    return does_arithmetic and any(part.dtype.inexact for part in combine)
+
+
+def assertions(outputs: Iterable[Node]) -> list[str]:
+    """Their messages."""
+    return [node.detail for node in walk(outputs) if node.op == "assertion"]

@@ -12,8 +12,10 @@ from .._front.model import Formula, Operator, Reduction
 from . import algebra, graph
 from .calls import Elaborator, settle
 from .evaluate import Lazy, Scope, Value, number
+from .folds import state_inputs
 from .graph import Node, Type
 from .primitives import PRIMITIVES, Primitive
+from .properties import assertions
 
 INDEX = graph.element("_index", INT64)
 COUNT = graph.scalar("_count", INT64)
@@ -34,14 +36,6 @@ class Reducer:
     def sums(self) -> list[bool]:
         """Whether each part of the state is combined by `a + b`."""
         return [primitive is PRIMITIVES["add"] for primitive in _combiners(self.combine)]
-
-
-def state_name(state: str, component: int) -> str:
-    return f"_{state}{component}"
-
-
-def state_inputs(state: str, types: tuple[Node, ...]) -> tuple[Node, ...]:
-    return tuple(graph.element(state_name(state, k), node.dtype) for k, node in enumerate(types))
 
 
 def _combiners(combine: tuple[Node, ...]) -> list[Primitive | None]:
@@ -166,6 +160,11 @@ class ReductionTyper:
             ):
                 break
         combine = tuple(map(algebra.cast, map(self._as_primitive, wider), types))
+        for formula, nodes in ((body.identity, identity), (body.combine, combine)):
+            if assertions(self._elaborator.lower(nodes)):
+                message = "an `assert` cannot run here, in a callee either; put it in `map`"
+                code = formula.for_dtype(self._common)
+                raise code.error(code.statements[0], message)
         for start, primitive in zip(identity, _combiners(combine), strict=True):
             if (
                 primitive

@@ -8,9 +8,9 @@ from . import algebra, graph
 from .algebra import TypingError
 from .calls import Callee, Elaborator
 from .evaluate import Scope, TextArgument, Value
-from .folds import Fold, row_sum
+from .folds import Fold, row_sum, state_inputs
 from .graph import Node, Type
-from .reductions import POSITION_NAMES, Reducer, ReductionTyper, state_inputs
+from .reductions import POSITION_NAMES, Reducer, ReductionTyper
 
 # The value of `dim` in a row-wise formula: it can be passed on, and nothing else.
 ROW = TextArgument("<row>")

@@ -12,9 +12,10 @@ from . import algebra, graph
 from .algebra import ZERO, TypingError
 from .calls import Elaborator
 from .differentiate import differentiate
+from .folds import state_inputs
 from .graph import Node, Type
 from .guards import dependents
-from .reductions import COUNT, INDEX, Reducer, state_inputs
+from .reductions import COUNT, INDEX, Reducer
 
 _NOT_HOLOMORPHIC = ("conj", "real", "imag", "abs", "sgn")
 

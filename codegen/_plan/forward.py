@@ -34,9 +34,17 @@ class Forward:
             return Loop(lower(program.outputs))
         if isinstance(program, Rows):
             return Rows(lower(program.outputs), program.per_row)
-        parts = (program.identity, program.map, program.combine, program.outputs)
-        identity, map_, combine, outputs = map(lower, parts)
-        return Reducer(identity, map_, combine, outputs, program.commutative)
+        return self._lowered_steps(program)
+
+    def _lowered_steps(self, steps: Reducer) -> Reducer:
+        parts = (steps.identity, steps.map, steps.combine, steps.outputs)
+        identity, map_, combine, outputs = map(self.elaborator.lower, parts)
+        return Reducer(identity, map_, combine, outputs, steps.commutative)
+
+    def reducer(self) -> Reducer | None:
+        """The lowered formulas of a reduction or a scan."""
+        steps = self.program if isinstance(self.program, Reducer) else self.steps
+        return steps and self._lowered_steps(steps)
 
 
 def elaborate(pack: Pack, operator: Operator, answers: Answers, common: DType) -> Forward:

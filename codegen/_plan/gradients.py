@@ -13,9 +13,10 @@ from .._ir import algebra, graph
 from .._ir.algebra import TypingError
 from .._ir.cases import Answers, Question, ask
 from .._ir.differentiate import apply_entry, differentiate, gradient_scope, summed_back
+from .._ir.folds import state_inputs, state_name
 from .._ir.graph import Node, Type
 from .._ir.properties import only_selects
-from .._ir.reductions import COUNT, INDEX, POSITION_NAMES, Reducer, state_inputs, state_name
+from .._ir.reductions import COUNT, INDEX, POSITION_NAMES, Reducer
 from .._ir.scans import differentiate_scan
 from . import arguments, python_code
 from .forward import Forward

@@ -4,19 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from .._front.model import Operator, Pack, Pointwise, Reduction, Rowwise
+from .._front.model import Operator, Pack
 from .._ir.primitives import PRIMITIVES
 
 
 def _names_used(operator: Operator) -> set[str]:
-    body = operator.body
-    if isinstance(body, Reduction):
-        formulas = [body.identity, body.map, body.combine, body.finish]
-    elif isinstance(body, Pointwise | Rowwise):
-        formulas = [body.formula]
-    else:
+    if not (codes := operator.formula_codes):
         return set()
-    codes = [code for formula in formulas if formula for code in formula.codes]
     codes += operator.derivative.codes if operator.derivative else ()
     return {name for code in codes for name in code.names_read}
 

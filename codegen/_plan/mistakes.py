@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Collection, Iterable, Iterator
+from itertools import pairwise
 
 from .._diagnostics import Report, SourceError, suggestion_or_list
 from .._front.code import Code
@@ -117,19 +118,34 @@ def _misspelt_dims(operator: Operator) -> Iterator[SourceError]:
     body = operator.body
     if not isinstance(body, Reduction | Rowwise):
         return
-    formulas = (
-        [body.formula] if isinstance(body, Rowwise) else [body.map, body.combine, body.finish]
-    )
-    read = {name for f in formulas if f for code in f.codes for name in code.names_read}
+    read = {name for code in operator.formula_codes for name in code.names_read}
     for parameter in operator.parameters:
         name, meant = parameter.name, _DIM_SPELLINGS.get(parameter.name)
         if meant and name not in read and not operator.parameter(meant):
             yield SourceError(parameter.position, f"`{name}` has no effect; name it `{meant}`")
 
 
+def _stray_lines(code: Code) -> Iterator[SourceError]:
+    """A line that starts with a sign is a statement of its own, and not the rest of the last."""
+    for before, line in pairwise(code.statements):
+        first = line.value if isinstance(line, ast.Expr) else None
+        while isinstance(first, ast.BinOp):
+            first = first.left
+        if not isinstance(first, ast.UnaryOp) or not isinstance(first.op, ast.UAdd | ast.USub):
+            continue
+        assigned, read = Code(code.text, (before,)).assigned, Code(code.text, (line,)).names_read
+        is_result = line is code.statements[-1] and not isinstance(before, ast.Return)
+        if isinstance(first.op, ast.UAdd) or not is_result or (assigned and not assigned & read):
+            yield code.error(
+                line, "this does not continue the line above; put the whole expression in brackets"
+            )
+
+
 def _body_errors(operator: Operator) -> Iterator[SourceError]:
     body = operator.body
     yield from _misspelt_dims(operator)
+    for code in (*operator.formula_codes, *_python_codes(operator)):
+        yield from _stray_lines(code)
     for check in operator.checks:
         yield from _element_tests(operator, check.require)
     if isinstance(body, View):
@@ -148,6 +164,10 @@ def _body_errors(operator: Operator) -> Iterator[SourceError]:
 def _derivative_errors(pack: Pack, operator: Operator) -> Iterator[SourceError]:
     body, derivative = operator.body, operator.derivative
     assert derivative is not None
+    for code in derivative.codes:
+        yield from _stray_lines(code)
+        for node in (node for node in code.nodes if isinstance(node, ast.Assert)):
+            yield code.error(node, "a derivative cannot `assert`; put that in the operator")
     if isinstance(body, Composite) and operator.returns_view:
         yield SourceError(
             derivative.position,

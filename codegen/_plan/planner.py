@@ -15,7 +15,8 @@ from .._ir.calls import own_dtype
 from .._ir.cases import Answers, ask, explore
 from .._ir.evaluate import TooLarge, too_large
 from . import arguments, forward, gradients, inlining, python_code
-from .plans import Case, Kernel, Loop, NativeCall, Plan, Program, Rows
+from .associativity import require_associative
+from .plans import MAX_ASSERTIONS, Case, Kernel, Loop, NativeCall, Plan, Program, Rows
 
 
 def _roots(program: Program) -> tuple[graph.Node, ...]:
@@ -50,6 +51,15 @@ def _deserves_number_case(
     return False
 
 
+def _check_regrouping(operator: Operator, body: Reduction, forwards: list[forward.Forward]) -> None:
+    """In the widest dtype of each kind that has a `combine` of its own."""
+    by_range = sorted(forwards, key=lambda each: (not each.common.unsigned, each.common.size))
+    distinct = {(each.common.kind, body.combine.for_dtype(each.common)): each for each in by_range}
+    for each in distinct.values():
+        if reducer := each.reducer():
+            require_associative(operator, each.common, reducer)
+
+
 class _FormulaPlanner:
     """Plans the cases of an operator that is declared by formulas."""
 
@@ -69,6 +79,8 @@ class _FormulaPlanner:
             forward.elaborate(pack, operator, answers, dtype)
             for dtype in arguments.compute_dtypes(operator)
         ]
+        if isinstance(operator.body, Reduction):
+            _check_regrouping(operator, operator.body, forwards)
         if isinstance(operator.body, Scan) and operator.body.finish is None:
             rounds = self._rounds_to_half and any(d.compute is not d for d in operator.dtypes)
             exact = not rounds and not any(operator.result_dtypes)
@@ -84,6 +96,9 @@ class _FormulaPlanner:
             promote=operator.promote,
             rounds_to_half=self._rounds_to_half,
         )
+        if len(kernel.assertions) > MAX_ASSERTIONS:
+            message = f"a kernel's assertions can have {MAX_ASSERTIONS} different messages at most"
+            raise SourceError(operator.position, message)
         if operator.mutated:
             gradient = None
         elif operator.derivative and not python_code.can_fuse(pack, operator):

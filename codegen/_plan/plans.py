@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from enum import Enum
+from functools import cached_property
 
 from .._dtypes import DType, Kind
 from .._front.model import Operator, Parameter
 from .._ir.cases import Branch, leaves
 from .._ir.graph import Node
+from .._ir.properties import assertions
 from .._ir.reductions import Reducer
+
+MAX_ASSERTIONS = 28  # each has a bit of a kernel's faults
 
 
 class Role(Enum):
@@ -67,6 +71,13 @@ class Kernel:
     result_dtypes: tuple[DType | Parameter | None, ...]
     promote: str | None = None
     rounds_to_half: bool = True
+
+    @cached_property
+    def assertions(self) -> tuple[str, ...]:
+        """Their messages, in the order in which the formulas make them."""
+        formulas = [p for p in self.programs.values() if not isinstance(p, NativeCall)]
+        roots = [p.map + p.outputs if isinstance(p, Reducer) else p.outputs for p in formulas]
+        return tuple(dict.fromkeys(assertions(node for nodes in roots for node in nodes)))
 
 
 @dataclass(frozen=True)

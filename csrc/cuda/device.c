@@ -66,7 +66,7 @@ int cuda_launch(const cuda_device *device, void *kernel, int64_t blocks, int blo
     if (blocks > INT32_MAX)
         return pyops_fail(PYOPS_RUNTIME_ERROR,
                           "%" PRId64 " blocks of threads are too many for CUDA", blocks);
-    memcpy(words, &device->reporter, offsetof(pyops_cuda_reporter, name));
+    memcpy(words, &device->reporter, offsetof(pyops_cuda_reporter, origin));
     void *extra[] = {(void *)BUFFER_POINTER, words, (void *)BUFFER_SIZE, &size, (void *)END};
     for (bool is_retry = false;; is_retry = true) {
         int status;
@@ -94,11 +94,14 @@ static int raise_fault(const cuda_device *device, const pyops_cuda_fault *fault)
             message[used++] = *c;
     }
     message[used] = 0;
+    const char *name = fault->origin;
     if (!status) {
-        status = pyops_report_faults(fault->faults);
-        snprintf(message, sizeof message, "%.200s", pyops_error_message());
+        const pyops_kernel *kernel = fault->origin;
+        name = kernel->name;
+        status = pyops_report_faults(kernel, fault->faults);
+        snprintf(message, sizeof message, "%.380s", pyops_error_message());
     }
-    return pyops_fail(status, "%s, in %s() on %s", message, fault->name, device->backend.name);
+    return pyops_fail(status, "%s, in %s() on %s", message, name, device->backend.name);
 }
 
 /* After the stream has drained. Another thread may have launched more, so it is drained again, lest

@@ -63,7 +63,7 @@ int cuda_leave(bool pushed, int result);
         status = cuda_enter(device, &pushed_);                                                     \
         if (!status) status = cuda_leave(pushed_, call);                                           \
     } while (0)
-/* `words` is the kernel's one argument. It starts with a reporter, of which only the name is set.
+/* `words` is the kernel's one argument. It starts with a reporter, of which only `origin` is set.
  */
 int cuda_launch(const cuda_device *device, void *kernel, int64_t blocks, int block, void *words,
                 size_t size);

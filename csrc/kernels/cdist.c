@@ -1,5 +1,6 @@
 /* The p-norm distances (n, m) between the rows of x1 (n, d) and those of x2 (m, d). */
 #include "distance.h"
+#include "rescaled_distance.h"
 
 #define ROWS 4 /* are measured against a panel at once, which keeps their sums in registers */
 #define TASK_ROWS 128
@@ -56,6 +57,31 @@ static void PYOPS_LOCAL(measure_powers)(scalar_t p, const scalar_t *row, PYOPS_L
     }
 }
 
+static PYOPS_COLD scalar_t PYOPS_LOCAL(measure_again)(const PYOPS_LOCAL(job) * job, int64_t row,
+                                                      int64_t column) {
+    const int64_t *strides = job->columns->strides;
+    const scalar_t *a = job->rows + row * job->d,
+                   *b = (const scalar_t *)job->columns->data + column * strides[0];
+    rescaled_sum sum = {0, 0};
+    for (int64_t k = 0; k < job->d; k++) rescaled_add(&sum, a[k] - b[k * strides[1]], job->p);
+    return (scalar_t)rescaled_distance(sum, job->p);
+}
+
+/* Turns the sums of powers for one row into distances. */
+ALWAYS_INLINE void PYOPS_LOCAL(take_roots)(const PYOPS_LOCAL(job) * job, int64_t row, int64_t left,
+                                           int64_t width, scalar_t *totals) {
+    scalar_t sums[LANES];
+    int any_lost = 0;
+    EACH_LANE(j) {
+        sums[j] = totals[j];
+        any_lost |= IS_OUT_OF_RANGE(sums[j]);
+    }
+    if (job->kind == NORM_2) EACH_LANE(j) totals[j] = PYOPS_MATH(sqrt)(totals[j]);
+    if (job->kind == NORM_OTHER) PYOPS_LOCAL(raise)(totals, 1 / job->p);
+    for (int64_t j = 0; any_lost && j < width; j++)
+        if (IS_OUT_OF_RANGE(sums[j])) totals[j] = PYOPS_LOCAL(measure_again)(job, row, left + j);
+}
+
 static int PYOPS_LOCAL(task)(void *context, int64_t index) {
     const PYOPS_LOCAL(job) job = *(const PYOPS_LOCAL(job) *)context;
     const int64_t across = pieces(job.m, LANES), top = index / across * TASK_ROWS,
@@ -84,8 +110,8 @@ static int PYOPS_LOCAL(task)(void *context, int64_t index) {
         }
     }
     for (int64_t i = 0; i < height; i++) {
-        if (job.kind == NORM_2) EACH_LANE(j) totals[i][j] = PYOPS_MATH(sqrt)(totals[i][j]);
-        if (job.kind == NORM_OTHER) PYOPS_LOCAL(raise)(totals[i], 1 / job.p);
+        if (job.kind == NORM_2 || job.kind == NORM_OTHER)
+            PYOPS_LOCAL(take_roots)(&job, top + i, left, width, totals[i]);
         scalar_t *to = job.result + (top + i) * job.row_step + left * job.column_step;
         if (width == LANES && job.column_step == 1)
             __builtin_memcpy(to, totals[i], sizeof *totals);

@@ -3,31 +3,79 @@
 
 #include <stdio.h>
 
-/* `bytes < 300` and `bytes / 256` have true answers, although neither number is a byte. */
-static int widened(const pyops_kernel *kernel, const pyops_tensor *const *arguments, int common) {
-    for (int i = 0; i < kernel->parameter_count; i++) {
-        const pyops_tensor *argument = arguments[i];
-        if (!argument || !argument->literal || !kernel->parameters[i].promotes ||
-            pyops_literal_fits(argument, common))
-            continue;
-        if (pyops_dtypes[common].size < 8) return PYOPS_INT64;
-        /* The number is negative, so that rounding cannot change how it compares. */
-        if (common == PYOPS_UINT64 && kernel->predicate && kernel->variants[PYOPS_FLOAT64].dtypes)
-            return PYOPS_FLOAT64;
+/* Checks each element, since under `vmap` a 0-dim tensor has one for each example. */
+static int check_integers(const pyops_tensor *tensor, int dtype) {
+    const int wide = tensor->dtype == PYOPS_UINT64 ? PYOPS_UINT64 : PYOPS_INT64;
+    pyops_number number;
+    if (tensor->device == PYOPS_CPU && tensor->numel == 1)
+        return pyops_check_literal(pyops_as_number(&number, tensor, wide), dtype);
+    pyops_tensor *copy = pyops_empty(tensor->ndim, tensor->sizes, NULL, wide, PYOPS_CPU);
+    if (!copy) return pyops_error_status();
+    int status = pyops_copy_unchecked(copy, tensor);
+    for (int64_t i = 0; i < copy->numel && !status; i++) {
+        const pyops_tensor one = {.data = (int64_t *)copy->data + i, .dtype = (uint8_t)wide};
+        status = pyops_check_literal(&one, dtype);
     }
-    return common;
+    pyops_release(copy);
+    return status;
 }
 
-static int choose_dtype(const pyops_kernel *kernel, const pyops_tensor *const *arguments) {
-    for (int i = 0; i < kernel->parameter_count; i++)
-        if (arguments[i] && kernel->parameters[i].role == PYOPS_ROLE_DTYPE)
-            return (int)pyops_literal_value(arguments[i]).integer;
-    int common = pyops_common_dtype(kernel, arguments);
-    if (common < 0) return pyops_default_dtype();
-    if (pyops_dtypes[common].kind > PYOPS_KIND_INTEGRAL) return common;
-    if (kernel->promote == PYOPS_PROMOTE_FLOAT) return pyops_default_dtype();
-    if (kernel->promote == PYOPS_PROMOTE_INT64 && common != PYOPS_UINT64) return PYOPS_INT64;
-    return kernel->variants[common].widens ? widened(kernel, arguments, common) : common;
+/* Whether it is a 0-dim tensor, which yields to the integer dtype `common` although that is too
+ * narrow for some of its values. */
+static bool is_narrowed(const pyops_tensor *argument, int common) {
+    return argument->dtype != common && !argument->literal && argument->device != PYOPS_META &&
+           pyops_promote(argument->dtype, common) != common;
+}
+
+/* `bytes < 300` and `bytes / 256` have true answers, although neither number is a byte. Other
+ * kernels refuse such a number: take_operand a literal, and this a tensor. */
+static int fit_integers(const pyops_kernel *kernel, const pyops_tensor *const *arguments,
+                        int *common) {
+    const bool widens = kernel->variants[*common].widens, is_short = pyops_dtypes[*common].size < 8;
+    for (int i = 0; i < kernel->parameter_count; i++) {
+        const pyops_tensor *argument = arguments[i];
+        if (!argument || !kernel->parameters[i].promotes) continue;
+        int status = PYOPS_OK;
+        if (argument->literal && widens && !pyops_literal_fits(argument, *common))
+            status = PYOPS_OVERFLOW_ERROR;
+        else if (is_narrowed(argument, *common))
+            /* Widening costs less than waiting for another device. */
+            status = widens && is_short && argument->device != PYOPS_CPU &&
+                             argument->dtype != PYOPS_UINT64
+                         ? PYOPS_OVERFLOW_ERROR
+                         : check_integers(argument, *common);
+        if (!status) continue;
+        if (status != PYOPS_OVERFLOW_ERROR || !widens) return status;
+        if (is_short) {
+            *common = PYOPS_INT64;
+            return fit_integers(kernel, arguments, common);
+        }
+        /* The number is negative, so that rounding cannot change how it compares. */
+        if (*common == PYOPS_UINT64 && kernel->predicate &&
+            kernel->variants[PYOPS_FLOAT64].dtypes) {
+            *common = PYOPS_FLOAT64;
+            return PYOPS_OK;
+        }
+        if (!argument->literal) return status;
+    }
+    return PYOPS_OK;
+}
+
+static int choose_dtype(const pyops_kernel *kernel, const pyops_tensor *const *arguments,
+                        int *common) {
+    for (int i = 0; i < kernel->parameter_count; i++) {
+        if (!arguments[i] || kernel->parameters[i].role != PYOPS_ROLE_DTYPE) continue;
+        *common = (int)pyops_literal_value(arguments[i]).integer;
+        return PYOPS_OK;
+    }
+    *common = pyops_common_dtype(kernel, arguments);
+    if (*common >= 0 && pyops_dtypes[*common].kind > PYOPS_KIND_INTEGRAL) return PYOPS_OK;
+    if (*common < 0 || kernel->promote == PYOPS_PROMOTE_FLOAT) {
+        *common = pyops_default_dtype();
+        return PYOPS_OK;
+    }
+    if (kernel->promote == PYOPS_PROMOTE_INT64 && *common != PYOPS_UINT64) *common = PYOPS_INT64;
+    return fit_integers(kernel, arguments, common);
 }
 
 static pyops_text dtype_names(unsigned mask) {
@@ -42,7 +90,7 @@ static pyops_text dtype_names(unsigned mask) {
 
 static int choose_variant(pyops_launch *launch) {
     const pyops_kernel *kernel = launch->kernel;
-    launch->common = choose_dtype(kernel, launch->arguments);
+    PYOPS_TRY(choose_dtype(kernel, launch->arguments, &launch->common));
     if (launch->common < 0 || launch->common >= PYOPS_DTYPE_COUNT)
         return pyops_fail(PYOPS_RUNTIME_ERROR, "%d is not a dtype", launch->common);
     launch->variant = &kernel->variants[launch->common];

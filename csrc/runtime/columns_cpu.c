@@ -45,7 +45,7 @@ static int run_rows(void *context, int64_t begin, int64_t end) {
         for (int i = inputs; i < count; i++) transfer(p, i, begin, n, data[i]);
     }
     pyops_deallocate(buffer, p->bytes);
-    return pyops_report_faults(faults);
+    return pyops_report_faults(p->launch->kernel, faults);
 }
 
 bool pyops_suits_columns(const pyops_launch *launch, const pyops_space *rows,

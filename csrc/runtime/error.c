@@ -22,8 +22,12 @@ int pyops_error_status(void) { return last_status; }
 
 void pyops_clear_error(void) { last_status = PYOPS_OK; }
 
-int pyops_report_faults(int faults) {
-    if (!faults) return PYOPS_OK;
+int pyops_report_faults(const pyops_kernel *kernel, int faults) {
+    if (!(faults & ~PYOPS_NON_FINITE)) return PYOPS_OK;
+    /* An assertion may be there to explain another fault. */
+    const unsigned asserted = (unsigned)faults / PYOPS_FAULT_ASSERTION(0);
+    if (asserted)
+        return pyops_fail(PYOPS_RUNTIME_ERROR, "%s", kernel->assertions[__builtin_ctz(asserted)]);
     if (faults & PYOPS_FAULT_DIVISION)
         return pyops_fail(PYOPS_ZERO_DIVISION_ERROR, "integer division by zero");
     return pyops_fail(PYOPS_OVERFLOW_ERROR,

@@ -34,7 +34,7 @@ typedef struct {
 } plan;
 
 static int run_loop(const pyops_launch *launch, void *const *data, int64_t n) {
-    return pyops_report_faults(launch->variant->loop(data, launch->scalars, n));
+    return pyops_report_faults(launch->kernel, launch->variant->loop(data, launch->scalars, n));
 }
 
 static int run_range(void *context, int64_t begin, int64_t end) {

@@ -29,6 +29,7 @@ static struct {
     void *context;
     int threads;
     bool backwards;
+    uint64_t floating_mode; /* the caller's */
     atomic_int status;
     char message[PYOPS_MESSAGE_BYTES];
 } job;
@@ -50,6 +51,22 @@ static void relax(void) {
 #endif
 }
 
+/* The rounding direction and the flushing of subnormals, which each thread has for itself. */
+#if defined(__x86_64__)
+enum { EXCEPTION_FLAGS = 0x3f };
+static uint64_t floating_mode(void) {
+    return __builtin_ia32_stmxcsr() & ~(unsigned)EXCEPTION_FLAGS;
+}
+static void set_floating_mode(uint64_t mode) { __builtin_ia32_ldmxcsr((unsigned)mode); }
+#else
+static uint64_t floating_mode(void) {
+    uint64_t mode;
+    __asm__ volatile("mrs %0, fpcr" : "=r"(mode));
+    return mode;
+}
+static void set_floating_mode(uint64_t mode) { __asm__ volatile("msr fpcr, %0" : : "r"(mode)); }
+#endif
+
 static int64_t nanoseconds(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
@@ -58,6 +75,7 @@ static int64_t nanoseconds(void) {
 
 static void take_tasks(int thread) {
     is_in_job = true;
+    if (thread && floating_mode() != job.floating_mode) set_floating_mode(job.floating_mode);
     for (int turn = 0; turn < job.threads; turn++) {
         share *from = &job.shares[(thread + turn) % job.threads];
         for (int64_t index; (index = atomic_fetch_add(&from->next, 1)) < from->end;) {
@@ -144,6 +162,7 @@ int pyops_parallel_for(int64_t count, pyops_task task, void *context) {
     job.task = task;
     job.context = context;
     job.threads = threads;
+    job.floating_mode = floating_mode();
     job.backwards = !job.backwards;
     atomic_store_explicit(&job.status, PYOPS_OK, memory_order_relaxed);
     for (int64_t thread = 0, begin = 0; thread < threads; thread++) {

@@ -49,6 +49,14 @@ static bool reads_in_place(const plan *p, const pyops_space *along, int input) {
                                      along->steps[input][0] == pyops_dtypes[dtype].size);
 }
 
+static void gather_run(const plan *p, int input, int64_t output, int64_t begin, int64_t n,
+                       char *buffer) {
+    const pyops_tensor *tensor = p->launch->operands[input];
+    char *start = (char *)tensor->data + pyops_space_offset(&p->kept, input, output);
+    pyops_gather((pyops_elements){&p->reduced, input, tensor->dtype, start}, begin, n, buffer,
+                 p->launch->variant->dtypes[input]);
+}
+
 /* Folds elements [begin, begin + n) of the reduced range, for the outputs of `t`, into the states
  * from `at`. Along runs, `t` is a single output. */
 static int fold_block(const plan *p, char *buffers, tile t, int64_t begin, int64_t n,
@@ -77,9 +85,7 @@ static int fold_block(const plan *p, char *buffers, tile t, int64_t begin, int64
                              buffer + row * steps[i], dtype);
             }
         } else {
-            char *start = base + pyops_space_offset(&p->kept, i, t.first);
-            pyops_gather((pyops_elements){&p->reduced, i, input->dtype, start}, begin, n, buffer,
-                         dtype);
+            gather_run(p, i, t.first, begin, n, buffer);
         }
     }
     if (p->by_columns)
@@ -105,13 +111,42 @@ static int fold_pairwise(const plan *p, char *buffers, tile t, int64_t begin, in
     return faults;
 }
 
+/* Reduces one output again, in order, and keeps that state if it has a finite part that the first
+ * one lacks. Blocks start short, because a row that is not finite at all often shows it early. */
+static void fold_again(const plan *p, int64_t output, pyops_states states, int64_t at) {
+    const pyops_launch *launch = p->launch;
+    const pyops_reducer *reducer = p->reducer;
+    const unsigned lost = reducer->non_finite(&states, at);
+    if (!lost) return;
+    _Alignas(64) char buffer[STACK_SCRATCH], parts[UINT8_MAX][WIDEST];
+    const int64_t longest = STACK_SCRATCH / WIDEST / launch->operand_count;
+    const pyops_states plain = {parts[0], WIDEST};
+    void *data[PYOPS_MAX_ARGUMENTS];
+    for (int i = 0; i < launch->operand_count; i++) data[i] = buffer + i * longest * WIDEST;
+    reducer->fold(&plain, 0, data, launch->scalars, 0, 0);
+    for (int64_t begin = 0, n; begin < p->reduced.count; begin += n) {
+        n = PYOPS_MIN(PYOPS_MIN(begin + SHORT_RUN, longest), p->reduced.count - begin);
+        for (int i = 0; i < launch->operand_count; i++)
+            if (launch->variant->dtypes[i] != PYOPS_UNREAD)
+                gather_run(p, i, output, begin, n, data[i]);
+        reducer->resume(&plain, lost, data, launch->scalars, n, begin);
+        if (!(lost & ~reducer->non_finite(&plain, 0))) return;
+    }
+    for (int k = 0; k < reducer->components; k++)
+        __builtin_memcpy(states.data + k * states.pitch + at * reducer->sizes[k], parts[k],
+                         reducer->sizes[k]);
+}
+
 static int finish_tile(const plan *p, char *buffers, tile t, pyops_states states) {
     const pyops_launch *launch = p->launch;
     const int inputs = launch->operand_count, count = launch->kernel->output_count;
     void *results[PYOPS_MAX_ARGUMENTS] = {0};
     for (int i = 0; i < count; i++) results[i] = buffers + i * p->width * WIDEST;
-    const int faults =
-        p->reducer->finish(results, &states, launch->scalars, t.width, p->reduced.count);
+    int faults = p->reducer->finish(results, &states, launch->scalars, t.width, p->reduced.count);
+    if (faults & PYOPS_NON_FINITE) {
+        for (int64_t j = 0; j < t.width; j++) fold_again(p, t.first + j, states, j);
+        faults = p->reducer->finish(results, &states, launch->scalars, t.width, p->reduced.count);
+    }
     for (int i = 0; i < count; i++) {
         const pyops_tensor *output = launch->operands[inputs + i];
         pyops_scatter((pyops_elements){&p->kept, inputs + i, output->dtype, output->data}, t.first,
@@ -158,7 +193,7 @@ static int with_scratch(const plan *p, int64_t begin, int64_t end,
     for (int64_t index = begin; index < end; index++)
         faults |= step(p, index, scratch, scratch + slots);
     if (scratch != local) pyops_deallocate(scratch, bytes);
-    return pyops_report_faults(faults);
+    return pyops_report_faults(p->launch->kernel, faults);
 }
 
 static int run_tasks(void *context, int64_t begin, int64_t end) {

@@ -107,7 +107,7 @@ static int run_rows(void *context, int64_t begin, int64_t end) {
             if (!p->streams[i].summed) transfer(p, i, begin, rows, buffer);
     }
     pyops_deallocate(buffer, p->bytes);
-    return pyops_report_faults(faults);
+    return pyops_report_faults(p->launch->kernel, faults);
 }
 
 static void choose_access(plan *p, int index) {

@@ -24,7 +24,7 @@ int pyops_fail(int status, const char *format, ...) __attribute__((format(printf
 int pyops_error_status(void);
 void pyops_clear_error(void);
 /* The status for what a generated loop returned. */
-int pyops_report_faults(int faults);
+int pyops_report_faults(const pyops_kernel *kernel, int faults);
 pyops_text pyops_shape_text(int ndim, const int64_t *sizes);
 
 /* dtype.c */

@@ -13,15 +13,15 @@
     target: integral
   per_row: target
   rowwise: |
-    loss = -sum(log_softmax(self) if index == target else 0)
-    0 if target == ignore_index else loss if 0 <= target < count else nan
+    assert target == ignore_index or 0 <= target < count, "a target is not one of the classes"
+    0 if target == ignore_index else -sum(log_softmax(self) if index == target else 0)
   test:
     domain:
       target: range(count)
   doc: |
     The loss of each row of logits, against the class in `target`.
 
-    It is zero where the target is `ignore_index`, and NaN where that is no class.
+    It is zero where the target is `ignore_index`. Any other that is no class raises.
 
 - func: causal_softmax(Tensor self, Tensor position, float scale=1.0) -> Tensor
   arg_dtypes:

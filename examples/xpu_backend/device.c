@@ -89,7 +89,7 @@ static int pointwise(const pyops_launch *launch, int ndim, const int64_t *shape,
         faults |= launch->variant->loop(data, launch->scalars, 1);
         store(launch, values, all, i);
     }
-    return launch->backend->runtime->report_faults(faults);
+    return launch->backend->runtime->report_faults(launch->kernel, faults);
 }
 
 static int reduction(const pyops_launch *launch, int ndim, const int64_t *shape, uint64_t dims) {
@@ -112,7 +112,7 @@ static int reduction(const pyops_launch *launch, int ndim, const int64_t *shape,
         faults |= reducer->finish(data + launch->operand_count, &total, launch->scalars, 1, length);
         store(launch, values, kept, i);
     }
-    return launch->backend->runtime->report_faults(faults);
+    return launch->backend->runtime->report_faults(launch->kernel, faults);
 }
 
 /* It has no `rowwise`, so softmax and the like say that they have no kernel here. */

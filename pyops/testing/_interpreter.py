@@ -59,6 +59,8 @@ class Interpreter:
                     for index in range(count):
                         self._assign(statement.target, literal(index))
                         self._block(statement.body)
+                case ast.Assert():
+                    pass  # only inputs that the kernel has accepted are evaluated
                 case _:
                     raise UnsupportedFormula(ast.unparse(statement))
 

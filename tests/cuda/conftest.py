@@ -43,3 +43,8 @@ def driver(simulation):
     if simulation is None:
         pytest.skip("it looks into the simulated driver")
     return simulation
+
+
+@pytest.fixture
+def device():
+    return "cuda"

@@ -55,3 +55,58 @@ def test_cupy_arrays():
         y = pyops.cumsum(x, 0)
         assert isinstance(y, cupy.ndarray) and y.tolist() == [5, 9, 12, 14, 15, 15]
     assert cupy.asarray(pyops.ones(2, device="cuda") * 3).tolist() == [3, 3]
+
+
+# Large enough for many blocks on every multiprocessor, where a race would show.
+AT_SCALE = """
+    (a * b).tanh() + a.exp() * row
+    a.t().contiguous()
+    a.sum() + a.sum(0).sum(0) + a.mean(1)
+    a.amax(0) + a.std(0) + a.argmax(0)
+    (1 + a / 100).prod(1)
+    a.softmax(0) + a.log_softmax(1)
+    a.view(-1).logsumexp(0)
+    a.cumsum(0) + a.cumsum(1)
+    a.logcumsumexp(1)
+    (1 + a / 100).cumprod(1)
+    a.sort(dim=1, stable=True).values
+    a.view(-1).sort(stable=True).values
+    a.topk(7).values + a.median(1, True).values
+    a[index] * 2
+    a.index_add(0, index, b)
+    a.scatter_reduce(0, index[:, None].expand(a.shape), b, "amax")
+    a.scatter_reduce(0, index[:, None].expand(a.shape) % 3, 1 + b / 100, "prod")
+    a[a > 1]
+    F.layer_norm(a, row.shape, row, row) + F.rms_norm(b, row.shape, row, 1e-6)
+    F.batch_norm(images, None, None, training=True) + F.group_norm(images, 3)
+    F.cross_entropy(a, index % 1031)
+    F.embedding(index.view(-1, 1) % 5, a)
+    F.conv2d(images, b[:24, :81].reshape(24, 9, 3, 3), padding=1, stride=2)
+    F.conv2d(images, b[:9, :25].reshape(9, 1, 5, 5), groups=9)
+    F.conv_transpose2d(images, b[:9, :36].reshape(9, 4, 3, 3), stride=2)
+    F.max_pool2d(images, 3, 2) + F.avg_pool2d(images, 3, 2)
+    F.interpolate(images, scale_factor=1.5, mode="bilinear")
+    F.scaled_dot_product_attention(a[None, :, :40], b[None, :, :40], a[None, :, 40:70], is_causal=True)
+    F.scaled_dot_product_attention(a[None, :999, :40], b[None, :1031, :40], b[None, :1031], b[:999] > 0)
+    a @ b.t()
+    lib.cdist(a[:, :9], b[:, :9])
+"""  # noqa: E501
+
+
+@pytest.mark.parametrize("code", [line.strip() for line in AT_SCALE.strip().splitlines()])
+def test_large_inputs_and_their_gradients(code):
+    import torch
+
+    torch.manual_seed(0)
+    shapes = {"a": (4099, 1031), "b": (4099, 1031), "row": (1031,), "images": (33, 9, 97, 101)}
+    given = {k: torch.randn(v, dtype=torch.float64, device="cuda") for k, v in shapes.items()}
+    index = torch.randint(4099, (4099,), device="cuda")
+
+    def results(lib):
+        leaves = {name: lib.from_dlpack(value).requires_grad_() for name, value in given.items()}
+        names = {"lib": lib, "F": lib.nn.functional, "index": lib.from_dlpack(index), **leaves}
+        result = eval(code, names)
+        grads = lib.autograd.grad(result.sin().sum(), list(leaves.values()), allow_unused=True)
+        return [torch.from_dlpack(each.detach()) for each in (result, *grads) if each is not None]
+
+    torch.testing.assert_close(results(pyops), results(torch), rtol=1e-7, atol=1e-7)

@@ -15,6 +15,20 @@ inline void __syncthreads() { host_sync_threads(); }
 inline unsigned __shfl_sync(unsigned mask, unsigned value, int source) {
     return host_shuffle(mask, value, source);
 }
+inline int __any_sync(unsigned mask, int holds) {
+    unsigned any = holds != 0;
+    for (int gap = 1; gap < 32; gap *= 2) any |= host_shuffle(mask, any, threadIdx.x % 32 ^ gap);
+    return any;
+}
+inline int __syncthreads_or(int holds) {
+    static int any;
+    __syncthreads();
+    any = 0;
+    __syncthreads();
+    any |= holds != 0;
+    __syncthreads();
+    return any;
+}
 inline unsigned __umulhi(unsigned a, unsigned b) { return (unsigned)((uint64_t)a * b >> 32); }
 inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b) {
     return (unsigned long long)((unsigned __int128)a * b >> 64);

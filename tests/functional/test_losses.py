@@ -111,7 +111,7 @@ def test_deprecated_spellings_warn_at_the_caller():
     with pytest.warns(UserWarning, match="reduction='sum'") as caught:
         assert F.mse_loss(x, target, size_average=False).item() == 10
     with pytest.warns(UserWarning, match="broadcasting") as more:
-        F.l1_loss(x, target[:, None])
+        F.l1_loss(x, target[None])
     assert {warning.filename for warning in [*caught, *more]} == {__file__}
     with pytest.warns(FutureWarning, match="deprecated"):
         assert nn.NLLLoss2d()(-pyops.ones(1, 2, 2, 2), pyops.zeros(1, 2, 2).long()).item() == 1
@@ -136,3 +136,10 @@ def test_nll_loss_of_many_classes():
     loss = pyops.nn.functional.nll_loss(x, pyops.tensor(target))
     assert loss.item() == pytest.approx(np.nansum(scores * expected))
     np.testing.assert_allclose(pyops.autograd.grad(loss, x)[0], expected)
+
+
+@pytest.mark.parametrize("name", ["mse_loss", "l1_loss", "smooth_l1_loss", "huber_loss", "kl_div"])
+@pytest.mark.parametrize("shapes", [((3, 1), (3,)), ((2,), (4, 1)), ((2, 1, 5), (1, 3, 5))])
+def test_a_loss_never_broadcasts_both_sides(name, shapes):
+    with pytest.raises(ValueError, match="both would be broadcast"):
+        getattr(F, name)(*map(pyops.ones, shapes))

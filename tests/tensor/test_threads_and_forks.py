@@ -115,3 +115,18 @@ def test_a_forked_child_can_use_the_pool(busy):
     command = [sys.executable, "-c", FORKING.format(busy=busy)]
     output = subprocess.check_output(command, text=True, timeout=150)
     assert output.strip() == "[0, 0, 0, 0, 0] True"
+
+
+def test_workers_round_as_their_caller_does():
+    """The subprocess keeps the changed mode away from the other tests."""
+    script = """
+import ctypes, platform, pyops
+pyops.set_num_threads(3)
+x, library = pyops.ones(1 << 22), ctypes.CDLL("libm.so.6")
+upwards = {"x86_64": 0x800, "aarch64": 0x400000}[platform.machine()]
+for mode in (0, upwards, 0):
+    library.fesetround(mode)
+    print({int(((x + 2.0**-30) > 1).sum()) for _ in range(10)})
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout.split() == ["{0}", "{4194304}", "{0}"], done.stderr

@@ -8,7 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define PYOPS_ABI_VERSION 9
+#define PYOPS_ABI_VERSION 10
 #define PYOPS_MAX_DIMS 64
 #define PYOPS_MAX_ARGUMENTS 32 /* a kernel's arguments and outputs together */
 #ifdef __GNUC__
@@ -106,6 +106,8 @@ typedef struct {
 
 /* Generated loops return the faults that they met, as bits. */
 enum { PYOPS_FAULT_DIVISION = 1, PYOPS_FAULT_OVERFLOW = 2 };
+#define PYOPS_FAULT_ASSERTION(k) (8 << (k)) /* item k of the kernel's `assertions` */
+enum { PYOPS_NON_FINITE = 4 };              /* no error: see pyops_reducer */
 
 /* `data` has the operands and then the outputs, each n contiguous elements. A row-wise loop takes
  * one row, and its `data` ends with scratch memory for PYOPS_ROW_PITCH(n) elements. */
@@ -136,6 +138,14 @@ typedef struct {
                  int64_t n);
     int (*finish)(void *const *outputs, const pyops_states *states, const pyops_scalar *scalars,
                   int64_t n, int64_t count);
+    /* A group of elements can overflow where the plain loop does not. If the entry does arithmetic,
+     * `finish` adds PYOPS_NON_FINITE to its faults when that may have happened, and these two are
+     * set. The first gives a bit for each component of state `at` that is not finite. The second
+     * adds n elements to state 0 as the plain loop would, but may stop once it has lost `lost`. */
+    unsigned (*non_finite)(const pyops_states *states, int64_t at);
+    void (*resume)(const pyops_states *into, unsigned lost, void *const *data,
+                   const pyops_scalar *scalars, int64_t n, int64_t index);
+    const uint8_t *sizes;       /* of each component, in bytes */
     uint8_t components, widest; /* the state's length, and its widest component in bytes */
     bool ordered;               /* elements must be visited in index order */
     bool needs_elements;        /* reducing nothing is an error */
@@ -201,6 +211,7 @@ typedef struct {
     bool strided;      /* native: takes any strides, so inputs need no contiguous copy */
     bool self_threads; /* native: threads a large item by itself */
     bool dispatches;   /* the entry gives some device a kernel of its own */
+    const char *const *assertions; /* the message of each */
     pyops_core core;
     pyops_variant variants[PYOPS_DTYPE_COUNT];
 } pyops_kernel;

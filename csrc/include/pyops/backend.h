@@ -34,7 +34,7 @@ typedef struct {
     /* Records a printf-style message, and returns `status`. */
     int (*fail)(int status, const char *format, ...) PYOPS_LIKE_PRINTF;
     /* The status for the fault bits that a generated loop returned. */
-    int (*report_faults)(int faults);
+    int (*report_faults)(const pyops_kernel *kernel, int faults);
     int (*dtype_size)(int dtype);
     /* Converts n contiguous elements in the host's memory. */
     void (*cast)(void *to, int to_dtype, const void *from, int from_dtype, int64_t n);

@@ -23,6 +23,7 @@
 #endif
 
 #define PYOPS_MAYBE_UNUSED __attribute__((unused))
+#define PYOPS_COLD __attribute__((cold, noinline))
 #define PYOPS_INF __builtin_inf()
 #define PYOPS_NAN __builtin_nan("")
 

@@ -10,13 +10,13 @@ inline void unweigh(int64_t thread, const Rows &scores, const Rows &weights, sca
     const auto mean_excess = [&](scalar_t base) {
         scalar_t total = 0;
         for (int64_t j = lane; j < keys; j += Group)
-            total = multiply_add(weight[j], grad[j] - base, total);
+            if (weight[j] != 0) total = multiply_add(weight[j], grad[j] - base, total);
         return group_sum<Group>(total);
     };
     /* Where one weight is nearly 1, all that is left of its gradient is the error of the mean. */
     const scalar_t mean = mean_excess(0), error = mean_excess(mean);
     for (int64_t j = lane; j < keys; j += Group)
-        grad[j] = weight[j] * (grad[j] - mean - error) * scale;
+        grad[j] = weight[j] == 0 ? 0 : weight[j] * (grad[j] - mean - error) * scale;
 }
 
 PYOPS_KERNEL {

@@ -19,7 +19,10 @@ inline void weigh(int64_t thread, const Scores &scores, const Mask &mask, int64_
     scalar_t top = -PYOPS_INF;
     for (int64_t j = lane; j < seen; j += Group) {
         scalar_t score = own[j] * scale;
-        if constexpr (is_masked) score += mask.data[mask_row + j * mask.strides[Mask::ndim - 1]];
+        if constexpr (is_masked) {
+            const scalar_t bias = mask.data[mask_row + j * mask.strides[Mask::ndim - 1]];
+            score = bias == -PYOPS_INF ? bias : score + bias;
+        }
         top = greater(top, own[j] = score);
     }
     top = pyops_group_total<Group>(top, greater);

@@ -1,4 +1,5 @@
 /* The p-norm distances (n, m) between the rows of x1 (n, d) and those of x2 (m, d). */
+#include "../rescaled_distance.h"
 #include "distance.cuh"
 
 PYOPS_KERNEL {
@@ -22,6 +23,11 @@ PYOPS_KERNEL {
             if (kind == NORM_OTHER) return sum + power(size, (scalar_t)p);
             return sum + (kind == NORM_0 && size > 0 ? 1 : size);
         });
+        if ((kind == NORM_2 || kind == NORM_OTHER) && IS_OUT_OF_RANGE(total)) {
+            rescaled_sum sum = {0, 0};
+            for (int64_t k = 0; k < d; k++) rescaled_add(&sum, a(i, k) - b(j, k), p);
+            return rescaled_distance(sum, p);
+        }
         return kind == NORM_2       ? root(total)
                : kind == NORM_OTHER ? power(total, 1 / (scalar_t)p)
                                     : total;

@@ -41,10 +41,15 @@ static void weigh(const attention *job, int64_t query, element *row, int64_t see
     if (mask) {
         const matrix m = part_from(matrix_of(mask), query, 0);
         if (m.column_step == 1)
-            for (int64_t j = 0; j < seen; j += LANES)
-                store(row + j, load(row + j) + load_first(m.data + j, seen - j));
+            for (int64_t j = 0; j < seen; j += LANES) {
+                const vector bias = load_first(m.data + j, seen - j);
+                store(row + j, chosen(bias == LOWEST, bias, load(row + j) + bias));
+            }
         else
-            for (int64_t j = 0; j < seen; j++) row[j] += m.data[j * m.column_step];
+            for (int64_t j = 0; j < seen; j++) {
+                const element bias = m.data[j * m.column_step];
+                row[j] = bias == LOWEST ? bias : row[j] + bias;
+            }
     }
     fill(row + seen, LOWEST, padded - seen);
     vector top = splat(LOWEST), sum = {0};
@@ -120,6 +125,7 @@ INLINE element mean_excess(const element *weights, const element *values, elemen
 /* From the gradients of a query's weights to those of its products with the keys. Where one weight
  * is nearly 1, all that is left of its gradient is the rounding error of the mean. */
 static void unweigh(const element *weights, element *grads, int64_t keys, element scale) {
+    for (int64_t j = 0; j < keys; j++) grads[j] = weights[j] == 0 ? 0 : grads[j]; /* masked */
     const element mean = mean_excess(weights, grads, 0, keys);
     const element error = mean_excess(weights, grads, mean, keys);
     for (int64_t j = 0; j < keys; j += LANES)

@@ -6,6 +6,7 @@ import math
 
 import pyops
 from pyops import _dtype, _gate, _geometry
+from pyops._batching.tensors import holds_anywhere
 from pyops._composites.nn.dropout import drop
 from pyops._composites.nn.dtypes import require_one_dtype
 from pyops._tensor import Tensor
@@ -20,7 +21,7 @@ def weights(
     """With `causal_from`, the first query sees the keys up to that one."""
     scores = pyops.matmul(query, key.mT) * scale
     if mask is not None:
-        scores = scores + mask
+        scores = (scores + mask).masked_fill(mask == -math.inf, -math.inf)
     if causal_from is not None:
         future = pyops.ones(scores._sizes[-2:], dtype=_dtype.bool, device=scores.device)
         scores = scores.masked_fill(future.triu(causal_from + 1), -math.inf)
@@ -52,6 +53,37 @@ def _by_blocks(
         rows = mask if mask is None or mask.ndim < 2 or mask.size(-2) == 1 else mask[part]
         blocks.append(checkpoint(attend, query[part], rows, first))
     return pyops.cat(blocks, -2)
+
+
+def _by_kernel(
+    query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, is_causal: bool, scale: float
+) -> Tensor:
+    if mask is not None:
+        mask = mask.expand(*mask._sizes[:-2], query._sizes[-2], key._sizes[-2])
+    return pyops._attention(query, key, value, mask, is_causal, scale)
+
+
+def _may_be_non_finite(first: Tensor, *others: Tensor) -> bool:
+    total = sum((each.detach().sum() for each in others), first.detach().sum())
+    return holds_anywhere(~total.isfinite())
+
+
+def _non_finite_seen(
+    query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, is_causal: bool
+) -> Tensor:
+    """What the non-finite elements that are not masked make of each result: NaN, an infinity, or
+    else zero. Attention with equal weights finds which queries see one."""
+    if mask is not None:
+        mask = pyops.where(mask == -math.inf, mask.detach(), 0)
+    no_query, no_key = (each.new_zeros(each._sizes[-2], 1) for each in (query, key))
+    bad_query, bad_key = (~each.isfinite().all(-1, True) for each in (query, key))
+    rises, falls = ~(value < math.inf) | bad_key, ~(value > -math.inf) | bad_key
+    marks = pyops.cat([rises, falls, pyops.ones_like(rises[..., :1])], -1).to(value.dtype)
+    seen, width = _by_kernel(no_query, no_key, marks, mask, is_causal, 1.0) > 0, value.size(-1)
+    lost = bad_query & seen[..., 2 * width :]
+    up, down = (seen[..., start : start + width] | lost for start in (0, width))
+    infinity = value.new_full((), math.inf)
+    return pyops.where(up, infinity, 0) - pyops.where(down, infinity, 0)
 
 
 def _additive(mask: Tensor, query: Tensor, key: Tensor) -> Tensor:
@@ -102,9 +134,18 @@ def attend(
     if dtype is not dtype._real:
         query, key, value = query.float(), key.float(), value.float()
     scale = 1 / math.sqrt(q[-1] or 1) if scale is None else scale
-    if dropout_p or _gate.edges(mask) is not None:
-        result = _by_blocks(query, key, value, mask, dropout_p, is_causal, scale)
-    else:
-        mask = None if mask is None else mask.expand(*mask._sizes[:-2], q[-2], k[-2])
-        result = pyops._attention(query, key, value, mask, is_causal, scale)
+
+    def run(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+        if dropout_p or _gate.edges(mask) is not None:
+            return _by_blocks(query, key, value, mask, dropout_p, is_causal, scale)
+        return _by_kernel(query, key, value, mask, is_causal, scale)
+
+    # A product would pass a masked NaN on, since its weight of zero does not remove it. Unless
+    # there are gradients or draws to get right too, the result shows whether that has happened.
+    operands, is_masked = (query, key, value), is_causal or mask is not None
+    looks_first = is_masked and (dropout_p or _gate.edges(*operands, mask) is not None)
+    result = None if looks_first and _may_be_non_finite(*operands) else run(*operands)
+    if result is None or (is_masked and not looks_first and _may_be_non_finite(result)):
+        result = run(*(pyops.where(each.isfinite(), each, 0) for each in operands))
+        result = result + _non_finite_seen(*operands, mask, is_causal)
     return result if result.dtype is dtype else result.to(dtype)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
+
 import pyops
-from pyops import _dtype, _errors
+from pyops import _dtype, _errors, _geometry
 from pyops._batching.tensors import every_example, holds_anywhere, is_remote
 from pyops._composites.scattering import require_in_range
 from pyops._tensor import Tensor
@@ -36,13 +38,16 @@ def _reduced(losses: Tensor, reduction: str, divisor: Tensor | None = None) -> T
 # Losses of each element
 
 
-def _warn_of_broadcast(input: Tensor, target: Tensor) -> None:
-    if input._sizes != target._sizes:
-        shapes = f"{list(input._sizes)} and {list(target._sizes)}"
-        message = (
-            f"the input and the target have shapes {shapes}; broadcasting them is rarely meant"
-        )
-        _errors.warn_caller(message)
+def _check_broadcast(input: Tensor, target: Tensor, warns: bool = True) -> None:
+    """(n, 1) against (n,) would compare every item with every other."""
+    if input._sizes == target._sizes:
+        return
+    shapes = f"the input and the target have shapes {list(input._sizes)} and {list(target._sizes)}"
+    count = math.prod(_geometry.broadcast(input._sizes, target._sizes))
+    if count > max(input._numel, target._numel):
+        raise ValueError(f"{shapes}, so both would be broadcast; give them one shape")
+    if warns:
+        _errors.warn_caller(f"{shapes}; broadcasting them is rarely meant")
 
 
 def _weighted(losses: Tensor, weight: Tensor | None, reduction: str, by_weight: bool) -> Tensor:
@@ -63,7 +68,7 @@ def mse_loss(
     weight: Tensor | None,
 ) -> Tensor:
     reduction = _reduction(size_average, reduce, reduction)
-    _warn_of_broadcast(input, target)
+    _check_broadcast(input, target)
     return _weighted(pyops._squared_error(input, target), weight, reduction, True)
 
 
@@ -76,7 +81,7 @@ def l1_loss(
     weight: Tensor | None,
 ) -> Tensor:
     reduction = _reduction(size_average, reduce, reduction)
-    _warn_of_broadcast(input, target)
+    _check_broadcast(input, target)
     return _weighted(pyops._absolute_error(input, target), weight, reduction, True)
 
 
@@ -89,7 +94,7 @@ def smooth_l1_loss(
     beta: float,
 ) -> Tensor:
     reduction = _reduction(size_average, reduce, reduction)
-    _warn_of_broadcast(input, target)
+    _check_broadcast(input, target)
     if beta == 0:
         return _reduced(pyops._absolute_error(input, target), reduction)
     return _reduced(pyops._huber_error(input, target, beta, 1 / beta), reduction)
@@ -99,7 +104,7 @@ def huber_loss(
     input: Tensor, target: Tensor, reduction: str, delta: float, weight: Tensor | None
 ) -> Tensor:
     reduction = _reduction(None, None, reduction)
-    _warn_of_broadcast(input, target)
+    _check_broadcast(input, target)
     return _weighted(pyops._huber_error(input, target, delta, 1.0), weight, reduction, False)
 
 
@@ -112,6 +117,7 @@ def kl_div(
     log_target: bool,
 ) -> Tensor:
     reduction = _reduction(size_average, reduce, reduction, ("batchmean",))
+    _check_broadcast(input, target, warns=False)
     losses = pyops._divergence(input, target, log_target)
     if reduction != "batchmean":
         return _reduced(losses, reduction)

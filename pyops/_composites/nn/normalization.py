@@ -106,7 +106,7 @@ def batch_norm(
     count = len(input) * math.prod(input._sizes[2:])
     if count == 1:
         raise ValueError(f"shape {list(input._sizes)} has only one value a channel to train on")
-    result, centre, spread = pyops._batch_norm(input, weight, bias, eps, (0, *spatial))
+    result, centre, spread, _ = pyops._batch_norm(input, weight, bias, eps, (0, *spatial))
     if mean is not None and variance is not None and count:
         with pyops.no_grad():
             seen = centre.detach(), spread.detach()

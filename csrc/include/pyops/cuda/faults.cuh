@@ -14,7 +14,7 @@ static __attribute__((noinline, unused)) void pyops_record(pyops_cuda_reporter r
         fault->message[length] = message[length];
     fault->message[length] = 0;
     fault->values[0] = a, fault->values[1] = b, fault->values[2] = c;
-    fault->name = reporter.name;
+    fault->origin = reporter.origin;
     fault->status = status, fault->faults = faults;
 }
 

@@ -37,6 +37,39 @@ template <int Group, class T, class Combine> inline T pyops_group_total(T value,
     }
 }
 
+/* Whether any thread says so. It asks whole warps, so that they stay together for shuffles. */
+template <int Group> inline bool pyops_group_any(bool own) {
+    if constexpr (Group > PYOPS_CUDA_WARP)
+        return __syncthreads_or(own);
+    else
+        return Group == 1 ? own : __any_sync(0xffffffff, own);
+}
+
+/* The value that the group's thread `rank` has. */
+template <int Group, class T> inline T pyops_group_broadcast(T value, int rank) {
+    if constexpr (Group > PYOPS_CUDA_WARP) {
+        __shared__ T passed;
+        if (threadIdx.x == rank) passed = value;
+        __syncthreads();
+        value = passed;
+        __syncthreads();
+    } else if constexpr (Group > 1) {
+        value = pyops_shuffle(value, threadIdx.x % PYOPS_CUDA_WARP / Group * Group + rank);
+    }
+    return value;
+}
+
+/* Passes a value through each thread's `step`, one after another. */
+template <int Group, bool Reverse, class T, class Step>
+inline T pyops_group_in_turn(T value, Step step) {
+    _Pragma("unroll 1") for (int turn = 0; turn < Group; turn++) {
+        const int rank = Reverse ? Group - 1 - turn : turn;
+        if (threadIdx.x % Group == rank) value = step(value);
+        value = pyops_group_broadcast<Group>(value, rank);
+    }
+    return value;
+}
+
 /* A scan need have no identity, so the state of no elements is marked as absent. */
 template <class T> struct pyops_maybe {
     T value;

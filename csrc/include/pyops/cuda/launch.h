@@ -32,7 +32,7 @@ typedef struct {
 /* The first failure since the last synchronisation. It lies in the host's memory. */
 typedef struct {
     int32_t status, faults; /* one of them is not zero; the second is of a generated program */
-    const char *name;
+    const void *origin;     /* the reporter's */
     int64_t values[3];
     char message[200]; /* in which each {} stands for the next value */
 } pyops_cuda_fault;
@@ -40,7 +40,8 @@ typedef struct {
 typedef struct {
     int *claimed; /* in the device's memory, where atomics work */
     pyops_cuda_fault *fault;
-    const char *name; /* the operator's, in the host's memory */
+    /* In the host's memory: a generated program's pyops_kernel, or else the operator's name. */
+    const void *origin;
 } pyops_cuda_reporter;
 
 /* For n < 2^31, n / size is ((n * magic >> 32) + n) >> shift (Granlund and Montgomery, 1994). */

@@ -70,6 +70,34 @@ template <class Layout, int Scalars> struct pyops_reduction {
             step, faults);
     }
 
+    /* A group of elements can overflow where the plain loop does not, so one thread runs that. It
+     * skips each segment whose own state does no harm. */
+    template <class Steps> typename Steps::state in_order(typename Steps::state total) const {
+        const unsigned lost = Steps::non_finite(total);
+        if (!lost) return total;
+        const pyops_scalar *scalars = given.tensors.scalars;
+        const uint64_t count = given.reduced.count, segments = given.from ? given.length : 1,
+                       length = (count + segments - 1) / segments;
+        int faults = 0;
+        auto plain = Steps::identity(scalars, &faults);
+        for (uint64_t segment = 0; segment < segments; segment++) {
+            if (given.from) {
+                const auto *states = (const decltype(plain) *)given.from + output * segments;
+                const auto both = Steps::combine(plain, states[segment], scalars, &faults);
+                if (!(Steps::non_finite(both) & ~Steps::non_finite(plain))) {
+                    plain = both;
+                    continue;
+                }
+            }
+            for (uint64_t i = segment * length; i < (segment + 1) * length && i < count; i++) {
+                const auto next = Steps::map(*this, i, scalars, &faults);
+                plain = Steps::combine(plain, next, scalars, &faults);
+                if (!(lost & ~Steps::non_finite(plain))) return total;
+            }
+        }
+        return plain;
+    }
+
     template <class Steps> static void run(const arguments &given) {
         using state = typename Steps::state;
         __shared__ state totals[block];
@@ -94,6 +122,8 @@ template <class Layout, int Scalars> struct pyops_reduction {
                                        scalars, &faults);
         }
         if (is_live && lane == 0) {
+            if constexpr (Steps::may_overflow)
+                if (!given.to) total = task.template in_order<Steps>(total);
             if (given.to)
                 ((state *)given.to)[task.output * given.segments + blockIdx.x % segments] = total;
             else

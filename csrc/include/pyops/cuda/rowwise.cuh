@@ -138,12 +138,57 @@ template <class Layout, int Scalars> struct pyops_rowwise {
             if (!Steps::commutative) return earlier;
             return pyops_group_total<group>(held ? recent : combine(earlier, recent), combine);
         }
+
+        /* A group of elements can overflow where the plain loop does not. So if the total has lost
+         * a part, the program passes the row again, and `recent` becomes that loop's state. */
+        unsigned lost;
+        bool may_gain() const { return lost & ~Steps::non_finite(recent); }
+        bool starts_again(const state &total) {
+            lost = row.exists ? Steps::non_finite(total) : 0;
+            recent = identity;
+            return pyops_group_any<group>(lost);
+        }
+        void add_in_order(index_t chunk, const lanes<state> &states) {
+            if (!pyops_group_any<group>(may_gain())) return;
+            recent = pyops_group_in_turn<group, false>(recent, [&](state plain) {
+                if (row.is_live(chunk)) PYOPS_EACH_LANE(k, width) plain = combine(plain, states[k]);
+                return plain;
+            });
+        }
+        state better(const state &total) const { return may_gain() ? recent : total; }
+    };
+
+    /* Likewise each of a scan's `totals` that is not finite is found again from its neighbour.
+     * `last` is this thread's final total in the chunk before. */
+    template <class Steps, bool Reverse, class T, int Start, class Combine>
+    void mend(lanes<T> &totals, const buffer<T, Start> &states, index_t chunk, pyops_maybe<T> &last,
+              Combine combine) const {
+        bool is_lost = false;
+        PYOPS_EACH_LANE(k, width) is_lost |= Steps::non_finite(totals[k]) != 0;
+        if (pyops_group_any<group>(is_lost && is_live(chunk))) {
+            const lanes<T> own = states.get(chunk);
+            const auto start = pyops_group_broadcast<group>(last, Reverse ? 0 : group - 1);
+            pyops_group_in_turn<group, Reverse>(start, [&](pyops_maybe<T> plain) {
+                if (is_live(chunk)) PYOPS_EACH_LANE(step, width) {
+                        const int k = Reverse ? width - 1 - step : step;
+                        if (Steps::non_finite(totals[k]))
+                            totals[k] = pyops_join(plain, {own[k], true}, combine).value;
+                        plain = {totals[k], true};
+                    }
+                return plain;
+            });
+        }
+        if (is_live(chunk)) last = {totals[Reverse ? 0 : width - 1], true};
+    }
+
+    struct shifting {
+        static constexpr bool sequential = true, may_overflow = false;
     };
 
     /* Replaces each state with the total up to it or, if `Exclusive`, up to the one before it. */
-    template <bool Reverse, bool Exclusive, bool Sequential, class T, int Start, class Combine>
+    template <class Steps, bool Reverse, bool Exclusive, class T, int Start, class Combine>
     void run_along(buffer<T, Start> &states, pyops_maybe<T> recent, Combine combine) const {
-        pyops_maybe<T> earlier = {};
+        pyops_maybe<T> earlier = {}, last = recent;
         PYOPS_EACH_CHUNK(step, *this) {
             const index_t chunk = Reverse ? chunks() - 1 - step : step;
             lanes<T> values = states.get(chunk);
@@ -159,9 +204,11 @@ template <class Layout, int Scalars> struct pyops_rowwise {
                 running = pyops_join(running, {value, is_live(chunk)}, combine);
                 value = Exclusive ? before : running.value;
             }
+            if constexpr (Steps::may_overflow && !Steps::sequential)
+                mend<Steps, Reverse>(values, states, chunk, last, combine);
             states.put(chunk, values);
             recent = pyops_join(recent, scanned.total, combine);
-            if (held || Sequential || (step + 1) % stretch) continue;
+            if (held || Steps::sequential || (step + 1) % stretch) continue;
             earlier = pyops_join(earlier, recent, combine);
             recent = {};
         }
@@ -172,14 +219,14 @@ template <class Layout, int Scalars> struct pyops_rowwise {
         const combiner<Steps> combine = {given.tensors.scalars, faults};
         pyops_maybe<typename Steps::state> start = {};
         if constexpr (Steps::has_identity) start = {Steps::identity(combine.scalars, faults), true};
-        run_along<Reverse, false, Steps::sequential>(states, start, combine);
+        run_along<Steps, Reverse, false>(states, start, combine);
     }
 
     /* Gives each element the one before it. */
     template <bool Reverse, class T, int Start>
     void shift(buffer<T, Start> &values, T first) const {
-        run_along<Reverse, true, true>(values, {first, true},
-                                       [](const T &, const T &later) { return later; });
+        run_along<shifting, Reverse, true>(values, {first, true},
+                                           [](const T &, const T &later) { return later; });
     }
 
     template <int Program(const pyops_rowwise &, const pyops_scalar *)>

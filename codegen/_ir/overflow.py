@@ -1,0 +1,99 @@
+"""Keeps the gradient finite where a formula's value is, although an intermediate has overflowed.
+
+In `x / (1 + exp(-x))` at -100 the quotient is flat in its infinite divisor, and the chain rule
+would multiply that zero by an infinite slope. Such an argument is detached. An infinity that comes
+from a pole, as in `1 / (1 + 1 / x)` at 0, is left alone, since the true slope there is not zero.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from functools import reduce
+
+from .._dtypes import FLOAT64, Kind
+from . import algebra
+from .algebra import FALSE, ZERO
+from .calls import Elaborator
+from .graph import ACROSS_ROW, Node, make, walk
+from .guards import dependents
+
+_EXPONENTIAL = frozenset({"exp", "exp2", "expm1", "sinh", "cosh", "pow"})
+_WITH_POLES = frozenset(
+    {"div", "pow", "rsqrt", "log", "log2", "log10", "log1p", "atanh", "erfinv", "lgamma", "digamma"}
+)
+# Each has a finite value for some infinite argument.
+_SATURATING = frozenset(
+    {"div", "pow", "rsqrt", "exp", "exp2", "expm1", "tanh", "sigmoid", "atan", "atan2", "erf",
+     "erfc", "sinc", "minimum", "maximum", "select"}
+)  # fmt: skip
+
+
+def _operations(elaborator: Elaborator, node: Node) -> set[str]:
+    """The floating primitives that the node itself stands for."""
+    steps = [node]
+    if node.op == "call":
+        args = elaborator.lower(node.args)
+        steps = [each for each in walk(elaborator.lower([node]), args) if each not in args]
+    return {
+        each.detail.name if each.op == "primitive" else each.op
+        for each in steps
+        if each.dtype.inexact and not each.uniform and (each.op != "select" or each is not node)
+    }
+
+
+def _any(conditions: Sequence[Node]) -> Node:
+    return reduce(algebra.either, conditions, FALSE)
+
+
+def _is_at_pole(node: Node, operations: set[str]) -> Node:
+    operands = [arg for arg in node.args if arg.dtype.inexact]
+    if operations & _EXPONENTIAL:  # which is also infinite where it overflows
+        cause = _any([algebra.apply("eq", (arg, ZERO), FLOAT64) for arg in operands])
+    else:
+        cause = reduce(algebra.both, map(algebra.is_finite, operands), algebra.TRUE)
+    return algebra.both(algebra.negate(algebra.is_finite(node)), cause)
+
+
+def detach_overflowed(
+    elaborator: Elaborator, outputs: Sequence[Node], inputs: Collection[Node]
+) -> tuple[Node, ...]:
+    active = dependents(outputs, inputs)
+    products: set[Node] = set()  # which can overflow, but whose slopes cannot
+    steep: set[Node] = set()  # with an infinite slope somewhere under it, if it has overflowed
+    at_pole: dict[Node, Node] = {}
+    new: dict[Node, Node] = {}
+
+    def detached(arg: Node, user: Node) -> Node:
+        overflowed = algebra.negate(algebra.either(algebra.is_finite(arg), at_pole[arg]))
+        absorbed = algebra.both(overflowed, algebra.is_finite(user))
+        if absorbed.varies and not arg.varies:  # a choice cannot give a row's value to each element
+            absorbed = overflowed
+        return algebra.select(absorbed, make("detach", arg.type, (arg,)), new[arg])
+
+    for node in walk(outputs):
+        if node not in active or node.dtype.kind is not Kind.FLOATING:
+            new[node] = node.with_args(tuple(new[arg] for arg in node.args))
+            continue
+        operations = _operations(elaborator, node)
+        first_absorbed = int(algebra.is_primitive(node, "div"))
+        args = [new[arg] for arg in node.args]
+        for k in range(first_absorbed, len(args) if operations & _SATURATING else 0):
+            if node.args[k] in steep:
+                args[k] = detached(node.args[k], node)
+        new[node] = node.with_args(tuple(args))
+
+        poles = [at_pole.get(arg, FALSE) for arg in node.args]
+        if operations & _WITH_POLES:
+            poles.append(_is_at_pole(node, operations))
+        at_pole[node] = _any(poles)
+        if node.op in ACROSS_ROW and at_pole[node] is not FALSE:
+            at_pole[node] = FALSE
+            continue
+        multiplies = "mul" in operations and sum(not arg.uniform for arg in node.args) > 1
+        has_product = any(arg in products for arg in node.args)
+        if multiplies or has_product:
+            products.add(node)
+        is_steep = operations & _EXPONENTIAL or (multiplies and has_product)
+        if is_steep or any(arg in steep for arg in node.args):
+            steep.add(node)
+    return tuple(new[node] for node in outputs)
