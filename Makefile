@@ -9,7 +9,7 @@ SANITIZED_TESTS ?= $(filter-out $(addprefix tests/,cuda/ peers/ portability/),$(
 test test-sanitized test-portability test-peers conformance fuzz: export OPENBLAS_THREAD_TIMEOUT = 4
 
 .PHONY: demo test bench test-cuda gpu-check test-peers conformance docs lint format clean
-.PHONY: test-sanitized test-portability fuzz soak built-sanitized
+.PHONY: check-all test-cuda-sample test-sanitized test-portability fuzz soak built-sanitized
 .PRECIOUS: .venv-%/installed
 
 demo: built-demo
@@ -30,6 +30,12 @@ bench: built-bench
 # It needs no GPU, but g++.
 test-cuda: built-test-cuda
 	.venv-test-cuda/bin/python $(PYTEST) tests/cuda $(ARGS)
+
+test-cuda-sample: built-test-cuda
+	.venv-test-cuda/bin/python $(PYTEST) tests/cuda --one-in 7 $(ARGS)
+
+check-all:
+	.ci/run all
 
 # These need a GPU, and install nothing; docs/cuda.md says what $(PYTHON) must have.
 GPU_PARTS = gpu-bench gpu-tests gpu-library

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 import sys
+import sysconfig
 from pathlib import Path
 
 from setuptools import Distribution, setup
@@ -12,6 +13,14 @@ from setuptools.command.build_py import build_py
 
 ROOT = Path(__file__).resolve().parent
 sys.path.insert(0, str(ROOT))
+
+if sys.platform in ("win32", "cygwin"):
+    raise SystemExit("pyops does not support Windows. Install it inside WSL, or on Linux.")
+if sysconfig.get_config_var("Py_GIL_DISABLED"):
+    raise SystemExit(
+        "pyops does not support free-threaded Python, which lacks the stable ABI. Install it with "
+        f"an ordinary Python, in place of {sys.executable}."
+    )
 
 from codegen._build.builder import Options, build_checkout  # noqa: E402
 from codegen._build.installing import copy_build  # noqa: E402

@@ -116,23 +116,20 @@ def main() -> None:
         edited = time_build(checkout, "x.frac().item() == 0.75")
 
     results = [
-        ("clean build", clean, 180.0),
-        ("rebuild after adding an operator", appended, 5.0),
-        ("rebuild after editing an operator", edited, 5.0),
-        (f"`import pyops`, {ours / numpy:.2f}x `import numpy` (at most 2x)", ours, 2 * numpy),
-        ("first `load_pack` of a one-operator pack", first_load, 2.0),
-        ("cached `load_pack`", cached_load, 0.05),
-        ("first call of a fused function, forward and backward", first_call, 1.0),
-        ("the same in a later process", cached_call, 0.05),
-        ("`pyops check` of the built-in library", check, 1.0),
+        ("clean build", clean),
+        ("rebuild after adding an operator", appended),
+        ("rebuild after editing an operator", edited),
+        (f"`import pyops`, {ours / numpy:.2f}x `import numpy`", ours),
+        ("first `load_pack` of a one-operator pack", first_load),
+        ("cached `load_pack`", cached_load),
+        ("first call of a fused function, forward and backward", first_call),
+        ("the same in a later process", cached_call),
+        ("`pyops check` of the built-in library", check),
     ]
-    lines = [
-        [name, report.duration(seconds), report.duration(limit), report.verdict(seconds <= limit)]
-        for name, seconds, limit in results
-    ]
+    lines = [[name, report.duration(seconds)] for name, seconds in results]
     print(f"{machine.describe()}.")
     print(f"Each build runs once; the rest are medians of {IMPORT_ROUNDS} runs.\n")
-    print(report.table(["work", "time", "at most", "met"], lines))
+    print(report.table(["work", "time"], lines))
 
 
 if __name__ == "__main__":

@@ -32,7 +32,7 @@ def main() -> None:
         name: CONTESTANTS if work.code in FORMULAS else CONTESTANTS[:2]
         for name, work in WORKS.items()
     }
-    times, setting = turns.compete("benchmarks.gpu_worker", entrants, options)
+    times, setting = turns.compete("benchmarks.gpu_worker", entrants, options, on_cpu=False)
     print(setting + "The speed-up is over the faster peer, and the share is of the faster copy.\n")
     print(report.table(_HEADER, [line(times, name) for name in times]))
 

@@ -32,7 +32,7 @@ def main() -> None:
     argparse.ArgumentParser(prog="python -m benchmarks.growth", description=__doc__).parse_args()
     lines = []
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
-        for row in (row for row in ROWS if row.group is LIBRARY):
+        for row in (row for row in ROWS if row.group == LIBRARY):
             larger = replace(row, shape=(FACTOR * row.shape[0], *row.shape[1:]))
             (time, memory), (longer, more) = (pool.apply(_measure, (r,)) for r in (row, larger))
             sizes = (f"{each / 2**20:.0f} MiB" for each in (memory, more))

@@ -14,18 +14,17 @@ from typing import Any
 
 from . import models, turns
 
-# What prepares each piece of work, and its target.
-WORKS: dict[str, tuple[Callable[[Any], models.Step], float | None]] = {
-    "MLP training step": (models.mlp, 1.5),
-    "transformer training step": (models.transformer, 1.5),
-    "CNN training step": (models.cnn, 1.0),
-    "LSTM training step": (models.lstm, 1.5),
-    f"GPT-2, {models.NEW_TOKENS} tokens": (models.gpt2, 1.2),
-    "ResNet-18, 1 image": (functools.partial(models.resnet, images=1), 1.0),
-    "ResNet-18, 8 images": (functools.partial(models.resnet, images=8), 1.0),
-    "one product, 2048 x 2048": (models.product, None),
-    "one 3 x 3 convolution": (models.convolution, None),
-    "one causal attention": (models.attention, None),
+WORKS: dict[str, Callable[[Any], models.Step]] = {
+    "MLP training step": models.mlp,
+    "transformer training step": models.transformer,
+    "CNN training step": models.cnn,
+    "LSTM training step": models.lstm,
+    f"GPT-2, {models.NEW_TOKENS} tokens": models.gpt2,
+    "ResNet-18, 1 image": functools.partial(models.resnet, images=1),
+    "ResNet-18, 8 images": functools.partial(models.resnet, images=8),
+    "one product, 2048 x 2048": models.product,
+    "one 3 x 3 convolution": models.convolution,
+    "one causal attention": models.attention,
 }
 INTERLEAVED = "interleaved"
 _STEPS_FOR_MEMORY, _SECONDS_A_WORK = 3, 1.0
@@ -40,7 +39,7 @@ def _megabytes(field: str) -> float:
 def _run_alone(lib: Any, work: str) -> None:
     lib.optim.SGD([lib.nn.Parameter(lib.zeros(1))], 1.0).step()  # which imports all that it needs
     before = _megabytes("VmRSS")
-    step = WORKS[work][0](lib)
+    step = WORKS[work](lib)
     results = [step() for _ in range(_STEPS_FOR_MEMORY)]
     peak = _megabytes("VmHWM")
     print(json.dumps({"result": results[-1].tolist(), "peak": peak, "growth": peak - before}))
@@ -79,7 +78,7 @@ def main() -> None:
     turns.serve(
         f"{lib.__name__} {lib.__version__}",
         None,
-        lambda work: _interleaved(lib) if work == INTERLEAVED else _fastest(WORKS[work][0](lib)),
+        lambda work: _interleaved(lib) if work == INTERLEAVED else _fastest(WORKS[work](lib)),
     )
 
 

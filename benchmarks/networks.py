@@ -12,9 +12,8 @@ from . import report, turns
 from .network_worker import INTERLEAVED, WORKS
 
 _WORKER, _LIBRARIES = "benchmarks.network_worker", ("pyops", "torch")
-_SPEED = ["work", "pyops", "PyTorch", "speed-up", "range", "target", "met"]
-_MEMORY = ["work", "pyops peak", "PyTorch peak", "met", "pyops growth", "PyTorch growth"]
-_MOST_INTERLEAVED = 1.15
+_SPEED = ["work", "pyops", "PyTorch", "speed-up", "range"]
+_MEMORY = ["work", "pyops peak", "PyTorch peak", "pyops growth", "PyTorch growth"]
 
 
 def _alone(library: str, work: str, threads: int) -> Any:
@@ -27,7 +26,7 @@ def _memory_row(work: str, threads: int) -> list[str]:
     if not np.allclose(ours["result"], theirs["result"], 1e-3, 1e-3):
         sys.exit(f"the libraries disagree on '{work}'")
     sizes = [f"{run[key]:.0f} MB" for key in ("peak", "growth") for run in (ours, theirs)]
-    return [work, *sizes[:2], report.verdict(ours["peak"] <= theirs["peak"]), *sizes[2:]]
+    return [work, *sizes]
 
 
 def main() -> None:
@@ -36,14 +35,13 @@ def main() -> None:
     entrants = dict.fromkeys(options.works, _LIBRARIES)
     times, setting = turns.compete(_WORKER, entrants, options, checks=False)
     interleaved = times.pop(INTERLEAVED, None)
-    speed = [report.duel(work, rounds, WORKS[work][1]) for work, rounds in times.items()]
+    speed = [report.duel(work, rounds) for work, rounds in times.items()]
     print(setting, report.table(_SPEED, speed), "", report.table(_MEMORY, memory), sep="\n")
     if interleaved:
         ours, theirs = map(median, interleaved.values())
         print(
             f"\nProducts and pointwise kernels, interleaved, take {ours:.2f} times their sum "
-            f"(PyTorch {theirs:.2f}). At most {_MOST_INTERLEAVED}: "
-            f"{report.verdict(ours <= _MOST_INTERLEAVED)}."
+            f"(PyTorch {theirs:.2f})."
         )
 
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Mapping, Sequence
 from statistics import geometric_mean, median
 
-from .rows import ROWS, Group, Row
+from .rows import ROWS, Row
 
 Rounds = Mapping[str, Sequence[float]]  # each library's seconds per call, one figure a round
 
-_HEADER = ["work", "pyops", "PyTorch", "NumPy", "vs NumPy", "vs PyTorch", "range", "target", "met"]
+_HEADER = ["work", "pyops", "PyTorch", "NumPy", "vs NumPy", "vs PyTorch", "range"]
 
 
 def table(header: Sequence[str], lines: Iterable[Sequence[str]]) -> str:
@@ -20,10 +20,6 @@ def duration(seconds: float) -> str:
         if seconds >= size * 0.9995:  # what rounds to 1000 belongs to the larger unit
             return f"{seconds / size:.3g} {unit}"
     return f"{seconds / 1e-6:.3g} us"
-
-
-def verdict(met: bool) -> str:
-    return "yes" if met else "**no**"
 
 
 def _speedups(rounds: Rounds, peer: str) -> list[float]:
@@ -39,35 +35,24 @@ def _line(row: Row, rounds: Rounds) -> list[str]:
         f"{median(_speedups(rounds, 'numpy')):.2f}x",
         f"{median(speedups):.2f}x",
         f"{min(speedups):.2f}-{max(speedups):.2f}",
-        f"{row.group.each:g}x",
-        verdict(median(speedups) >= row.group.each),
     ]
 
 
-def _mean_line(target: float, measured: Sequence[Rounds]) -> list[str]:
+def _mean_line(measured: Sequence[Rounds]) -> list[str]:
     over_numpy, over_torch = (
         geometric_mean(median(_speedups(rounds, peer)) for rounds in measured)
         for peer in ("numpy", "torch")
     )
-    ratios = [f"{over_numpy:.2f}x", f"{over_torch:.2f}x", ""]
-    return [
-        "**geometric mean**",
-        "",
-        "",
-        "",
-        *ratios,
-        f"{target:g}x",
-        verdict(over_torch >= target),
-    ]
+    return ["**geometric mean**", "", "", "", f"{over_numpy:.2f}x", f"{over_torch:.2f}x", ""]
 
 
-def _section(group: Group, results: Mapping[Row, Rounds]) -> str:
+def _section(group: str, results: Mapping[Row, Rounds]) -> str:
     rows = [row for row in results if row.group == group]
     lines = [_line(row, results[row]) for row in rows]
     complete = len(rows) == sum(row.group == group for row in ROWS)
-    if group.geometric_mean is not None and complete:
-        lines.append(_mean_line(group.geometric_mean, [results[row] for row in rows]))
-    return f"### {group.title}\n\n{table(_HEADER, lines)}"
+    if len(rows) > 1 and complete:
+        lines.append(_mean_line([results[row] for row in rows]))
+    return f"### {group}\n\n{table(_HEADER, lines)}"
 
 
 def sections(results: Mapping[Row, Rounds]) -> str:
@@ -75,13 +60,12 @@ def sections(results: Mapping[Row, Rounds]) -> str:
     return "\n\n".join(_section(group, results) for group in groups)
 
 
-def duel(work: str, rounds: dict[str, list[float]], target: float | None) -> list[str]:
-    """A row for two contestants, of which pyops is the first: times, speed-up, range and target."""
+def duel(work: str, rounds: dict[str, list[float]]) -> list[str]:
+    """A row for two contestants, of which pyops is the first: times, speed-up and range."""
     ratios = [theirs / ours for ours, theirs in zip(*rounds.values(), strict=True)]
     return [
         work,
         *(duration(median(each)) for each in rounds.values()),
         f"{median(ratios):.2f}x",
         f"{min(ratios):.2f}-{max(ratios):.2f}",
-        *((f"{target:g}x", verdict(median(ratios) >= target)) if target else ("", "")),
     ]

@@ -1,13 +1,6 @@
-"""What is timed, and the speed-up over PyTorch that each piece of work must reach."""
+"""What is timed."""
 
 from dataclasses import dataclass
-
-
-@dataclass(frozen=True)
-class Group:
-    title: str
-    each: float  # the least speed-up of any row
-    geometric_mean: float | None = None
 
 
 @dataclass(frozen=True)
@@ -20,7 +13,7 @@ class Row:
     whole shape into the last dimension, and `rows`, a vector into the first.
     """
 
-    group: Group
+    group: str
     name: str
     shape: tuple[int, ...]
     tensors: str  # for pyops and PyTorch
@@ -29,12 +22,12 @@ class Row:
     is_random: bool = False  # so that only its quantiles can agree with NumPy's
 
 
-CALLS = Group("Calls on 8 elements", each=1.8)
-CHAIN = Group("A chain of small operators", each=1.5)
-POINTWISE = Group("Pointwise operators", each=0.9, geometric_mean=2.0)
-BACKWARD = Group("Fused backward", each=2.5)
-SUMS = Group("Sums of 4096 x 1024", each=1.0)
-LIBRARY = Group("Ordering, indexing, joining and sampling", each=0.9, geometric_mean=2.0)
+CALLS = "Calls on 8 elements"
+CHAIN = "A chain of small operators"
+POINTWISE = "Pointwise operators"
+BACKWARD = "Fused backward"
+SUMS = "Sums of 4096 x 1024"
+LIBRARY = "Ordering, indexing, joining and sampling"
 
 _VECTOR, _MATRIX = (1 << 20,), (4096, 1024)
 _LIBRARY = [

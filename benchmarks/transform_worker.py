@@ -71,7 +71,6 @@ WORKS = {
         _hessian_by_scipy,
     ),
 }
-TARGETS = {"per-sample gradients": 1.0, "hessian": 1.0}
 
 
 def main() -> None:

@@ -2,6 +2,7 @@
 one slow each other down."""
 
 import argparse
+import ctypes.util
 import math
 import os
 import signal
@@ -18,6 +19,12 @@ from . import machine
 BATCH_SECONDS = 0.005
 MEASURE_SECONDS = 0.03
 _POOLS = ("OMP", "MKL", "OPENBLAS", "NUMEXPR", "NUMBA")
+_OURS = (
+    "pyops",
+    "pack",
+    "fuse",
+    "built in",
+)  # how the names of contestants that are no peers start
 
 Times = dict[str, dict[str, list[float]]]  # by work and contestant, one time a round
 
@@ -48,16 +55,26 @@ def environment(threads: int) -> dict[str, str]:
     return {**os.environ, **{f"{pool}_NUM_THREADS": str(threads) for pool in _POOLS}}
 
 
+def _under_tcmalloc() -> dict[str, str]:
+    """glibc maps fresh pages for each large result, which would make a peer several times slower
+    than its users can have it. tcmalloc keeps them."""
+    library = ctypes.util.find_library("tcmalloc_minimal")
+    if not library:
+        sys.exit("the peers run under tcmalloc; on Debian, install libtcmalloc-minimal4")
+    return {"LD_PRELOAD": library, "TCMALLOC_RELEASE_RATE": "0"}
+
+
 class Contestant:
-    def __init__(self, module: str, name: str, threads: int) -> None:
+    def __init__(self, module: str, name: str, threads: int, on_cpu: bool = True) -> None:
         self._name = name
+        allocator = _under_tcmalloc() if on_cpu and not name.startswith(_OURS) else {}
         self._process = subprocess.Popen(
             [sys.executable, "-m", module, name, str(threads)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
             cwd=Path(__file__).parent.parent,
-            env=environment(threads),
+            env=environment(threads) | allocator,
         )
         self.version = self._answer()
 
@@ -101,6 +118,7 @@ def compete(
     entrants: Mapping[str, Sequence[str]],
     options: argparse.Namespace,
     checks: bool = True,
+    on_cpu: bool = True,
 ) -> tuple[Times, str]:
     """Times each work for its entrants. Also returns a description of the machine and libraries.
 
@@ -112,7 +130,9 @@ def compete(
         print(f"round {number + 1} of {options.rounds}", file=sys.stderr)
         with ExitStack() as stack:
             processes = {
-                name: stack.enter_context(closing(Contestant(module, name, options.threads)))
+                name: stack.enter_context(
+                    closing(Contestant(module, name, options.threads, on_cpu))
+                )
                 for name in everyone
             }
             for turn, (work, results) in enumerate(times.items(), start=number):

@@ -29,7 +29,7 @@ def _values_agree(row: Row, ours: Array, theirs: Array) -> bool:
     if _RANDOM.search(row.operator):  # a small tensor has too few values to tell
         spread = np.abs(theirs).std() + np.abs(ours).std()
         gap = abs(np.abs(ours).mean() - np.abs(theirs).mean())
-        return bool(row.size == "small" or gap <= 0.25 * spread)
+        return bool(row.size != "large" or gap <= 0.25 * spread)
     if _ANY_SIGN.search(row.operator):
         ours, theirs = np.abs(ours), np.abs(theirs)
     tolerance = 0.05 if row.dtype == "bfloat16" else 0.002

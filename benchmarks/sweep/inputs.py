@@ -71,9 +71,9 @@ class _Hoisting(ast.NodeTransformer):
         return ast.Constant(self.sizes[node.id]) if node.id in self.sizes else node
 
 
-def parse(row: Row) -> tuple[str, list[Operand]]:
+def parse(row: Row, turn: int = 0) -> tuple[str, list[Operand]]:
     """An expression of the function `call` and the tensors `x0`, `x1`..., and those tensors."""
-    hoisting = _Hoisting(row.sizes)
+    hoisting = _Hoisting(row.sizes(turn))
     call = hoisting.visit(ast.parse(f"call({row.arguments})", mode="eval").body)
     operands = hoisting.operands
     if "broadcast" in row.layout:
@@ -107,11 +107,11 @@ def _placed(lib: Any, values: Array, dtype: str | None, transposed: bool) -> Any
 
 def tensors(lib: Any, row: Row, turn: int) -> dict[str, Any]:
     """Each `turn` has values of its own."""
-    operands = parse(row)[1]
+    operands = parse(row, turn)[1]
     transposed = transposable(operands) if "transposed" in row.layout else None
     made = {}
     for position, operand in enumerate(operands):
-        values = _values(operand._replace(seed=2 * operand.seed + turn), row.dtype)
+        values = _values(operand._replace(seed=2 * operand.seed + turn % 2), row.dtype)
         dtype = row.dtype if operand.maker in VALUES else None
         owner = np if operand.maker == "array" else lib
         made[f"x{position}"] = tensor = _placed(owner, values, dtype, position == transposed)

@@ -9,7 +9,7 @@ from ..report import duration, table
 from .results import Result, Sweep
 from .rows import SIZES
 
-_BANDS, _BAR = (0.5, 0.7, 1, 1.5, 2, 4, 8), 50
+_BANDS, _BAR = (0.5, 0.7, 1, 1.5, 2, 4, 8), 40
 _VIEW_SECONDS = 50e-6  # a large row that takes less touches no elements
 
 
@@ -28,6 +28,8 @@ def groups(results: Sequence[Result]) -> Iterator[tuple[str, list[Result]]]:
             },
             "other dtypes": [each for each in sized if each.row.dtype != "float32"],
         }
+        if size == "changing":  # whose layouts differ as the small ones do
+            parts = {name: parts[name] for name in ("all", "forward", "backward")}
         yield from ((f"{size}, {name}", part) for name, part in parts.items() if part)
 
 
@@ -79,7 +81,9 @@ def chart(sweep: Sweep) -> str:
         shares = (bands.count(band) / max(len(bands), 1) for band in range(len(_BANDS) + 1))
         bars = (f"{share:4.0%} {'█' * round(_BAR * share)}" for share in shares)
         lines.append([f"{len(bands):,} {size} calls", *bars])
-    text = "\n".join(f"{a:12}{b:38}{c}".rstrip() for a, b, c in zip(*lines, strict=True))
+    text = "\n".join(
+        "{:12}{:28}{:28}{}".format(*line).rstrip() for line in zip(*lines, strict=True)
+    )
     return f"```text\n{text}\n```"
 
 

@@ -36,7 +36,7 @@ class Sweep:
         if not row.operations:
             return result.moved / seconds / self.bandwidth
         cost = {"float64": 2, "complex64": 4}.get(row.dtype, 1) * (1 + row.backward)
-        return float(cost * eval(row.operations, dict(row.sizes)) / seconds / self.peak)
+        return float(cost * eval(row.operations, dict(row.sizes())) / seconds / self.peak)
 
     def save(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import inputs
-from .rows import Row
+from .rows import SIZES, Row
 
 _SAMPLED = 512
 _BATCH_SECONDS, _ROW_SECONDS, _MOST_BATCHES = 0.001, 0.05, 4
+_SHORT_BATCHES = 24
 
 
 class Sampled(NamedTuple):
@@ -36,9 +37,9 @@ def _leaves(value: Any) -> Iterator[Any]:
         yield value
 
 
-def _expression(lib: Any, row: Row) -> tuple[str, Any]:
+def _expression(lib: Any, row: Row, turn: int) -> tuple[str, Any]:
     """As a user would write the call, and the function that it names."""
-    text = inputs.parse(row)[0]
+    text = inputs.parse(row, turn)[0]
     if not row.operator.startswith("Tensor."):
         for path in row.numpy_names if lib is np else [row.operator]:
             found = functools.reduce(lambda at, name: getattr(at, name, None), path.split("."), lib)
@@ -62,7 +63,7 @@ class Call:
 
     def __init__(self, lib: Any, row: Row, turn: int) -> None:
         self.lib, self.inputs = lib, inputs.tensors(lib, row, turn)
-        self.text, function = _expression(lib, row)
+        self.text, function = _expression(lib, row, turn)
         self.names = {"call": function, "float64": lib.float64, **self.inputs}
         self.outputs: list[Any] = []
         if row.backward:
@@ -109,15 +110,7 @@ class Call:
         return moved, list(map(self._sampled, results))
 
 
-def measure(lib: Any, row: Row) -> Outcome:
-    """Calls alternate between two sets of inputs. The fastest batch counts."""
-    calls = [Call(lib, row, turn) for turn in (0, 1)]
-    moved, results = calls[0].observe()
-    names = {f"{k}_{turn}": v for turn, call in enumerate(calls) for k, v in call.names.items()}
-    named = rf"(?<![.\w])({'|'.join(calls[0].names)})\b"
-    code = "; ".join(re.sub(named, rf"\1_{turn}", calls[turn].text) for turn in (1, 0))
-    # timeit turns the collector off, which would flatter a library that makes Python objects.
-    timer = timeit.Timer(code, "import gc; gc.enable()", globals=names)
+def _seconds_on_repeats(timer: timeit.Timer) -> float:
     best = timer.timeit(1)
     while (repeats := int(_BATCH_SECONDS / best)) and (
         (again := timer.timeit(repeats) / repeats) < 0.8 * best
@@ -125,5 +118,25 @@ def measure(lib: Any, row: Row) -> Outcome:
         best = again
     batches = min(int(_ROW_SECONDS / best), _MOST_BATCHES)
     repeats = max(repeats, 1)
-    times = (total / repeats for total in timer.repeat(batches, repeats))
-    return Outcome(min([best, *times]) / 2, moved, results)
+    return min([best, *(total / repeats for total in timer.repeat(batches, repeats))])
+
+
+def measure(lib: Any, row: Row) -> Outcome:
+    """Calls take turns among the row's sets of inputs. The fastest batch counts."""
+    calls = [Call(lib, row, turn) for turn in range(len(SIZES[row.size]))]
+    moved, results = calls[0].observe()
+    names = {f"{k}_{turn}": v for turn, call in enumerate(calls) for k, v in call.names.items()}
+    named = rf"(?<![.\w])({'|'.join(calls[0].names)})\b"
+    texts = [re.sub(named, rf"\1_{turn}", call.text) for turn, call in enumerate(calls)]
+    # timeit turns the collector off, which would flatter a library that makes Python objects.
+    code, setup = "; ".join(reversed(texts)), "import gc; gc.enable()"
+    if row.size != "changing":
+        seconds = _seconds_on_repeats(timeit.Timer(code, setup, globals=names))
+    else:
+        # pyops replays a call once it has seen its shapes twice, so it forgets them that often.
+        if lib.__name__ == "pyops":
+            setup += "; import pyops; pyops._gate.forget_tapes()"
+        seconds = (
+            min(timeit.repeat(code, setup, repeat=_SHORT_BATCHES, number=2, globals=names)) / 2
+        )
+    return Outcome(seconds / len(calls), moved, results)

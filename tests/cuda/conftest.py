@@ -1,3 +1,4 @@
+import itertools
 import os
 
 import pytest
@@ -8,6 +9,15 @@ import pyops
 ON_A_GPU = os.environ.get("PYOPS_TEST_GPU") == "1"
 GIBIBYTE, MOST_WORKERS = 1 << 30, 16
 LARGEST_TEST = 5 * GIBIBYTE  # those in the group `gigabytes` run one after another
+
+
+def pytest_addoption(parser):
+    parser.addoption("--one-in", type=int, default=1, help="run every n-th test of each file")
+
+
+def pytest_collection_modifyitems(config, items):
+    step, files = config.getoption("--one-in"), itertools.groupby(items, lambda item: item.path)
+    items[:] = [item for _, own in files for item in list(own)[::step]]
 
 
 def pytest_sessionstart():

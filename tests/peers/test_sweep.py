@@ -2,6 +2,8 @@
 
 import dataclasses
 import json
+from contextlib import closing
+from pathlib import Path
 
 import pytest
 import torch
@@ -31,6 +33,24 @@ def test_every_small_row_gives_what_pytorch_gives():
     assert (differing, compared > 0.98 * len(rows)) == ([], True)
 
 
+def test_changing_shapes_are_never_replayed():
+    from benchmarks.sweep import rows, running
+
+    for size, is_replayed in (("changing", False), ("small", True)):
+        before = pyops._gate.replay_count()
+        running.measure(pyops, rows.Row("transpose", "normal(m, n), 0, 1", size))
+        assert (pyops._gate.replay_count() > before + 10) == is_replayed
+
+
+def test_only_the_peers_run_under_tcmalloc():
+    from benchmarks import turns
+
+    for name in ("numpy", "pyops"):
+        with closing(turns.Contestant("benchmarks.sweep.worker", name, 1)) as contestant:
+            mapped = Path(f"/proc/{contestant._process.pid}/maps").read_text()
+        assert ("libtcmalloc" in mapped) == (name == "numpy")
+
+
 def test_a_wrong_result_is_noticed():
     from benchmarks.sweep import checking, rows, running
 
@@ -45,6 +65,6 @@ def test_a_wrong_result_is_noticed():
 def test_the_command(tmp_path):
     done = run_python("-m", "benchmarks.sweep", r"^exp\(.*float32", "--output", tmp_path / "rows")
     assert done.returncode == 0, done.stderr
-    assert len(json.loads((tmp_path / "rows.json").read_text())["results"]) == 8
+    assert len(json.loads((tmp_path / "rows.json").read_text())["results"]) == 12
     assert "4 large calls" in done.stdout
     assert "of copy" in (tmp_path / "rows.md").read_text()
