@@ -11,7 +11,7 @@ from .rendering import indented
 _MAX_LOOPS = 10
 
 
-def _assuming(outputs: tuple[Node, ...], condition: Node, holds: bool) -> tuple[Node, ...]:
+def assuming(outputs: tuple[Node, ...], condition: Node, holds: bool) -> tuple[Node, ...]:
     def rule(node: Node, args: tuple[Node, ...]) -> Node:
         taken = node.op == "select" and node.args[0] is condition
         return args[1 if holds else 2] if taken else node.with_args(args)
@@ -42,7 +42,7 @@ class Writer:
         self._loops += 1
         (test,) = block.values([condition])
         yes, no = (
-            self.branches(_assuming(outputs, condition, holds), block) for holds in (True, False)
+            self.branches(assuming(outputs, condition, holds), block) for holds in (True, False)
         )
         return [*block.lines, f"if ({test}) {{", *indented(yes), "} else {", *indented(no), "}"]
 

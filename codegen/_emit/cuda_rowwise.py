@@ -5,6 +5,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 
 from .._ir import graph
 from .._ir.graph import Node
@@ -13,6 +14,7 @@ from .._ir.rare_folds import guard_rare_folds, is_guarded
 from .._ir.reductions import COUNT, INDEX
 from .._plan.plans import Rows
 from .c_expressions import Block, find_faults, value_type
+from .c_pointwise import assuming
 from .c_rowwise import depths_of, states_of
 from .c_signature import Signature
 from .cuda_steps import steps_struct
@@ -91,24 +93,37 @@ class RowProgram:
         self._held += _held_by(node)
         return name, element
 
-    def _loop(self, targets: Sequence[tuple[Sequence[Node], str, str]]) -> list[str]:
-        """Each target has its parts, their type together, and the call that takes them."""
-        roots = graph.substitute([node for parts, _, _ in targets for node in parts], self._known)
+    def _lanes(self, roots: tuple[Node, ...], sizes: Sequence[int]) -> list[str]:
+        """Sets `out0`, `out1` and so on, which take that many of the roots each."""
         block = Block(self._reads)
         values = iter(block.values(roots))
         block.report(find_faults(roots, self._signature), "if (row.is_live(c)) faults")
+        stores = [
+            f"out{k}[i] = {{{', '.join(islice(values, size))}}};" for k, size in enumerate(sizes)
+        ]
+        return ["PYOPS_EACH_LANE(i, kind::width) {", *indented([*block.lines, *stores]), "}"]
+
+    def _branches(self, roots: tuple[Node, ...], sizes: Sequence[int]) -> list[str]:
+        """A row that has skipped a guarded fold also skips the arithmetic on its result."""
+        guards = [node.args[-1] for node in self._known if is_guarded(node)]
+        deciding = set(graph.walk(graph.substitute(guards, self._known)))
+        choices = (node.args[0] for node in reversed(graph.walk(roots)) if node.op == "select")
+        if not (condition := next((each for each in choices if each in deciding), None)):
+            return self._lanes(roots, sizes)
+        block = Block(self._reads)
+        (test,) = block.values([condition])
+        yes, no = (self._lanes(assuming(roots, condition, holds), sizes) for holds in (True, False))
+        return [*block.lines, f"if ({test}) {{", *indented(yes), "} else {", *indented(no), "}"]
+
+    def _loop(self, targets: Sequence[tuple[Sequence[Node], str, str]]) -> list[str]:
+        """Each target has its parts, their type together, and the call that takes them."""
+        roots = graph.substitute([node for parts, _, _ in targets for node in parts], self._known)
         names = sorted(graph.input_names(roots) & self._arrays.keys())
         arrays = dict.fromkeys(self._arrays[name] for name in names)
-        stores = [
-            f"out{k}[i] = {{{', '.join(next(values) for _ in parts)}}};"
-            for k, (parts, _, _) in enumerate(targets)
-        ]
         chunk = [
             *(f"const auto {array}_at = {array}.get(c);" for array in arrays),
             *(f"kind::lanes<{type_}> out{k};" for k, (_, type_, _) in enumerate(targets)),
-            "PYOPS_EACH_LANE(i, kind::width) {",
-            *indented([*block.lines, *stores]),
-            "}",
+            *self._branches(roots, [len(parts) for parts, _, _ in targets]),
             *(f"{call}(c, out{k});" for k, (_, _, call) in enumerate(targets)),
         ]
         return ["PYOPS_EACH_CHUNK(c, row) {", *indented(chunk), "}"]

@@ -7,9 +7,15 @@ enum { ENOUGH_BLOCKS = 1024, FEWEST_PER_LANE = 16, USUAL_PER_LANE = 8 };
 /* A thread adds its elements one after another, and the error of that grows with their number. */
 enum { MOST_PER_LANE = 1024 };
 
-static int lanes_along(int64_t length) {
-    const int coalescing = cuda_power_of_two(length, PYOPS_CUDA_WARP);
-    return PYOPS_MAX(coalescing, cuda_power_of_two(length / USUAL_PER_LANE, PYOPS_CUDA_BLOCK));
+/* Where the outputs alone fill the device, fewer lanes spare it rounds of merging. */
+enum { MANY_OUTPUTS = 16384, SPARING_PER_LANE = 32, LANES_OF_A_SECTOR = 8 };
+
+static int lanes_along(int64_t length, int64_t outputs) {
+    const bool are_many = outputs >= MANY_OUTPUTS;
+    const int coalescing =
+        cuda_power_of_two(length, are_many ? LANES_OF_A_SECTOR : PYOPS_CUDA_WARP);
+    const int per_lane = are_many ? SPARING_PER_LANE : USUAL_PER_LANE;
+    return PYOPS_MAX(coalescing, cuda_power_of_two(length / per_lane, PYOPS_CUDA_BLOCK));
 }
 
 /* Neighbouring threads take neighbouring outputs. */
@@ -52,7 +58,7 @@ int cuda_reduction(const pyops_launch *launch, int ndim, const int64_t *shape, u
 
     const int64_t outputs = kept.count, length = reduced.count;
     const bool by_columns = cuda_lies_across(&plan, &reduced, &kept);
-    const int lanes = by_columns ? lanes_across(length, outputs) : lanes_along(length);
+    const int lanes = by_columns ? lanes_across(length, outputs) : lanes_along(length, outputs);
     const int columns = PYOPS_CUDA_BLOCK / lanes;
     const int64_t blocks = PYOPS_CEIL_DIV(outputs, columns),
                   per_lane = PYOPS_CEIL_DIV(length, lanes);
@@ -66,7 +72,8 @@ int cuda_reduction(const pyops_launch *launch, int ndim, const int64_t *shape, u
     PYOPS_TRY(cuda_allocate(launch->backend, bytes, &states));
     int status = run_stage(&plan, outputs, length, segments, lanes, by_columns, NULL, states);
     if (!status)
-        status = run_stage(&plan, outputs, segments, 1, lanes_along(segments), false, states, NULL);
+        status = run_stage(&plan, outputs, segments, 1, lanes_along(segments, outputs), false,
+                           states, NULL);
     cuda_deallocate(launch->backend, states, bytes);
     return status;
 }
