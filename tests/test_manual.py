@@ -81,7 +81,7 @@ def test_the_readme_lists_every_page():
 def test_ci_runs_the_commands_of_the_readme():
     targets = re.findall(r"^make (\S+)", "".join(blocks("sh", "README.md")), re.M)
     assert targets == ["demo", "test"]
-    assert set(targets) <= set(re.search(r"^printf .*", text_of(".ci/run"), re.M)[0].split())
+    assert set(targets) <= set(re.search(r'^lines="([^"]*)"', text_of(".ci/run"), re.M)[1].split())
 
 
 def test_the_overview_of_the_operators():

@@ -45,9 +45,10 @@ def _any(conditions: Sequence[Node]) -> Node:
     return reduce(algebra.either, conditions, FALSE)
 
 
-def _is_at_pole(node: Node, operations: set[str]) -> Node:
+def _is_at_pole(node: Node, operations: set[str], never_zero: Collection[Node]) -> Node:
     operands = [arg for arg in node.args if arg.dtype.inexact]
-    if operations & _EXPONENTIAL:  # which is also infinite where it overflows
+    if operations & _EXPONENTIAL or algebra.is_primitive(node, "div"):  # which can also overflow
+        operands = [arg for arg in operands if arg not in never_zero]
         cause = _any([algebra.apply("eq", (arg, ZERO), FLOAT64) for arg in operands])
     else:
         cause = reduce(algebra.both, map(algebra.is_finite, operands), algebra.TRUE)
@@ -60,6 +61,7 @@ def detach_overflowed(
     active = dependents(outputs, inputs)
     products: set[Node] = set()  # which can overflow, but whose slopes cannot
     steep: set[Node] = set()  # with an infinite slope somewhere under it, if it has overflowed
+    never_zero: set[Node] = set()  # but by underflow
     at_pole: dict[Node, Node] = {}
     new: dict[Node, Node] = {}
 
@@ -75,6 +77,8 @@ def detach_overflowed(
             new[node] = node.with_args(tuple(new[arg] for arg in node.args))
             continue
         operations = _operations(elaborator, node)
+        if operations in ({"exp"}, {"exp2"}):
+            never_zero.add(node)
         first_absorbed = int(algebra.is_primitive(node, "div"))
         args = [new[arg] for arg in node.args]
         for k in range(first_absorbed, len(args) if operations & _SATURATING else 0):
@@ -84,7 +88,7 @@ def detach_overflowed(
 
         poles = [at_pole.get(arg, FALSE) for arg in node.args]
         if operations & _WITH_POLES:
-            poles.append(_is_at_pole(node, operations))
+            poles.append(_is_at_pole(node, operations, never_zero))
         at_pole[node] = _any(poles)
         if node.op in ACROSS_ROW and at_pole[node] is not FALSE:
             at_pole[node] = FALSE

@@ -133,6 +133,8 @@ def _stray_lines(code: Code) -> Iterator[SourceError]:
             first = first.left
         if not isinstance(first, ast.UnaryOp) or not isinstance(first.op, ast.UAdd | ast.USub):
             continue
+        if (first.lineno, first.col_offset) != (line.lineno, line.col_offset):  # in brackets
+            continue
         assigned, read = Code(code.text, (before,)).assigned, Code(code.text, (line,)).names_read
         is_result = line is code.statements[-1] and not isinstance(before, ast.Return)
         if isinstance(first.op, ast.UAdd) or not is_result or (assigned and not assigned & read):

@@ -8,6 +8,7 @@ import ast
 import math
 import random
 import re
+import re
 
 import numpy as np
 import scipy.special
@@ -121,8 +122,9 @@ def formula(grammar, seed, depth):
     if names and rng.random() < 0.2:
         lines.append(f"for _ in range(2):\n u = {_expression(grammar, 'N', 1, rng, names)}")
     lines.append(_expression(grammar, "N", depth, rng, names))
-    # Printing the tree leaves only the brackets that are needed.
-    return ast.unparse(ast.parse("\n".join(lines)))
+    # Printing the tree leaves only the brackets that are needed. A last line that starts with a
+    # sign needs them too.
+    return re.sub(r"\n([-+].*)\Z", r"\n(\1)", ast.unparse(ast.parse("\n".join(lines))))
 
 
 def _where(condition, yes, no):

@@ -110,6 +110,7 @@ ACCEPTED = {
         NO_GRADIENT,
     ],
     "a negated result": [formula("|\ny = self * 2\n-y * other", func=BINARY)],
+    "a sign in brackets": [formula("|\nunused = other\n(-self)", func=BINARY)],
     "a negated result after a check": [formula("|\nassert self > 0, 'no'\n-log(self)")],
 }
 

@@ -22,8 +22,8 @@ def test_its_identity_is_checked(tmp_path):
 
 
 def test_a_scaled_add_is_not_a_sum(tmp_path):
-    text = reduction("▸f(Tensor self) -> Tensor", combine="add(a, b, alpha=2)")
-    assert "not a sum" in assert_reported(tmp_path, text)
+    text = reduction(combine="▸add(a, b, alpha=2)")
+    assert "not associative" in assert_reported(tmp_path, text)
 
 
 def test_an_authors_add_keeps_its_own_derivative(tmp_path):

@@ -55,6 +55,7 @@ PACK = """
     (self / (1 + exp(-self)) if name == "swish" else
      self * tanh(log1p(exp(self))) if name == "mish" else
      exp(-exp(self)) if name == "gumbel" else
+     1 / (1 + 1 / exp(self)) if name == "logistic" else
      1 / cosh(self) ** 2 if name == "soliton" else
      1 / (1 + self ** 30) if name == "window" else
      atan(self * self * self * 1e34 * self) if name == "quartic" else
@@ -251,7 +252,7 @@ def test_scalar_integers_do_not_wrap_into_floats(tensor, ops, n):
 @pytest.mark.parametrize(
     ("name", "at", "slope"),
     [("swish", -100, 0), ("mish", 100, 1), ("gumbel", 100, 0), ("soliton", -100, 0),
-     ("window", 100, 0), ("quartic", 100, 0)],
+     ("window", 100, 0), ("quartic", 100, 0), ("logistic", -200, 0)],
 )  # fmt: skip
 def test_a_derived_gradient_survives_an_overflow(tensor, ops, name, at, slope):
     x = tensor([at], requires_grad=True)

@@ -34,9 +34,10 @@ def test_add_rms_norm(ops):
 def test_cross_entropy(ops):
     x, target = normal(5, 3) + 1000, pyops.tensor([2, 0, -100, 3, -1])
     logs = scipy.special.log_softmax(x, 1)
-    assert_close(
-        ops.cross_entropy(double(x), target), [-logs[0, 2], -logs[1, 0], 0, np.nan, np.nan]
-    )
+    assert_close(ops.cross_entropy(double(x[:3]), target[:3]), [-logs[0, 2], -logs[1, 0], 0])
+    for row in (3, 4):
+        with pytest.raises(RuntimeError, match="not one of the classes"):
+            ops.cross_entropy(double(x[row]), target[row])
     check_gradients(lambda x: ops.cross_entropy(x, target[:3]), [normal(3, 3)])
 
 

@@ -46,7 +46,7 @@ CROSS_ENTROPY = """arg_dtypes:
   per_row: target
   rowwise: 0 if target == ignored else -sum(log_softmax(self) if index == target else 0)"""
 RECURRENCE = """scan:
-    identity: 1, 1
+    identity: 1, 1e-9  # too small a mistake for `pyops check`
     map: self, drive
     combine: a[0] * b[0], a[1] * b[0] + b[1]
     finish: acc[1]"""
@@ -89,8 +89,11 @@ OPERATORS = "".join(
         entry("two_halves", "composite: return relu(self) - relu(-self)"),
         entry("wrong_reference", "pointwise: tanh(self)\n  test:\n    reference: np.tan"),
         entry("broken_reference", "pointwise: self\n  test:\n    reference: self.nothing"),
-        entry("not_associative", "reduction:\n    identity: 0\n    combine: a + 2 * b"),
-        entry("no_identity", "reduction:\n    identity: 1\n    combine: a + b + a * b"),
+        entry(  # only for rows that are longer than those of `pyops check`
+            "not_associative",
+            "reduction:\n    identity: 0, 0\n    map: self, 1\n    finish: acc[0]\n"
+            "    combine: a[0] + b[0] * (2 if b[1] > 4 else 1), a[1] + b[1]",
+        ),
         entry("by_threads", "composite: return self * pyops.get_num_threads()"),
         entry("refuses", "composite: return self.view(7, 11)"),
         entry(
@@ -121,7 +124,7 @@ OPERATORS = "".join(
         entry("cube", "pointwise: self * self * self"),
         entry("_cube_slope", "pointwise: 3 * self * self"),
         entry("stops", "rowwise: log(sum(exp(self - detach(amax(self)))))"),
-        entry("mish", "pointwise: self * tanh(log1p(exp(self)))"),
+        entry("bell", "pointwise: sqrt(exp(-self * self))"),
         entry("naive_softplus", "pointwise: log1p(exp(self))"),
         referenced("clips", "self", "np.clip(self, -6, 6)"),
         referenced("steps", "1 if self > 0 else 0.0 * self", "(self >= 0) * 1.0"),
@@ -129,7 +132,7 @@ OPERATORS = "".join(
         entry("top_of_range", f"composite: return self + 0\n{TOP}", "Tensor self, int n=1"),
         entry("max_of_zero", "scan:\n    identity: 0\n    combine: max(a, b)"),
         entry("max_of_little", "scan:\n    identity: -100\n    combine: max(a, b)"),
-        entry("starts_at_one", RECURRENCE, "Tensor self, Tensor drive"),
+        entry("starts_above_zero", RECURRENCE, "Tensor self, Tensor drive"),
         entry(
             "typo", "composite: return self if p == 1 else self.powr(p)", "Tensor self, float p=1"
         ),
@@ -192,8 +195,6 @@ DERIVATIVES = (
 - name: constant
   self: non_differentiable
 - name: too_long
-  self: non_differentiable
-- name: no_identity
   self: non_differentiable
 - name: not_associative
   self: non_differentiable
@@ -293,8 +294,7 @@ def test_a_wrong_gradient_at_a_branch_point_warns(operators, name, what, point, 
     [
         ("wrong_reference", "reference", r"self=1.0 in float64\nthe result is 0.76\d+, not 1.55"),
         ("broken_reference", "reference", "the reference raises AttributeError"),
-        ("not_associative", "formula", "the kernel disagrees with its formula"),
-        ("no_identity", "formula", "and `identity` its identity"),
+        ("not_associative", "formula", "disagrees with its formula; is `combine` associative"),
         ("by_threads", "threads", "2 threads give another result than one"),
         ("refuses", "inputs", "no call that was tried is accepted\nRuntimeError: .*\n.*`samples`"),
         ("bad_sample", "inputs", "the operator refuses this sample with RuntimeError"),
@@ -313,7 +313,7 @@ def test_a_wrong_gradient_at_a_branch_point_warns(operators, name, what, point, 
         ("top_of_range", "reference", "n=799"),
         ("max_of_zero", "identity", r"combine\(identity, s\) is 0 for the state s = -"),
         ("max_of_little", "identity", r"combine\(identity, s\) is -100 for"),
-        ("starts_at_one", "identity", "this is not the identity of `combine`"),
+        ("starts_above_zero", "identity", "this is not the identity of `combine`"),
         ("typo", "inputs", "it raises AttributeError: .*powr.*\ninput: .*p=0.7"),
         ("typo_if_empty", "sizes", "it raises AttributeError: .*\ninput: self=<empty"),
         ("too_long", "inputs", "out of bounds for a storage.*\ninput: .*extra=1"),
@@ -340,7 +340,7 @@ def test_the_smallest_input_keeps_an_index_within_its_row(operators):
     ("name", "message"),
     [
         ("stops", r"gradient +warning .*autograd gives .*`detach`.*`test: skip: gradient`"),
-        ("mish", "gradient +warning .* is lost to overflow or rounding.*autograd gives nan"),
+        ("bell", "gradient +warning .* is lost to overflow or rounding.*autograd gives nan"),
         ("naive_softplus", "formula +warning .* gives inf or NaN for a finite value at self="),
         ("no_keepdim", r"sizes +not run +it raises for the shapes \(3, 70\).*be broadcast"),
         ("no_negative", "inputs +not run +every call raises with n=-1.*negative size"),
