@@ -4,12 +4,17 @@ a scan or a shift needs. The rest it computes again, and in registers the compil
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
 
 from .._ir import graph
 from .._ir.graph import Node
+from .._ir.properties import may_overflow
+from .._ir.rare_folds import guard_rare_folds, is_guarded
 from .._ir.reductions import COUNT, INDEX
 from .._plan.plans import Rows
 from .c_expressions import Block, find_faults, value_type
+from .c_pointwise import assuming
 from .c_rowwise import depths_of, states_of
 from .c_signature import Signature
 from .cuda_steps import steps_struct
@@ -45,7 +50,8 @@ def is_sequential(program: Rows) -> bool:
 
 class RowProgram:
     def __init__(self, signature: Signature, program: Rows) -> None:
-        self._signature, self._program = signature, program
+        self._signature = signature
+        self._program = replace(program, outputs=guard_rare_folds(program.outputs))
         self._reads = {COUNT.detail: "row.count()", INDEX.detail: "row.position(c) + i"}
         self._reads |= signature.scalars
         self._arrays: dict[str, str] = {}  # the input or buffer that each name is read from
@@ -87,32 +93,61 @@ class RowProgram:
         self._held += _held_by(node)
         return name, element
 
-    def _loop(self, targets: Sequence[tuple[Sequence[Node], str, str]]) -> None:
-        """Each target has its parts, their type together, and the call that takes them."""
-        roots = graph.substitute([node for parts, _, _ in targets for node in parts], self._known)
+    def _lanes(self, roots: tuple[Node, ...], sizes: Sequence[int]) -> list[str]:
+        """Sets `out0`, `out1` and so on, which take that many of the roots each."""
         block = Block(self._reads)
         values = iter(block.values(roots))
-        block.report(find_faults(roots, self._signature.checked), "if (row.is_live(c)) faults")
+        block.report(find_faults(roots, self._signature), "if (row.is_live(c)) faults")
+        stores = [
+            f"out{k}[i] = {{{', '.join(islice(values, size))}}};" for k, size in enumerate(sizes)
+        ]
+        return ["PYOPS_EACH_LANE(i, kind::width) {", *indented([*block.lines, *stores]), "}"]
+
+    def _branches(self, roots: tuple[Node, ...], sizes: Sequence[int]) -> list[str]:
+        """A row that has skipped a guarded fold also skips the arithmetic on its result."""
+        guards = [node.args[-1] for node in self._known if is_guarded(node)]
+        deciding = set(graph.walk(graph.substitute(guards, self._known)))
+        choices = (node.args[0] for node in reversed(graph.walk(roots)) if node.op == "select")
+        if not (condition := next((each for each in choices if each in deciding), None)):
+            return self._lanes(roots, sizes)
+        block = Block(self._reads)
+        (test,) = block.values([condition])
+        yes, no = (self._lanes(assuming(roots, condition, holds), sizes) for holds in (True, False))
+        return [*block.lines, f"if ({test}) {{", *indented(yes), "} else {", *indented(no), "}"]
+
+    def _loop(self, targets: Sequence[tuple[Sequence[Node], str, str]]) -> list[str]:
+        """Each target has its parts, their type together, and the call that takes them."""
+        roots = graph.substitute([node for parts, _, _ in targets for node in parts], self._known)
         names = sorted(graph.input_names(roots) & self._arrays.keys())
         arrays = dict.fromkeys(self._arrays[name] for name in names)
-        stores = [
-            f"out{k}[i] = {{{', '.join(next(values) for _ in parts)}}};"
-            for k, (parts, _, _) in enumerate(targets)
-        ]
         chunk = [
             *(f"const auto {array}_at = {array}.get(c);" for array in arrays),
             *(f"kind::lanes<{type_}> out{k};" for k, (_, type_, _) in enumerate(targets)),
-            "PYOPS_EACH_LANE(i, kind::width) {",
-            *indented([*block.lines, *stores]),
-            "}",
+            *self._branches(roots, [len(parts) for parts, _, _ in targets]),
             *(f"{call}(c, out{k});" for k, (_, _, call) in enumerate(targets)),
         ]
-        self._lines += ["PYOPS_EACH_CHUNK(c, row) {", *indented(chunk), "}"]
+        return ["PYOPS_EACH_CHUNK(c, row) {", *indented(chunk), "}"]
+
+    def _total(self, fold: Node, name: str) -> list[str]:
+        def passing(method: str) -> list[str]:
+            return self._loop([(states_of(fold), f"{name}_steps::state", f"{name}.{method}")])
+
+        lines = [f"{name}_total = {name}.total();"]
+        if may_overflow(fold.detail.combine):
+            again = [*passing("add_in_order"), f"{name}_total = {name}.better({name}_total);"]
+            lines += [f"if ({name}.starts_again({name}_total)) {{", *indented(again), "}"]
+        if not is_guarded(fold):
+            return lines
+        block = Block(self._reads)
+        (is_needed,) = block.values(graph.substitute(fold.args[-1:], self._known))
+        test = f"if (pyops_group_any<kind::group>({is_needed})) {{"
+        guarded = [*block.lines, test, *indented(passing("add") + lines), "}"]
+        return ["{", *indented(guarded), "}"]
 
     def _complete(self, task: Sequence[Node], name: str) -> None:
         first = task[0]
         if first.op == "fold":
-            self._lines.append(f"const auto {name}_total = {name}.total();")
+            self._lines += [f"{name}_steps::state {name}_total = {{}};", *self._total(first, name)]
             for node in task:
                 self._reads[self._learn(node)] = f"{name}_total.part{node.detail.component}"
             return
@@ -146,7 +181,7 @@ class RowProgram:
             f"row.store_single<{k}, {value_type(node.dtype)}>({value});"
             for (k, node), value in zip(singles.items(), block.values(roots), strict=True)
         ]
-        block.report(find_faults(roots, self._signature.checked))
+        block.report(find_faults(roots, self._signature))
         self._lines += block.lines + stores
 
     def text(self, scalar_count: int) -> str:
@@ -163,6 +198,7 @@ class RowProgram:
             targets: list[tuple[Sequence[Node], str, str]] = [
                 (states_of(task[0]), type_, f"{name}.{'add' if task[0].op == 'fold' else 'put'}")
                 for task, name, type_ in ready
+                if not is_guarded(task[0])
             ]
             targets += [
                 ([node], value_type(node.dtype), f"row.store<{k}>")
@@ -170,7 +206,7 @@ class RowProgram:
                 if k not in singles and depths[node] == depth
             ]
             if targets:
-                self._loop(targets)
+                self._lines += self._loop(targets)
             for task, name, _ in ready:
                 self._complete(task, name)
         self._store_singles(singles)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from functools import reduce
 
@@ -197,6 +198,12 @@ def either(a: Node, b: Node) -> Node:
     return apply("bitwise_or", (a, b), FLOAT64)
 
 
+def is_finite(node: Node) -> Node:
+    if node.dtype.kind is Kind.COMPLEX:
+        return both(*(is_finite(apply(part, (node,), FLOAT64)) for part in ("real", "imag")))
+    return apply("lt", (apply("abs", (node,), FLOAT64), constant(math.inf)), FLOAT64)
+
+
 def divides_integers(node: Node) -> bool:
     if node.op != "primitive" or not node.detail.divides or node.dtype.kind is not Kind.INTEGRAL:
         return False
@@ -212,6 +219,6 @@ def narrows_integer(node: Node) -> bool:
 
 def may_raise(root: Node) -> bool:
     return any(
-        node.op == "call" or divides_integers(node) or narrows_integer(node)
+        node.op in ("call", "assertion") or divides_integers(node) or narrows_integer(node)
         for node in walk([root])
     )

@@ -37,13 +37,19 @@ class Primitive:
         return self.operator_name or self.name
 
 
+def _power_of_floats(base: Any, exponent: Any) -> float:
+    if not isinstance(base, float) or base <= 0:
+        raise ArithmeticError  # Python's rules for the rest are not a kernel's
+    return float(base**exponent)
+
+
 _TABLE = [
     Primitive("add", 2, (_B, _I, _F, _C), commutes=True, fold=operator.add, identity=0),
     Primitive("sub", 2, (_I, _F, _C), fold=operator.sub),
     Primitive("mul", 2, (_B, _I, _F, _C), commutes=True, fold=operator.mul, identity=1),
     Primitive("div", 2, (_F, _C), cost=3, fold=operator.truediv),
     Primitive("neg", 1, (_I, _F, _C), fold=operator.neg),
-    Primitive("pow", 2, (_I, _F, _C), cost=40),
+    Primitive("pow", 2, (_I, _F, _C), cost=40, fold=_power_of_floats),
     *(
         Primitive(name, 2, (_I, _F), cost=12, divides=True, has_hard_inputs=True)
         for name in ("floor_divide", "remainder", "fmod")
