@@ -112,6 +112,8 @@ def _formula(
         if is_half and use in inputs:  # which is rounded already
             dtype = _dtype.float32
         lines.append(f"w{index} = _to_{dtype._name}(v{index})")
+        if value.check:
+            lines.append(value.check.format(old=f"v{index}", new=f"w{index}"))
         names[use] = f"w{index}"
         # Storing a float32 as a half rounds it anyway.
         stored[use] = f"v{index}" if is_half and precision.itemsize <= 4 else names[use]

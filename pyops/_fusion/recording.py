@@ -15,7 +15,6 @@ from pyops._fusion.trace import Trace
 from pyops._fusion.traced import LOWEST_KIND, Traced, kind_of
 from pyops._fusion.values import Unfusable, Value
 from pyops._guests import is_guest
-from pyops._limits import iinfo
 from pyops._tensor import Tensor
 from pyops._trees import flattened, mapped
 
@@ -79,7 +78,20 @@ def _as_numpy_promotes(call: Call, stand_ins: list[Any], trace: Trace) -> list[A
             if key not in trace.memo:
                 trace.memo[key] = steps.constant(value, dtype)
             values[position] = LOWEST_KIND(trace.memo[key], trace)
+    kinds = (_promotion.kind_of(_on_meta(value)) for value in values)
+    if call.overload.name == "pow" and max(kinds) < _dtype.FLOATING:
+        values[1] = _not_negative(values[1], trace)
     return values
+
+
+def _not_negative(exponent: Any, trace: Trace) -> Any:
+    if not isinstance(exponent, Traced):
+        if exponent < 0:
+            raise ValueError(steps.NEGATIVE_POWER)
+        return exponent
+    if (key := (exponent._value, steps.integer_exponent)) not in trace.memo:
+        trace.memo[key] = steps.integer_exponent(exponent._value)
+    return LOWEST_KIND(trace.memo[key], trace)
 
 
 def _cast(value: Value, dtype: _dtype.dtype, trace: Trace) -> Value:
@@ -99,19 +111,6 @@ def _require_same_precision(kind: type[Traced], values: list[Any], result: Tenso
             f"it would give {result.dtype._name}, not {wanted._name}; cast an operand to the "
             "dtype that you want"
         )
-
-
-def _require_no_wrapping(call: Call, tensors: list[Traced]) -> None:
-    """A 0-dim integer yields to the dtype of a tensor with dimensions, which may not hold it."""
-    for given in call.passed.values():
-        if type(given) is not Tensor or given.ndim or given.dtype._kind != _dtype.INTEGRAL:
-            continue
-        partners = [each._value.example for each in tensors if each.ndim]
-        if partners and all(each.dtype._kind == _dtype.INTEGRAL for each in partners):
-            dtype = _promotion.promoted(partners)
-            is_readable = given.is_cpu and not given._batch
-            if is_readable and not iinfo(dtype).min <= given.item() <= iinfo(dtype).max:
-                raise Unfusable(f"{given.item()} does not fit in {dtype._name}; cast the tensor")
 
 
 def _require_no_transfer(tensor: Traced, device: _device.device) -> None:
@@ -146,11 +145,9 @@ def _record(call: Call, trace: Trace) -> Any:
     kind = type(leader)
     if not trace.in_composite:
         for tensor in tensors:
-            tensor._require_fusable(overload, stand_ins)
+            tensor._require_fusable(overload)
         if kind is LOWEST_KIND:
             stand_ins = _as_numpy_promotes(call, stand_ins, trace)
-        elif kind is Traced:
-            _require_no_wrapping(call, tensors)
     if overload.kind == "composite" and not (overload.has_entry or overload.name in steps.FILLS):
         return _through_body(overload, stand_ins, leader)
     for value in stand_ins:

@@ -19,10 +19,11 @@ _BUILTIN = importlib.import_module("pyops._generated.operators")._operators
 FILLS: dict[str, Any] = {"zeros_like": 0, "ones_like": 1, "full_like": None}
 KERNELS = ("pointwise", "reduction", "rowwise")  # the kinds that a formula can call
 _KINDS = {"scan": "a scan", "view": "a view", "native": "written in C"}
+NEGATIVE_POWER = "NumPy raises no integer to a negative integer power"
 _HALVES = (_dtype.float16, _dtype.bfloat16)
 
-# Whether an operator's library rounds an operand to a half type before it computes in float32. It
-# is given the operator, and the operand: a value, or a number.
+# Whether a library casts an operand outright to the operator's dtype. pyops reads one for a half
+# type as float32, and refuses an integer that would wrap. The operand is a value, or a number.
 RoundsOperand = Callable[[Overload, Any], bool]
 
 
@@ -41,7 +42,9 @@ def _derived(example: Tensor, template: str, *operands: Any) -> Value:
     requires_grad = is_inexact and any(value.requires_grad for value in values)
     reduced = any(value.reduced for value in values)
     sources = frozenset[int]().union(*(value.sources for value in values if requires_grad))
-    return Value(example, requires_grad, None, template, operands, reduced, dropped, None, sources)
+    return Value(
+        example, requires_grad, None, template, operands, reduced, dropped, sources=sources
+    )
 
 
 def detached(value: Value) -> Value:
@@ -55,6 +58,12 @@ def cast(value: Value, dtype: _dtype.dtype) -> Value:
     if source.is_complex and _dtype.BOOL < dtype._kind < _dtype.COMPLEX:
         raise Unfusable(f"it converts {source._name} to {dtype._name}")
     return _derived(value.example.to(dtype), "{}", value)
+
+
+def integer_exponent(value: Value) -> Value:
+    """NumPy refuses a negative one, where pyops gives 0."""
+    check = f'assert {{new}} >= 0, "{NEGATIVE_POWER}"'
+    return replace(_derived(value.example, "{}", value), check=check)
 
 
 def constant(number: complex, dtype: _dtype.dtype) -> Value:
@@ -80,18 +89,23 @@ def _call_text(overload: Overload, named: dict[str, Any]) -> tuple[str, list[Any
     return f"{overload.name}({', '.join(f'{name}={{}}' for name in given)})", [*given.values()]
 
 
-def _promoted(operand: Any, common: _dtype.dtype, rounds: bool) -> Any:
+def _promoted(operand: Any, result: Tensor, rounds: bool) -> Any:
     """The operand as the unfused kernel would read it."""
+    common = _promotion.computed_in(result)
     if not isinstance(operand, Value):
         if rounds and common in _HALVES and type(operand) in (int, float):
             return pyops.tensor(operand, dtype=_dtype.float64).to(common).item()
         return operand
-    dtype = operand.example.dtype
-    is_narrowed = (
-        dtype._kind == common._kind == _dtype.INTEGRAL and dtype.itemsize > common.itemsize
-    )
-    if dtype is common or (is_narrowed and not rounds):
+    if (dtype := operand.example.dtype) is common:
         return operand
+    is_narrowed = (
+        common._kind == _dtype.INTEGRAL and pyops.promote_types(dtype, common) is not common
+    )
+    if is_narrowed and not rounds:  # a 0-dim integer, which is compared as it is or else must fit
+        if result.dtype is _dtype.bool:
+            return operand
+        message = f"a 0-dim integer does not fit in {common._name}; cast the other tensor"
+        return replace(cast(operand, common), check=f'assert {{new}} == {{old}}, "{message}"')
     return cast(operand, common._real if common in _HALVES and not rounds else common)
 
 
@@ -110,14 +124,13 @@ def _row(overload: Overload, named: dict[str, Any]) -> tuple[Row, int]:
 def _formula_call(
     overload: Overload, values: list[Any], examples: list[Tensor], rounds: RoundsOperand
 ) -> list[Value]:
-    common = _promotion.computed_in(examples[0])
     is_chosen = any(isinstance(value, _dtype.dtype) for value in values)
     is_comparison = examples[0].dtype is _dtype.bool
     named = {}
     for position, (parameter, value) in enumerate(zip(overload.parameters, values, strict=True)):
         if position in overload.promoting and value is not None:
             always = is_chosen if isinstance(value, Value) else is_comparison
-            value = _promoted(value, common, always or rounds(overload, value))
+            value = _promoted(value, examples[0], always or rounds(overload, value))
         if parameter.kinds != ("ScalarType",):
             named[parameter.name] = value
     row, ndim = (None, 0) if overload.kind == "pointwise" else _row(overload, named)

@@ -19,7 +19,6 @@ from pyops._calls.array_promotion import loop_dtypes
 from pyops._calls.dispatcher import Dispatcher
 from pyops._calls.overload import Overload
 from pyops._calls.parameters import MISSING
-from pyops._dtype import FLOATING
 from pyops._fusion import counterparts
 from pyops._fusion.trace import Trace
 from pyops._fusion.values import Unfusable, Value
@@ -80,7 +79,7 @@ class Traced:
         """Whether the library is in a mode that a kernel would ignore, for these arguments."""
         return False
 
-    def _require_fusable(self, overload: Overload, values: list[Any]) -> None:
+    def _require_fusable(self, overload: Overload) -> None:
         """Refuses an operand that the library would not treat as pyops's operator does."""
 
     def _rounds_operand(self, overload: Overload, operand: Any) -> bool:
@@ -238,11 +237,6 @@ class _TracedArray(Traced):
     def _must_run_unfused(cls, arguments: list[Any]) -> bool:
         return "raise" in np.geterr().values()
 
-    def _require_fusable(self, overload: Overload, values: list[Any]) -> None:
-        is_integer_power = overload.name == "pow" and self._value.example.dtype._kind < FLOATING
-        if is_integer_power and type(values[1]) is int and values[1] < 0:
-            raise ValueError("NumPy raises no integer to a negative integer power")
-
     def _rounds_operand(self, overload: Overload, operand: Any) -> bool:
         return True
 
@@ -312,7 +306,7 @@ def _traced_torch_tensor() -> type[Traced]:
         def _must_run_unfused(cls, arguments: list[Any]) -> bool:
             return is_autocast_on() and any(tensor.dtype in halves for tensor in arguments)
 
-        def _require_fusable(self, overload: Overload, values: list[Any]) -> None:
+        def _require_fusable(self, overload: Overload) -> None:
             if not is_autocast_on() or not torch.is_autocast_enabled(device := self._home.type):
                 return
             # Of the operators that can be fused, only prelu has a float32 cast down.

@@ -25,6 +25,7 @@ class Value:
     reduced: bool = False  # whether a reduction led to it
     dropped: bool = False  # whether it lacks the row's dimensions, and so broadcasts differently
     row: Row | None = None  # if it is itself the result of a reduction
+    check: str = ""  # an assertion, of the value before and after its conversion: `{old}`, `{new}`
     # The positions of the inputs that its gradient reaches.
     sources: frozenset[int] = frozenset()
 

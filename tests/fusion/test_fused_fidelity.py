@@ -162,6 +162,9 @@ def test_numpys_errors_are_raised_where_they_were_asked_for():
         pyops.fuse(lambda x: 1 / x)(np.zeros(1))
     with pytest.raises(ValueError, match="negative"):
         pyops.fuse(lambda x: x**-1)(np.array([2]))
+    assert_unchanged(lambda n: 2**n, np.array([0, 5]))
+    with pytest.raises(RuntimeError, match="negative"):
+        pyops.fuse(lambda n: 2**n)(np.array([1, -1]))
 
 
 def test_an_array_is_read_when_it_is_used():

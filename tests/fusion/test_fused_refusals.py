@@ -136,8 +136,16 @@ def test_a_subclass_with_its_own_operators_that_is_not_an_argument():
 def test_a_0_dim_integer_is_not_wrapped():
     shifted, x = pyops.fuse(lambda x, shift: x + shift), pyops.ones(2, dtype=pyops.uint8)
     assert shifted(x, pyops.tensor(200)).tolist() == [201, 201]
-    with pytest.raises(RuntimeError, match="300 does not fit in uint8"):
-        shifted(x, pyops.tensor(300))
+    assert pyops.fuse(lambda x, top: x < top)(x, pyops.tensor(256)).tolist() == [True, True]
+    for call in (lambda: shifted(x, pyops.tensor(-1)), lambda: plus_total(x * 200)):
+        with pytest.raises(RuntimeError, match="a 0-dim integer does not fit in uint8"):
+            call()
+    assert plus_total(x * 100).tolist() == [44, 44]
+
+
+@pyops.fuse
+def plus_total(x):
+    return x + x.sum()
 
 
 def test_assigning_an_attribute_and_reducing_no_axis():

@@ -8,7 +8,6 @@ import ast
 import math
 import random
 import re
-import re
 
 import numpy as np
 import scipy.special
