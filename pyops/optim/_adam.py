@@ -7,7 +7,7 @@ from typing import Any
 
 import pyops
 from pyops import Tensor
-from pyops.optim._optimizer import FusedOptimizer, Parameters, as_real, new_count
+from pyops.optim._optimizer import FusedOptimizer, Parameters, as_real, new_buffer, new_count
 
 
 class Adam(FusedOptimizer):
@@ -125,4 +125,4 @@ class AdamW(Adam):
 
 def _start(state: dict[str, Any], param: Tensor, names: tuple[str, ...]) -> None:
     state.setdefault("step", new_count())
-    state.update({name: pyops.zeros_like(param) for name in names if name not in state})
+    state.update({name: new_buffer(param) for name in names if name not in state})

@@ -172,6 +172,13 @@ class FusedOptimizer(Optimizer):
                 self._step_group(group)
         return loss
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        for param, values in self.state.items():
+            for name in self._BUFFERS if isinstance(param, Tensor) else ():
+                if isinstance(value := values.get(name), Tensor):
+                    values[name] = value.to(_state_dtype(param))
+
     def _step_group(self, group: dict[str, Any]) -> None:
         raise NotImplementedError
 
@@ -205,6 +212,16 @@ def new_count() -> Tensor:
     return pyops.zeros((), dtype=pyops.promote_types(pyops.get_default_dtype(), pyops.float32))
 
 
+def _state_dtype(param: Tensor) -> pyops.dtype:
+    """In a half type a mean square would underflow, and a running mean would stop moving."""
+    return pyops.promote_types(param.dtype, pyops.float32)
+
+
+def new_buffer(param: Tensor) -> Tensor:
+    """Zeros for a state that has its parameter's shape."""
+    return pyops.zeros_like(param, dtype=_state_dtype(param))
+
+
 def as_real(*tensors: Tensor) -> Iterable[Tensor]:
     """The two parts of a complex number are optimised as two real ones."""
     return map(pyops.view_as_real, tensors) if tensors[0].dtype.is_complex else tensors
@@ -227,13 +244,14 @@ def _native(value: Any) -> Any:
 
 
 def _copy_for(param: Tensor, value: Any, key: object = None) -> Any:
-    """Tensors follow the parameter's dtype, except counts, which a half type would round."""
+    """Tensors go to the parameter's device, and gain its precision but never lose their own."""
     if isinstance(value := _native(value), Tensor):
         if key == "step":
             return value.detach().to("cpu", copy=True)  # where each step reads it
         follows = value.is_floating_point() and param.is_floating_point()
         follows |= value.is_complex() and param.is_complex()
-        return value.detach().to(param.device, param.dtype if follows else value.dtype, copy=True)
+        dtype = pyops.promote_types(param.dtype, value.dtype) if follows else value.dtype
+        return value.detach().to(param.device, dtype, copy=True)
     if isinstance(value, dict):
         return {name: _copy_for(param, item, name) for name, item in value.items()}
     if type(value) in (list, tuple):

@@ -6,7 +6,7 @@ from typing import Any
 
 import pyops
 from pyops import Tensor
-from pyops.optim._optimizer import FusedOptimizer, Parameters, as_real
+from pyops.optim._optimizer import FusedOptimizer, Parameters, as_real, new_buffer
 
 
 class SGD(FusedOptimizer):
@@ -69,7 +69,7 @@ class SGD(FusedOptimizer):
                 continue
             state, dampening = self.state[param], float(group["dampening"])
             if (velocity := state.get("momentum_buffer")) is None:
-                velocity = state["momentum_buffer"] = pyops.zeros_like(param)
+                velocity = state["momentum_buffer"] = new_buffer(param)
                 dampening = 0.0
             param, velocity, grad = as_real(param, velocity, grad)
             pyops._sgd_momentum_step_(

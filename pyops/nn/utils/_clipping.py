@@ -18,6 +18,11 @@ def _gradients(parameters: Tensors) -> list[Tensor]:
     return [grad for each in _listed(parameters) if (grad := each.grad) is not None]
 
 
+def _widened(tensor: Tensor) -> pyops.dtype:
+    """In float16 a norm overflows at 65,504, and the factor that clips to it underflows."""
+    return pyops.promote_types(tensor.dtype, pyops.float32)
+
+
 def _require_bound(name: str, bound: float) -> None:
     if not bound >= 0:
         raise ValueError(f"{name} cannot be negative or NaN, but is {bound}")
@@ -30,9 +35,10 @@ def get_total_norm(
     error_if_nonfinite: bool = False,
     foreach: bool | None = None,
 ) -> Tensor:
-    """The norm of the tensors' norms, which is that of all their elements together."""
+    """The norm of the tensors' norms, which is that of all their elements together. It is in
+    float32 at least."""
     order, norm = float(norm_type), pyops.linalg.vector_norm
-    norms = [norm(each, order) for each in _listed(tensors) if each._numel]
+    norms = [norm(each, order, dtype=_widened(each)) for each in _listed(tensors) if each._numel]
     norms = [each.to(norms[0].device) for each in norms]
     total = norm(pyops.stack(norms), order) if norms else pyops.zeros(())
     if error_if_nonfinite and not total.isfinite():
@@ -46,7 +52,7 @@ def clip_grads_with_norm_(
 ) -> None:
     """Scales gradients whose norm is `total_norm` down to `max_norm`, if it is larger."""
     _require_bound("max_norm", max_norm)
-    factor = (max_norm / (total_norm + 1e-6)).clamp(max=1.0)
+    factor = (max_norm / (total_norm.to(_widened(total_norm)) + 1e-6)).clamp(max=1.0)
     # Most steps need no pass over the gradients, but a GPU would have to be waited for to know.
     if not total_norm.is_cpu or factor.item() != 1:
         for grad in _gradients(parameters):
