@@ -106,7 +106,9 @@ def _rules(operator: Operator, gradient: Gradient) -> Iterator[str]:
         else:
             how = "needs no kernel"
         yield f"the gradient of {parameter.name} {how}, and saves {', '.join(saved) or 'nothing'}"
-        if derivative:
+        if derivative and parameter.name in derivative.missing:
+            lines = ["not_implemented"]
+        elif derivative:
             lines = _given(derivative.formulas[parameter.name])
         else:
             assert gradient.fused is not None

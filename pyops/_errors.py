@@ -28,6 +28,10 @@ class OutputShapeError(RuntimeError):
     """A destination does not have the result's shape."""
 
 
+class MissingDerivativeError(RuntimeError):
+    """A gradient is needed that its entry leaves `not_implemented`."""
+
+
 class LinAlgError(RuntimeError):
     """A matrix is singular or not positive-definite, or a factorisation did not converge."""
 

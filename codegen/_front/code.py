@@ -19,6 +19,23 @@ MAX_CODE_DEPTH = 150
 MAX_CODE_LENGTH = 100_000  # characters
 _FUNCTION = ast.parse("def body(): pass").body[0]
 
+# What a tensor can tell without its elements.
+METADATA = frozenset(
+    {
+        "shape",
+        "ndim",
+        "dtype",
+        "dim",
+        "size",
+        "numel",
+        "stride",
+        "storage_offset",
+        "is_complex",
+        "is_floating_point",
+        "_meta",
+    }
+)
+
 # What other languages write, and what to write here.
 _FOREIGN_SYNTAX = {
     r"&&": "write `and`",

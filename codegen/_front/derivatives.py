@@ -11,11 +11,13 @@ from . import document
 from .bodies import read_code, read_formula
 from .code import Code
 from .document import Mapping, Text, Value
+from .missing_derivatives import refusal
 from .model import Derivative, Formula, Operator
 from .operators import read_schema
 
 KEYS = ("name", "module", "let", "surrogate")
-NO_GRADIENT = "non_differentiable"
+NO_GRADIENT, MISSING = "non_differentiable", "not_implemented"
+_MISSPELLINGS = {NO_GRADIENT: r"no[nt]?[-_ ]?diff\w*ble", MISSING: r"(no[nt]?|un)[-_ ]?impl\w*ed"}
 
 
 def find_operator(entry: Mapping, operators: Sequence[Operator]) -> Operator:
@@ -44,12 +46,16 @@ def find_operator(entry: Mapping, operators: Sequence[Operator]) -> Operator:
     return found[0]
 
 
+def _word(value: Value | None) -> str:
+    return value.value.strip() if isinstance(value, Text) else ""
+
+
 def _gradient(value: Value) -> Formula | None:
-    word = value.value.strip() if isinstance(value, Text) else ""
-    if word == NO_GRADIENT:
+    if (word := _word(value)) in _MISSPELLINGS:
         return None
-    if re.fullmatch(r"no[nt]?[-_ ]?diff\w*ble", word, re.IGNORECASE):
-        raise SourceError(value.position, f"unknown value `{word}`; did you mean `{NO_GRADIENT}`?")
+    for meant, pattern in _MISSPELLINGS.items():
+        if re.fullmatch(pattern, word, re.IGNORECASE):
+            raise SourceError(value.position, f"unknown value `{word}`; did you mean `{meant}`?")
     return read_formula(value)
 
 
@@ -103,12 +109,16 @@ def read_derivative(
     if missing and is_sound:
         message = (
             f"the derivative of `{operator.name}` does not cover {', '.join(missing)}; "
-            f"give {'each' if missing[1:] else 'it'} a formula, or `{NO_GRADIENT}`"
+            f"give {'each' if missing[1:] else 'it'} a formula, or `{NO_GRADIENT}` "
+            f"or `{MISSING}`"
         )
         report.add(SourceError(entry.position, message))
-    formulas = {}
+    formulas, unwritten = {}, set()
     for parameter in tensors:
         formula = entry.read(parameter.name, _gradient, report)
+        if _word(entry.values.get(parameter.name)) == MISSING:
+            formula = refusal(operator, parameter.name, entry.values[parameter.name].position)
+            unwritten.add(parameter.name)
         if formula and is_sound and parameter not in differentiable:
             message = f"`{parameter.name}` is never floating, so it has no gradient; remove this"
             report.add(SourceError(formula.position, message))
@@ -118,4 +128,4 @@ def read_derivative(
     if let is None and entry.mentions("let", known):
         formulas = {}  # whose names might all be those of `let`
     surrogate = entry.read("surrogate", document.flag, report)
-    return Derivative(let, formulas, bool(surrogate), entry.position)
+    return Derivative(let, formulas, bool(surrogate), entry.position, frozenset(unwritten))

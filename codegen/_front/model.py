@@ -205,6 +205,7 @@ class Derivative:
     formulas: dict[str, Formula]  # inputs that are non_differentiable are left out
     surrogate: bool
     position: Position
+    missing: frozenset[str] = frozenset()  # inputs that are not_implemented, whose formulas raise
 
     @property
     def codes(self) -> tuple[Code, ...]:
@@ -271,6 +272,11 @@ class Operator:
     def differentiable(self) -> tuple[Parameter, ...]:
         """The tensor arguments that can be floating or complex."""
         return tuple(p for p in self.tensors if any(d.inexact for d in p.own_dtypes or self.dtypes))
+
+    @property
+    def has_floating_result(self) -> bool:
+        """For some dtype of its inputs."""
+        return not all(isinstance(d, DType) and not d.inexact for d in self.result_dtypes)
 
     @property
     def receiver(self) -> Parameter | None:

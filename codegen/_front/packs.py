@@ -13,6 +13,7 @@ from pathlib import Path
 from .._diagnostics import Position, Report, SourceError, nearest
 from . import derivatives, document, operators
 from .document import Mapping, Sequence, Text, Value
+from .missing_derivatives import with_refusals
 from .model import Composite, Derivative, Operator, Pack
 from .yaml_file import Unreadable, read_entries
 
@@ -182,6 +183,7 @@ class _Reader:
             complete[operator] = (
                 without_gradient(operator) if lost else replace(operator, derivative=derivative)
             )
+        complete = dict(zip(complete, with_refusals(list(complete.values())), strict=True))
         return Draft(
             Pack(self._directory, tuple(complete.values()), self._builtin),
             frozenset(new for old, new in complete.items() if old in self._flawed),

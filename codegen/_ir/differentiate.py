@@ -82,6 +82,8 @@ def _by_entry(
             and argument in active
             and name in operator.derivative.formulas
         ):
+            if name in operator.derivative.missing:
+                raise TypingError(f"that of `{operator.name}` by `{name}` is not implemented")
             try:
                 gradient = apply_entry(elaborator, operator, scope, common, name)
             except SourceError as error:

@@ -84,6 +84,7 @@ def _value(parameter: Parameter, role: Role, common: DType, elaborator: Elaborat
     # A default of 0 or 1 usually switches a term off, so it gets a kernel without that term.
     if (
         _is_neutral(default)
+        and not parameter.is_tensor  # which the binding could not compare with the default
         and _may_specialise(name, answers)
         and ask(answers, Question(name, "equals", default))
     ):

@@ -24,7 +24,8 @@ from .plans import FusedGradient, Gradient, Kernel, Loop, Plan, Role, Rows, Slot
 _MAX_SLOTS = 32  # PYOPS_MAX_ARGUMENTS
 ROW_MODEL = "_rows"  # an operand that is never read, and gives a backward kernel its shape
 _ADVICE = (
-    "give it an entry in derivatives.yaml, with a formula or `non_differentiable` for each input"
+    "give it an entry in derivatives.yaml, with a formula, `non_differentiable` or "
+    "`not_implemented` for each input"
 )
 
 
@@ -64,9 +65,7 @@ def _explicit_inputs(operator: Operator) -> tuple[Parameter, ...]:
 def plan_python_gradient(pack: Pack, operator: Operator) -> Gradient | None:
     """For an operator whose formulas, if it has any, run as tensor operations."""
     if operator.derivative is None:
-        exact = all(
-            isinstance(dtype, DType) and not dtype.inexact for dtype in operator.result_dtypes
-        )
+        exact = not operator.has_floating_result
         if isinstance(operator.body, Composite) or exact or not operator.differentiable:
             return None
         raise SourceError(

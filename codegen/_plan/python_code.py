@@ -6,26 +6,10 @@ import ast
 from collections.abc import Collection
 
 from .._dtypes import ALL
-from .._front.code import Code
+from .._front.code import METADATA, Code
 from .._front.model import Derivative, Operator, Pack, Rowwise
 from .._ir.lookup import INTRINSICS, resolve
 
-# What a tensor can tell without its elements.
-_METADATA = frozenset(
-    {
-        "shape",
-        "ndim",
-        "dtype",
-        "dim",
-        "size",
-        "numel",
-        "stride",
-        "storage_offset",
-        "is_complex",
-        "is_floating_point",
-        "_meta",
-    }
-)
 HELPERS = ("pyops", "geometry")
 
 
@@ -85,7 +69,7 @@ def find_uses(
         inspected = {
             node.value
             for node in whole.nodes
-            if isinstance(node, ast.Attribute) and node.attr in _METADATA
+            if isinstance(node, ast.Attribute) and node.attr in METADATA
         }
         for use in whole.reads:
             value = operator.result_names[0] if use.id == "result" and single else use.id

@@ -10,6 +10,7 @@ from contextlib import suppress
 
 import numpy as np
 
+from pyops._errors import MissingDerivativeError
 from pyops.testing import _sampling
 from pyops.testing._arrays import Values, identical
 from pyops.testing._cases import Case
@@ -105,7 +106,10 @@ def _neighbours(inputs: Inputs, sample: Sample) -> Iterator[Sample]:
 
 
 def _finding(inputs: Inputs, order: int, sample: Sample) -> Finding | None:
-    if (refutation := compare(inputs, order, sample, Scrutiny.BRANCH_POINTS)[1]) is None:
+    refutation = None
+    with suppress(MissingDerivativeError):  # which the checks of each order report
+        refutation = compare(inputs, order, sample, Scrutiny.BRANCH_POINTS)[1]
+    if refutation is None:
         return None
     neighbours = list(_neighbours(inputs, sample))
     for neighbour in neighbours:

@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 
+from pyops._errors import MissingDerivativeError
 from pyops.testing import _sampling
 from pyops.testing._cases import Case
 from pyops.testing._declarations import Check, DType, Position, model
@@ -229,10 +230,19 @@ def _trials(inputs: Inputs, order: int) -> Iterator[tuple[Sample, Scrutiny, bool
                 yield sample, Scrutiny.USUAL if precise else Scrutiny.OVERFLOW, True
 
 
+def no_gradient_reason(operator: model.Operator) -> str:
+    """Why its entry gives no input a gradient; empty if it does."""
+    entry = operator.derivative
+    if not entry or entry.formulas.keys() - entry.missing:
+        return ""
+    if entry.missing:
+        return "its derivative is `not_implemented`"
+    return "every input is `non_differentiable`"
+
+
 def _without_gradient(inputs: Inputs) -> bool:
     """Whether the entry gives no input a gradient, although a result is floating."""
-    entry = inputs.operator.derivative
-    if not entry or entry.formulas:
+    if not no_gradient_reason(inputs.operator):
         return False
     samples = filter(None, map(inputs.sample, differentiable_cases(inputs)))
     return any(r.dtype.inexact for sample in samples for r in inputs.subject.run(sample))
@@ -241,7 +251,7 @@ def _without_gradient(inputs: Inputs) -> bool:
 def _check(order: int, inputs: Inputs) -> Iterator[Finding]:
     if _without_gradient(inputs):
         if order == 1:
-            yield not_run("every input is `non_differentiable`")
+            yield not_run(no_gradient_reason(inputs.operator))
         return
     confirmed = undecided = 0
     for sample, scrutiny, far in _trials(inputs, order):
@@ -250,6 +260,8 @@ def _check(order: int, inputs: Inputs) -> Iterator[Finding]:
             return
         try:
             verdict, refutation = compare(inputs, order, sample, scrutiny)
+        except MissingDerivativeError:
+            raise
         except Exception as error:
             entry = inputs.operator.derivative or inputs.operator
             yield failed(

@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from pyops._errors import MissingDerivativeError
 from pyops._tensor import Tensor
 from pyops.testing import _sampling
 from pyops.testing._arrays import Values, epsilon
@@ -41,6 +42,8 @@ def _problem(inputs: Inputs, confirmed: list[str], sample: Sample) -> str | None
     ):
         try:
             tangents = pushed(program, chosen)(tensors)
+        except MissingDerivativeError:
+            raise
         except Exception as error:
             return f"it raises {describe(error)}"
         if any(tangent.requires_grad for tangent in tangents):

@@ -122,7 +122,8 @@ def as_function(inputs: Inputs, sample: Sample) -> Function | None:
 
     def is_variable(key: str) -> bool:
         parameter = inputs.parameter(key)
-        declared = not operator.derivative or parameter.name in operator.derivative.formulas
+        entry = operator.derivative
+        declared = not entry or parameter.name in entry.formulas.keys() - entry.missing
         return declared and any(kind.startswith("Tensor") for kind in parameter.kinds)
 
     def compute(tensors: Tensors) -> list[Tensor]:

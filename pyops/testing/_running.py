@@ -11,6 +11,7 @@ from functools import partial
 import numpy as np
 
 import pyops
+from pyops._errors import MissingDerivativeError
 from pyops.testing._check_branch_points import check_branch_points
 from pyops.testing._check_derivatives import check_gradient, check_second_order
 from pyops.testing._check_device import Target, check_device
@@ -82,6 +83,8 @@ def _findings(check: Check, run: _Run, inputs: Inputs) -> list[Finding]:
     inputs.reseed(check)
     try:
         return list(run(inputs))
+    except MissingDerivativeError as error:
+        return [not_run(str(error))]
     except HintError as error:
         return [failed(error.position, str(error))]
     except Exception as error:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from pyops.testing._check_derivatives import no_gradient_reason
 from pyops.testing._declarations import Check, model
 from pyops.testing._findings import Status
 from pyops.testing._running import Report
@@ -25,9 +26,7 @@ def _why_absent(check: Check, operator: model.Operator, report: Report) -> str:
         return "it takes or gives no tensor"
     if operator.mutated and isinstance(operator.body, model.Pointwise):
         return "it changes its arguments, and refuses to be recorded"
-    if operator.derivative and not operator.derivative.formulas:
-        return "every input is `non_differentiable`"
-    return "it has no floating input with a floating result"
+    return no_gradient_reason(operator) or "it has no floating input with a floating result"
 
 
 def table(results: Sequence[tuple[Subject, Report]]) -> str:
