@@ -70,8 +70,9 @@ def export(
         raise BufferError("a tensor with negative strides is exported only as a copy")
     elif tensor._read_only and not versioned:
         raise BufferError("the memory is read-only, which DLPack before 1.0 cannot say")
+    tensor._protect_saved()
     _backends.get(place.type).before_export(place.index or 0, stream)
-    return capsule_of(tensor, versioned, copied=bool(copy))
+    return capsule_of(tensor._exported(), versioned, copied=bool(copy))
 
 
 def _capsule_from(source: Any, copy: bool | None) -> object:
@@ -111,7 +112,9 @@ def _adopt(capsule: object, may_copy: bool) -> Tensor:
         raise BufferError("from_dlpack(): the tensor has elements but no memory")
     strides = dense_strides(sizes) if given is None else given
     if address % dtype.to_real().itemsize == 0:
-        return _gate.adopt(owner, address, sizes, strides, dtype._code, read_only, device._code)
+        return _gate.adopt(
+            owner, address, sizes, strides, dtype._code, read_only, device._code, True
+        )
     if not may_copy:
         raise BufferError("from_dlpack(): the memory is not aligned to its elements")
     steps = [*(stride * dtype.itemsize for stride in strides), 1]

@@ -63,12 +63,20 @@ def through(table: Table, gradients: Sequence[Any], *others: Any) -> tuple[Any, 
 class Hooks:
     """Those of one node, and of the tensor whose gradient it receives."""
 
+    may_follow_accumulating = False  # on any leaf, which spares most passes a search for such hooks
+
     def __init__(self) -> None:
         self.of_tensor: Table = {}
         self.before: Table = {}
         self.after: Table = {}
         self.after_accumulating: Table = {}
+        # These need every gradient of the pass, and the leaf's other hooks wait for them.
+        self.after_pass: Table = {}
         self.retainer: weakref.ref[Tensor] | None = None  # the tensor that keeps its gradient
+
+    @property
+    def wants_early_gradient(self) -> bool:
+        return bool(self.after_accumulating) and not self.after_pass
 
     def on_gradient(self, gradient: Tensor) -> Tensor:
         for hook in list(self.of_tensor.values()):

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import threading
 import weakref
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
+from pyops import _device
 from pyops._gate import NodeBase, TensorBase
 from pyops._hooks import Hook, RemovableHandle, hooks_of
 
@@ -55,6 +55,11 @@ class Node(NodeBase):
         """The node that computes the inputs' gradients."""
         return self
 
+    @property
+    def _as_grad_fn(self) -> Any:
+        """What a program sees of it."""
+        return self
+
     def _listed(self, grad: Any) -> Sequence[Tensor | None]:
         """What `_backward` is given, as a gradient for each result."""
         return (grad,)
@@ -63,10 +68,10 @@ class Node(NodeBase):
         return grads[0]
 
     @property
-    def next_functions(self) -> tuple[tuple[Node | None, int], ...]:
+    def next_functions(self) -> tuple[tuple[Any, int], ...]:
         """For each input, its node and which of that node's results it is."""
         edges = (None if type(edge) is Carrier else edge for edge in self._step._inputs)
-        return tuple((edge, getattr(edge, "_index", 0)) for edge in edges)
+        return tuple((edge and edge._as_grad_fn, getattr(edge, "_index", 0)) for edge in edges)
 
     def register_prehook(self, hook: Hook) -> RemovableHandle:
         """`hook(grad_outputs)` runs before this step, and may return other gradients."""
@@ -90,13 +95,24 @@ class Node(NodeBase):
 class AccumulateGrad(Node):
     """Where the gradient of a leaf arrives."""
 
-    __slots__ = ("_lock", "_tensor")
-    _lock: threading.Lock
+    __slots__ = ("_tensor",)
     _tensor: weakref.ref[Tensor]
 
     def __new__(cls, tensor: Tensor) -> Self:
         node = super().__new__(cls, tensor, (), ())
-        node._lock, node._tensor = threading.Lock(), weakref.ref(tensor)
+        node._tensor = weakref.ref(tensor)
+        return node
+
+    def _following(self, tensor: Tensor) -> AccumulateGrad:
+        """The node of the leaf as it is now. If only its dtype or device has changed, that is still
+        this one, so the graphs that were recorded earlier give it their gradients."""
+        old, levels = self._output, tensor._batch.levels if tensor._batch else None
+        was_meta = old._home_code == _device.META._code
+        if (old._sizes, self._levels, was_meta) == (tensor._sizes, levels, tensor.is_meta):
+            self._refit(tensor)
+            return self
+        node = AccumulateGrad(tensor)
+        node._hooks = self._hooks  # they are the tensor's, whatever its shape
         return node
 
     @property

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import threading
 import weakref
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pyops import _gate
@@ -11,12 +13,14 @@ from pyops._node import Carrier, Node
 
 if TYPE_CHECKING:
     from pyops._tensor import Tensor
+    from pyops.autograd._journal import Journal
 
 
 class DualLevel:
     """One level of forward mode. A tensor's tangent belongs to its node, and so never changes."""
 
-    def __init__(self) -> None:
+    def __init__(self, number: int) -> None:
+        self.number, self.opener = number, threading.get_ident()
         self.tangents: weakref.WeakKeyDictionary[Node, Tensor] = weakref.WeakKeyDictionary()
 
     def tangent_at(self, node: Node | None) -> Tensor | None:
@@ -31,7 +35,9 @@ class DualLevel:
 
 class Observers(NamedTuple):
     duals: tuple[DualLevel, ...] = ()  # outermost first
+    hidden: tuple[DualLevel, ...] = ()  # the levels that the thread has set aside for now
     collected: list[Node] | None = None  # the nodes of a checkpoint
+    journals: tuple[Journal, ...] = ()
     traces: bool = False  # whether nodes remember their line
     checks_nan: bool = False
     is_inference: bool = False
@@ -46,6 +52,7 @@ class _Thread(threading.local):
 
 
 thread = _Thread()
+open_levels: list[DualLevel] = []  # of all threads, oldest first
 
 
 def install(observers: Observers) -> Observers:
@@ -62,15 +69,57 @@ class observing:
         self._changes = changes
 
     def __enter__(self) -> None:
-        self._previous = install(thread.observers._replace(**self._changes))
+        old = thread.observers
+        new = old._replace(**self._changes)
+        if new.duals is not old.duals and (left := [d for d in old.duals if d not in new.duals]):
+            new = new._replace(hidden=(*old.hidden, *left))
+        self._previous = install(new)
 
     def __exit__(self, *exception: object) -> None:
         install(self._previous)
 
 
+def duals_for(nodes: Iterable[Node | None] = ()) -> tuple[DualLevel, ...]:
+    """This thread's levels. If a node has a tangent from another thread, this one joins that
+    thread's levels, until they end."""
+    observers = thread.observers
+    if not (open_levels or observers.duals):
+        return ()
+    if (levels := tuple(open_levels)) == observers.duals:
+        return levels
+    visible = [level for level in levels if level not in observers.hidden]
+    met = [node for node in nodes if node is not None]
+    openers = {
+        level.opener
+        for level in visible
+        if level in observers.duals or any(node in level.tangents for node in met)
+    }
+    duals = tuple([level for level in visible if level.opener in openers])
+    if duals != observers.duals:
+        install(observers._replace(duals=duals))
+    return duals
+
+
+@contextmanager
+def new_dual_level() -> Iterator[DualLevel]:
+    outer = duals_for()
+    level = DualLevel(len(outer))
+    open_levels.append(level)
+    _gate.count_dual_level(True)
+    _gate.pause_replays(True)  # in every thread, since a tape would pass no tangent on
+    try:
+        with observing(duals=(*outer, level)):
+            yield level
+    finally:
+        _gate.pause_replays(False)
+        _gate.count_dual_level(False)
+        open_levels.remove(level)
+        level.tangents.clear()
+
+
 def with_tangents_of(source: Node | None, node: Node | None, tensor: Tensor) -> Node | None:
     """Gives the tensor's new node, or else a carrier, the tangents that `source` has."""
-    for level in thread.observers.duals:
+    for level in duals_for((source,)) if source else ():
         tangent = level.tangent_at(source)
         if node is None and tangent is not None:
             node = Carrier(tensor, (), ())

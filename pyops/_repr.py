@@ -21,8 +21,8 @@ def tensor_repr(tensor: Tensor) -> str:
         implied = _settings.default_dtype_of_kind(tensor.dtype._kind)
     if tensor.dtype is not implied:
         suffixes.append(f"dtype={tensor.dtype}")
-    if tensor.grad_fn:
-        suffixes.append(f"grad_fn=<{tensor.grad_fn.name()}>")
+    if not tensor.is_leaf:
+        suffixes.append(f"grad_fn=<{tensor._require_history('repr').name()}>")
     elif tensor.requires_grad:
         suffixes.append("requires_grad=True")
     if tensor.is_meta:

@@ -1,4 +1,4 @@
-"""Pickling and copying tensors.
+"""Pickling tensors.
 
 Pickles name the `rebuild_` functions, so their place and their arguments can never change. A new
 format gets a new function beside the old one.
@@ -6,7 +6,6 @@ format gets a new function beside the old one.
 
 from __future__ import annotations
 
-import copy
 import pickle
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -20,7 +19,7 @@ if TYPE_CHECKING:
     from pyops._tensor import Tensor
 
 T = TypeVar("T", bound="Tensor")
-_AUTOGRAD_STATE = ("_grad", "_leaf", "_protection", "_after_write")
+_AUTOGRAD_STATE = ("_grad", "_leaf", "_protection", "_after_write", "_export", "_former_base")
 
 
 def bytes_of(contiguous: Tensor) -> np.typing.NDArray[np.uint8]:
@@ -35,7 +34,7 @@ def bytes_of(contiguous: Tensor) -> np.typing.NDArray[np.uint8]:
     return _numpy.to_array(flat)
 
 
-def _attributes(tensor: Tensor) -> dict[str, Any]:
+def attributes_of(tensor: Tensor) -> dict[str, Any]:
     return {name: value for name, value in vars(tensor).items() if name not in _AUTOGRAD_STATE}
 
 
@@ -97,22 +96,5 @@ def reduce(tensor: Tensor, as_buffer: bool = False) -> tuple[Any, ...]:
         elements = pickle.PickleBuffer(raw.data) if as_buffer else raw.tobytes()
     arguments = (type(tensor), tensor.dtype._name, tensor._sizes, elements, tensor.requires_grad)
     if not (tensor.is_cpu or tensor.is_meta):
-        return rebuild_on_device_v1, (str(tensor.device), *arguments), _attributes(tensor) or None
-    return rebuild_tensor_v1, arguments, _attributes(tensor) or None
-
-
-def duplicate(tensor: T, elements: Tensor) -> T:
-    """A leaf like the tensor, with these elements."""
-    twin = _gate.TensorBase.__new__(type(tensor), elements).requires_grad_(tensor.requires_grad)
-    vars(twin).update(_attributes(tensor))
-    return twin
-
-
-def deep_copy(tensor: T, memo: dict[int, Any], with_grad: bool = True) -> T:
-    if not tensor.is_leaf:
-        raise RuntimeError("only a leaf can be deep-copied; use detach() or clone() instead")
-    twin = memo[id(tensor)] = duplicate(tensor, tensor.detach().clone())
-    vars(twin).update(copy.deepcopy(_attributes(tensor), memo))
-    if with_grad and tensor._grad is not None:
-        twin._grad = tensor._grad.detach().clone()
-    return twin
+        return rebuild_on_device_v1, (str(tensor.device), *arguments), attributes_of(tensor) or None
+    return rebuild_tensor_v1, arguments, attributes_of(tensor) or None

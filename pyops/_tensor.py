@@ -15,6 +15,7 @@ import numpy as np
 import pyops
 from pyops import (
     _backends,
+    _copying,
     _device,
     _dlpack,
     _dtype,
@@ -25,9 +26,10 @@ from pyops import (
     _numpy,
     _repr,
     _serialization,
+    _trees,
     _ufuncs,
 )
-from pyops._hooks import Hook, RemovableHandle, hooks_of
+from pyops._hooks import Hook, Hooks, RemovableHandle, hooks_of
 from pyops._node import AccumulateGrad, Carrier, Node
 from pyops._observers import with_tangents_of
 from pyops._size import Count, Size, along
@@ -55,6 +57,8 @@ class Tensor(Methods):
     _leaf: AccumulateGrad | None = None  # outlives a pause in `requires_grad`, for older graphs
     _protection = ""  # what it is, if autograd could not follow a change to it
     _after_write: Callable[[], None] | None = None  # passes its new history on
+    _former_base: weakref.ref[Tensor] | None = None  # whose place as a base it took; see `resize`
+    _export: Tensor | None = None  # see `__cuda_array_interface__`
 
     def __new__(cls, *data: Any) -> Self:
         if len(data) == 1 and isinstance(data[0], Tensor):
@@ -187,21 +191,21 @@ class Tensor(Methods):
             raise RuntimeError(
                 f"only floating and complex tensors can require grad, not {self.dtype}"
             )
-        fits = self._leaf is not None and self._leaf._output._home_code == self._device_code
-        if self._leaf is None or not (fits and self._leaf._fits(self)):
-            self._leaf = AccumulateGrad(self)
+        self._leaf = AccumulateGrad(self) if self._leaf is None else self._leaf._following(self)
         node = self._leaf if requires_grad else None
         self._edge, self._view = with_tangents_of(self._edge, node, self), None
         return self
 
     @property
     def is_leaf(self) -> builtins.bool:
-        return self.grad_fn is None
+        node = self._history
+        return node is None or isinstance(node, AccumulateGrad)
 
     @property
-    def grad_fn(self) -> Node | None:
+    def grad_fn(self) -> Any:
+        """The last step of its history. That of a `Function` is the call's `ctx`."""
         node = self._history
-        return None if isinstance(node, AccumulateGrad) else node
+        return None if node is None or isinstance(node, AccumulateGrad) else node._as_grad_fn
 
     @property
     def grad(self) -> Tensor | None:
@@ -242,10 +246,11 @@ class Tensor(Methods):
         return RemovableHandle(hooks_of(self._require_history("register_hook")).of_tensor, hook)
 
     def register_post_accumulate_grad_hook(self, hook: Hook) -> RemovableHandle:
-        """`hook(tensor)` runs after `backward` has changed this leaf's `grad`."""
+        """`hook(tensor)` runs as soon as `backward` has this leaf's gradient, and has added it."""
         node = self._require_history("register_post_accumulate_grad_hook")
         if not self.is_leaf:
             raise RuntimeError("register_post_accumulate_grad_hook(): the tensor is not a leaf")
+        Hooks.may_follow_accumulating = True
         return RemovableHandle(hooks_of(node).after_accumulating, hook)
 
     def backward(
@@ -260,7 +265,8 @@ class Tensor(Methods):
 
     @property
     def data(self) -> Tensor:
-        """The same elements, outside autograd: not even its version checks see writes to them."""
+        """The same elements, outside autograd. Before a write to them, a node that has saved them
+        takes a copy."""
         return self._unversioned()
 
     @data.setter
@@ -281,9 +287,8 @@ class Tensor(Methods):
             )
         self._become(source)
         self._view = None
-        if refit and node is not None:
-            self._edge = self._leaf = AccumulateGrad(self)
-            self._leaf._hooks = node._hooks  # they are the tensor's, whatever its dtype
+        if refit and isinstance(node, AccumulateGrad):
+            self._edge = self._leaf = node._following(self)
 
     # Conversions
 
@@ -298,6 +303,7 @@ class Tensor(Methods):
             raise RuntimeError(
                 "numpy(): the tensor requires grad, or has a tangent; use detach().numpy() instead"
             )
+        self._protect_saved()
         return _numpy.to_array(self)
 
     def __array__(
@@ -309,7 +315,11 @@ class Tensor(Methods):
         return _ufuncs.apply_ufunc(self, ufunc, method, inputs, options)
 
     def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
-        return _ufuncs.apply_function(function, args, options)
+        result = _ufuncs.apply_function(function, args, options)
+        for value in _trees.leaves((args, options)):
+            if isinstance(value, Tensor) and value._is_shared:  # the result may be a view
+                value._protect_saved()
+        return result
 
     def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
         if api_version not in (None, *ARRAY_API_VERSIONS):
@@ -340,7 +350,11 @@ class Tensor(Methods):
     def __cuda_array_interface__(self) -> dict[str, Any]:
         if not self.is_cuda:
             raise AttributeError(f"a {self.device} tensor has no __cuda_array_interface__")
-        return _backends.get("cuda")._array_interface(self)
+        self._protect_saved()
+        described = _backends.get("cuda")._array_interface(self)
+        # The consumer holds only this tensor, so its memory counts as shared for as long.
+        self._export = self._exported()
+        return described
 
     def cuda(
         self,
@@ -381,7 +395,8 @@ class Tensor(Methods):
         return complex(self._as_number())
 
     def __index__(self) -> builtins.int:
-        if self._numel != 1 or self.dtype._kind > _dtype.INTEGRAL:
+        # NumPy asks this before it looks for an array, and would take a mask for a position.
+        if self._numel != 1 or self.dtype._kind != _dtype.INTEGRAL:
             raise TypeError(f"only a tensor of one integer is an index, not {self._summary}")
         return operator.index(self.item())
 
@@ -431,10 +446,10 @@ class Tensor(Methods):
         return _serialization.reduce(self, as_buffer=True)
 
     def __copy__(self) -> Self:
-        return _serialization.duplicate(self, self._alias())
+        return _copying.duplicate(self, self._alias())
 
     def __deepcopy__(self, memo: dict[builtins.int, Any]) -> Self:
-        return _serialization.deep_copy(self, memo)
+        return _copying.deep_copy(self, memo)
 
 
 def is_tensor(obj: object) -> bool:

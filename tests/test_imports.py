@@ -26,8 +26,9 @@ GENERATOR = [
 PACKAGE = [
     "_installation _resources _files _guests _printing return_types",
     "_gate _errors _runtime _blas _backends _device _dtype _layout _geometry _size _trees _settings"
-    " _limits _numpy _dlpack _generator _hooks _node _observers _profiler",
-    "_tensor _repr _serialization _ufuncs _promotion _kernels",
+    " _limits _numpy _dlpack _generator _hooks _node _observers _profiler"
+    " _locks _overrides _storage",
+    "_tensor _repr _serialization _copying _resizing _ufuncs _promotion _kernels",
     "_batching",
     "autograd",
     "_calls",

@@ -8,12 +8,12 @@ static void release_batch(void *batch) {
     PyGILState_Release(state);
 }
 
-static const pyops_tensor *memory_of(PyObject *batch) {
+const pyops_tensor *gate_batch_memory(PyObject *batch) {
     return ((gate_tensor *)PyTuple_GetItem(batch, BATCH_MEMORY))->tensor;
 }
 
 int64_t gate_batch_version(const pyops_tensor *tensor) {
-    return pyops_version(tensor) + gate_version(memory_of(pyops_batch_of(tensor)));
+    return pyops_version(tensor) + gate_version(gate_batch_memory(pyops_batch_of(tensor)));
 }
 
 bool gate_require_elements(const pyops_tensor *tensor) {
@@ -27,7 +27,7 @@ bool gate_require_elements(const pyops_tensor *tensor) {
 static bool is_batch(PyObject *batch) {
     const bool fits = PyTuple_Check(batch) && Py_SIZE(batch) > BATCH_MEMORY &&
                       gate_is_tensor(PyTuple_GetItem(batch, BATCH_MEMORY)) &&
-                      memory_of(batch)->device != PYOPS_META;
+                      gate_batch_memory(batch)->device != PYOPS_META;
     if (!fits) PyErr_SetString(PyExc_TypeError, "expected a batch");
     return fits;
 }
@@ -97,7 +97,7 @@ GATE_FUNCTION(gate_spread) {
         strides[d] = own < 0 ? 0 : example->strides[own];
     }
     PyObject *batch = pyops_batch_of(example);
-    pyops_tensor *all = pyops_view(batch ? memory_of(batch) : example, ndim, sizes, strides,
+    pyops_tensor *all = pyops_view(batch ? gate_batch_memory(batch) : example, ndim, sizes, strides,
                                    example->offset, example->dtype);
     if (all) {
         all->batch_ndim = (uint8_t)(outer + example->batch_ndim);

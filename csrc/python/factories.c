@@ -56,10 +56,14 @@ static void release_owner(pyops_storage *storage) {
 }
 
 static PyObject *adopt(PyObject *owner, void *first, int ndim, const int64_t *sizes,
-                       const int64_t *strides, int dtype, int device, bool read_only) {
+                       const int64_t *strides, int dtype, int device, bool read_only,
+                       bool is_foreign) {
     pyops_tensor *tensor =
         pyops_wrap(first, ndim, sizes, strides, dtype, device, read_only, release_owner, owner);
-    if (tensor) Py_INCREF(owner);
+    if (tensor) {
+        Py_INCREF(owner);
+        tensor->storage->is_foreign = is_foreign;
+    }
     return gate_wrap(tensor, NULL);
 }
 
@@ -83,20 +87,23 @@ GATE_FUNCTION(gate_adopt_array) {
     }
     /* NumPy gives an empty array zero strides, which would pass for an expanded tensor's. */
     PyObject *tensor = aligned ? adopt(args[0], buffer.buf, ndim, sizes, empty ? NULL : strides,
-                                       dtype, PYOPS_CPU, buffer.readonly)
+                                       dtype, PYOPS_CPU, buffer.readonly, true)
                                : Py_NewRef(Py_None);
     PyBuffer_Release(&buffer);
     return tensor;
 }
 
-/* adopt(owner, address, sizes, strides, dtype code, read-only, device code) */
+/* adopt(owner, address, sizes, strides, dtype code, read-only, device code[, shared]). Memory is
+ * shared if its owner may write to it, and the caller does not watch for that. */
 GATE_FUNCTION(gate_adopt) {
     int64_t sizes[PYOPS_MAX_DIMS], strides[PYOPS_MAX_DIMS];
     int ndim, dtype, device;
-    if (!gate_expect(count, 7) || (ndim = gate_read_layout(args[2], args[3], sizes, strides)) < 0 ||
+    if (!gate_expect(count, count > 7 ? 8 : 7) ||
+        (ndim = gate_read_layout(args[2], args[3], sizes, strides)) < 0 ||
         !gate_read_dtype(args[4], &dtype) || !gate_read_device(args[6], &device))
         return NULL;
     void *first = PyLong_AsVoidPtr(args[1]);
     if (PyErr_Occurred()) return NULL;
-    return adopt(args[0], first, ndim, sizes, strides, dtype, device, args[5] == Py_True);
+    return adopt(args[0], first, ndim, sizes, strides, dtype, device, args[5] == Py_True,
+                 count > 7 && args[7] == Py_True);
 }

@@ -16,7 +16,10 @@ typedef struct {
     PyObject *edge; /* the autograd node that receives this tensor's gradient, or None */
     PyObject *view; /* the link from a view to its base, or None */
     int64_t saved_version;
-    int64_t taped_as; /* which tape and register it was last in */
+    int64_t taped_as;           /* which tape and register it was last in */
+    void *next, **previous;     /* in its storage's list; see sharing.c */
+    const pyops_tensor *anchor; /* for a saved batch: keeps alive the storage that lists it */
+    bool is_saved;              /* by a node */
 } gate_tensor;
 
 /* The base of the link from a view to its base. */
@@ -43,6 +46,7 @@ typedef struct {
     PyObject *dtypes, *errors;
     /* What the transforms register. */
     PyObject *call_batched, *copy_batched, *choose_edges, *after_recording, *carrier_type;
+    PyObject *before_write, *keep_values;
     /* What the devices register. */
     PyObject *call_dispatched, *load_kernel;
 } gate_classes;
@@ -77,6 +81,8 @@ GATE_FUNCTION(gate_register_plain);
 extern PyType_Spec gate_tensor_spec;
 /* Takes over the reference. A NULL tensor raises the runtime's last error. */
 PyObject *gate_wrap(pyops_tensor *tensor, const char *operator_name);
+/* What a node saves: an alias, or a copy if the memory is shared. */
+PyObject *gate_saved_alias(const pyops_tensor *tensor);
 
 static inline bool gate_is_tensor(PyObject *object) {
     return Py_TYPE(object) == gate.tensor_type || PyType_IsSubtype(Py_TYPE(object), gate.base_type);
@@ -84,6 +90,7 @@ static inline bool gate_is_tensor(PyObject *object) {
 
 /* batches.c. A storage's batch is a tuple, of which C reads these items. */
 enum { BATCH_LEVELS, BATCH_MEMORY };
+const pyops_tensor *gate_batch_memory(PyObject *batch);
 int64_t gate_batch_version(const pyops_tensor *tensor);
 /* Raises for a tensor that stands for one example. */
 bool gate_require_elements(const pyops_tensor *tensor);
@@ -96,6 +103,20 @@ GATE_FUNCTION(gate_describe);
 static inline int64_t gate_version(const pyops_tensor *tensor) {
     return pyops_batch_of(tensor) ? gate_batch_version(tensor) : pyops_version(tensor);
 }
+
+/* sharing.c */
+const pyops_tensor *gate_anchor(const pyops_tensor *batched);
+bool gate_is_alone(const pyops_tensor *tensor);
+/* Whether another library can write to its memory. */
+bool gate_is_shared(const pyops_tensor *tensor);
+/* Takes over a saved alias, and returns it. It becomes a copy if its memory is shared. */
+PyObject *gate_kept_if_shared(PyObject *saved);
+/* Gives copies to the nodes that have saved these elements, as another library is to get them. */
+bool gate_protect_saved(const pyops_tensor *tensor);
+/* Comes before every write. The caller holds a reference to `target`, the object's C tensor. */
+bool gate_prepare_write(PyObject *object, const pyops_tensor *target);
+GATE_FUNCTION(gate_sharers);
+GATE_FUNCTION(gate_register_keeper);
 
 /* link_object.c */
 extern PyType_Spec gate_link_spec;
@@ -162,18 +183,21 @@ GATE_FUNCTION(gate_to_dlpack);
 GATE_FUNCTION(gate_take_dlpack);
 
 /* recording.c. While a thread is observed, Python chooses the edges and is told of each new node.
- * Forward mode needs that even where nothing is recorded for a backward pass. */
+ * Forward mode needs that even where nothing is recorded for a backward pass. While a dual level is
+ * open, Python chooses the edges of every thread, since any may be handed a tangent. */
 enum { UNOBSERVED, OBSERVED, ALWAYS_OBSERVED };
 typedef struct {
     bool grad_enabled;
     uint8_t observation;
 } gate_thread_mode;
 extern _Thread_local gate_thread_mode gate_mode;
+extern bool gate_was_observed; /* in any thread, which spares most programs a thread-local read */
 GATE_FUNCTION(gate_edges);
 GATE_FUNCTION(gate_save);
 GATE_FUNCTION(gate_record);
 GATE_FUNCTION(gate_grad_enabled);
 GATE_FUNCTION(gate_set_grad_enabled);
 GATE_FUNCTION(gate_observe);
+GATE_FUNCTION(gate_count_dual_level);
 
 #endif

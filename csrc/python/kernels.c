@@ -75,6 +75,16 @@ static bool may_have_own_kernel(const pyops_kernel *kernel, const call_arguments
     return kernel->dispatches;
 }
 
+/* The arguments after the parameters are outputs to fill, shapes, or the tensor to update. */
+static bool prepare_writes(call_arguments *call, PyObject *const *args, Py_ssize_t first) {
+    for (Py_ssize_t i = first; i < call->count; i++)
+        if (call->tensors[i] && !gate_prepare_write(args[i], call->tensors[i])) {
+            let_go(call);
+            return false;
+        }
+    return true;
+}
+
 /* kernel(*arguments) returns new outputs. A pointwise kernel(*arguments, *outputs) fills them. */
 static GATE_FUNCTION(call_kernel) {
     const pyops_kernel *kernel = PyLong_AsVoidPtr(self);
@@ -88,6 +98,7 @@ static GATE_FUNCTION(call_kernel) {
     call_arguments call;
     if (!acquire(&call, args, count, kernel->name)) return NULL;
     if (call.is_batched) return hand_over(&call, gate.call_batched, self, args, count);
+    if (!prepare_writes(&call, args, given)) return NULL;
     if (call.is_elsewhere && may_have_own_kernel(kernel, &call)) {
         PyObject *result = hand_over(&call, gate.call_dispatched, self, args, count);
         if (result != Py_NotImplemented) return result;
@@ -125,6 +136,10 @@ GATE_FUNCTION(gate_copy) {
     call_arguments call;
     if (!name || !acquire(&call, args + 1, 2, name)) return NULL;
     if (call.is_batched) return hand_over(&call, gate.copy_batched, args[0], args + 1, 3);
+    if (!gate_prepare_write(args[1], call.tensors[0])) {
+        let_go(&call);
+        return NULL;
+    }
     PyThreadState *thread =
         call.work < BRIEF_WORK && !call.is_elsewhere ? NULL : PyEval_SaveThread();
     const int status = call.tensors[1]

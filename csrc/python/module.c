@@ -23,12 +23,14 @@ static GATE_FUNCTION(register_batching) {
     Py_RETURN_NONE;
 }
 
-/* register_observer(choose_edges, after_recording, the class of nodes that only carry tangents) */
+/* register_observer(choose_edges, after_recording, before_write, the class of nodes that only carry
+ * tangents) */
 static GATE_FUNCTION(register_observer) {
-    if (!gate_expect(count, 3)) return NULL;
+    if (!gate_expect(count, 4)) return NULL;
     gate.choose_edges = Py_NewRef(args[0]);
     gate.after_recording = Py_NewRef(args[1]);
-    gate.carrier_type = Py_NewRef(args[2]);
+    gate.before_write = Py_NewRef(args[2]);
+    gate.carrier_type = Py_NewRef(args[3]);
     Py_RETURN_NONE;
 }
 
@@ -64,6 +66,9 @@ static PyMethodDef functions[] = {
     FUNCTION("register_devices", gate_register_devices),
     FUNCTION("register_observer", register_observer),
     FUNCTION("observe", gate_observe),
+    FUNCTION("count_dual_level", gate_count_dual_level),
+    FUNCTION("sharers", gate_sharers),
+    FUNCTION("register_keeper", gate_register_keeper),
     FUNCTION("next_epoch", gate_next_epoch),
     FUNCTION("stand_in", gate_stand_in),
     FUNCTION("set_batch", gate_set_batch),

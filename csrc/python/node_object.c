@@ -131,6 +131,17 @@ static PyObject *release(PyObject *self, PyObject *unused) {
     Py_RETURN_NONE;
 }
 
+/* For a leaf that has been converted: gradients must now be like this tensor. */
+static PyObject *refit(PyObject *self, PyObject *model) {
+    const pyops_tensor *tensor = gate_unwrap(model);
+    if (!tensor) return NULL;
+    pyops_tensor *previous = NODE(self)->output, *meta = pyops_meta_like(tensor);
+    if (!meta) return gate_raise(NULL);
+    NODE(self)->output = meta;
+    pyops_release(previous);
+    Py_RETURN_NONE;
+}
+
 static PyGetSetDef properties[] = {
     {"_output", get_output, NULL, NULL, NULL},
     {"_common_code", get_common_code, NULL, NULL, NULL},
@@ -149,6 +160,7 @@ static PyMemberDef members[] = {
 
 static PyMethodDef methods[] = {
     {"_fits", fits, METH_O, NULL},
+    {"_refit", refit, METH_O, NULL},
     {"_find_changed", find_changed, METH_NOARGS, NULL},
     {"_release", release, METH_NOARGS, NULL},
     {0},

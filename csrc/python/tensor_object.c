@@ -3,7 +3,26 @@
 
 #define TENSOR(object) (((gate_tensor *)(object))->tensor)
 
-static PyObject *wrap_as(PyTypeObject *type, pyops_tensor *tensor) {
+/* Adds it to its storage's list; see sharing.c. */
+static inline void enlist(gate_tensor *object) {
+    const pyops_tensor *tensor = object->tensor;
+    if (object->is_saved && pyops_batch_of(tensor)) tensor = object->anchor = gate_anchor(tensor);
+    if (!tensor->storage) return;
+    void **first = &pyops_lender(tensor->storage)->objects[object->is_saved];
+    if ((object->next = *first)) ((gate_tensor *)*first)->previous = &object->next;
+    object->previous = first;
+    *first = object;
+}
+
+/* Leaves the anchor to the caller. */
+static inline void delist(gate_tensor *object) {
+    if (!object->previous) return;
+    if ((*object->previous = object->next))
+        ((gate_tensor *)object->next)->previous = object->previous;
+    object->previous = NULL;
+}
+
+static inline PyObject *wrap_as(PyTypeObject *type, pyops_tensor *tensor, bool is_saved) {
     gate_tensor *object = (gate_tensor *)PyType_GenericAlloc(type, 0);
     if (!object) {
         pyops_release(tensor);
@@ -13,18 +32,28 @@ static PyObject *wrap_as(PyTypeObject *type, pyops_tensor *tensor) {
     object->edge = Py_NewRef(Py_None);
     object->view = Py_NewRef(Py_None);
     object->saved_version = gate_version(tensor);
+    object->is_saved = is_saved;
+    enlist(object);
     return (PyObject *)object;
 }
 
 PyObject *gate_wrap(pyops_tensor *tensor, const char *operator_name) {
-    return tensor ? wrap_as(gate.tensor_type, tensor) : gate_raise(operator_name);
+    return tensor ? wrap_as(gate.tensor_type, tensor, false) : gate_raise(operator_name);
+}
+
+PyObject *gate_saved_alias(const pyops_tensor *tensor) {
+    PyObject *alias = wrap_as(gate.tensor_type, pyops_retain(tensor), true);
+    const pyops_storage *storage = alias ? tensor->storage : NULL;
+    const bool may_be_shared = storage && (storage->owner || storage->batch ||
+                                           __atomic_load_n(&storage->exports, __ATOMIC_RELAXED));
+    return may_be_shared ? gate_kept_if_shared(alias) : alias;
 }
 
 /* TensorBase.__new__(cls, tensor) is the only constructor, so no object is without a C tensor. */
 static PyObject *new_alias(PyTypeObject *type, PyObject *args, PyObject *keywords) {
     PyObject *source;
     if (!PyArg_ParseTuple(args, "O!", gate.base_type, &source)) return NULL;
-    return wrap_as(type, pyops_retain(TENSOR(source)));
+    return wrap_as(type, pyops_retain(TENSOR(source)), false);
 }
 
 static int traverse(gate_tensor *self, visitproc visit, void *arg) {
@@ -49,8 +78,10 @@ static int clear(gate_tensor *self) {
 static void deallocate(gate_tensor *self) {
     PyTypeObject *type = Py_TYPE((PyObject *)self);
     PyObject_GC_UnTrack(self);
+    delist(self);
     Py_XDECREF(self->edge);
     Py_XDECREF(self->view);
+    if (self->anchor) pyops_release(self->anchor);
     pyops_release(self->tensor);
     PyObject_GC_Del(self);
     Py_DECREF(type);
@@ -77,6 +108,8 @@ GETTER(common_code, PyLong_FromLong(t->common_dtype))
 GETTER(disposable, PyBool_FromLong(t->disposable))
 GETTER(contiguous, PyBool_FromLong(t->contiguous))
 GETTER(storage_id, PyLong_FromVoidPtr(t->storage))
+VARYING(memory_id, PyLong_FromVoidPtr(t->storage ? pyops_lender(t->storage) : NULL))
+VARYING(is_shared, PyBool_FromLong(gate_is_shared(t)))
 VARYING(storage_bytes, PyLong_FromLongLong(t->storage ? t->storage->bytes : 0))
 GETTER(read_only, PyBool_FromLong(t->storage && t->storage->read_only))
 VARYING(version, PyLong_FromLongLong(gate_version(t)))
@@ -123,6 +156,26 @@ static int set_view(PyObject *self, PyObject *value, void *unused) {
     return set_field(&((gate_tensor *)self)->view, value, gate.link_type);
 }
 
+static PyObject *set_version(PyObject *self, PyObject *number) {
+    const long long version = PyLong_AsLongLong(number);
+    if (PyErr_Occurred()) return NULL;
+    const pyops_tensor *t = TENSOR(self);
+    gate_spoil_tape();
+    if (t->storage)
+        __atomic_add_fetch(&t->storage->version, (uint64_t)version - (uint64_t)gate_version(t),
+                           __ATOMIC_RELAXED);
+    Py_RETURN_NONE;
+}
+
+static PyObject *exported(PyObject *self, PyObject *unused) {
+    gate_spoil_tape();
+    return gate_require_elements(TENSOR(self)) ? gate_wrap(pyops_export(TENSOR(self)), NULL) : NULL;
+}
+
+static PyObject *protect_saved(PyObject *self, PyObject *unused) {
+    return gate_protect_saved(TENSOR(self)) ? Py_NewRef(Py_None) : NULL;
+}
+
 static PyObject *meta(PyObject *self, PyObject *unused) {
     return gate_wrap(pyops_meta_like(TENSOR(self)), NULL);
 }
@@ -150,7 +203,14 @@ static PyObject *become(PyObject *self, PyObject *other) {
     pyops_tensor *previous = TENSOR(self), *next = gate_unwrap(other);
     if (!next) return NULL;
     gate_spoil_tape();
-    TENSOR(self) = pyops_retain(next);
+    /* Letting go of memory may run Python, so that comes last. */
+    gate_tensor *object = (gate_tensor *)self;
+    const pyops_tensor *anchor = object->anchor;
+    object->anchor = NULL;
+    delist(object);
+    object->tensor = pyops_retain(next);
+    enlist(object);
+    pyops_release(anchor);
     pyops_release(previous);
     Py_RETURN_NONE;
 }
@@ -172,13 +232,16 @@ static PyObject *may_overlap(PyObject *self, PyObject *other) {
                               : NULL;
 }
 
-/* Whether nothing else in the process can reach this tensor's elements, given that the caller
- * knows of every reference to the object itself. */
+static PyObject *is_alone(PyObject *self, PyObject *unused) {
+    gate_spoil_tape();
+    return PyBool_FromLong(gate_is_alone(TENSOR(self)));
+}
+
+/* Whether it is alone, is no batch, and has no more memory than it needs. */
 static PyObject *owns_alone(PyObject *self, PyObject *unused) {
     const pyops_tensor *t = TENSOR(self);
     gate_spoil_tape();
-    return PyBool_FromLong(t->references == 1 && t->storage && t->storage->references == 1 &&
-                           !t->storage->owner && !t->storage->batch &&
+    return PyBool_FromLong(gate_is_alone(t) && !t->storage->batch &&
                            t->storage->bytes == t->numel * pyops_dtypes[t->dtype].size);
 }
 
@@ -252,6 +315,8 @@ static PyGetSetDef properties[] = {
     PROPERTY("_pointer", pointer),
     PROPERTY("_address", address),
     PROPERTY("_storage_id", storage_id),
+    PROPERTY("_memory_id", memory_id),
+    PROPERTY("_is_shared", is_shared),
     PROPERTY("_storage_bytes", storage_bytes),
     PROPERTY("_read_only", read_only),
     PROPERTY("_version", version),
@@ -272,6 +337,10 @@ static PyMethodDef methods[] = {
     {"_set_disposable", set_disposable_step, METH_O, NULL},
     {"_overlaps_itself", overlaps_itself, METH_NOARGS, NULL},
     {"_may_overlap", may_overlap, METH_O, NULL},
+    {"_set_version", set_version, METH_O, NULL},
+    {"_exported", exported, METH_NOARGS, NULL},
+    {"_protect_saved", protect_saved, METH_NOARGS, NULL},
+    {"_is_alone", is_alone, METH_NOARGS, NULL},
     {"_owns_alone", owns_alone, METH_NOARGS, NULL},
     {0},
 };

@@ -62,12 +62,17 @@ typedef struct pyops_storage {
     int32_t references;
     bool read_only;
     uint8_t device;
+    bool is_foreign; /* another library owns the memory, and may write to it */
+    bool is_lent;    /* to a borrower, which counts its own writes */
     void (*release)(struct pyops_storage *);
     void *owner;
     /* If set, `data` is not to be read: this stands for one example of a batch, which the gate's
      * object describes. */
     void *batch;
     int64_t epoch; /* pyops_epoch when it was made, or 0 if something else can reach its memory */
+    struct pyops_storage *lender; /* of a borrower; see pyops_unversioned */
+    void *objects[2]; /* the gate's lists of Python tensors: the ordinary and the saved ones */
+    int32_t exports;  /* see pyops_export */
 } pyops_storage;
 
 extern int64_t pyops_epoch; /* counts the batches that have begun */
@@ -75,6 +80,10 @@ extern void (*pyops_release_batch)(void *batch);
 
 static inline void *pyops_batch_of(const pyops_tensor *tensor) {
     return tensor && tensor->storage ? tensor->storage->batch : NULL;
+}
+
+static inline pyops_storage *pyops_lender(pyops_storage *storage) {
+    return storage->lender ? storage->lender : storage;
 }
 
 /* `strides` must be dense, or NULL for row-major. */
@@ -92,6 +101,8 @@ pyops_tensor *pyops_stand_in(const pyops_tensor *model, int ndim, const int64_t 
                              const int64_t *strides, int64_t bytes);
 /* The same elements under a version counter of their own. */
 pyops_tensor *pyops_unversioned(const pyops_tensor *tensor);
+/* The same elements for another library. It counts among the storage's `exports` while it lives. */
+pyops_tensor *pyops_export(const pyops_tensor *tensor);
 pyops_tensor *pyops_meta_like(const pyops_tensor *tensor);
 void pyops_release(const pyops_tensor *tensor);
 /* The lowest and highest element that a non-empty tensor reaches, relative to its first. */

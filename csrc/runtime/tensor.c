@@ -3,9 +3,10 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Up to this size the elements share one malloc with their storage, and skip the cache's lock. */
-enum { INLINE_BYTES = 512, INLINE_OFFSET = 64 };
+enum { INLINE_BYTES = 512, INLINE_OFFSET = 96 };
 _Static_assert(sizeof(pyops_storage) <= INLINE_OFFSET, "inline elements follow the storage");
 /* Keeps every stride and offset far enough from 2^63 that it can be scaled to bytes. */
 #define MAX_SPAN ((int64_t)1 << 58)
@@ -62,10 +63,12 @@ static pyops_tensor *new_header(int ndim, const int64_t *sizes, const int64_t *s
 
 static pyops_storage *new_storage(size_t inline_bytes) {
     pyops_storage *storage = checked_malloc(INLINE_OFFSET + inline_bytes);
-    if (storage)
-        *storage = (pyops_storage){.data = (char *)storage + INLINE_OFFSET,
-                                   .references = 1,
-                                   .epoch = __atomic_load_n(&pyops_epoch, __ATOMIC_RELAXED)};
+    if (!storage) return NULL;
+    /* A copy is a few vector stores, where gcc would clear this much with a slow `rep stos`. */
+    static const pyops_storage fresh = {.references = 1};
+    memcpy(storage, &fresh, sizeof fresh);
+    storage->data = (char *)storage + INLINE_OFFSET;
+    storage->epoch = __atomic_load_n(&pyops_epoch, __ATOMIC_RELAXED);
     return storage;
 }
 
@@ -209,24 +212,45 @@ static void release_storage(pyops_storage *storage) {
 
 static void release_lender(pyops_storage *borrower) { release_storage(borrower->owner); }
 
-pyops_tensor *pyops_unversioned(const pyops_tensor *tensor) {
-    if (pyops_batch_of(tensor)) return pyops_retain(tensor);
+static void end_export(pyops_storage *borrower) {
+    __atomic_sub_fetch(&((pyops_storage *)borrower->owner)->exports, 1, __ATOMIC_RELAXED);
+    release_lender(borrower);
+}
+
+/* The same elements in a storage of their own, whose `owner` is the storage that has the memory. */
+static pyops_tensor *borrow(const pyops_tensor *tensor, void (*release)(pyops_storage *)) {
     pyops_tensor *alias = pyops_meta_like(tensor);
     if (!alias || !tensor->storage) return alias;
-    pyops_storage *lender = tensor->storage, *borrower = new_storage(0);
-    if (!borrower) return fail_with(alias);
     /* Borrowing from the first lender keeps `x.data = x.data` from growing a chain. */
-    if (lender->release == release_lender) lender = lender->owner;
+    pyops_storage *lender = pyops_lender(tensor->storage), *borrower = new_storage(0);
+    if (!borrower) return fail_with(alias);
     __atomic_add_fetch(&lender->references, 1, __ATOMIC_RELAXED);
     borrower->data = lender->data;
     borrower->bytes = lender->bytes;
     borrower->read_only = lender->read_only;
-    borrower->release = release_lender;
+    borrower->release = release;
     borrower->owner = lender;
     borrower->epoch = lender->epoch = 0;
     alias->storage = borrower;
     alias->data = tensor->data;
     alias->device = alias->home = tensor->device;
+    return alias;
+}
+
+pyops_tensor *pyops_unversioned(const pyops_tensor *tensor) {
+    if (pyops_batch_of(tensor)) return pyops_retain(tensor);
+    pyops_tensor *alias = borrow(tensor, release_lender);
+    if (alias && alias->storage) {
+        alias->storage->lender = alias->storage->owner;
+        alias->storage->lender->is_lent = true;
+    }
+    return alias;
+}
+
+pyops_tensor *pyops_export(const pyops_tensor *tensor) {
+    pyops_tensor *alias = borrow(tensor, end_export);
+    if (alias && alias->storage)
+        __atomic_add_fetch(&((pyops_storage *)alias->storage->owner)->exports, 1, __ATOMIC_RELAXED);
     return alias;
 }
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import pyops
-from pyops import _device, _gate, _layout
+from pyops import _device, _gate, _layout, _resizing
 from pyops._composites.creation import allocate
 from pyops._tensor import Tensor
 from pyops.autograd._views import tracked_base
@@ -26,14 +26,5 @@ def resize_(
         return tensor
     if tensor.requires_grad or _gate.edges(tensor):
         raise RuntimeError("a tensor that requires grad, or has a tangent, cannot be resized")
-    shape = allocate(size, tensor.dtype, _device.META, memory_format)
-    source, start = tensor, tensor._offset
-    held = tensor._storage_bytes // tensor.itemsize - start
-    if shape._numel > held:
-        source, start = allocate((shape._numel,), tensor.dtype, tensor.device, None), 0
-        if held > 0:
-            source[:held] = tensor.as_strided((held,), (1,))
-    link = tensor._view if source is tensor else None
-    tensor._become(_gate.view("resize_", source, size, shape._strides, start, tensor.dtype._code))
-    tensor._view = link
+    _resizing.resize(tensor, allocate(size, tensor.dtype, _device.META, memory_format))
     return tensor

@@ -3,20 +3,33 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
-from pyops import _gate, _trees
+from pyops import _gate, _overrides, _trees
 from pyops._batching.levels import active_levels, only_active, repeating
+from pyops._batching.tensors import every_example
 from pyops._generator import Draw, logging_draws, repeating_draws
+from pyops._layout import contiguous_format
 from pyops._node import Node
-from pyops._observers import observing, thread
+from pyops._observers import duals_for, observing, thread
+from pyops._serialization import bytes_of
 from pyops._tensor import Tensor
+from pyops.autograd._journal import Journal
 from pyops.autograd._modes import call_in_mode
 from pyops.autograd._multiple_outputs import rule_of
-from pyops.autograd._operator_nodes import REFILLS, FormulaNode
+from pyops.autograd._operator_nodes import REFILLS, FormulaNode, with_history
 
 _OTHER_STEPS = "checkpoint(): the function took other steps when it ran again"
+_CHANGED = (
+    "checkpoint(): an in-place operation has changed a tensor that the function reads, so it "
+    "cannot run again; change a clone() instead"
+)
+_OTHER_RESULT = (
+    "checkpoint(): the function gave another result when it ran again; something that it reads has "
+    "changed, or it takes random numbers from another library or thread"
+)
 
 
 def _steps(nodes: Sequence[Node]) -> list[Any]:
@@ -24,52 +37,112 @@ def _steps(nodes: Sequence[Node]) -> list[Any]:
 
 
 def _collecting(call: Callable[[], Any]) -> tuple[Any, list[Node]]:
-    """The result, and the nodes that hold elements."""
+    """The result, and the nodes that were recorded."""
     recorded: list[Node] = []
-    with observing(collected=recorded, duals=()):
-        result = call_in_mode(True, call)
+    with observing(collected=recorded):
+        return call_in_mode(True, call), recorded
+
+
+def _holding_elements(recorded: Iterable[Node]) -> list[Node]:
     rules = (rule for rule in map(rule_of, recorded) if isinstance(rule, FormulaNode))
-    return result, [r for r in rules if any(t._storage_id for t in r._saved_tensors())]
+    return [rule for rule in rules if any(t._storage_id for t in rule._saved_tensors())]
+
+
+def _edges_of(recorded: Iterable[Node]) -> Iterator[Node]:
+    return (edge for node in recorded for edge in node._inputs if edge is not None)
+
+
+def _tensors_in(tree: Any) -> list[Tensor]:
+    return [value for value in _trees.leaves(tree) if isinstance(value, Tensor)]
+
+
+def _checksums(result: Any) -> list[int]:
+    """Only on the CPU, since a GPU's sums may round otherwise each time."""
+    outputs = (every_example(t._alias()) for t in _tensors_in(result) if t.requires_grad)
+    copies = (t.clone(memory_format=contiguous_format) for t in outputs if t.is_cpu)
+    return [zlib.crc32(bytes_of(copy).data) for copy in copies]
+
+
+class _Input(NamedTuple):
+    tensor: Tensor
+    saved: Tensor  # which becomes a copy if the memory is shared with another library
+    version: int
+    history: Node | None
 
 
 class _Region:
     """It refers only to what came before its nodes, so it makes no cycle."""
 
     def __init__(self, function: Callable[..., Any], args: Any, kwargs: Any) -> None:
-        self._call = functools.partial(function, *args, **kwargs)
+        self._function, self._arguments = function, (args, kwargs)
         self._levels, self._epochs = active_levels(), list[int]()
         self._draws: list[Draw] = []
-        given = (value for value in _trees.leaves((args, kwargs)) if isinstance(value, Tensor))
-        self._inputs = [(tensor, tensor._version) for tensor in given]
+        self._overrides, self._journal = _overrides.current(), Journal()
+        given = _tensors_in(self._arguments)
+        self._inputs = [
+            _Input(tensor, saved, tensor._version, tensor._node)
+            for tensor, saved in zip(given, _gate.save(*given), strict=True)
+        ]
         self._saved: dict[int, tuple[Any, ...]] = {}
 
+    def _called(self, arguments: tuple[Any, Any]) -> tuple[Any, list[Node]]:
+        args, kwargs = arguments
+        with repeating(self._epochs):
+            return _collecting(functools.partial(self._function, *args, **kwargs))
+
     def run(self) -> Any:
-        with repeating(self._epochs), logging_draws(self._draws):
-            result, nodes = _collecting(self._call)
+        with logging_draws(self._draws), self._journal.kept():
+            result, recorded = self._called(self._arguments)
+        if duals_for(_edges_of(recorded)):  # it has met another thread's tangents
+            return result
+        self._journal.drop_graphs()
+        nodes = _holding_elements(recorded)
         self._steps, self._versions = _steps(nodes), _versions(nodes)
+        self._checksums = _checksums(result) if nodes else []
         for index, node in enumerate(nodes):
             REFILLS[node], node._saved = functools.partial(self._take, index), None
         return result
 
+    def _first_arguments(self) -> Any:
+        """With the values that the first run saw."""
+        replaced = {}
+        for tensor, saved, version, history in self._inputs:
+            if saved._storage_id != tensor._storage_id and saved._version == version:
+                replaced[id(tensor)] = with_history(saved, history)
+            elif tensor._version != version:
+                raise RuntimeError(_CHANGED)
+        if not replaced:
+            return self._arguments
+        return _trees.mapped(lambda value: replaced.get(id(value), value), self._arguments)
+
     def _run_again(self) -> list[Node]:
-        with (
-            only_active(self._levels),
-            repeating(self._epochs),
-            repeating_draws(self._draws, _OTHER_STEPS),
-        ):
-            return _collecting(self._call)[1]
+        self._journal.undo()
+        with repeating_draws(self._draws, _OTHER_STEPS):
+            result, recorded = self._called(self._first_arguments())
+        nodes = _holding_elements(recorded)
+        if _steps(nodes) != self._steps:
+            raise RuntimeError(_OTHER_STEPS)
+        if _versions(nodes) != self._versions:
+            raise RuntimeError(_CHANGED)
+        # Such a hook may already have stepped a parameter that no saved tensor depends on.
+        is_stepping = any(e._hooks and e._hooks.wants_early_gradient for e in _edges_of(recorded))
+        if not is_stepping and _checksums(result) != self._checksums:
+            raise RuntimeError(_OTHER_RESULT)
+        return nodes
 
     def _take(self, index: int) -> tuple[Any, ...]:
         if index not in self._saved:
-            is_intact = all(tensor._version == version for tensor, version in self._inputs)
-            nodes = self._run_again() if is_intact else []
-            if is_intact and _steps(nodes) != self._steps:
-                raise RuntimeError(_OTHER_STEPS)
-            if not is_intact or _versions(nodes) != self._versions:
-                raise RuntimeError(
-                    "checkpoint(): an in-place operation has changed a tensor that the function "
-                    "reads, so it cannot run again; change a clone() instead"
-                )
+            journal = Journal()
+            try:
+                with (
+                    only_active(self._levels),
+                    _overrides.overriding(self._overrides),
+                    observing(duals=()),
+                    journal.kept(),
+                ):
+                    nodes = self._run_again()
+            finally:
+                journal.undo()
             self._saved = {position: node._saved or () for position, node in enumerate(nodes)}
         return self._saved.pop(index)
 
@@ -88,10 +161,11 @@ def checkpoint(
 ) -> Any:
     """Calls `function(*args, **kwargs)`, and calls it again when a backward pass needs its tensors.
 
-    The second call gets the random numbers of the first, from any generator. `use_reentrant` and
-    `preserve_rng_state` have no effect. In forward mode the tensors are kept.
+    The second call gets the random numbers of the first, from any generator. What it changes,
+    such as running statistics, is changed only once. `use_reentrant` and `preserve_rng_state` have
+    no effect. In forward mode the tensors are kept.
     """
-    if not _gate.grad_enabled() or thread.observers.duals or thread.observers.is_inference:
+    if not _gate.grad_enabled() or duals_for() or thread.observers.is_inference:
         return function(*args, **kwargs)
     return _Region(function, args, kwargs).run()
 

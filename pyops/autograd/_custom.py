@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import functools
 import inspect
+import weakref
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 from pyops import _dtype, _gate, _trees
 from pyops._batching.levels import active_levels, only_active
-from pyops._batching.tensors import among_examples, expose, hide, levels_of
+from pyops._batching.tensors import among_examples, expose, hide, holds_anywhere, levels_of
+from pyops._hooks import Hook, RemovableHandle
 from pyops._node import Edges, Node
+from pyops._storage import same_view
 from pyops._tensor import Tensor
 from pyops.autograd import _writes
 from pyops.autograd._fitting import home_of
 from pyops.autograd._modes import call_unobserved
-from pyops.autograd._multiple_outputs import attach
+from pyops.autograd._multiple_outputs import AllOutputs, attach
 from pyops.autograd._operator_nodes import FormulaNode, with_history
 
 
@@ -26,7 +29,11 @@ def _require_tensors(name: str, values: Sequence[Any], optional: bool) -> None:
 
 
 class FunctionCtx:
-    """What `forward` leaves for `backward` and `jvp`. It takes any attribute."""
+    """What `forward` leaves for `backward` and `jvp`. It takes any attribute.
+
+    It is the `grad_fn` of the call's results. Their nodes hold it, and it holds the node that runs
+    `backward`, which refers back to it weakly, so there is no cycle.
+    """
 
     needs_input_grad: tuple[bool, ...] = ()
     _for_backward: Sequence[Tensor | None] = ()
@@ -35,6 +42,7 @@ class FunctionCtx:
     _constant: Sequence[Tensor] = ()
     _materializes = True
     _unpacked: Sequence[Any] | None = None
+    _recorded_call: AllOutputs | None = None
 
     def save_for_backward(self, *tensors: Tensor | None) -> None:
         """Unlike attributes, these are checked for changes, and freed after the backward pass."""
@@ -60,16 +68,42 @@ class FunctionCtx:
 
     @property
     def saved_tensors(self) -> tuple[Any, ...]:
-        if self._unpacked is None:
-            raise RuntimeError("saved_tensors can be read only in backward() and jvp()")
-        return tuple(self._unpacked)
+        """The tensors that were saved, with their history."""
+        if (unpacked := self._unpacked) is not None:
+            return tuple(unpacked)
+        call = self._recorded_call
+        return tuple(self._for_backward if call is None else call._values(True))
+
+    def _require_call(self) -> AllOutputs:
+        if self._recorded_call is None:
+            raise RuntimeError("this call of a Function is not part of a graph")
+        return self._recorded_call
+
+    def name(self) -> str:
+        return type(self).__name__
+
+    @property
+    def next_functions(self) -> tuple[tuple[Any, int], ...]:
+        """For each input, its node and which of that node's results it is."""
+        return self._require_call().next_functions
+
+    def register_prehook(self, hook: Hook) -> RemovableHandle:
+        """`hook(grad_outputs)` runs before `backward`, and may return other gradients."""
+        return self._require_call().register_prehook(hook)
+
+    def register_hook(self, hook: Hook) -> RemovableHandle:
+        """`hook(grad_inputs, grad_outputs)` runs after it, and may return other `grad_inputs`."""
+        return self._require_call().register_hook(hook)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} object at {id(self):#x}>"
 
 
 class _Layout(NamedTuple):
     """What a call's node knows besides its saved tensors."""
 
     function: type[Function]
-    ctx: FunctionCtx
+    ctx: weakref.ref[FunctionCtx]
     inputs: list[Tensor | None]  # without their elements
     outputs: list[Tensor | None]
     tracked: list[int]  # the outputs that are the node's results
@@ -81,6 +115,9 @@ def _metas(values: Sequence[Any]) -> list[Tensor | None]:
 
 
 class _FunctionNode(FormulaNode):
+    """Its saved values are aliases, and then a list of the tensors themselves. That leaves out the
+    results, which would make a cycle."""
+
     __slots__ = ("_for_forward", "_layout")
     _layout: _Layout
     _for_forward: tuple[Sequence[Any], list[Node | int | None]] | None
@@ -89,6 +126,12 @@ class _FunctionNode(FormulaNode):
     def _may_be_nonlinear(self) -> bool:
         return True
 
+    @property
+    def _context(self) -> FunctionCtx:
+        ctx = self._layout.ctx()
+        assert ctx is not None  # a pass comes here through a result's node, which holds it
+        return ctx
+
     def _with_histories(
         self, values: Sequence[Any], histories: Sequence[Node | int | None], results: Edges
     ) -> list[Any]:
@@ -96,12 +139,20 @@ class _FunctionNode(FormulaNode):
         return [with_history(value, node) for value, node in zip(values, nodes, strict=True)]
 
     def _recordable_values(self, results: Edges) -> list[Any]:
-        return self._with_histories(self._intact_values(), self._layout.histories, results)
+        *values, originals = self._intact_values()
+        for position, history in enumerate(self._layout.histories):
+            saved, original = values[position], originals[position]
+            node = results[history] if isinstance(history, int) else history
+            is_still = (
+                original is not None and original._node is node and same_view(original, saved)
+            )
+            values[position] = original if is_still else with_history(saved, node)
+        return values
 
     def _call(
         self, method: Callable[..., Any], saved: Sequence[Any], given: Sequence[Any]
     ) -> list[Any]:
-        ctx = self._layout.ctx
+        ctx = self._context
         ctx._unpacked = saved
         try:
             with among_examples((*saved, *given)):
@@ -116,7 +167,7 @@ class _FunctionNode(FormulaNode):
         """With zeros for the tensors that have none, unless the context has declined those."""
         return [
             like.new_zeros(model._sizes, dtype=model.dtype, device=home_of(model, like))
-            if value is None and model is not None and self._layout.ctx._materializes
+            if value is None and model is not None and self._context._materializes
             else value
             for value, model in zip(values, models, strict=True)
         ]
@@ -143,7 +194,10 @@ class _FunctionNode(FormulaNode):
                 found = getattr(gradient, "_summary", f"a {type(gradient).__name__}")
                 kind = "no tensor" if model is None else f"of shape {list(model._sizes)}"
                 raise RuntimeError(f"{name} gives {found} for input {position}, which is {kind}")
-        return gradients[: len(inputs)]
+        gradients = gradients[: len(inputs)]
+        if create_graph and _gate.grad_enabled() and any(grad.requires_grad for grad in grads):
+            return [_with_refusal(gradient, (*grads, *values)) for gradient in gradients]
+        return gradients
 
     def _forward(self, tangents: Sequence[Any], results: Edges) -> Sequence[Any] | None:
         function, _, inputs, outputs, tracked, _ = self._layout
@@ -158,6 +212,19 @@ class _FunctionNode(FormulaNode):
                 f"{function.__name__}.jvp() gives {len(found)} tangents for {len(outputs)} outputs"
             )
         return [found[position] for position in tracked]
+
+
+class _Call(AllOutputs):
+    __slots__ = ()
+    _rule: _FunctionNode
+
+    def output(self, index: int) -> Any:
+        if (node := super().output(index)) is not None:
+            node._context = self._rule._context
+        return node
+
+    def _values(self, with_histories: bool) -> Sequence[Any]:
+        return super()._values(True)
 
 
 def _can_be_gradient(gradient: Any, model: Tensor | None) -> bool:
@@ -244,14 +311,17 @@ def _record(
             taken.add(output._storage_id)
     if tracked:
         results = [outputs[position] for position in tracked]
-        rule = function._node_class(results[0], edges, _gate.save(*ctx._for_backward))
+        saved, of_saved = ctx._for_backward, histories(ctx._for_backward)
+        pairs = zip(saved, of_saved, strict=True)
+        originals = [None if isinstance(history, int) else tensor for tensor, history in pairs]
+        rule = function._node_class(results[0], edges, (*_gate.save(*saved), originals))
         rule._layout = _Layout(
-            function, ctx, _metas(args), _metas(given), tracked, histories(ctx._for_backward)
+            function, weakref.ref(ctx), _metas(args), _metas(given), tracked, of_saved
         )
         for_forward = ctx._for_backward if ctx._for_forward is None else ctx._for_forward
         rule._for_forward = for_forward, histories(for_forward)
         ctx._for_backward, ctx._for_forward, ctx._dirty, ctx._constant = (), None, (), ()
-        attach(rule, results)
+        ctx._recorded_call = attach(rule, results, _Call)
         rule._for_forward = None
     for position, output in enumerate(given):
         if _is_among(output, dirty):
@@ -270,10 +340,12 @@ class Function:
     """
 
     _node_class: ClassVar[type[_FunctionNode]]
+    _context_class: ClassVar[type[FunctionCtx]] = FunctionCtx
 
     def __init_subclass__(cls) -> None:
         members = {"__slots__": (), "_operator": cls.__name__}
         cls._node_class = type(f"{cls.__name__}Backward", (_FunctionNode,), members)
+        cls._context_class = type(f"{cls.__name__}Backward", (FunctionCtx,), {})
 
     @staticmethod
     def forward(*args: Any, **kwargs: Any) -> Any:
@@ -308,7 +380,7 @@ class Function:
             if bound.kwargs:
                 raise TypeError(f"{cls.__name__}.forward() cannot have keyword-only arguments")
             args = bound.args[takes_ctx:]
-        edges, ctx = _gate.edges(*args), FunctionCtx()
+        edges, ctx = _gate.edges(*args), cls._context_class()
         ctx.needs_input_grad = tuple([edge is not None for edge in edges or [None] * len(args)])
         returned = call_unobserved(_run_forward, cls, ctx, args)
         if edges is None:
@@ -329,7 +401,18 @@ class _OnlyOnce(Function):
 
     @staticmethod
     def backward(ctx: Any, *grads: Any) -> Any:
-        raise RuntimeError("a backward() that is marked once_differentiable was differentiated")
+        raise RuntimeError(
+            "a backward() that is marked once_differentiable was differentiated, or one that "
+            "computes outside autograd"
+        )
+
+
+def _with_refusal(gradient: Any, causes: Sequence[Any]) -> Any:
+    """For a gradient that came from one with a history. If it has none itself, and is not zero,
+    autograd did not see how it was computed, and would take its derivative for zero."""
+    if gradient is None or gradient.requires_grad or not holds_anywhere(gradient != 0):
+        return gradient
+    return _OnlyOnce.apply(gradient, *causes)
 
 
 def once_differentiable(backward: Callable[..., Any]) -> Callable[..., Any]:

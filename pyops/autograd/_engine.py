@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+import heapq
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
 from pyops._hooks import Hooks, through
 from pyops._node import Edges, Node
-from pyops._observers import thread
+from pyops._observers import duals_for, open_levels, thread
 from pyops._profiler import recording
 from pyops._tensor import Tensor
 from pyops.autograd import _anomalies
@@ -34,6 +36,24 @@ def consumers_first(roots: Collection[Node], since: int = 0) -> list[Node]:
                 consumers[node] = left = consumers[node] - 1
                 if not left:
                     stack.append(node)
+    return order
+
+
+def _leaves_early(order: list[Node]) -> list[Node]:
+    """The same nodes, with short branches first, so that no leaf waits for a deeper layer."""
+    heights: dict[Node | None, int] = {}
+    for node in reversed(order):
+        heights[node] = 1 + max((heights.get(edge, 0) for edge in node._inputs), default=0)
+    consumers = Counter(edge for node in order for edge in node._inputs)
+    ready = [(heights[node], -node._sequence, node) for node in order if not consumers[node]]
+    heapq.heapify(ready)
+    order = []
+    while ready:
+        order.append(node := heapq.heappop(ready)[-1])
+        for edge in node._inputs:
+            consumers[edge] -= 1
+            if edge is not None and edge in heights and not consumers[edge]:
+                heapq.heappush(ready, (heights[edge], -edge._sequence, edge))
     return order
 
 
@@ -88,13 +108,18 @@ def run(
     targets: Collection[Node] | None,
     retain_graph: bool,
     create_graph: bool,
+    deliver: Callable[[dict[Node, Tensor]], None] | None = None,
 ) -> dict[Node, Tensor]:
     """From the gradients of some nodes to those of the targets or, given none, of every leaf. Those
-    that a tensor retains are returned too."""
+    that a tensor retains are returned too. That of a leaf with a post-accumulate hook goes to
+    `deliver` instead, as soon as it is complete."""
     order = consumers_first(grads, min([t._sequence for t in targets]) if targets else 0)
+    if deliver and any(node._hooks and node._hooks.wants_early_gradient for node in order):
+        order = _leaves_early(order)
     useful = None if targets is None else _leading_to(targets, order)
     is_watched = thread.observers.traces or recording.active
-    create_graph = create_graph or bool(thread.observers.duals)  # saved tensors need their tangents
+    if open_levels and duals_for([*order, *(seed._node for seed in grads.values())]):
+        create_graph = True  # saved tensors need their tangents
     found, sums = {}, Sums(grads)
     waiting = sums.waiting
     for node in order:
@@ -105,6 +130,11 @@ def run(
             continue
         if hooks:
             grad = hooks.on_gradient(grad)
+            if deliver and hooks.wants_early_gradient and (targets is None or node in targets):
+                arrived = {node: grad}
+                grad = gradient = None  # so that the leaf can take it without a copy
+                deliver(arrived)
+                continue
         if (not wanted if targets is None else node in targets) or (hooks and hooks.retainer):
             found[node] = grad
         if useful is not None:
@@ -126,3 +156,16 @@ def run(
         if not retain_graph:
             node._release()
     return found
+
+
+def take(found: dict[Any, Tensor], key: object) -> Tensor:
+    """Takes a gradient out of `found`, in memory that nothing else uses. A node may have passed on
+    the very tensor that it was given, or one that it saved."""
+    given = found.pop(key)
+    gradient = given._alias()
+    if given._edge or given._view:
+        gradient._edge = given._node
+    del given
+    return (
+        gradient if gradient._is_alone() and not gradient._overlaps_itself() else gradient.clone()
+    )

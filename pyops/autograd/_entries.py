@@ -7,7 +7,7 @@ from typing import Any
 
 import pyops
 from pyops._node import Carrier, Edges, Node
-from pyops._observers import DualLevel, thread, with_tangents_of
+from pyops._observers import DualLevel, duals_for, with_tangents_of
 from pyops._tensor import Tensor
 from pyops.autograd._modes import call_in_mode
 from pyops.autograd._writes import edge_of
@@ -63,7 +63,7 @@ def without_history(value: Any) -> Any:
     """Like `detach`, but it keeps the tangents."""
     if not isinstance(value, Tensor) or not value.requires_grad:
         return value
-    if not thread.observers.duals:
+    if not duals_for((value._node,)):
         return value._alias()
     alias = call_in_mode(False, pyops._whole, value)
     alias._view = None

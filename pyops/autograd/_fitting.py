@@ -42,13 +42,14 @@ def _conformed(gradient: Tensor, model: Tensor) -> Tensor:
 
 def _add_patch(patch: _geometry.Patch, total: Tensor | None, edge: Node) -> Tensor:
     """Changes `total`, so that the gradients of n slices cost no more than one whole tensor."""
-    values = patch.values
+    values, model = patch.values, edge._output
     if values._batch or edge._levels:
         values = boundary.settled(values, edge._levels)
+    if values._device_code != model._home_code:
+        values = values.to(home_of(model, values))  # the leaf has moved since
     if total is not None:
         patch.view(total, *patch.arguments).add_(values)
         return total
-    model = edge._output
     total = pyops.zeros(model._sizes, dtype=model.dtype, device=values.device)
     patch.view(total, *patch.arguments).copy_(values)
     return total

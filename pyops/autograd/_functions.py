@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
-from contextlib import nullcontext
+import functools
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
 import pyops
 from pyops import _gate, _geometry
+from pyops._hooks import Hooks
+from pyops._locks import lock_of
 from pyops._node import AccumulateGrad, Node
-from pyops._observers import thread
+from pyops._observers import duals_for, open_levels
 from pyops._tensor import Tensor
 from pyops.autograd import _engine
 from pyops.autograd._modes import call_in_mode
@@ -59,6 +61,7 @@ def _differentiate(
     targets: Collection[Node] | None,
     retain_graph: bool | None,
     create_graph: bool,
+    deliver: Callable[[dict[Node, Tensor]], None] | None = None,
 ) -> dict[Node, Tensor]:
     roots = _with_nodes(name, "output", outputs)
     if gradients is None or isinstance(gradients, Tensor):
@@ -69,9 +72,8 @@ def _differentiate(
         (node, _seed(name, output, given))
         for (output, node), given in zip(roots, gradients, strict=True)
     )
-    return _engine.run(
-        seeds, targets, create_graph if retain_graph is None else retain_graph, create_graph
-    )
+    retains = create_graph if retain_graph is None else retain_graph
+    return _engine.run(seeds, targets, retains, create_graph, deliver)
 
 
 def _accumulate(tensor: Tensor, found: dict[Node, Tensor], node: Node) -> None:
@@ -81,7 +83,7 @@ def _accumulate(tensor: Tensor, found: dict[Node, Tensor], node: Node) -> None:
         raise RuntimeError(
             f"backward(): the grad of {tensor._summary} is {total._summary}; reset it"
         )
-    if _gate.grad_enabled() or thread.observers.duals:
+    if _gate.grad_enabled() or (open_levels and duals_for()):
         tensor._grad = found.pop(node).clone() if total is None else total + found.pop(node)
     elif total is not None:
         in_place = not (total.requires_grad or total._overlaps_itself())
@@ -97,10 +99,44 @@ def _owner(node: Node, chosen: dict[Node, Tensor]) -> Tensor | None:
     """The tensor whose `grad` takes what this node received."""
     if isinstance(node, AccumulateGrad):
         leaf = node._tensor()
-        return leaf if leaf is not None and leaf._edge is node else None
+        if leaf is None or leaf._edge is node:
+            return leaf
+        if isinstance(leaf._edge, AccumulateGrad):
+            raise RuntimeError(
+                f"backward(): a leaf of shape {list(node._output._sizes)} has become "
+                f"{leaf._summary} since the forward pass, so it cannot take its gradient"
+            )
+        return None
     if node in chosen:
         return chosen[node]
     return node._hooks.retainer() if node._hooks and node._hooks.retainer else None
+
+
+def _deliver(chosen: dict[Node, Tensor], found: dict[Node, Tensor]) -> None:
+    """Adds each gradient to its `grad`, and then runs the hooks of those tensors."""
+    owners = []
+    for node in found:
+        if (tensor := _owner(node, chosen)) is None:
+            continue
+        if found[node]._batch and not node._fits(found[node]):
+            raise RuntimeError(
+                "backward(): under vmap each example has its own gradient, and they cannot all be "
+                "added to one grad; use pyops.func.grad"
+            )
+        owners.append((node, tensor))
+    hooked = []
+    for node, tensor in owners:
+        with lock_of(tensor):
+            _accumulate(tensor, found, node)
+        if node._hooks:
+            hooked.append((node._hooks, tensor))
+    for hooks, _ in hooked:
+        for hook in list(hooks.after_pass.values()):
+            hook()
+    for hooks, tensor in hooked:
+        for hook in list(hooks.after_accumulating.values()):
+            if hook(tensor) is not None:
+                raise RuntimeError("a hook that runs after accumulating must return None")
 
 
 def _backward(
@@ -110,29 +146,13 @@ def _backward(
     create_graph: bool,
     inputs: _Tensors | None,
 ) -> None:
-    chosen = (
-        None
-        if inputs is None
-        else {node: t for t, node in _with_nodes("backward", "input", inputs)}
+    chosen = {} if inputs is None else {n: t for t, n in _with_nodes("backward", "input", inputs)}
+    early = functools.partial(_deliver, chosen) if Hooks.may_follow_accumulating else None
+    found = _differentiate(
+        "backward", tensors, gradients, chosen or None, retain_graph, create_graph, early
     )
-    found = _differentiate("backward", tensors, gradients, chosen, retain_graph, create_graph)
-    # Only now does any grad change, so a pass that fails leaves them all as they were.
-    owners = {node: _owner(node, chosen or {}) for node in found}
-    for node, tensor in owners.items():
-        if tensor is not None and found[node]._batch and not node._fits(found[node]):
-            raise RuntimeError(
-                "backward(): under vmap each example has its own gradient, and they cannot all be "
-                "added to one grad; use pyops.func.grad"
-            )
-    for node, tensor in owners.items():
-        if tensor is None:
-            continue
-        with node._lock if isinstance(node, AccumulateGrad) else nullcontext():
-            _accumulate(tensor, found, node)
-    for node, tensor in owners.items():
-        for hook in list(node._hooks.after_accumulating.values()) if node._hooks else ():
-            if tensor is not None and hook(tensor) is not None:
-                raise RuntimeError("a hook that runs after accumulating must return None")
+    # A grad without such a hook changes only now, so a pass that fails leaves it as it was.
+    _deliver(chosen, found)
 
 
 def backward(
@@ -164,7 +184,29 @@ def _batched(
         return {index: each for index, each in enumerate(found) if each is not None}
 
     found = call_in_mode(bool(options[1]), pyops.vmap(those_used), *given)
-    return tuple(map(found.get, range(len(inputs))))
+    take = functools.partial(call_in_mode, bool(options[1]), _engine.take, found)
+    return tuple([take(index) if index in found else None for index in range(len(inputs))])
+
+
+def _gradients_of(
+    outputs: _Tensors,
+    inputs: list[tuple[Tensor, Node]],
+    gradients: _Gradients,
+    retain_graph: bool | None,
+    create_graph: bool,
+) -> tuple[list[Tensor | None], list[int]]:
+    """And the positions of the inputs that got none."""
+    targets = {node for _, node in inputs}
+    found = _differentiate("grad", outputs, gradients, targets, retain_graph, create_graph)
+    results: list[Tensor | None] = []
+    unused = []
+    for _, node in inputs:
+        if node in found:
+            found[node] = _engine.take(found, node)  # an input that is listed again gets a copy
+        else:
+            unused.append(len(results))
+        results.append(found.get(node))
+    return results, unused
 
 
 def grad(
@@ -178,7 +220,8 @@ def grad(
     is_grads_batched: bool = False,
     materialize_grads: bool = False,
 ) -> tuple[Tensor, ...]:
-    """Returns the gradient of `outputs` for each of `inputs`, and changes no `grad`.
+    """Returns the gradient of `outputs` for each of `inputs`, and changes no `grad`. Each is in
+    memory of its own.
 
     An input that the outputs do not depend on is an error. With `allow_unused` it gets None, and
     with `materialize_grads` zeros. With `is_grads_batched`, each of `grad_outputs` has a leading
@@ -188,22 +231,14 @@ def grad(
     if is_grads_batched:
         options = (retain_graph, create_graph, only_inputs, allow_unused, False, materialize_grads)
         return _batched(outputs, [tensor for tensor, _ in pairs], grad_outputs, options)
-    arguments = (
-        outputs,
-        grad_outputs,
-        {node for _, node in pairs},
-        retain_graph,
-        bool(create_graph),
-    )
-    found = call_in_mode(bool(create_graph), _differentiate, "grad", *arguments)
-    for index, (tensor, node) in enumerate(pairs):
-        if node in found and found[node]._overlaps_itself():  # as that of a sum does
-            found[node] = call_in_mode(bool(create_graph), found[node].clone)
-        elif node not in found and materialize_grads:
-            found[node] = pyops.zeros_like(tensor, requires_grad=bool(create_graph))
-        elif node not in found and not allow_unused:
+    arguments = (outputs, pairs, grad_outputs, retain_graph, bool(create_graph))
+    gradients, unused = call_in_mode(bool(create_graph), _gradients_of, *arguments)
+    for index in unused:
+        if materialize_grads:
+            gradients[index] = pyops.zeros_like(pairs[index][0], requires_grad=bool(create_graph))
+        elif not allow_unused:
             raise RuntimeError(
                 f"grad(): the outputs do not depend on input {index}; pass allow_unused=True to "
                 "get None for it"
             )
-    return tuple(found.get(node) for _, node in pairs)
+    return tuple(gradients)

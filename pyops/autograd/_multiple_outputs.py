@@ -28,8 +28,13 @@ class _SomeGradients(dict[int, Tensor]):
 class _Output(Node):
     """One result of an operator that has several."""
 
-    __slots__ = ("_index",)
+    __slots__ = ("_context", "_index")
     _index: int
+    _context: object  # of a Function, if it is one's result
+
+    @property
+    def _as_grad_fn(self) -> Any:
+        return getattr(self, "_context", self)
 
     def name(self) -> str:
         assert self._inputs[0] is not None
@@ -41,14 +46,14 @@ class _Output(Node):
         return self._inputs[0]
 
     def _fill(self, values: Sequence[Any]) -> None:
-        assert isinstance(self._inputs[0], _AllOutputs)
+        assert isinstance(self._inputs[0], AllOutputs)
         self._inputs[0]._rule._fill(values)
 
     def _backward(self, grad: Any, wanted: Edges, create_graph: bool) -> Sequence[Any]:
         return (_SomeGradients({self._index: grad}),)
 
 
-class _AllOutputs(Node):
+class AllOutputs(Node):
     """Waits for the gradients of all results, and then runs the operator's own node once."""
 
     __slots__ = ("_outputs", "_results", "_rule")
@@ -91,6 +96,11 @@ class _AllOutputs(Node):
     def _release(self) -> None:
         self._rule._release()
 
+    def _values(self, with_histories: bool) -> Sequence[Any]:
+        if not with_histories:
+            return self._rule._intact_values()
+        return self._rule._recordable_values(tuple(map(self.output, range(len(self._results)))))
+
     def _backward(self, grad: Any, wanted: Edges, create_graph: bool) -> Sequence[Any]:
         device = next(iter(grad.values())).device
         grads = [
@@ -99,25 +109,23 @@ class _AllOutputs(Node):
             else pyops.zeros((), dtype=result.dtype, device=device).expand(result._sizes)
             for index, result in enumerate(self._results)
         ]
-        rule = self._rule
-        values = (
-            rule._recordable_values(tuple(map(self.output, range(len(grads)))))
-            if create_graph
-            else rule._intact_values()
-        )
+        rule, values = self._rule, self._values(create_graph)
         used = [index in grad for index in range(len(grads))]
         compute = type(rule)._replayed_gradients or type(rule)._gradients
         return compute(rule, grads, values, wanted, create_graph, used)
 
 
-def attach(rule: FormulaNode, results: Sequence[Tensor]) -> None:
-    node = _AllOutputs(results[0], rule._inputs, ())
+def attach(
+    rule: FormulaNode, results: Sequence[Tensor], kind: type[AllOutputs] = AllOutputs
+) -> AllOutputs:
+    node = kind(results[0], rule._inputs, ())
     node._rule, node._outputs = rule, weakref.WeakValueDictionary()
     node._results = [without_elements(result) for result in results]
     for index, result in enumerate(results):
         result._edge = node.output(index)
     if thread.observers is not IDLE:
         after_recording(node, results)
+    return node
 
 
 @_gate.one_step
@@ -129,4 +137,4 @@ def record_outputs(
 
 def rule_of(node: Node) -> Node:
     """The node that holds what an operator saved."""
-    return node._rule if isinstance(node, _AllOutputs) else node
+    return node._rule if isinstance(node, AllOutputs) else node

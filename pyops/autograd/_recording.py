@@ -6,19 +6,18 @@ from collections.abc import Sequence
 
 from pyops import _gate
 from pyops._node import Carrier, Edges, Node
-from pyops._observers import thread
+from pyops._observers import duals_for, thread
 from pyops._tensor import Tensor
-from pyops.autograd import _anomalies, _tangents
+from pyops.autograd import _anomalies, _journal, _kept_values, _tangents  # noqa: F401
 
 
 def _choose_edges(edges: Edges) -> Edges | None:
     """Those that a backward pass may follow, and those that have a tangent."""
-    observers = thread.observers
-    if observers.is_inference:
+    if thread.observers.is_inference:
         return None
-    if not (duals := observers.duals):
+    duals, records = duals_for(edges), _gate.grad_enabled()
+    if records and not duals and Carrier not in map(type, edges):
         return edges
-    records = _gate.grad_enabled()
 
     def is_wanted(edge: Node) -> bool:
         return (records and type(edge) is not Carrier) or any(edge in d.tangents for d in duals)
@@ -42,4 +41,4 @@ def _after_one(result: Tensor) -> None:
     after_recording(result._edge, (result,))
 
 
-_gate.register_observer(_choose_edges, _after_one, Carrier)
+_gate.register_observer(_choose_edges, _after_one, _journal.before_write, Carrier)

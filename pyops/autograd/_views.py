@@ -15,7 +15,7 @@ from pyops import _dtype, _gate, _geometry
 from pyops._gate import base_or_self
 from pyops._hooks import move_retainer
 from pyops._node import Carrier, Edges, Node
-from pyops._observers import observing, thread
+from pyops._observers import duals_for, observing, open_levels, thread
 from pyops._tensor import Tensor
 
 _WIDEST_ELEMENT = 16
@@ -29,17 +29,17 @@ class ViewLink(_gate.LinkBase):
 
     def edge_of(self, view: Tensor) -> Node | None:
         is_current = self._base._edge is self.seen and self._base._view is None
-        if is_current and (not thread.observers.duals or view._version == self._version):
+        if is_current and (not open_levels or view._version == self._version):
             return view._edge
         if (base := self.base_of(view)) is None:
             return view._edge
         if has_changed := base._edge is not self.seen:
             self.seen, old = base._edge, view._edge
             # Only a write gives a base a grad_fn. Detaching it or making it a leaf is no write.
-            if self.tracks and base.grad_fn is not None:
+            if self.tracks and not base.is_leaf:
                 view._edge = _StridedView(view, (self.seen,), (base._meta(),))
                 move_retainer(old, view._edge)
-        if thread.observers.duals and (has_changed or view._version != self._version):
+        if (has_changed or view._version != self._version) and duals_for((base._edge, view._edge)):
             self._version = view._version
             _take_tangents(view, base)
         return view._edge

@@ -12,6 +12,7 @@ from pyops._hooks import move_retainer
 from pyops._node import AccumulateGrad, Edges, Node
 from pyops._observers import with_tangents_of
 from pyops._tensor import Tensor
+from pyops.autograd._journal import set_history
 from pyops.autograd._modes import call_in_mode
 from pyops.autograd._views import CopySlices
 
@@ -81,7 +82,7 @@ def rewrite_history(target: Tensor, written: Node | None, fits: bool) -> None:
         new = _recorded(CopySlices, base, (before, written), target._meta())
     if base.requires_grad and not _gate.grad_enabled():
         new = with_tangents_of(new, old, base)
-    base._edge = new
+    set_history(base, new)
     move_retainer(old, new)
     if base._after_write:
         base._after_write()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading as _threading
 from collections.abc import Iterator as _Iterator
 from contextlib import contextmanager as _contextmanager
 from typing import NamedTuple as _NamedTuple
@@ -21,20 +22,25 @@ class UnpackedDualTensor(_NamedTuple):
 
 @_contextmanager
 def dual_level() -> _Iterator[int]:
-    """Within it, operators pass tangents on. Levels nest, and it gives this one's number."""
-    outer, level = _observers.thread.observers.duals, _observers.DualLevel()
-    try:
-        with _observers.observing(duals=(*outer, level)):
-            yield len(outer)
-    finally:
-        level.tangents.clear()
+    """Within it, operators pass tangents on, in any thread. Levels nest, and it gives this one's
+    number."""
+    with _observers.new_dual_level() as level:
+        yield level.number
 
 
-def _chosen(name: str, level: int | None) -> _observers.DualLevel:
-    duals = _observers.thread.observers.duals
-    if not duals or (level is not None and not 0 <= level < len(duals)):
+def _chosen(name: str, number: int | None) -> _observers.DualLevel:
+    """A thread that follows no level means those of the one thread that has opened any."""
+    hidden = _observers.thread.observers.hidden
+    duals = _observers.duals_for()
+    if not duals:
+        duals = tuple([level for level in tuple(_observers.open_levels) if level not in hidden])
+        if len({level.opener for level in duals}) > 1:
+            raise RuntimeError(f"{name}(): several other threads have a dual_level; open one here")
+    fitting = [level for level in duals if number in (None, level.number)]
+    if not fitting:
         raise RuntimeError(f"{name}(): this needs a dual_level that has not ended")
-    return duals[-1 if level is None else level]
+    own = [level for level in fitting if level.opener == _threading.get_ident()]
+    return (own or fitting)[-1]
 
 
 def make_dual(tensor: _Tensor, tangent: _Tensor, *, level: int | None = None) -> _Tensor:
@@ -44,7 +50,7 @@ def make_dual(tensor: _Tensor, tangent: _Tensor, *, level: int | None = None) ->
 
 def unpack_dual(tensor: _Tensor, *, level: int | None = None) -> UnpackedDualTensor:
     """The value without its tangent at this level, and a copy of the tangent, or None."""
-    duals = _observers.thread.observers.duals
+    duals = _observers.duals_for((tensor._node,))
     if not duals:
         return UnpackedDualTensor(tensor, None)
     chosen = _chosen("unpack_dual", level)

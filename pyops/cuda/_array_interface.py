@@ -49,6 +49,8 @@ def adopt(array: Any, device: _device.device | None = None) -> Tensor:
         raise ValueError("the array's memory is not aligned to its elements; copy it first")
     device = device or _device_of(address)
     strides = [step // size for step in steps]
-    tensor = _gate.adopt(array, address, sizes, strides, dtype._code, bool(read_only), device._code)
+    tensor = _gate.adopt(
+        array, address, sizes, strides, dtype._code, bool(read_only), device._code, True
+    )
     _streams.follow(device, described.get("stream") or _streams.LEGACY)
     return tensor

@@ -10,7 +10,7 @@ from typing import Any
 
 import pyops
 from pyops import _dtype, _trees
-from pyops._hooks import RemovableHandle
+from pyops._hooks import RemovableHandle, hooks_of
 from pyops._tensor import Tensor
 from pyops.distributed._collectives import described, follow_first_rank, reduce_in_place
 from pyops.distributed._group import Group, current
@@ -99,8 +99,9 @@ class _Averager:
         for leaf in (*parameters.values(), self._stand_in):
             self._handles += [
                 leaf.register_hook(lambda grad: setattr(this, "_is_due", True)),
-                # The first of these runs when every gradient of the pass has been accumulated.
-                leaf.register_post_accumulate_grad_hook(lambda _: this._finish()),
+                RemovableHandle(
+                    hooks_of(leaf._require_history("watch")).after_pass, lambda: this._finish()
+                ),
             ]
 
     def noticed(self, output: Any) -> Any:

@@ -11,9 +11,9 @@ import pyops
 from pyops import _errors, _gate, _trees
 from pyops._batching.tensors import require_no_escaped
 from pyops._node import Carrier, Node
-from pyops._observers import observing, thread
+from pyops._observers import duals_for, new_dual_level, observing, thread
 from pyops._tensor import Tensor
-from pyops.autograd import _engine, _entries, forward_ad
+from pyops.autograd import _engine, _entries
 from pyops.autograd._modes import call_in_mode
 
 Positions = int | tuple[int, ...]
@@ -107,7 +107,7 @@ class Pullback:
         nodes = _engine.consumers_first(starts, since)
         edges = {*starts, *(edge for node in nodes for edge in node._inputs if edge)}
         ends = [edge for edge in edges if edge._sequence < since or not any(edge._inputs)]
-        tangents = (level.tangent_at(end) for level in thread.observers.duals for end in ends)
+        tangents = (level.tangent_at(end) for level in duals_for(ends) for end in ends)
         return any(type(end) is not Carrier and end not in own for end in ends) or any(
             tangent is not None and tangent.requires_grad for tangent in tangents
         )
@@ -137,11 +137,10 @@ class Pullback:
         pairs = zip(self._roots, cotangents, strict=True)
         seeds = _engine.seeded((root, each) for root, each in pairs if root and each is not None)
         found = _engine.run(seeds, {*self._entries}, retain_graph, _gate.grad_enabled())
-        gradients = []
-        for entry, primal in zip(self._entries, self.inputs, strict=True):
-            gradient = found[entry] if entry in found else pyops.zeros_like(primal)
-            gradients.append(gradient.clone() if gradient._overlaps_itself() else gradient)
-        return gradients
+        return [
+            _engine.take(found, entry) if entry in found else pyops.zeros_like(primal)
+            for entry, primal in zip(self._entries, self.inputs, strict=True)
+        ]
 
 
 def vjp(func: Callable[..., Any], *primals: Any, has_aux: bool = False) -> tuple[Any, ...]:
@@ -220,8 +219,7 @@ def push(
     name: str, func: Callable[[Any], Any], primal: Any, tangents: Sequence[Any], has_aux: bool
 ) -> tuple[Any, list[Tensor | None], Any]:
     """The output, the tangent of each of its tensors, and the aux."""
-    with observing(is_inference=False), forward_ad.dual_level():
-        level = thread.observers.duals[-1]
+    with observing(is_inference=False), new_dual_level() as level:
         pairs = zip(_trees.leaves(primal), tangents, strict=True)
         duals = [_entries.as_dual(name, value, tangent, level) for value, tangent in pairs]
         output, aux = _split_aux(name, _call_on_aliases(name, func, primal, duals), has_aux)

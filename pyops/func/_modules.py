@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, MutableMapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import pyops
-from pyops import _errors
+from pyops import _errors, _overrides
 from pyops._tensor import Tensor
 
 if TYPE_CHECKING:
@@ -15,9 +15,9 @@ if TYPE_CHECKING:
 Tensors = Mapping[str, Tensor]
 
 
-def _merged(given: Tensors | Sequence[Tensors]) -> dict[str, Tensor]:
+def _merged(parts: Sequence[Any]) -> dict[str, Tensor]:
     merged: dict[str, Tensor] = {}
-    for part in given if isinstance(given, list | tuple) else [given]:
+    for part in parts:
         if not isinstance(part, Mapping):
             found = _errors.type_name(part)
             raise ValueError(f"functional_call(): expected a dict or a list of dicts, not {found}")
@@ -31,10 +31,10 @@ def _merged(given: Tensors | Sequence[Tensors]) -> dict[str, Tensor]:
     return merged
 
 
-def _slots(root: Module) -> dict[str, tuple[dict[str, Any], str]]:
-    """Where each parameter and buffer is kept: its module's attributes, and its name there."""
+def _slots(root: Module) -> dict[str, tuple[Module, str]]:
+    """Where each parameter and buffer is kept: its module, and its name there."""
     return {
-        f"{path}.{name}" if path else name: (vars(module), name)
+        f"{path}.{name}" if path else name: (module, name)
         for path, module in root.named_modules(remove_duplicate=False)
         for name in (*module._parameter_names, *module._buffer_names)
     }
@@ -54,6 +54,21 @@ def _with_ties(values: dict[str, Tensor], originals: Mapping[str, Any]) -> dict[
     return values | tied
 
 
+def _overridden(
+    slots: Mapping[str, tuple[Module, str]], values: Mapping[str, Tensor]
+) -> _overrides.Overrides:
+    """Those of an enclosing call, and these over them."""
+    outer, own = _overrides.current(), dict[int, _overrides.Override]()
+    for key, value in values.items():
+        if key in slots:
+            owner, name = slots[key]
+            if id(owner) not in own:
+                inherited = outer[id(owner)].values if id(owner) in outer else {}
+                own[id(owner)] = _overrides.Override(owner, dict(inherited))
+            own[id(owner)].values[name] = value
+    return {**outer, **own}
+
+
 def functional_call(
     module: Module,
     parameter_and_buffer_dicts: Tensors | Sequence[Tensors],
@@ -63,13 +78,16 @@ def functional_call(
     tie_weights: bool = True,
     strict: bool = False,
 ) -> Any:
-    """Calls the module with these tensors in place of its own, which it then gets back.
+    """Calls the module with these tensors in place of its own, which other threads still see.
 
     With `tie_weights`, one name stands for all that share its tensor. With `strict`, the names
-    must be exactly the module's. Other threads must not use the module meanwhile.
+    must be exactly the module's. If the module assigns to a buffer that was given, the dict gets
+    the new tensor.
     """
-    values, slots = _merged(parameter_and_buffer_dicts), _slots(module)
-    originals = {key: own[name] for key, (own, name) in slots.items()}
+    given = parameter_and_buffer_dicts
+    parts: Sequence[Any] = given if isinstance(given, list | tuple) else [given]
+    values, slots = _merged(parts), _slots(module)
+    originals = {key: _overrides.place_of(*slot)[slot[1]] for key, slot in slots.items()}
     if tie_weights:
         values = _with_ties(values, originals)
     if strict:
@@ -78,15 +96,15 @@ def functional_call(
             raise RuntimeError(
                 f"functional_call(): missing key(s) {missing}, unexpected key(s) {unexpected}"
             )
-    swapped = [(key, *slots[key]) for key in values if key in slots]
     args = () if args is None else args if isinstance(args, tuple) else (args,)
-    try:
-        for key, own, name in swapped:
-            own[name] = values[key]
-        return module(*args, **kwargs or {})
-    finally:
-        for key, own, name in swapped:
-            own[name] = originals[key]
+    with _overrides.overriding(_overridden(slots, values)):
+        before = {key: getattr(*slots[key]) for part in parts for key in part if key in slots}
+        result = module(*args, **kwargs or {})
+        for part in (part for part in parts if isinstance(part, MutableMapping)):
+            for key in part.keys() & before.keys():
+                if (now := getattr(*slots[key], None)) is not before[key]:
+                    part[key] = now
+    return result
 
 
 def _stacked(groups: Sequence[dict[str, Any]]) -> dict[str, Tensor]:

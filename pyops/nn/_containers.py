@@ -8,6 +8,7 @@ from collections.abc import ItemsView, Iterable, Iterator, KeysView, Mapping, Va
 from typing import Any, Generic, Self, TypeVar, overload
 
 from pyops import _errors
+from pyops._overrides import attributes_of
 from pyops._tensor import Tensor
 from pyops.nn._module import Module
 from pyops.nn._parameter import Parameter
@@ -31,7 +32,7 @@ class _Container(Module, Generic[T]):
         self.add_module(name, item)
 
     def _items(self) -> dict[str, T]:
-        own = vars(self)
+        own = attributes_of(self)
         return {name: own[name] for name in self._names}
 
     def __len__(self) -> int:
@@ -97,7 +98,7 @@ class _List(_Container[T]):
     def __getitem__(self, index: int | slice) -> Any:
         if isinstance(index, slice):
             return self._like(dict(list(self._items().items())[index]))
-        return vars(self)[self._name_at(index)]
+        return attributes_of(self)[self._name_at(index)]
 
     def __setitem__(self, index: int, item: T) -> None:
         self._put(self._name_at(index), self._checked(item))
@@ -108,7 +109,7 @@ class _List(_Container[T]):
         self._renumber(items)
 
     def __iter__(self) -> Iterator[T]:
-        return map(vars(self).__getitem__, self._names)
+        return map(attributes_of(self).__getitem__, self._names)
 
     def __iadd__(self, items: Iterable[T]) -> Self:
         return self.extend(items)
@@ -145,7 +146,7 @@ class _Dict(_Container[T]):
     def __getitem__(self, key: str) -> T:
         if key not in self._names:
             raise KeyError(key)
-        item: T = vars(self)[key]
+        item: T = attributes_of(self)[key]
         return item
 
     def __setitem__(self, key: str, item: T) -> None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import pyops
 from pyops import _dtype, _layout
+from pyops._overrides import place_of
 from pyops._tensor import Tensor
 from pyops.nn._arguments import Device, DType
 
@@ -55,18 +56,22 @@ class Conversion:
             self._results[tensor] = self._results[result] = result
         return self._results[tensor]
 
+    def _in_place(self, leaf: Tensor) -> None:
+        if self._results.get(leaf) is leaf:
+            return
+        with pyops.no_grad():
+            leaf.data = self._function(leaf)
+            if leaf.grad is not None:
+                leaf.grad = self._function(leaf.grad)
+        self._results[leaf] = leaf
+
     def convert_own(self, module: Module) -> None:
-        """Parameters stay the objects that an optimiser holds."""
-        own = vars(module)
-        for name in module._parameter_names:
-            if (parameter := own[name]) is not None and self._results.get(
-                parameter
-            ) is not parameter:
-                with pyops.no_grad():
-                    parameter.data = self._function(parameter)
-                    if parameter.grad is not None:
-                        parameter.grad = self._function(parameter.grad)
-                self._results[parameter] = parameter
-        for name in module._buffer_names:
-            if own[name] is not None:
-                own[name] = self(own[name])
+        """Parameters, and buffers that take gradients, stay the objects that an optimiser holds."""
+        for name in (*module._parameter_names, *module._buffer_names):
+            place = place_of(module, name)
+            if (tensor := place[name]) is None:
+                continue
+            if tensor.is_leaf and (tensor.requires_grad or name in module._parameter_names):
+                self._in_place(tensor)
+            else:
+                place[name] = self(tensor)

@@ -13,7 +13,9 @@ from typing import TYPE_CHECKING, Any, Self
 import pyops
 from pyops import _dtype, _errors
 from pyops._hooks import Hook, RemovableHandle
+from pyops._overrides import attributes_of, place_of
 from pyops._tensor import Tensor
+from pyops.autograd._journal import before_setting
 from pyops.nn import _conversion, _module_hooks, _state
 from pyops.nn._arguments import Device
 from pyops.nn._parameter import Buffer, Parameter
@@ -37,7 +39,7 @@ class _Members(MutableMapping[str, Any]):
     def __getitem__(self, name: str) -> Any:
         if name not in self._names:
             raise KeyError(name)
-        return vars(self._module)[name]
+        return attributes_of(self._module)[name]
 
     def __setitem__(self, name: str, value: Any) -> None:
         self._module._store(self._table, name, value, self._names.get(name, True))
@@ -138,9 +140,12 @@ class Module:
             raise TypeError(f"{owner}.{name} must be a {kind.__name__} or None, not {found}")
         if isinstance(value, Parameter) and table == _PARAMETERS and not value.is_leaf:
             raise ValueError(f"{owner}.{name} must be a leaf; compute it in forward() instead")
-        if (former := self._table_of(name)) not in (None, table):
+        place = place_of(self, name)
+        if (former := self._table_of(name)) == table:
+            before_setting(place, name)
+        elif former is not None:
             del own[former][name]
-        own[table][name], own[name] = persistent, value
+        own[table][name], place[name] = persistent, value
 
     def _register(self, table: str, name: str, value: object, persistent: bool = True) -> None:
         if isinstance(name, str) and self._table_of(name) != table and hasattr(self, name):
@@ -165,6 +170,7 @@ class Module:
             not isinstance(value, (Parameter, Buffer, Module))
             or isinstance(getattr(type(self), name, None), property)
         ):
+            before_setting(vars(self), name)
             object.__setattr__(self, name, value)
         elif table == _PARAMETERS or isinstance(value, Parameter):
             self._store(_PARAMETERS, name, value)
@@ -180,7 +186,7 @@ class Module:
         object.__delattr__(self, name)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {_FORMAT_KEY: _FORMAT}
+        return {**attributes_of(self), _FORMAT_KEY: _FORMAT}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if (found := state.get(_FORMAT_KEY, _FORMAT)) != _FORMAT:
@@ -233,7 +239,7 @@ class Module:
         seen = set()
         owners = self.named_modules(None, prefix, remove_duplicate) if recurse else [(prefix, self)]
         for path, module in owners:
-            own = vars(module)
+            own = attributes_of(module)
             for name in own[table]:
                 if (member := own[name]) is not None and id(member) not in seen:
                     if remove_duplicate:
@@ -265,7 +271,7 @@ class Module:
 
     def _member_at(self, target: str, table: str, kind: str) -> Any:
         path, _, name = target.rpartition(".")
-        own = vars(self.get_submodule(path))
+        own = attributes_of(self.get_submodule(path))
         if name not in own[table] or own[name] is None:
             raise AttributeError(f"{type(self).__name__} has no {kind} {target!r}")
         return own[name]

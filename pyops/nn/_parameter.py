@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, Self
 
 import pyops
-from pyops import _errors, _gate, _serialization
+from pyops import _copying, _errors, _gate
 from pyops._tensor import Tensor
 
 
@@ -26,7 +26,7 @@ class Parameter(Tensor):
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         """Without `grad`, which would be added to the first gradient of a copied model."""
-        return _serialization.deep_copy(self, memo, with_grad=False)
+        return _copying.deep_copy(self, memo, with_grad=False)
 
     def __repr__(self) -> str:
         return f"Parameter containing:\n{super().__repr__()}"

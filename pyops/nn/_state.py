@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pyops
 from pyops import _dtype, _errors, _geometry
+from pyops._overrides import attributes_of, place_of
 from pyops._tensor import Tensor
 from pyops.nn._parameter import Parameter
 
@@ -37,7 +38,7 @@ class _Transfer(NamedTuple):
 
 
 def _own_tensors(module: Module) -> Iterator[tuple[str, Tensor]]:
-    own = vars(module)
+    own = attributes_of(module)
     for name, persistent in (module._parameter_names | module._buffer_names).items():
         if persistent and own[name] is not None:
             yield name, own[name]
@@ -98,7 +99,7 @@ def _assign(transfers: Sequence[_Transfer]) -> None:
             source = tied
         elif isinstance(target, Parameter):
             source = Parameter(source, target.requires_grad)
-        vars(module)[name] = successors[id(target)] = source
+        place_of(module, name)[name] = successors[id(target)] = source
 
 
 def _ties(targets: Mapping[str, Tensor], missing: list[str], state: Mapping[str, Any]) -> list[str]:

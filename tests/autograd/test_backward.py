@@ -205,6 +205,7 @@ def no_collector():
 @pytest.mark.parametrize("release", ["dropping the result", "backward"])
 def test_saved_memory_is_released_without_the_cycle_collector(release):
     array = np.ones(3)
+    array.flags.writeable = False  # or the node would save a copy
     alive = weakref.ref(array)
     # exp saves its own result, which is where a cycle would form.
     loss = (leaf([1.0, 2.0, 3.0]) * pyops.from_numpy(array)).exp().sum()

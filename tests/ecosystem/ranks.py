@@ -136,6 +136,11 @@ def unusual_models():
     model.zero_grad()
     pyops.func.functional_call(model, {"module.weight": 3 * layer.weight}, (x,)).backward()
     assert layer.weight.grad.item() == 6
+    model.zero_grad()
+    seen = []
+    with layer.weight.register_post_accumulate_grad_hook(lambda w: seen.append(w.grad.item())):
+        model(x).backward()
+    assert seen == [2]  # the mean of both ranks
 
     layer.register_buffer("expanded", pyops.ones(1).expand(3))
     layer.register_buffer("gaps", pyops.tensor([rank, math.nan]))
