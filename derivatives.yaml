@@ -583,6 +583,13 @@
     grad * (above - below) / (2 * shift)
   draw: grad * (digamma(concentration) - draw + result * (exp(draw) - concentration))
 
+- name: _log_chance
+  self: |
+    exact = grad / self
+    overflows = self < floor and abs(exact) > largest and isfinite(grad)
+    0 if self <= 0 else sign(grad) * largest if overflows else exact
+  total: 0 if self <= 0 else -grad / total
+
 - name: _falls_under
   noise: 0
   chance: 0

@@ -6211,15 +6211,17 @@
     tolerance: 1e-7
 
 # The next three keep an impossible outcome from putting NaN into a result or a gradient.
-# Below `floor`, the slope is 1 / floor, since a gradient divided by `self` could overflow.
-- func: _log_chance(Tensor self, float floor=0) -> Tensor
+# This is `log(self / total)`. Below `floor`, a gradient that would overflow is `largest`.
+- func: _log_chance(Tensor self, Tensor|Scalar total=1, float floor=0, float largest=0) -> Tensor
   variants: function
   pointwise: |
-    limited = detach(log(self)) + (self - detach(self)) / floor
-    -inf if self <= 0 else limited if self < floor else log(self)
+    share = self / total
+    unit = total if share < floor else 1  # the share may have underflowed
+    -inf if self <= 0 else log(self if share < floor else share) - log(unit)
   test:
     domain:
-      floor: one_of(0.0)  # the tests of the distributions check the limited slope
+      total: (0, inf)
+      floor: one_of(0.0)  # the tests of the distributions check the limited gradient
 
 - func: _log_complement(Tensor self) -> Tensor
   variants: function
@@ -7469,6 +7471,14 @@
     top = amax(self)
     weight = exp(self - top)
     0 if top == -inf else weight * (1 / sum(weight))
+
+# Padding may hold anything, but a NaN or an infinity in it would spoil the weights' gradients.
+- func: _finite_padding(Tensor self, Tensor is_padding) -> Tensor
+  variants: function
+  dtypes: floating
+  arg_dtypes:
+    is_padding: bool
+  pointwise: 0 if is_padding and not isfinite(self) else self
 
 - func: _attention_weights(Tensor query, Tensor key, Tensor? mask, int? causal_from,
     float scale) -> Tensor

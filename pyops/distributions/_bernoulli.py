@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from typing import ClassVar
 
 import pyops
 from pyops import Tensor
 from pyops.distributions import _constraints, _parameters
+from pyops.distributions._chances import ByChances, either, log_chance
 from pyops.distributions._constraints import Constraint
-from pyops.distributions._distribution import Distribution
 
 
-class Bernoulli(Distribution):
+class Bernoulli(ByChances):
     """One with the probability `probs`, which is `sigmoid(logits)`, and otherwise zero.
 
-    Give either; the other is computed when it is first read.
+    Give either; the other is computed when it is read, and follows changes to it.
     """
 
     __module__ = "pyops.distributions"
@@ -32,26 +31,15 @@ class Bernoulli(Distribution):
         logits: Tensor | float | None = None,
         validate_args: bool | None = None,
     ) -> None:
-        _parameters.either(probs, logits)
-        self._from_logits = logits is not None
-        if probs is not None:
-            (self.probs,) = _parameters.broadcast(probs=probs)
-        elif logits is not None:
-            (self.logits,) = _parameters.broadcast(logits=logits)
-        given = self.logits if self._from_logits else self.probs
-        super().__init__(given.shape, (), validate_args)
+        name, value = either(probs, logits)
+        setattr(self, name, *_parameters.broadcast(**{name: value}))
+        super().__init__(self._given.shape, (), validate_args)
 
-    # These are kept, so they need their history even if they are first read under `no_grad`.
+    def _as_probs(self) -> Tensor:
+        return self._given if self._form == "probs" else self._given.sigmoid()
 
-    @cached_property
-    def probs(self) -> Tensor:
-        with pyops.enable_grad():
-            return self.logits.sigmoid()
-
-    @cached_property
-    def logits(self) -> Tensor:
-        with pyops.enable_grad():
-            return self.probs.logit()
+    def _as_logits(self) -> Tensor:
+        return self._given if self._form == "logits" else self._given.logit()
 
     @property
     def mean(self) -> Tensor:
@@ -78,10 +66,11 @@ class Bernoulli(Distribution):
 
     def _masses(self) -> tuple[Tensor, Tensor]:
         """Of zero and of one, each as accurate as the given parameter allows."""
-        return (-self.logits).sigmoid() if self._from_logits else 1 - self.probs, self.probs
+        zero = (-self.logits).sigmoid() if self._form == "logits" else 1 - self.probs
+        return zero, self.probs
 
     def _log_masses(self) -> tuple[Tensor, Tensor]:
-        if not self._from_logits:
-            return pyops._log_complement(self.probs), _parameters.log_chance(self.probs)
+        if self._form == "probs":
+            return pyops._log_complement(self.probs), log_chance(self.probs)
         zero = self.logits.new_zeros(())
         return -zero.logaddexp(self.logits), -zero.logaddexp(-self.logits)

@@ -4,21 +4,20 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from typing import ClassVar
 
 import pyops
 from pyops import Tensor, _device
 from pyops.distributions import _constraints, _parameters
+from pyops.distributions._chances import ByChances, either, log_chance
 from pyops.distributions._constraints import Constraint
-from pyops.distributions._distribution import Distribution
 
 
-class Categorical(Distribution):
+class Categorical(ByChances):
     """An index into the last dimension, with chances in proportion to `probs` or `exp(logits)`.
 
-    Give either; the other is computed when it is first read. Both attributes are normalised. The
-    categories have no order, so the mean and the variance are NaN.
+    Give either. Both attributes are normalised, and follow changes to it. The categories
+    have no order, so the mean and the variance are NaN.
     """
 
     __module__ = "pyops.distributions"
@@ -33,33 +32,27 @@ class Categorical(Distribution):
         logits: Tensor | None = None,
         validate_args: bool | None = None,
     ) -> None:
-        _parameters.either(probs, logits)
-        if probs is not None:
-            name, given = "probs", _parameters.vectors("probs", probs)
-        elif logits is not None:
-            name, given = "logits", _parameters.vectors("logits", logits)
-        # The checks come first, since normalising hides what was wrong.
+        name, value = either(probs, logits)
+        given = _parameters.vectors(name, value)
+        # The checks are of what was given, since normalising hides what was wrong.
         super().__init__(given.shape[:-1], (), validate_args)
         if self._validate_args:
             self._require(name, given, _RAW[name])
         self._count = given.shape[-1]
-        if probs is None:
-            self.logits = given.log_softmax(-1)
-        else:
-            total = given.sum(-1, keepdim=True, dtype=given.dtype._real)  # a half could overflow
-            self.probs = (given / total).to(given.dtype)
+        setattr(self, name, given)
 
-    # These are kept, so they need their history even if they are first read under `no_grad`.
+    def _total(self) -> Tensor:
+        return self._given.sum(-1, keepdim=True, dtype=self._given.dtype._real)  # a half overflows
 
-    @cached_property
-    def probs(self) -> Tensor:
-        with pyops.enable_grad():
-            return self.logits.softmax(-1)
+    def _as_probs(self) -> Tensor:
+        if self._form == "logits":
+            return self._given.softmax(-1)
+        return (self._given / self._total()).to(self._given.dtype)
 
-    @cached_property
-    def logits(self) -> Tensor:
-        with pyops.enable_grad():
-            return _parameters.log_chance(self.probs)
+    def _as_logits(self) -> Tensor:
+        if self._form == "logits":
+            return self._given.log_softmax(-1)
+        return log_chance(self._given, self._total())
 
     @property
     def support(self) -> Constraint:
@@ -67,7 +60,7 @@ class Categorical(Distribution):
 
     @property
     def mean(self) -> Tensor:
-        return self.probs.new_full(self.batch_shape, math.nan)
+        return self._given.new_full(self.batch_shape, math.nan)
 
     @property
     def variance(self) -> Tensor:
@@ -76,7 +69,7 @@ class Categorical(Distribution):
     def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
         shape = self._extended_shape(sample_shape)
         if not shape.numel():
-            return self.probs.new_empty(shape, dtype=pyops.int64)
+            return self._given.new_empty(shape, dtype=pyops.int64)
         rows = self.probs.detach().reshape(-1, self._count)
         return rows.multinomial(math.prod(sample_shape), replacement=True).T.reshape(shape)
 
@@ -84,7 +77,7 @@ class Categorical(Distribution):
         if self._validate_args:
             self._validate_sample(value)
         shape = pyops.broadcast_shapes(value.shape, self.batch_shape)
-        device = _device.of_operands((value, self.logits))
+        device = _device.of_operands((value, self._given))
         index = value.to(device, pyops.int64).expand(shape).unsqueeze(-1)
         return self.logits.expand(*shape, -1).gather(-1, index).squeeze(-1)
 

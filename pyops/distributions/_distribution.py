@@ -96,21 +96,22 @@ class Distribution:
         shape, twin = Size(batch_shape), copy.copy(self)
         if min(shape, default=0) < 0:
             raise ValueError(f"expand(): the batch shape {list(shape)} has a negative size")
-        for name, value in self._parameters().items():
+        for name, value in twin._parameters().items():
             own = value.shape[value.ndim - self.arg_constraints[name].event_dim :]
             setattr(twin, name, value.expand(shape + own))
         twin._batch_shape = shape
         return twin
 
     def __repr__(self) -> str:
+        values = {name: getattr(self, name) for name in self._parameters()}
         shown = (
             f"{name}: {value.item() if value.numel() == 1 and not value.is_meta else value.shape}"
-            for name, value in self._parameters().items()
+            for name, value in values.items()
         )
         return f"{type(self).__name__}({', '.join(shown)})"
 
     def _parameters(self) -> dict[str, Tensor]:
-        """Those that were given, or have been computed since."""
+        """As they were given."""
         return {name: vars(self)[name] for name in self.arg_constraints if name in vars(self)}
 
     def _lacks(self, member: str) -> NotImplementedError:

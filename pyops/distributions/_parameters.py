@@ -28,12 +28,6 @@ def broadcast(**arguments: Tensor | float) -> tuple[Tensor, ...]:
     return tuple(tensor if tensor.shape == shape else tensor.expand(shape) for tensor in tensors)
 
 
-def log_chance(probs: Tensor) -> Tensor:
-    """The exact logarithm, with a slope that is limited so as not to overflow."""
-    headroom = 1 if probs.dtype is pyops.float16 else 2**16  # float16 has no range to spare
-    return pyops._log_chance(probs, pyops.finfo(probs.dtype).tiny * headroom)
-
-
 def vectors(name: str, value: Tensor) -> Tensor:
     """For a parameter with one element for each category, along its last dimension."""
     if not isinstance(value, Tensor):
@@ -44,8 +38,3 @@ def vectors(name: str, value: Tensor) -> Tensor:
             f"{name} needs a last dimension that is not empty, but has shape {list(value.shape)}"
         )
     return value
-
-
-def either(probs: object, logits: object) -> None:
-    if (probs is None) == (logits is None):
-        raise ValueError("give either probs or logits, and not both")

@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 
 import pyops
+from pyops._batching.tensors import holds_anywhere, is_remote
 from pyops._tensor import Tensor
 from pyops.nn import functional as F
 from pyops.nn._arguments import (
@@ -36,6 +37,46 @@ def _additive(name: str, mask: Tensor, shapes: list[tuple[int, ...]], like: Tens
     if not mask.is_floating_point():
         raise TypeError(f"MultiheadAttention: {name} must be bool or floating, not {mask.dtype}")
     return mask if mask.dtype is like.dtype else mask.to(like.dtype)
+
+
+def with_finite_padding(steps: Tensor, padding: Tensor | None, batch_first: bool) -> Tensor:
+    """With zero for each NaN or infinity at a padded step. A mask of the wrong shape or dtype is
+    left for `MultiheadAttention` to refuse."""
+    if padding is None or not steps.is_floating_point():
+        return steps
+    is_padding = padding if padding.dtype is pyops.bool else padding == -math.inf
+    if is_padding.ndim == 2 and not batch_first:
+        is_padding = is_padding.t()
+    if is_padding._sizes != steps._sizes[:-1]:
+        return steps
+    return pyops._finite_padding(steps, is_padding.unsqueeze(-1))
+
+
+def _may_hold_nan(*tensors: Tensor) -> bool:
+    """Or an infinity. A GPU is not waited for to find out."""
+    sums = (tensor.detach().sum(dtype=tensor.dtype._real) for tensor in tensors)
+    return is_remote(tensors[0]) or any(holds_anywhere(~total.isfinite()) for total in sums)
+
+
+def _attend_with_weights(
+    q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, dropout: float
+) -> tuple[Tensor, Tensor]:
+    """The attended values and the weights, which are zero for a query that may see no key."""
+    scores = (q * q._sizes[-1] ** -0.5) @ k.mT
+    forbidden = mask == -math.inf if mask is not None and _may_hold_nan(k, v) else None
+    if mask is None:
+        weights = scores.softmax(-1)
+    elif forbidden is None:
+        weights = pyops._masked_softmax(scores + mask)
+    else:
+        weights = pyops._masked_softmax((scores + mask).masked_fill(forbidden, -math.inf))
+    weights = F.dropout(weights, dropout) if dropout else weights
+    if forbidden is None:
+        return weights @ v, weights
+    # A weight of zero does not cancel a NaN, so those are put back only where they may be seen.
+    is_lost = ~v.isfinite()
+    is_seen = (~forbidden).to(v.dtype) @ is_lost.to(v.dtype) > 0
+    return (weights @ v.masked_fill(is_lost, 0)).masked_fill(is_seen, math.nan), weights
 
 
 class MultiheadAttention(Module):
@@ -145,21 +186,46 @@ class MultiheadAttention(Module):
             parts.append(heads.new_zeros(step))
         return pyops.cat(parts, 2)
 
+    def _counts(self, query: Tensor, key: Tensor) -> tuple[int, int, int]:
+        """Of sequences, of queries and of keys."""
+        if query.ndim == 2:
+            return 1, len(query), len(key)
+        steps = int(self.batch_first)
+        return query._sizes[1 - steps], query._sizes[steps], key._sizes[steps]
+
+    def _without_hidden_nan(
+        self, query: Tensor, key: Tensor, value: Tensor, padding: Tensor | None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Inputs that were one tensor still are, so in self-attention the queries change too."""
+        keys = with_finite_padding(key, padding, self.batch_first)
+        values = keys if value is key else with_finite_padding(value, padding, self.batch_first)
+        return keys if query is key else query, keys, values
+
+    def _unseen_keys(self, query: Tensor, key: Tensor, mask: Tensor | None) -> Tensor:
+        """As a padding mask. Without a mask, they are those beyond the last causal query."""
+        batch, queries, keys = self._counts(query, key)
+        if mask is None:
+            unseen = pyops.arange(keys, device=key.device) >= queries
+        else:
+            unseen = (mask == -math.inf).all(-2)
+            unseen = unseen.all(1) if unseen.ndim == 3 else unseen
+        return unseen.expand(batch, keys) if key.ndim == 3 else unseen.reshape(keys)
+
     def _mask(
-        self, q: Tensor, keys: int, pairs: Tensor | None, padding: Tensor | None, is_batch: bool
+        self, query: Tensor, key: Tensor, pairs: Tensor | None, padding: Tensor | None
     ) -> Tensor | None:
         """What to add to the scores, which are `(N, heads, queries, keys)`."""
-        batch, heads, queries, _ = q._sizes
+        (batch, queries, keys), heads = self._counts(query, key), self.num_heads
         if pairs is not None:
             pairs = _additive(
-                "attn_mask", pairs, [(queries, keys), (batch * heads, queries, keys)], q
+                "attn_mask", pairs, [(queries, keys), (batch * heads, queries, keys)], query
             )
             if pairs.ndim == 3:
                 pairs = pairs.reshape(batch, heads, queries, keys)
         if padding is None:
             return pairs
-        shape = (batch, keys) if is_batch else (keys,)
-        padding = _additive("key_padding_mask", padding, [shape], q).reshape(batch, 1, 1, keys)
+        shape = (batch, keys) if query.ndim == 3 else (keys,)
+        padding = _additive("key_padding_mask", padding, [shape], query).reshape(batch, 1, 1, keys)
         return padding if pairs is None else pairs + padding
 
     def forward(
@@ -177,28 +243,28 @@ class MultiheadAttention(Module):
 
         True in a bool mask forbids attending, and a floating mask is added to the scores.
         `is_causal` promises that `attn_mask` is the causal one, which may then be left out.
+        A masked key or value may hold NaN. A query that may see no key gets weights of zero.
         """
         self._check(query, key, value)
-        q, k, v = self._project(query, key, value)
-        keys, is_batch = k._sizes[2], query.ndim == 3
         added = (self.bias_k is not None) + bool(self.add_zero_attn)
         if is_causal and not (need_weights or added or key_padding_mask is not None):
             mask = None
         else:
             if is_causal and attn_mask is None:
-                attn_mask = causal_mask(q._sizes[2], keys, q.device, q.dtype)
-            mask, is_causal = self._mask(q, keys, attn_mask, key_padding_mask, is_batch), False
+                attn_mask = causal_mask(*self._counts(query, key)[1:], query.device, query.dtype)
+            mask, is_causal = self._mask(query, key, attn_mask, key_padding_mask), False
+        padding = key_padding_mask
+        if query is not key and (is_causal or attn_mask is not None):
+            padding = self._unseen_keys(query, key, mask)
+        q, k, v = self._project(*self._without_hidden_nan(query, key, value, padding))
         if added:
             k, v = self._extended(k, self.bias_k), self._extended(v, self.bias_v)
             mask = None if mask is None else F.pad(mask, (0, added))
         dropout, weights = self.dropout if self.training else 0.0, None
         if need_weights:
-            scores = (q * self.head_dim**-0.5) @ k.mT
-            weights = (scores if mask is None else scores + mask).softmax(-1)
-            weights = F.dropout(weights, dropout) if dropout else weights
-            attended = weights @ v
+            attended, weights = _attend_with_weights(q, k, v, mask, dropout)
             weights = weights.mean(1) if average_attn_weights else weights
-            weights = weights if is_batch else weights.squeeze(0)
+            weights = weights if query.ndim == 3 else weights.squeeze(0)
         else:
             attended = F.scaled_dot_product_attention(q, k, v, mask, dropout, is_causal)
         merged = attended.transpose(1, 2) if self.batch_first else attended.permute(2, 0, 1, 3)

@@ -9,7 +9,7 @@ from typing import ClassVar
 from pyops._tensor import Tensor
 from pyops.nn import functional as F
 from pyops.nn._arguments import Device, DType, require_choice
-from pyops.nn._attention import MultiheadAttention, causal_mask
+from pyops.nn._attention import MultiheadAttention, causal_mask, with_finite_padding
 from pyops.nn._containers import ModuleList
 from pyops.nn._dropout import Dropout
 from pyops.nn._initializers import xavier_uniform_
@@ -60,6 +60,10 @@ class _Layer(Module):
         self.activation = getattr(F, activation) if isinstance(activation, str) else activation
         self.norm_first = norm_first
 
+    def _with_finite_padding(self, x: Tensor, padding: Tensor | None) -> Tensor:
+        """Padded steps also pass through the norms and the feed-forward network."""
+        return with_finite_padding(x, padding, getattr(self.self_attn, "batch_first", False))
+
     def _attend(
         self,
         attention: Module,
@@ -103,6 +107,7 @@ class TransformerEncoderLayer(_Layer):
         src_key_padding_mask: Tensor | None = None,
         is_causal: bool = False,
     ) -> Tensor:
+        src = self._with_finite_padding(src, src_key_padding_mask)
         masks = src_mask, src_key_padding_mask, is_causal
         x = self._attend(self.self_attn, self.norm1, self.dropout1, src, None, *masks)
         return self._feed_forward(self.norm2, self.dropout2, x)
@@ -124,6 +129,7 @@ class TransformerDecoderLayer(_Layer):
         tgt_is_causal: bool = False,
         memory_is_causal: bool = False,
     ) -> Tensor:
+        tgt = self._with_finite_padding(tgt, tgt_key_padding_mask)
         masks = tgt_mask, tgt_key_padding_mask, tgt_is_causal
         x = self._attend(self.self_attn, self.norm1, self.dropout1, tgt, None, *masks)
         masks = memory_mask, memory_key_padding_mask, memory_is_causal

@@ -266,33 +266,93 @@ def test_a_distribution_of_ones_own():
 
 
 @pytest.mark.parametrize(
-    ("dtype", "low", "floor"),
-    [
-        (pyops.float16, -12, 2.0**-14),
-        (pyops.bfloat16, -88.5, 2.0**-110),
-        (pyops.float32, -88.5, 2.0**-110),
-        (pyops.float32, -87, 2.0**-110),
-        (pyops.float64, -709, 2.0**-1006),
-    ],
+    ("dtype", "low"),
+    [(pyops.float16, -12), (pyops.bfloat16, -88.5), (pyops.float32, -88.5)],
     ids=str,
 )
 @pytest.mark.parametrize("kind", [Bernoulli, Categorical])
-def test_the_gradient_of_a_tiny_probability_is_limited(kind, dtype, low, floor):
+def test_the_gradient_of_a_tiny_probability_does_not_overflow(kind, dtype, low):
     logits = pyops.tensor([0, low], dtype=dtype, requires_grad=True)
     probs = logits.softmax(0) if kind is Categorical else logits[1].sigmoid()
     chance, rounding = probs.flatten()[-1].item(), 2 * pyops.finfo(dtype).eps
     found = kind(probs).log_prob(pyops.tensor(1))
     (2 * found).backward()
     assert found.item() == pytest.approx(log(chance), rel=rounding)
-    slope = 2 * chance / floor
+    slope = chance * pyops.finfo(dtype).max
     expected = [-slope if kind is Categorical else 0, slope]
     assert logits.grad.tolist() == pytest.approx(expected, rel=rounding, abs=0)
 
 
-def test_the_gradient_is_exact_above_the_floor():
-    probs = pyops.tensor(2.0**-109, requires_grad=True)
-    Bernoulli(probs).log_prob(pyops.tensor(1.0)).backward()
-    assert probs.grad.item() == 2.0**109
+@pytest.mark.parametrize(
+    ("dtype", "power", "weight"),
+    [
+        (pyops.float16, -15, 1),
+        (pyops.float16, -23, 2.0**-10),
+        (pyops.bfloat16, -126, 1),
+        (pyops.float32, -109, 1),
+        (pyops.float32, -127, 1),
+        (pyops.float32, -145, 2.0**-20),
+        (pyops.float64, -1023, 1),
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("kind", [Bernoulli, Categorical])
+def test_the_gradient_of_a_tiny_probability_is_exact_if_it_fits(kind, dtype, power, weight):
+    chance = pyops.tensor(2.0**power, dtype=dtype, requires_grad=True)
+    probs = pyops.stack([pyops.ones_like(chance), chance]) if kind is Categorical else chance
+    (weight * kind(probs).log_prob(pyops.tensor(1))).backward()
+    assert chance.grad.item() == weight * 2.0**-power
+
+
+def test_a_weight_that_is_tiny_beside_the_others_keeps_its_logarithm():
+    for dtype, power in [(pyops.float16, 14), (pyops.float32, 100)]:
+        logits = Categorical(pyops.tensor([2.0**-power, 2.0**power], dtype=dtype)).logits
+        wanted = [-2 * power * log(2), 0]
+        assert logits.tolist() == pytest.approx(wanted, rel=pyops.finfo(dtype).eps)
+
+
+def by_numpy(tensor, values):
+    tensor.detach().numpy()[...] = values.numpy()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda tensor, values: tensor.detach().copy_(values),
+        lambda tensor, values: tensor.data.copy_(values),
+        lambda tensor, values: setattr(tensor, "data", values),
+        by_numpy,
+    ],
+)
+@pytest.mark.parametrize("kind", [Bernoulli, Categorical])
+@pytest.mark.parametrize("form", ["probs", "logits"])
+def test_both_forms_follow_the_given_tensor(kind, form, change):
+    given = double([0.5, 0.5], requires_grad=True)
+    distribution = kind(**{form: given})
+    (distribution.probs.sum() + distribution.logits.sum()).backward()
+    change(given, double([0.125, 0.875]))
+    wanted = np.array([0.125, 0.875])
+    if form == "logits":
+        wanted = special.expit(wanted) if kind is Bernoulli else special.softmax(wanted)
+    assert_close(distribution.probs, wanted)
+    assert_close(distribution.logits, (special.logit if kind is Bernoulli else np.log)(wanted))
+
+
+def test_the_form_that_was_set_last_counts():
+    bernoulli = Bernoulli(double([0.5]))
+    bernoulli.logits = double([log(3)])
+    assert_close(bernoulli.log_prob(double([0.0])), [log(0.25)])
+    categorical = Categorical(double([1, 1, 2]))
+    categorical.logits[2] = -inf
+    for each in (categorical.expand(()), pickle.loads(pickle.dumps(categorical)), categorical):
+        assert_close(each.probs, [0.5, 0.5, 0])
+
+
+def test_a_form_that_was_read_for_inference_still_gets_a_history():
+    distribution = Bernoulli(logits=double([0.0], requires_grad=True))
+    with pyops.inference_mode():
+        assert distribution.probs.tolist() == [0.5]
+    assert distribution.probs.requires_grad
 
 
 def test_a_parameter_of_the_full_shape_is_kept_itself():
