@@ -31,6 +31,14 @@ class Lock:
         self._lock.release()
 
 
+_SHARED = [Lock() for _ in range(61)]  # a prime, as addresses are multiples of a power of two
+
+
+def lock_of(guarded: object) -> Lock:
+    """Objects share a few locks, so a thread must not take that of a second while it holds one."""
+    return _SHARED[id(guarded) % len(_SHARED)]
+
+
 class cached_property(Generic[T]):
     """In Python 3.11, that of `functools` holds one lock for all instances while it computes."""
 
