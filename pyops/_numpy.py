@@ -55,10 +55,10 @@ def numpy_dtype(dtype: _dtype.dtype) -> np.dtype[Any]:
 
 
 class _Exporter:
-    """The base of an array. It holds an alias, since the tensor itself may be given new memory."""
+    """The base of an array. It holds an export, since the tensor itself may be given new memory."""
 
     def __init__(self, tensor: Tensor) -> None:
-        self._tensor = tensor._alias()
+        self._tensor = tensor = tensor._exported()
         size = tensor.dtype.itemsize
         self.__array_interface__ = {
             "version": 3,

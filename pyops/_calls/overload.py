@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pyops import _device, _errors, _gate, _numpy
+from pyops import _device, _errors, _gate, _numpy, _resizing
 from pyops._calls.parameters import Parameter
 from pyops._locks import cached_property
 from pyops._observers import thread
@@ -152,16 +152,15 @@ class Overload:
         if len(set(map(id, given))) < len(given):
             raise RuntimeError(f"{self.name}(): two outputs are the same tensor")
         for each, target, result in zip(given, targets, results, strict=True):
-            # Resizing gives a tensor new memory, which an array or a view's base would not see.
-            may_resize = (
-                resizable and each is target and (target._view is None or not target._numel)
-            )
+            may_resize = resizable and each is target and not _resizing.is_window(target)
             _check_destination(self.name, target, result, may_resize)
             if self.exact_out and target.dtype is not result.dtype:
                 raise RuntimeError(
                     f"{self.name}(): out must have dtype {result.dtype._name}, not "
                     f"{target.dtype._name}"
                 )
+            if target._sizes != result._sizes:
+                _resizing.require_room(target, result, f"{self.name}(): ")
             if target._numel and target._sizes != result._sizes:
                 shapes = f"{list(target._sizes)} to {list(result._sizes)}"
                 _errors.warn_caller(
@@ -169,8 +168,7 @@ class Overload:
                 )
         for target, result in zip(targets, results, strict=True):
             if target._sizes != result._sizes:
-                target._replace_elements(
-                    _gate.empty_like(result, target.dtype._code, target._device_code)
-                )
+                model = _gate.empty_like(result, target.dtype._code, _device.META._code)
+                _resizing.resize(target, model)
             _gate.copy(self.name, target, result, False)
         return out if self.outputs == 1 else self.pack(given)
