@@ -228,10 +228,6 @@
 - name: frexp
   self: ldexp(grads[0], -exponent)
 
-- name: _round_to
-  surrogate: true
-  self: grad
-
 - name: ldexp
   self:
     floating: ldexp(grad, other)

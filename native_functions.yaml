@@ -816,20 +816,6 @@
     complex: self * exp2(other)
   doc: Computes `input * 2 ** other`. It is exact for real input and whole exponents.
 
-# Rounds as a cast to a narrower float would, whose smallest normal number has the exponent
-# `lowest`.
-- func: _round_to(Tensor self, int digits, int lowest, float largest) -> Tensor
-  variants: function
-  pointwise: |
-    shift = digits - max(_exponent(self), lowest)
-    rounded = _scalbn(round(_scalbn(self, shift)), -shift)
-    self * inf if abs(rounded) > largest else rounded
-  test:
-    domain:
-      digits: one_of(8)
-      lowest: one_of(-13)
-      largest: one_of(65504.0)
-
 # Choosing between values
 
 - func: where(Tensor condition, Tensor|Scalar self, Tensor|Scalar other) -> Tensor

@@ -57,7 +57,8 @@ static void destroy_capsule(PyObject *capsule) {
 /* to_dlpack(tensor, DLPack's type code, versioned, copied, DLPack's device type, device index) */
 GATE_FUNCTION(gate_to_dlpack) {
     gate_spoil_tape();
-    const pyops_tensor *tensor = gate_expect(count, 6) ? gate_unwrap(args[0]) : NULL;
+    const pyops_tensor *tensor =
+        gate_expect(count, 6) && gate_own_memory(args[0]) ? gate_unwrap(args[0]) : NULL;
     const long code = tensor ? PyLong_AsLong(args[1]) : -1;
     if (PyErr_Occurred()) return NULL;
     const long device_type = PyLong_AsLong(args[4]),

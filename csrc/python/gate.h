@@ -81,6 +81,8 @@ GATE_FUNCTION(gate_register_plain);
 extern PyType_Spec gate_tensor_spec;
 /* Takes over the reference. A NULL tensor raises the runtime's last error. */
 PyObject *gate_wrap(pyops_tensor *tensor, const char *operator_name);
+/* Takes over the reference. */
+void gate_replace_tensor(gate_tensor *object, pyops_tensor *tensor);
 /* What a node saves: an alias, or a copy if the memory is shared. */
 PyObject *gate_saved_alias(const pyops_tensor *tensor);
 
@@ -117,6 +119,20 @@ bool gate_protect_saved(const pyops_tensor *tensor);
 bool gate_prepare_write(PyObject *object, const pyops_tensor *target);
 GATE_FUNCTION(gate_sharers);
 GATE_FUNCTION(gate_register_keeper);
+
+/* lazy_copies.c. The method gives None where an ordinary copy is needed. */
+PyObject *gate_lazy_copy(PyObject *tensor, PyObject *unused);
+bool gate_move_apart(const pyops_tensor *tensor);
+
+/* Comes before any object's memory is written to or handed out, and may change its C tensor. */
+static inline bool gate_own_memory(PyObject *object) {
+    const pyops_tensor *tensor = gate_is_tensor(object) ? ((gate_tensor *)object)->tensor : NULL;
+    if (!tensor || !tensor->storage) return true;
+    const pyops_storage *source = pyops_lazy_source(tensor->storage);
+    const bool shares = source ? __atomic_load_n(&source->references, __ATOMIC_RELAXED) > 1
+                               : __atomic_load_n(&tensor->storage->lazy_copies, __ATOMIC_RELAXED);
+    return !shares || gate_move_apart(tensor);
+}
 
 /* link_object.c */
 extern PyType_Spec gate_link_spec;

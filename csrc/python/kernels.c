@@ -94,6 +94,8 @@ static GATE_FUNCTION(call_kernel) {
     if (!gate_expect(count, given + (fills || takes_shapes ? produced : 0))) return NULL;
     for (int i = 0; fills && i < produced; i++)
         if (!gate_unwrap(args[given + i])) return NULL;
+    for (Py_ssize_t i = given; i < count; i++)
+        if (!gate_own_memory(args[i])) return NULL;
 
     call_arguments call;
     if (!acquire(&call, args, count, kernel->name)) return NULL;
@@ -131,7 +133,7 @@ GATE_FUNCTION(gate_bind) {
 
 /* copy(operator name, destination, tensor or number, may the destination overlap itself) */
 GATE_FUNCTION(gate_copy) {
-    if (!gate_expect(count, 4) || !gate_unwrap(args[1])) return NULL;
+    if (!gate_expect(count, 4) || !gate_unwrap(args[1]) || !gate_own_memory(args[1])) return NULL;
     const char *name = PyUnicode_AsUTF8AndSize(args[0], NULL);
     call_arguments call;
     if (!name || !acquire(&call, args + 1, 2, name)) return NULL;

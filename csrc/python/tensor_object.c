@@ -123,6 +123,7 @@ static PyObject *get_pointer(PyObject *self, void *unused) {
 }
 
 static PyObject *get_address(PyObject *self, void *unused) {
+    if (!gate_own_memory(self)) return NULL;
     const pyops_tensor *t = TENSOR(self);
     if (!gate_require_elements(t)) return NULL;
     gate_spoil_tape();
@@ -169,7 +170,8 @@ static PyObject *set_version(PyObject *self, PyObject *number) {
 
 static PyObject *exported(PyObject *self, PyObject *unused) {
     gate_spoil_tape();
-    return gate_require_elements(TENSOR(self)) ? gate_wrap(pyops_export(TENSOR(self)), NULL) : NULL;
+    if (!gate_require_elements(TENSOR(self)) || !gate_own_memory(self)) return NULL;
+    return gate_wrap(pyops_export(TENSOR(self)), NULL);
 }
 
 static PyObject *protect_saved(PyObject *self, PyObject *unused) {
@@ -186,7 +188,7 @@ static PyObject *alias(PyObject *self, PyObject *unused) {
 
 static PyObject *unversioned(PyObject *self, PyObject *unused) {
     gate_spoil_tape();
-    return gate_wrap(pyops_unversioned(TENSOR(self)), NULL);
+    return gate_own_memory(self) ? gate_wrap(pyops_unversioned(TENSOR(self)), NULL) : NULL;
 }
 
 /* A new tensor on the same elements, that counts as a kernel's result of this common dtype. */
@@ -199,20 +201,27 @@ static PyObject *as_result(PyObject *self, PyObject *code) {
     return gate_wrap(result, NULL);
 }
 
-static PyObject *become(PyObject *self, PyObject *other) {
-    pyops_tensor *previous = TENSOR(self), *next = gate_unwrap(other);
-    if (!next) return NULL;
-    gate_spoil_tape();
+void gate_replace_tensor(gate_tensor *object, pyops_tensor *tensor) {
     /* Letting go of memory may run Python, so that comes last. */
-    gate_tensor *object = (gate_tensor *)self;
-    const pyops_tensor *anchor = object->anchor;
+    const pyops_tensor *previous = object->tensor, *anchor = object->anchor;
     object->anchor = NULL;
     delist(object);
-    object->tensor = pyops_retain(next);
+    object->tensor = tensor;
     enlist(object);
     pyops_release(anchor);
     pyops_release(previous);
+}
+
+static PyObject *become(PyObject *self, PyObject *other) {
+    const pyops_tensor *next = gate_unwrap(other);
+    if (!next) return NULL;
+    gate_spoil_tape();
+    gate_replace_tensor((gate_tensor *)self, pyops_retain(next));
     Py_RETURN_NONE;
+}
+
+static PyObject *own_memory(PyObject *self, PyObject *unused) {
+    return gate_own_memory(self) ? Py_NewRef(Py_None) : NULL;
 }
 
 static PyObject *set_disposable(PyObject *self, PyObject *flag) {
@@ -340,6 +349,8 @@ static PyMethodDef methods[] = {
     {"_set_version", set_version, METH_O, NULL},
     {"_exported", exported, METH_NOARGS, NULL},
     {"_protect_saved", protect_saved, METH_NOARGS, NULL},
+    {"_lazy_copy", gate_lazy_copy, METH_NOARGS, NULL},
+    {"_own_memory", own_memory, METH_NOARGS, NULL},
     {"_is_alone", is_alone, METH_NOARGS, NULL},
     {"_owns_alone", owns_alone, METH_NOARGS, NULL},
     {0},

@@ -71,8 +71,9 @@ typedef struct pyops_storage {
     void *batch;
     int64_t epoch; /* pyops_epoch when it was made, or 0 if something else can reach its memory */
     struct pyops_storage *lender; /* of a borrower; see pyops_unversioned */
-    void *objects[2]; /* the gate's lists of Python tensors: the ordinary and the saved ones */
-    int32_t exports;  /* see pyops_export */
+    void *objects[2];    /* the gate's lists of Python tensors: the ordinary and the saved ones */
+    int32_t exports;     /* see pyops_export */
+    int32_t lazy_copies; /* that read its memory */
 } pyops_storage;
 
 extern int64_t pyops_epoch; /* counts the batches that have begun */
@@ -103,6 +104,12 @@ pyops_tensor *pyops_stand_in(const pyops_tensor *model, int ndim, const int64_t 
 pyops_tensor *pyops_unversioned(const pyops_tensor *tensor);
 /* The same elements for another library. It counts among the storage's `exports` while it lives. */
 pyops_tensor *pyops_export(const pyops_tensor *tensor);
+/* The same elements in a storage that reads this one's memory. Neither may then be written to. */
+pyops_tensor *pyops_lazy_copy(const pyops_tensor *tensor);
+void pyops_end_lazy_copy(pyops_storage *copy);
+static inline pyops_storage *pyops_lazy_source(const pyops_storage *storage) {
+    return storage->release == pyops_end_lazy_copy ? storage->owner : NULL;
+}
 pyops_tensor *pyops_meta_like(const pyops_tensor *tensor);
 void pyops_release(const pyops_tensor *tensor);
 /* The lowest and highest element that a non-empty tensor reaches, relative to its first. */

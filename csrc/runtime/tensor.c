@@ -11,7 +11,7 @@ _Static_assert(sizeof(pyops_storage) <= INLINE_OFFSET, "inline elements follow t
 /* Keeps every stride and offset far enough from 2^63 that it can be scaled to bytes. */
 #define MAX_SPAN ((int64_t)1 << 58)
 
-int64_t pyops_epoch;
+int64_t pyops_epoch = 1;
 void (*pyops_release_batch)(void *batch);
 
 static void *fail_with(pyops_tensor *unfinished) {
@@ -251,6 +251,34 @@ pyops_tensor *pyops_export(const pyops_tensor *tensor) {
     pyops_tensor *alias = borrow(tensor, end_export);
     if (alias && alias->storage)
         __atomic_add_fetch(&((pyops_storage *)alias->storage->owner)->exports, 1, __ATOMIC_RELAXED);
+    return alias;
+}
+
+void pyops_end_lazy_copy(pyops_storage *copy) {
+    __atomic_sub_fetch(&((pyops_storage *)copy->owner)->lazy_copies, 1, __ATOMIC_RELAXED);
+    release_lender(copy);
+}
+
+pyops_tensor *pyops_lazy_copy(const pyops_tensor *tensor) {
+    enum { ALIGNMENT = 16 };
+    pyops_tensor *alias = pyops_meta_like(tensor);
+    pyops_storage *copy = alias ? new_storage(0) : NULL, *source = tensor->storage;
+    if (!copy) return fail_with(alias);
+    const int size = pyops_dtypes[tensor->dtype].size;
+    int64_t low, high;
+    pyops_extent(tensor, &low, &high);
+    const int64_t first = (tensor->offset + low) * size / ALIGNMENT * ALIGNMENT;
+    copy->data = source->data + first;
+    copy->bytes = (tensor->offset + high + 1) * size - first;
+    copy->device = source->device;
+    copy->release = pyops_end_lazy_copy;
+    copy->owner = source = pyops_lazy_source(source) ? source->owner : source;
+    __atomic_add_fetch(&source->references, 1, __ATOMIC_RELAXED);
+    __atomic_add_fetch(&source->lazy_copies, 1, __ATOMIC_RELAXED);
+    alias->storage = copy;
+    alias->data = tensor->data;
+    alias->offset = tensor->offset - first / size;
+    alias->device = tensor->device;
     return alias;
 }
 

@@ -166,6 +166,9 @@ def take(found: dict[Any, Tensor], key: object) -> Tensor:
     if given._edge or given._view:
         gradient._edge = given._node
     del given
-    return (
-        gradient if gradient._is_alone() and not gradient._overlaps_itself() else gradient.clone()
-    )
+    if gradient._overlaps_itself():
+        return gradient.clone()
+    if gradient._is_alone():
+        return gradient
+    lazy = None if gradient._edge else gradient._lazy_copy()
+    return gradient.clone() if lazy is None else lazy

@@ -119,4 +119,6 @@ class Kernel:
         if len(devices) != 1 or not tensors[0].is_cuda:
             found = " and ".join(sorted(map(str, devices))) or "none"
             raise RuntimeError(f"{self._name}(): it needs tensors on one GPU, and got {found}")
+        for tensor in tensors:  # any of which it may write to
+            tensor._own_memory()
         self._launch(tensors[0].device, tensors[0].dtype, threads, arguments)

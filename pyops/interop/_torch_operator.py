@@ -21,7 +21,7 @@ from pyops.interop import _torch_calls
 from pyops.interop._torch_memory import borrow, hand_back, lend
 from pyops.interop._torch_random import CallGenerator, device_of, seed_tensor
 from pyops.interop._torch_schemas import Schema
-from pyops.interop._torch_shapes import _example, fake_results
+from pyops.interop._torch_shapes import example_of, fake_results
 
 
 def _as_tuple(results: Any) -> tuple[Any, ...]:
@@ -46,7 +46,7 @@ def call_seeded(schema: Schema, seeded: Any, /, *args: Any, **kwargs: Any) -> An
     on_cpu = CallGenerator(values, 0)  # for a body that draws there whatever its arguments are
     # After an exception, the operator itself will raise, or draw without a seed.
     with suppress(Exception), as_default(on_cpu):
-        call_in_mode(False, schema.overload.run, *map(_example, values))
+        call_in_mode(False, schema.overload.run, *map(example_of, values))
     seed = seed_tensor(device_of(values)) if undrawn.count > before or on_cpu.has_drawn else None
     return seeded(seed, *args, **kwargs)
 
@@ -134,7 +134,7 @@ class TorchOperator:
         zeros, and an optimiser would then decay them."""
         if all(grad is None for grad in grads):
             return ()
-        values = list(map(_example, self._schema.values(tuple(args), {})))
+        values = list(map(example_of, self._schema.values(tuple(args), {})))
         edges = {position: values[position].requires_grad_()._edge for position in wanted}
         try:
             with as_default(CallGenerator((), 0)):

@@ -21,12 +21,12 @@ _Shape = tuple[Any, ...]
 _SYMBOLIC = (torch.SymInt, torch.SymFloat, torch.SymBool)
 
 
-def _example(value: Any) -> Any:
+def example_of(value: Any) -> Any:
     """What a value is in the call being traced. Reading it does not tie the trace to it."""
     if isinstance(value, torch.Tensor):
-        return meta_tensor(_example(tuple(value.shape)), _example(value.stride()), value.dtype)
+        return meta_tensor(example_of(tuple(value.shape)), example_of(value.stride()), value.dtype)
     if isinstance(value, tuple):
-        return tuple(map(_example, value))
+        return tuple(map(example_of, value))
     if not isinstance(value, _SYMBOLIC):
         return value
     if isinstance(value, torch.SymInt):
@@ -86,20 +86,20 @@ def _specialise(values: Sequence[Any]) -> None:
     """A shape that Python code computes is known only for these very sizes and numbers."""
     for value in values:
         for number in value.shape if isinstance(value, torch.Tensor) else (value,):
-            bool(isinstance(number, _SYMBOLIC) and number == _example(number))
+            bool(isinstance(number, _SYMBOLIC) and number == example_of(number))
 
 
 def fake_results(overload: Overload, values: Sequence[Any]) -> list[torch.Tensor]:
     """A pointwise result has its inputs' order in memory, and any other is contiguous."""
     device = next(value.device for value in values if isinstance(value, torch.Tensor))
-    examples = call_in_mode(False, overload.run, *map(_example, values))
+    examples = call_in_mode(False, overload.run, *map(example_of, values))
     results = []
     for example, shapes in zip(
         [examples] if isinstance(examples, Tensor) else examples or (),
         _candidates(overload, values),
         strict=True,
     ):
-        shape = next((s for s in shapes if _example(tuple(s)) == example._sizes), None)
+        shape = next((s for s in shapes if example_of(tuple(s)) == example._sizes), None)
         if shape is None:
             _specialise(values)
             shape = example._sizes

@@ -17,7 +17,6 @@ NOT_RUN = {
     "_restride_backward": ["layouts"],
     "empty": ["variants", "threads"],
     "empty_like": ["variants", "layouts", "threads", *DERIVATIVES, "vmap"],
-    "_round_to": DERIVATIVES,
     "_scale_gradient": DERIVATIVES,
     "view.dtype": ["gradient"],
     "detach": ["gradient"],
