@@ -56,6 +56,7 @@ class RowProgram:
         self._reads |= signature.scalars
         self._arrays: dict[str, str] = {}  # the input or buffer that each name is read from
         self._known: dict[Node, Node] = {}
+        self._unloaded: dict[str, str] = {}  # the declaration of each input that no pass has read
         self._structs: list[str] = []
         self._lines: list[str] = []
         self._held = self._count = 0
@@ -115,22 +116,30 @@ class RowProgram:
         yes, no = (self._lanes(assuming(roots, condition, holds), sizes) for holds in (True, False))
         return [*block.lines, f"if ({test}) {{", *indented(yes), "} else {", *indented(no), "}"]
 
-    def _loop(self, targets: Sequence[tuple[Sequence[Node], str, str]]) -> list[str]:
+    def _loop(
+        self, targets: Sequence[tuple[Sequence[Node], str, str]], is_rare: bool = False
+    ) -> list[str]:
         """Each target has its parts, their type together, and the call that takes them."""
         roots = graph.substitute([node for parts, _, _ in targets for node in parts], self._known)
         names = sorted(graph.input_names(roots) & self._arrays.keys())
         arrays = dict.fromkeys(self._arrays[name] for name in names)
+        # An input that is loaded late leaves its registers to the earlier passes.
+        self._lines.extend(self._unloaded.pop(name) for name in names if name in self._unloaded)
+        # Unrolled, a rare pass would take registers from the rest. A buffer needs constant indices.
+        is_rolled = is_rare and arrays.keys() <= {each.pointer for each in self._signature.operands}
+        loop, read = ("EACH_CHUNK_ROLLED", "load") if is_rolled else ("EACH_CHUNK", "get")
         chunk = [
-            *(f"const auto {array}_at = {array}.get(c);" for array in arrays),
+            *(f"const auto {array}_at = {array}.{read}(c);" for array in arrays),
             *(f"kind::lanes<{type_}> out{k};" for k, (_, type_, _) in enumerate(targets)),
             *self._branches(roots, [len(parts) for parts, _, _ in targets]),
             *(f"{call}(c, out{k});" for k, (_, _, call) in enumerate(targets)),
         ]
-        return ["PYOPS_EACH_CHUNK(c, row) {", *indented(chunk), "}"]
+        return [f"PYOPS_{loop}(c, row) {{", *indented(chunk), "}"]
 
     def _total(self, fold: Node, name: str) -> list[str]:
         def passing(method: str) -> list[str]:
-            return self._loop([(states_of(fold), f"{name}_steps::state", f"{name}.{method}")])
+            target = states_of(fold), f"{name}_steps::state", f"{name}.{method}"
+            return self._loop([target], is_rare=True)
 
         lines = [f"{name}_total = {name}.total();"]
         if may_overflow(fold.detail.combine):
@@ -140,14 +149,15 @@ class RowProgram:
             return lines
         block = Block(self._reads)
         (is_needed,) = block.values(graph.substitute(fold.args[-1:], self._known))
-        test = f"if (pyops_group_any<kind::group>({is_needed})) {{"
+        test = f"if (pyops_rows_any<kind::group>({is_needed})) {{"
         guarded = [*block.lines, test, *indented(passing("add") + lines), "}"]
         return ["{", *indented(guarded), "}"]
 
     def _complete(self, task: Sequence[Node], name: str) -> None:
         first = task[0]
         if first.op == "fold":
-            self._lines += [f"{name}_steps::state {name}_total = {{}};", *self._total(first, name)]
+            self._lines.append(f"{name}_steps::state {name}_total = {{}};")
+            self._lines.extend(self._total(first, name))
             for node in task:
                 self._reads[self._learn(node)] = f"{name}_total.part{node.detail.component}"
             return
@@ -168,7 +178,8 @@ class RowProgram:
         for operand in self._signature.operands:
             type_, variable = value_type(operand.dtype), operand.pointer
             if operand.name in varying:
-                self._lines.append(f"const kind::input<{operand.index}, {type_}> {variable}(row);")
+                declaration = f"const kind::input<{operand.index}, {type_}> {variable}(row);"
+                self._unloaded[operand.name] = declaration
                 self._read_from(operand.name, variable)
             else:
                 single = f"row.single<{operand.index}, {type_}>()"
@@ -206,7 +217,7 @@ class RowProgram:
                 if k not in singles and depths[node] == depth
             ]
             if targets:
-                self._lines += self._loop(targets)
+                self._lines.extend(self._loop(targets))
             for task, name, _ in ready:
                 self._complete(task, name)
         self._store_singles(singles)

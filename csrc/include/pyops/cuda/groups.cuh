@@ -45,6 +45,11 @@ template <int Group> inline bool pyops_group_any(bool own) {
         return Group == 1 ? own : __any_sync(0xffffffff, own);
 }
 
+/* The same for a fact about a whole row, which all of its threads know, so no barrier is needed. */
+template <int Group> inline bool pyops_rows_any(bool agreed) {
+    return Group < PYOPS_CUDA_WARP ? pyops_group_any<Group>(agreed) : agreed;
+}
+
 /* The value that the group's thread `rank` has. */
 template <int Group, class T> inline T pyops_group_broadcast(T value, int rank) {
     if constexpr (Group > PYOPS_CUDA_WARP) {

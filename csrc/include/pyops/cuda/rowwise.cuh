@@ -6,6 +6,8 @@
 
 #define PYOPS_EACH_CHUNK(c, row)                                                                   \
     PYOPS_UNROLL for (auto c = (decltype((row).chunks()))0; c < (row).chunks(); c++)
+#define PYOPS_EACH_CHUNK_ROLLED(c, row)                                                            \
+    _Pragma("unroll 1") for (auto c = (decltype((row).chunks()))0; c < (row).chunks(); c++)
 
 template <class Layout, int Scalars> struct pyops_rowwise {
     using index_t = typename Layout::index_t;
@@ -146,10 +148,10 @@ template <class Layout, int Scalars> struct pyops_rowwise {
         bool starts_again(const state &total) {
             lost = row.exists ? Steps::non_finite(total) : 0;
             recent = identity;
-            return pyops_group_any<group>(lost);
+            return pyops_rows_any<group>(lost);
         }
         void add_in_order(index_t chunk, const lanes<state> &states) {
-            if (!pyops_group_any<group>(may_gain())) return;
+            if (!pyops_rows_any<group>(may_gain())) return;
             recent = pyops_group_in_turn<group, false>(recent, [&](state plain) {
                 if (row.is_live(chunk)) PYOPS_EACH_LANE(k, width) plain = combine(plain, states[k]);
                 return plain;
