@@ -186,6 +186,7 @@ class _Runner:
         self._function = function
         self._name = getattr(function, "__name__", type(function).__name__)
         self._memo: dict[Any, Any] = {}
+        self._calls = 0  # that succeeded, from the first one with a large tensor
 
     def __reduce__(self) -> tuple[Any, ...]:
         """For cloudpickle, which sends a script's functions by value. Kernels stay behind."""
@@ -200,11 +201,16 @@ class _Runner:
             return self._function(*args, **kwargs)
         if len(self._memo) > _KEPT_STEPS:
             self._memo.clear()
+        # Comparing all of a large tensor costs more than the kernel, so it is done ever more
+        # rarely. A function that writes to its input seldom does so only in its later calls.
+        compares_whole = self._calls.bit_count() <= 1
         _thread.is_tracing = True
         try:
-            trace = Trace(self._memo, LOWEST_KIND)
+            trace = Trace(self._memo, LOWEST_KIND, compares_whole)
             results = _call(self._function, self._name, trace, args, kwargs)
             trace.require_none_kept()
+            if not compares_whole or trace.watches_large_tensors:
+                self._calls += 1
             return results
         except Unfusable as error:
             problem = RuntimeError(f"fuse({self._name}): {error}")

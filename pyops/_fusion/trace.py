@@ -40,8 +40,9 @@ class Trace:
     """`memo` lasts from call to call. An equal step gets the very same value from it, so that a
     call's results identify its kernel."""
 
-    def __init__(self, memo: dict[Any, Any], kind: type[Traced]) -> None:
+    def __init__(self, memo: dict[Any, Any], kind: type[Traced], compares_whole: bool) -> None:
         self.memo = memo
+        self._compares_whole = compares_whole  # or else samples the large tensors, to find writes
         self.kind = kind  # that of the results
         self.tensors: list[Any] = []
         self.is_open = True
@@ -71,7 +72,7 @@ class Trace:
         if id(tensor) not in self._captured:
             self._captured[id(tensor)] = self._input(tensor, kind)
             self._watched.append(tensor)
-            self._states.append(watching.state(tensor))
+            self._states.append(watching.state(tensor, self._compares_whole))
         return self._captured[id(tensor)]
 
     def capture(self, tensor: Any, kind: type[Traced]) -> Value:
@@ -102,10 +103,14 @@ class Trace:
             seen.update(value.tensors)
         return found
 
+    @property
+    def watches_large_tensors(self) -> bool:
+        return any(map(watching.is_large, self._watched))
+
     def require_faithful(self) -> None:
         """Refuses what happened behind the trace's back."""
         unrecorded, self.unrecorded = self.unrecorded, []
-        if self._states != list(map(watching.state, self._watched)):
+        if self._states != [watching.state(each, self._compares_whole) for each in self._watched]:
             raise Unfusable("it changes a tensor that the kernel has yet to read")
         if any(stand_in._has_custom_gradient() for stand_in in unrecorded):
             raise Unfusable("a custom `autograd.Function` cannot be fused")

@@ -3,16 +3,19 @@ saw. An input is copied if writes to it are likely and go uncounted. Any other i
 
 from __future__ import annotations
 
+import zlib
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pyops._runtime import ffi
 from pyops._tensor import Tensor
 
 _BYTES = ffi.typeof("char *")
-_COMPARED_WHOLE = 4096  # bytes
-_SAMPLES = 64  # of a larger tensor, which it would cost as much to compare as to compute on
+_ALWAYS_WHOLE = 4096  # bytes
+_SAMPLES = 64  # of a larger tensor, in a call that does not compare all of it
+_CHUNK = 1 << 16  # elements
 
 
 def counts_writes(tensor: Any) -> bool:
@@ -31,30 +34,63 @@ def snapshot(tensor: Any, earlier: Any) -> Any:
     return tensor.clone() if hasattr(tensor, "clone") else tensor.copy(order="K")
 
 
-def _place(tensor: Any) -> tuple[int, int] | None:
-    """The address and the length of a contiguous tensor in the CPU's memory."""
+def _memory(tensor: Any) -> memoryview | NDArray[Any] | None:
+    """The bytes of a contiguous tensor, or an array of any other's elements. None off the CPU."""
     if isinstance(tensor, Tensor):
-        is_readable = tensor._contiguous and not (tensor._device_code or tensor._batch)
-        return (tensor._address, tensor._numel * tensor.dtype.itemsize) if is_readable else None
-    if not (getattr(tensor, "is_cpu", False) and tensor.is_contiguous()):
+        if tensor._device_code or tensor._batch:
+            return None
+        address, is_contiguous = tensor._address, tensor._contiguous
+    elif getattr(tensor, "is_cpu", False):
+        try:
+            address, is_contiguous = tensor.data_ptr(), tensor.is_contiguous()
+            stored = tensor.untyped_storage().nbytes()
+        except RuntimeError:  # it has no memory of its own
+            return None
+        reach = tensor.nbytes if is_contiguous else _reach(tensor)[1]
+        if tensor.storage_offset() * tensor.itemsize + reach > stored:  # its storage was shrunk
+            return None
+    else:
         return None
-    try:
-        storage, address, size = tensor.untyped_storage(), tensor.data_ptr(), tensor.nbytes
-        return (address, size) if address + size <= storage.data_ptr() + storage.nbytes() else None
-    except RuntimeError:  # it has no memory of its own
+    if not (address and (size := tensor.nbytes)):
         return None
+    if is_contiguous:
+        return memoryview(ffi.buffer(ffi.cast(_BYTES, address), size))
+    before, after = _reach(tensor)
+    span = ffi.buffer(ffi.cast(_BYTES, address - before), before + after)
+    strides = [stride * tensor.itemsize for stride in tensor.stride()]
+    return np.ndarray(tuple(tensor.shape), f"V{tensor.itemsize}", span, before, strides)
 
 
-def state(tensor: Any) -> object:
+def _reach(tensor: Any) -> tuple[int, int]:
+    """How many bytes its elements span before its address, and from its address on."""
+    steps = [(size - 1) * step for size, step in zip(tensor.shape, tensor.stride(), strict=True)]
+    before, after = -sum(min(s, 0) for s in steps), sum(max(s, 0) for s in steps) + 1
+    return before * tensor.itemsize, after * tensor.itemsize
+
+
+def _checksum(memory: memoryview | NDArray[Any]) -> int:
+    crc, array = 0, np.asarray(memory)
+    for chunk in np.nditer(array, ["external_loop", "buffered"], buffersize=_CHUNK):
+        crc = zlib.crc32(np.ascontiguousarray(chunk).view(np.uint8).data, crc)
+    return crc
+
+
+def is_large(tensor: Any) -> bool:
+    return bool(tensor.nbytes > _ALWAYS_WHOLE)
+
+
+def state(tensor: Any, whole: bool) -> object:
     """It changes with a write that is counted. Its elements show others, as through `.data`."""
+    memory: Any
     if isinstance(tensor, np.ndarray):
-        is_small = tensor.nbytes <= _COMPARED_WHOLE
-        return (tensor if is_small else tensor.flat[:: tensor.size // _SAMPLES | 1]).tobytes()
-    version = tensor._version if counts_writes(tensor) else None
-    address, size = _place(tensor) or (0, 0)
-    if not address:
+        version, memory = None, tensor
+    else:
+        version, memory = tensor._version if counts_writes(tensor) else None, _memory(tensor)
+    if memory is None:
         return version
-    memory = ffi.buffer(ffi.cast(_BYTES, address), size)
-    if size <= _COMPARED_WHOLE:
-        return version, memory[:]
-    return version, memoryview(memory)[:: size // _SAMPLES | 1].tobytes()  # odd, to vary the byte
+    if memory.nbytes <= _ALWAYS_WHOLE:
+        return version, memory.tobytes()
+    if whole:
+        return version, _checksum(memory)
+    items = memory if isinstance(memory, memoryview) else memory.flat
+    return version, items[:: len(items) // _SAMPLES | 1].tobytes()  # odd, to vary the byte

@@ -123,6 +123,25 @@ def test_a_write_that_is_not_counted_is_noticed(size):
             pyops.fuse(function)(argument)
 
 
+@pytest.mark.parametrize("step", [1, 3, -2])
+@pytest.mark.parametrize("wrap", [np.asarray, pyops.from_numpy])
+@pytest.mark.parametrize("dtype", ["f2", "f8"])
+def test_a_write_to_one_element_of_a_large_argument_is_noticed(wrap, step, dtype):
+    table = np.ones((300, 301), dtype)
+    part = table[1:, ::step]
+
+    @pyops.fuse
+    def doubled(x, row):
+        result = x * 2
+        table[row, 6] += 1
+        return result
+
+    assert (np.asarray(doubled(wrap(part), 0)) == 2).all()  # that row is not in the argument
+    for _ in range(5):
+        with pytest.raises(RuntimeError, match="it changes a tensor that the kernel has yet"):
+            doubled(wrap(part), 7)
+
+
 def test_a_subclass_with_its_own_operators_that_is_not_an_argument():
     class Saturating(pyops.Tensor):
         def __rmul__(self, other):

@@ -87,6 +87,13 @@ def test_a_write_through_data_is_noticed():
         pyops.fuse(lambda x: (x * weight, weight.data.clamp_(max=1))[0])(torch.ones(5000))
 
 
+@pytest.mark.parametrize("view", [lambda w: w, lambda w: w.t(), lambda w: w[1:, ::2]])
+def test_a_write_to_one_element_through_data_is_noticed(view):
+    weight = torch.ones(200, 300)
+    with pytest.raises(RuntimeError, match="it changes a tensor that the kernel has yet"):
+        pyops.fuse(lambda x: (x * 2, weight.data[7, 6].add_(1))[0])(view(weight))
+
+
 def test_an_input_of_an_unused_result_gets_none():
     a, b = torch.ones(2, requires_grad=True), torch.ones(2, requires_grad=True)
     pyops.fuse(lambda a, b: (a * 2, a * b))(a, b)[0].sum().backward()
