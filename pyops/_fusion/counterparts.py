@@ -16,7 +16,8 @@ from pyops._dtype import FLOATING
 from pyops._fusion.values import Unfusable
 from pyops._tensor import Tensor
 
-_RENAMED_UFUNCS = {"power": "pow", "rint": "round", "conjugate": "conj_physical", "equal": "eq"}
+_RENAMED_UFUNCS = {"power": "pow", "rint": "round", "conjugate": "conj_physical", "equal": "eq",
+                   "sign": "sgn"}  # fmt: skip
 _OF_SCIPY = {"expit": "sigmoid"} | {
     name: name for name in ("erf", "erfc", "erfinv", "exp2", "expm1", "log1p", "logit", "xlogy")
 }
@@ -26,6 +27,8 @@ _ARRAY_FUNCTIONS = {"max": "amax", "min": "amin"} | {
                             "argmax", "argmin", "round", "conj", "nansum", "nanmean", "var", "std",
                             "zeros_like", "ones_like", "full_like")
 }  # fmt: skip
+# Ours keep a NaN. PyTorch's give what they give for this number.
+NAN_IN_TORCH = {"sign": 0.0, "sgn": 0.0, "heaviside": -1.0}
 
 
 def missing(name: str) -> Unfusable:
@@ -40,26 +43,10 @@ def operator(name: str, first: object = pyops) -> Callable[..., Any]:
     raise missing(name)
 
 
-def _sign(x: Any) -> Any:
-    """NumPy's keeps a NaN."""
-    return pyops.where(pyops.isnan(x), x, pyops.sgn(x))
-
-
-def _heaviside(x: Any, at_zero: Any) -> Any:
-    return pyops.where(pyops.isnan(x), x, pyops.heaviside(x, at_zero))
-
-
 def _reciprocal(x: Any) -> Any:
     if x._value.example.dtype._kind < FLOATING:
         raise Unfusable("NumPy's `reciprocal` of integers cannot be fused")
     return pyops.reciprocal(x)
-
-
-_ADAPTED: dict[np.ufunc, Callable[..., Any]] = {
-    np.sign: _sign,
-    np.heaviside: _heaviside,
-    np.reciprocal: _reciprocal,
-}
 
 
 def of_ufunc(ufunc: np.ufunc, method: str) -> Callable[..., Any]:
@@ -67,7 +54,7 @@ def of_ufunc(ufunc: np.ufunc, method: str) -> Callable[..., Any]:
     if method != "__call__":
         raise missing(f"{name}.{method}")
     if getattr(np, name, None) is ufunc:
-        return _ADAPTED.get(ufunc) or operator(_RENAMED_UFUNCS.get(name, name))
+        return _reciprocal if ufunc is np.reciprocal else operator(_RENAMED_UFUNCS.get(name, name))
     if name in _OF_SCIPY and getattr(sys.modules.get("scipy.special"), name, None) is ufunc:
         return operator(_OF_SCIPY[name])
     raise Unfusable(f"`{name}` cannot be fused: it is a ufunc, but not NumPy's")
@@ -108,3 +95,17 @@ def torch_namespace(function: Any, name: str) -> object:
         if getattr(theirs, attribute, None) is function:
             return ours
     raise Unfusable(f"`{function}` cannot be fused: no operator of pyops is known to match it")
+
+
+def of_torch(name: str, namespace: object) -> Callable[..., Any]:
+    """`name` ends in an underscore for an in-place form."""
+    function, stem = operator(name, namespace), name.removesuffix("_")
+    if stem not in NAN_IN_TORCH:
+        return function
+
+    def without_nan(input: Any, *args: Any, **kwargs: Any) -> Any:
+        if input.is_floating_point():
+            input = operator(name.replace(stem, "nan_to_num"))(input, NAN_IN_TORCH[stem])
+        return function(input, *args, **kwargs)
+
+    return without_nan

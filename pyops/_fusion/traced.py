@@ -7,7 +7,7 @@ import sys
 import weakref
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
-from functools import cache
+from functools import cache, partial
 from operator import attrgetter
 from typing import Any, ClassVar, NoReturn
 
@@ -222,7 +222,7 @@ class Traced:
             if name in _DRAWS:
                 return drawn
             return x if drawn is ones else counterparts.operator("mul" + suffix)(x, drawn)
-        return counterparts.operator(name + suffix, namespace)(*args, **given)
+        return counterparts.of_torch(name + suffix, namespace)(*args, **given)
 
     __hash__ = object.__hash__
 
@@ -255,11 +255,13 @@ class _TracedArray(Traced):
         return sys.modules["cupy"].asarray(tensor) if tensor.is_cuda else tensor.numpy()
 
 
-def _array_method(name: str) -> Any:
+def _library_method(name: str, counterpart: Callable[[str], Any]) -> Any:
+    """One with the library's meaning, except in a composite's body, which is pyops's code."""
+
     def method(self: Any, *args: Any, **kwargs: Any) -> Any:
         if self._trace.in_composite:
             return getattr(Traced, name)(self, *args, **kwargs)
-        return counterparts.of_array_method(name)(self, *args, **kwargs)
+        return counterpart(name)(self, *args, **kwargs)
 
     return method
 
@@ -335,6 +337,9 @@ def _traced_torch_tensor() -> type[Traced]:
         def __torch_dispatch__(cls, operator: Any, *args: Any, **kwargs: Any) -> NoReturn:
             _needs_elements(f"PyTorch's `{operator}`")
 
+    of_torch = partial(counterparts.of_torch, namespace=Tensor)
+    for name in [stem + suffix for stem in counterparts.NAN_IN_TORCH for suffix in ("", "_")]:
+        setattr(TracedTensor, name, _library_method(name, of_torch))
     return TracedTensor
 
 
@@ -393,7 +398,7 @@ def _add_attributes() -> None:
         if dispatcher := getattr(getattr(member, "fget", member), "_dispatcher", None):
             setattr(Traced, name, _method(dispatcher))
             if callable(getattr(np.ndarray, name, None)) and not name.startswith("_"):
-                setattr(_TracedArray, name, _array_method(name))
+                setattr(_TracedArray, name, _library_method(name, counterparts.of_array_method))
 
 
 _add_attributes()

@@ -107,3 +107,15 @@ def test_autocast_is_honoured_or_refused():
         assert_unchanged(lambda x: (x * 3).bfloat16().relu() * 3, x)
         with pytest.raises(RuntimeError, match="`prod` cannot be fused: autocast would change"):
             pyops.fuse(lambda x: x.bfloat16().prod())(x)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: torch.sign(x) + 10 * x.sgn() + 100 * (x * 2).sign_(),
+        lambda x: torch.heaviside(x, x * 0 + 0.5) + 10 * x.heaviside(torch.tensor(0.25)),
+        pyops.sign,
+    ],
+)
+def test_the_sign_of_nan_is_that_of_the_library_that_was_called(function):
+    assert_unchanged(function, torch.tensor([torch.nan, -torch.inf, -2, 0, 3, torch.inf]))
