@@ -30,9 +30,6 @@ from pyops._ufuncs import REFLECTED
 _METADATA = ("shape", "size", "ndim", "dim", "ndimension", "numel", "nelement", "itemsize",
              "element_size", "is_floating_point", "is_complex")  # fmt: skip
 _OWN_ATTRIBUTES = ("_value", "_trace", "_shared")
-# PyTorch's random functions that need only a shape, and those that multiply by such a draw.
-_DRAWS = ("rand_like", "randn_like", "randint_like")
-_DROPOUTS = ("dropout", "dropout1d", "dropout2d", "dropout3d", "feature_dropout")
 
 
 def _needs_elements(what: str) -> NoReturn:
@@ -62,6 +59,7 @@ class Traced:
     _rank: ClassVar[int] = 1  # where kinds meet, the results have that of the highest
     _library_class: ClassVar[type] = Tensor
     _library_dtypes: ClassVar[dict[Any, Any]] = {}
+    _draws: ClassVar[dict[str, Callable[..., Any]]] = {}  # see torch_draws.py
     _grad_enabled = staticmethod(_gate.grad_enabled)
     _default_float: ClassVar[Callable[[], Any]] = staticmethod(pyops.get_default_dtype)
     _settings: ClassVar[Callable[[], Any]] = staticmethod(lambda: None)  # that steps depend on
@@ -215,13 +213,9 @@ class Traced:
             return getattr(args[0], name)(*args[1:])
         # torch.nn.functional passes on every option, its private ones too.
         given = {key: value for key, value in (kwargs or {}).items() if not key.startswith("_")}
+        if name in cls._draws:
+            return cls._draws[name](function, *args, **given)
         suffix = "_" if given.pop("inplace", False) else ""
-        if name in _DRAWS + _DROPOUTS and args and isinstance(x := args[0], _traced_torch_tensor()):
-            ones = x._ones()
-            drawn = function(ones, *args[1:], **given)
-            if name in _DRAWS:
-                return drawn
-            return x if drawn is ones else counterparts.operator("mul" + suffix)(x, drawn)
         return counterparts.of_torch(name + suffix, namespace)(*args, **given)
 
     __hash__ = object.__hash__
@@ -276,6 +270,7 @@ def _autocast_operators(device: str) -> set[str]:
 @cache
 def _traced_torch_tensor() -> type[Traced]:
     """A real subclass, because PyTorch's C++ believes whatever `__class__` says."""
+    from pyops._fusion.torch_draws import DRAWS
     from pyops.interop._torch_memory import FROM_TORCH, TO_TORCH
     from pyops.interop._torch_random import CallGenerator
 
@@ -286,7 +281,7 @@ def _traced_torch_tensor() -> type[Traced]:
     class TracedTensor(Traced, torch.Tensor):  # type: ignore[misc]
         _rank, _library_class = 2, torch.Tensor
         _grad_enabled = staticmethod(torch.is_grad_enabled)
-        _library_dtypes = TO_TORCH
+        _library_dtypes, _draws = TO_TORCH, DRAWS
         _from_ours = staticmethod(torch.from_dlpack)
 
         _default_float = staticmethod(lambda: FROM_TORCH[torch.get_default_dtype()])
@@ -325,13 +320,6 @@ def _traced_torch_tensor() -> type[Traced]:
 
         def _drawing(self) -> AbstractContextManager[None]:
             return as_default(CallGenerator([self._trace.source_of(self._value)]))
-
-        def _ones(self) -> Any:
-            """A real tensor like this one. Which element gets which draw depends on the layout."""
-            source, example = self._trace.source_of(self._value), self._value.example
-            if isinstance(source, torch.Tensor) and source.shape == example._sizes:
-                return torch.ones_like(source, dtype=TO_TORCH[example.dtype])
-            return torch.ones(example._sizes, dtype=TO_TORCH[example.dtype], device=str(self._home))
 
         @classmethod
         def __torch_dispatch__(cls, operator: Any, *args: Any, **kwargs: Any) -> NoReturn:

@@ -119,3 +119,25 @@ def test_autocast_is_honoured_or_refused():
 )
 def test_the_sign_of_nan_is_that_of_the_library_that_was_called(function):
     assert_unchanged(function, torch.tensor([torch.nan, -torch.inf, -2, 0, 3, torch.inf]))
+
+
+@pytest.mark.parametrize("layout", [(0, 1, 2), (2, 1, 0), (0, 2, 1), (1, 2, 0)])
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, y, row: functional.dropout(x),
+        lambda x, y, row: functional.dropout(x + row),
+        lambda x, y, row: functional.dropout(row * x, inplace=True),
+        lambda x, y, row: functional.dropout(x + y) + torch.randn_like(input=y + x),
+        lambda x, y, row: functional.dropout(x.softmax(-1)),
+        lambda x, y, row: functional.dropout(x - x.amax(-1, keepdim=True)),
+        lambda x, y, row: functional.gumbel_softmax(x, tau=0.5, dim=1),
+    ],
+)
+def test_each_element_gets_the_draw_that_it_would(function, layout):
+    x = torch.empty_permuted((3, 4, 5), layout).copy_(torch.linspace(1, 2, 60).view(3, 4, 5))
+    results = []
+    for each in (pyops.fuse(function), function):
+        torch.manual_seed(0)
+        results.append((each(x, torch.ones(3, 4, 5), torch.arange(1.0, 6)), torch.rand(1)))
+    torch.testing.assert_close(*results)
