@@ -36,6 +36,12 @@ def _ufuncs() -> dict[Overload, np.ufunc]:
     }
 
 
+@cache
+def _comparisons() -> set[Overload]:
+    names = ("eq", "ne", "lt", "le", "gt", "ge")
+    return {overload for name in names for overload in getattr(pyops, name)._dispatcher.overloads}
+
+
 def _as_meta(dtype: _dtype.dtype | None, least_ndim: int, value: Any) -> Any:
     if isinstance(value, Generator):
         return value.clone_state()
@@ -162,6 +168,31 @@ def _are_alike(passed: Mapping[int, Any]) -> bool:
     return found is not None and found.char in "fdFD"
 
 
+def _have_no_common_integer(dtypes: Collection[np.dtype[Any]]) -> bool:
+    return {dtype.kind for dtype in dtypes} == {"i", "u"} and np.dtype(np.uint64) in dtypes
+
+
+def comparable(overload: Overload, values: list[Any], examples: Sequence[Any]) -> list[Any]:
+    """NumPy compares uint64 with a signed integer exactly, though they promote to float64. So both
+    become uint64, and a negative number and its partner become 0 and 1.
+
+    `examples` are the values as pyops's tensors.
+    """
+    if overload not in _comparisons() or not all(isinstance(each, Tensor) for each in examples):
+        return values
+    dtypes = [_numpy.numpy_dtype(each.dtype) for each in examples]
+    if not _have_no_common_integer(dtypes):
+        return values
+    is_signed_first = dtypes[0].kind == "i"
+    signed, unsigned = values if is_signed_first else reversed(values)
+    is_negative = pyops.lt(signed, 0)
+    pair = [
+        pyops.where(is_negative, 0, Tensor.to(signed, _dtype.uint64)),
+        pyops.where(is_negative, 1, unsigned),
+    ]
+    return pair if is_signed_first else pair[::-1]
+
+
 def casts_for(overload: Overload, values: Sequence[Any], passed: Mapping[int, Any]) -> Casts:
     """`passed` has the arguments before their conversion, which NumPy's scalars do not survive."""
     if overload.is_view or overload.mutated or any(isinstance(v, _dtype.dtype) for v in values):
@@ -174,6 +205,9 @@ def casts_for(overload: Overload, values: Sequence[Any], passed: Mapping[int, An
     dtypes = {each for items in types.values() for each in items if isinstance(each, np.dtype)}
     if not types or (len(dtypes) == 1 and dtypes.pop().kind not in "biu"):
         return {}
+    if overload in _comparisons() and _have_no_common_integer(dtypes):
+        numbers = [i for i in types if isinstance(values[i], NUMBERS)]
+        return {i: _numpy.FROM_NUMPY[types[i][0]] for i in numbers}  # ready for `comparable`
     sorts = *map(_sort_of, flattened(values)), *(getattr(v, "dtype", None) for v in passed.values())
     key = (overload, pyops.get_default_dtype(), *sorts)
     if (casts := _decisions.get(key)) is None:
@@ -205,6 +239,7 @@ def promoted(overload: Overload, values: list[Any], passed: Mapping[int, Any]) -
     values = list(values)
     for position, dtype in casts_for(overload, values, passed).items():
         values[position] = mapped(partial(_cast, dtype), values[position])
+    values = comparable(overload, values, values)
     operands = {i: values[i] for i in overload.promoting}
     tensors = [value for value in operands.values() if isinstance(value, Tensor)]
     if tensors and _promotion.promoted(tensors) is _dtype.float16:

@@ -78,10 +78,11 @@ def _as_numpy_promotes(call: Call, stand_ins: list[Any], trace: Trace) -> list[A
             if key not in trace.memo:
                 trace.memo[key] = steps.constant(value, dtype)
             values[position] = LOWEST_KIND(trace.memo[key], trace)
-    kinds = (_promotion.kind_of(_on_meta(value)) for value in values)
+    examples = mapped(_on_meta, values)
+    kinds = map(_promotion.kind_of, examples)
     if call.overload.name == "pow" and max(kinds) < _dtype.FLOATING:
         values[1] = _not_negative(values[1], trace)
-    return values
+    return array_promotion.comparable(call.overload, values, examples)
 
 
 def _not_negative(exponent: Any, trace: Trace) -> Any:

@@ -240,3 +240,20 @@ def test_random_numbers_are_the_same():
         pyops.manual_seed(1)
         results.append(function(pyops.ones(5, 4).T))
     assert_same(*results)
+
+
+@pytest.mark.parametrize("fuse", [lambda function: function, pyops.fuse])
+@pytest.mark.parametrize("names", ["eq equal", "lt less", "ge greater_equal"])
+def test_signed_and_unsigned_integers_are_compared_exactly(names, fuse):
+    ours, ufunc = getattr(pyops, names.split()[0]), getattr(np, names.split()[1])
+    unsigned = np.uint64([[0], [1], [2**53 + 1], [2**63], [2**64 - 1]])
+    signed = np.int64([-(2**63), -1, 0, 1, 2**53, 2**53 + 1, 2**63 - 1])
+    for pair in [
+        (unsigned, signed),
+        (signed, unsigned),
+        (unsigned, np.int64(2**53)),
+        (unsigned, np.array(-1)),
+        (signed, np.uint64(2**63)),
+    ]:
+        assert_same(fuse(lambda x, y: ours(x, y))(*pair), ufunc(*pair))
+        assert_same(fuse(lambda x, y: ufunc(x, y))(*pair), ufunc(*pair))
