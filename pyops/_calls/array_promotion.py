@@ -224,6 +224,8 @@ def _sort_of(value: Any) -> object:
     """As much of an argument as promotion can depend on."""
     if isinstance(value, Tensor):
         return value.dtype, bool(value.ndim)
+    if type(value) is int:  # as an operator may refuse a negative one only for integer tensors
+        return int, value < 0
     return value if isinstance(value, str | bool) else type(value)
 
 

@@ -24,7 +24,7 @@ _OF_SCIPY = {"expit": "sigmoid"} | {
 # Other NumPy functions differ from their namesakes in their arguments or their defaults.
 _ARRAY_FUNCTIONS = {"max": "amax", "min": "amin"} | {
     name: name for name in ("where", "clip", "sum", "mean", "prod", "amax", "amin", "any", "all",
-                            "argmax", "argmin", "round", "conj", "nansum", "nanmean", "var", "std",
+                            "argmax", "argmin", "conj", "nansum", "nanmean", "var", "std",
                             "zeros_like", "ones_like", "full_like")
 }  # fmt: skip
 # Ours keep a NaN. PyTorch's give what they give for this number.
@@ -60,7 +60,14 @@ def of_ufunc(ufunc: np.ufunc, method: str) -> Callable[..., Any]:
     raise Unfusable(f"`{name}` cannot be fused: it is a ufunc, but not NumPy's")
 
 
+def _round(a: Any, decimals: int = 0) -> Any:
+    """NumPy rounds integers to tens in float64, and converts them back."""
+    return operator("to")(operator("round")(a, decimals=decimals), a.dtype)
+
+
 def of_array_method(name: str) -> Callable[..., Any]:
+    if name == "round":
+        return _round
     if name not in _ARRAY_FUNCTIONS:
         raise Unfusable(f"NumPy's `{name}` cannot be fused")
 

@@ -257,3 +257,9 @@ def test_signed_and_unsigned_integers_are_compared_exactly(names, fuse):
     ]:
         assert_same(fuse(lambda x, y: ours(x, y))(*pair), ufunc(*pair))
         assert_same(fuse(lambda x, y: ufunc(x, y))(*pair), ufunc(*pair))
+
+
+@pytest.mark.parametrize("dtype", ["i2", "u1", "f8"])
+def test_rounding_to_decimals(dtype):
+    x = np.array([4, 15, 25.25, 126.5]).astype(dtype)
+    assert_unchanged(lambda x: (np.round(x, -1), x.round(1), np.round(x, decimals=-2)), x)
