@@ -45,6 +45,8 @@ def _number(value: Any) -> Any:
         return value.item() if _numpy.dtype_of(value.dtype) else MISSING
     if isinstance(value, NUMBERS):
         return value
+    if isinstance(value, np.ndarray) and _numpy.has_own_arithmetic(value):
+        return MISSING  # `item` would drop its mask or its unit
     # A number has no gradient, so one that is needed must not be dropped here.
     if isinstance(value, Tensor | np.ndarray) and not value.ndim and _gate.edges(value) is None:
         return _number(value.item())

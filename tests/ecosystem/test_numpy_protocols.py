@@ -294,3 +294,11 @@ def test_a_function_is_left_to_a_type_that_pyops_does_not_know():
     with pytest.raises(TypeError, match="no implementation found"):
         np.dot(x, Other(NotImplemented))
     assert np.dot(pyops.ones(2), np.ones(2).view(Labelled)) == 2
+
+
+def test_a_masked_number_is_not_taken_for_its_bare_value():
+    hidden = np.ma.array(3.0, mask=True)
+    with pytest.raises(TypeError, match="MaskedArray"):
+        pyops.full((2,), hidden)
+    with pytest.raises(TypeError, match="MaskedArray"):
+        pyops.add(np.ones(2), np.ones(2), alpha=hidden)
