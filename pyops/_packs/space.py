@@ -10,12 +10,14 @@ import contextlib
 import errno
 import importlib
 import os
+import re
 import shutil
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
 ORIGIN = "origin"
+_ITEM_NAME = re.compile(r"(.*-)?[0-9a-f]{20}")  # each ends in a digest
 _DEFAULT_MEGABYTES = 1000
 _IN_USE_FOR = 60  # seconds, in which a process that has found an item goes on to load it
 _GROWTH_BETWEEN_SURVEYS = 0.02  # of the limit, since a survey visits every file
@@ -63,6 +65,12 @@ def _limit() -> float:
     return int(text) * 1e6
 
 
+def _items(*kinds: str) -> list[Path]:
+    """PYOPS_CACHE_DIR may name a folder with other things in it, and those are never removed."""
+    paths = (path for kind in kinds for path in root().glob(f"{kind}/*"))
+    return [path for path in paths if _ITEM_NAME.fullmatch(path.name)]
+
+
 def _size(item: Path) -> int:
     paths = [os.path.join(folder, name) for folder, _, names in os.walk(item) for name in names]
     size = 0
@@ -84,10 +92,10 @@ def _remove(item: Path) -> None:
 
 
 def remove_deleted_packs() -> None:
-    for origin in list(root().glob(f"packs/*/{ORIGIN}")):
+    for home in _items("packs"):
         with contextlib.suppress(OSError):
-            if not Path(os.fsdecode(origin.read_bytes())).exists():
-                _remove(origin.parent)
+            if not Path(os.fsdecode((home / ORIGIN).read_bytes())).exists():
+                _remove(home)
 
 
 def make_room(added: Path) -> None:
@@ -98,7 +106,7 @@ def make_room(added: Path) -> None:
         return
     _growth[folder] = 0
     items = []
-    for item in [each for kind in ("packs", "fused", "cuda") for each in folder.glob(f"{kind}/*")]:
+    for item in _items("packs", "fused", "cuda"):
         with contextlib.suppress(OSError):
             items.append((item.stat().st_mtime, _size(item), item))
     excess = sum(size for _, size, _ in items) - limit

@@ -22,8 +22,9 @@ def constant(folder, number=1):
     return write_pack(folder, f"- func: f() -> int\n  composite: return {number}\n")
 
 
-def item(path, megabytes, used):
+def item(path, megabytes, used, digest="-" + "0f" * 10):
     """An image, or else a folder."""
+    path = path.with_name(path.name + digest)
     file = path if path.parent.name == "cuda" else path / "work" / "object"
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_bytes(bytes(int(megabytes * 1e6)))
@@ -40,9 +41,19 @@ def test_what_was_used_longest_ago_goes_first(cache, monkeypatch):
     monkeypatch.setenv("PYOPS_CACHE_SIZE", "3")
     for used, name in enumerate(["cuda/a", "packs/b", "fused/c", "packs/d", "cuda/e"]):
         item(cache / name, 0.9, used)
-    space.mark_used(cache / "packs/b")
+    space.mark_used(next(cache.glob("packs/b-*")))
     space.make_room(item(cache / "cuda/new", 0.9, None))
     assert names(cache) == ["b", "e", "new"]
+
+
+def test_what_pyops_did_not_put_there_stays(cache, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYOPS_CACHE_SIZE", "0")
+    for name in ("cuda/toolkit", "packs/mine", "fused/" + "a" * 40):
+        item(cache / name, 0.1, 0, digest="")
+    (cache / "packs/mine/origin").write_text("a colleague")
+    os.utime(cache / "packs/mine", (0, 0))
+    pyops.load_pack(constant(tmp_path / "new"))
+    assert names(cache) == ["a" * 40, "mine", "new", "toolkit"]
 
 
 def test_nothing_is_removed_while_it_is_built_or_loaded(cache, monkeypatch):
