@@ -87,6 +87,13 @@ def test_a_write_through_data_is_noticed():
         pyops.fuse(lambda x: (x * weight, weight.data.clamp_(max=1))[0])(torch.ones(5000))
 
 
+@pytest.mark.parametrize("view", [lambda w: w, lambda w: w.t(), lambda w: w[1:, ::2]])
+def test_a_write_to_one_element_through_data_is_noticed(view):
+    weight = torch.ones(200, 300)
+    with pytest.raises(RuntimeError, match="it changes a tensor that the kernel has yet"):
+        pyops.fuse(lambda x: (x * 2, weight.data[7, 6].add_(1))[0])(view(weight))
+
+
 def test_an_input_of_an_unused_result_gets_none():
     a, b = torch.ones(2, requires_grad=True), torch.ones(2, requires_grad=True)
     pyops.fuse(lambda a, b: (a * 2, a * b))(a, b)[0].sum().backward()
@@ -100,3 +107,37 @@ def test_autocast_is_honoured_or_refused():
         assert_unchanged(lambda x: (x * 3).bfloat16().relu() * 3, x)
         with pytest.raises(RuntimeError, match="`prod` cannot be fused: autocast would change"):
             pyops.fuse(lambda x: x.bfloat16().prod())(x)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: torch.sign(x) + 10 * x.sgn() + 100 * (x * 2).sign_(),
+        lambda x: torch.heaviside(x, x * 0 + 0.5) + 10 * x.heaviside(torch.tensor(0.25)),
+        pyops.sign,
+    ],
+)
+def test_the_sign_of_nan_is_that_of_the_library_that_was_called(function):
+    assert_unchanged(function, torch.tensor([torch.nan, -torch.inf, -2, 0, 3, torch.inf]))
+
+
+@pytest.mark.parametrize("layout", [(0, 1, 2), (2, 1, 0), (0, 2, 1), (1, 2, 0)])
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, y, row: functional.dropout(x),
+        lambda x, y, row: functional.dropout(x + row),
+        lambda x, y, row: functional.dropout(row * x, inplace=True),
+        lambda x, y, row: functional.dropout(x + y) + torch.randn_like(input=y + x),
+        lambda x, y, row: functional.dropout(x.softmax(-1)),
+        lambda x, y, row: functional.dropout(x - x.amax(-1, keepdim=True)),
+        lambda x, y, row: functional.gumbel_softmax(x, tau=0.5, dim=1),
+    ],
+)
+def test_each_element_gets_the_draw_that_it_would(function, layout):
+    x = torch.empty_permuted((3, 4, 5), layout).copy_(torch.linspace(1, 2, 60).view(3, 4, 5))
+    results = []
+    for each in (pyops.fuse(function), function):
+        torch.manual_seed(0)
+        results.append((each(x, torch.ones(3, 4, 5), torch.arange(1.0, 6)), torch.rand(1)))
+    torch.testing.assert_close(*results)
