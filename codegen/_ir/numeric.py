@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import cmath
+import ctypes
 import math
 import operator
 from collections.abc import Callable, Mapping, Sequence
@@ -10,6 +11,8 @@ from typing import Any
 
 from .._dtypes import DType, Kind
 from .graph import Node, Number, walk
+
+Rounding = Callable[[float], float]
 
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "pow": operator.pow,
@@ -34,14 +37,19 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 }
 
 
-def _held_by(dtype: DType, value: Any) -> Number:
-    """Floats keep double precision, so that rounding stays far below any real difference."""
+def to_single(value: float) -> float:
+    return ctypes.c_float(value).value
+
+
+def _held_by(dtype: DType, value: Any, rounded: Rounding) -> Number:
     if dtype.kind is Kind.BOOL:
         return bool(value)
     if dtype.kind is Kind.INTEGRAL:
         low, high = dtype.bounds
         return (int(value) - low) % (high - low + 1) + low
-    return complex(value) if dtype.kind is Kind.COMPLEX else float(value)
+    if dtype.kind is Kind.COMPLEX:
+        return complex(rounded(value.real), rounded(value.imag))
+    return rounded(float(value))
 
 
 def _value(node: Node, args: list[Number]) -> Any:
@@ -57,8 +65,11 @@ def _value(node: Node, args: list[Number]) -> Any:
     return (_FUNCTIONS.get(name) or node.detail.fold or getattr(library, name))(*args)
 
 
-def compiled(roots: Sequence[Node]) -> Callable[[Mapping[str, Number]], tuple[Number, ...]]:
-    """A function of the inputs, by name. What Python refuses or lacks comes out as NaN."""
+def compiled(
+    roots: Sequence[Node], rounded: Rounding = float
+) -> Callable[[Mapping[str, Number]], tuple[Number, ...]]:
+    """A function of the inputs, by name. Floats of every dtype have the precision of `rounded`.
+    What Python refuses or lacks comes out as NaN."""
     nodes = walk(roots)
 
     def run(inputs: Mapping[str, Number]) -> tuple[Number, ...]:
@@ -69,7 +80,7 @@ def compiled(roots: Sequence[Node]) -> Callable[[Mapping[str, Number]], tuple[Nu
                 value = (
                     inputs[node.detail] if given else _value(node, [values[a] for a in node.args])
                 )
-                values[node] = _held_by(node.dtype, value)
+                values[node] = _held_by(node.dtype, value, rounded)
             except (ArithmeticError, ValueError, TypeError, AttributeError):
                 values[node] = math.nan
         return tuple(values[root] for root in roots)

@@ -1,6 +1,7 @@
 """Refuses a reduction or a scan whose result would depend on how a kernel groups its elements.
 
-A few short rows are combined in order, and in the other ways that a kernel may choose.
+A few short rows are combined in order, and in the other ways that a kernel may choose. That is
+done in two precisions, to tell a true difference from magnified rounding.
 """
 
 from __future__ import annotations
@@ -10,6 +11,7 @@ import math
 import random
 from collections.abc import Iterator, Sequence
 from functools import reduce
+from typing import NamedTuple
 
 from .._dtypes import DType, Kind
 from .._front.model import Domain, Operator, Reduction, Scan
@@ -23,6 +25,14 @@ _LENGTH = 4
 _RANGES = [(0, 4)] * 4 + [(-2, 2), (-2, 2), (-32, 32), (-320, 320)] * 6
 _Range = tuple[int, int]
 _State = tuple[Number, ...]
+_Arguments = dict[str, Number]
+
+
+class _Outcome(NamedTuple):
+    in_order: _State
+    regrouped: _State
+    culprit: str  # the key that is to blame if they differ
+    way: str
 
 
 def _literals(domain: Domain | None) -> list[float]:
@@ -47,13 +57,25 @@ def _draw(rng: random.Random, node: Node, domain: Domain | None, usual: _Range) 
     return max(math.floor(value), math.ceil(low)) if whole else value
 
 
-def _differ(these: _State, those: _State) -> bool:
-    if any(map(cmath.isnan, these + those)):
-        return False
-    return any(
-        a != b if isinstance(a, int) else not cmath.isclose(a, b, rel_tol=1e-6, abs_tol=1e-9)
-        for a, b in zip(these, those, strict=True)
+def _differ(a: Number, b: Number) -> bool:
+    return a != b if isinstance(a, int) else not cmath.isclose(a, b, rel_tol=1e-6, abs_tol=1e-9)
+
+
+def _is_settled(fine: Number, coarse: Number, gap: float) -> bool:
+    """Whether rounding moves a value by much less than the gap."""
+    return fine == coarse or abs(fine - coarse) < gap / 16
+
+
+def _is_mistake(fine: _Outcome, coarse: _Outcome) -> bool:
+    parts = zip(fine.in_order, fine.regrouped, coarse.in_order, coarse.regrouped, strict=True)
+    return not any(map(cmath.isnan, fine.in_order + fine.regrouped)) and any(
+        _differ(a, b) and _is_settled(a, c, abs(a - b)) and _is_settled(b, d, abs(a - b))
+        for a, b, c, d in parts
     )
+
+
+def _formulas(reducer: Reducer) -> tuple[Sequence[Node], ...]:
+    return reducer.identity, reducer.map, reducer.combine, reducer.outputs
 
 
 def _shown(values: Sequence[Number]) -> str:
@@ -61,22 +83,15 @@ def _shown(values: Sequence[Number]) -> str:
     return parts[0] if len(parts) == 1 else f"({', '.join(parts)})"
 
 
-class _Trials:
-    def __init__(self, operator: Operator, body: Reduction, reducer: Reducer) -> None:
-        self._domains, self._body = operator.hints.domains, body
-        formulas = reducer.identity, reducer.map, reducer.combine, reducer.outputs
-        self._identity, self._map, self._combine, self._finish = map(numeric.compiled, formulas)
-        nodes = graph.walk(node for formula in formulas for node in formula)
-        self._inputs = [n for n in nodes if n.op == "input" and operator.parameter(n.detail)]
-        self._rng = random.Random(0)
-        self._scalars: dict[str, Number] = {}
+class _Fold:
+    """The formulas in one precision."""
 
-    def _arguments(self, uniform: bool, usual: _Range) -> dict[str, Number]:
-        return {
-            node.detail: _draw(self._rng, node, self._domains.get(node.detail), usual)
-            for node in self._inputs
-            if node.uniform == uniform
-        }
+    def __init__(self, body: Reduction, reducer: Reducer, rounded: numeric.Rounding) -> None:
+        self._body = body
+        self._identity, self._map, self._combine, self._finish = (
+            numeric.compiled(formula, rounded) for formula in _formulas(reducer)
+        )
+        self._scalars: _Arguments = {}
 
     def _with_states(self, **states: _State) -> dict[str, Number]:
         parts = {state_name(side, k): x for side, s in states.items() for k, x in enumerate(s)}
@@ -98,19 +113,44 @@ class _Trials:
         if self._body.commutative:
             yield self._joined(start, *reversed(row)), "commutative", "backwards"
 
-    def problem(self, usual: _Range) -> tuple[str, str] | None:
-        self._scalars = {COUNT.detail: _LENGTH, **self._arguments(True, _RANGES[0])}
-        row = [
-            self._map({INDEX.detail: index, **self._scalars, **self._arguments(False, usual)})
-            for index in range(_LENGTH)
-        ]
-        start = self._identity(self._scalars)
+    def run(
+        self, scalars: _Arguments, elements: list[_Arguments]
+    ) -> tuple[list[_State], list[_Outcome]]:
+        """The elements' states, and what each way of grouping them gives."""
+        self._scalars = scalars
+        row = [self._map({INDEX.detail: k, **scalars, **each}) for k, each in enumerate(elements)]
+        start = self._identity(scalars)
         plain = self._finish(self._with_states(acc=self._joined(start, *row)))
-        for state, culprit, way in self._regroupings(start, row):
-            if _differ(other := self._finish(self._with_states(acc=state)), plain):
-                states = ", ".join(map(_shown, row))
-                return culprit, f"{states} give {_shown(plain)} in order, but {_shown(other)} {way}"
-        return None
+        return row, [
+            _Outcome(plain, self._finish(self._with_states(acc=state)), culprit, way)
+            for state, culprit, way in self._regroupings(start, row)
+        ]
+
+
+def _problem(operator: Operator, body: Reduction, reducer: Reducer) -> tuple[str, str] | None:
+    """The key that is to blame, and the evidence."""
+    nodes = graph.walk(node for formula in _formulas(reducer) for node in formula)
+    inputs = [node for node in nodes if node.op == "input" and operator.parameter(node.detail)]
+    rng, domains = random.Random(0), operator.hints.domains
+
+    def arguments(uniform: bool, usual: _Range) -> _Arguments:
+        chosen = (node for node in inputs if node.uniform == uniform)
+        return {node.detail: _draw(rng, node, domains.get(node.detail), usual) for node in chosen}
+
+    double, single = _Fold(body, reducer, float), _Fold(body, reducer, numeric.to_single)
+    for usual in _RANGES:
+        scalars = {COUNT.detail: _LENGTH, **arguments(True, _RANGES[0])}
+        elements = [arguments(False, usual) for _ in range(_LENGTH)]
+        row, outcomes = double.run(scalars, elements)
+        if not any(any(map(_differ, each.in_order, each.regrouped)) for each in outcomes):
+            continue
+        for fine, coarse in zip(outcomes, single.run(scalars, elements)[1], strict=True):
+            if _is_mistake(fine, coarse):
+                return fine.culprit, (
+                    f"{', '.join(map(_shown, row))} give {_shown(fine.in_order)} in order, but "
+                    f"{_shown(fine.regrouped)} {fine.way}"
+                )
+    return None
 
 
 def require_associative(operator: Operator, common: DType, reducer: Reducer) -> None:
@@ -119,17 +159,16 @@ def require_associative(operator: Operator, common: DType, reducer: Reducer) -> 
     assert isinstance(body, Reduction)
     if isinstance(body, Scan) and body.sequential:
         return
-    trials = _Trials(operator, body, reducer)
-    if not (found := next(filter(None, map(trials.problem, _RANGES)), None)):
+    if not (found := _problem(operator, body, reducer)):
         return
     culprit, evidence = found
     remedy = "add `sequential: true`" if isinstance(body, Scan) else "use a `sequential` scan"
     messages = {
-        "combine": f"`combine` is not associative: {evidence}; {remedy}, or give the inputs a "
-        "`domain` under `test` if they never take such values",
+        "combine": f"`combine` is not associative: {evidence}; {remedy}",
         "identity": f"this is not the identity of `combine`: {evidence}; put a starting value in "
         "`finish`",
         "commutative": f"`combine` is not commutative: {evidence}; remove `commutative: true`",
     }
     code = (body.identity if culprit == "identity" else body.combine).for_dtype(common)
-    raise code.error(code.result, messages[culprit])
+    otherwise = "or give the inputs a `domain` under `test` if they never take such values"
+    raise code.error(code.result, f"{messages[culprit]}, {otherwise}")

@@ -98,6 +98,18 @@ ACCEPTED = {
         scan("  test:\n    domain:\n      self: (0, inf)\n", combine="min(a + b, 3)")
     ],
     "velocities": [reduction(combine="(a + b) / (1 + a * b)"), NO_GRADIENT],
+    # Each is a product in other terms, whose rounding is magnified near a probability of 1.
+    "any of several events": [
+        reduction(map="sigmoid(self)", combine="a + b - a * b", finish="log1p(-acc)"),
+        NO_GRADIENT,
+    ],
+    "pooled odds": [
+        reduction(
+            identity="0.5", map="sigmoid(self)", combine="a * b / (a * b + (1 - a) * (1 - b))"
+        ),
+        NO_GRADIENT,
+    ],
+    "compound returns": [reduction(map="expm1(self)", combine="a + b + a * b"), NO_GRADIENT],
     "first that is not zero": [integral(reduction(combine="a if a != 0 else b"))],
     "modular sum": [integral(reduction(combine="(a + b) % 7"))],
     "running moments": [
