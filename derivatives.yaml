@@ -124,9 +124,11 @@
 
 # Dividing twice keeps the squared length from overflowing.
 - name: atan2
-  let: length = hypot(self, other)
-  self: 0 if length == 0 else grad * (other / length / length)
-  other: 0 if length == 0 else -grad * (self / length / length)
+  let: |
+    length = hypot(self, other)
+    is_flat = length == 0 or abs(self) + abs(other) == inf
+  self: 0 if is_flat else grad * (other / length / length)
+  other: 0 if is_flat else -grad * (self / length / length)
 
 - name: sinh
   self: grad * conj(cosh(self))

@@ -28,17 +28,21 @@ _SATURATING = frozenset(
 )  # fmt: skip
 
 
-def _operations(elaborator: Elaborator, node: Node) -> set[str]:
+def _steps(elaborator: Elaborator, node: Node) -> list[Node]:
     """The floating primitives that the node itself stands for."""
     steps = [node]
     if node.op == "call":
         args = elaborator.lower(node.args)
         steps = [each for each in walk(elaborator.lower([node]), args) if each not in args]
-    return {
-        each.detail.name if each.op == "primitive" else each.op
+    return [
+        each
         for each in steps
         if each.dtype.inexact and not each.uniform and (each.op != "select" or each is not node)
-    }
+    ]
+
+
+def _multiplies_elements(step: Node) -> bool:
+    return algebra.is_primitive(step, "mul") and not any(arg.uniform for arg in step.args)
 
 
 def _any(conditions: Sequence[Node]) -> Node:
@@ -59,7 +63,7 @@ def detach_overflowed(
     elaborator: Elaborator, outputs: Sequence[Node], inputs: Collection[Node]
 ) -> tuple[Node, ...]:
     active = dependents(outputs, inputs)
-    products: set[Node] = set()  # which can overflow, but whose slopes cannot
+    products: set[Node] = set()  # and quotients: a product of one is steep
     steep: set[Node] = set()  # with an infinite slope somewhere under it, if it has overflowed
     never_zero: set[Node] = set()  # but by underflow
     at_pole: dict[Node, Node] = {}
@@ -76,7 +80,8 @@ def detach_overflowed(
         if node not in active or node.dtype.kind is not Kind.FLOATING:
             new[node] = node.with_args(tuple(new[arg] for arg in node.args))
             continue
-        operations = _operations(elaborator, node)
+        steps = _steps(elaborator, node)
+        operations = {step.detail.name if step.op == "primitive" else step.op for step in steps}
         if operations in ({"exp"}, {"exp2"}):
             never_zero.add(node)
         first_absorbed = int(algebra.is_primitive(node, "div"))
@@ -93,9 +98,10 @@ def detach_overflowed(
         if node.op in ACROSS_ROW and at_pole[node] is not FALSE:
             at_pole[node] = FALSE
             continue
-        multiplies = "mul" in operations and sum(not arg.uniform for arg in node.args) > 1
+        multiplies = any(map(_multiplies_elements, steps))
+        divides = any(algebra.is_primitive(s, "div") and not s.args[1].uniform for s in steps)
         has_product = any(arg in products for arg in node.args)
-        if multiplies or has_product:
+        if multiplies or divides or has_product:
             products.add(node)
         is_steep = operations & _EXPONENTIAL or (multiplies and has_product)
         if is_steep or any(arg in steep for arg in node.args):

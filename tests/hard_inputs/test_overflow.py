@@ -59,6 +59,9 @@ PACK = """
      1 / cosh(self) ** 2 if name == "soliton" else
      1 / (1 + self ** 30) if name == "window" else
      atan(self * self * self * 1e34 * self) if name == "quartic" else
+     1 / (1 + (2 / self) ** 2) if name == "hill" else
+     exp(-(self * self) ** 2) if name == "flat top" else
+     atan2(self, exp(self)) if name == "angle" else
      1 / (1 + exp(self) / self))
 
 - func: inverse_total(Tensor self) -> Tensor
@@ -252,7 +255,8 @@ def test_scalar_integers_do_not_wrap_into_floats(tensor, ops, n):
 @pytest.mark.parametrize(
     ("name", "at", "slope"),
     [("swish", -100, 0), ("mish", 100, 1), ("gumbel", 100, 0), ("soliton", -100, 0),
-     ("window", 100, 0), ("quartic", 100, 0), ("logistic", -200, 0)],
+     ("window", 100, 0), ("quartic", 100, 0), ("logistic", -200, 0), ("hill", 1e-25, 0),
+     ("flat top", 1e19, 0), ("angle", 200, 0)],
 )  # fmt: skip
 def test_a_derived_gradient_survives_an_overflow(tensor, ops, name, at, slope):
     x = tensor([at], requires_grad=True)
