@@ -903,7 +903,8 @@
     - require: self.is_complex() or not (pyops.is_tensor(value) and value.is_complex())
       message: a complex value cannot fill a tensor of {self.dtype}
   composite: |
-    filler = value.to(self.dtype) if pyops.is_tensor(value) else full((), value, dtype=self.dtype)
+    is_tensor = pyops.is_tensor(value)
+    filler = _as_elements_of(value, self) if is_tensor else full((), value, dtype=self.dtype)
     return where(mask, filler, self).contiguous()
   test:
     samples:
@@ -4461,10 +4462,7 @@
       vmap: its length is a count of one example's elements
 
 - func: _as_elements_of(Tensor|Scalar value, Tensor model) -> Tensor
-  composite: |
-    if pyops.is_tensor(value):
-        return value.to(model.dtype)
-    return full((), value, dtype=model.dtype, device=model.device)
+  composite: pyops._composites.copying.as_elements_of
 
 - func: __getitem__(Tensor(a) self, Any index) -> Tensor(a)
   variants: method

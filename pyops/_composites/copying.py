@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import pyops
 from pyops import _device, _dtype, _errors, _gate, _layout
 from pyops._composites.creation import allocate_like
 from pyops._tensor import Tensor
@@ -32,6 +33,26 @@ def copy_(target: Tensor, source: Tensor | complex, non_blocking: bool) -> Tenso
     return target
 
 
+def narrowed(value: Tensor, dtype: _dtype.dtype) -> Tensor:
+    """A 0-dim integer in the integer dtype, which must hold it. Any other tensor is left alone."""
+    if (
+        value.dtype is dtype
+        or value.ndim
+        or not value.dtype._kind == dtype._kind == _dtype.INTEGRAL
+    ):
+        return value
+    # A cast would wrap. A kernel checks its operands, on any device and under `vmap`.
+    return (pyops.zeros(1, dtype=dtype, device=value.device) + value).squeeze(0)
+
+
+def as_elements_of(value: Tensor | complex, model: Tensor) -> Tensor:
+    if not isinstance(value, Tensor):
+        return pyops.full((), value, dtype=model.dtype, device=model.device)
+    return narrowed(value, model.dtype).to(model.dtype)
+
+
 def fill_(target: Tensor, value: Tensor | complex) -> Tensor:
+    if isinstance(value, Tensor):
+        value = narrowed(value, target.dtype)
     _writes.assign("fill_", target, value, may_overlap_itself=True)
     return target

@@ -13,6 +13,7 @@ from pyops import _dtype, _geometry
 from pyops._batching.tensors import every_example, holds_anywhere, is_remote
 from pyops._calls.parameters import MISSING, Parameter, convert
 from pyops._composites import scattering
+from pyops._composites.copying import narrowed
 from pyops._composites.scattering import Places
 from pyops._errors import BadIndexError
 from pyops._tensor import Tensor
@@ -189,7 +190,7 @@ def setitem(tensor: Tensor, index: Any, value: Any) -> None:
         _store(view, picks, pyops._as_elements_of(source, view), False)
         return
     if isinstance(source, Tensor):
-        source = _without_leading_ones(source, view.ndim)
+        source = _without_leading_ones(narrowed(source, view.dtype), view.ndim)
     is_one_value = not isinstance(source, Tensor) or not source.ndim
     _writes.assign("__setitem__", view, source, may_overlap_itself=is_one_value)
 

@@ -8,6 +8,7 @@ from typing import Any
 import pyops
 from pyops import _dtype, _geometry
 from pyops._composites.contraction import contract
+from pyops._composites.copying import narrowed
 from pyops._tensor import Tensor
 
 
@@ -71,6 +72,7 @@ def kron(a: Tensor, b: Tensor) -> Tensor:
     if not (a._numel and b._numel):
         pairs = [(a._numel, 1), (1, b._numel)]
     dtype = pyops.result_type(a, b)
+    a, b = narrowed(a, dtype), narrowed(b, dtype)
     left = a.to(dtype).contiguous().view([m for m, _ in pairs])
     right = b.to(dtype).contiguous().view([n for _, n in pairs])
     return (left * right).reshape([m * n for m, n in zip(outer, inner, strict=True)])

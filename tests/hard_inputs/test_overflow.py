@@ -303,3 +303,31 @@ def test_each_example_of_a_batch_is_a_zero_dim_integer(tensor):
     assert pyops.vmap(lambda bound: x < bound)(bounds).tolist() == [[False], [True]]
     with pytest.raises(OverflowError, match="200 does not fit in int8"):
         pyops.vmap(lambda bound: x.minimum(bound))(bounds)
+
+
+def _assigned(x, index, value):
+    x[index] = value
+    return x
+
+
+FILLS = {
+    "fill_": lambda x, value: x.fill_(value),
+    "masked_fill": lambda x, value: x.masked_fill(x == 1, value),
+    "index_fill": lambda x, value: x.index_fill(0, x.long() - 1, value),
+    "an element": lambda x, value: _assigned(x, 0, value),
+    "a mask": lambda x, value: _assigned(x, x == 1, value),
+    "kron": pyops.kron,
+}
+
+
+@pytest.mark.parametrize("name", FILLS)
+@pytest.mark.parametrize("dtype", [pyops.int8, pyops.uint8, pyops.int32], ids=str)
+def test_a_zero_dim_integer_is_not_wrapped_on_its_way_into_a_tensor(tensor, dtype, name):
+    limits = pyops.iinfo(dtype)
+    for number in (limits.min, limits.max):
+        assert FILLS[name](tensor([1], dtype), tensor(number, pyops.int64)).tolist() == [number]
+    for number in (limits.min - 1, limits.max + 1):
+        x = tensor([1], dtype)
+        with pytest.raises(OverflowError, match=f"{number} does not fit"):
+            FILLS[name](x, tensor(number, pyops.int64))
+        assert x.tolist() == [1]
