@@ -87,7 +87,11 @@ def cov(
 
 def corrcoef(tensor: Tensor) -> Tensor:
     dtype = pyops.result_type(tensor, 0.5)
-    covariance = pyops.cov(tensor.to(pyops.promote_types(dtype, _dtype.float32)))
+    rows = tensor.to(pyops.promote_types(dtype, _dtype.float32))
+    if rows._numel:  # scaled exactly, so that no covariance leaves the range
+        largest = rows.detach().abs().amax(-1, keepdim=True)
+        rows = pyops._times_power_of_two(rows, -pyops._finite_log2(largest).round())
+    covariance = pyops.cov(rows)
     if not covariance.ndim:
         return (covariance / covariance).to(dtype)
     spread = covariance.diagonal().real.sqrt()

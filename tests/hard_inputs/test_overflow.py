@@ -331,3 +331,10 @@ def test_a_zero_dim_integer_is_not_wrapped_on_its_way_into_a_tensor(tensor, dtyp
         with pytest.raises(OverflowError, match=f"{number} does not fit"):
             FILLS[name](x, tensor(number, pyops.int64))
         assert x.tolist() == [1]
+
+
+def test_correlations_of_rows_whose_covariances_leave_the_range(tensor):
+    scales = np.array([[1e20], [1e-25], [1], [3e37]])
+    rows = (np.random.default_rng(0).normal(size=(4, 9)) * scales).astype(np.float32)
+    want = np.corrcoef(rows.astype(np.float64))
+    np.testing.assert_allclose(pyops.corrcoef(tensor(rows)).tolist(), want, atol=1e-6)
