@@ -59,6 +59,9 @@ PACK = """
      1 / cosh(self) ** 2 if name == "soliton" else
      1 / (1 + self ** 30) if name == "window" else
      atan(self * self * self * 1e34 * self) if name == "quartic" else
+     1 / (1 + (2 / self) ** 2) if name == "hill" else
+     exp(-(self * self) ** 2) if name == "flat top" else
+     atan2(self, exp(self)) if name == "angle" else
      1 / (1 + exp(self) / self))
 
 - func: inverse_total(Tensor self) -> Tensor
@@ -252,7 +255,8 @@ def test_scalar_integers_do_not_wrap_into_floats(tensor, ops, n):
 @pytest.mark.parametrize(
     ("name", "at", "slope"),
     [("swish", -100, 0), ("mish", 100, 1), ("gumbel", 100, 0), ("soliton", -100, 0),
-     ("window", 100, 0), ("quartic", 100, 0), ("logistic", -200, 0)],
+     ("window", 100, 0), ("quartic", 100, 0), ("logistic", -200, 0), ("hill", 1e-25, 0),
+     ("flat top", 1e19, 0), ("angle", 200, 0)],
 )  # fmt: skip
 def test_a_derived_gradient_survives_an_overflow(tensor, ops, name, at, slope):
     x = tensor([at], requires_grad=True)
@@ -299,3 +303,38 @@ def test_each_example_of_a_batch_is_a_zero_dim_integer(tensor):
     assert pyops.vmap(lambda bound: x < bound)(bounds).tolist() == [[False], [True]]
     with pytest.raises(OverflowError, match="200 does not fit in int8"):
         pyops.vmap(lambda bound: x.minimum(bound))(bounds)
+
+
+def _assigned(x, index, value):
+    x[index] = value
+    return x
+
+
+FILLS = {
+    "fill_": lambda x, value: x.fill_(value),
+    "masked_fill": lambda x, value: x.masked_fill(x == 1, value),
+    "index_fill": lambda x, value: x.index_fill(0, x.long() - 1, value),
+    "an element": lambda x, value: _assigned(x, 0, value),
+    "a mask": lambda x, value: _assigned(x, x == 1, value),
+    "kron": pyops.kron,
+}
+
+
+@pytest.mark.parametrize("name", FILLS)
+@pytest.mark.parametrize("dtype", [pyops.int8, pyops.uint8, pyops.int32], ids=str)
+def test_a_zero_dim_integer_is_not_wrapped_on_its_way_into_a_tensor(tensor, dtype, name):
+    limits = pyops.iinfo(dtype)
+    for number in (limits.min, limits.max):
+        assert FILLS[name](tensor([1], dtype), tensor(number, pyops.int64)).tolist() == [number]
+    for number in (limits.min - 1, limits.max + 1):
+        x = tensor([1], dtype)
+        with pytest.raises(OverflowError, match=f"{number} does not fit"):
+            FILLS[name](x, tensor(number, pyops.int64))
+        assert x.tolist() == [1]
+
+
+def test_correlations_of_rows_whose_covariances_leave_the_range(tensor):
+    scales = np.array([[1e20], [1e-25], [1], [3e37]])
+    rows = (np.random.default_rng(0).normal(size=(4, 9)) * scales).astype(np.float32)
+    want = np.corrcoef(rows.astype(np.float64))
+    np.testing.assert_allclose(pyops.corrcoef(tensor(rows)).tolist(), want, atol=1e-6)
