@@ -1182,6 +1182,16 @@
     reference: np.sum(self != 0, dim or None)
   doc: How many elements are not zero along `dim`, or in all.
 
+# Each element has an odd weight of its own. The shift keeps two flipped sign bits from cancelling.
+- func: _checksum(Tensor self, int[1]? dim=None) -> Tensor
+  variants: function
+  dtypes: int8, int16, int32, int64
+  promote: int64
+  reduction:
+    identity: 0
+    map: (self ^ (self >> 32)) * (2 * index + 1)
+    combine: a + b
+
 - func: amax(Tensor self, int[1]? dim=None, bool keepdim=False) -> Tensor
   dtypes: bool, integral, floating
   reduction:

@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import functools
-import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from pyops import _gate, _overrides, _trees
+import pyops
+from pyops import _dtype, _gate, _overrides, _trees
 from pyops._batching.levels import active_levels, only_active, repeating
 from pyops._batching.tensors import every_example
 from pyops._generator import Draw, logging_draws, repeating_draws
-from pyops._layout import contiguous_format
 from pyops._node import Node
 from pyops._observers import duals_for, observing, thread
-from pyops._serialization import bytes_of
 from pyops._tensor import Tensor
 from pyops.autograd._journal import Journal
 from pyops.autograd._modes import call_in_mode
@@ -26,10 +24,11 @@ _CHANGED = (
     "checkpoint(): an in-place operation has changed a tensor that the function reads, so it "
     "cannot run again; change a clone() instead"
 )
-_OTHER_RESULT = (
-    "checkpoint(): the function gave another result when it ran again; something that it reads has "
-    "changed, or it takes random numbers from another library or thread"
+_OTHER_VALUES = (
+    "checkpoint(): the function computed other values when it ran again; something that it reads "
+    "has changed, or it takes random numbers from another library or thread"
 )
+_BITS = {bits.itemsize: bits for bits in (_dtype.int8, _dtype.int16, _dtype.int32, _dtype.int64)}
 
 
 def _steps(nodes: Sequence[Node]) -> list[Any]:
@@ -56,11 +55,24 @@ def _tensors_in(tree: Any) -> list[Tensor]:
     return [value for value in _trees.leaves(tree) if isinstance(value, Tensor)]
 
 
-def _checksums(result: Any) -> list[int]:
+def _checksum(tensor: Tensor) -> Any:
     """Only on the CPU, since a GPU's sums may round otherwise each time."""
-    outputs = (every_example(t._alias()) for t in _tensors_in(result) if t.requires_grad)
-    copies = (t.clone(memory_format=contiguous_format) for t in outputs if t.is_cpu)
-    return [zlib.crc32(bytes_of(copy).data) for copy in copies]
+    if not (tensor._storage_id and tensor.is_cpu):
+        return None
+    elements = every_example(tensor._alias())
+    if elements.is_complex():
+        elements = pyops.view_as_real(elements)
+    return pyops._checksum(elements.view(_BITS[elements.itemsize])).item()
+
+
+def _fingerprint(nodes: Sequence[Node]) -> list[Any]:
+    """Of all that their gradients depend on. As text, a NaN equals itself."""
+    saved = _trees.leaves([node._saved for node in nodes])
+    return [
+        _checksum(value) if isinstance(value, Tensor) else repr(value)
+        for value in saved
+        if isinstance(value, Tensor | int | float | complex)
+    ]
 
 
 class _Input(NamedTuple):
@@ -98,7 +110,7 @@ class _Region:
         self._journal.drop_graphs()
         nodes = _holding_elements(recorded)
         self._steps, self._versions = _steps(nodes), _versions(nodes)
-        self._checksums = _checksums(result) if nodes else []
+        self._fingerprint = _fingerprint(nodes)
         for index, node in enumerate(nodes):
             REFILLS[node], node._saved = functools.partial(self._take, index), None
         return result
@@ -118,16 +130,14 @@ class _Region:
     def _run_again(self) -> list[Node]:
         self._journal.undo()
         with repeating_draws(self._draws, _OTHER_STEPS):
-            result, recorded = self._called(self._first_arguments())
+            _, recorded = self._called(self._first_arguments())
         nodes = _holding_elements(recorded)
         if _steps(nodes) != self._steps:
             raise RuntimeError(_OTHER_STEPS)
         if _versions(nodes) != self._versions:
             raise RuntimeError(_CHANGED)
-        # Such a hook may already have stepped a parameter that no saved tensor depends on.
-        is_stepping = any(e._hooks and e._hooks.wants_early_gradient for e in _edges_of(recorded))
-        if not is_stepping and _checksums(result) != self._checksums:
-            raise RuntimeError(_OTHER_RESULT)
+        if _fingerprint(nodes) != self._fingerprint:
+            raise RuntimeError(_OTHER_VALUES)
         return nodes
 
     def _take(self, index: int) -> tuple[Any, ...]:

@@ -137,7 +137,27 @@ def test_an_input_that_numpy_refills_keeps_its_values():
 def test_what_cannot_be_repeated_is_refused():
     source = random.Random(0)
     y = checkpoint(lambda x: (x * source.random()).exp(), pyops.ones(3, requires_grad=True))
-    with pytest.raises(RuntimeError, match="another result when it ran again"):
+    with pytest.raises(RuntimeError, match="other values when it ran again"):
+        y.sum().backward()
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64, np.complex128])
+@pytest.mark.parametrize("refilled", [[3, 3], [2, 1], [-1, -2]])
+@pytest.mark.parametrize("read", [lambda x: x, lambda x: x * 2])
+def test_a_change_that_the_result_hides_is_refused(dtype, refilled, read):
+    batch = np.array([1, 2], dtype)
+    shared = pyops.from_numpy(batch)
+    weight = pyops.zeros(2, dtype=shared.dtype, requires_grad=True)
+    y = checkpoint(lambda w: (w * read(shared)).sin(), weight)
+    batch[:] = refilled
+    with pytest.raises(RuntimeError, match="other values when it ran again"):
+        y.backward(pyops.ones_like(y))
+
+
+def test_a_number_that_the_result_hides_is_refused():
+    exponents = iter([2.0, 3.0])
+    y = checkpoint(lambda x: x ** next(exponents), pyops.ones(3, requires_grad=True))
+    with pytest.raises(RuntimeError, match="other values when it ran again"):
         y.sum().backward()
 
 
