@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Protocol
 
+import numpy as np
+
 import pyops
-from pyops import _backends, _device, _dtype, _gate
+from pyops import _backends, _device, _dtype, _gate, _numpy
 from pyops._layout import dense_strides
 
 if TYPE_CHECKING:
@@ -80,6 +82,8 @@ def _capsule_from(source: Any, copy: bool | None) -> object:
         if type(source).__name__ != "PyCapsule":
             raise TypeError(f"from_dlpack(): a {type(source).__name__} has no __dlpack__ method")
         return source
+    if isinstance(source, np.ndarray):
+        _numpy.require_bare_numbers(source)
     # PyTorch keeps this sign outside the memory, and exports the memory without it.
     if getattr(source, "is_neg", bool)():
         raise BufferError("from_dlpack(): the tensor is lazily negated; use its resolve_neg()")

@@ -86,9 +86,7 @@ def readable(tensor: Tensor) -> NDArray[Any]:
     return to_array(tensor.detach().float() if is_half else tensor)
 
 
-def from_array(array: object) -> Tensor:
-    if not isinstance(array, np.ndarray):
-        raise TypeError(f"expected a NumPy array, not {type(array).__name__}")
+def require_bare_numbers(array: NDArray[Any]) -> None:
     if has_own_arithmetic(array):
         if hasattr(array, "mask"):
             raise TypeError(
@@ -98,6 +96,12 @@ def from_array(array: object) -> Tensor:
             f"an array of type {type(array).__name__} has arithmetic of its own, which a tensor "
             "would lose; if its bare numbers are meant, pass numpy.asarray() of it"
         )
+
+
+def from_array(array: object) -> Tensor:
+    if not isinstance(array, np.ndarray):
+        raise TypeError(f"expected a NumPy array, not {type(array).__name__}")
+    require_bare_numbers(array)
     if (dtype := dtype_of(array.dtype)) is None:
         if not array.dtype.isnative:
             raise ValueError(f"the array's byte order ({array.dtype.str}) is not this machine's")

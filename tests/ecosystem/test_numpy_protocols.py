@@ -242,6 +242,7 @@ def test_a_subclass_with_arithmetic_of_its_own_is_not_read_as_bare_numbers(cls):
     array = np.eye(2).view(cls)
     for call in (
         pyops.exp,
+        pyops.from_dlpack,
         lambda a: pyops.ones(2, 2) * a,
         lambda a: pyops.cat([a, a]),
         lambda a: pyops.neg(np.eye(2), out=a),
