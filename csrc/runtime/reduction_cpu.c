@@ -116,7 +116,7 @@ static int fold_pairwise(const plan *p, char *buffers, tile t, int64_t begin, in
 static void fold_again(const plan *p, int64_t output, pyops_states states, int64_t at) {
     const pyops_launch *launch = p->launch;
     const pyops_reducer *reducer = p->reducer;
-    const unsigned lost = reducer->non_finite(&states, at);
+    const uint64_t lost = reducer->non_finite(&states, at);
     if (!lost) return;
     _Alignas(64) char buffer[STACK_SCRATCH], parts[UINT8_MAX][WIDEST];
     const int64_t longest = STACK_SCRATCH / WIDEST / launch->operand_count;

@@ -22,6 +22,7 @@ from generator.miniature import ROOT, write_pack
 from pyops.codegen._diagnostics import MAX_ERRORS
 from pyops.codegen._front import code, operators, signatures, yaml_file
 from pyops.codegen._ir import calls, cases, evaluate
+from pyops.codegen._plan.plans import MAX_ASSERTIONS
 
 
 def chain(length, body):
@@ -163,5 +164,6 @@ def test_the_manual_states_the_limits():
         evaluate.MAX_STEPS,
         evaluate.MAX_TOTAL_STEPS,
         cases._MAX_CASES,
+        MAX_ASSERTIONS,
         MAX_ERRORS,
     ]

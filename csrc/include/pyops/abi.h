@@ -142,8 +142,8 @@ typedef struct {
      * `finish` adds PYOPS_NON_FINITE to its faults when that may have happened, and these two are
      * set. The first gives a bit for each component of state `at` that is not finite. The second
      * adds n elements to state 0 as the plain loop would, but may stop once it has lost `lost`. */
-    unsigned (*non_finite)(const pyops_states *states, int64_t at);
-    void (*resume)(const pyops_states *into, unsigned lost, void *const *data,
+    uint64_t (*non_finite)(const pyops_states *states, int64_t at);
+    void (*resume)(const pyops_states *into, uint64_t lost, void *const *data,
                    const pyops_scalar *scalars, int64_t n, int64_t index);
     const uint8_t *sizes;       /* of each component, in bytes */
     uint8_t components, widest; /* the state's length, and its widest component in bytes */
