@@ -7244,12 +7244,12 @@
   variants: function
   rowwise: |
     usual, shrinkage = _moments(self), _shrinkage(self)
-    unit = 1 if usual[2] < inf else shrinkage
-    gap, centre, variance = usual if usual[2] < inf else _moments(self * shrinkage)
-    is_level = unit != 1 and variance == 0  # and the shrunk `eps` may be zero too
-    steepness = rsqrt(eps if is_level else variance + eps * unit * unit)
-    scale = steepness if is_level else steepness * unit
-    gap * steepness, centre / unit, variance / unit / unit, scale
+    fits = usual[2] < inf
+    unit = 1 if fits else shrinkage
+    gap, centre, variance = usual if fits else _moments(self * shrinkage)
+    eps_unit = 1 if variance == 0 else unit  # a shrunk `eps` may be zero too
+    steepness = rsqrt(variance + eps * eps_unit * eps_unit)
+    gap * steepness, centre / unit, variance / unit / unit, steepness * eps_unit
   test:
     domain: &positive_eps
       eps: one_of(0.01, 0.5)

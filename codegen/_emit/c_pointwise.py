@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from .._ir import algebra
 from .._ir.graph import Node, rewrite, walk
+from .._ir.implication import decided
 from .c_expressions import Block, find_faults, has_hard_inputs, load
 from .c_signature import Signature
 from .rendering import indented
@@ -17,6 +18,14 @@ def assuming(outputs: tuple[Node, ...], condition: Node, holds: bool) -> tuple[N
         return args[1 if holds else 2] if taken else node.with_args(args)
 
     return rewrite(outputs, rule)
+
+
+def _within(
+    outputs: tuple[Node, ...], facts: tuple[Node, ...], condition: Node, holds: bool
+) -> tuple[tuple[Node, ...], tuple[Node, ...]]:
+    """The outputs and the facts in one branch."""
+    fact = condition if holds else algebra.negate(condition)
+    return assuming(outputs, condition, holds), (*assuming(facts, condition, holds), fact)
 
 
 def _scalar_condition(outputs: tuple[Node, ...]) -> Node | None:
@@ -33,16 +42,25 @@ class Writer:
         }
         self._loops = 1
 
-    def branches(self, outputs: tuple[Node, ...], outer: Block | None = None) -> list[str]:
-        """Tests scalar conditions before the loop, so that each outcome has a loop of its own."""
+    def branches(
+        self, outputs: tuple[Node, ...], facts: tuple[Node, ...] = (), outer: Block | None = None
+    ) -> list[str]:
+        """Tests scalar conditions before the loop, so that each outcome has a loop of its own.
+
+        An outcome that the `facts` rule out has none.
+        """
         block = Block(self._inputs, outer)
-        condition = _scalar_condition(outputs) if self._loops < _MAX_LOOPS else None
-        if condition is None or algebra.may_raise(condition):
+        while (condition := _scalar_condition(outputs)) and not algebra.may_raise(condition):
+            if (holds := decided(condition, facts)) is None:
+                break
+            outputs, facts = _within(outputs, facts, condition, holds)
+        if condition is None or self._loops == _MAX_LOOPS or algebra.may_raise(condition):
             return self._loop(outputs, block)
         self._loops += 1
         (test,) = block.values([condition])
         yes, no = (
-            self.branches(assuming(outputs, condition, holds), block) for holds in (True, False)
+            self.branches(*_within(outputs, facts, condition, holds), block)
+            for holds in (True, False)
         )
         return [*block.lines, f"if ({test}) {{", *indented(yes), "} else {", *indented(no), "}"]
 
@@ -102,9 +120,11 @@ class Writer:
         ]
 
 
-def loop_statements(signature: Signature, outputs: tuple[Node, ...]) -> list[str]:
+def loop_statements(
+    signature: Signature, outputs: tuple[Node, ...], facts: tuple[Node, ...] = ()
+) -> list[str]:
     """They store `n` elements through `out0`, `out1` and so on, and may add to `faults`."""
-    return Writer(signature).branches(outputs)
+    return Writer(signature).branches(outputs, facts)
 
 
 def pointwise_loop(name: str, signature: Signature, outputs: tuple[Node, ...]) -> str:

@@ -89,13 +89,13 @@ class RowWriter:
                 return pointer
         return self._buffer(node)
 
-    def _loop(self, targets: Sequence[tuple[Node, str]]) -> list[str]:
+    def _loop(self, targets: Sequence[tuple[Node, str]], facts: tuple[Node, ...] = ()) -> list[str]:
         nodes = self._remaining([node for node, _ in targets])
         pointers = [
             f"{node.dtype.c_type} *out{k} = {pointer};" for k, (node, pointer) in enumerate(targets)
         ]
         signature = replace(self._signature, operands=(), scalars=self._reads)
-        return indented(pointers + c_pointwise.loop_statements(signature, nodes))
+        return indented(pointers + c_pointwise.loop_statements(signature, nodes, facts))
 
     def _store(self, targets: Sequence[tuple[Node, str]]) -> None:
         self._lines += ["{", *self._loop(targets), "}"]
@@ -141,9 +141,10 @@ class RowWriter:
         """The same if the row needs it, and then with a loop of its own for the states."""
         targets = [(state, self._buffer(state)) for state in states_of(fold)]
         pointers, block = [pointer for _, pointer in targets], Block(self._reads)
-        (is_needed,) = block.values(self._remaining(fold.args[-1:]))
+        guard = self._remaining(fold.args[-1:])
+        (is_needed,), loop = block.values(guard), self._loop(targets, guard)
         total = f"{name} = {self._total_of(function, pointers, pointers[0])};"
-        test = [*block.lines, f"if ({is_needed}) {{", *self._loop(targets), *indented([total]), "}"]
+        test = [*block.lines, f"if ({is_needed}) {{", *loop, *indented([total]), "}"]
         self._lines += [f"{function}_state {name} = {{0}};", "{", *indented(test), "}"]
         return [f"{name}.part{k}" for k in range(len(pointers))]
 

@@ -14,8 +14,6 @@ from pyops.codegen._build.compiler import _FLAGS
 
 # By function, how many of its loops stay scalar.
 SCALAR_LOOPS = {
-    "op__cubic_weights_0_backward_0_f32": 2,
-    "op__lstm_step_0_backward_0_1_2_3_4_f32": 1,
     "op__norm_p_0_f32_columns": 5,
     **{
         f"op__real_logcumsumexp{twin}_0_{function}": count
@@ -27,12 +25,12 @@ SCALAR_LOOPS = {
             ("backward_0_f32_columns", 1),
         )
     },
+    "op__standard_scores_0_backward_0_f32_columns": 1,
     "op_mean_0_f32_finish": 1,
     "op_nanmean_0_f32_finish": 1,
     "op_nanmean_0_backward_0_f32": 1,
     "op_polygamma_0_f32": 1,
     "op_polygamma_0_backward_0_f32": 1,
-    "op_round_1_f32": 1,
 }
 
 FUNCTION = re.compile(r"^static (?:int|const pyops_reducer) (op_\w+_f32\w*)[( ]", re.MULTILINE)
