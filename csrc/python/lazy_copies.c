@@ -16,8 +16,10 @@ PyObject *gate_lazy_copy(PyObject *object, PyObject *unused) {
     const pyops_tensor *tensor = ((gate_tensor *)object)->tensor;
     int64_t low, high;
     gate_spoil_tape();
-    if (tensor->numel * pyops_dtypes[tensor->dtype].size < FEWEST_BYTES ||
-        !is_private(tensor->storage) || !pyops_extent(tensor, &low, &high) ||
+    const bool is_small = tensor->numel * pyops_dtypes[tensor->dtype].size < FEWEST_BYTES;
+    if (is_small && tensor->device == PYOPS_CPU && !pyops_batch_of(tensor))
+        return gate_wrap(pyops_converted(tensor, tensor->dtype), NULL);
+    if (is_small || !is_private(tensor->storage) || !pyops_extent(tensor, &low, &high) ||
         high - low >= MOST_SPAN_PER_BYTE * tensor->numel)
         Py_RETURN_NONE;
     return gate_wrap(pyops_lazy_copy(tensor), NULL);

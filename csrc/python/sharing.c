@@ -145,6 +145,9 @@ GATE_FUNCTION(gate_register_keeper) {
 bool gate_is_alone(const pyops_tensor *tensor) {
     const pyops_storage *storage = tensor->storage;
     if (tensor->references != 1 || !storage || storage->references != 1) return false;
+    /* An adopted array, such as SciPy's FFT, stops being foreign once nothing else holds it. */
+    if (storage->is_foreign)
+        return !gate_is_shared(tensor) && !storage->is_foreign && !storage->read_only;
     if (!storage->batch) return !storage->owner;
     PyObject *batch = storage->batch, *memory = PyTuple_GetItem(batch, BATCH_MEMORY);
     return Py_REFCNT(batch) == 1 && Py_REFCNT(memory) == 1 &&

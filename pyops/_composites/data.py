@@ -17,7 +17,7 @@ _MAX_DIMS = 64
 
 
 def from_numpy(ndarray: object) -> Tensor:
-    return _numpy.from_array(_as_array(ndarray) if isinstance(ndarray, np.ndarray) else ndarray)
+    return _numpy.from_array(_as_array(ndarray) if isinstance(ndarray, np.matrix) else ndarray)
 
 
 def _is_array(data: Any) -> bool:

@@ -47,11 +47,13 @@ def _seed(name: str, output: Tensor, given: Tensor | None) -> Tensor:
         raise TypeError(
             f"{name}(): a gradient must be a Tensor or None, not {type(given).__name__}"
         )
-    if given._sizes != output._sizes or given.dtype.is_complex != output.dtype.is_complex:
+    is_same_dtype = given.dtype is output.dtype
+    is_same_kind = is_same_dtype or given.dtype.is_complex == output.dtype.is_complex
+    if not is_same_kind or given._sizes != output._sizes:
         raise RuntimeError(
             f"{name}(): the gradient of {output._summary} cannot be {given._summary}"
         )
-    return given if given.dtype is output.dtype else given.to(output.dtype)
+    return given if is_same_dtype else given.to(output.dtype)
 
 
 def _differentiate(
@@ -69,8 +71,7 @@ def _differentiate(
     if len(gradients) != len(roots):
         raise RuntimeError(f"{name}(): got {len(gradients)} gradients for {len(roots)} outputs")
     seeds = _engine.seeded(
-        (node, _seed(name, output, given))
-        for (output, node), given in zip(roots, gradients, strict=True)
+        [(node, _seed(name, output, gradients[k])) for k, (output, node) in enumerate(roots)]
     )
     retains = create_graph if retain_graph is None else retain_graph
     return _engine.run(seeds, targets, retains, create_graph, deliver)

@@ -120,3 +120,14 @@ def test_such_a_hook_sees_a_whole_gradient_once_and_only_if_it_is_accumulated():
     loss.backward(inputs=other, retain_graph=True)
     loss.backward()
     assert seen == [12]
+
+
+@pytest.mark.parametrize("size", [4, 4096])
+@pytest.mark.parametrize("part", [lambda a: a, lambda a: a[:], lambda a: a.view()[::-1]])
+def test_a_gradient_from_an_array_that_someone_holds_is_copied(size, part):
+    kept, x = np.ones(size), pyops.zeros(size, dtype=pyops.float64, requires_grad=True)
+    x.register_hook(lambda _: pyops.from_numpy(part(kept)))
+    (found,) = grad(x.sum(), x)
+    x.sum().backward()
+    kept[:] = 7
+    assert found.tolist() == x.grad.tolist() == [1] * size
