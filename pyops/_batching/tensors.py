@@ -152,3 +152,9 @@ def is_remote(tensor: Tensor) -> bool:
 def holds_anywhere(condition: Tensor) -> bool:
     """In any element of any example. On the meta device nothing is known to hold."""
     return not condition.is_meta and bool(every_example(condition).any())
+
+
+def may_be_non_finite(*tensors: Tensor) -> bool:
+    """False only if every element is finite. It sums them, which is cheaper than testing each."""
+    first, *others = (each.detach().sum(dtype=each.dtype._real) for each in tensors)
+    return holds_anywhere(~sum(others, first).isfinite())

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 
 import pyops
-from pyops._batching.tensors import holds_anywhere, is_remote
+from pyops._batching.tensors import is_remote, may_be_non_finite
 from pyops._tensor import Tensor
 from pyops.nn import functional as F
 from pyops.nn._arguments import (
@@ -52,18 +52,14 @@ def with_finite_padding(steps: Tensor, padding: Tensor | None, batch_first: bool
     return pyops._finite_padding(steps, is_padding.unsqueeze(-1))
 
 
-def _may_hold_nan(*tensors: Tensor) -> bool:
-    """Or an infinity. A GPU is not waited for to find out."""
-    sums = (tensor.detach().sum(dtype=tensor.dtype._real) for tensor in tensors)
-    return is_remote(tensors[0]) or any(holds_anywhere(~total.isfinite()) for total in sums)
-
-
 def _attend_with_weights(
     q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, dropout: float
 ) -> tuple[Tensor, Tensor]:
     """The attended values and the weights, which are zero for a query that may see no key."""
     scores = (q * q._sizes[-1] ** -0.5) @ k.mT
-    forbidden = mask == -math.inf if mask is not None and _may_hold_nan(k, v) else None
+    forbidden = None
+    if mask is not None and (is_remote(k) or may_be_non_finite(k, v)):  # a GPU is not waited for
+        forbidden = mask == -math.inf
     if mask is None:
         weights = scores.softmax(-1)
     elif forbidden is None:

@@ -6,7 +6,7 @@ import math
 
 import pyops
 from pyops import _dtype, _gate, _geometry
-from pyops._batching.tensors import holds_anywhere
+from pyops._batching.tensors import may_be_non_finite
 from pyops._composites.nn.dropout import drop
 from pyops._composites.nn.dtypes import require_one_dtype
 from pyops._tensor import Tensor
@@ -61,11 +61,6 @@ def _by_kernel(
     if mask is not None:
         mask = mask.expand(*mask._sizes[:-2], query._sizes[-2], key._sizes[-2])
     return pyops._attention(query, key, value, mask, is_causal, scale)
-
-
-def _may_be_non_finite(first: Tensor, *others: Tensor) -> bool:
-    total = sum((each.detach().sum() for each in others), first.detach().sum())
-    return holds_anywhere(~total.isfinite())
 
 
 def _non_finite_seen(
@@ -144,8 +139,8 @@ def attend(
     # there are gradients or draws to get right too, the result shows whether that has happened.
     operands, is_masked = (query, key, value), is_causal or mask is not None
     looks_first = is_masked and (dropout_p or _gate.edges(*operands, mask) is not None)
-    result = None if looks_first and _may_be_non_finite(*operands) else run(*operands)
-    if result is None or (is_masked and not looks_first and _may_be_non_finite(result)):
+    result = None if looks_first and may_be_non_finite(*operands) else run(*operands)
+    if result is None or (is_masked and not looks_first and may_be_non_finite(result)):
         result = run(*(pyops.where(each.isfinite(), each, 0) for each in operands))
         result = result + _non_finite_seen(*operands, mask, is_causal)
     return result if result.dtype is dtype else result.to(dtype)
