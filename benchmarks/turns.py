@@ -19,12 +19,7 @@ from . import machine
 BATCH_SECONDS = 0.005
 MEASURE_SECONDS = 0.03
 _POOLS = ("OMP", "MKL", "OPENBLAS", "NUMEXPR", "NUMBA")
-_OURS = (
-    "pyops",
-    "pack",
-    "fuse",
-    "built in",
-)  # how the names of contestants that are no peers start
+_OURS = ("pyops", "pack", "fuse", "built in")  # how the names of pyops's own contestants start
 
 Times = dict[str, dict[str, list[float]]]  # by work and contestant, one time a round
 

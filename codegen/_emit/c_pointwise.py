@@ -29,9 +29,10 @@ def _within(
 
 
 def _scalar_condition(outputs: tuple[Node, ...]) -> Node | None:
-    """The outermost condition that is the same for every element."""
+    """The outermost condition that is the same for every element, unless testing it can raise."""
     choices = (node for node in reversed(walk(outputs)) if node.op == "select" and not node.uniform)
-    return next((node.args[0] for node in choices if node.args[0].uniform), None)
+    condition = next((node.args[0] for node in choices if node.args[0].uniform), None)
+    return None if condition is None or algebra.may_raise(condition) else condition
 
 
 class Writer:
@@ -50,11 +51,11 @@ class Writer:
         An outcome that the `facts` rule out has none.
         """
         block = Block(self._inputs, outer)
-        while (condition := _scalar_condition(outputs)) and not algebra.may_raise(condition):
+        while condition := _scalar_condition(outputs):
             if (holds := decided(condition, facts)) is None:
                 break
             outputs, facts = _within(outputs, facts, condition, holds)
-        if condition is None or self._loops == _MAX_LOOPS or algebra.may_raise(condition):
+        if condition is None or self._loops == _MAX_LOOPS:
             return self._loop(outputs, block)
         self._loops += 1
         (test,) = block.values([condition])

@@ -25,7 +25,6 @@ void cuda_begin(cuda_plan *plan, pyops_backend *backend, const pyops_launch *lau
     plan->request = (pyops_cuda_request){.kind = (uint8_t)kind, .width = 1};
     plan->end = plan->words + offsetof(pyops_cuda_reporter, origin) / sizeof *plan->words;
     cuda_pass(plan, (uintptr_t)(launch ? launch->kernel : NULL)); /* a copy cannot fail */
-    ;
     for (int i = 0; i < count; i++, plan->end += 2) {
         const pyops_tensor *tensor = plan->tensors[i] = tensors[i];
         plan->end[0] = plan->end[1] = 0;
