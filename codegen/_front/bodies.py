@@ -21,6 +21,7 @@ from .model import (
     Composite,
     Core,
     Formula,
+    Indexed,
     Native,
     Parameter,
     Pointwise,
@@ -28,9 +29,11 @@ from .model import (
     Rowwise,
     Scan,
     View,
+    result_names,
 )
 from .parameters import read_dtypes
 from .schema import Schema
+from .shapes import read_shapes
 
 _STEPS = ("identity", "combine", "map", "finish")
 REDUCTION_KEYS = (*_STEPS, "commutative", "allow_empty", "empty_dim")
@@ -49,6 +52,7 @@ class Context:
     parameters: tuple[Parameter, ...]
     updates: bool
     cpu_source: Value | None = None  # what `dispatch` gives in place of a native's `source`
+    shapes: Value | None = None
 
 
 def read_code(value: Value) -> Code:
@@ -125,6 +129,19 @@ def _scan(value: Value, context: Context) -> Scan:
 
 def _rowwise(value: Value, context: Context) -> Rowwise:
     return Rowwise(read_formula(value))
+
+
+def _indexed(value: Value, context: Context) -> Indexed | None:
+    report, shapes = Report(), None
+    formula = report.attempt(read_formula, value)
+    if context.shapes is None:
+        example = "shapes: self[N] -> result[N]"
+        report.add(SourceError(value.position, f"`indexed` needs a line such as `{example}`"))
+    elif context.schema:
+        outputs = result_names(context.schema)
+        shapes = report.attempt(read_shapes, context.shapes, context.parameters, outputs)
+    report.raise_if_any()
+    return formula and shapes and Indexed(formula, shapes)
 
 
 def _view(value: Value, context: Context) -> View:
@@ -240,11 +257,12 @@ def _native(value: Value, context: Context) -> Native:
     return Native(source, core, shape, strided, blas, threads or bool(blas), vmap)
 
 
-READERS: dict[str, Callable[[Value, Context], Body]] = {
+READERS: dict[str, Callable[[Value, Context], Body | None]] = {
     "pointwise": _pointwise,
     "reduction": _reduction,
     "scan": _scan,
     "rowwise": _rowwise,
+    "indexed": _indexed,
     "view": _view,
     "composite": read_composite,
     "native": _native,

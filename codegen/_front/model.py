@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import ast
 import keyword
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import ClassVar, Literal
 
 from .._diagnostics import Position, SourceError
 from .._dtypes import DType
@@ -54,6 +55,11 @@ class Parameter:
     @property
     def is_tensor(self) -> bool:
         return "Tensor" in self.kinds
+
+    @property
+    def is_list(self) -> bool:
+        """Whether it is a list of numbers."""
+        return len(self.kinds) == 1 and self.kinds[0].startswith(("int[", "float["))
 
     @property
     def takes_numbers(self) -> bool:
@@ -117,6 +123,33 @@ class Rowwise:
 
 
 @dataclass(frozen=True)
+class NamedSize:
+    """A name in `shapes`, and the input's axis that gives it."""
+
+    LENGTH: ClassVar[str] = "_length"
+    name: str
+    tensor: Parameter
+    axis: int  # among the trailing ones
+    solution: ast.expr  # in terms of that axis's LENGTH, the arguments and the earlier names
+
+
+@dataclass(frozen=True, eq=False)
+class Shapes:
+    """The sizes of the trailing axes, as expressions of `code`."""
+
+    code: Code
+    inputs: dict[str, tuple[ast.expr, ...]]  # for every tensor argument, by its name
+    outputs: tuple[tuple[ast.expr, ...], ...]
+    names: tuple[NamedSize, ...]
+
+
+@dataclass(frozen=True)
+class Indexed:
+    formula: Formula
+    shapes: Shapes
+
+
+@dataclass(frozen=True)
 class View:
     body: Code
 
@@ -153,7 +186,7 @@ class DeviceSource:
     threads: Code | None
 
 
-Body = Pointwise | Reduction | Rowwise | View | Composite | Native
+Body = Pointwise | Reduction | Rowwise | Indexed | View | Composite | Native
 
 
 @dataclass(frozen=True)
@@ -213,6 +246,12 @@ class Derivative:
         return (self.let, *codes) if self.let else codes
 
 
+def result_names(schema: Schema) -> tuple[str, ...]:
+    if len(schema.returns) == 1:
+        return (schema.returns[0].name or "result",)
+    return tuple(result.name or f"result{index}" for index, result in enumerate(schema.returns))
+
+
 @dataclass(frozen=True, eq=False)
 class Operator:
     schema: Schema
@@ -263,7 +302,7 @@ class Operator:
         formulas: list[Formula | None] = []
         if isinstance(body, Reduction):
             formulas = [body.identity, body.map, body.combine, body.finish]
-        elif isinstance(body, Pointwise | Rowwise):
+        elif isinstance(body, Pointwise | Rowwise | Indexed):
             formulas = [body.formula]
         return [code for formula in formulas if formula for code in formula.codes]
 
@@ -320,10 +359,7 @@ class Operator:
 
     @property
     def result_names(self) -> tuple[str, ...]:
-        returns = self.schema.returns
-        if len(returns) == 1:
-            return (returns[0].name or "result",)
-        return tuple(result.name or f"result{index}" for index, result in enumerate(returns))
+        return result_names(self.schema)
 
     def parameter(self, name: str) -> Parameter | None:
         """By its name in the schema, or in Python."""

@@ -22,7 +22,7 @@ from .schema import Schema, SchemaError, parse_schema
 
 KEYS = ("func", "variants", "aliases", "module", "operator", "dtypes", "promote", "arg_dtypes",
         "result_dtype", "checks", "doc", "test", "per_row", "split_backward", "updates",
-        "raw_halves", "notes", "casts_out", "dispatch", *bodies.READERS)  # fmt: skip
+        "raw_halves", "notes", "casts_out", "dispatch", "shapes", *bodies.READERS)  # fmt: skip
 CHECK_KEYS = ("require", "message", "error")
 VARIANTS = ("function", "method", "inplace", "out", "property")
 PROMOTIONS = ("float", "int64")
@@ -31,11 +31,12 @@ SYMBOLS = tuple(symbols.ARITHMETIC | symbols.COMPARISONS | symbols.UNARY)
 MAX_SCHEMA_VALUES = 255  # arguments and results
 
 # The keys that only some kinds have a use for.
-_KERNELS = ("pointwise", "reduction", "scan", "rowwise", "native")
+_KERNELS = ("pointwise", "reduction", "scan", "rowwise", "indexed", "native")
 _KINDS_WITH = {
     "promote": _KERNELS,
     "result_dtype": _KERNELS,
     "dispatch": _KERNELS,
+    "shapes": ("indexed",),
     "per_row": ("rowwise", "scan"),
     "split_backward": ("pointwise", "reduction", "scan", "rowwise"),
     "updates": ("composite", "native"),
@@ -195,10 +196,13 @@ def _body(entry: Mapping, context: bodies.Context, report: Report) -> Body | Non
     for other in others:
         message = f"an entry has one kind, and this one is already `{kind}`; remove one"
         report.add(entry.keys[other].error(message))
+    article = "an" if kind[0] in "aeiou" else "a"
     for key, users in _KINDS_WITH.items():
         if key in entry.keys and not set(kinds) & set(users):
             report.add(
-                entry.keys[key].error(f"`{key}` has no effect on a {kind} operator; remove it")
+                entry.keys[key].error(
+                    f"`{key}` has no effect on {article} {kind} operator; remove it"
+                )
             )
     return entry.read(kind, lambda value: bodies.READERS[kind](value, context), report)
 
@@ -225,7 +229,8 @@ def read_operator(value: Value, directory: Path, builtin: bool, report: Report) 
     for key, mark in (("arg_dtypes", with_arg_dtypes), ("per_row", with_per_row)) if schema else ():
         parameters = entry.read(key, partial(mark, parameters=parameters), report) or parameters
     updates = bool(entry.read("updates", document.flag, report))
-    context = bodies.Context(directory, schema, parameters, updates, dispatch.cpu_source(entry))
+    source, shapes = dispatch.cpu_source(entry), entry.values.get("shapes")
+    context = bodies.Context(directory, schema, parameters, updates, source, shapes)
     body = _body(entry, context, report)
     if func is None or schema is None:
         return None

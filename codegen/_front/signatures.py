@@ -8,7 +8,17 @@ from .._diagnostics import SourceError, raise_all
 from .._dtypes import BY_NAME
 from . import symbols
 from .document import Text
-from .model import Composite, Native, Operator, Parameter, Pointwise, Reduction, Rowwise, View
+from .model import (
+    Composite,
+    Indexed,
+    Native,
+    Operator,
+    Parameter,
+    Pointwise,
+    Reduction,
+    Rowwise,
+    View,
+)
 
 # A backward kernel takes the arguments, the outputs, their gradients, and writes one gradient per
 # input; the runtime allows 32 in all.
@@ -38,7 +48,7 @@ def _possible_variants(operator: Operator) -> dict[str, str | None]:
 
 def usual_variants(operator: Operator, builtin: bool) -> frozenset[str]:
     usual = {"function", "method"} if builtin else {"function"}
-    if isinstance(operator.body, Pointwise | Reduction | Rowwise | Native):
+    if not isinstance(operator.body, View | Composite):
         usual.add("out")
     if operator.updates or (isinstance(operator.body, Pointwise) and operator.name[-1] != "_"):
         usual.add("inplace")
@@ -79,7 +89,8 @@ def _unfit_for_kernel(operator: Operator, parameter: Parameter) -> str | None:
         return None if kinds == {"bool"} else "a reduction's `keepdim` must be a bool"
     operand = parameter.is_tensor and kinds <= {"Tensor", "Scalar", "float", "int"}
     scalar = len(kinds) == 1 and kinds <= _KERNEL_SCALARS
-    if not (operand or scalar or ((integers or kinds == {"Device"}) and isinstance(body, Native))):
+    for_native = (integers or kinds == {"Device"}) and isinstance(body, Native)
+    if not (operand or scalar or for_native or (parameter.is_list and isinstance(body, Indexed))):
         return f"a kernel cannot take `{'|'.join(parameter.kinds)}`; a composite can"
     if parameter.mutable and not isinstance(body, Pointwise):
         remedy = "remove the `!`" + ", and see `updates`" * isinstance(body, Native)
@@ -123,6 +134,9 @@ def _signature_errors(operator: Operator, func: Text) -> Iterator[SourceError]:
         p.position: why for p in operator.parameters if (why := _unfit_for_kernel(operator, p))
     }
     yield from (SourceError(position, why) for position, why in unfit.items())
+    for name in operator.result_names if isinstance(body, Indexed) else ():
+        if parameter := operator.parameter(name):
+            yield SourceError(parameter.position, f"`{name}` is also an output; rename one")
     if not operator.tensors and not unfit and not isinstance(body, Native):
         yield func.error("the operator needs a tensor argument, unless it is native or composite")
 
