@@ -6,18 +6,23 @@ import math
 import struct
 from collections.abc import Collection, Iterable
 
-from .._dtypes import BOOL, FLOAT32, FLOAT64, INT64, DType, Kind
+from .._dtypes import BOOL, FLOAT32, INT64, DType, Kind
 from .._ir import algebra
+from .._ir.faults import DIVISION, OVERFLOW, faults_in
 from .._ir.graph import Node, Number, walk
-from .._ir.guards import find_guards
 from .c_signature import Signature
 
 FAULT_PREFIX = "PYOPS_FAULT_"
+_FAULT_NAMES = {DIVISION: "DIVISION", OVERFLOW: "OVERFLOW"}
 _COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _ARITHMETIC = {"add": "+", "sub": "-", "mul": "*", "div": "/"}
 _BITS = {"bitwise_and": "&", "bitwise_or": "|", "bitwise_xor": "^"}
 _ON_BOOLS = _BITS | {"add": "|", "mul": "&", "maximum": "|", "minimum": "&"}
-_HELPERS = {"bitwise_left_shift": "shift_left", "bitwise_right_shift": "shift_right"}
+_HELPERS = {
+    "bitwise_left_shift": "shift_left",
+    "bitwise_right_shift": "shift_right",
+    "_mul_add": "math_mul_add",
+}
 
 
 def value_type(dtype: DType) -> str:
@@ -113,37 +118,13 @@ def _primitive(node: Node, args: list[str]) -> str:
 
 def find_faults(roots: Collection[Node], signature: Signature) -> dict[str, Node]:
     """For each fault that the roots can meet, where they do."""
-    risky = [
-        node
-        for node in walk(roots)
-        if node.op == "assertion"
-        or algebra.divides_integers(node)
-        or (algebra.narrows_integer(node) and node not in signature.checked)
-    ]
-    guards = find_guards(roots) if risky else {}
     faults: dict[str, Node] = {}
-    for node in risky:
-        if node.op == "assertion":
-            fault = f"{FAULT_PREFIX}ASSERTION({signature.assertions.index(node.detail)})"
-            happens = algebra.negate(node.args[0])
-        elif node.op == "cast":
-            (wide,) = node.args
-            changed = algebra.apply("ne", (algebra.cast(node, wide.type), wide), FLOAT64)
-            signs = tuple(
-                algebra.apply("lt", (value, algebra.ZERO), FLOAT64) for value in (node, wide)
-            )
-            fault, happens = (
-                f"{FAULT_PREFIX}OVERFLOW",
-                algebra.either(changed, algebra.apply("ne", signs, FLOAT64)),
-            )
-        else:
-            fault, happens = (
-                f"{FAULT_PREFIX}DIVISION",
-                algebra.apply("eq", (node.args[1], algebra.ZERO), FLOAT64),
-            )
-        faults[fault] = algebra.either(
-            faults.get(fault, algebra.FALSE), algebra.both(guards[node], happens)
+    for fault in faults_in(roots, signature.checked):
+        name = FAULT_PREFIX + (
+            _FAULT_NAMES.get(fault.error)
+            or f"ASSERTION({signature.assertions.index(fault.message)})"
         )
+        faults[name] = algebra.either(faults.get(name, algebra.FALSE), fault.happens)
     return faults
 
 

@@ -12,7 +12,7 @@ from itertools import compress
 
 from .._ir import graph
 from .._ir.folds import Fold
-from .._ir.graph import Node
+from .._ir.graph import BATCH, ROW, Node
 from .._ir.rare_folds import guard_rare_folds, is_guarded
 from .._ir.reductions import COUNT, INDEX, Reducer
 from .._ir.scans import Running
@@ -29,9 +29,7 @@ def depths_of(nodes: Sequence[Node]) -> dict[Node, int]:
     """How many folds, scans and shifts, one after another, each node waits for."""
     depths: dict[Node, int] = {}
     for node in nodes:
-        depths[node] = max((depths[arg] for arg in node.args), default=0) + (
-            node.op in graph.ACROSS_ROW
-        )
+        depths[node] = max((depths[arg] for arg in node.args), default=0) + bool(node.bound)
     return depths
 
 
@@ -59,13 +57,12 @@ class RowWriter:
         name = f"_known{len(self._known)}"
         self._reads[name] = load(place, node.dtype)
         uniform = not varies and self._SINGLE != "i"
-        self._known[node] = graph.make(
-            "input", node.type, detail=name, uniform=uniform, varies=varies
-        )
+        axes = frozenset() if uniform else (ROW if varies else BATCH).axes
+        self._known[node] = graph.make("input", node.type, detail=name, axes=axes)
 
     def _learn_array(self, node: Node, pointer: str) -> None:
         self._arrays[node] = pointer
-        if node.varies and node not in self._known:
+        if ROW in node.axes and node not in self._known:
             self._learn(node, f"{pointer}[{self._ELEMENT}]", varies=True)
 
     def _remaining(self, roots: Sequence[Node]) -> tuple[Node, ...]:
@@ -196,13 +193,13 @@ class RowWriter:
         return [
             n
             for n in shared
-            if n.varies and c_pointwise.cost(self._remaining([n])) > _WORTH_KEEPING
+            if ROW in n.axes and c_pointwise.cost(self._remaining([n])) > _WORTH_KEEPING
         ]
 
     def _passes(self, program: Rows, nodes: Sequence[Node]) -> None:
         depths = depths_of(nodes)
         last = max(depths.values())
-        across = [node for node in nodes if node.op in graph.ACROSS_ROW]
+        across = [node for node in nodes if node.bound]
         outputs = [
             (node, f"result{k}") for k, node in enumerate(program.outputs) if not program.per_row[k]
         ]
@@ -253,7 +250,7 @@ class RowWriter:
         for operand in self._signature.operands:
             node, pointer = inputs[operand.name], operand.pointer
             self._lines.append(f"const {operand.dtype.c_type} *{pointer} = data[{operand.index}];")
-            if node.varies:
+            if ROW in node.axes:
                 self._learn_array(node, pointer)
                 self._unfetched.append(f"{pointer} + n")
             else:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import islice
 
 from .._ir import graph
-from .._ir.graph import Node
+from .._ir.graph import BATCH, ROW, Node
 from .._ir.properties import may_overflow
 from .._ir.rare_folds import guard_rare_folds, is_guarded
 from .._ir.reductions import COUNT, INDEX
@@ -36,7 +36,7 @@ def _held_by(node: Node) -> int:
 
 
 def _across(program: Rows) -> list[Node]:
-    return [node for node in graph.walk(program.outputs) if node.op in graph.ACROSS_ROW]
+    return [node for node in graph.walk(program.outputs) if node.bound]
 
 
 def held_bytes(program: Rows) -> int:
@@ -66,9 +66,7 @@ class RowProgram:
 
     def _learn(self, node: Node) -> str:
         name = f"_known{len(self._known)}"
-        self._known[node] = graph.make(
-            "input", node.type, detail=name, uniform=False, varies=node.varies
-        )
+        self._known[node] = graph.make("input", node.type, detail=name, axes=node.axes)
         return name
 
     def _declare(self, node: Node) -> tuple[str, str]:
@@ -174,7 +172,7 @@ class RowProgram:
             self._read_from(self._learn(node), name, part)
 
     def _read_inputs(self, nodes: Sequence[Node]) -> None:
-        varying = {node.detail for node in nodes if node.op == "input" and node.varies}
+        varying = {node.detail for node in nodes if node.op == "input" and ROW in node.axes}
         for operand in self._signature.operands:
             type_, variable = value_type(operand.dtype), operand.pointer
             if operand.name in varying:

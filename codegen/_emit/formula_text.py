@@ -8,6 +8,7 @@ from collections.abc import Mapping
 
 from .._ir.calls import Callee
 from .._ir.evaluate import BINARY, TextArgument
+from .._ir.folds import Along
 from .._ir.graph import Node, rewrite, walk
 
 _SYMBOLS: dict[str, type] = {name: symbol for symbol, name in BINARY.items()} | {"pow": ast.Pow}
@@ -30,7 +31,7 @@ def _call(callee: Callee, node: Node, parts: Mapping[Node, ast.expr]) -> ast.exp
     for parameter in callee.operator.parameters:
         value = given[parameter.name]
         is_usual = value is None or getattr(value, "detail", value) == parameter.default
-        if is_usual or (isinstance(value, TextArgument) and parameter.name == "dim"):
+        if is_usual or isinstance(value, Along):
             continue
         if isinstance(value, Node):
             part = parts[value]
@@ -53,7 +54,7 @@ def _expression(node: Node, parts: Mapping[Node, ast.expr], names: Mapping[str, 
         return ast.parse(repr(node.detail), mode="eval").body
     if node.op == "select":
         return ast.IfExp(*args)
-    if node.op in ("call", "row_call"):
+    if node.op == "call":
         return _call(node.detail, node, parts)
     if node.op == "primitive":
         is_negation = node.detail.name == "bitwise_not" and node.dtype.name == "bool"

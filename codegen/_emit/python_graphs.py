@@ -7,10 +7,10 @@ from .._dtypes import Kind
 from .._front.model import Operator, Pack, Parameter
 from .._ir.calls import Callee
 from .._ir.evaluate import TextArgument, Value
-from .._ir.graph import ACROSS_ROW, Node, Type, walk
+from .._ir.folds import Along
+from .._ir.graph import Node, Type, walk
 from .._ir.guards import gate_branches
 from .._ir.lookup import bind
-from .._ir.rows import ROW
 from .._plan.gradients import ROW_MODEL
 from .python_text import implementation, literal
 
@@ -34,6 +34,7 @@ class _Renderer:
         self, pack: Pack, operator: Operator, common: Kind, inputs: dict[str, str]
     ) -> None:
         self._pack, self._operator, self._inputs = pack, operator, inputs
+        self._dim = "dim" if operator.parameter("dim") else "-1"
         self._follows = _follows_common_dtype(operator, common)
         self._names: dict[Node, str] = {}
         self.lines: list[str] = []
@@ -41,6 +42,8 @@ class _Renderer:
     def _argument(self, parameter: Parameter, value: Value, first: bool) -> str:
         if isinstance(value, TextArgument):
             return self._inputs[value.name]
+        if isinstance(value, Along):
+            return self._dim
         if not isinstance(value, Node):
             return repr(value)
         if value.op == "constant" and (
@@ -57,7 +60,7 @@ class _Renderer:
         return f"{implementation(self._pack, operator)}({', '.join(values)})"
 
     def _across_row(self, node: Node) -> str:
-        row = f"{ROW_MODEL}, {self._inputs[ROW.name]}"
+        row = f"{ROW_MODEL}, {self._dim}"
         if node.op == "fold":
             return f"_row_sum({row}, {self._names[node.args[0]]})"
         names = [self._names[arg] for arg in node.args]
@@ -94,7 +97,7 @@ class _Renderer:
         if node.op in ("select", "gate"):
             otherwise = args[2] if node.op == "select" else f"{args[1]}.detach()"
             return f"pyops.where({args[0]}, {args[1]}, {otherwise})"
-        if node.op in ACROSS_ROW:
+        if node.bound:
             return self._across_row(node)
         if node.op == "call":
             callee: Callee = node.detail

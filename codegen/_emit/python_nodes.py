@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from .._dtypes import ALL
 from .._front.model import Operator, Pack, Reduction, Rowwise
-from .._ir.rows import ROW
 from .._plan.gradients import grad_name, result_name
 from .._plan.plans import Case, Gradient
 from .._plan.python_code import shared_statements
@@ -32,7 +31,6 @@ def _formula(pack: Pack, operator: Operator, gradient: Gradient, index: int) -> 
     if gradient.fused:
         inputs = dict(zip(gradient.values, variables, strict=True))
         inputs |= {grad_name(k): f"_grads[{k}]" for k in range(len(operator.result_names))}
-        inputs[ROW.name] = "dim" if operator.parameter("dim") else "-1"
         graphs = gradient.fused.graphs.items()
         return _dispatch(
             [

@@ -348,6 +348,11 @@ class Operator:
         return tuple(body for body in bodies if isinstance(body, Composite) and body.reference)
 
     @property
+    def has_rows(self) -> bool:
+        """Whether it runs along the dimensions that `dim` names."""
+        return isinstance(self.body, Reduction | Rowwise)
+
+    @property
     def along_rows(self) -> bool:
         """Whether its kernels take one row at a time."""
         return isinstance(self.body, Rowwise | Scan)

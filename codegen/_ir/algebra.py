@@ -36,6 +36,14 @@ def _fits(value: int, dtype: DType) -> bool:
 TRUE, FALSE, ZERO = constant(True), constant(False), constant(0)
 
 
+def index(value: int) -> Node:
+    return cast(constant(value), Type(INT64))
+
+
+def is_constant(node: Node, value: Number) -> bool:
+    return node.op == "constant" and node.detail == value
+
+
 def _cast_constant(value: Number, target: Type) -> Node:
     kind = target.dtype.kind
     if kind is Kind.INTEGRAL and isinstance(value, int) and not _fits(value, target.dtype):
@@ -149,6 +157,15 @@ def converted(node: Node, dtype: DType) -> Node:
     return cast(node, Type(dtype.compute))
 
 
+def as_kind(node: Node, name: str, default_float: DType) -> Node:
+    """What `int(x)` or `float(x)` gives."""
+    if node.dtype.kind is Kind.COMPLEX:
+        raise TypingError(f"`{name}` cannot take a complex number; take its `real` part")
+    if name == "float":
+        return cast(node, raise_kind(node.type, Kind.FLOATING, default_float))
+    return cast(node, Type(INT64, node.type.weak and node.uniform))
+
+
 def truth(node: Node) -> Node:
     return node if node.dtype is BOOL else apply("ne", (node, ZERO), FLOAT64)
 
@@ -179,6 +196,29 @@ def both(a: Node, b: Node) -> Node:
     if b.op == "constant":
         return both(b, a)
     return apply("bitwise_and", (a, b), FLOAT64)
+
+
+def all_of(conditions: Iterable[Node]) -> Node:
+    return reduce(both, conditions, TRUE)
+
+
+def conjuncts(condition: Node) -> tuple[Node, ...]:
+    """The conditions that must all hold for this one to."""
+    found: dict[Node, None] = {}
+    waiting = [condition]
+    while waiting:
+        node = waiting.pop()
+        if is_primitive(node, "bitwise_and"):
+            waiting += node.args[::-1]
+        elif node.op == "select" and is_constant(node.args[2], False):
+            waiting += node.args[1::-1]
+        elif node.op == "cast" and node.args[0].dtype is BOOL:
+            waiting.append(node.args[0])
+        elif is_primitive(node, "bitwise_not") and is_primitive(node.args[0], "bitwise_or"):
+            waiting += map(negate, node.args[0].args[::-1])
+        elif not is_constant(node, True):
+            found[node] = None
+    return tuple(found)
 
 
 def either(a: Node, b: Node) -> Node:

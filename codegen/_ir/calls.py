@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from .._diagnostics import SourceError
 from .._dtypes import BOOL, FLOAT64, INT64, UINT64, WIDEST, DType, Kind
 from .._front.code import Code
-from .._front.model import Operator, Pack, Parameter, Pointwise, Rowwise
+from .._front.model import Body, Operator, Pack, Parameter, Pointwise, Reduction, Rowwise
 from . import algebra
 from .algebra import TypingError
 from .cases import Answers
-from .evaluate import Budget, Cycle, Evaluator, Scope, TooLarge, Value, number
-from .folds import row_sum
-from .graph import Node, Type, make, rewrite
+from .evaluate import Budget, Cycle, Evaluator, Lazy, Scope, TooLarge, Value, forced, number
+from .folds import Along, how_many
+from .graph import Axis, Node, Type, make, rewrite, walk
 from .lookup import (
     CONVERSIONS,
     INTRINSICS,
@@ -26,6 +26,7 @@ from .lookup import (
     why_not,
 )
 from .primitives import Primitive
+from .reductions import ReductionTyper, settle
 from .scalar_integers import without_wrapping
 
 MAX_INLINING = 24
@@ -38,14 +39,27 @@ class Callee(NamedTuple):
     statics: tuple[tuple[str, Value], ...]
     common: Type
     output: int
-    varies: bool = True  # along the row; only a `row_call` reads this
+    axes: tuple[Axis, ...] = ()  # that its `dim` stands for
+    keeps_axes: bool = False
+    is_filtered: bool = False  # a last argument says which terms count
 
-    def arguments(self, nodes: Iterable[Node]) -> dict[str, Value]:
+    def arguments(self, nodes: Sequence[Node]) -> dict[str, Value]:
         statics, remaining = dict(self.statics), iter(nodes)
+        if self.axes:
+            statics["dim"] = Along(self.axes, nodes[-1] if self.is_filtered else algebra.TRUE)
         return {
             p.name: statics[p.name] if p.name in statics else next(remaining)
             for p in self.operator.parameters
         }
+
+
+def position_names(along: Along | None) -> Scope:
+    return {"index": Lazy(along.position), "count": Lazy(along.count)} if along else {}
+
+
+def _along(operator: Operator, given: dict[str, Value]) -> Along | None:
+    dim = given.get("dim")
+    return dim if isinstance(dim, Along) and operator.has_rows else None
 
 
 def own_dtype(parameter: Parameter, default_float: DType) -> DType:
@@ -64,19 +78,12 @@ def scalar_dtype(parameter: Parameter, common: DType) -> DType:
     return {"int": INT64, "float": FLOAT64, "bool": BOOL}[parameter.kinds[0]]
 
 
-def settle(node: Node, common: Type, default_float: DType) -> Node:
-    """Gives a result that is only Python numbers the dtype of the operator's inputs."""
-    if not node.type.weak or (common.weak and node.uniform):
-        return node
-    if node.dtype is BOOL:
-        return algebra.cast(node, Type(BOOL))
-    return algebra.cast(node, algebra.common_type((node.type, common), default_float))
+def _is_plain_sum(fold: Node) -> bool:
+    return len(fold.detail.combine) == 1 and fold.detail.combiner == "add"
 
 
 class Elaborator:
     """Types the formulas of one case of one operator, for one common dtype."""
-
-    along_rows = False
 
     def __init__(self, pack: Pack, answers: Answers, common: DType) -> None:
         self.pack, self.answers, self.common = pack, answers, common
@@ -85,15 +92,34 @@ class Elaborator:
         self._inlining: list[Operator] = []
         self._expansions: dict[tuple[Operator, tuple[Value, ...]], tuple[Node, ...]] = {}
 
-    def evaluator(
-        self, code: Code, scope: Scope, author: Operator, defining: bool = False
-    ) -> Evaluator:
+    def functions(
+        self, author: Operator, along: Along | None = None, defining: bool = False
+    ) -> Names:
         """`defining` says that the code is the author's own body, where its name is not itself."""
-        return Evaluator(code, scope, _Names(self, author, defining))
+        return Names(self, author, along, defining)
 
-    def body(self, operator: Operator, scope: Scope, common: Type) -> tuple[Node, ...]:
-        """The outputs of a pointwise operator, or the new values of the arguments it changes."""
+    def evaluator(
+        self, code: Code, scope: Scope, author: Operator, along: Along | None = None
+    ) -> Evaluator:
+        return Evaluator(code, scope, self.functions(author, along))
+
+    def typer(
+        self, operator: Operator, common: DType, scope: Scope, along: Along
+    ) -> ReductionTyper:
+        def run(code: Code, names: Scope) -> tuple[Node, ...]:
+            return self.evaluator(code, names, operator).results()
+
+        return ReductionTyper(operator, self, run, common, {**position_names(along), **scope})
+
+    def body(
+        self, operator: Operator, scope: Scope, common: Type, along: Along | None = None
+    ) -> tuple[Node, ...]:
+        """The outputs of an operator, or the new values of the arguments that it changes."""
+        if isinstance(operator.body, Reduction):
+            assert along is not None
+            return self.typer(operator, common.dtype, scope, along).reducer().results(self, along)
         assert isinstance(operator.body, Pointwise | Rowwise)
+        scope = {**position_names(along), **scope}
         if operator in self._inlining:
             cycle = (*self._inlining[self._inlining.index(operator) :], operator)
             raise Cycle(
@@ -103,7 +129,7 @@ class Elaborator:
         if len(self._inlining) > MAX_INLINING:
             raise TooLarge(f"its calls are nested more than {MAX_INLINING} deep")
         code = operator.body.formula.for_dtype(common.dtype)
-        evaluator = self.evaluator(code, scope, operator, defining=True)
+        evaluator = Evaluator(code, scope, self.functions(operator, along, defining=True))
         self._inlining.append(operator)
         try:
             results = (
@@ -129,8 +155,8 @@ class Elaborator:
         evaluator.run()
         stored = []
         for parameter in operator.mutated:
-            value = scope[parameter.name]
-            if parameter.variable not in code.assigned or not isinstance(value, Node):
+            value = parameter.variable in code.assigned and forced(scope[parameter.name])
+            if not isinstance(value, Node):
                 raise code.error(
                     code.statements[0],
                     f"`{parameter.name}` is marked as changed, so assign a number to it",
@@ -157,11 +183,26 @@ class Elaborator:
                 f"`{operator.name}` does not take {common.dtype.name}; change `dtypes`, or "
                 "give that dtype a formula of its own"
             )
+        if common.weak and common.dtype.inexact and operator.has_rows:
+            # A row of Python numbers has the precision of the row that it stands in.
+            return algebra.raise_kind(Type(BOOL), common.dtype.kind, self.default_float)
         return common
 
     def _convert(
-        self, operator: Operator, parameter: Parameter, value: Value, common: Type
+        self, operator: Operator, parameter: Parameter, given: dict[str, Value], common: Type
     ) -> Value:
+        value, along = given[parameter.name], _along(operator, given)
+        if operator.has_rows and parameter.name in ("dim", "keepdim"):
+            if not along:
+                message = f"`{operator.name}` runs along the row here, so leave out its `dim`"
+                raise TypingError(message)
+            return along if parameter.name == "dim" else None
+        varies = isinstance(value, Node) and along and not value.axes.isdisjoint(along.axes)
+        if parameter.per_row and varies:
+            raise TypingError(
+                f"`{parameter.name}` of `{operator.name}` must have one value a row; if you pass "
+                "an argument, list that under `per_row`"
+            )
         if value is None and parameter.optional:
             return None
         where = f"`{parameter.name}` of `{operator.name}`"
@@ -191,9 +232,8 @@ class Elaborator:
         key = (operator, tuple(given.values()))
         if key not in self._expansions:
             results = []
-            for result, wanted in zip(
-                self.body(operator, dict(given), common), operator.result_dtypes, strict=True
-            ):
+            outputs = self.body(operator, dict(given), common, _along(operator, given))
+            for result, wanted in zip(outputs, operator.result_dtypes, strict=True):
                 model = given[wanted.name] if isinstance(wanted, Parameter) else None
                 dtype = model.dtype if isinstance(model, Node) else wanted
                 results.append(
@@ -207,28 +247,28 @@ class Elaborator:
     def call(self, operator: Operator, given: dict[str, Value]) -> tuple[Node, ...]:
         """Inlines the operator, unless it has a derivative of its own, which must win."""
         common = self._common_type(operator, given)
-        given = {
-            p.name: self._convert(operator, p, given[p.name], common) for p in operator.parameters
-        }
+        given = {p.name: self._convert(operator, p, given, common) for p in operator.parameters}
         check_strings(operator, given)
-        results = self._expand(operator, given, common)
-        nodes = tuple(value for value in given.values() if isinstance(value, Node))
-        statics = tuple(item for item in given.items() if not isinstance(item[1], Node))
-        return self._call_nodes(Callee(operator, statics, common, 0), nodes, results)
-
-    def _call_nodes(
-        self, callee: Callee, args: tuple[Node, ...], results: tuple[Node, ...]
-    ) -> tuple[Node, ...]:
-        if callee.operator.derivative is None:
+        results, along = self._expand(operator, given, common), _along(operator, given)
+        args = tuple(value for value in given.values() if isinstance(value, Node))
+        # Only a sum can be differentiated, or rendered as Python, without its operator.
+        own = (node for node in walk(results, args) if node.op == "fold" and node not in args)
+        if operator.derivative is None and (not along or all(map(_is_plain_sum, own))):
             return results
+        statics = tuple(item for item in given.items() if not isinstance(item[1], Node | Along))
+        callee = Callee(operator, statics, common, 0)
+        if along:
+            callee = callee._replace(axes=along.axes, is_filtered=along.passes is not algebra.TRUE)
+            args += (along.passes,) if callee.is_filtered else ()
         return tuple(
-            make("call", result.type, args, callee._replace(output=index))
+            make(
+                "call",
+                result.type,
+                args,
+                callee._replace(output=index, keeps_axes=not result.axes.isdisjoint(callee.axes)),
+            )
             for index, result in enumerate(results)
         )
-
-    def defaults(self, operator: Operator) -> dict[str, Value]:
-        """The arguments that a call in this formula gets in place of the schema's defaults."""
-        return {}
 
     def lower(self, roots: Iterable[Node]) -> tuple[Node, ...]:
         """The same values in primitives alone."""
@@ -238,7 +278,9 @@ class Elaborator:
         """For tensor operations, which would also divide by zero in an untaken branch."""
 
         def inline(node: Node, args: tuple[Node, ...]) -> Node:
-            exact = node.op == "call" and not any(arg.dtype.inexact for arg in args)
+            exact = (
+                node.op == "call" and not node.bound and not any(arg.dtype.inexact for arg in args)
+            )
             return self._lower_node(node, args) if exact else node.with_args(args)
 
         def defuse(node: Node, args: tuple[Node, ...]) -> Node:
@@ -256,7 +298,7 @@ class Elaborator:
             return args[-1]
         if node.op == "select":
             return algebra.select(args[0], args[1], args[2])
-        if node.op not in ("call", "row_call"):
+        if node.op != "call":
             return without_wrapping(node.with_args(args))
         callee: Callee = node.detail
         expansion = self._expand(callee.operator, callee.arguments(args), callee.common)[
@@ -265,24 +307,35 @@ class Elaborator:
         return algebra.cast(rewrite([expansion], self._lower_node, args)[0], node.type)
 
 
-class _Names:
-    """The functions that one author's formulas can call."""
+class Names:
+    """The functions that one author's formulas can call. Reductions run `along`, if it is given."""
 
-    def __init__(self, elaborator: Elaborator, author: Operator, defining: bool) -> None:
-        self._elaborator = elaborator
+    def __init__(
+        self, elaborator: Elaborator, author: Operator, along: Along | None, defining: bool
+    ) -> None:
+        self._elaborator, self._along = elaborator, along
         self._pack = elaborator.pack.owner(author)
         self._exclude = author if defining else None
-        self._sees_a_row = isinstance(author.body, Rowwise)
         self.answers, self.default_float = elaborator.answers, elaborator.default_float
-        self.budget = elaborator.budget
+        self.budget, self.common = elaborator.budget, elaborator.common
+
+    def bodies(self, name: str) -> list[Body]:
+        return [operator.body for operator in self._pack.named(name)[:1]]
+
+    def is_builtin(self, name: str) -> bool:
+        return all(self._pack.owner(each).builtin is None for each in self._pack.named(name))
+
+    def lower(self, roots: Iterable[Node]) -> tuple[Node, ...]:
+        return self._elaborator.lower(roots)
 
     def power(self, base: Node, exponent: Node) -> Node:
         return number(self._call(self._pack.builtin or self._pack, "pow", [base, exponent], {}))
 
     def asserted(self, value: Node, holds: Node, message: str) -> Node:
-        if self._sees_a_row and holds.varies and not value.varies:
-            failures = row_sum(algebra.cast(algebra.negate(holds), Type(INT64)))
-            holds = algebra.negate(algebra.truth(failures))
+        if along := self._along:
+            holds = algebra.either(algebra.negate(along.passes), holds)
+            if value.axes.isdisjoint(along.axes) and not holds.axes.isdisjoint(along.axes):
+                holds = algebra.negate(algebra.truth(how_many(algebra.negate(holds), along.axes)))
         return make("assertion", value.type, (holds, value), message)
 
     def call(self, name: str, args: list[Value], keywords: dict[str, Value]) -> Value:
@@ -291,11 +344,21 @@ class _Names:
         nodes = self._positional(name, INTRINSICS[name], args, keywords)
         if name == "is_scalar":
             return algebra.constant(nodes[0].uniform)
+        if name in ("int", "float"):
+            return algebra.as_kind(nodes[0], name, self.default_float)
         if name in CONVERSIONS:
             return algebra.converted(nodes[0], CONVERSIONS[name])
         if name == "detach":
             return nodes[0] if nodes[0].uniform else make("detach", nodes[0].type, nodes)
         return algebra.apply(TWO_ARGUMENT[name], nodes, self.default_float)
+
+    def reduce(
+        self, name: str, args: list[Value], keywords: dict[str, Value], along: Along
+    ) -> Value:
+        """Calls a reduction on the terms of a generator."""
+        author = self._exclude
+        assert author is not None
+        return Names(self._elaborator, author, along, True)._call(self._pack, name, args, keywords)
 
     @staticmethod
     def _positional(
@@ -307,13 +370,13 @@ class _Names:
     def _call(self, pack: Pack, name: str, args: list[Value], keywords: dict[str, Value]) -> Value:
         if name == "pow" and len(args) == 2:
             args = [self._base_of_power(*args), args[1]]
-        target = resolve(pack, name, self._exclude, self._elaborator.along_rows)
+        target = resolve(pack, name, self._exclude, bool(self._along))
         if isinstance(target, Primitive):
             return algebra.apply(
                 name, self._positional(name, target.arity, args, keywords), self.default_float
             )
         if target is None:
-            raise TypingError(why_not(self._pack, name, self._exclude, self._elaborator.along_rows))
+            raise TypingError(why_not(self._pack, name, self._exclude, bool(self._along)))
         *earlier, last = target
         for operator in earlier:
             try:
@@ -337,8 +400,12 @@ class _Names:
         return algebra.cast(base, Type(FLOAT64, weak=True)) if fractional else base
 
     def _invoke(self, operator: Operator, args: list[Value], keywords: dict[str, Value]) -> Value:
+        if operator.has_rows and not operator.parameter("dim"):
+            raise TypingError(f"`{operator.name}` has no `dim`, so it cannot run along this row")
         try:
-            given = bind(operator, args, keywords, self._elaborator.defaults(operator))
+            given = bind(
+                operator, args, keywords, {"dim": self._along} if operator.has_rows else {}
+            )
             results = self._elaborator.call(operator, given)
         except SourceError as error:
             # The callee may be sound, and in a file that this author has never seen.

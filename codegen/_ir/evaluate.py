@@ -8,13 +8,16 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Protocol
 
-from .._dtypes import DType
+from .._diagnostics import suggestion
+from .._dtypes import BY_NAME, DType
 from .._front.code import Code, unknown_name
 from . import algebra
 from .algebra import TypingError
 from .cases import Answers, Question, ask
+from .folds import Along
 from .graph import Node
 
 CONSTANTS = {"pi": math.pi, "inf": math.inf, "nan": math.nan}
@@ -43,7 +46,14 @@ class Lazy:
     force: Callable[[], Value]
 
 
-Value = Node | TextArgument | str | None | tuple["Value", ...]
+class Unsettled:
+    """A value that is no number yet, such as an array without its subscripts."""
+
+    def why_not_a_number(self) -> str:
+        raise NotImplementedError
+
+
+Value = Node | TextArgument | Along | Unsettled | str | None | tuple["Value", ...]
 Scope = dict[str, Value | Lazy]
 
 
@@ -117,6 +127,8 @@ class Functions(Protocol):
 def number(value: Value) -> Node:
     if isinstance(value, Node):
         return value
+    if isinstance(value, Unsettled):
+        raise TypingError(value.why_not_a_number())
     if value is None:
         raise TypingError("this can be None here; test it first, as in `x if y is None else x * y`")
     raise TypingError(
@@ -128,19 +140,20 @@ def numbers(value: Value) -> tuple[Node, ...]:
     return tuple(map(number, value)) if isinstance(value, tuple) else (number(value),)
 
 
-def _logic(conjunction: bool, operands: Iterable[Node]) -> Node:
-    """Takes no operand after one that decides the result, as it may be invalid in this case."""
-    result = algebra.TRUE if conjunction else algebra.FALSE
-    for later in map(algebra.truth, operands):
-        if result.op != "constant" and algebra.may_raise(later):
-            # As a branch, the later operand raises only where it is reached.
-            branches = (later, algebra.FALSE) if conjunction else (algebra.TRUE, later)
-            result = algebra.select(result, *branches)
-        else:
-            result = (algebra.both if conjunction else algebra.either)(result, later)
-        if result.op == "constant" and result.detail != conjunction:
-            break
-    return result
+def refusing(message: str) -> Lazy:
+    """For a name that must not be read."""
+
+    def refuse() -> Value:
+        raise TypingError(message)
+
+    return Lazy(refuse)
+
+
+def forced(value: Value | Lazy) -> Value:
+    return value.force() if isinstance(value, Lazy) else value
+
+
+_UNSET = refusing("this has no value")
 
 
 class Evaluator:
@@ -151,6 +164,15 @@ class Evaluator:
         self._step = functions.budget.step
         self._statement, self._is_outermost = code.statements[0], False
         self._assertions: list[tuple[Node, str]] = []
+        self._path: tuple[Node, ...] = ()  # the conditions under which this point is reached
+
+    @contextmanager
+    def _assuming(self, condition: Node) -> Iterator[None]:
+        outer, self._path = self._path, (*self._path, condition)
+        try:
+            yield
+        finally:
+            self._path = outer
 
     @contextmanager
     def _within_budget(self) -> Iterator[None]:
@@ -190,57 +212,99 @@ class Evaluator:
 
     def _block(self, statements: list[ast.stmt]) -> None:
         for statement in statements:
-            match statement:
-                case ast.Assign(targets=targets, value=value):
-                    assigned = self._value(value)
-                    for target in targets:
-                        self._assign(target, assigned)
-                case ast.AugAssign(target=ast.Name(id=name) as target, op=op, value=value):
-                    current = ast.copy_location(ast.Name(name, ast.Load()), target)
-                    self._assign(
-                        target,
-                        self._value(ast.copy_location(ast.BinOp(current, op, value), target)),
-                    )
-                case ast.For(
-                    iter=ast.Call(
-                        func=ast.Name(id="range"),
-                        args=[ast.Constant(value=int(count))],
-                        keywords=[],
-                    ),
-                    orelse=[],
-                ):
-                    self._loop(statement, count)
-                case ast.For():
-                    raise self._code.error(statement, "a loop is written `for _ in range(LITERAL)`")
-                case ast.Assert(test=test, msg=ast.Constant(value=str(message))):
-                    if (holds := algebra.truth(self._number(test))) is not algebra.TRUE:
-                        self._assertions.append((holds, message))
-                case ast.Assert():
-                    raise self._code.error(
-                        statement, 'an assertion is written `assert condition, "message"`'
-                    )
-                case ast.Expr():
-                    raise self._code.error(statement, "this value is unused; assign it to a name")
-                case ast.If():
-                    raise self._code.error(
-                        statement, "a formula has no `if` statement; write `a if condition else b`"
-                    )
-                case ast.Return():
-                    raise self._code.error(
-                        statement, "a formula has no `return`; end it with an expression"
-                    )
-                case _:
-                    raise self._code.error(
-                        statement,
-                        "a formula has only assignments, `assert` and `for` loops; a composite "
-                        "has more",
-                    )
+            self._execute(statement)
 
-    def _loop(self, loop: ast.For, count: int) -> None:
-        for index in range(count):
+    def _execute(self, statement: ast.stmt) -> None:
+        match statement:
+            case ast.Assign(targets=targets, value=value):
+                assigned = self._value(value)
+                for target in targets:
+                    self._assign(target, assigned)
+            case ast.AugAssign(target=ast.Name() | ast.Subscript() as target, op=op, value=value):
+                updated = ast.copy_location(ast.BinOp(target, op, value), target)
+                self._assign(target, self._value(updated))
+            case ast.For():
+                self._loop(statement)
+            case ast.If():
+                self._branch(statement)
+            case ast.Assert(test=test, msg=ast.Constant(value=str(message))):
+                self._assert(algebra.truth(self._number(test)), message)
+            case ast.Assert():
+                raise self._code.error(
+                    statement, 'an assertion is written `assert condition, "message"`'
+                )
+            case ast.Pass():
+                pass
+            case ast.Expr():
+                raise self._code.error(statement, "this value is unused; assign it to a name")
+            case ast.Return():
+                raise self._code.error(
+                    statement, "a formula has no `return`; end it with an expression"
+                )
+            case _:
+                raise self._code.error(
+                    statement,
+                    "a formula has only assignments, `assert`, `if` and `for`; a composite has "
+                    "more",
+                )
+
+    def _assert(self, holds: Node, message: str) -> None:
+        holds = algebra.either(algebra.negate(algebra.all_of(self._path)), holds)
+        if holds is not algebra.TRUE:
+            self._assertions.append((holds, message))
+
+    def _loop(self, loop: ast.For) -> None:
+        match loop.iter:
+            case ast.Call(ast.Name(id="range"), [ast.Constant(value=int(count))], []) if (
+                not loop.orelse
+            ):
+                self._unroll(loop, map(algebra.constant, range(count)))
+            case _:
+                raise self._code.error(loop, "a loop is written `for _ in range(LITERAL)`")
+
+    def _unroll(self, loop: ast.For, values: Iterable[Value]) -> None:
+        for value in values:
             self._step()
-            self._assign(loop.target, algebra.constant(index))
+            self._assign(loop.target, value)
             self._block(loop.body)
+
+    def _branch(self, statement: ast.If) -> None:
+        condition = algebra.truth(self._number(statement.test))
+        if condition.op == "constant":
+            self._block(statement.body if condition.detail else statement.orelse)
+            return
+        before, after = dict(self._scope), []
+        for holds, block in (
+            (condition, statement.body),
+            (algebra.negate(condition), statement.orelse),
+        ):
+            with self._assuming(holds):
+                self._block(block)
+            after.append(dict(self._scope))
+            self._scope.clear()
+            self._scope.update(before)
+        for name in after[0] | after[1]:
+            yes, no = (scope.get(name, _UNSET) for scope in after)
+            self._scope[name] = self._joined(name, condition, yes, no)
+
+    def _joined(
+        self, name: str, condition: Node, yes: Value | Lazy, no: Value | Lazy
+    ) -> Value | Lazy:
+        """A name's value after an `if`."""
+        if yes is no:
+            return yes
+        if _UNSET in (yes, no):
+            return refusing(f"`{name}` is set in only one branch; give it a value before the `if`")
+        if isinstance(yes, Node) and isinstance(no, Node):
+            return self._select(condition, yes, no)
+
+        def chosen() -> Value:
+            with self._assuming(condition):
+                first = forced(yes)
+            with self._assuming(algebra.negate(condition)):
+                return self._select(condition, first, forced(no))
+
+        return Lazy(cache(chosen))
 
     def _key(self, name: str) -> str:
         """A formula writes `lambda_` for the argument `lambda`."""
@@ -308,24 +372,51 @@ class Evaluator:
                     "neg" if isinstance(op, ast.USub) else "bitwise_not", self._number(operand)
                 )
             case ast.BoolOp(op=op, values=operands):
-                return _logic(isinstance(op, ast.And), map(self._number, operands))
+                parts = (partial(self._number, operand) for operand in operands)
+                return self._logic(isinstance(op, ast.And), parts)
             case ast.Compare():
-                return _logic(True, self._comparisons(syntax))
+                return self._logic(True, [self._comparisons(syntax).__next__] * len(syntax.ops))
             case ast.IfExp(test=test, body=yes, orelse=no):
                 condition = algebra.truth(self._number(test))
                 if condition.op == "constant":
                     return self._value(yes if condition.detail else no)
-                return self._select(condition, self._value(yes), self._value(no))
+                with self._assuming(condition):
+                    chosen = self._value(yes)
+                with self._assuming(algebra.negate(condition)):
+                    return self._select(condition, chosen, self._value(no))
             case ast.Subscript(value=whole, slice=index):
                 return self._item(self._value(whole), self._number(index))
             case ast.Call(func=ast.Name(id=name)):
                 return self._call(name, syntax)
+            case ast.Call(ast.Attribute(operand, "to"), [wanted], []):
+                return algebra.converted(self._number(operand), self._dtype(wanted))
         raise TypingError(unsupported(syntax))
+
+    def _dtype(self, syntax: ast.expr) -> DType:
+        if not isinstance(syntax, ast.Name) or syntax.id not in BY_NAME:
+            hint = suggestion(ast.unparse(syntax).rpartition(".")[2], BY_NAME)
+            raise self._code.error(syntax, f"expected a dtype's bare name, such as `int32`{hint}")
+        return BY_NAME[syntax.id]
+
+    def _logic(self, conjunction: bool, operands: Iterable[Callable[[], Node]]) -> Node:
+        """Takes no operand after one that decides the result, as it may be invalid in this case."""
+        result = algebra.TRUE if conjunction else algebra.FALSE
+        for operand in operands:
+            with self._assuming(result if conjunction else algebra.negate(result)):
+                later = algebra.truth(operand())
+            if result.op != "constant" and algebra.may_raise(later):
+                # As a branch, the later operand raises only where it is reached.
+                branches = (later, algebra.FALSE) if conjunction else (algebra.TRUE, later)
+                result = algebra.select(result, *branches)
+            else:
+                result = (algebra.both if conjunction else algebra.either)(result, later)
+            if result.op == "constant" and result.detail != conjunction:
+                break
+        return result
 
     def _name(self, name: str) -> Value:
         if (key := self._key(name)) in self._scope:
-            value = self._scope[key]
-            return value.force() if isinstance(value, Lazy) else value
+            return forced(self._scope[key])
         if name in CONSTANTS:
             return algebra.constant(CONSTANTS[name])
         known = [key + "_" * keyword.iskeyword(key) for key in (*self._scope, *CONSTANTS)]
@@ -342,7 +433,9 @@ class Evaluator:
 
     def _item(self, whole: Value, index: Node) -> Value:
         if not isinstance(whole, tuple):
-            raise TypingError("only a tuple can be indexed; a formula sees one element at a time")
+            raise TypingError(
+                "only a tuple can be indexed here; an `indexed` formula has subscripts"
+            )
         if type(index.detail) is not int or not -len(whole) <= index.detail < len(whole):
             raise TypingError(f"the index must be a literal from 0 to {len(whole) - 1}")
         return whole[index.detail]

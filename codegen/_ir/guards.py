@@ -6,12 +6,12 @@ from collections.abc import Collection, Container, Iterable, Iterator
 
 from . import algebra
 from .algebra import TRUE
-from .graph import ACROSS_ROW, Node, make, rewrite, walk
+from .graph import Node, make, rewrite, walk
 
 
 def _own_guard(node: Node, guard: Node) -> Node:
     """A row's sum reads every element, wherever in the row it is used."""
-    return TRUE if node.op in ACROSS_ROW and guard.varies else guard
+    return guard if guard.axes.isdisjoint(node.bound) else TRUE
 
 
 def _uses(node: Node, guard: Node, ignored: Container[Node] = ()) -> Iterator[tuple[Node, Node]]:
@@ -55,7 +55,7 @@ def dependents(roots: Iterable[Node], inputs: Collection[Node]) -> set[Node]:
 
 
 def gate_branches(roots: Iterable[Node], inputs: Collection[Node]) -> tuple[Node, ...]:
-    """Puts a gate wherever a value enters a branch.
+    """Puts a gate wherever a value enters a branch, for autograd on tensor operations.
 
     An untaken branch gets a zero gradient, which its rules may turn into NaN (0 / 0 for a guarded
     log). The gate selects instead of multiplying, so that NaN goes no further.
@@ -70,7 +70,7 @@ def gate_branches(roots: Iterable[Node], inputs: Collection[Node]) -> tuple[Node
             continue
         guard, args = _own_guard(node, guards[node]), []
         for arg, used in _uses(node, guard):
-            shared = arg in guards and (arg.op in ("input", *ACROSS_ROW) or guards[arg] is not used)
+            shared = arg in guards and (arg.op == "input" or arg.bound or guards[arg] is not used)
             value = gated.get(arg, arg)
             args.append(
                 make("gate", arg.type, (guard, value)) if shared and guard is not TRUE else value

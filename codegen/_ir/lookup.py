@@ -16,9 +16,9 @@ from .primitives import PRIMITIVES, Primitive
 TWO_ARGUMENT = {"min": "minimum", "max": "maximum"}
 CONVERSIONS = {f"_to_{dtype.name}": dtype for dtype in ALL}  # which `fuse` writes
 # With their arities.
-INTRINSICS = dict.fromkeys(["detach", "is_scalar", *CONVERSIONS], 1) | dict.fromkeys(
-    TWO_ARGUMENT, 2
-)
+INTRINSICS = dict.fromkeys(
+    ["detach", "is_scalar", "int", "float", *CONVERSIONS], 1
+) | dict.fromkeys(TWO_ARGUMENT, 2)
 _PLAIN_TESTS = (
     ast.Expr, ast.BoolOp, ast.boolop, ast.UnaryOp, ast.Not, ast.Compare, ast.cmpop, ast.Name,
     ast.Load, ast.Constant, ast.Tuple, ast.List,

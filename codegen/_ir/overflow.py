@@ -13,8 +13,9 @@ from functools import reduce
 from .._dtypes import FLOAT64, Kind
 from . import algebra
 from .algebra import FALSE, ZERO
+from .arrays import ARRAY_OPS
 from .calls import Elaborator
-from .graph import ACROSS_ROW, Node, make, walk
+from .graph import Node, make, walk
 from .guards import dependents
 
 _EXPONENTIAL = frozenset({"exp", "exp2", "expm1", "sinh", "cosh", "pow"})
@@ -31,7 +32,7 @@ _SATURATING = frozenset(
 def _steps(elaborator: Elaborator, node: Node) -> list[Node]:
     """The floating primitives that the node itself stands for."""
     steps = [node]
-    if node.op == "call":
+    if node.op == "call" and not node.bound:
         args = elaborator.lower(node.args)
         steps = [each for each in walk(elaborator.lower([node]), args) if each not in args]
     return [
@@ -72,12 +73,12 @@ def detach_overflowed(
     def detached(arg: Node, user: Node) -> Node:
         overflowed = algebra.negate(algebra.either(algebra.is_finite(arg), at_pole[arg]))
         absorbed = algebra.both(overflowed, algebra.is_finite(user))
-        if absorbed.varies and not arg.varies:  # a choice cannot give a row's value to each element
+        if absorbed.axes != arg.axes:  # the choice must not give the value more axes
             absorbed = overflowed
         return algebra.select(absorbed, make("detach", arg.type, (arg,)), new[arg])
 
     for node in walk(outputs):
-        if node not in active or node.dtype.kind is not Kind.FLOATING:
+        if node not in active or node.dtype.kind is not Kind.FLOATING or node.op in ARRAY_OPS:
             new[node] = node.with_args(tuple(new[arg] for arg in node.args))
             continue
         steps = _steps(elaborator, node)
@@ -95,7 +96,7 @@ def detach_overflowed(
         if operations & _WITH_POLES:
             poles.append(_is_at_pole(node, operations, never_zero))
         at_pole[node] = _any(poles)
-        if node.op in ACROSS_ROW and at_pole[node] is not FALSE:
+        if node.bound and at_pole[node] is not FALSE:
             at_pole[node] = FALSE
             continue
         multiplies = any(map(_multiplies_elements, steps))

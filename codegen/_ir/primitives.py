@@ -104,6 +104,8 @@ _TABLE = [
     Primitive("_mantissa", 1, (_F,), cost=4),
     Primitive("_exponent", 1, (_F,), "int32", cost=4),
     Primitive("_scalbn", 2, (_F,), cost=6),
+    Primitive("_mul_add", 3, (_F,)),  # fused where that is one instruction
+    Primitive("_wrap", 3, (_I,), cost=4),  # a subscript, a size, and the code of an `extend` mode
 ]
 PRIMITIVES = {primitive.name: primitive for primitive in _TABLE}
 # A formula reaches these through a conversion, and not by name.

@@ -8,18 +8,18 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from .algebra import TRUE
-from .graph import ACROSS_ROW, Node, make, substitute, walk
+from .graph import ROW, Node, make, substitute, walk
 from .guards import find_guards
 
 _CHEAP = 4  # in additions. Anything dearer may be shared with a pass that always runs.
 
 
 def _is_cheap(fold: Node) -> bool:
-    earlier = {node for node in walk(fold.args) if node.op in ACROSS_ROW}
+    earlier = {node for node in walk(fold.args) if node.bound}
     return all(
         node.detail.cost <= _CHEAP
         for node in walk(fold.args, earlier)
-        if node.op == "primitive" and node.varies
+        if node.op == "primitive" and ROW in node.axes
     )
 
 
@@ -31,9 +31,9 @@ def guard_rare_folds(outputs: Sequence[Node]) -> tuple[Node, ...]:
     """Gives each such fold its condition, as a last argument."""
     nodes = walk(outputs)
     awaits = {
-        condition: {each for each in walk([condition]) if each.op in ACROSS_ROW}
+        condition: {each for each in walk([condition]) if each.bound}
         for condition in {node.args[0] for node in nodes if node.op == "select"}
-        if not condition.varies
+        if ROW not in condition.axes
     }
     new: dict[Node, Node] = {}
     for node in nodes:

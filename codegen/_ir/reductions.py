@@ -3,23 +3,39 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
+from typing import Protocol
 
 from .._diagnostics import SourceError
-from .._dtypes import INT64, DType
-from .._front.model import Formula, Operator, Reduction
+from .._dtypes import BOOL, DType
+from .._front.code import Code
+from .._front.model import Formula, Operator, Pack, Reduction
 from . import algebra, graph
-from .calls import Elaborator, settle
-from .evaluate import Lazy, Scope, Value, number
-from .folds import state_inputs
-from .graph import Node, Type
+from .evaluate import Scope, Value, forced, number
+from .folds import Along, Fold, state_inputs, total
+from .graph import ROW, Node, Type
 from .primitives import PRIMITIVES, Primitive
 from .properties import assertions
 
-INDEX = graph.element("_index", INT64)
-COUNT = graph.scalar("_count", INT64)
-POSITION_NAMES = {"index": INDEX, "count": COUNT}
+INDEX, COUNT = ROW.index, ROW.extent
+POSITION_NAMES = ("index", "count")
+
+
+class Lowering(Protocol):
+    pack: Pack
+    default_float: DType
+
+    def lower(self, roots: Iterable[Node]) -> tuple[Node, ...]: ...
+
+
+def settle(node: Node, common: Type, default_float: DType) -> Node:
+    """Gives a result that is only Python numbers the dtype of the operator's inputs."""
+    if not node.type.weak or (common.weak and node.uniform):
+        return node
+    if node.dtype is BOOL:
+        return algebra.cast(node, Type(BOOL))
+    return algebra.cast(node, algebra.common_type((node.type, common), default_float))
 
 
 @dataclass(frozen=True)
@@ -36,6 +52,25 @@ class Reducer:
     def sums(self) -> list[bool]:
         """Whether each part of the state is combined by `a + b`."""
         return [primitive is PRIMITIVES["add"] for primitive in _combiners(self.combine)]
+
+    def folds(self, lowering: Lowering, along: Along) -> list[Node]:
+        """Each part of the final state."""
+        pairs = zip(self.map, self.identity, strict=True)
+        terms = [algebra.select(along.passes, term, identity) for term, identity in pairs]
+        if all(self.sums):
+            return [total(term, along.axes) for term in terms]
+        identity, combine = lowering.lower(self.identity), lowering.lower(self.combine)
+        args = (*terms, *graph.scalar_inputs(identity + combine))
+        return [
+            graph.make(
+                "fold", term.type, args, Fold(identity, combine, self.commutative, k, along.axes)
+            )
+            for k, term in enumerate(terms)
+        ]
+
+    def results(self, lowering: Lowering, along: Along) -> tuple[Node, ...]:
+        totals = zip(state_inputs("acc", self.map), self.folds(lowering, along), strict=True)
+        return graph.substitute(self.outputs, dict(totals))
 
 
 def _combiners(combine: tuple[Node, ...]) -> list[Primitive | None]:
@@ -85,17 +120,23 @@ def _identity(value: Node, type_: Type) -> Node:
 
 class ReductionTyper:
     def __init__(
-        self, operator: Operator, elaborator: Elaborator, common: DType, scope: Scope
+        self,
+        operator: Operator,
+        elaborator: Lowering,
+        run: Callable[[Code, Scope], tuple[Node, ...]],
+        common: DType,
+        scope: Scope,
     ) -> None:
+        """`scope` has `index` and `count` as well as the arguments."""
         assert isinstance(operator.body, Reduction)
         self._operator, self._body = operator, operator.body
         self._elaborator, self._common, self._scope = elaborator, common, scope
-        tensors = {parameter.name for parameter in operator.tensors}
-        self._scalars = {name: value for name, value in scope.items() if name not in tensors}
+        self._evaluate = run
+        self._scalars = {p.name: scope[p.name] for p in operator.parameters if not p.is_tensor}
 
     def _run(self, formula: Formula, scope: Scope, length: int | None = None) -> tuple[Node, ...]:
         code = formula.for_dtype(self._common)
-        values = self._elaborator.evaluator(code, dict(scope), self._operator).results()
+        values = self._evaluate(code, dict(scope))
         if length is not None and len(values) != length:
             part = "result" if formula is self._body.finish else "value of `map`"
             raise code.error(
@@ -112,13 +153,13 @@ class ReductionTyper:
 
     def _map(self) -> tuple[Node, ...]:
         if self._body.map:
-            return self._settled(self._run(self._body.map, {"index": INDEX, **self._scope}))
+            return self._settled(self._run(self._body.map, self._scope))
         if len(self._operator.tensors) > 1 or self._operator.tensors[0].optional:
             raise SourceError(
                 self._operator.position, "a reduction needs a `map`, unless it has one plain tensor"
             )
         value = self._scope[self._operator.tensors[0].name]
-        return self._settled((number(value.force() if isinstance(value, Lazy) else value),))
+        return self._settled((number(forced(value)),))
 
     def _as_primitive(self, node: Node) -> Node:
         """`add(a, b)` as `a + b`. An author's own operator stays, since its derivative must win."""
@@ -178,7 +219,7 @@ class ReductionTyper:
                 )
         outputs, count = state_inputs("acc", mapped), len(self._operator.schema.returns)
         if body.finish:
-            scope = {**self._scalars, "acc": _as_value(outputs), "count": COUNT}
+            scope = {**self._scalars, "acc": _as_value(outputs), "count": self._scope["count"]}
             outputs = self._settled(self._run(body.finish, scope, count))
         elif len(outputs) != count:
             raise SourceError(

@@ -13,7 +13,7 @@ from .algebra import ZERO, TypingError
 from .calls import Elaborator
 from .differentiate import differentiate
 from .folds import state_inputs
-from .graph import Node, Type
+from .graph import ROW, Axis, Node, Type
 from .guards import dependents
 from .reductions import COUNT, INDEX, Reducer
 
@@ -28,14 +28,16 @@ class Running(NamedTuple):
     component: int
     reverse: bool
     sequential: bool
-    varies: bool = True
+    axes: tuple[Axis, ...] = (ROW,)
+    keeps_axes: bool = True
 
 
 class Shift(NamedTuple):
     """A `shift` node gives each element the one before it, and the first its second argument."""
 
     reverse: bool
-    varies: bool = True
+    axes: tuple[Axis, ...] = (ROW,)
+    keeps_axes: bool = True
 
 
 def _scan(
@@ -77,13 +79,9 @@ def scan_outputs(elaborator: Elaborator, reducer: Reducer, body: Scan) -> tuple[
     )
 
 
-def _is_constant(node: Node, value: int) -> bool:
-    return node.op == "constant" and node.detail == value
-
-
 def _recurrence(decay: Node, drive: Node, reverse: bool, sequential: bool) -> Node:
     """h[t] = decay[t] * h[t - 1] + drive[t]. It is the only scan that a gradient holds."""
-    states = (drive,) if _is_constant(decay, 1) else (decay, drive)
+    states = (drive,) if algebra.is_constant(decay, 1) else (decay, drive)
     a, b = state_inputs("a", states), state_inputs("b", states)
     scaled = (
         [algebra.apply("mul", (earlier, b[0]), drive.dtype) for earlier in a]
@@ -141,10 +139,10 @@ def differentiate_scan(
     for j, readers in _order(elaborator, reducer, a).items():
         for k in readers:
             (passed,) = pulled_back([reducer.combine[k]], [adjoints[k]], [a[j]])
-            if not _is_constant(passed, 0):
+            if not algebra.is_constant(passed, 0):
                 adjoints[j] = algebra.apply("add", (adjoints[j], from_next(passed)), passed.dtype)
         (slope,) = pulled_back([reducer.combine[j]], [algebra.constant(1)], [a[j]])
-        if not _is_constant(adjoints[j], 0) and not _is_constant(slope, 0):
+        if not algebra.is_constant(adjoints[j], 0) and not algebra.is_constant(slope, 0):
             decay = slope if slope.uniform else from_next(slope)
             adjoints[j] = _recurrence(decay, adjoints[j], not body.reverse, body.sequential)
     return differentiate(elaborator, reducer.map, pulled_back(reducer.combine, adjoints, b), inputs)

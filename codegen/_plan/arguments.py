@@ -11,8 +11,8 @@ from .._ir.algebra import TypingError
 from .._ir.calls import Elaborator, own_dtype, scalar_dtype
 from .._ir.cases import Answers, Question, ask
 from .._ir.evaluate import Lazy, Scope, TextArgument, Value
-from .._ir.graph import Node, Type
-from .._ir.rows import ROW
+from .._ir.folds import ALONG_ROW
+from .._ir.graph import BATCH, ROW, Node, Type
 from .plans import Role, Slot
 
 _MAX_SPECIALISED = 2
@@ -53,7 +53,7 @@ def slots(operator: Operator, answers: Answers) -> tuple[Slot, ...]:
 
 def operand(parameter: Parameter, common: DType, elaborator: Elaborator) -> Node:
     dtype = own_dtype(parameter, elaborator.default_float) if parameter.own_dtypes else common
-    return graph.element(parameter.name, dtype, varies=not parameter.per_row)
+    return graph.element(parameter.name, dtype, BATCH if parameter.per_row else ROW)
 
 
 def _is_neutral(value: object) -> bool:
@@ -68,8 +68,6 @@ def _may_specialise(name: str, answers: Answers) -> bool:
 
 def _value(parameter: Parameter, role: Role, common: DType, elaborator: Elaborator) -> Value:
     answers, name = elaborator.answers, parameter.name
-    if role is Role.DIMS and elaborator.along_rows:
-        return ROW
     if parameter.optional and ask(answers, Question(name, "none")):
         return None
     if role is Role.OPERAND:
@@ -94,7 +92,10 @@ def _value(parameter: Parameter, role: Role, common: DType, elaborator: Elaborat
 
 def scope(operator: Operator, common: DType, elaborator: Elaborator) -> Scope:
     roles = (slot.role for slot in slots(operator, elaborator.answers))
-    return {
+    names: Scope = {
         parameter.name: Lazy(partial(_value, parameter, role, common, elaborator))
         for parameter, role in zip(operator.parameters, roles, strict=True)
     }
+    if "dim" in names and isinstance(operator.body, Rowwise):
+        names["dim"] = ALONG_ROW
+    return names

@@ -11,10 +11,12 @@ from dataclasses import dataclass
 
 from .._diagnostics import Report, SourceError
 from .._front.code import Code, unknown_name
-from .._front.model import Operator, Pack, Pointwise, Reduction, Rowwise
+from .._front.model import Indexed, Operator, Pack, Pointwise, Reduction, Rowwise
 from .._ir import lookup
 from .._ir.algebra import TypingError
 from .._ir.evaluate import CONSTANTS, Value, unsupported
+from .._ir.free_indices import subscript_names
+from .._ir.indexed import FUNCTIONS as INDEXED_FUNCTIONS
 from .._ir.primitives import Primitive
 from .._ir.reductions import POSITION_NAMES
 
@@ -69,15 +71,22 @@ class _Checker:
                     pass
                 case ast.Name(id=name) if name not in values:
                     yield code.error(node, unknown_name(name, values))
+                case ast.Call(ast.Attribute(attr="to") as method, [dtype], []):
+                    explained.update((method, *ast.walk(dtype)))
                 case ast.Call(func=ast.Attribute() as attribute) | (ast.Attribute() as attribute):
                     explained.update(ast.walk(attribute))
                     yield code.error(node, unsupported(node))
+                case ast.keyword(arg="dtype", value=dtype):
+                    explained.update(ast.walk(dtype))
                 case ast.For(iter=steps):
                     explained.update(ast.walk(steps))
                 case ast.Call(func=ast.Name(id=name) as function):
                     explained.add(function)
+                    reduces = node.args and isinstance(
+                        node.args[0], ast.GeneratorExp | ast.ListComp
+                    )
                     try:
-                        if name not in values and name not in self.doubtful:
+                        if name not in values and name not in self.doubtful and not reduces:
                             self._check_call(name, node)
                     except TypingError as error:
                         yield code.error(node, str(error))
@@ -97,6 +106,12 @@ def check_body(pack: Pack, operator: Operator, doubtful: Collection[str], report
         checker = _Checker(pack, doubtful, along_rows, operator)
         for code in body.formula.codes:
             checker.check(code, scope, not operator.mutated, report)
+    elif isinstance(body, Indexed):
+        scope = [*arguments, *operator.result_names, *(size.name for size in body.shapes.names)]
+        checker = _Checker(pack, {*doubtful, *INDEXED_FUNCTIONS}, False, operator)
+        for code in body.formula.codes:
+            indices = (name.id for each in code.nodes for name in subscript_names(each))
+            checker.check(code, [*scope, *indices], False, report)
     elif isinstance(body, Reduction):
         scalars = [p.variable for p in operator.parameters if not p.is_tensor]
         checker = _Checker(pack, doubtful, False, None)

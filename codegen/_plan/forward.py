@@ -9,9 +9,9 @@ from .._front.model import Operator, Pack, Reduction, Rowwise, Scan
 from .._ir.calls import Elaborator
 from .._ir.cases import Answers
 from .._ir.evaluate import Scope
-from .._ir.graph import Type
-from .._ir.reductions import Reducer, ReductionTyper
-from .._ir.rows import RowElaborator
+from .._ir.folds import ALONG_ROW
+from .._ir.graph import ROW, Type
+from .._ir.reductions import Reducer
 from .._ir.scans import scan_outputs
 from . import arguments
 from .plans import Loop, Program, Rows
@@ -49,10 +49,10 @@ class Forward:
 
 def elaborate(pack: Pack, operator: Operator, answers: Answers, common: DType) -> Forward:
     along_rows = isinstance(operator.body, Rowwise)
-    elaborator = (RowElaborator if along_rows else Elaborator)(pack, answers, common)
+    elaborator = Elaborator(pack, answers, common)
     scope = arguments.scope(operator, common, elaborator)
     if isinstance(operator.body, Scan):
-        steps = ReductionTyper(operator, elaborator, common, scope).reducer()
+        steps = elaborator.typer(operator, common, scope, ALONG_ROW).reducer()
         outputs = scan_outputs(elaborator, steps, operator.body)
         return Forward(elaborator, common, scope, Rows(outputs, (False,) * len(outputs)), steps)
     if isinstance(operator.body, Reduction):
@@ -60,10 +60,14 @@ def elaborate(pack: Pack, operator: Operator, answers: Answers, common: DType) -
             elaborator,
             common,
             scope,
-            ReductionTyper(operator, elaborator, common, scope).reducer(),
+            elaborator.typer(operator, common, scope, ALONG_ROW).reducer(),
         )
-    outputs = elaborator.body(operator, dict(scope), Type(common))
+    outputs = elaborator.body(
+        operator, dict(scope), Type(common), ALONG_ROW if along_rows else None
+    )
     program = (
-        Rows(outputs, tuple(not node.varies for node in outputs)) if along_rows else Loop(outputs)
+        Rows(outputs, tuple(ROW not in node.axes for node in outputs))
+        if along_rows
+        else Loop(outputs)
     )
     return Forward(elaborator, common, scope, program)

@@ -11,12 +11,13 @@ from .._front.model import Composite, Operator, Pack, Parameter, Reduction, Roww
 from .._front.schema import Return
 from .._ir import algebra, graph
 from .._ir.algebra import TypingError
+from .._ir.calls import position_names
 from .._ir.cases import Answers, Question, ask
-from .._ir.differentiate import apply_entry, differentiate, gradient_scope, summed_back
-from .._ir.folds import state_inputs, state_name
-from .._ir.graph import Node, Type
+from .._ir.differentiate import apply_entry, differentiate, gradient_scope
+from .._ir.folds import ALONG_ROW, state_inputs, state_name, total
+from .._ir.graph import BATCH, ROW, Node, Type
 from .._ir.properties import only_selects
-from .._ir.reductions import COUNT, INDEX, POSITION_NAMES, Reducer
+from .._ir.reductions import COUNT, INDEX, Reducer
 from .._ir.scans import differentiate_scan
 from . import arguments, python_code
 from .forward import Forward
@@ -97,12 +98,13 @@ def plan_python_gradient(pack: Pack, operator: Operator) -> Gradient | None:
 def _derive_reduction(
     forward: Forward, reducer: Reducer, grads: Sequence[Node], inputs: Sequence[Node]
 ) -> tuple[Node, ...]:
-    acc = state_inputs("acc", reducer.map)
-    for combined, is_sum in zip(reducer.combine, reducer.sums, strict=True):
-        if combined.dtype.inexact and not is_sum:
-            raise TypingError("its `combine` is not a sum")
-    seeds = differentiate(forward.elaborator, _where_used(reducer.outputs), grads, acc)
-    return differentiate(forward.elaborator, reducer.map, seeds, inputs)
+    """The final state is read as `acc`, so that the gradient is pointwise."""
+    elaborator = forward.elaborator
+    outputs = _where_used(reducer.results(elaborator, ALONG_ROW))
+    states = zip(
+        reducer.folds(elaborator, ALONG_ROW), state_inputs("acc", reducer.map), strict=True
+    )
+    return differentiate(elaborator, outputs, grads, inputs, kept=dict(states))
 
 
 def _gradients(
@@ -115,11 +117,14 @@ def _gradients(
         else output.dtype
         for output, wanted in zip(program.outputs, operator.result_dtypes, strict=True)
     ]
-    varies = (
-        [not flag for flag in program.per_row] if isinstance(program, Rows) else [True] * len(types)
+    per_row = (
+        program.per_row
+        if isinstance(program, Rows)
+        else [isinstance(program, Reducer)] * len(types)
     )
+    along = [BATCH if flag else ROW for flag in per_row]
     grads = [
-        graph.element(grad_name(k), dtype, varies[k]) if dtype.inexact else algebra.ZERO
+        graph.element(grad_name(k), dtype, along[k]) if dtype.inexact else algebra.ZERO
         for k, dtype in enumerate(types)
     ]
     inputs = [arguments.operand(parameter, forward.common, elaborator) for parameter in parameters]
@@ -139,18 +144,22 @@ def _gradients(
                 operator.position,
                 f"the gradient of `{operator.name}` cannot be derived, as {error}; {_ADVICE}",
             ) from None
-    results = [graph.element(result_name(k), dtype, varies[k]) for k, dtype in enumerate(types)]
+    results = [graph.element(result_name(k), dtype, along[k]) for k, dtype in enumerate(types)]
     scope = {**gradient_scope(operator, grads, results), **forward.scope}
     if not isinstance(program, Loop):
-        scope = {**POSITION_NAMES, **scope}
+        scope = {**position_names(ALONG_ROW), **scope}
     common = algebra.cast(algebra.FALSE, Type(forward.common))
+    row = ALONG_ROW if isinstance(operator.body, Rowwise) else None
     gradients = (
-        apply_entry(elaborator, operator, scope, common, parameter.name)
+        apply_entry(elaborator, operator, scope, common, parameter.name, row)
         if node.dtype.inexact
         else algebra.ZERO
         for parameter, node in zip(parameters, inputs, strict=True)
     )
-    return tuple(map(summed_back, gradients, inputs))
+    return tuple(
+        total(algebra.cast(gradient, node.type), gradient.axes - node.axes)
+        for gradient, node in zip(gradients, inputs, strict=True)
+    )
 
 
 def _is_differentiable(operator: Operator, forward: Forward) -> bool:

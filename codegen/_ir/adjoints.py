@@ -1,0 +1,59 @@
+"""A gradient together with the branches that it comes from.
+
+Outside those branches it is not multiplied by zero but left out, so that an infinite slope in an
+untaken branch gives no NaN.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import reduce
+from typing import NamedTuple
+
+from . import algebra
+from .algebra import ZERO
+from .graph import Node
+
+
+class Adjoint(NamedTuple):
+    guard: tuple[Node, ...]  # where any of these fails it is zero, whatever `value` is there
+    value: Node
+
+    def where(self, condition: Node) -> Adjoint:
+        return self._replace(guard=tuple(dict.fromkeys(self.guard + algebra.conjuncts(condition))))
+
+    @property
+    def everywhere(self) -> Node:
+        return algebra.select(algebra.all_of(self.guard), self.value, ZERO)
+
+
+def _are_opposite(a: Sequence[Node], b: Sequence[Node]) -> bool:
+    return any(
+        algebra.conjuncts(algebra.negate(one[0])) == tuple(other)
+        for one, other in ((a, b), (b, a))
+        if len(one) == 1
+    )
+
+
+def _sum(a: Adjoint, b: Adjoint) -> Adjoint:
+    shared = tuple([each for each in a.guard if each in b.guard])
+    a, b = (x._replace(guard=tuple([c for c in x.guard if c not in shared])) for x in (a, b))
+    if _are_opposite(a.guard, b.guard):
+        return Adjoint(shared, algebra.select(algebra.all_of(a.guard), a.value, b.value))
+    value = algebra.apply("add", (a.everywhere, b.everywhere), a.value.dtype)
+    anywhere = algebra.either(algebra.all_of(a.guard), algebra.all_of(b.guard))
+    return Adjoint(shared, value).where(anywhere)
+
+
+def merged(parts: Sequence[Adjoint]) -> Adjoint:
+    """Their sum. The two sides of one branch become a choice again, innermost first."""
+    by_guard: dict[tuple[Node, ...], Adjoint] = {}
+    waiting = list(reversed(parts))
+    while waiting:
+        part = waiting.pop()
+        sibling = (*part.guard[:-1], *map(algebra.negate, part.guard[-1:]))
+        if other := by_guard.pop(part.guard, None) or by_guard.pop(sibling, None):
+            waiting.append(_sum(other, part))
+        else:
+            by_guard[part.guard] = part
+    return reduce(_sum, sorted(by_guard.values(), key=lambda part: -len(part.guard)))

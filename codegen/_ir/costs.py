@@ -1,0 +1,62 @@
+"""Rough measures of work and memory, for choosing between storing a value and computing it again."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Container, Iterable, Sequence
+from itertools import permutations
+
+from .._dtypes import BOOL, INT64
+from . import graph
+from .graph import Node
+from .linear import linear, literal, size_name
+
+CHEAP = 6  # in additions. A value that costs no more is computed wherever it is used.
+SHORT = 4  # a literal extent up to this is unrolled
+_GATHER = 8
+
+
+def is_affine(place: Node) -> bool:
+    form = linear(place)
+    return all(form.slope(axis) is not None for axis in form.axes)
+
+
+def is_short(size: Node) -> bool:
+    length = literal(size)
+    return length is not None and length <= SHORT
+
+
+def _own_cost(node: Node) -> float:
+    if node.bound:
+        return math.inf
+    if node.op == "load":
+        return 1 if all(map(is_affine, node.args[1:])) else _GATHER
+    if node.op == "primitive":
+        is_free = node.dtype in (BOOL, INT64) and node.detail.cost == 1
+        return 0.25 if is_free else node.detail.cost
+    return 0.5 if node.op == "select" else 0
+
+
+def cost_of(root: Node, stored: Container[Node] = ()) -> float:
+    """Of a lowered value, when those that are `stored` are read."""
+    floor = graph.Where(lambda n: n.bound or n.uniform or n.op == "load" or n in stored)
+    nodes = graph.walk(root.args, floor) if root.op != "load" and not root.bound else []
+    parts = (1 if n in stored else _own_cost(n) for n in nodes if n.bound or not n.uniform)
+    return _own_cost(root) + sum(parts)
+
+
+def _grows_with(size: Node) -> frozenset[Node]:
+    """The numbers that a size is in proportion to. A window's reach and padding are left out."""
+    inputs = [node for node in graph.walk([size]) if node.op in ("input", "load")]
+    return frozenset([node for node in inputs if size_name(node)] or inputs)
+
+
+def fits_in(sizes: Sequence[Node], models: Iterable[Sequence[Node]]) -> bool:
+    """Whether an array is about as large as one of the models, or smaller, for any arguments."""
+    dims = [names for names in map(_grows_with, sizes[1:]) if names]
+    for model in models:
+        room = [names for names in map(_grows_with, model[1:]) if names]
+        choices = permutations(room, len(dims))
+        if any(all(a & b for a, b in zip(dims, chosen, strict=True)) for chosen in choices):
+            return True
+    return False
