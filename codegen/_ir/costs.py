@@ -12,6 +12,7 @@ from .graph import Node
 from .linear import linear, literal, size_name
 
 CHEAP = 6  # in additions. A value that costs no more is computed wherever it is used.
+TRIVIAL = 2.5  # the same, for one that a loop along further axes would repeat
 SHORT = 4  # a literal extent up to this is unrolled
 _GATHER = 8
 
@@ -34,6 +35,8 @@ def _own_cost(node: Node) -> float:
     if node.op == "primitive":
         is_free = node.dtype in (BOOL, INT64) and node.detail.cost == 1
         return 0.25 if is_free else node.detail.cost
+    if node.op == "cast" and node.args[0].dtype.inexact and not node.dtype.inexact:
+        return 3
     return 0.5 if node.op == "select" else 0
 
 
@@ -45,15 +48,24 @@ def cost_of(root: Node, stored: Container[Node] = ()) -> float:
     return _own_cost(root) + sum(parts)
 
 
-def _grows_with(size: Node) -> frozenset[Node]:
+def _grows_with(size: Node, is_declared: bool = False) -> frozenset[Node]:
     """The numbers that a size is in proportion to. A window's reach and padding are left out."""
     inputs = [node for node in graph.walk([size]) if node.op in ("input", "load")]
-    return frozenset([node for node in inputs if size_name(node)] or inputs)
+    return frozenset(
+        [node for node in inputs if size_name(node)] or ([] if is_declared else inputs)
+    )
 
 
-def fits_in(sizes: Sequence[Node], models: Iterable[Sequence[Node]]) -> bool:
-    """Whether an array is about as large as one of the models, or smaller, for any arguments."""
-    dims = [names for names in map(_grows_with, sizes[1:]) if names]
+def fits_in(
+    sizes: Sequence[Node], models: Iterable[Sequence[Node]], is_declared: bool = False
+) -> bool:
+    """Whether an array is about as large as one of the models, or smaller, for any arguments.
+
+    The sizes of an array that the formula scatters into are `declared`, and count as the caller's.
+    """
+    dims = [names for size in sizes[1:] if (names := _grows_with(size, is_declared))]
+    if len(dims) <= 1:
+        return True
     for model in models:
         room = [names for names in map(_grows_with, model[1:]) if names]
         choices = permutations(room, len(dims))

@@ -68,18 +68,18 @@ class Linear:
         return is_small and all(graph.axis_of(atom) or size_name(atom) for atom in self.atoms)
 
     def without(self, axis: Axis) -> Linear:
-        """The terms that lack the axis."""
+        """The terms that do not change along the axis."""
         return Linear(
-            tuple([term for term in self.terms if axis not in term[0].axes]), self.constant
+            tuple([term for term in self.terms if not _moves(term[0], axis)]), self.constant
         )
 
     def slope(self, axis: Axis) -> Linear | None:
         """What a step along the axis adds, or None if that is not always the same."""
         step = Linear(())
         for atom, factor in self.terms:
-            if axis in atom.axes:
+            if _moves(atom, axis):
                 rest = [each for each in _factors(atom) if each is not axis.index]
-                if len(rest) != len(_factors(atom)) - 1 or axis in graph.axes_of(rest):
+                if len(rest) != len(_factors(atom)) - 1 or any(_moves(each, axis) for each in rest):
                     return None
                 step += (Linear(((_product(rest), 1),)) if rest else Linear((), 1)) * factor
         return step
@@ -121,6 +121,13 @@ def _factors(atom: Node) -> list[Node]:
     if not algebra.is_primitive(atom, "mul"):
         return [atom]
     return [factor for arg in atom.args for factor in _factors(_bare(arg))]
+
+
+def _moves(atom: Node, axis: Axis) -> bool:
+    """An index has the axes that its extent depends on, but does not move with them."""
+    return any(
+        axis in factor.axes and graph.axis_of(factor) in (None, axis) for factor in _factors(atom)
+    )
 
 
 def _product(factors: list[Node]) -> Node:

@@ -178,6 +178,22 @@ def _simplified_binder(node: Node, facts: Facts) -> Node:
     return node.with_args(simplified(node.args, facts))
 
 
+def _held_in_range(form: Linear) -> Linear | None:
+    """A sum with the same sign that cannot overflow, if it has at most one unbounded term."""
+    wild = Linear(tuple([term for term in form.terms if not Linear((term,)).is_modest]))
+    if not (form - wild).is_modest or len(wild.terms) > 1 or wild.axes:
+        return None
+    if not wild.terms:
+        return form
+    ((atom, factor),) = wild.terms
+    return form - wild + linear(clamped(atom, 1 << 56)) * factor if abs(factor) == 1 else None
+
+
+def clamped(node: Node, limit: int) -> Node:
+    low = algebra.apply("maximum", (node, algebra.index(-limit)), INT64)
+    return algebra.apply("minimum", (low, algebra.index(limit)), INT64)
+
+
 def _eliminated(conditions: Sequence[Node], axis: Axis) -> list[Node] | None:
     """Conditions without the axis, if these only bound it."""
     index = linear(axis.index)
@@ -185,8 +201,8 @@ def _eliminated(conditions: Sequence[Node], axis: Axis) -> list[Node] | None:
     for condition in (each for each in conditions if axis in each.axes):
         if not (forms := inequalities(condition)):
             return None
-        for form in forms:
-            if not form.is_modest or form.slope(axis) not in (Linear((), 1), Linear((), -1)):
+        for form in map(_held_in_range, forms):
+            if not form or form.slope(axis) not in (Linear((), 1), Linear((), -1)):
                 return None
             (lower if form.slope(axis) == Linear((), 1) else upper).append(form)
     others = [each for each in conditions if axis not in each.axes]

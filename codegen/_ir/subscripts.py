@@ -21,7 +21,7 @@ from .free_indices import subscripts
 from .graph import Axis, Node, Type
 from .linear import INDEX_TYPE, at_least_zero, canonical, linear, literal, within
 from .programs import Fault
-from .ranges import exists, facts_of, is_impossible, simplified
+from .ranges import clamped, exists, facts_of, is_impossible, simplified
 from .tables import Table
 
 MODES = ("reflect", "replicate", "circular")  # in the order of their codes in scalar.h
@@ -217,8 +217,7 @@ class ExpressionEvaluator(Evaluator):
         given = [self._integer(each, "a bound") for each in bounds]
         for k, each in enumerate(given[:2] if len(given) > 1 else ()):
             if each.axes and not costs.is_affine(each):
-                low = algebra.apply("maximum", (each, algebra.index(-_LONGEST_RANGE)), INT64)
-                given[k] = algebra.apply("minimum", (low, algebra.index(_LONGEST_RANGE)), INT64)
+                given[k] = clamped(each, _LONGEST_RANGE)
         start, stop, step = (
             [algebra.index(0)] * (len(given) == 1) + given + [algebra.index(1)] * (len(given) < 3)
         )

@@ -149,8 +149,13 @@ static bool read_literal(PyObject *object, gate_literal *literal, const char *op
         const Py_ssize_t length = Py_SIZE(object);
         if (!(literal->heap = malloc(sizeof(int64_t) * ((size_t)length + 1))))
             return PyErr_NoMemory();
-        make_vector(literal, PYOPS_INT64, literal->heap, length);
-        return read_integers(object, length, literal->heap);
+        PyObject *first = length && PyTuple_Check(object) ? PyTuple_GetItem(object, 0) : NULL;
+        const bool is_real = first && PyFloat_Check(first);
+        make_vector(literal, is_real ? PYOPS_FLOAT64 : PYOPS_INT64, literal->heap, length);
+        if (!is_real) return read_integers(object, length, literal->heap);
+        for (Py_ssize_t i = 0; i < length && !PyErr_Occurred(); i++)
+            ((double *)literal->heap)[i] = PyFloat_AsDouble(PyTuple_GetItem(object, i));
+        return !PyErr_Occurred();
     } else {
         return PyErr_Format(PyExc_TypeError, "%s(): a kernel cannot take a %R", operator_name,
                             (PyObject *)Py_TYPE(object));

@@ -52,15 +52,19 @@ static PyObject *hand_over(call_arguments *call, PyObject *rule, PyObject *first
     return result;
 }
 
+static PyObject *wrap_output(pyops_tensor *output) {
+    return output ? gate_wrap(output, NULL) : Py_NewRef(Py_None);
+}
+
 static PyObject *wrap_outputs(pyops_tensor **outputs, int count) {
-    if (count == 1) return gate_wrap(outputs[0], NULL);
+    if (count == 1) return wrap_output(outputs[0]);
     PyObject *tuple = PyTuple_New(count);
     for (int i = 0; i < count; i++) {
         if (!tuple) {
             pyops_release(outputs[i]);
             continue;
         }
-        PyObject *output = gate_wrap(outputs[i], NULL);
+        PyObject *output = wrap_output(outputs[i]);
         if (!output || PyTuple_SetItem(tuple, i, output)) Py_CLEAR(tuple);
     }
     return tuple;
@@ -110,7 +114,9 @@ static GATE_FUNCTION(call_kernel) {
     pyops_tensor *outputs[PYOPS_MAX_ARGUMENTS];
     for (int i = 0; i < produced; i++)
         outputs[i] = fills ? (pyops_tensor *)call.tensors[given + i] : NULL;
-    const bool brief = call.work < BRIEF_WORK && kernel->kind != PYOPS_NATIVE && !call.is_elsewhere;
+    /* The sizes of the arguments do not bound the work of the other kinds. */
+    const bool is_bounded = kernel->kind != PYOPS_NATIVE && kernel->kind != PYOPS_PIPELINE;
+    const bool brief = call.work < BRIEF_WORK && is_bounded && !call.is_elsewhere;
     PyThreadState *thread = brief ? NULL : PyEval_SaveThread();
     const int status = pyops_call(kernel, call.tensors, outputs);
     if (thread) PyEval_RestoreThread(thread);

@@ -168,6 +168,14 @@ static int take_arguments(pyops_launch *launch) {
         case PYOPS_ROLE_OPERAND:
             PYOPS_TRY(take_operand(launch, parameter, argument));
             break;
+        case PYOPS_ROLE_SAVED:
+            launch->operands[launch->operand_count++] = argument;
+            if (argument && argument->device != PYOPS_META)
+                PYOPS_TRY(take_device(launch, argument->device));
+            break;
+        case PYOPS_ROLE_WANTED:
+            launch->wanted = argument ? (uint32_t)pyops_literal_value(argument).integer : 0;
+            break;
         case PYOPS_ROLE_SCALAR:
         case PYOPS_ROLE_CONSTANT:
             PYOPS_TRY(
@@ -225,6 +233,7 @@ int pyops_call(const pyops_kernel *kernel, const pyops_tensor *const *arguments,
         [PYOPS_REDUCTION] = pyops_launch_reduction,
         [PYOPS_ROWWISE] = pyops_launch_reduction,
         [PYOPS_NATIVE] = pyops_launch_native,
+        [PYOPS_PIPELINE] = pyops_launch_pipeline,
     };
     pyops_launch launch; /* too large to clear on every call */
     launch.kernel = kernel;
@@ -234,6 +243,7 @@ int pyops_call(const pyops_kernel *kernel, const pyops_tensor *const *arguments,
     launch.dims = NULL;
     launch.keepdim = false;
     launch.summed = 0;
+    launch.wanted = UINT32_MAX;
     PYOPS_TRY(choose_variant(&launch));
     PYOPS_TRY(take_arguments(&launch));
     /* A native kernel is the CPU's. Python runs those of other devices. */
@@ -248,7 +258,7 @@ int pyops_call(const pyops_kernel *kernel, const pyops_tensor *const *arguments,
     const int status = launchers[kernel->kind](&launch, outputs);
     for (int i = 0; allocates && i < kernel->output_count; i++) {
         if (!status) {
-            outputs[i]->common_dtype = (uint8_t)launch.common;
+            if (outputs[i]) outputs[i]->common_dtype = (uint8_t)launch.common;
         } else {
             pyops_release(outputs[i]);
             outputs[i] = NULL;

@@ -12,6 +12,7 @@ int pyops_broadcast_operands(const pyops_launch *launch, int *ndim, int64_t *sha
 int pyops_launch_pointwise(pyops_launch *launch, pyops_tensor **outputs);
 int pyops_launch_reduction(pyops_launch *launch, pyops_tensor **outputs);
 int pyops_launch_native(pyops_launch *launch, pyops_tensor **outputs);
+int pyops_launch_pipeline(pyops_launch *launch, pyops_tensor **outputs);
 int pyops_launch_update(pyops_launch *launch, pyops_tensor **outputs);
 
 /* Calls one of the device's launchers, once the outputs exist and stand after the operands. */

@@ -36,6 +36,7 @@ pyops_api pyops_native_api = {
     .call_routine = pyops_call_routine,
 };
 const pyops_cast (*pyops_casts)[PYOPS_DTYPE_COUNT];
+const pyops_rows *const *pyops_rows_by_dtype;
 
 bool pyops_cpu_supports(const char *level) {
 #if defined(__x86_64__)
@@ -70,7 +71,8 @@ void *pyops_open_kernels(const char *path) {
         dlclose(library);
         return NULL;
     }
-    /* Conversions need the best instruction set too, so they come with the built-in kernels. */
+    /* These need the best instruction set too, so they come with the built-in kernels. */
     if (!pyops_casts) pyops_casts = dlsym(library, "pyops_cast_table");
+    if (!pyops_rows_by_dtype) pyops_rows_by_dtype = dlsym(library, "pyops_row_routines");
     return library;
 }

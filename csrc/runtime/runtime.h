@@ -153,6 +153,7 @@ int pyops_parallel_ranges(int64_t n, int64_t grain, pyops_range_task task, void 
 /* library.c */
 extern pyops_api pyops_native_api;
 extern const pyops_cast (*pyops_casts)[PYOPS_DTYPE_COUNT]; /* [to][from] */
+extern const pyops_rows *const *pyops_rows_by_dtype;
 
 /* copy_cpu.c */
 int pyops_copy_on_cpu(const pyops_tensor *to, const pyops_tensor *from, bool serial);

@@ -8,7 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define PYOPS_ABI_VERSION 10
+#define PYOPS_ABI_VERSION 11
 #define PYOPS_MAX_DIMS 64
 #define PYOPS_MAX_ARGUMENTS 32 /* a kernel's arguments and outputs together */
 #ifdef __GNUC__
@@ -94,7 +94,10 @@ enum {
      * output holds their sums along a new first dimension. */
     PYOPS_ROLE_SUMMED,
     PYOPS_ROLE_OPAQUE, /* of no concern to the runtime, though a native kernel may read it */
-    PYOPS_ROLE_DEVICE  /* if present, an empty tensor on the device that is to run the kernel */
+    PYOPS_ROLE_DEVICE, /* if present, an empty tensor on the device that is to run the kernel */
+    /* An operand that may be absent or a mere layout, if no output that is wanted reads it. */
+    PYOPS_ROLE_SAVED,
+    PYOPS_ROLE_WANTED /* one bit for each output that is to be computed; the others are NULL */
 };
 
 typedef struct {
@@ -176,6 +179,8 @@ typedef struct {
 typedef int (*pyops_native)(const pyops_api *api, const pyops_tensor *const *arguments,
                             const pyops_scalar *scalars);
 
+typedef struct pyops_pipeline pyops_pipeline; /* see pipeline.h */
+
 /* What a kernel does for one common dtype. */
 typedef struct {
     const uint8_t *dtypes;  /* as the code sees them: operands, then outputs; NULL if unsupported */
@@ -184,6 +189,7 @@ typedef struct {
     pyops_columns columns; /* row-wise, and optional */
     const pyops_reducer *reducer;
     pyops_native native;
+    const pyops_pipeline *pipeline;
     uint16_t cost;    /* rough work per element, in additions */
     bool may_fail;    /* after it has begun to write */
     bool widens;      /* the dtype, for a Python integer that it cannot hold; the rest refuse one */
@@ -200,7 +206,7 @@ typedef struct {
     const int32_t *dims;
 } pyops_core;
 
-enum { PYOPS_POINTWISE, PYOPS_REDUCTION, PYOPS_NATIVE, PYOPS_ROWWISE };
+enum { PYOPS_POINTWISE, PYOPS_REDUCTION, PYOPS_NATIVE, PYOPS_ROWWISE, PYOPS_PIPELINE };
 enum { PYOPS_PROMOTE_NONE, PYOPS_PROMOTE_FLOAT, PYOPS_PROMOTE_INT64 };
 
 typedef struct {

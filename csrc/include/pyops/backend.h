@@ -4,7 +4,7 @@
 #ifndef PYOPS_BACKEND_H
 #define PYOPS_BACKEND_H
 
-#include "pyops/abi.h"
+#include "pyops/pipeline.h"
 
 typedef struct pyops_backend pyops_backend;
 
@@ -22,6 +22,7 @@ typedef struct {
     const pyops_tensor *dims;
     bool keepdim;
     uint32_t summed; /* one bit per output; see PYOPS_ROLE_SUMMED */
+    uint32_t wanted; /* likewise */
 } pyops_launch;
 
 /* The tensors broadcast to `shape`. `dims` has a bit for each dimension that is reduced, or that a
@@ -58,6 +59,8 @@ struct pyops_backend {
     /* Any of the rest may be NULL. This waits for all work, and reports what failed meanwhile. */
     int (*synchronize)(pyops_backend *self);
     pyops_launcher pointwise, reduction, rowwise;
+    /* Runs one stage of the variant's pipeline, on one block. */
+    int (*stage)(const pyops_launch *launch, int stage, const pyops_frame *frame);
 
     /* The runtime sets these when the device is added. */
     const pyops_services *runtime;

@@ -19,5 +19,6 @@
 #include "max_pool.h"
 #if !IS_INTEGRAL
 #include "attention.h"
+#include "contraction.h"
 #endif
 /* clang-format on */

@@ -180,9 +180,11 @@ static void multiply_by_dots(const product *p, element *scratch) {
     }
 }
 
+typedef void (*product_method)(const product *, element *);
+
 typedef struct {
     product whole;
-    void (*method)(const product *, element *);
+    product_method method;
     int64_t height, width, column_parts;
 } shared_product;
 
@@ -203,28 +205,8 @@ static int multiply_part(const void *context, int64_t item, element *scratch) {
     return PYOPS_OK;
 }
 
-static int multiply(const pyops_api *api, product p) {
-    if (!p.rows || !p.columns) return PYOPS_OK;
-    if (!p.depth) {
-        for (int64_t i = 0; i < p.rows; i++)
-            for (int64_t j = 0; j < p.columns; j++)
-                p.c[i * p.c_pitch + j] = p.addend ? p.addend[i * p.addend_pitch + j] : 0;
-        return PYOPS_OK;
-    }
-    if (p.columns == 1 && p.rows > 1 && p.c_pitch == 1 && !p.addend)
-        p = (product){1, p.rows, p.depth, transposed(p.b), transposed(p.a), p.c, p.rows, NULL, 0};
-    if (p.depth == 1) p.a.column_step = 1;
-
-    shared_product s = {.whole = p, .method = multiply_packed};
-    if (p.rows <= FEW_ROWS && p.a.column_step == 1) {
-        if (p.b.row_step == 1 && p.depth >= LANES)
-            s.method = multiply_by_dots;
-        else if (p.b.column_step == 1 && p.columns >= PANEL)
-            s.method = p.rows == 1 ? multiply_row : multiply_streaming;
-    } else if (p.b.row_step == 1 && p.rows >= 2 * LANES && p.rows <= TURNED_ROWS &&
-               p.columns >= 4 * p.rows && p.depth <= TURNED_BYTES / ELEMENT_BYTES / p.rows) {
-        s.method = multiply_turned;
-    }
+static int multiply_by(const pyops_api *api, product p, product_method method) {
+    shared_product s = {.whole = p, .method = method};
     /* Reading an element of b costs about as much as multiplying it by eight rows. */
     const double work = (double)(p.rows + 8) * (double)p.columns * (double)p.depth;
     const int64_t threads = threads_for(api, work);
@@ -244,6 +226,31 @@ static int multiply(const pyops_api *api, product p) {
     s.column_parts = pieces_of(p.columns, s.width);
     return share_out(api, multiply_part, &s, pieces_of(p.rows, s.height) * s.column_parts, work,
                      (double)scratch_for(&s, s.height, s.width));
+}
+
+static int multiply(const pyops_api *api, product p) {
+    if (!p.rows || !p.columns) return PYOPS_OK;
+    if (!p.depth) {
+        for (int64_t i = 0; i < p.rows; i++)
+            for (int64_t j = 0; j < p.columns; j++)
+                p.c[i * p.c_pitch + j] = p.addend ? p.addend[i * p.addend_pitch + j] : 0;
+        return PYOPS_OK;
+    }
+    if (p.columns == 1 && p.rows > 1 && p.c_pitch == 1 && !p.addend)
+        p = (product){1, p.rows, p.depth, transposed(p.b), transposed(p.a), p.c, p.rows, NULL, 0};
+    if (p.depth == 1) p.a.column_step = 1;
+
+    product_method method = multiply_packed;
+    if (p.rows <= FEW_ROWS && p.a.column_step == 1) {
+        if (p.b.row_step == 1 && p.depth >= LANES)
+            method = multiply_by_dots;
+        else if (p.b.column_step == 1 && p.columns >= PANEL)
+            method = p.rows == 1 ? multiply_row : multiply_streaming;
+    } else if (p.b.row_step == 1 && p.rows >= 2 * LANES && p.rows <= TURNED_ROWS &&
+               p.columns >= 4 * p.rows && p.depth <= TURNED_BYTES / ELEMENT_BYTES / p.rows) {
+        method = multiply_turned;
+    }
+    return multiply_by(api, p, method);
 }
 
 INLINE matrix matrix_of(const pyops_tensor *tensor) {

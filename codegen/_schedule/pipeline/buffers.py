@@ -1,0 +1,236 @@
+"""Gives each array a buffer, and a list of the stores that fill it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
+
+from ..._dtypes import BOOL, INT32, INT64
+from ..._ir import algebra, arrays, costs, graph
+from ..._ir.algebra import TRUE, ZERO, TypingError
+from ..._ir.arrays import Store
+from ..._ir.graph import BATCH, Axis, Node, Type
+from ..._ir.linear import within
+from ..._ir.programs import Program
+from ..._ir.ranges import facts_of, simplified
+from . import products
+from .addresses import addressed, irregular_axes
+from .gathers import Gatherer, table_of, whole_axes
+from .model import FACTOR, Buffer, Product, Role, is_known_ahead
+from .unrolling import pieces
+
+MAX_DIMENSIONS = 12  # PYOPS_ARRAY_RANK
+
+
+class Sink(NamedTuple):
+    store: Store
+    assigns: bool
+
+
+class Table(NamedTuple):
+    """The buffer of one value, which has a dimension for each of the value's axes."""
+
+    buffer: Buffer
+    value: Node
+    axes: tuple[Axis, ...]
+
+    @property
+    def places(self) -> tuple[Node, ...]:
+        return arrays.places_of(self.axes)
+
+    def read(self, places: Sequence[Node]) -> Node:
+        loaded = arrays.load(self.buffer.node, places)
+        return algebra.cast(
+            algebra.truth(loaded) if self.value.dtype is BOOL else loaded, self.value.type
+        )
+
+
+class Buffers:
+    """The values that it gives hold no arrays, and only subscripts that a loop can follow."""
+
+    def __init__(self, program: Program, gatherer: Gatherer, saved: Collection[Node]) -> None:
+        self._shapes, self._gatherer, self._saved = program.shapes, gatherer, saved
+        self.by_name: dict[str, Buffer] = {}
+        self.sinks: dict[Buffer, list[Sink]] = {}
+        self.tables: dict[Node, Table] = {}  # by their values
+        self.products: dict[Node, Product] = {}
+        self.measured: dict[Node, Buffer] = {}
+        self.saved: dict[Node, Buffer] = {}
+        self._new: dict[Node, Node] = {}
+        self._factors: dict[tuple[Node, Node], Node] = {}
+        for tensor in program.tensors:
+            buffer = Buffer(tensor.detail, tensor.type, arrays.sizes_of(tensor), Role.ARGUMENT)
+            self.by_name[buffer.name], self._new[tensor] = buffer, buffer.node
+        self.outputs = [
+            Buffer(
+                f"_result{k}",
+                each.type,
+                arrays.sizes_of(each),
+                Role.OUTPUT,
+                model=model and model.detail,
+            )
+            for k, (each, model) in enumerate(zip(program.outputs, program.models, strict=True))
+        ]
+        self.by_name |= {buffer.name: buffer for buffer in self.outputs}
+        for buffer, output in zip(self.outputs, program.outputs, strict=True):
+            self._fill(buffer, self._unwrapped(output, buffer))
+
+    def _unwrapped(self, output: Node, buffer: Buffer) -> Node:
+        """An output that only copies an array is that array."""
+        if (table := table_of(output)) and (value := table[0].value).op == "load":
+            source = value.args[0]
+            is_same = value.args[1:] == table[0].places and source.op == "array"
+            if is_same and arrays.sizes_of(source) == buffer.sizes and source not in self._saved:
+                return source if buffer.model is None or source.detail.combiner == "add" else output
+        return output
+
+    def _add(self, type_: Type, sizes: Sequence[Node], role: Role = Role.TEMPORARY) -> Buffer:
+        if len(sizes) > MAX_DIMENSIONS:
+            raise TypingError(
+                f"a value has more than {MAX_DIMENSIONS - 1} axes; split the operator"
+            )
+        buffer = Buffer(f"_buffer{len(self.by_name)}", type_, tuple(sizes), role)
+        buffer.is_large = not costs.fits_in(sizes, self._shapes)
+        self.by_name[buffer.name] = buffer
+        for size in sizes:
+            self.measure(size)
+        return buffer
+
+    def measure(self, size: Node) -> Buffer | None:
+        """The buffer that a stage leaves the size in, unless the host can compute it."""
+        if size not in self.measured and not is_known_ahead(size):
+            buffer = self.measured[size] = self._add(Type(INT64), (algebra.index(1),), Role.EXTENT)
+            buffer.is_covered = True
+            self.sinks[buffer] = [Sink(Store(TRUE, self.of(size), (algebra.index(0),)), True)]
+        return self.measured.get(size)
+
+    def natural_order(self, axes: Iterable[Axis]) -> tuple[Axis, ...]:
+        """As in the operator's tensors, whose last axes are likely to have a unit stride."""
+
+        sizes = [size for shape in self._shapes for size in shape]
+
+        def depth(axis: Axis) -> tuple[int, float, int, int]:
+            found = [
+                k - len(s) for s in self._shapes for k, size in enumerate(s) if size is axis.extent
+            ]
+            if not found:
+                return axis is not BATCH, -2.5, 0, axis.ordinal
+            return (
+                axis is not BATCH,
+                sum(found) / len(found),
+                sizes.index(axis.extent),
+                axis.ordinal,
+            )
+
+        ordered: list[Axis] = []
+        for axis in sorted(graph.in_order(axes), key=depth):
+            ordered += [each for each in graph.in_order(axis.axes) if each not in ordered]
+        return tuple(axis for axis in ordered if axis in axes)
+
+    def table(self, value: Node, axes: Sequence[Axis] | None = None) -> Table:
+        if value not in self.tables:
+            axes = self.natural_order(value.axes) if axes is None else tuple(axes)
+            # Bytes in a loop of floats would make it take 64 elements at a time.
+            type_ = Type(INT32) if value.dtype is BOOL else value.type
+            buffer = self._add(type_, arrays.sizes_for(axes))
+            buffer.is_covered = True
+            self.tables[value] = Table(buffer, value, axes)
+        return self.tables[value]
+
+    def _stored(self, value: Node, axes: Sequence[Axis] | None = None) -> Node:
+        table = self.table(value, axes)
+        return table.read(table.places)
+
+    def _factor(self, value: Node, mask: Node, first: Sequence[Axis]) -> Node:
+        own = value.axes | mask.axes
+        axes = self.natural_order(own)
+        if first and not any(axis.extent.axes for axis in own):
+            axes = tuple(dict.fromkeys([*(own & {BATCH}), *(a for a in first if a in own), *axes]))
+        if mask is TRUE:
+            return self._stored(value, axes)
+        if (value, mask) not in self._factors:
+            buffer = self._add(value.type, arrays.sizes_for(axes))
+            buffer.combiner, places = FACTOR, arrays.places_of(axes)
+            positive = algebra.apply("add", (value, algebra.constant(0.0)), value.dtype)
+            self.sinks[buffer] = [Sink(Store(mask, positive, places), True)]
+            self._factors[value, mask] = arrays.load(buffer.node, places)
+        return self._factors[value, mask]
+
+    def _sink(self, buffer: Buffer, store: Store, assigns: bool) -> Sink:
+        guard, value, *given = map(self._lowered, store.nodes)
+        places, guard = addressed(buffer, given, guard, self._stored, is_store=True)
+        # A term that is masked out still has an address, which must not be another thread's.
+        regular = (
+            pair for pair in zip(given, buffer.sizes, strict=True) if not irregular_axes(pair[:1])
+        )
+        bounds = [
+            within(place, size)
+            for place, size in regular
+            if is_known_ahead(size) and place.axes - {BATCH}
+        ]
+        (inside,) = simplified([algebra.all_of(bounds)], facts_of([guard]))
+        return Sink(Store(algebra.both(guard, inside), value, places), assigns)
+
+    def _fill(self, buffer: Buffer, array: Node) -> None:
+        buffer.combiner, sinks = array.detail.combiner, []
+        for k, store in enumerate(arrays.stores_of(array)):
+            assigns = k == 0 and whole_axes(store, buffer.sizes) is not None
+            buffer.is_covered |= assigns and store.guard is TRUE
+            sinks += [self._sink(buffer, piece, assigns) for piece in pieces(store)]
+        self.sinks[buffer] = sinks
+
+    def _array(self, node: Node) -> Node:
+        if (table := table_of(node)) and node.dtype is not BOOL:
+            store, axes = table
+            value, whole = self._lowered(store.value), (*(store.axes & {BATCH}), *axes)
+            is_long = not any(costs.is_short(axis.extent) for axis in axes)
+            if is_long and value.axes == store.axes and self.table(value, whole).axes == whole:
+                return self.tables[value].buffer.node
+        buffer = self._add(node.type, arrays.sizes_of(node))
+        buffer.is_large = not costs.fits_in(buffer.sizes, self._shapes, is_declared=not table)
+        self._fill(buffer, node)
+        return buffer.node
+
+    def _load(self, node: Node, mask: Node = TRUE) -> Node:
+        source, *given = (self._new[arg] for arg in node.args)
+        places, mask = addressed(
+            self.by_name[source.detail], given, mask, self._stored, is_store=False
+        )
+        return (
+            algebra.select(mask, arrays.load(source, places), ZERO)
+            if mask is not TRUE
+            else arrays.load(source, places)
+        )
+
+    def _changed(self, node: Node) -> Node:
+        if node.op == "array":
+            return self._array(node)
+        if node.op == "load":
+            return self._load(node)
+        args = tuple([self._new[arg] for arg in node.args])
+        if (
+            node.op == "select"
+            and node.args[1].op == "load"
+            and repr(args[2].detail) in ("0", "0.0")
+        ):
+            return self._load(node.args[1], args[0])
+        node = node.with_args(args)
+        if node.op == "fold" and (found := products.factored(node, self._factor)):
+            node, fold, product = found
+            self.products[fold] = product
+        return node
+
+    def _lowered(self, root: Node) -> Node:
+        floor = graph.Where(lambda node: node in self._new or node.op == "array")
+        for node in graph.walk([root], floor):
+            if node in self._new:
+                continue
+            new = self._new[node] = self._changed(node)
+            if node in self._saved:
+                buffer = self.by_name[new.detail] if node.op == "array" else self.table(new).buffer
+                buffer.role, self.saved[node] = Role.SAVED, buffer
+        return self._new[root]
+
+    def of(self, node: Node) -> Node:
+        """For a value that is no part of the program's stores, such as an extent."""
+        return self._lowered(self._gatherer.rewritten(node))

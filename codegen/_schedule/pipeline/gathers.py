@@ -1,0 +1,237 @@
+"""Turns stores into gathers where their subscripts can be solved, and merges those of an array.
+
+The gradient of a stencil is then a stencil, which needs no zeroing and which threads can share.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from ..._dtypes import INT64
+from ..._ir import algebra, arrays, costs, graph
+from ..._ir.adjoints import Adjoint, merged
+from ..._ir.algebra import TRUE, ZERO
+from ..._ir.arrays import Store
+from ..._ir.folds import identity_of
+from ..._ir.graph import BATCH, Axis, Node
+from ..._ir.linear import Linear, linear, literal, size_name, within
+from ..._ir.ranges import facts_of, simplified
+from ..._ir.tables import fresh_axes
+from .unrolling import LONGEST_LISTED, filter_and_terms, pieces, refolded, unrolled_fold
+
+Shapes = Sequence[Sequence[Node]]
+
+
+def whole_axes(store: Store, sizes: Sequence[Node]) -> tuple[Axis, ...] | None:
+    """The axis of each dimension after the batch, if the store runs right along every one."""
+    axes = [graph.axis_of(place) for place in store.places[1:]]
+    found = tuple(
+        a for a, size in zip(axes, sizes[1:], strict=True) if a and arrays.bound_of(a) is size
+    )
+    is_closed = store.axes - {BATCH} == set(found)
+    return found if len(set(found)) == len(axes) and is_closed else None
+
+
+def table_of(source: Node) -> tuple[Store, tuple[Axis, ...]] | None:
+    """The one store of an array that is nothing but a value, and its axes."""
+    stores = arrays.stores_of(source) if source.op == "array" else []
+    if len(stores) != 1 or stores[0].guard is not TRUE:
+        return None
+    axes = whole_axes(stores[0], arrays.sizes_of(source))
+    return None if axes is None else (stores[0], axes)
+
+
+def _by_edges(store: Store) -> Iterator[Store]:
+    """Parts the inside of an extended array from each of its borders."""
+    for dim, place in enumerate(store.places):
+        if algebra.is_primitive(place, "_wrap") and costs.is_affine(place.args[0]):
+            plain, size, _ = place.args
+            for name, edge in (("lt", ZERO), ("ge", size)):
+                (outside,) = simplified([algebra.apply(name, (plain, edge), INT64)])
+                yield store._replace(guard=algebra.both(store.guard, outside))
+            places = (*store.places[:dim], plain, *store.places[dim + 1 :])
+            store = Store(algebra.both(store.guard, within(plain, size)), store.value, places)
+    yield store
+
+
+def _names(node: Node) -> set[Node]:
+    return set(filter(size_name, graph.walk([node])))
+
+
+def _unknown(place: Node, size: Node, solved: Iterable[Axis]) -> tuple[Axis, int] | None:
+    """The axis that runs along most of the dimension, and its direction."""
+    form = linear(place)
+    slopes = {axis: form.slope(axis) for axis in graph.in_order(form.axes.difference(solved))}
+    units = {a: s.constant for a, s in slopes.items() if s in (Linear((), 1), Linear((), -1)) and s}
+    if not units or not _names(size) <= {name for axis in units for name in _names(axis.extent)}:
+        return None
+    best = max(
+        units, key=lambda axis: (axis.extent is size, len(_names(axis.extent) & _names(size)))
+    )
+    is_longest = len(slopes) == 1 or _names(best.extent) & _names(size) or best.extent is size
+    return (best, units[best]) if is_longest else None
+
+
+class Gatherer:
+    def __init__(self, shapes: Shapes) -> None:
+        self._shapes = shapes
+        self._new: dict[Node, Node] = {}
+
+    def _kept(
+        self, roots: Sequence[Node], moved: frozenset[Axis], domain: frozenset[Axis]
+    ) -> tuple[Node, ...] | None:
+        """Costly values are stored, so that moving their axes does not compute them again. It gives
+        None if one of them is too large for that."""
+        costly: dict[Node, Node] = {}
+        waiting, seen = list(roots), set()
+        while waiting:
+            node = waiting.pop()
+            if node in seen or node.axes.isdisjoint(moved) or node.op == "load":
+                continue
+            seen.add(node)
+            if costs.cost_of(node) <= costs.CHEAP:
+                continue
+            is_simple = node.op == "select" or (node.op == "primitive" and node.detail.cost == 1)
+            if is_simple and node.axes >= domain - {BATCH}:
+                waiting += node.args
+                continue
+            axes = graph.in_order(node.axes)
+            if node.axes - {BATCH} <= moved and not costs.fits_in(
+                arrays.sizes_for(axes), self._shapes
+            ):
+                return None
+            costly[node] = arrays.load(arrays.tabulated(node, axes), arrays.places_of(axes))
+        whole = {node: node for node in graph.walk(roots) if node.op == "array"}
+        return graph.substitute(roots, costly | whole)
+
+    def _gathered(self, store: Store, axes: Sequence[Axis], combiner: str) -> Adjoint | None:
+        """What the store adds to each entry, in terms of the array's own axes."""
+        if not all(map(costs.is_affine, store.places)) or any(a.extent.axes for a in store.axes):
+            return None
+        shifted = graph.axes_of(place for place in store.places if not graph.axis_of(place))
+        if (nodes := self._kept(store.nodes[:2], shifted, store.axes)) is None:
+            return None
+        # The store's axes must not be taken for the array's while some of them remain.
+        own = graph.in_order(store.axes - {BATCH})
+        apart = fresh_axes((axis.extent for axis in own), [*axes, *own])
+        guard, value, *places = graph.reindex(
+            [*nodes, *store.places], {a: b.index for a, b in zip(own, apart, strict=True)}
+        )
+        solution: dict[Axis, Node] = {}
+        for dim, target in enumerate(axes, 1):
+            (place,) = graph.reindex([places[dim]], solution)
+            if found := _unknown(place, target.extent, [BATCH, *axes]):
+                axis, sign = found
+                at = ((linear(target.index) - linear(place).without(axis)) * sign).node
+                solution = {a: graph.reindex([node], {axis: at})[0] for a, node in solution.items()}
+                solution[axis], guard = at, algebra.both(guard, within(axis.index, axis.extent))
+            elif (
+                literal(place) is not None and (literal(target.extent) or 1 << 31) <= LONGEST_LISTED
+            ):
+                guard = algebra.both(guard, algebra.apply("eq", (target.index, place), INT64))
+            else:
+                return None
+        # A bound on an index looks needless until that index is replaced, so nothing is proved yet.
+        guard, value = graph.reindex([guard, value], solution)
+        (guard,) = simplified([guard])
+        (value,) = simplified([value], facts_of([guard]))
+        inner = [axis for axis in apart if axis not in solution]
+        whole = arrays.store(combiner, guard, value, [BATCH.index, *(a.index for a in axes)], inner)
+        return Adjoint(
+            algebra.conjuncts(whole.guard), self.rewritten(whole.value) if inner else whole.value
+        )
+
+    def _array(self, node: Node) -> Node:
+        sizes, combiner = arrays.sizes_of(node), node.detail.combiner
+        stores = arrays.stores_of(node)
+        if table_of(node) or not all(size.uniform and not _has_fold(size) for size in sizes):
+            return node
+        stores = [
+            part for each in stores for piece in _cut(each, sizes) for part in _by_edges(piece)
+        ]
+        whole = [(each, whole_axes(each, sizes)) for each in stores]
+        plain = [axes for each, axes in whole if axes is not None and each.value.op != "fold"]
+        axes = plain[0] if plain else fresh_axes(sizes[1:], ())
+        parts, rest = [], []
+        for each, own in whole:
+            if own is not None and (
+                each.value.op == "fold" or (own != axes and _has_fold(each.value))
+            ):
+                rest.append(each)
+            elif own == axes:
+                parts.append(Adjoint(algebra.conjuncts(each.guard), each.value))
+            elif part := self._gathered(each, axes, combiner):
+                parts.append(part)
+            else:
+                rest.append(each)
+        rest.sort(key=lambda each: whole_axes(each, sizes) is None)
+        if parts:
+            places = (stores[0].places[0], *(axis.index for axis in axes))
+            rest.insert(0, _total(parts, combiner, places))
+        return arrays.array(node.type, sizes, rest, combiner)
+
+    @staticmethod
+    def _load(node: Node) -> Node:
+        """An array that is nothing but a value is read as that value, unless that repeats work."""
+        source, _, *places = node.args
+        if source.op == "array" and not arrays.stores_of(source):
+            return algebra.cast(identity_of(source.detail.combiner, node.dtype), node.type)
+        if not (table := table_of(source)):
+            return node
+        store, axes = table
+        pairs = zip(places, axes, strict=True)
+        is_plain = all(graph.axis_of(p) or costs.is_short(axis.extent) for p, axis in pairs)
+        if not is_plain and costs.cost_of(store.value) > costs.CHEAP:
+            return node
+        value = graph.reindex([store.value], dict(zip(axes, places, strict=True)))
+        return algebra.cast(simplified(value)[0], node.type)
+
+    @staticmethod
+    def _fold(node: Node) -> Node:
+        if (node := unrolled_fold(node)).op != "fold" or BATCH in node.bound:
+            return node
+        conditions, terms = filter_and_terms(node)
+        inner = [each for each in conditions if not each.axes.isdisjoint(node.bound)]
+        axes, start = node.bound, node.detail.identity[node.detail.component]
+        term, combiner = terms[0], node.detail.combiner
+        is_nested = len(terms) == 1 and term.op == "fold" and term.detail.combiner == combiner
+        if is_nested and combiner and node.axes.union(axes).isdisjoint(term.bound):
+            more, terms = filter_and_terms(term)
+            inner, axes = [*inner, *more], (*axes, *term.bound)
+        folded = refolded(node, algebra.all_of(inner), terms, axes)
+        outer = algebra.all_of(each for each in conditions if each not in inner)
+        return algebra.select(outer, folded, start)
+
+    def rewritten(self, root: Node) -> Node:
+        new = self._new
+        for node in graph.walk([root], new) if root not in new else ():
+            if node not in new:
+                changed = node.with_args(tuple([new[arg] for arg in node.args]))
+                rule = {"array": self._array, "load": self._load, "fold": self._fold}.get(node.op)
+                new[node] = rule(changed) if rule else changed
+                if new[node].op == "array":
+                    new[new[node]] = new[node]
+        return new[root]
+
+
+def _has_fold(root: Node) -> bool:
+    return any(node.bound for node in graph.walk([root], graph.Where(lambda n: n.op == "array")))
+
+
+def _cut(store: Store, sizes: Sequence[Node]) -> list[Store]:
+    (guard,) = simplified([store.guard])
+    store = store._replace(guard=guard)
+    is_whole = whole_axes(store, sizes) is not None
+    return [store] if is_whole else pieces(store)
+
+
+def _total(parts: Sequence[Adjoint], combiner: str, places: tuple[Node, ...]) -> Store:
+    if len(parts) == 1 and parts[0].value.op == "fold":
+        return Store(algebra.all_of(parts[0].guard), parts[0].value, places)
+    if combiner == "add":
+        return Store(TRUE, merged(parts).everywhere, places)
+    total = start = identity_of(combiner, parts[0].value.dtype)
+    for part in parts:
+        term = algebra.select(algebra.all_of(part.guard), part.value, start)
+        total = term if total is start else algebra.apply(combiner, (total, term), INT64)
+    return Store(TRUE, total, places)

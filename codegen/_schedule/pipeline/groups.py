@@ -1,0 +1,199 @@
+"""Joins stages into groups, whose intermediates then exist only one block at a time.
+
+A large buffer never outlives its group. Each group that reads it computes it again.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+
+from ..._ir import graph
+from ..._ir.graph import BATCH, Axis, Node
+from .addresses import irregular_axes
+from .model import Buffer, Group, Role, Stage
+from .stages import needs, waits_for
+
+_ALWAYS = -1  # the outputs that a stage serves, if it tests faults
+
+
+def _accesses(
+    stages: Collection[Stage], buffer: Buffer, with_reads: bool
+) -> Iterator[Sequence[Node]]:
+    for stage in stages:
+        yield from (write.places for write in stage.writes if write.buffer is buffer)
+        if with_reads:
+            yield from (load.args[1:] for load in stage.loads if load.args[0] is buffer.node)
+
+
+def _followed(
+    stages: Collection[Stage], buffer: Buffer, with_reads: bool
+) -> tuple[Axis | None, ...]:
+    """For each dimension, the axis that is its subscript in every access."""
+    accesses = [places[: len(buffer.sizes)] for places in _accesses(stages, buffer, with_reads)]
+    return tuple(
+        graph.axis_of(same[0]) if len(set(same)) == 1 else None
+        for same in zip(*accesses, strict=True)
+    )
+
+
+def _written(stages: Collection[Stage]) -> list[Buffer]:
+    return list(dict.fromkeys(write.buffer for stage in stages for write in stage.writes))
+
+
+def _is_recomputed(buffer: Buffer) -> bool:
+    return buffer.is_large and not buffer.is_flat and buffer.role is Role.TEMPORARY
+
+
+class _Grouper:
+    def __init__(
+        self, stages: Sequence[Stage], buffers: dict[str, Buffer], measured: dict[Node, Buffer]
+    ):
+        self._needs = {stage: needs(stage, buffers, measured) for stage in stages}
+        self._waits = {stage: waits_for(stage, stages, self._needs[stage]) for stage in stages}
+        self._outputs = [each for each in buffers.values() if each.role is Role.OUTPUT]
+        self._order: dict[Stage, None] = {}
+        for stage in stages:
+            if stage.faults:
+                self._visit(stage)
+        self._last_check = len(self._order)
+        for stage in stages:
+            if any(write.buffer.role is Role.OUTPUT for write in stage.writes):
+                self._visit(stage)
+        self._groups: list[list[Stage]] = []
+
+    def _visit(self, stage: Stage) -> None:
+        if stage not in self._order:
+            for earlier in self._waits[stage]:
+                self._visit(earlier)
+            self._order[stage] = None
+
+    def _is_feeder(self, stage: Stage) -> bool:
+        """Whether it runs in the groups that read it, and in none of its own."""
+        return bool(stage.writes) and all(_is_recomputed(write.buffer) for write in stage.writes)
+
+    def _with_feeders(self, root: Stage) -> list[Stage]:
+        found = [root]
+        for stage in found:
+            found += [
+                each for each in self._waits[stage] if self._is_feeder(each) and each not in found
+            ]
+        return found
+
+    def _split(self, stages: Collection[Stage]) -> frozenset[Axis]:
+        """The axes along which every block can be finished before the next is begun."""
+        return self._common_axes(stages, stages)
+
+    def _common_axes(self, stages: Collection[Stage], having: Collection[Stage]) -> frozenset[Axis]:
+        """A stage that is not among those `having` an axis is run again for each of its blocks."""
+        axes = frozenset.intersection(*(stage.splittable for stage in having))
+        axes -= {axis for stage in stages for axis in stage.domain if axis not in stage.splittable}
+        for buffer in _written(stages):
+            if any(buffer in self._needs[stage] for stage in stages):
+                own = {a for s in stages if buffer in _written([s]) for a in s.domain}
+                axes -= own.difference(_followed(stages, buffer, True))
+        return axes - {BATCH}
+
+    def _is_parallel(self, stages: Collection[Stage]) -> bool:
+        """Whether blocks along some axis write apart."""
+        axes = self._split(stages)
+        for buffer in _written(stages):
+            axes &= set(_followed(stages, buffer, False))
+        return bool(axes)
+
+    def _gain(self, group: list[Stage], cone: list[Stage]) -> int:
+        """What running them together saves: 2 for arithmetic, 1 for memory traffic."""
+        both, (root, *feeders) = [*group, *cone], cone
+        roots = [stage for stage in both if not self._is_feeder(stage)]
+        kinds = {(bool(s.faults), BATCH in s.axes, BATCH in s.reduced) for s in roots}
+        if len(kinds) > 1 or not (split := self._split(both)) or BATCH in root.reduced:
+            return 0
+        if any(stage in group for stage in feeders):
+            return 2
+        if feeders and split != self._split(cone):
+            return 0
+        is_light = not any(stage.product or self._is_feeder(stage) for stage in both)
+        was_parallel = self._is_parallel(group) or (is_light and self._is_parallel(cone))
+        if was_parallel and not self._is_parallel(both):
+            return 0
+        reads = {buffer for stage in cone for buffer in self._needs[stage] if len(buffer.sizes) > 1}
+        if passed := reads.intersection(_written(group)):
+            # Blocks that are cut across a gather's rows would be too narrow.
+            accesses = (each for buffer in passed for each in _accesses(both, buffer, True))
+            is_bulky = split == self._split(cone) or any(len(each.sizes) > 2 for each in passed)
+            return int(is_bulky and not any(map(irregular_axes, accesses)))
+        is_alike = is_light and self._split(group) == self._split(cone)
+        return int(is_alike and any(reads.intersection(self._needs[stage]) for stage in group))
+
+    def _place(self, root: Stage, floor: int) -> None:
+        cone = self._with_feeders(root)
+        earlier = {each for stage in cone for each in self._waits[stage] if each not in cone}
+        # A check may not pass an earlier one, which may be there to explain it.
+        earlier |= {each for group in self._groups for each in group if each.faults and root.faults}
+        first = max(
+            [floor, *(k for k, group in enumerate(self._groups) if earlier.intersection(group))]
+        )
+        gains = [(self._gain(self._groups[k], cone), k) for k in range(first, len(self._groups))]
+        gain, best = max(gains, default=(0, 0))
+        if gain:
+            self._groups[best] += [stage for stage in cone if stage not in self._groups[best]]
+        elif len(cone) > 1 or root.faults:
+            self._groups.append(cone)
+        else:  # as early as it can be, so that it parts no later stage from its feeders
+            is_waiting = first < len(self._groups) and earlier.intersection(self._groups[first])
+            self._groups.insert(first + bool(is_waiting), cone)
+
+    def _serves(self) -> list[dict[Stage, int]]:
+        masks = [dict.fromkeys(group, 0) for group in self._groups]
+        for own in reversed(masks):
+            for stage in reversed(own):
+                bits = (
+                    1 << self._outputs.index(b) for b in _written([stage]) if b in self._outputs
+                )
+                own[stage] |= _ALWAYS if stage.faults else sum(bits)
+                for earlier in self._waits[stage]:
+                    if set(self._needs[stage]).isdisjoint(_written([earlier])):
+                        continue
+                    for each in [own] if self._is_feeder(earlier) else masks:
+                        if earlier in each:
+                            each[earlier] |= own[stage]
+        return masks
+
+    def groups(self) -> Iterator[Group]:
+        floor = 0
+        for position, stage in enumerate(self._order):
+            # Nothing runs before the checks that need not, since a bad range may be endless.
+            floor = len(self._groups) if position == self._last_check else floor
+            if not self._is_feeder(stage):
+                self._place(stage, floor)
+        self._groups = [
+            [stage for stage in self._order if stage in group] for group in self._groups
+        ]
+        for group, serves in zip(self._groups, self._serves(), strict=True):
+            roots = [stage for stage in group if not self._is_feeder(stage)]
+            split = self._split(group) or self._common_axes(group, roots)
+            others = [stage for each in self._groups if each is not group for stage in each]
+            shared = {
+                *_written(others),
+                *(buffer for stage in others for buffer in self._needs[stage]),
+            }
+            local = frozenset(
+                buffer
+                for buffer in _written(group)
+                if _is_recomputed(buffer)
+                or (buffer.role is Role.TEMPORARY and not buffer.is_flat and buffer not in shared)
+            )
+            owners = {
+                buffer: tuple(
+                    axis if axis in split or axis is BATCH else None
+                    for axis in _followed(group, buffer, False)
+                )
+                for buffer in _written(group)
+            }
+            order = tuple(axis for axis in group[-1].domain if axis in split)
+            yield Group(tuple(group), tuple(serves.values()), order, owners, local)
+
+
+def group_stages(
+    stages: Sequence[Stage], buffers: dict[str, Buffer], measured: dict[Node, Buffer]
+) -> tuple[Group, ...]:
+    return tuple(_Grouper(stages, buffers, measured).groups())

@@ -1,0 +1,152 @@
+"""A pipeline as data. The C and the CUDA are printed from it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import Enum
+from functools import cached_property
+
+from ..._dtypes import INT64, DType
+from ..._ir import algebra, graph
+from ..._ir.folds import Fold, identity_of
+from ..._ir.graph import BATCH, Axis, Node, Type
+from ..._ir.programs import Fault
+
+# The combiner of a product's factor, whose absent terms are -0.0 while its real zeros are +0.0.
+FACTOR = "factor"
+# An offset that no array reaches. Reading there gives zero, and writing there does nothing.
+NOWHERE = algebra.index(-(1 << 62))
+
+
+class Role(Enum):
+    """As in pipeline.h."""
+
+    ARGUMENT = "ARGUMENT"
+    OUTPUT = "OUTPUT"
+    SAVED = "SAVED"  # an output if the gradient will need it, and else a temporary
+    TEMPORARY = "TEMPORARY"
+    EXTENT = "EXTENT"  # one number, which the runtime reads as the size of other buffers
+
+
+@dataclass(eq=False)
+class Buffer:
+    """An array in memory. A `load` has a subscript for each size, and may end with an offset."""
+
+    name: str
+    type: Type
+    sizes: tuple[Node, ...]
+    role: Role
+    combiner: str = "add"
+    is_covered: bool = False  # its assignments reach every entry that is read
+    is_large: bool = False  # beside the operator's tensors, so it is held one block at a time
+    is_flat: bool = False  # offsets into it are computed ahead, so it is held whole
+    model: str | None = None  # the argument whose leading dimensions it has
+
+    @property
+    def dtype(self) -> DType:
+        return self.type.dtype
+
+    @property
+    def node(self) -> Node:
+        return graph.make("tensor", self.type, (), self.name)
+
+    @property
+    def has_batch(self) -> bool:
+        return not algebra.is_constant(self.sizes[0], 1)
+
+    @property
+    def identity(self) -> Node:
+        if self.combiner == FACTOR:
+            return algebra.cast(algebra.constant(-0.0), Type(self.dtype))
+        return identity_of(self.combiner, self.dtype)
+
+    def stride(self, dim: int) -> Node:
+        return algebra.cast(graph.scalar(f"_stride_{dim}_{self.name}", INT64), Type(INT64))
+
+
+@dataclass(frozen=True)
+class Write:
+    buffer: Buffer
+    places: tuple[Node, ...]
+    term: Node  # combined along the stage's reduced axes
+    assigns: bool  # it may overwrite, where the runtime finds that no other block adds there
+
+
+@dataclass(frozen=True)
+class Product:
+    """A stage whose one term is the product of two loads, which the runtime's routine sums."""
+
+    outer: tuple[Axis, ...]  # the axes that the stage loops over itself
+    masked: tuple[bool, bool]  # whether each factor has absent terms
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """One loop nest. Its values read only buffers, and hold no fold."""
+
+    axes: tuple[Axis, ...]  # outermost first
+    reduced: tuple[Axis, ...]
+    extents: dict[Axis, Node]  # of the axes whose ranges the runtime does not know
+    guard: tuple[Node, ...]
+    optional: frozenset[Node]  # those of the guard that only save work
+    writes: tuple[Write, ...]
+    faults: tuple[Fault, ...] = ()
+    fold: Fold | None = None  # if the writes are the parts of a state that no primitive combines
+    product: Product | None = None
+    in_order: bool = False  # each sum must come out the same however it is blocked
+
+    @property
+    def domain(self) -> tuple[Axis, ...]:
+        return self.axes + self.reduced
+
+    @property
+    def roots(self) -> list[Node]:
+        written = (node for write in self.writes for node in (write.term, *write.places))
+        raised = (node for fault in self.faults for node in (fault.happens, *fault.shown))
+        return [*self.extents.values(), *self.guard, *written, *raised]
+
+    @cached_property
+    def loads(self) -> list[Node]:
+        return [node for node in graph.walk(self.roots) if node.op == "load"]
+
+    @cached_property
+    def splittable(self) -> frozenset[Axis]:
+        axes = self.axes if self.in_order else self.domain
+        return frozenset(axis for axis in axes if axis not in self.extents)
+
+
+@dataclass(frozen=True)
+class Group:
+    """Stages that take turns on one block of the `split` axes, and of the batch, at a time."""
+
+    stages: tuple[Stage, ...]
+    serves: tuple[int, ...]  # for each stage, a bit for each output that needs it
+    split: tuple[Axis, ...]
+    # For each buffer that it writes, the split axis that each dimension follows, if any.
+    owners: dict[Buffer, tuple[Axis | None, ...]]
+    local: frozenset[Buffer]  # each task has its own, of one block
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    buffers: dict[str, Buffer]  # the arguments, then the outputs, then the rest
+    groups: tuple[Group, ...]
+    sizes: tuple[tuple[Node, Node], ...]  # as in the program
+    faults: tuple[Fault, ...]  # that the host can test before any stage runs
+    measured: dict[Node, Buffer] = field(default_factory=dict)  # the sizes that stages compute
+
+    @cached_property
+    def stages(self) -> list[Stage]:
+        return list(dict.fromkeys(stage for group in self.groups for stage in group.stages))
+
+    @cached_property
+    def axes(self) -> list[Axis]:
+        return list(dict.fromkeys([BATCH, *(a for stage in self.stages for a in stage.domain)]))
+
+    def with_role(self, *roles: Role) -> list[Buffer]:
+        return [buffer for buffer in self.buffers.values() if buffer.role in roles]
+
+
+def is_known_ahead(node: Node) -> bool:
+    """Whether the host can compute it from the arguments alone."""
+    return node.uniform and not any(n.bound or n.op == "array" for n in graph.walk([node]))

@@ -1,0 +1,433 @@
+"""The loops of a stage. One axis runs in vector lanes, a chunk at a time, and the rest are scalar.
+
+A stage has a nest for each of its likeliest axes, and the runtime picks one by the sizes and strides.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ..._dtypes import BOOL, FLOAT32, FLOAT64, INT32, INT64, Kind
+from ..._ir import algebra, costs, graph
+from ..._ir.algebra import TRUE
+from ..._ir.folds import state_inputs
+from ..._ir.graph import BATCH, Axis, Node, Type
+from ..._ir.linear import Linear, inequalities, linear, size_name
+from .addresses import is_wrapped
+from .model import Buffer, Role, Stage, Write
+
+LANE = graph.element("_lane", INT32, BATCH)  # the position in the chunk
+WIDTH = graph.scalar("_width", INT32)  # how many lanes of the chunk count
+GATHERED, STRIDED = -1, -2  # as in pipeline.h
+_ONE = Linear((), 1)
+
+
+class Limit(NamedTuple):
+    """An index must have `base + step * index >= 0`."""
+
+    base: Linear
+    step: Linear
+    only_adding: bool = False  # it holds only for sums that go to an entry with a value already
+
+
+@dataclass
+class Loop:
+    axis: Axis
+    limits: list[Limit] = field(default_factory=list)
+    tests: list[Node] = field(default_factory=list)  # of each iteration
+
+
+class Wrap(NamedTuple):
+    """The subscript of an extended array, which moves by `slope` from one lane to the next."""
+
+    start: Node
+    slope: Node
+    size: Node
+    mode: Node
+
+
+@dataclass(frozen=True)
+class Row:
+    """A buffer's elements for one chunk. Lane i is at `offset + i * step + scale * pick`, where the
+    pick is lane i of another row, or a wrapped subscript."""
+
+    buffer: Buffer
+    axes: frozenset[Axis]
+    offset: Node
+    step: Node
+    dim: int  # that it runs along, or GATHERED or STRIDED
+    picks: str | None = None
+    wrap: Wrap | None = None
+    scale: Node = algebra.ZERO
+
+
+@dataclass
+class Nest:
+    """Its values read a buffer by `load(tensor, offset)`, and a row or an interval as an input."""
+
+    lanes: Axis | None
+    tests: list[Node]  # before any loop
+    loops: list[Loop]
+    rows: dict[str, Row] = field(default_factory=dict)
+    intervals: dict[str, list[Limit]] = field(default_factory=dict)  # of the lanes, in a chunk
+    scalars: dict[str, Node] = field(default_factory=dict)  # what the lanes share
+    targets: list[Row] = field(default_factory=list)  # for each write
+    # For each write: its value, its next partial result, or the one or two factors of its term.
+    values: list[tuple[Node, ...]] = field(default_factory=list)
+    fails: Node | None = None  # in any lane
+    work: float = 0  # in additions, for each lane
+
+
+def partial(k: int, write: Write) -> Node:
+    """What a write has combined so far."""
+    return graph.element(f"_partial{k}", write.buffer.dtype, BATCH)
+
+
+def interval_ends(name: str) -> tuple[Node, Node]:
+    return graph.scalar(f"{name}_start", INT32), graph.scalar(f"{name}_stop", INT32)
+
+
+def _arithmetic(name: str, *args: Node) -> Node:
+    return algebra.apply(name, args, FLOAT64)
+
+
+def _offset(buffer: Buffer, forms: Sequence[Linear]) -> Node:
+    total = None
+    for dim, form in enumerate(forms):
+        if form != Linear(()):
+            term = (
+                _arithmetic("mul", form.node, buffer.stride(dim))
+                if dim < len(buffer.sizes)
+                else form.node
+            )
+            total = term if total is None else _arithmetic("add", total, term)
+    return total or algebra.index(0)
+
+
+def by_offsets(roots: Sequence[Node], buffers: dict[str, Buffer]) -> tuple[Node, ...]:
+    def rule(node: Node, args: tuple[Node, ...]) -> Node:
+        if node.op != "load":
+            return node.with_args(args)
+        return node.with_args((args[0], _offset(buffers[args[0].detail], [*map(linear, args[1:])])))
+
+    return graph.rewrite(roots, rule)
+
+
+def limits_of(condition: Node, axis: Axis) -> list[Limit] | None:
+    slopes = [(form, form.slope(axis)) for form in inequalities(condition)]
+    limits = [Limit(form.without(axis), slope) for form, slope in slopes if slope is not None]
+    return limits if slopes and len(limits) == len(slopes) else None
+
+
+class _Unfit(Exception):
+    """The axis cannot be the lanes'."""
+
+
+class _Planner:
+    def __init__(self, stage: Stage, buffers: dict[str, Buffer], lanes: Axis | None) -> None:
+        self._stage, self._buffers, self._lanes = stage, buffers, lanes
+        self._nest = Nest(lanes, [], [Loop(axis) for axis in self._order()])
+        self._rows: dict[Node, Node] = {}
+
+    def _order(self) -> list[Axis]:
+        stage, lanes = self._stage, self._lanes
+        if lanes in stage.reduced:
+            return [*(axis for axis in stage.domain if axis is not lanes), lanes]
+        # An axis whose range depends on the lane's index must come first.
+        is_bounded = any(lanes in c.axes and len(c.axes - {BATCH}) > 1 for c in stage.guard)
+        if lanes and is_bounded:
+            return [*(axis for axis in stage.axes if axis is not lanes), lanes, *stage.reduced]
+        return list(stage.domain)
+
+    def _place_conditions(self) -> Node:
+        """Returns those that only a mask can apply."""
+        nest, masks = self._nest, []
+        for condition in self._stage.guard:
+            inner = [loop for loop in nest.loops if loop.axis in condition.axes]
+            is_per_lane = self._lanes in condition.axes
+            if not inner:
+                nest.tests.append(condition)
+            elif (not is_per_lane or inner[-1].axis is self._lanes) and (
+                limits := limits_of(condition, inner[-1].axis)
+            ):
+                inner[-1].limits += limits
+            elif not is_per_lane:
+                inner[-1].tests.append(condition)
+            elif condition not in self._stage.optional:
+                if (
+                    not any(loop.axis in self._stage.reduced for loop in inner)
+                    and self._stage.writes
+                ):
+                    raise _Unfit  # the lanes that it leaves out may have no address
+                masks.append(condition)
+        return algebra.all_of(masks)
+
+    def _row(self, buffer: Buffer, places: Sequence[Node]) -> Row:
+        lanes, starts, steps, dims = self._lanes, [], [], []
+        picks, wrap, scale = None, None, algebra.ZERO
+        for dim, place in enumerate(places):
+            form = linear(place)
+            odd = [term for term in form.terms if lanes and Linear((term,)).slope(lanes) is None]
+            for atom, factor in odd:
+                if (
+                    picks
+                    or wrap
+                    or not (atom.op == "load" or (is_wrapped(place) and atom is place))
+                ):
+                    raise _Unfit
+                scale = _offset(buffer, [*[Linear(())] * dim, Linear((), factor)])
+                if atom.op == "load":
+                    picks = self._read(atom).detail
+                else:
+                    assert lanes is not None
+                    slope = linear(atom.args[0]).slope(lanes) or Linear(())
+                    wrap = Wrap(atom.args[0], slope.node, *atom.args[1:])
+                    dims.append(dim if slope == _ONE else STRIDED)
+            starts.append(form - Linear(tuple(odd)))
+            steps.append((lanes and starts[-1].slope(lanes)) or Linear(()))
+            dims += [dim if steps[-1] == _ONE else STRIDED] if steps[-1] != Linear(()) else []
+        if wrap and len(dims) > 1:
+            raise _Unfit
+        dim = GATHERED if picks else dims[0] if len(dims) == 1 else STRIDED
+        axes = graph.axes_of(places)
+        return Row(
+            buffer, axes, _offset(buffer, starts), _offset(buffer, steps), dim, picks, wrap, scale
+        )
+
+    def _read(self, load: Node) -> Node:
+        if load not in self._rows:
+            row = self._row(self._buffers[load.args[0].detail], load.args[1:])
+            self._nest.rows[name := f"_row{len(self._nest.rows)}"] = row
+            self._rows[load] = graph.make("input", load.type, detail=name, axes=BATCH.axes)
+        return self._rows[load]
+
+    def _shared(self, node: Node) -> Node:
+        if node.op == "constant":
+            return node
+        names = {value: name for name, value in self._nest.scalars.items()}
+        self._nest.scalars[name := names.get(node, f"_shared{len(names)}")] = node
+        return graph.make("input", node.type, detail=name)
+
+    def _interval(self, limits: list[Limit]) -> Node:
+        """In 32 bits, where the comparison itself would take 64."""
+        self._nest.intervals[name := f"_lanes{len(self._nest.intervals)}"] = limits
+        start, stop = interval_ends(name)
+        signs = {0 if limit.step.terms else limit.step.constant for limit in limits}
+        after = [_arithmetic("ge", LANE, start)] if max(signs) >= 0 else []
+        return algebra.all_of(
+            [*after, *([_arithmetic("lt", LANE, stop)] if min(signs) <= 0 else [])]
+        )
+
+    def _directly(self, node: Node) -> Node | None:
+        """The lanes' values of a node, if they do not follow from those of its arguments."""
+        lanes = self._lanes
+        assert lanes is not None
+        if lanes not in node.axes:
+            return self._shared(node)
+        if node.op == "load":
+            return self._read(node)
+        if node is lanes.index:
+            return _arithmetic("add", self._shared(node), algebra.cast(LANE, node.type))
+        if node.dtype is BOOL and (limits := limits_of(node, lanes)):
+            return algebra.cast(self._interval(limits), node.type)
+        source = node.args[0] if node.op == "cast" and node.dtype.kind is Kind.FLOATING else None
+        if source and source.dtype is INT64 and linear(source).is_modest:
+            # Few instruction sets convert 64-bit integers, and doubles hold these exactly.
+            slope = linear(source).slope(lanes) or Linear(())
+            first, lane = (
+                algebra.cast(each, Type(FLOAT64)) for each in (self._shared(source), LANE)
+            )
+            step = _arithmetic("mul", lane, algebra.constant(slope.constant))
+            return algebra.cast(_arithmetic("add", first, step), node.type)
+        return None
+
+    def _in_lanes(self, roots: Sequence[Node]) -> tuple[Node, ...]:
+        new: dict[Node, Node] = {}
+        for root in roots if self._lanes else ():
+            waiting = [root]
+            while waiting:
+                if (node := waiting.pop()) not in new and (direct := self._directly(node)):
+                    new[node] = direct
+                elif node not in new:
+                    new[node] = node
+                    waiting += node.args
+        direct_values = {
+            old: value for old, value in new.items() if old is not value or old.op == "constant"
+        }
+        return graph.substitute(roots, direct_values)
+
+    def _factors(self, term: Node) -> tuple[Node, ...]:
+        is_product = algebra.is_primitive(term, "mul") and term.dtype in (FLOAT32, FLOAT64)
+        return term.args if is_product else (term,)
+
+    def _combined(self, terms: Sequence[Node], mask: Node) -> Iterator[Node]:
+        stage = self._stage
+        partials = [partial(k, write) for k, write in enumerate(stage.writes)]
+        if stage.fold:
+            sides = [state_inputs(side, stage.fold.combine) for side in "ab"]
+            states = [
+                algebra.cast(p, part.type) for p, part in zip(partials, sides[0], strict=True)
+            ]
+            given = dict(zip(sides[0] + sides[1], (*states, *terms), strict=True))
+            results = graph.substitute(stage.fold.combine, given)
+            yield from (
+                algebra.cast(algebra.select(mask, r, s), p.type)
+                for r, s, p in zip(results, states, partials, strict=True)
+            )
+            return
+        for write, term, total in zip(stage.writes, terms, partials, strict=True):
+            passes = mask
+            if term.op == "select" and term.args[2] is write.buffer.identity:
+                passes, term = algebra.both(mask, term.args[0]), term.args[1]
+            if (
+                write.buffer.combiner == "add"
+                and len(self._factors(term)) == 2
+                and not stage.in_order
+            ):
+                result = _arithmetic("_mul_add", *term.args, total)
+            else:
+                result = _arithmetic(write.buffer.combiner, total, algebra.cast(term, total.type))
+            yield algebra.select(passes, result, total)
+
+    def _values(self, mask: Node) -> list[tuple[Node, ...]]:
+        stage = self._stage
+        terms = [write.term for write in stage.writes]
+        if not stage.reduced:
+            return [
+                (value,)
+                for value in self._in_lanes(
+                    [
+                        algebra.cast(t, w.buffer.type)
+                        for t, w in zip(terms, stage.writes, strict=True)
+                    ]
+                )
+            ]
+        if self._lanes not in stage.reduced:
+            mask, *terms = self._in_lanes([mask, *terms])
+            return [(value,) for value in self._combined(terms, mask)]
+        parts = []
+        for write, term in zip(stage.writes, terms, strict=True):
+            term = algebra.select(
+                mask, algebra.cast(term, write.buffer.type), write.buffer.identity
+            )
+            factors = self._factors(term) if write.buffer.combiner == "add" else (term,)
+            is_dot = all(self._lanes in factor.axes for factor in factors)
+            parts.append(factors if is_dot else (term,))
+        values = iter(self._in_lanes([factor for each in parts for factor in each]))
+        return [tuple(next(values) for _ in each) for each in parts]
+
+    def nest(self) -> Nest:
+        stage, nest = self._stage, self._nest
+        mask = self._place_conditions()
+        if stage.faults and self._lanes:
+            happens = algebra.FALSE
+            for fault in stage.faults:
+                happens = algebra.either(happens, fault.happens)
+            (fails,) = self._in_lanes([algebra.both(mask, happens)])
+            nest.fails = algebra.both(fails, _arithmetic("lt", LANE, WIDTH))
+        nest.values = self._values(mask)
+        nest.targets = [self._row(write.buffer, write.places) for write in stage.writes]
+        roots = [value for each in nest.values for value in each] + [nest.fails or TRUE]
+        nest.work = sum(n.detail.cost for n in graph.walk(roots) if n.op == "primitive" and n.axes)
+        return nest
+
+
+def _penalty(stage: Stage, nest: Nest) -> float:
+    """How unlikely its lanes are to be the best, for tensors with the usual strides."""
+    assert nest.lanes is not None
+    total = 0.5 * (nest.lanes in stage.reduced)
+    total += 3 * (
+        nest.lanes.extent.uniform and not any(map(size_name, graph.walk([nest.lanes.extent])))
+    )
+    moving = (row for row in (*nest.rows.values(), *nest.targets) if nest.lanes in row.axes)
+    for row in moving:
+        is_free = row.buffer.role is Role.TEMPORARY
+        if row.dim < 0:
+            total += 1.5 if row.dim == GATHERED else 0.5
+        elif row.dim != len(row.buffer.sizes) - 1:
+            total += 0.05 if is_free else 1
+    return total
+
+
+def scalar_nest(stage: Stage, buffers: dict[str, Buffer]) -> Nest:
+    return _Planner(stage, buffers, None).nest()
+
+
+def vector_nests(stage: Stage, buffers: dict[str, Buffer], count: int) -> list[Nest]:
+    """The likeliest few. There are none if the stage only tests its ranges."""
+    if stage.faults and all(fault.happens is TRUE for fault in stage.faults):
+        return []
+    outer = graph.axes_of(axis.extent for axis in stage.extents)
+    nests = []
+    for axis in reversed(stage.domain):
+        if axis not in outer and not (stage.in_order and axis in stage.reduced):
+            try:
+                nests.append(_Planner(stage, buffers, axis).nest())
+            except _Unfit:
+                continue
+    ranked = sorted((n for n in nests if n.lanes is not BATCH), key=lambda n: _penalty(stage, n))
+    is_tiny = len(stage.domain) <= 2 or all(costs.is_short(a.extent) for a in stage.domain[1:])
+    by_batch = [nest for nest in nests if nest.lanes is BATCH and (is_tiny or len(ranked) < count)]
+    return [*ranked[:count], *by_batch]
+
+
+class ProductNest(NamedTuple):
+    """Loops over the outer axes. Within them, each inner axis has limits, and a step in each of the
+    two factors and the result."""
+
+    tests: list[Node]
+    loops: list[Loop]
+    inner: list[Loop]
+    buffers: tuple[Buffer, ...]
+    offsets: tuple[Node, ...]  # where the inner axes start
+    steps: dict[Axis, tuple[Node, ...]]
+
+
+def last_of(axis: Axis) -> Node:
+    """In a product's limits, an inner axis's index stands for its first value, and this for its last."""
+    return graph.scalar(f"_last{axis.name}", INT64)
+
+
+def _hull(form: Linear, axis: Axis, inner: Sequence[Axis]) -> Linear | None:
+    """The most that the other inner axes can make of the sum."""
+    base = form.without(axis)
+    for other in (each for each in inner if each is not axis and each in form.axes):
+        slope = form.slope(other)
+        if slope is None or slope.terms:
+            return None
+        if slope.constant > 0:
+            base = base.without(other) + linear(last_of(other)) * slope.constant
+    return base
+
+
+def product_nest(stage: Stage, buffers: dict[str, Buffer]) -> ProductNest:
+    assert stage.product is not None
+    (write,) = stage.writes
+    loops = [Loop(axis) for axis in stage.axes if axis in stage.product.outer]
+    inner = [Loop(axis) for axis in stage.domain if axis not in stage.product.outer]
+    axes, tests = [loop.axis for loop in inner], []
+    for condition in stage.guard:
+        own = [loop for loop in inner if loop.axis in condition.axes]
+        if not own:
+            outer = [loop for loop in loops if loop.axis in condition.axes]
+            (outer[-1].tests if outer else tests).append(condition)
+        for loop, form in ((loop, form) for loop in own for form in inequalities(condition)):
+            slope, base = form.slope(loop.axis), _hull(form, loop.axis, axes)
+            is_needed = (
+                len(own) > 1 and loop.axis not in stage.reduced and condition not in stage.optional
+            )
+            if slope not in (None, Linear(())) and slope and base is not None:
+                loop.limits.append(Limit(base, slope, only_adding=is_needed))
+    accesses = [(buffers[load.args[0].detail], load.args[1:]) for load in write.term.args]
+    accesses.append((write.buffer, write.places))
+    forms = [(buffer, [*map(linear, places)]) for buffer, places in accesses]
+    steps = {
+        axis: tuple(
+            _offset(b, [form.slope(axis) or Linear(()) for form in own]) for b, own in forms
+        )
+        for axis in axes
+    }
+    offsets = tuple(_offset(buffer, own) for buffer, own in forms)
+    return ProductNest(tests, loops, inner, tuple(buffer for buffer, _ in forms), offsets, steps)

@@ -1,0 +1,42 @@
+/* What the loops of a stage need, on the CPU and on a GPU. */
+#ifndef PYOPS_STAGE_H
+#define PYOPS_STAGE_H
+
+__extension__ typedef __int128 pyops_wide;
+
+/* Keeps only the indices for which base + step * index >= 0. */
+PYOPS_SCALAR_FUNCTION void pyops_narrow(int64_t *start, int64_t *stop, pyops_wide base,
+                                        int64_t step) {
+    if (*start >= *stop) return;
+    const pyops_wide first = base + (pyops_wide)step * *start;
+    const pyops_wide last = base + (pyops_wide)step * (*stop - 1);
+    if (first >= 0 && last >= 0) return;
+    if (first < 0 && last < 0) {
+        *stop = *start;
+        return;
+    }
+    /* The steps from the end that holds, to the last index that does. */
+    const pyops_wide room = first < 0 ? last : first;
+    const uint64_t stride = step < 0 ? 0 - (uint64_t)step : (uint64_t)step;
+    const int64_t steps = (int64_t)(room >> 64 ? room / stride : (uint64_t)room / stride);
+    if (first < 0)
+        *start = *stop - 1 - steps;
+    else
+        *stop = *start + steps + 1;
+}
+
+/* The subscript that an array of `size` has at `index`, when it is extended by a mode: reflect,
+ * replicate or circular. */
+PYOPS_SCALAR_FUNCTION int64_t pyops_wrap_i64(int64_t index, int64_t size, int64_t mode) {
+    if ((uint64_t)index < (uint64_t)size) return index;
+    if (size <= 1) return 0;
+    if (mode == 1) return index < 0 ? 0 : size - 1;
+    const int64_t period = mode == 2 ? size : pyops_mul_i64(2, size - 1);
+    const int64_t near = index < 0 ? pyops_add_i64(index, period) : pyops_sub_i64(index, period);
+    const int64_t place = (uint64_t)index < (uint64_t)period  ? index
+                          : (uint64_t)near < (uint64_t)period ? near
+                                                              : pyops_remainder_i64(index, period);
+    return place < size ? place : period - place;
+}
+
+#endif

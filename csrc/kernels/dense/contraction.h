@@ -1,0 +1,218 @@
+/* The product stages of formulas: any sum of products of two strided arrays, as matrix products. */
+#include "pyops/pipeline.h"
+
+#include <stdlib.h>
+
+enum { FIRST, SECOND, RESULT };
+enum { AS_ROWS, AS_COLUMNS, AS_DEPTH, AS_LOOP };
+
+typedef struct {
+    const pyops_api *api;
+    pyops_product_axis matrix[3]; /* its rows, columns and depth */
+    const pyops_product_axis *loops;
+    int loop_count;
+    bool is_in_order;
+} contraction;
+
+INLINE int role_of(const pyops_product_axis *axis) {
+    if (!axis->steps[RESULT]) return AS_DEPTH;
+    return !axis->steps[SECOND] ? AS_ROWS : !axis->steps[FIRST] ? AS_COLUMNS : AS_LOOP;
+}
+
+/* Joins each two axes of which one goes on where the other ends. Returns how many are left. */
+static int merge_axes(pyops_product_axis *axes, int count) {
+    for (int i = 0; i < count; i++)
+        if (axes[i].extent == 1) axes[i--] = axes[--count];
+    for (int inner = 0; inner < count; inner++)
+        for (int outer = 0; outer < count; outer++) {
+            bool follows = outer != inner;
+            for (int k = 0; k < 3; k++)
+                follows &= axes[outer].steps[k] == axes[inner].steps[k] * axes[inner].extent;
+            int64_t extent;
+            if (!follows || __builtin_mul_overflow(axes[inner].extent, axes[outer].extent, &extent))
+                continue;
+            axes[inner].extent = extent;
+            axes[outer] = axes[--count];
+            return merge_axes(axes, count);
+        }
+    return count;
+}
+
+static bool stays_within(const pyops_access *array, int64_t offset, const pyops_product_axis *axes,
+                         int count, int which) {
+    int64_t ends[2] = {offset, offset};
+    for (int i = 0; i < count; i++) {
+        int64_t reach;
+        if (__builtin_mul_overflow(axes[i].steps[which], axes[i].extent - 1, &reach) ||
+            __builtin_add_overflow(ends[reach > 0], reach, &ends[reach > 0]))
+            return false;
+    }
+    return ends[0] >= 0 && (uint64_t)ends[1] < array->direct;
+}
+
+static bool is_finite(const element *data, const pyops_product_axis *axes, int count, int which) {
+    int outer = -1; /* the longest step, so that the shortest ends up innermost */
+    pyops_product_axis rest[PYOPS_MAX_AXES];
+    int left = 0;
+    for (int i = 0; i < count; i++)
+        if (axes[i].steps[which]) {
+            rest[left] = axes[i];
+            if (outer < 0 || llabs(rest[left].steps[which]) > llabs(rest[outer].steps[which]))
+                outer = left;
+            left++;
+        }
+    if (!left) return *data - *data == 0;
+    int64_t extent = rest[outer].extent, step = rest[outer].steps[which];
+    rest[outer] = rest[--left];
+    if (left == 1 && rest[0].steps[which] == 1 && rest[0].extent == step)
+        extent *= step, step = 1, left = 0;
+    if (!left && step == 1) {
+        integers is_bad = {0};
+        for (int64_t i = 0; i < extent; i += LANES)
+            is_bad |= load_first(data + i, extent - i) * 0 != 0;
+        return sum_of_lanes(chosen(is_bad, splat(1), splat(0))) == 0;
+    }
+    for (int64_t i = 0; i < extent; i++)
+        if (!is_finite(data + i * step, rest, left, which)) return false;
+    return true;
+}
+
+/* The plain loops, which leave out absent terms and reach nothing outside the arrays. */
+static void add_term_by_term(const pyops_access *const *arrays, const uint64_t places[3],
+                             const pyops_product_axis *axes, int count, int flags) {
+    for (int64_t i = 0; count && i < axes->extent; i++) {
+        uint64_t next[3];
+        for (int k = 0; k < 3; k++) next[k] = places[k] + (uint64_t)i * (uint64_t)axes->steps[k];
+        if (!(flags & PYOPS_PRODUCT_ASSIGNS) || axes->steps[RESULT] || !i)
+            add_term_by_term(arrays, next, axes + 1, count - 1, flags);
+    }
+    if (count || places[RESULT] >= arrays[RESULT]->span) return;
+    element *sum = (element *)arrays[RESULT]->data + places[RESULT], factors[2];
+    if (flags & PYOPS_PRODUCT_ASSIGNS) {
+        *sum = 0;
+        return;
+    }
+    for (int k = 0; k < 2; k++) {
+        factors[k] = places[k] < arrays[k]->direct ? ((element *)arrays[k]->data)[places[k]] : 0;
+        if (flags & PYOPS_FIRST_IS_MASKED << k && factors[k] == 0 && __builtin_signbit(factors[k]))
+            return;
+    }
+    *sum = TYPED(pyops_math_mul_add)(factors[0], factors[1], *sum);
+}
+
+/* For a result that is narrow or has no unit step: its transpose is made apart, and then added. */
+static int multiply_apart(const pyops_api *api, product p, int64_t c_step, bool assigns) {
+    const int64_t pitch = rounded_up(p.depth, LANES), packed = p.columns <= FEW_ROWS ? pitch : 0;
+    const int64_t bytes = bytes_of((double)p.columns * (double)(p.rows + packed));
+    element *scratch = api->allocate(bytes);
+    if (!scratch) return PYOPS_MEMORY_ERROR;
+    element *sums = scratch + p.columns * packed;
+    matrix left = transposed(p.b);
+    if (packed) {
+        copy_matrix(scratch, pitch, left, p.columns, p.depth);
+        left = (matrix){scratch, pitch, 1};
+    }
+    const int status = multiply(
+        api, (product){p.columns, p.rows, p.depth, left, transposed(p.a), sums, p.rows, NULL, 0});
+    for (int64_t i = 0; i < p.rows && !status; i++)
+        for (int64_t j = 0; j < p.columns; j++) {
+            element *sum = p.c + i * p.c_pitch + j * c_step;
+            *sum = assigns ? sums[j * p.rows + i] : *sum + sums[j * p.rows + i];
+        }
+    api->deallocate(scratch, bytes);
+    return status;
+}
+
+static int multiply_once(const contraction *job, const element *a, const element *b, element *c,
+                         bool assigns) {
+    const pyops_product_axis *rows = &job->matrix[AS_ROWS], *columns = &job->matrix[AS_COLUMNS],
+                             *depth = &job->matrix[AS_DEPTH];
+    product p = {rows->extent,
+                 columns->extent,
+                 depth->extent,
+                 {a, rows->steps[FIRST], depth->steps[FIRST]},
+                 {b, depth->steps[SECOND], columns->steps[SECOND]},
+                 c,
+                 rows->steps[RESULT],
+                 assigns ? NULL : c,
+                 rows->steps[RESULT]};
+    const int64_t c_step = columns->extent == 1 ? 1 : columns->steps[RESULT];
+    if (job->is_in_order) {
+        int status = PYOPS_OK;
+        p.columns = c_step == 1 ? p.columns : 1;
+        for (int64_t j = 0; j < columns->extent && !status; j += p.columns) {
+            p.b.data = b + j * p.b.column_step, p.c = c + j * c_step;
+            p.addend = assigns ? NULL : p.c;
+            status = multiply_by(job->api, p, multiply_packed);
+        }
+        return status;
+    }
+    const bool is_narrow = p.columns <= FEW_ROWS && p.rows >= LANES && p.depth >= LANES;
+    return c_step != 1 || is_narrow ? multiply_apart(job->api, p, c_step, assigns)
+                                    : multiply(job->api, p);
+}
+
+static int multiply_each(const contraction *job, int loop, const element *a, const element *b,
+                         element *c, bool assigns) {
+    if (loop == job->loop_count) return multiply_once(job, a, b, c, assigns);
+    const int64_t *steps = job->loops[loop].steps;
+    int status = PYOPS_OK;
+    for (int64_t i = 0; i < job->loops[loop].extent && !status; i++)
+        status = multiply_each(job, loop + 1, a + i * steps[FIRST], b + i * steps[SECOND],
+                               c + i * steps[RESULT], assigns && (steps[RESULT] || !i));
+    return status;
+}
+
+/* Takes the longest axis of each role out of the list, but for columns prefers a unit step. */
+static void choose_matrix(contraction *job, pyops_product_axis *axes, int count) {
+    for (int role = AS_ROWS; role <= AS_DEPTH; role++) {
+        int best = -1;
+        for (int i = 0; i < count; i++)
+            if (role_of(&axes[i]) == role &&
+                (best < 0 || (axes[best].steps[RESULT] != 1 &&
+                              (axes[i].steps[RESULT] == 1 || axes[i].extent > axes[best].extent))))
+                best = i;
+        job->matrix[role] = best < 0 ? (pyops_product_axis){1, {0, 0, 0}} : axes[best];
+        if (best >= 0) axes[best] = axes[--count];
+    }
+    job->loops = axes, job->loop_count = count;
+}
+
+int TYPED(pyops_product)(const pyops_api *api, const pyops_access *const *arrays,
+                         const int64_t *offsets, pyops_product_axis *axes, int count, int flags) {
+    bool has_terms = true, is_plain = true, is_turned = false;
+    uint64_t places[3];
+    for (int i = 0; i < count; i++) {
+        if (axes[i].extent > 0) continue;
+        if (axes[i].steps[RESULT] || !(flags & PYOPS_PRODUCT_ASSIGNS)) return PYOPS_OK;
+        has_terms = false, axes[i].extent = 1;
+    }
+    for (int k = 0; k < 3; k++) {
+        places[k] = (uint64_t)arrays[k]->origin + (uint64_t)offsets[k];
+        is_plain &= stays_within(arrays[k], (int64_t)places[k], axes, count, k);
+    }
+    if (!arrays[RESULT]->span) return PYOPS_OK;
+    const element *factors[2] = {NULL, NULL};
+    if (is_plain) count = merge_axes(axes, count);
+    for (int k = 0; k < 2 && is_plain; k++) {
+        factors[k] = (const element *)arrays[k]->data + places[k];
+        /* An absent term would make NaN of an infinity. */
+        if (flags & PYOPS_SECOND_IS_MASKED >> k) is_plain = is_finite(factors[k], axes, count, k);
+    }
+    if (!is_plain || !has_terms) {
+        if (flags & PYOPS_PRODUCT_ASSIGNS) add_term_by_term(arrays, places, axes, count, flags);
+        if (has_terms) add_term_by_term(arrays, places, axes, count, flags & ~PYOPS_PRODUCT_ASSIGNS);
+        return PYOPS_OK;
+    }
+    for (int i = 0; i < count; i++)
+        is_turned |= role_of(&axes[i]) == AS_ROWS && axes[i].steps[RESULT] == 1;
+    for (int i = 0; i < count && is_turned; i++) {
+        const int64_t step = axes[i].steps[FIRST];
+        axes[i].steps[FIRST] = axes[i].steps[SECOND], axes[i].steps[SECOND] = step;
+    }
+    contraction job = {.api = api, .is_in_order = flags & PYOPS_PRODUCT_IN_ORDER};
+    choose_matrix(&job, axes, count);
+    return multiply_each(&job, 0, factors[is_turned], factors[!is_turned],
+                         (element *)arrays[RESULT]->data + places[RESULT],
+                         flags & PYOPS_PRODUCT_ASSIGNS);
+}

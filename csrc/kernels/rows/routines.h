@@ -1,0 +1,217 @@
+/* The routines of pyops_rows for one dtype. A template: see shared/rows.c. */
+#define LANES (64 / (int)sizeof(T))
+
+INLINE T NAME(combined)(T a, T b, const int combiner) {
+    return combiner == PYOPS_ADD       ? ADD(a, b)
+           : combiner == PYOPS_MAXIMUM ? MAXIMUM(a, b)
+           : combiner == PYOPS_MINIMUM ? MINIMUM(a, b)
+                                       : b;
+}
+
+INLINE T NAME(identity)(int combiner) {
+    return combiner == PYOPS_MAXIMUM   ? LOWEST
+           : combiner == PYOPS_MINIMUM ? HIGHEST
+           : combiner == PYOPS_FACTOR  ? MINUS_ZERO
+                                       : ZERO;
+}
+
+static void NAME(fill)(void *data, int64_t n, int combiner) {
+    const T value = NAME(identity)(combiner);
+    for (int64_t i = 0; i < n; i++) ((T *)data)[i] = value;
+}
+
+/* The lanes after the last get zeros, as a stray subnormal would slow the loop that reads them. */
+INLINE void NAME(pad)(T *row, int64_t n) {
+    PYOPS_KEEP_LOOP for (int i = 0; i < LANES; i++) row[((n - 1) & -LANES) + i] = ZERO;
+}
+
+INLINE void NAME(copy)(T *restrict to, const T *restrict from, const int64_t step, int64_t n) {
+    for (int64_t i = 0; i < n; i++) to[i] = from[i * step];
+}
+
+static void NAME(copy_lanes)(T *row, const pyops_access *from, int64_t offset, int64_t step,
+                             int64_t n) {
+    int64_t first = 0, stop = n;
+    keep_within(&first, &stop, from->span, offset, step);
+    for (int64_t i = 0; i < first; i++) row[i] = ZERO;
+    for (int64_t i = stop; i < n; i++) row[i] = ZERO;
+    if (first == stop) return;
+    offset = place_of(offset, first, step), row += first, n = stop - first;
+    if (!from->direct) {
+        convert_lanes(row, DTYPE, from, &(pyops_lanes_at){offset, step, 0, NULL}, n);
+        return;
+    }
+    const T *source = (const T *)from->data + offset;
+    if (step == 1)
+        memcpy(row, source, (size_t)n * sizeof(T));
+    else if (step == 0)
+        NAME(copy)(row, source, 0, n);
+    else if (step == 2)
+        NAME(copy)(row, source, 2, n);
+    else if (step == 3 && IS_FAST)
+        NAME(copy)(row, source, 3, n);
+    else if (step == 4 && IS_FAST)
+        NAME(copy)(row, source, 4, n);
+    else
+        NAME(copy)(row, source, step, n);
+}
+
+static void *NAME(fetch)(void *row, const pyops_access *from, int64_t offset, int64_t step,
+                         int64_t n) {
+    NAME(pad)(row, n);
+    NAME(copy_lanes)(row, from, offset, step, n);
+    return row;
+}
+
+static void *NAME(gather)(void *into, const pyops_access *from, const pyops_lanes_at *at,
+                          int64_t n) {
+    T *restrict row = into;
+    NAME(pad)(row, n);
+    if (from->direct != from->span) {
+        convert_lanes(row, DTYPE, from, at, n);
+        return row;
+    }
+    const T *data = (const T *)from->data;
+    const uint64_t span = from->span;
+    const pyops_lanes_at lanes = *at;
+    if (lanes.step == 0 && lanes.scale == 1)
+        UNROLL for (int64_t i = 0; i < n; i++) {
+            const uint64_t place = (uint64_t)lanes.offset + (uint64_t)lanes.picks[i];
+            row[i] = LIKELY(place < span) ? data[place] : ZERO;
+        }
+    else
+        for (int64_t i = 0; i < n; i++) {
+            const uint64_t place = lane_place(&lanes, i);
+            row[i] = LIKELY(place < span) ? data[place] : ZERO;
+        }
+    return row;
+}
+
+static void *NAME(fetch_wrapped)(void *into, const pyops_access *from, const pyops_lanes_at *at,
+                                 const pyops_wrapping *wrapping, int64_t n) {
+    T *row = into;
+    NAME(pad)(row, n);
+    int64_t first = 0, stop = n;
+    keep_within(&first, &stop, (uint64_t)wrapping->size, wrapping->start, wrapping->slope);
+    if (first < stop)
+        NAME(copy_lanes)(row + first, from, wrapped_place(at, wrapping, first),
+                         pyops_mul_i64(wrapping->slope, at->scale), stop - first);
+    for (int64_t i = first ? 0 : stop; i < n; i = i + 1 == first ? stop : i + 1) {
+        const int64_t place = wrapped_place(at, wrapping, i);
+        if (LIKELY((uint64_t)place < from->direct))
+            row[i] = ((const T *)from->data)[place];
+        else
+            NAME(copy_lanes)(row + i, from, place, 0, 1);
+    }
+    return row;
+}
+
+/* Four vectors of partial results hide the latency of an addition. */
+INLINE T NAME(folded)(const T *row, const T *factors, int64_t n, const int combiner,
+                      const bool has_factors) {
+#define ABSORB(total, i)                                                                           \
+    (has_factors ? MUL_ADD(row[i], factors[i], total) : NAME(combined)(total, row[i], combiner))
+    T lanes[4 * LANES];
+    const T identity = NAME(identity)(combiner);
+    int64_t i = 0;
+    if (!IS_FAST) {
+        for (lanes[0] = identity; i < n; i++) lanes[0] = ABSORB(lanes[0], i);
+        return lanes[0];
+    }
+    if (n >= 8 * LANES) {
+        for (int k = 0; k < 4 * LANES; k++) lanes[k] = identity;
+        for (; i + 4 * LANES <= n; i += 4 * LANES)
+            for (int k = 0; k < 4 * LANES; k++) lanes[k] = ABSORB(lanes[k], i + k);
+        PYOPS_KEEP_LOOP for (int k = 0; k < LANES; k++) lanes[k] = NAME(combined)(
+            NAME(combined)(lanes[k], lanes[k + LANES], combiner),
+            NAME(combined)(lanes[k + 2 * LANES], lanes[k + 3 * LANES], combiner), combiner);
+    } else {
+        PYOPS_KEEP_LOOP for (int k = 0; k < LANES; k++) lanes[k] = identity;
+    }
+    for (; i + LANES <= n; i += LANES)
+        PYOPS_KEEP_LOOP for (int k = 0; k < LANES; k++) lanes[k] = ABSORB(lanes[k], i + k);
+    if (i < n) {
+        /* On narrower instruction sets, the row may end before a whole LANES do. */
+        const int left = (int)(n - i), reach = PYOPS_PADDED(left, (int)sizeof(T));
+        PYOPS_KEEP_LOOP for (int k = 0; k < reach; k++) {
+            const T next = ABSORB(lanes[k], i + k);
+            lanes[k] = k < left ? next : lanes[k];
+        }
+    }
+#define HALVE(half)                                                                                \
+    PYOPS_KEEP_LOOP for (int k = 0; k < (half); k++) lanes[k] =                                    \
+        NAME(combined)(lanes[k], lanes[k + (half)], combiner);
+    HALVE(LANES / 2) HALVE(LANES / 4) HALVE(LANES / 8) HALVE(LANES / 16)
+    return lanes[0];
+#undef HALVE
+#undef ABSORB
+}
+
+static void NAME(reduce)(void *into, const void *row, const void *factors, int64_t n,
+                         int combiner) {
+    T *total = into;
+    if (factors && IS_FAST)
+        *total = ADD(*total, NAME(folded)(row, factors, n, PYOPS_ADD, true));
+    else
+        BY_COMBINER(*total = NAME(combined)(*total, NAME(folded)(row, NULL, n, by, false), by));
+}
+
+INLINE void NAME(combine_into)(T *restrict to, const T *restrict row, int64_t step, int64_t n,
+                               const int combiner) {
+    if (step == 1)
+        for (int64_t i = 0; i < n; i++) to[i] = NAME(combined)(to[i], row[i], combiner);
+    else
+        for (int64_t i = 0; i < n; i++) to[i * step] = NAME(combined)(to[i * step], row[i], combiner);
+}
+
+static void NAME(put)(const pyops_access *to, int64_t offset, int64_t step, const void *from,
+                      int64_t n, int combiner) {
+    int64_t first = 0, stop = n;
+    keep_within(&first, &stop, to->span, offset, step);
+    if (first == stop) return;
+    T *target = (T *)to->data + place_of(offset, first, step);
+    const T *row = (const T *)from + first;
+    if (step == 1 && combiner >= PYOPS_FACTOR)
+        memcpy(target, row, (size_t)(stop - first) * sizeof(T));
+    else if (step == 0 && combiner < PYOPS_FACTOR && n > 1)
+        NAME(reduce)(target, row, NULL, n, combiner);
+    else
+        BY_COMBINER(NAME(combine_into)(target, row, step, stop - first, by));
+}
+
+INLINE void NAME(combine_at)(const pyops_access *to, pyops_lanes_at at, const T *row, int64_t n,
+                             const int combiner) {
+    T *data = (T *)to->data;
+    const uint64_t span = to->span;
+    for (int64_t i = 0; i < n; i++) {
+        const uint64_t place = lane_place(&at, i);
+        if (LIKELY(place < span)) data[place] = NAME(combined)(data[place], row[i], combiner);
+    }
+}
+
+static void NAME(scatter)(const pyops_access *to, const pyops_lanes_at *at, const void *row,
+                          int64_t n, int combiner) {
+    BY_COMBINER(NAME(combine_at)(to, *at, row, n, by));
+}
+
+static void NAME(put_wrapped)(const pyops_access *to, const pyops_lanes_at *at,
+                              const pyops_wrapping *wrapping, const void *row, int64_t n,
+                              int combiner) {
+    T *data = (T *)to->data;
+    for (int64_t i = 0; i < n; i++) {
+        const uint64_t place = (uint64_t)wrapped_place(at, wrapping, i);
+        if (place < to->span) data[place] = NAME(combined)(data[place], ((const T *)row)[i], combiner);
+    }
+}
+
+static const pyops_rows NAME(routines) = {
+    NAME(fetch),       NAME(gather), NAME(fetch_wrapped), NAME(put), NAME(scatter),
+    NAME(put_wrapped), NAME(reduce), NAME(fill),          PRODUCT,
+};
+
+#undef LANES
+#undef T
+#undef NAME
+#undef DTYPE
+#undef LOWEST
+#undef HIGHEST
