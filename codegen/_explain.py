@@ -13,7 +13,7 @@ from ._diagnostics import BuildError
 from ._dtypes import FLOAT32, DType, Kind
 from ._emit import c_kernels, cuda_programs, python_operators
 from ._emit.formula_text import formula_lines
-from ._front.model import Composite, DeviceSource, Formula, Native, Operator, Pack, View
+from ._front.model import Composite, DeviceSource, Formula, Native, Operator, Pack
 from ._ir.cases import Branch
 from ._plan.gradients import grad_name, result_name
 from ._plan.planner import plan_operator
@@ -179,7 +179,7 @@ def _cuda_kernels(plans: list[Plan], choice: str | None) -> str:
     operator = plans[-1].operator
     dtype = _chosen_dtype(operator, None if choice == "all" else choice)
     own = dict(operator.dispatch).get("cuda")
-    if isinstance(operator.body, View | Composite):
+    if operator.body.is_python:
         return _as_comment("It has no kernel of its own, and runs wherever what it calls does.")
     if isinstance(operator.body, Native) and own is None:
         return _as_comment("It has no CUDA kernel. `dispatch` can give it one.")

@@ -18,6 +18,7 @@ GENERATOR = [
     "_diagnostics _dtypes _cuda",
     "_front",
     "_ir",
+    "_schedule",
     "_plan",
     "_emit",
     "_build _explain _scaffold _selection",

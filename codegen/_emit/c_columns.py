@@ -1,4 +1,4 @@
-"""The C function of a row-wise program for rows that are shorter than a vector.
+"""The C function that makes the passes over rows that are shorter than a vector.
 
 It takes many rows, laid side by side, so that each has a lane of its own. Every element meets
 the same operations, in the same order, as it would in a row alone.
@@ -8,12 +8,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from .._ir.graph import Node
 from .._ir.reductions import COUNT, INDEX
-from .._ir.scans import Running
-from .._plan.plans import Rows
+from .._schedule.row_buffers import Buffered, Fill, Scanned, Shifted, Total
+from .._schedule.rows import Rows
 from .c_expressions import Block
-from .c_rowwise import RowWriter, states_of
+from .c_rowwise import RowWriter
 from .rendering import indented
 
 _EACH_COLUMN = "for (int64_t column = 0; column < count; column++) {"
@@ -42,17 +41,17 @@ class ColumnWriter(RowWriter):
         self._functions = rows._functions
         self._reads |= {COUNT.detail: "count", INDEX.detail: "column"}
 
-    def _store(self, targets: Sequence[tuple[Node, str]]) -> None:
-        columns = [(node, f"{pointer} + column * PYOPS_COLUMN") for node, pointer in targets]
-        self._lines += [_EACH_COLUMN, *self._loop(columns), "}"]
+    def _fill(self, fill: Fill) -> None:
+        loop = self._loop(fill, " + column * PYOPS_COLUMN")
+        self._lines += [_EACH_COLUMN, *loop, "}"]
 
-    def _store_singles(self, targets: Sequence[tuple[Node, str]]) -> None:
-        super()._store(targets)
+    def _store_singles(self, fill: Fill) -> None:
+        super()._fill(fill)
 
-    def _total(self, name: str, function: str, fold: Node) -> list[str]:
-        states = states_of(fold)
+    def _total(self, name: str, function: str, step: Total) -> list[str]:
+        states = step.folding.steps.map
         totals = [f"{name}_{k}" for k in range(len(states))]
-        element = _state(function, [self._arrays[state] for state in states], self._ELEMENT)
+        element = _state(function, self._pointers(step.terms), self._ELEMENT)
         both = f"{function}_combine({_state(function, totals, 'i')}, {element}, scalars, &faults)"
         self._lines += [
             *(f"{s.dtype.c_type} {t}[PYOPS_COLUMN];" for s, t in zip(states, totals, strict=True)),
@@ -61,10 +60,10 @@ class ColumnWriter(RowWriter):
         ]
         return [f"{total}[i]" for total in totals]
 
-    def _run_scan(
-        self, function: str, running: Running, states: Sequence[Node], results: Sequence[str]
-    ) -> None:
-        element = _state(function, [self._arrays[state] for state in states], self._ELEMENT)
+    def _scan(self, step: Scanned) -> None:
+        running, function = step.running, self._function(step.running)
+        results = self._pointers(step.results)
+        element = _state(function, self._pointers(step.terms), self._ELEMENT)
         neighbour = f"{self._ELEMENT} {'+' if running.reverse else '-'} PYOPS_COLUMN"
         first, later = (
             f"{function}_combine({before}, {element}, scalars, &faults)"
@@ -79,17 +78,16 @@ class ColumnWriter(RowWriter):
             _assign(function, results, self._ELEMENT, later),
         )
 
-    def _shift(self, node: Node) -> None:
-        source, target = self._arrays[node.args[0]], self._buffer(node)
+    def _shift(self, step: Shifted) -> None:
+        source, target = self._pointers([step.source, step.target])
         block = Block(self._reads)
-        (first,) = block.values([node.args[1]])
-        neighbour = f"{self._ELEMENT} {'+' if node.detail.reverse else '-'} PYOPS_COLUMN"
+        (first,) = block.values([step.first])
+        neighbour = f"{self._ELEMENT} {'+' if step.reverse else '-'} PYOPS_COLUMN"
         self._along(
-            node.detail.reverse,
+            step.reverse,
             [*block.lines, *_each_row(f"{target}[{self._ELEMENT}] = {first};")],
             _each_row(f"{target}[{self._ELEMENT}] = {source}[{neighbour}];"),
         )
-        self._learn_array(node, target)
 
     def _along(self, reverse: bool, first: list[str], later: list[str]) -> None:
         step = [
@@ -98,7 +96,7 @@ class ColumnWriter(RowWriter):
         ]
         self._lines += ["for (int64_t done = 0; done < count; done++) {", *indented(step), "}"]
 
-    def definition(self, program: Rows) -> str:
+    def definition(self, rows: Rows, buffered: Buffered) -> str:
         head = (
             f"static int {self._name}_columns(void *const *data, const pyops_scalar *given, "
             "int64_t count, int64_t n) {"
@@ -106,4 +104,4 @@ class ColumnWriter(RowWriter):
         # A local copy cannot alias the stores.
         copies = "".join(f"given[{k}], " for k in range(self._scalar_count))
         self._lines.append(f"const pyops_scalar scalars[] = {{{copies}{{0}}}};")
-        return "\n".join([head, *self._body(program, "count * PYOPS_COLUMN"), "}"])
+        return "\n".join([head, *self._body(rows, buffered, "count * PYOPS_COLUMN"), "}"])

@@ -8,13 +8,16 @@ from dataclasses import dataclass, replace
 from .. import _dtypes
 from .._cuda.text import quoted
 from .._dtypes import BOOL, DType
-from .._front.model import Core, Native, Operator, Parameter, Reduction
-from .._ir.reductions import Reducer
-from .._plan.plans import Kernel, Loop, NativeCall, Plan, Program, Rows
-from . import c_native, c_pointwise, c_reduction, cuda_rowwise
+from .._front.model import Core, Native, Operator, Parameter
+from .._plan.plans import Kernel, NativeCall, Plan
+from .._schedule.choice import Schedule
+from .._schedule.elementwise import Elementwise, cost
+from .._schedule.folding import Folding
+from .._schedule.rows import Rows
+from . import c_native, c_pointwise, c_reduction
 from .c_columns import ColumnWriter
 from .c_expressions import FAULT_PREFIX
-from .c_rowwise import RowWriter
+from .c_rowwise import RowWriter, per_row_bits
 from .c_signature import Signature, scalar_slots, signature_of
 from .rendering import origin, render
 
@@ -35,6 +38,7 @@ def _mask(dtypes: Iterable[DType]) -> str:
 
 @dataclass(frozen=True)
 class _Function:
+    kind: str  # of its kernel, as in abi.h
     definition: str
     fields: str  # of its pyops_variant
     operands: tuple[DType | None, ...]
@@ -45,57 +49,57 @@ class _Function:
         return FAULT_PREFIX in self.definition
 
 
-def _row_functions(
-    name: str, signature: Signature, kernel: Kernel, common: DType, program: Rows
-) -> tuple[str, str]:
-    """Their definitions, and their fields."""
-    by_columns = common.kind is _dtypes.Kind.FLOATING  # other dtypes do not repay the compiler
-    writers = [RowWriter(name, signature, len(scalar_slots(kernel)))]
-    if by_columns:
-        writers.append(ColumnWriter(writers[0]))
-    definition = "\n\n".join([writer.definition(program) for writer in writers])
-    fields = [
-        f".loop = {name}",
-        *[f".columns = {name}_columns"] * by_columns,
-        f".cost = {c_pointwise.cost(program.outputs)}",
-        f".per_row = {hex(writers[0].per_row)}",
-        f".scratch = {max(writer.scratch for writer in writers)}",
-        f".held = {cuda_rowwise.held_bytes(program)}",
-        *[".sequential = true"] * cuda_rowwise.is_sequential(program),
+def _elementwise(
+    name: str, signature: Signature, kernel: Kernel, common: DType, schedule: Elementwise
+) -> tuple[str, list[str]]:
+    """The definition, and its fields."""
+    fields = [f".loop = {name}", f".cost = {cost(schedule.outputs)}"]
+    may_widen = _dtypes.INT64 in kernel.dtypes and not any(kernel.result_dtypes)
+    gives_integers = any(node.dtype.kind is _dtypes.Kind.INTEGRAL for node in schedule.outputs)
+    if may_widen and common.kind is _dtypes.Kind.INTEGRAL and not gives_integers:
+        fields.append(".widens = true")
+    return c_pointwise.pointwise_loop(name, signature, schedule), fields
+
+
+def _rows(name: str, signature: Signature, scalar_count: int, rows: Rows) -> tuple[str, list[str]]:
+    """The definitions, and their fields."""
+    writer = RowWriter(name, signature, scalar_count)
+    definition, fields = writer.definition(rows, rows.row), [f".loop = {name}"]
+    if rows.columns:
+        definition += "\n\n" + ColumnWriter(writer).definition(rows, rows.columns)
+        fields.append(f".columns = {name}_columns")
+    fields += [
+        f".cost = {cost(rows.outputs)}",
+        f".per_row = {hex(per_row_bits(signature, rows))}",
+        f".scratch = {max(form.scratch for form in (rows.row, rows.columns) if form)}",
+        f".held = {rows.device.held}",
     ]
-    return definition, ", ".join(fields)
+    if rows.sequential:
+        fields.append(".sequential = true")
+    return definition, fields
 
 
-def _function(operator: Operator, kernel: Kernel, common: DType, program: Program) -> _Function:
+def _function(
+    operator: Operator, kernel: Kernel, common: DType, program: Schedule | NativeCall
+) -> _Function:
     name = f"op_{kernel.symbol}_{common.suffix}"
     if isinstance(program, NativeCall):
         definition = c_native.native_function(name, operator, kernel, common)
-        return _Function(definition, f".native = {name}", program.operands, program.outputs)
+        field = f".native = {name}"
+        return _Function("NATIVE", definition, field, program.operands, program.outputs)
+    signature, scalar_count = signature_of(kernel, common, program.roots), len(scalar_slots(kernel))
+    match program:
+        case Elementwise():
+            kind = "POINTWISE"
+            definition, fields = _elementwise(name, signature, kernel, common, program)
+        case Folding():
+            kind, fields = "REDUCTION", [f".reducer = &{name}"]
+            definition = c_reduction.reduction_functions(name, signature, program, scalar_count)
+        case Rows():
+            kind = "ROWWISE"
+            definition, fields = _rows(name, signature, scalar_count, program)
     outputs = tuple(node.dtype for node in program.outputs)
-    if isinstance(program, Reducer):
-        assert isinstance(operator.body, Reduction)
-        signature = signature_of(
-            kernel, common, program.identity + program.map + program.combine + program.outputs
-        )
-        definition = c_reduction.reduction_functions(
-            name, signature, program, len(scalar_slots(kernel)), operator.body
-        )
-        return _Function(definition, f".reducer = &{name}", signature.operand_dtypes, outputs)
-    signature = signature_of(kernel, common, program.outputs)
-    if isinstance(program, Rows):
-        definition, fields = _row_functions(name, signature, kernel, common, program)
-        return _Function(definition, fields, signature.operand_dtypes, outputs)
-    fields = f".loop = {name}, .cost = {c_pointwise.cost(program.outputs)}"
-    may_widen = _dtypes.INT64 in kernel.dtypes and not any(kernel.result_dtypes)
-    gives_integers = any(dtype.kind is _dtypes.Kind.INTEGRAL for dtype in outputs)
-    if may_widen and common.kind is _dtypes.Kind.INTEGRAL and not gives_integers:
-        fields += ", .widens = true"
-    return _Function(
-        c_pointwise.pointwise_loop(name, signature, program.outputs),
-        fields,
-        signature.operand_dtypes,
-        outputs,
-    )
+    return _Function(kind, definition, ", ".join(fields), signature.operand_dtypes, outputs)
 
 
 def _on_bits(function: _Function, half: DType) -> _Function:
@@ -153,16 +157,13 @@ def kernel_source(operator: Operator, kernel: Kernel) -> str:
                 "fields": function.fields + ", .may_fail = true" * function.may_fail,
             }
         )
-    program = next(iter(kernel.programs.values()))
     native = operator.body if isinstance(operator.body, Native) else None
     return render(
         "kernel.c",
         functions=[function.definition.rstrip() for function in functions.values()],
         symbol=kernel_symbol(kernel),
         name=operator.name,
-        kind={Loop: "POINTWISE", Rows: "ROWWISE", Reducer: "REDUCTION", NativeCall: "NATIVE"}[
-            type(program)
-        ],
+        kind=next(iter(functions.values())).kind,
         kernel=kernel,
         slots=[(slot, _mask(slot.accepts)) for slot in kernel.slots],
         predicate=not native

@@ -1,38 +1,12 @@
-"""The C loop of a pointwise program."""
+"""The C loops of an elementwise schedule."""
 
 from __future__ import annotations
 
-from .._ir import algebra
-from .._ir.graph import Node, rewrite, walk
-from .._ir.implication import decided
-from .c_expressions import Block, find_faults, has_hard_inputs, load
+from .._ir.graph import Node, walk
+from .._schedule.elementwise import Branch, Elementwise, Loop
+from .c_expressions import Block, find_faults, load
 from .c_signature import Signature
 from .rendering import indented
-
-_MAX_LOOPS = 10
-
-
-def assuming(outputs: tuple[Node, ...], condition: Node, holds: bool) -> tuple[Node, ...]:
-    def rule(node: Node, args: tuple[Node, ...]) -> Node:
-        taken = node.op == "select" and node.args[0] is condition
-        return args[1 if holds else 2] if taken else node.with_args(args)
-
-    return rewrite(outputs, rule)
-
-
-def _within(
-    outputs: tuple[Node, ...], facts: tuple[Node, ...], condition: Node, holds: bool
-) -> tuple[tuple[Node, ...], tuple[Node, ...]]:
-    """The outputs and the facts in one branch."""
-    fact = condition if holds else algebra.negate(condition)
-    return assuming(outputs, condition, holds), (*assuming(facts, condition, holds), fact)
-
-
-def _scalar_condition(outputs: tuple[Node, ...]) -> Node | None:
-    """The outermost condition that is the same for every element, unless testing it can raise."""
-    choices = (node for node in reversed(walk(outputs)) if node.op == "select" and not node.uniform)
-    condition = next((node.args[0] for node in choices if node.args[0].uniform), None)
-    return None if condition is None or algebra.may_raise(condition) else condition
 
 
 class Writer:
@@ -41,28 +15,15 @@ class Writer:
         self._inputs = signature.scalars | {
             o.name: load(f"{o.pointer}[i]", o.dtype) for o in signature.operands
         }
-        self._loops = 1
 
-    def branches(
-        self, outputs: tuple[Node, ...], facts: tuple[Node, ...] = (), outer: Block | None = None
-    ) -> list[str]:
-        """Tests scalar conditions before the loop, so that each outcome has a loop of its own.
-
-        An outcome that the `facts` rule out has none.
-        """
+    def statements(self, loops: Branch | Loop, outer: Block | None = None) -> list[str]:
         block = Block(self._inputs, outer)
-        while condition := _scalar_condition(outputs):
-            if (holds := decided(condition, facts)) is None:
-                break
-            outputs, facts = _within(outputs, facts, condition, holds)
-        if condition is None or self._loops == _MAX_LOOPS:
-            return self._loop(outputs, block)
-        self._loops += 1
-        (test,) = block.values([condition])
-        yes, no = (
-            self.branches(*_within(outputs, facts, condition, holds), block)
-            for holds in (True, False)
-        )
+        if isinstance(loops, Loop):
+            faults = find_faults(loops.outputs, self._signature)
+            block.values(n for n in walk([*loops.outputs, *faults.values()]) if n.uniform)
+            return [*block.lines, *self._loop(loops, faults, block)]
+        (test,) = block.values([loops.condition])
+        yes, no = self.statements(loops.yes, block), self.statements(loops.no, block)
         return [*block.lines, f"if ({test}) {{", *indented(yes), "} else {", *indented(no), "}"]
 
     def _element(
@@ -79,19 +40,12 @@ class Writer:
             [*block.lines, *(f"{place.format(k)} = {value};" for k, value in enumerate(values))]
         )
 
-    def _loop(self, outputs: tuple[Node, ...], before: Block) -> list[str]:
-        faults = find_faults(outputs, self._signature)
-        nodes = walk([*outputs, *faults.values()])
-        before.values(node for node in nodes if node.uniform)
-        if not any(has_hard_inputs(node) and not node.uniform for node in nodes):
+    def _loop(self, loop: Loop, faults: dict[str, Node], before: Block) -> list[str]:
+        """`before` has computed the values that are the same for every element."""
+        outputs = loop.outputs
+        if not loop.retries:
             body = self._element(outputs, faults, Block(self._inputs, before), "out{}[i]")
-            return [
-                *before.lines,
-                "PYOPS_INDEPENDENT",
-                "for (int64_t i = 0; i < n; i++) {",
-                *body,
-                "}",
-            ]
+            return ["PYOPS_INDEPENDENT", "for (int64_t i = 0; i < n; i++) {", *body, "}"]
 
         # Results wait in a buffer, because an output may be an input that a retry has to read.
         fast = self._element(
@@ -114,36 +68,28 @@ class Writer:
             ),
         ]
         return [
-            *before.lines,
             "for (int64_t start = 0; start < n; start += PYOPS_RETRY_BLOCK) {",
             *indented(chunk),
             "}",
         ]
 
 
-def loop_statements(
-    signature: Signature, outputs: tuple[Node, ...], facts: tuple[Node, ...] = ()
-) -> list[str]:
+def loop_statements(signature: Signature, schedule: Elementwise) -> list[str]:
     """They store `n` elements through `out0`, `out1` and so on, and may add to `faults`."""
-    return Writer(signature).branches(outputs, facts)
+    return Writer(signature).statements(schedule.loops)
 
 
-def pointwise_loop(name: str, signature: Signature, outputs: tuple[Node, ...]) -> str:
+def pointwise_loop(name: str, signature: Signature, schedule: Elementwise) -> str:
     first_output = len(signature.operand_dtypes)
     body = [
         *(f"const {o.dtype.c_type} *{o.pointer} = data[{o.index}];" for o in signature.operands),
         *(
             f"{node.dtype.c_type} *out{k} = data[{first_output + k}];"
-            for k, node in enumerate(outputs)
+            for k, node in enumerate(schedule.outputs)
         ),
         "int faults = 0;",
-        *loop_statements(signature, outputs),
+        *loop_statements(signature, schedule),
         "return faults;",
     ]
     head = f"static int {name}(void *const *data, const pyops_scalar *scalars, int64_t n) {{"
     return "\n".join([head, *indented(body), "}"])
-
-
-def cost(outputs: tuple[Node, ...]) -> int:
-    varying = (node for node in walk(outputs) if not node.uniform)
-    return min(1000, sum(node.detail.cost if node.op == "primitive" else 0 for node in varying) + 1)

@@ -3,21 +3,16 @@
 from __future__ import annotations
 
 from .._dtypes import DType
-from .._front.model import Reduction
 from .._ir.algebra import is_finite
 from .._ir.folds import state_inputs, state_name
-from .._ir.graph import Node, input_names
+from .._ir.graph import Node
 from .._ir.properties import may_overflow
-from .._ir.reductions import COUNT, INDEX, Reducer
+from .._ir.reductions import COUNT, INDEX
 from .._ir.scans import Running
+from .._schedule.folding import FEWEST_LANES, Folding
 from .c_expressions import Block, find_faults, load
 from .c_signature import Signature
 from .rendering import indented, render
-
-# Four 512-bit registers of independent partial results hide the latency of an addition. Every
-# instruction set gets as many lanes, so that all round a sum alike.
-_LANE_BYTES = 256
-_FEWEST_LANES = 16  # fewer elements than this are reduced one by one
 
 
 def function_body(
@@ -71,16 +66,15 @@ def scan_functions(name: str, signature: Signature, running: Running, scalar_cou
 
 
 def reduction_functions(
-    name: str, signature: Signature, reducer: Reducer, scalar_count: int, body: Reduction | None
+    name: str, signature: Signature, folding: Folding, scalar_count: int
 ) -> str:
-    """Without a body, it defines only `name_total`, which folds one row of a row-wise kernel."""
+    """Within a pass over a row, it defines only `name_total`, which folds that row."""
+    reducer, lanes = folding.steps, folding.lanes
     state = [node.dtype for node in reducer.map]
     states = state_reads(state)
     elements = {o.name: load(f"{o.pointer}[i]", o.dtype) for o in signature.operands}
     returning = _returning(name)
     storing = " ".join(f"out{k}[i] = {{{k}}};" for k in range(len(reducer.outputs)))
-    widest = max(dtype.size for dtype in state)
-    lanes = _LANE_BYTES // min(max(widest, 4), 8) if reducer.commutative else 0
     return render(
         "reduction.c",
         name=name,
@@ -94,9 +88,9 @@ def reduction_functions(
         finish=function_body(reducer.outputs, states | {COUNT.detail: "count"}, signature, storing),
         non_finite=non_finite_body(reducer.combine, states, signature),
         lanes=lanes,
-        narrowest=_FEWEST_LANES,
+        narrowest=FEWEST_LANES,
         halves=[lanes >> shift for shift in range(1, lanes.bit_length())],
-        widest=widest,
-        ordered=not reducer.commutative or INDEX.detail in input_names(reducer.map),
-        body=body,
+        widest=max(dtype.size for dtype in state),
+        ordered=folding.ordered,
+        dims=folding.dims,
     )

@@ -6,14 +6,17 @@ from __future__ import annotations
 from .._cuda.layout import Access, Layout
 from .._cuda.text import generated_kernel
 from .._dtypes import BOOL, DType
-from .._ir.graph import Node, walk
+from .._ir.graph import Node
 from .._ir.reductions import COUNT, INDEX, Reducer
-from .._plan.plans import Kernel, Loop, NativeCall, Rows
+from .._plan.plans import Kernel, NativeCall
+from .._schedule.elementwise import Elementwise, Loop
+from .._schedule.folding import Folding
+from .._schedule.rows import Rows
 from . import c_pointwise
-from .c_expressions import Block, find_faults, value_type
+from .c_expressions import Block, value_type
 from .c_reduction import function_body
 from .c_signature import Signature, scalar_slots, signature_of
-from .cuda_rowwise import RowProgram, is_sequential
+from .cuda_rowwise import RowProgram
 from .cuda_steps import state_reads, steps_struct
 from .rendering import indented, render
 
@@ -25,25 +28,23 @@ class _Lanes(c_pointwise.Writer):
         super().__init__(signature)
         self._inputs = signature.scalars | {o.name: f"{o.pointer}[i]" for o in signature.operands}
 
-    def _loop(self, outputs: tuple[Node, ...], before: Block) -> list[str]:
-        faults = find_faults(outputs, self._signature)
-        before.values(node for node in walk([*outputs, *faults.values()]) if node.uniform)
+    def _loop(self, loop: Loop, faults: dict[str, Node], before: Block) -> list[str]:
         block = Block(self._inputs, before)
-        values = block.values(outputs)
+        values = block.values(loop.outputs)
         block.report(faults, "if (i < share.live) faults")
         stores = (f"out{k}[i] = {value};" for k, value in enumerate(values))
         body = indented([*block.lines, *stores])
-        return [*before.lines, "PYOPS_EACH_LANE(i, kind::width) {", *body, "}"]
+        return ["PYOPS_EACH_LANE(i, kind::width) {", *body, "}"]
 
 
-def _pointwise(signature: Signature, loop: Loop, scalar_count: int) -> str:
+def _pointwise(signature: Signature, schedule: Elementwise, scalar_count: int) -> str:
     return render(
         "pointwise.cu",
         scalar_count=scalar_count,
         inputs=[(o, value_type(o.dtype)) for o in signature.operands],
-        outputs=[value_type(node.dtype) for node in loop.outputs],
+        outputs=[value_type(node.dtype) for node in schedule.outputs],
         first_output=len(signature.operand_dtypes),
-        body="\n".join(indented(_Lanes(signature).branches(loop.outputs))),
+        body="\n".join(indented(_Lanes(signature).statements(schedule.loops))),
     )
 
 
@@ -72,13 +73,14 @@ def _reduction(signature: Signature, reducer: Reducer, scalar_count: int) -> str
 def program_text(kernel: Kernel, common: DType) -> str:
     program, scalar_count = kernel.programs[common], len(scalar_slots(kernel))
     assert not isinstance(program, NativeCall)
-    if isinstance(program, Reducer):
-        roots = program.identity + program.map + program.combine + program.outputs
-        return _reduction(signature_of(kernel, common, roots), program, scalar_count)
-    signature = signature_of(kernel, common, program.outputs)
-    if isinstance(program, Rows):
-        return RowProgram(signature, program).text(scalar_count)
-    return _pointwise(signature, program, scalar_count)
+    signature = signature_of(kernel, common, program.roots)
+    match program:
+        case Elementwise():
+            return _pointwise(signature, program, scalar_count)
+        case Folding():
+            return _reduction(signature, program.steps, scalar_count)
+        case Rows():
+            return RowProgram(signature, program).text(scalar_count)
 
 
 def programs_of(kernel: Kernel) -> dict[str, str]:
@@ -94,16 +96,15 @@ def usual_layout(kernel: Kernel, common: DType) -> Layout:
     """For contiguous tensors of the dtypes that it computes in, and rows of 1,024 elements."""
     program = kernel.programs[common]
     assert not isinstance(program, NativeCall)
-    roots = program.outputs + (program.map if isinstance(program, Reducer) else ())
     dtypes = (
-        *signature_of(kernel, common, roots).operand_dtypes,
+        *signature_of(kernel, common, program.roots).operand_dtypes,
         *(n.dtype for n in program.outputs),
     )
     tensors = tuple((dtype or BOOL, Access.ALONG if dtype else Access.UNREAD) for dtype in dtypes)
     width = 16 // max(dtype.size for dtype in dtypes if dtype)
-    if isinstance(program, Loop):
+    if isinstance(program, Elementwise):
         return Layout(tensors, width=width)
-    if isinstance(program, Reducer) or is_sequential(program):
+    if isinstance(program, Folding) or program.sequential:
         return Layout(tensors)
     chunks = min(16 // width, 4)
     return Layout(tensors, width=width, group=1024 // width // chunks, chunks=chunks)

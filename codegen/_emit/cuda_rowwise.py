@@ -1,83 +1,63 @@
-"""The CUDA program of a row-wise kernel. It has the passes of the C function, but stores only what
-a scan or a shift needs. The rest it computes again, and in registers the compiler merges that."""
+"""The CUDA program that makes the passes over a row."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import islice
+from typing import NamedTuple
 
-from .._ir import graph
-from .._ir.graph import BATCH, ROW, Node
-from .._ir.properties import may_overflow
-from .._ir.rare_folds import guard_rare_folds, is_guarded
 from .._ir.reductions import COUNT, INDEX
-from .._plan.plans import Rows
+from .._schedule.elementwise import Branch, Loop
+from .._schedule.row_registers import PlacedTask, Sweep, SweptPass
+from .._schedule.rows import Rows
 from .c_expressions import Block, find_faults, value_type
-from .c_pointwise import assuming
-from .c_rowwise import depths_of, states_of
 from .c_signature import Signature
 from .cuda_steps import steps_struct
 from .rendering import indented, render
 
 
-def _tasks(nodes: Sequence[Node]) -> list[list[Node]]:
-    """The nodes of each fold, scan and shift. The parts of one state belong together."""
-    tasks: dict[object, list[Node]] = {}
-    for node in nodes:
-        detail = node.detail if node.op == "shift" else node.detail._replace(component=0)
-        tasks.setdefault((node.op, detail, node.args), []).append(node)
-    return list(tasks.values())
+class _Target(NamedTuple):
+    """Where some of a sweep's values go."""
+
+    size: int  # how many
+    type: str  # of them together
+    call: str  # that takes them
 
 
-def _held_by(node: Node) -> int:
-    sizes = [state.dtype.size for state in states_of(node)]
-    return 0 if node.op == "fold" else len(sizes) * max(sizes)
+def _name(placed: PlacedTask) -> str:
+    return f"{placed.task.op}{placed.number}"
 
 
-def _across(program: Rows) -> list[Node]:
-    return [node for node in graph.walk(program.outputs) if node.bound]
+def _element_type(placed: PlacedTask) -> str:
+    if placed.task.op == "shift":
+        return value_type(placed.task.parts[0].dtype)
+    return f"{_name(placed)}_steps::state"
 
 
-def held_bytes(program: Rows) -> int:
-    """What its buffers take for each element of a row, at most."""
-    return sum(_held_by(task[0]) for task in _tasks(_across(program)))
-
-
-def is_sequential(program: Rows) -> bool:
-    return any(node.op == "scan" and node.detail.sequential for node in _across(program))
+def _target(placed: PlacedTask, method: str) -> _Target:
+    return _Target(len(placed.task.terms), _element_type(placed), f"{_name(placed)}.{method}")
 
 
 class RowProgram:
-    def __init__(self, signature: Signature, program: Rows) -> None:
-        self._signature = signature
-        self._program = replace(program, outputs=guard_rare_folds(program.outputs))
+    def __init__(self, signature: Signature, rows: Rows) -> None:
+        self._signature, self._rows = signature, rows
+        self._first_output = len(signature.operand_dtypes)
         self._reads = {COUNT.detail: "row.count()", INDEX.detail: "row.position(c) + i"}
         self._reads |= signature.scalars
         self._arrays: dict[str, str] = {}  # the input or buffer that each name is read from
-        self._known: dict[Node, Node] = {}
         self._unloaded: dict[str, str] = {}  # the declaration of each input that no pass has read
         self._structs: list[str] = []
         self._lines: list[str] = []
-        self._held = self._count = 0
 
     def _read_from(self, name: str, array: str, part: str = "") -> None:
         self._reads[name], self._arrays[name] = f"{array}_at[i]{part}", array
 
-    def _learn(self, node: Node) -> str:
-        name = f"_known{len(self._known)}"
-        self._known[node] = graph.make("input", node.type, detail=name, axes=node.axes)
-        return name
-
-    def _declare(self, node: Node) -> tuple[str, str]:
-        """Returns the variable of a fold, a scan or a shift, and the type of its elements."""
-        name, detail = f"{node.op}{self._count}", node.detail
-        self._count += 1
-        element = value_type(node.dtype) if node.op == "shift" else f"{name}_steps::state"
-        if node.op != "shift":
+    def _declare(self, placed: PlacedTask) -> None:
+        name, op, detail = _name(placed), placed.task.op, placed.task.detail
+        if op != "shift":
             traits = (
                 {"commutative": detail.commutative}
-                if node.op == "fold"
+                if op == "fold"
                 else {"sequential": detail.sequential, "has_identity": bool(detail.identity)}
             )
             self._structs.append(
@@ -85,139 +65,121 @@ class RowProgram:
                     f"{name}_steps", self._signature, detail.identity, detail.combine, **traits
                 )
             )
-        if node.op == "fold":
+        if op == "fold":
             self._lines.append(f"kind::fold<{name}_steps> {name}(row, &faults);")
         else:
-            self._lines.append(f"kind::buffer<{element}, {self._held}> {name}(row);")
-        self._held += _held_by(node)
-        return name, element
+            element = _element_type(placed)
+            self._lines.append(f"kind::buffer<{element}, {placed.offset}> {name}(row);")
 
-    def _lanes(self, roots: tuple[Node, ...], sizes: Sequence[int]) -> list[str]:
-        """Sets `out0`, `out1` and so on, which take that many of the roots each."""
+    def _lanes(self, loops: Branch | Loop, targets: Sequence[_Target]) -> list[str]:
+        """Sets `out0`, `out1` and so on, one for each target."""
         block = Block(self._reads)
-        values = iter(block.values(roots))
-        block.report(find_faults(roots, self._signature), "if (row.is_live(c)) faults")
+        if isinstance(loops, Branch):
+            (test,) = block.values([loops.condition])
+            yes, no = self._lanes(loops.yes, targets), self._lanes(loops.no, targets)
+            return [*block.lines, f"if ({test}) {{", *indented(yes), "} else {", *indented(no), "}"]
+        values = iter(block.values(loops.outputs))
+        block.report(find_faults(loops.outputs, self._signature), "if (row.is_live(c)) faults")
         stores = [
-            f"out{k}[i] = {{{', '.join(islice(values, size))}}};" for k, size in enumerate(sizes)
+            f"out{k}[i] = {{{', '.join(islice(values, target.size))}}};"
+            for k, target in enumerate(targets)
         ]
         return ["PYOPS_EACH_LANE(i, kind::width) {", *indented([*block.lines, *stores]), "}"]
 
-    def _branches(self, roots: tuple[Node, ...], sizes: Sequence[int]) -> list[str]:
-        """A row that has skipped a guarded fold also skips the arithmetic on its result."""
-        guards = [node.args[-1] for node in self._known if is_guarded(node)]
-        deciding = set(graph.walk(graph.substitute(guards, self._known)))
-        choices = (node.args[0] for node in reversed(graph.walk(roots)) if node.op == "select")
-        if not (condition := next((each for each in choices if each in deciding), None)):
-            return self._lanes(roots, sizes)
-        block = Block(self._reads)
-        (test,) = block.values([condition])
-        yes, no = (self._lanes(assuming(roots, condition, holds), sizes) for holds in (True, False))
-        return [*block.lines, f"if ({test}) {{", *indented(yes), "} else {", *indented(no), "}"]
-
-    def _loop(
-        self, targets: Sequence[tuple[Sequence[Node], str, str]], is_rare: bool = False
-    ) -> list[str]:
-        """Each target has its parts, their type together, and the call that takes them."""
-        roots = graph.substitute([node for parts, _, _ in targets for node in parts], self._known)
-        names = sorted(graph.input_names(roots) & self._arrays.keys())
-        arrays = dict.fromkeys(self._arrays[name] for name in names)
+    def _sweep(self, sweep: Sweep, targets: Sequence[_Target]) -> list[str]:
+        arrays = dict.fromkeys(self._arrays[name] for name in sweep.reads)
         # An input that is loaded late leaves its registers to the earlier passes.
-        self._lines.extend(self._unloaded.pop(name) for name in names if name in self._unloaded)
-        # Unrolled, a rare pass would take registers from the rest. A buffer needs constant indices.
-        is_rolled = is_rare and arrays.keys() <= {each.pointer for each in self._signature.operands}
-        loop, read = ("EACH_CHUNK_ROLLED", "load") if is_rolled else ("EACH_CHUNK", "get")
+        self._lines += [self._unloaded.pop(name) for name in sweep.reads if name in self._unloaded]
+        loop, read = ("EACH_CHUNK_ROLLED", "load") if sweep.rolled else ("EACH_CHUNK", "get")
         chunk = [
             *(f"const auto {array}_at = {array}.{read}(c);" for array in arrays),
-            *(f"kind::lanes<{type_}> out{k};" for k, (_, type_, _) in enumerate(targets)),
-            *self._branches(roots, [len(parts) for parts, _, _ in targets]),
-            *(f"{call}(c, out{k});" for k, (_, _, call) in enumerate(targets)),
+            *(f"kind::lanes<{target.type}> out{k};" for k, target in enumerate(targets)),
+            *self._lanes(sweep.loops, targets),
+            *(f"{target.call}(c, out{k});" for k, target in enumerate(targets)),
         ]
         return [f"PYOPS_{loop}(c, row) {{", *indented(chunk), "}"]
 
-    def _total(self, fold: Node, name: str) -> list[str]:
+    def _total(self, placed: PlacedTask) -> list[str]:
         def passing(method: str) -> list[str]:
-            target = states_of(fold), f"{name}_steps::state", f"{name}.{method}"
-            return self._loop([target], is_rare=True)
+            assert placed.own_sweep is not None
+            return self._sweep(placed.own_sweep, [_target(placed, method)])
 
+        name = _name(placed)
         lines = [f"{name}_total = {name}.total();"]
-        if may_overflow(fold.detail.combine):
+        if placed.redoes:
             again = [*passing("add_in_order"), f"{name}_total = {name}.better({name}_total);"]
             lines += [f"if ({name}.starts_again({name}_total)) {{", *indented(again), "}"]
-        if not is_guarded(fold):
+        if not placed.guard:
             return lines
         block = Block(self._reads)
-        (is_needed,) = block.values(graph.substitute(fold.args[-1:], self._known))
+        (is_needed,) = block.values([placed.guard])
         test = f"if (pyops_rows_any<kind::group>({is_needed})) {{"
         guarded = [*block.lines, test, *indented(passing("add") + lines), "}"]
         return ["{", *indented(guarded), "}"]
 
-    def _complete(self, task: Sequence[Node], name: str) -> None:
-        first = task[0]
-        if first.op == "fold":
+    def _complete(self, placed: PlacedTask) -> None:
+        name, task = _name(placed), placed.task
+        parts = zip(placed.names, task.parts, strict=True)
+        if task.op == "fold":
             self._lines.append(f"{name}_steps::state {name}_total = {{}};")
-            self._lines.extend(self._total(first, name))
-            for node in task:
-                self._reads[self._learn(node)] = f"{name}_total.part{node.detail.component}"
+            self._lines.extend(self._total(placed))
+            for known, node in parts:
+                self._reads[known] = f"{name}_total.part{node.detail.component}"
             return
-        reverse = str(first.detail.reverse).lower()
-        if first.op == "scan":
+        reverse = str(task.detail.reverse).lower()
+        if task.op == "scan":
             self._lines.append(f"row.scan<{name}_steps, {reverse}>({name}, &faults);")
         else:
             block = Block(self._reads)
-            (value,) = block.values([first.args[1]])
-            call = f"row.shift<{reverse}>({name}, ({value_type(first.dtype)}){value});"
+            (value,) = block.values([task.args[1]])
+            call = f"row.shift<{reverse}>({name}, ({_element_type(placed)}){value});"
             self._lines += ["{", *indented([*block.lines, call]), "}"]
-        for node in task:
-            part = f".part{node.detail.component}" if node.op == "scan" else ""
-            self._read_from(self._learn(node), name, part)
+        for known, node in parts:
+            part = f".part{node.detail.component}" if task.op == "scan" else ""
+            self._read_from(known, name, part)
 
-    def _read_inputs(self, nodes: Sequence[Node]) -> None:
-        varying = {node.detail for node in nodes if node.op == "input" and ROW in node.axes}
+    def _pass(self, each: SweptPass) -> None:
+        for placed in each.tasks:
+            self._declare(placed)
+        targets = [
+            _target(placed, "add" if placed.task.op == "fold" else "put")
+            for placed in each.tasks
+            if not placed.guard
+        ]
+        for k in each.outputs:
+            type_ = value_type(self._rows.outputs[k].dtype)
+            targets.append(_Target(1, type_, f"row.store<{self._first_output + k}>"))
+        if each.sweep:
+            self._lines.extend(self._sweep(each.sweep, targets))
+        for placed in each.tasks:
+            self._complete(placed)
+
+    def _read_inputs(self) -> None:
         for operand in self._signature.operands:
             type_, variable = value_type(operand.dtype), operand.pointer
-            if operand.name in varying:
-                declaration = f"const kind::input<{operand.index}, {type_}> {variable}(row);"
-                self._unloaded[operand.name] = declaration
-                self._read_from(operand.name, variable)
-            else:
+            if operand.name in self._rows.single_inputs:
                 single = f"row.single<{operand.index}, {type_}>()"
                 self._lines.append(f"const {type_} {variable} = {single};")
                 self._reads[operand.name] = variable
+            else:
+                declaration = f"const kind::input<{operand.index}, {type_}> {variable}(row);"
+                self._unloaded[operand.name] = declaration
+                self._read_from(operand.name, variable)
 
-    def _store_singles(self, singles: dict[int, Node]) -> None:
-        roots, block = graph.substitute(list(singles.values()), self._known), Block(self._reads)
+    def _store_singles(self) -> None:
+        singles, block = self._rows.device.last, Block(self._reads)
+        values = block.values(singles.values())
         stores = [
-            f"row.store_single<{k}, {value_type(node.dtype)}>({value});"
-            for (k, node), value in zip(singles.items(), block.values(roots), strict=True)
+            f"row.store_single<{self._first_output + k}, {value_type(node.dtype)}>({value});"
+            for (k, node), value in zip(singles.items(), values, strict=True)
         ]
-        block.report(find_faults(roots, self._signature))
+        block.report(find_faults(singles.values(), self._signature))
         self._lines += block.lines + stores
 
     def text(self, scalar_count: int) -> str:
-        program, first_output = self._program, len(self._signature.operand_dtypes)
-        nodes = graph.walk(program.outputs)
-        depths, tasks = depths_of(nodes), _tasks(_across(program))
-        outputs = dict(enumerate(program.outputs, first_output))
-        singles = {k: node for k, node in outputs.items() if program.per_row[k - first_output]}
-        self._read_inputs(nodes)
-        for depth in range(max(depths.values()) + 1):
-            ready = [
-                (task, *self._declare(task[0])) for task in tasks if depths[task[0]] == depth + 1
-            ]
-            targets: list[tuple[Sequence[Node], str, str]] = [
-                (states_of(task[0]), type_, f"{name}.{'add' if task[0].op == 'fold' else 'put'}")
-                for task, name, type_ in ready
-                if not is_guarded(task[0])
-            ]
-            targets += [
-                ([node], value_type(node.dtype), f"row.store<{k}>")
-                for k, node in outputs.items()
-                if k not in singles and depths[node] == depth
-            ]
-            if targets:
-                self._lines.extend(self._loop(targets))
-            for task, name, _ in ready:
-                self._complete(task, name)
-        self._store_singles(singles)
+        self._read_inputs()
+        for each in self._rows.device.passes:
+            self._pass(each)
+        self._store_singles()
         body = "\n".join(indented(self._lines))
         return render("rowwise.cu", scalar_count=scalar_count, structs=self._structs, body=body)

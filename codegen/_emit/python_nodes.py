@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .._dtypes import ALL
-from .._front.model import Operator, Pack, Reduction, Rowwise
+from .._front.model import Operator, Pack, Reduction
 from .._plan.gradients import grad_name, result_name
 from .._plan.plans import Case, Gradient
 from .._plan.python_code import shared_statements
@@ -86,7 +86,7 @@ def node_class(pack: Pack, operator: Operator, case: Case) -> str:
         promoted = tuple(position[p.name] for p in operator.parameters if p.promotes)
         if gradient.fused.selects and len(promoted) > 1:
             bases, attributes["_promoted_positions"] = ["_SelectingNode"], repr(promoted)
-    if isinstance(operator.body, Reduction | Rowwise):
+    if operator.has_rows:
         bases.insert(0, "_RowNode" if operator.along_rows else "_ReductionNode")
         uses_index = any(read & {"index", "_index"} for read in gradient.reads)
         attributes |= {
@@ -96,7 +96,7 @@ def node_class(pack: Pack, operator: Operator, case: Case) -> str:
             "_dim_position": repr(position.get("dim")),
             "_uses_index": repr(uses_index),
             "_empty_dim_is_all": repr(
-                isinstance(operator.body, Rowwise) or operator.body.empty_dim_is_all
+                not isinstance(operator.body, Reduction) or operator.body.empty_dim_is_all
             ),
         }
         if per_row := tuple(i for i, p in enumerate(gradient.inputs) if p.per_row):
@@ -129,7 +129,7 @@ def _saved(operator: Operator, gradient: Gradient, name: str, variable: str) -> 
         # A kernel takes a dtype only as a code, and no fused formula can read one.
         return "None" if gradient.fused and parameter.kinds == ("ScalarType",) else variable
     readers = [index for index, read in enumerate(gradient.reads) if name in read]
-    is_operand = isinstance(operator.body, Reduction | Rowwise) and parameter is not None
+    is_operand = operator.has_rows and parameter is not None
     otherwise = f"_without_data({variable})" if is_operand or name in gradient.inspects else "None"
     if len(readers) in (0, len(gradient.reads)):
         return variable if readers else otherwise

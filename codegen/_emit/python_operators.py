@@ -37,7 +37,7 @@ def _function(name: str, parameters: str, body: list[str]) -> str:
 
 def _checks(pack: Pack, operator: Operator) -> list[str]:
     lines = []
-    if isinstance(operator.body, View | Composite) and len(operator.dtypes) < len(ALL):
+    if operator.body.is_python and len(operator.dtypes) < len(ALL):
         typed = [
             p.variable
             for p in operator.parameters

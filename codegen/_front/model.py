@@ -93,13 +93,27 @@ class Formula:
         raise SourceError(self.position, f"there is no formula for {dtype.name}")
 
 
+class _Traits:
+    """What the generator asks of a body, in place of its kind."""
+
+    has_implicit_axes: ClassVar[bool] = False  # its formulas have no subscripts, and broadcast
+    has_rows: ClassVar[bool] = False  # it runs along the dimensions that `dim` names
+    along_rows: ClassVar[bool] = False  # its kernels take one row at a time
+    sees_row: ClassVar[bool] = False  # its formulas can call reductions, which run along the row
+    is_python: ClassVar[bool] = False  # it has no kernel of its own
+
+
 @dataclass(frozen=True)
-class Pointwise:
+class Pointwise(_Traits):
+    has_implicit_axes = True
+
     formula: Formula
 
 
 @dataclass(frozen=True)
-class Reduction:
+class Reduction(_Traits):
+    has_implicit_axes = has_rows = True
+
     identity: Formula
     combine: Formula
     map: Formula | None
@@ -113,12 +127,16 @@ class Reduction:
 class Scan(Reduction):
     """A reduction that gives its result after every element."""
 
+    along_rows = True
+
     reverse: bool
     sequential: bool
 
 
 @dataclass(frozen=True)
-class Rowwise:
+class Rowwise(_Traits):
+    has_implicit_axes = has_rows = along_rows = sees_row = True
+
     formula: Formula
 
 
@@ -144,18 +162,22 @@ class Shapes:
 
 
 @dataclass(frozen=True)
-class Indexed:
+class Indexed(_Traits):
     formula: Formula
     shapes: Shapes
 
 
 @dataclass(frozen=True)
-class View:
+class View(_Traits):
+    is_python = True
+
     body: Code
 
 
 @dataclass(frozen=True)
-class Composite:
+class Composite(_Traits):
+    is_python = True
+
     body: Code
     reference: str | None  # a dotted name, if that is all the body is
 
@@ -167,7 +189,7 @@ class Core:
 
 
 @dataclass(frozen=True)
-class Native:
+class Native(_Traits):
     source: Path
     core: Core | None
     shape: Code | None
@@ -350,12 +372,12 @@ class Operator:
     @property
     def has_rows(self) -> bool:
         """Whether it runs along the dimensions that `dim` names."""
-        return isinstance(self.body, Reduction | Rowwise)
+        return self.body.has_rows
 
     @property
     def along_rows(self) -> bool:
         """Whether its kernels take one row at a time."""
-        return isinstance(self.body, Rowwise | Scan)
+        return self.body.along_rows
 
     @property
     def returns_view(self) -> bool:

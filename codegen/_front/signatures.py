@@ -15,8 +15,6 @@ from .model import (
     Operator,
     Parameter,
     Pointwise,
-    Reduction,
-    Rowwise,
     View,
 )
 
@@ -48,7 +46,7 @@ def _possible_variants(operator: Operator) -> dict[str, str | None]:
 
 def usual_variants(operator: Operator, builtin: bool) -> frozenset[str]:
     usual = {"function", "method"} if builtin else {"function"}
-    if not isinstance(operator.body, View | Composite):
+    if not operator.body.is_python:
         usual.add("out")
     if operator.updates or (isinstance(operator.body, Pointwise) and operator.name[-1] != "_"):
         usual.add("inplace")
@@ -83,9 +81,9 @@ def check_symbol(operator: Operator, symbol: Text) -> None:
 def _unfit_for_kernel(operator: Operator, parameter: Parameter) -> str | None:
     body, kinds = operator.body, set(parameter.kinds)
     integers = all(kind.startswith("int") for kind in kinds)
-    if isinstance(body, Reduction | Rowwise) and parameter.name == "dim":
+    if body.has_rows and parameter.name == "dim":
         return None if integers else "a reduction's `dim` must be an int, or a list of them"
-    if isinstance(body, Reduction | Rowwise) and parameter.name == "keepdim":
+    if body.has_rows and parameter.name == "keepdim":
         return None if kinds == {"bool"} else "a reduction's `keepdim` must be a bool"
     operand = parameter.is_tensor and kinds <= {"Tensor", "Scalar", "float", "int"}
     scalar = len(kinds) == 1 and kinds <= _KERNEL_SCALARS

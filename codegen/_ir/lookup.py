@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from .._diagnostics import suggestion
 from .._dtypes import ALL
-from .._front.model import Operator, Pack, Pointwise, Reduction, Rowwise, Scan
+from .._front.model import Operator, Pack, Pointwise, Scan
 from . import algebra
 from .algebra import TypingError
 from .evaluate import Value
@@ -25,30 +25,28 @@ _PLAIN_TESTS = (
 )  # fmt: skip
 
 
-def is_inlinable(operator: Operator, along_rows: bool) -> bool:
-    if isinstance(operator.body, Reduction | Rowwise):
-        return along_rows and not isinstance(operator.body, Scan)
+def is_inlinable(operator: Operator, sees_row: bool) -> bool:
+    if operator.has_rows:
+        return sees_row and not isinstance(operator.body, Scan)
     return isinstance(operator.body, Pointwise) and not operator.mutated
 
 
 def resolve(
-    pack: Pack, name: str, exclude: Operator | None = None, along_rows: bool = False
+    pack: Pack, name: str, exclude: Operator | None = None, sees_row: bool = False
 ) -> list[Operator] | Primitive | None:
     """What a called name means in a kernel: overloads to try, a primitive, or nothing."""
-    overloads = [
-        op for op in pack.named(name) if op is not exclude and is_inlinable(op, along_rows)
-    ]
+    overloads = [op for op in pack.named(name) if op is not exclude and is_inlinable(op, sees_row)]
     return overloads or PRIMITIVES.get(name)
 
 
-def why_not(pack: Pack, name: str, exclude: Operator | None, along_rows: bool) -> str:
+def why_not(pack: Pack, name: str, exclude: Operator | None, sees_row: bool) -> str:
     """Why `resolve` finds nothing."""
     if exclude in pack.named(name):
         return f"`{name}` cannot call itself; calls are inlined, so write a `for` loop"
     if name in pack.names:
         able = "a rowwise formula" if resolve(pack, name, None, True) else "a composite"
         return f"`{name}` is not pointwise, so this formula cannot call it; {able} can"
-    known = [known for known in pack.names if resolve(pack, known, exclude, along_rows)]
+    known = [known for known in pack.names if resolve(pack, known, exclude, sees_row)]
     hint = suggestion(name, [*known, *INTRINSICS]) or "; declare it as an operator"
     return f"unknown function `{name}`{hint}"
 

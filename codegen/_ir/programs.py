@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from .._dtypes import INT64
 from . import arrays, graph
-from .graph import Node
+from .graph import BATCH, ROW, Axis, Node
 
 
 class Fault(NamedTuple):
@@ -25,15 +25,36 @@ def length_of(tensor: str, axis: int) -> Node:
     return graph.scalar(f"_length_{axis}_{tensor}", INT64)
 
 
+class Dims(NamedTuple):
+    """A call's `dim` splits the broadcast shape: the dimensions that it names are the row."""
+
+    reduces: bool = False  # it is called as a reduction, whose rows need not be contiguous
+    allow_empty: bool = True
+    empty_is_all: bool = True  # whether `dim=()` names every dimension, or none
+
+
 @dataclass(frozen=True)
 class Program:
-    tensors: tuple[Node, ...]  # that it may read
+    tensors: tuple[Node, ...]  # that it may read by subscript
     outputs: tuple[Node, ...]  # arrays
     sizes: tuple[tuple[Node, Node], ...]  # each named size, and how the call's shapes give it
     faults: tuple[Fault, ...] = ()
     # For each output, the tensor whose leading dimensions it has, if it is that one's gradient.
     # It is summed over the others.
     models: tuple[Node | None, ...] = ()
+    dims: Dims | None = None
+    # The parts of a reduction's fold. It runs even if no output reads it, since it may raise.
+    state: tuple[Node, ...] = ()
+
+    @property
+    def values(self) -> tuple[Node, ...]:
+        """What each output holds, where each has one store."""
+        return tuple(arrays.stores_of(output)[0].value for output in self.outputs)
+
+    @property
+    def per_row(self) -> tuple[bool, ...]:
+        """Whether each output has one value a row, instead of one an element."""
+        return tuple(ROW not in arrays.stores_of(output)[0].axes for output in self.outputs)
 
     @property
     def shapes(self) -> list[Sequence[Node]]:
@@ -42,10 +63,25 @@ class Program:
     def mapped(self, change: Callable[[Iterable[Node]], tuple[Node, ...]]) -> Program:
         """With all its values changed alike."""
         roots = [node for fault in self.faults for node in (fault.happens, *fault.shown)]
-        new = iter(change([*self.outputs, *roots]))
+        new = iter(change([*self.outputs, *self.state, *roots]))
         outputs = tuple(next(new) for _ in self.outputs)
+        state = tuple(next(new) for _ in self.state)
         faults = tuple(
             fault._replace(happens=next(new), shown=tuple(next(new) for _ in fault.shown))
             for fault in self.faults
         )
-        return replace(self, outputs=outputs, faults=faults)
+        return replace(self, outputs=outputs, faults=faults, state=state)
+
+
+def broadcast_program(
+    values: Sequence[Node],
+    along: Sequence[Axis],
+    dims: Dims | None,
+    state: tuple[Node, ...] = (),
+) -> Program:
+    """One that has no subscripts: each value is stored along BATCH, or along BATCH and ROW."""
+    outputs = tuple(
+        arrays.tabulated(value, (BATCH, ROW) if axis is ROW else (BATCH,))
+        for value, axis in zip(values, along, strict=True)
+    )
+    return Program((), outputs, (), dims=dims, state=state)

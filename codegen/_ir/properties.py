@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from .._dtypes import BOOL
+from .._dtypes import BOOL, Kind
 from .graph import Node, walk
 
 
@@ -13,6 +13,13 @@ def only_selects(outputs: Iterable[Node]) -> bool:
     operations = [node for node in walk(outputs) if node.op == "primitive"]
     return bool(operations) and all(
         node.dtype is BOOL or node.detail.selects for node in operations
+    )
+
+
+def has_hard_inputs(node: Node) -> bool:
+    """Whether its fast form is wrong for some inputs."""
+    return (
+        node.op == "primitive" and node.detail.has_hard_inputs and node.dtype.kind is Kind.FLOATING
     )
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -53,24 +53,31 @@ class Reducer:
         """Whether each part of the state is combined by `a + b`."""
         return [primitive is PRIMITIVES["add"] for primitive in _combiners(self.combine)]
 
-    def folds(self, lowering: Lowering, along: Along) -> list[Node]:
-        """Each part of the final state."""
+    def _terms(self, along: Along) -> list[Node]:
         pairs = zip(self.map, self.identity, strict=True)
-        terms = [algebra.select(along.passes, term, identity) for term, identity in pairs]
-        if all(self.sums):
-            return [total(term, along.axes) for term in terms]
+        return [algebra.select(along.passes, term, identity) for term, identity in pairs]
+
+    def joint_fold(self, lowering: Lowering, along: Along) -> tuple[Node, ...]:
+        """Each part of the final state, all from one fold."""
+        terms = self._terms(along)
         identity, combine = lowering.lower(self.identity), lowering.lower(self.combine)
         args = (*terms, *graph.scalar_inputs(identity + combine))
-        return [
+        return tuple(
             graph.make(
                 "fold", term.type, args, Fold(identity, combine, self.commutative, k, along.axes)
             )
             for k, term in enumerate(terms)
-        ]
+        )
+
+    def finished(self, state: Sequence[Node]) -> tuple[Node, ...]:
+        totals = zip(state_inputs("acc", self.map), state, strict=True)
+        return graph.substitute(self.outputs, dict(totals))
 
     def results(self, lowering: Lowering, along: Along) -> tuple[Node, ...]:
-        totals = zip(state_inputs("acc", self.map), self.folds(lowering, along), strict=True)
-        return graph.substitute(self.outputs, dict(totals))
+        """Within another formula, where separate sums can be shared with that formula's own."""
+        if all(self.sums):
+            return self.finished([total(term, along.axes) for term in self._terms(along)])
+        return self.finished(self.joint_fold(lowering, along))
 
 
 def _combiners(combine: tuple[Node, ...]) -> list[Primitive | None]:

@@ -118,6 +118,7 @@ def differentiate_scan(
     acc: Sequence[Node],
     grads: Sequence[Node],
     inputs: Sequence[Node],
+    guards: Sequence[Node],
 ) -> tuple[Node, ...]:
     """`acc` has the running states. Their gradients are a linear recurrence, the other way."""
     a, b, totals = (state_inputs(state, reducer.map) for state in ("a", "b", "acc"))
@@ -128,14 +129,17 @@ def differentiate_scan(
     actual = dict(zip(a + b + totals, (*before, *reducer.map, *acc), strict=True))
 
     def pulled_back(
-        outputs: Sequence[Node], seeds: Sequence[Node], to: Sequence[Node]
+        outputs: Sequence[Node],
+        seeds: Sequence[Node],
+        to: Sequence[Node],
+        where: Sequence[Node] = (),
     ) -> tuple[Node, ...]:
-        return graph.substitute(differentiate(elaborator, outputs, seeds, to), actual)
+        return graph.substitute(differentiate(elaborator, outputs, seeds, to, where), actual)
 
     def from_next(node: Node) -> Node:
         return _shift(node, ZERO, not body.reverse)
 
-    adjoints = list(pulled_back(_finish(reducer, body), grads, totals))
+    adjoints = list(pulled_back(_finish(reducer, body), grads, totals, guards))
     for j, readers in _order(elaborator, reducer, a).items():
         for k in readers:
             (passed,) = pulled_back([reducer.combine[k]], [adjoints[k]], [a[j]])

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 
 from .._dtypes import ALL, DType
-from .._front.model import Native, Operator, Parameter, Reduction, Rowwise
+from .._front.model import Native, Operator, Parameter
 from .._ir import algebra, graph
 from .._ir.algebra import TypingError
 from .._ir.calls import Elaborator, own_dtype, scalar_dtype
@@ -29,7 +29,7 @@ def number_question(parameter: Parameter) -> Question:
 
 
 def _role(operator: Operator, parameter: Parameter, answers: Answers) -> Role:
-    if isinstance(operator.body, Reduction | Rowwise) and parameter.name in ("dim", "keepdim"):
+    if operator.has_rows and parameter.name in ("dim", "keepdim"):
         return Role.DIMS if parameter.name == "dim" else Role.KEEPDIM
     if parameter.is_tensor:
         return Role.SCALAR if answers.get(number_question(parameter)) else Role.OPERAND
@@ -96,6 +96,6 @@ def scope(operator: Operator, common: DType, elaborator: Elaborator) -> Scope:
         parameter.name: Lazy(partial(_value, parameter, role, common, elaborator))
         for parameter, role in zip(operator.parameters, roles, strict=True)
     }
-    if "dim" in names and isinstance(operator.body, Rowwise):
+    if "dim" in names and operator.body.sees_row:
         names["dim"] = ALONG_ROW
     return names

@@ -30,9 +30,7 @@ def passes_unknown_arguments(call: ast.Call) -> bool:
 def _bind_any(overloads: list[Operator], count: int, keywords: list[str]) -> None:
     """Raises the last overload's objection, unless one has none."""
     for callee in overloads:
-        implied: dict[str, Value] = (
-            {"dim": None} if isinstance(callee.body, Reduction | Rowwise) else {}
-        )
+        implied: dict[str, Value] = {"dim": None} if callee.has_rows else {}
         try:
             lookup.bind(callee, [None] * count, dict.fromkeys(keywords), implied)
             return
@@ -45,14 +43,14 @@ def _bind_any(overloads: list[Operator], count: int, keywords: list[str]) -> Non
 class _Checker:
     pack: Pack
     doubtful: Collection[str]
-    along_rows: bool
+    sees_row: bool
     exclude: Operator | None
 
     def _check_call(self, name: str, call: ast.Call) -> None:
         count, keywords = len(call.args), [str(keyword.arg) for keyword in call.keywords]
-        target = lookup.resolve(self.pack, name, self.exclude, self.along_rows)
+        target = lookup.resolve(self.pack, name, self.exclude, self.sees_row)
         if target is None and name not in lookup.INTRINSICS:
-            raise TypingError(lookup.why_not(self.pack, name, self.exclude, self.along_rows))
+            raise TypingError(lookup.why_not(self.pack, name, self.exclude, self.sees_row))
         if passes_unknown_arguments(call):
             raise TypingError("a formula cannot unpack with `*` or `**`; pass each argument")
         if name in lookup.INTRINSICS:
@@ -101,9 +99,9 @@ class _Checker:
 def check_body(pack: Pack, operator: Operator, doubtful: Collection[str], report: Report) -> None:
     body, arguments = operator.body, [parameter.variable for parameter in operator.parameters]
     if isinstance(body, Pointwise | Rowwise):
-        along_rows = isinstance(body, Rowwise)
-        scope = [*arguments, *(POSITION_NAMES if along_rows else ())]
-        checker = _Checker(pack, doubtful, along_rows, operator)
+        sees_row = body.sees_row
+        scope = [*arguments, *(POSITION_NAMES if sees_row else ())]
+        checker = _Checker(pack, doubtful, sees_row, operator)
         for code in body.formula.codes:
             checker.check(code, scope, not operator.mutated, report)
     elif isinstance(body, Indexed):
@@ -134,14 +132,14 @@ def derivative_scope(operator: Operator) -> set[str]:
         *operator.result_names,
         "grads",
         *(("grad", "result") if len(operator.result_names) == 1 else ()),
-        *(POSITION_NAMES if isinstance(operator.body, Reduction | Rowwise) else ()),
+        *(POSITION_NAMES if operator.has_rows else ()),
         *(let.assigned if let else ()),
     }
 
 
 def check_fused_derivative(pack: Pack, operator: Operator, report: Report) -> None:
     assert operator.derivative is not None
-    checker = _Checker(pack, (), isinstance(operator.body, Rowwise), None)
+    checker = _Checker(pack, (), operator.body.sees_row, None)
     scope = derivative_scope(operator)
     for code in operator.derivative.codes:
         checker.check(code, scope, code is not operator.derivative.let, report)

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from .._diagnostics import SourceError
 from .._dtypes import BOOL, DType, Kind
-from .._front.model import Composite, Operator, Pack, Parameter, Reduction, Rowwise, Scan
+from .._front.model import Composite, Operator, Pack, Parameter, Reduction, Scan
 from .._front.schema import Return
 from .._ir import algebra, graph
 from .._ir.algebra import TypingError
@@ -16,12 +16,14 @@ from .._ir.cases import Answers, Question, ask
 from .._ir.differentiate import apply_entry, differentiate, gradient_scope
 from .._ir.folds import ALONG_ROW, state_inputs, state_name, total
 from .._ir.graph import BATCH, ROW, Node, Type
+from .._ir.programs import Dims, Program, broadcast_program
 from .._ir.properties import only_selects
-from .._ir.reductions import COUNT, INDEX, Reducer
+from .._ir.reductions import COUNT, INDEX
 from .._ir.scans import differentiate_scan
+from .._schedule.choice import schedule
 from . import arguments, python_code
 from .forward import Forward
-from .plans import FusedGradient, Gradient, Kernel, Loop, Plan, Role, Rows, Slot
+from .plans import FusedGradient, Gradient, Kernel, Plan, Role, Slot
 
 _MAX_SLOTS = 32  # PYOPS_MAX_ARGUMENTS
 ROW_MODEL = "_rows"  # an operand that is never read, and gives a backward kernel its shape
@@ -39,16 +41,11 @@ def _used_name(index: int) -> str:
     return f"_used{index}"
 
 
-def _where_used(outputs: tuple[Node, ...]) -> tuple[Node, ...]:
+def _used(outputs: Sequence[Node]) -> list[Node]:
     """An unused output is an untaken branch: its zero gradient must not meet an infinite slope."""
     if sum(node.dtype.inexact for node in outputs) < 2:
-        return outputs
-    return tuple(
-        algebra.select(graph.scalar(_used_name(k), BOOL), node, algebra.ZERO)
-        if node.dtype.inexact
-        else node
-        for k, node in enumerate(outputs)
-    )
+        return []
+    return [graph.scalar(_used_name(k), BOOL) for k in range(len(outputs))]
 
 
 def _summed_name(index: int) -> str:
@@ -77,7 +74,7 @@ def plan_python_gradient(pack: Pack, operator: Operator) -> Gradient | None:
     inputs = _explicit_inputs(operator)
     if not inputs:
         return None
-    extra = ("count", "index") if isinstance(operator.body, Reduction | Rowwise) else ()
+    extra = ("count", "index") if operator.has_rows else ()
     values = (
         *(parameter.variable for parameter in operator.parameters),
         *operator.result_names,
@@ -95,16 +92,19 @@ def plan_python_gradient(pack: Pack, operator: Operator) -> Gradient | None:
     )
 
 
-def _derive_reduction(
-    forward: Forward, reducer: Reducer, grads: Sequence[Node], inputs: Sequence[Node]
+def _derived(
+    operator: Operator, forward: Forward, grads: Sequence[Node], inputs: Sequence[Node]
 ) -> tuple[Node, ...]:
-    """The final state is read as `acc`, so that the gradient is pointwise."""
-    elaborator = forward.elaborator
-    outputs = _where_used(reducer.results(elaborator, ALONG_ROW))
-    states = zip(
-        reducer.folds(elaborator, ALONG_ROW), state_inputs("acc", reducer.map), strict=True
-    )
-    return differentiate(elaborator, outputs, grads, inputs, kept=dict(states))
+    elaborator, program, steps = forward.elaborator, forward.program, forward.steps
+    guards = _used(program.values)
+    if steps and isinstance(operator.body, Scan):
+        acc = state_inputs("acc", steps.map)
+        if forward.results_are_states:
+            acc = tuple(graph.element(result_name(k), n.dtype) for k, n in enumerate(acc))
+        return differentiate_scan(elaborator, steps, operator.body, acc, grads, inputs, guards)
+    # A reduction's final state is read as `acc`, so that its gradient is elementwise.
+    kept = dict(zip(program.state, state_inputs("acc", program.state), strict=True))
+    return differentiate(elaborator, program.values, grads, inputs, guards, kept)
 
 
 def _gradients(
@@ -115,14 +115,9 @@ def _gradients(
         wanted.compute
         if isinstance(wanted, DType) and wanted.kind is not output.dtype.kind
         else output.dtype
-        for output, wanted in zip(program.outputs, operator.result_dtypes, strict=True)
+        for output, wanted in zip(program.values, operator.result_dtypes, strict=True)
     ]
-    per_row = (
-        program.per_row
-        if isinstance(program, Rows)
-        else [isinstance(program, Reducer)] * len(types)
-    )
-    along = [BATCH if flag else ROW for flag in per_row]
+    along = [BATCH if flag else ROW for flag in program.per_row]
     grads = [
         graph.element(grad_name(k), dtype, along[k]) if dtype.inexact else algebra.ZERO
         for k, dtype in enumerate(types)
@@ -130,15 +125,7 @@ def _gradients(
     inputs = [arguments.operand(parameter, forward.common, elaborator) for parameter in parameters]
     if operator.derivative is None:
         try:
-            if forward.steps and isinstance(operator.body, Scan):
-                acc = state_inputs("acc", forward.steps.map)
-                if forward.results_are_states:
-                    acc = tuple(graph.element(result_name(k), n.dtype) for k, n in enumerate(acc))
-                steps = replace(forward.steps, outputs=_where_used(forward.steps.outputs))
-                return differentiate_scan(elaborator, steps, operator.body, acc, grads, inputs)
-            if isinstance(program, Reducer):
-                return _derive_reduction(forward, program, grads, inputs)
-            return differentiate(elaborator, _where_used(program.outputs), grads, inputs)
+            return _derived(operator, forward, grads, inputs)
         except TypingError as error:
             raise SourceError(
                 operator.position,
@@ -146,10 +133,10 @@ def _gradients(
             ) from None
     results = [graph.element(result_name(k), dtype, along[k]) for k, dtype in enumerate(types)]
     scope = {**gradient_scope(operator, grads, results), **forward.scope}
-    if not isinstance(program, Loop):
+    if program.dims:
         scope = {**position_names(ALONG_ROW), **scope}
     common = algebra.cast(algebra.FALSE, Type(forward.common))
-    row = ALONG_ROW if isinstance(operator.body, Rowwise) else None
+    row = ALONG_ROW if operator.body.sees_row else None
     gradients = (
         apply_entry(elaborator, operator, scope, common, parameter.name, row)
         if node.dtype.inexact
@@ -167,7 +154,7 @@ def _is_differentiable(operator: Operator, forward: Forward) -> bool:
         arguments.operand(p, forward.common, forward.elaborator).dtype.inexact
         for p in operator.differentiable
     )
-    outputs = zip(forward.program.outputs, operator.result_dtypes, strict=True)
+    outputs = zip(forward.program.values, operator.result_dtypes, strict=True)
     return floating_input and any(
         (wanted if isinstance(wanted, DType) else node.dtype).inexact for node, wanted in outputs
     )
@@ -175,13 +162,7 @@ def _is_differentiable(operator: Operator, forward: Forward) -> bool:
 
 def _attached(operator: Operator, forwards: Sequence[Forward]) -> tuple[Parameter, ...]:
     """An input that is used only inside `detach` has no gradient, and so needs no kernel."""
-    roots = [
-        node
-        for each in forwards
-        for node in (
-            each.program.map if isinstance(each.program, Reducer) else each.program.outputs
-        )
-    ]
+    roots = [node for each in forwards for node in each.program.state or each.program.values]
     nodes = graph.walk(roots)
     reached = graph.walk(roots, {node for node in nodes if node.op == "detach"})
     detached = {node.detail for node in nodes if node.op == "input"}
@@ -212,13 +193,12 @@ def _kernel(
     symbol: str,
     operator: Operator,
     slots: Sequence[Slot],
-    inputs: Sequence[Parameter],
     group: tuple[int, ...],
-    outputs: dict[DType, tuple[Node, ...]],
+    programs: dict[DType, Program],
 ) -> Kernel:
-    read = graph.input_names(node for nodes in outputs.values() for node in nodes)
-    along_rows = operator.along_rows
-    if along_rows:
+    read = graph.input_names(node for each in programs.values() for node in each.values)
+    first = next(iter(programs.values()))
+    if first.dims:
         read = read - {INDEX.detail} | {"dim", ROW_MODEL, *map(_summed_name, group)}
     # The gradients always take part, since they give the results their shape.
     kept = [
@@ -228,7 +208,7 @@ def _kernel(
         )
         for slot in slots
     ]
-    count = len(next(iter(outputs.values())))
+    count = len(first.outputs)
     if 1 + len(kept) + count > _MAX_SLOTS:
         raise SourceError(
             operator.position,
@@ -237,13 +217,8 @@ def _kernel(
     return Kernel(
         symbol=symbol,
         slots=(Slot("_dtype", Role.DTYPE), *kept),
-        programs={
-            dtype: Rows(nodes, tuple(inputs[i].per_row for i in group))
-            if along_rows
-            else Loop(nodes)
-            for dtype, nodes in outputs.items()
-        },
-        dtypes=frozenset(dtype for dtype in operator.dtypes if dtype.compute in outputs),
+        programs={dtype: schedule(program, dtype) for dtype, program in programs.items()},
+        dtypes=frozenset(dtype for dtype in operator.dtypes if dtype.compute in programs),
         result_dtypes=(None,) * count,
     )
 
@@ -303,9 +278,9 @@ def plan_fused_gradient(
         *(Slot(result_name(k), Role.OPERAND) for k in outputs),
     ]
     state = None
-    if not isinstance(program := forwards[0].program, Loop):
+    if forwards[0].program.dims:
         slots += [Slot(COUNT.detail, Role.CONSTANT), Slot(INDEX.detail, Role.OPERAND)]
-    if steps := program if isinstance(program, Reducer) else forwards[0].steps:
+    if steps := forwards[0].steps:
         accumulators = [state_name("acc", k) for k in range(len(steps.map))]
         if any(name in read for read in reads for name in accumulators):
             state = plan_helper(_state_operator(operator, symbol, len(accumulators)))
@@ -314,7 +289,8 @@ def plan_fused_gradient(
                 read | {parameter.name for parameter in operator.tensors} for read in reads
             )
 
-    if operator.along_rows:
+    dims = Dims() if operator.along_rows else None
+    if dims:
         slots += [Slot(ROW_MODEL, Role.OPERAND)]
         slots += [Slot(_summed_name(i), Role.SUMMED) for i in range(len(inputs))]
 
@@ -334,20 +310,23 @@ def plan_fused_gradient(
     if not operator.split_backward:
         reads = (frozenset().union(*reads),) * len(reads)
     every_slot = [*(Slot(grad_name(k), Role.OPERAND) for k in outputs), *slots]
+
+    def program(nodes: Sequence[Node], group: tuple[int, ...]) -> Program:
+        along = [BATCH if inputs[i].per_row else ROW for i in group]
+        return broadcast_program([nodes[i] for i in group], along, dims)
+
     kernels = {
         group: _kernel(
             f"{symbol}_backward_{'_'.join(map(str, group))}",
             operator,
             every_slot,
-            inputs,
             group,
-            {dtype: tuple(nodes[i] for i in group) for dtype, nodes in lowered.items()},
+            {dtype: program(nodes, group) for dtype, nodes in lowered.items()},
         )
         for group in groups
     }
     widest: dict[Kind, Forward] = {forward.common.kind: forward for forward in forwards}
     recordable = {k: f.elaborator.without_faults(graphs[f.common]) for k, f in widest.items()}
-    forward_program = forwards[0].lowered()
-    selects = isinstance(forward_program, Loop) and only_selects(forward_program.outputs)
+    selects = not operator.has_rows and only_selects(forwards[0].lowered().values)
     fused = FusedGradient(kernels, recordable, selects)
     return Gradient(inputs, tuple(slot.name for slot in slots), reads, frozenset(), fused, state)

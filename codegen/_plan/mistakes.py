@@ -14,7 +14,6 @@ from .._front.model import (
     Native,
     Operator,
     Pack,
-    Pointwise,
     Reduction,
     Rowwise,
     View,
@@ -93,7 +92,7 @@ def _missing_dims(pack: Pack, derivative: Derivative) -> Iterator[SourceError]:
                 given = [p.name for p in callee.parameters[: len(node.args)]] + [
                     k.arg for k in node.keywords
                 ]
-                if isinstance(callee.body, Reduction | Rowwise) and "dim" not in given:
+                if callee.has_rows and "dim" not in given:
                     yield code.error(
                         node,
                         "this entry is not row-wise throughout, so it runs as Python, where "
@@ -116,7 +115,7 @@ def _python_codes(operator: Operator) -> Iterator[Code]:
 def _misspelt_dims(operator: Operator) -> Iterator[SourceError]:
     """Under NumPy's name, such an argument would be accepted and then ignored."""
     body = operator.body
-    if not isinstance(body, Reduction | Rowwise):
+    if not body.has_rows:
         return
     read = {name for code in operator.formula_codes for name in code.names_read}
     for parameter in operator.parameters:
@@ -176,10 +175,10 @@ def _derivative_errors(pack: Pack, operator: Operator) -> Iterator[SourceError]:
             f"`{operator.name}` returns a view, so its gradient must come from its body; remove "
             "this entry, or declare it as a `view`",
         )
-    if isinstance(body, Rowwise) and not can_fuse(pack, operator):
+    if body.sees_row and not can_fuse(pack, operator):
         yield from _missing_dims(pack, derivative)
     special_names = {"grad", "grads", "result", *operator.result_names}
-    if isinstance(body, Reduction | Rowwise):
+    if body.has_rows:
         special_names |= {"index", "count"}
     yield from _hidden(operator, derivative.codes, special_names, "derivatives")
 
@@ -217,7 +216,7 @@ class Inspector:
             return
         self._add(_derivative_errors(self._pack, operator))
         if (
-            isinstance(operator.body, Pointwise | Reduction | Rowwise)
+            operator.body.has_implicit_axes
             and can_fuse(self._pack, operator)
             and all(code.names_read.isdisjoint(self._doubtful) for code in derivative.codes)
         ):

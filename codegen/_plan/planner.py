@@ -8,20 +8,24 @@ from functools import partial
 
 from .._diagnostics import Position, Report, SourceError
 from .._dtypes import FLOAT64, DType
-from .._front.model import Native, Operator, Pack, Parameter, Pointwise, Reduction, Rowwise, Scan
+from .._front.model import Native, Operator, Pack, Parameter, Reduction, Scan
 from .._ir import graph
 from .._ir.algebra import TypingError
 from .._ir.calls import own_dtype
 from .._ir.cases import Answers, ask, explore
 from .._ir.evaluate import TooLarge, too_large
+from .._ir.programs import Program
+from .._schedule.choice import Schedule, schedule
 from . import arguments, forward, gradients, inlining, python_code
 from .associativity import require_associative
-from .plans import MAX_ASSERTIONS, Case, Kernel, Loop, NativeCall, Plan, Program, Rows
+from .plans import MAX_ASSERTIONS, Case, Kernel, NativeCall, Plan
 
 
-def _roots(program: Program) -> tuple[graph.Node, ...]:
-    assert not isinstance(program, NativeCall)
-    return program.outputs if isinstance(program, Loop | Rows) else program.map
+def _work(program: Program) -> list[graph.Node]:
+    """What it computes from its arguments, up to the terms of a reduction."""
+    if program.state:
+        return graph.walk(program.state[0].args[: len(program.state)])
+    return graph.walk(program.values)
 
 
 def _deserves_number_case(
@@ -34,7 +38,7 @@ def _deserves_number_case(
     assumed = {**answers, arguments.number_question(parameter): True}
     for dtype in {dtype.kind: dtype for dtype in arguments.compute_dtypes(operator)}.values():
         as_number, as_tensor = (
-            graph.walk(_roots(forward.elaborate(pack, operator, case, dtype).lowered()))
+            _work(forward.elaborate(pack, operator, case, dtype).lowered())
             for case in (assumed, answers)
         )
         for node in as_number:
@@ -56,7 +60,7 @@ def _check_regrouping(operator: Operator, body: Reduction, forwards: list[forwar
     by_range = sorted(forwards, key=lambda each: (not each.common.unsigned, each.common.size))
     distinct = {(each.common.kind, body.combine.for_dtype(each.common)): each for each in by_range}
     for each in distinct.values():
-        if reducer := each.reducer():
+        if reducer := each.lowered_steps():
             require_associative(operator, each.common, reducer)
 
 
@@ -90,7 +94,7 @@ class _FormulaPlanner:
         kernel = Kernel(
             symbol=symbol,
             slots=arguments.slots(operator, answers),
-            programs={each.common: each.lowered() for each in forwards},
+            programs={each.common: schedule(each.lowered(), each.common) for each in forwards},
             dtypes=operator.dtypes,
             result_dtypes=stored or operator.result_dtypes,
             promote=operator.promote,
@@ -127,7 +131,7 @@ def _native_call(operator: Operator, common: DType) -> NativeCall:
 
 
 def plan_operator(pack: Pack, operator: Operator) -> Plan:
-    if isinstance(operator.body, Pointwise | Reduction | Rowwise):
+    if operator.body.has_implicit_axes:
         try:
             return Plan(operator, explore(_FormulaPlanner(pack, operator).case, operator.position))
         except TypingError as error:
@@ -139,7 +143,7 @@ def plan_operator(pack: Pack, operator: Operator) -> Plan:
             raise SourceError(operator.position, message) from None
     symbol, kernel = f"{operator.key}_0", None
     if isinstance(operator.body, Native):
-        programs: dict[DType, Program] = {
+        programs: dict[DType, Schedule | NativeCall] = {
             dtype: _native_call(operator, dtype) for dtype in arguments.compute_dtypes(operator)
         }
         kernel = Kernel(

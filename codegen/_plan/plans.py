@@ -11,7 +11,7 @@ from .._front.model import Operator, Parameter
 from .._ir.cases import Branch, leaves
 from .._ir.graph import Node
 from .._ir.properties import assertions
-from .._ir.reductions import Reducer
+from .._schedule.choice import Schedule
 
 MAX_ASSERTIONS = 28  # each has a bit of a kernel's faults
 
@@ -41,32 +41,18 @@ class Slot:
 
 
 @dataclass(frozen=True)
-class Loop:
-    outputs: tuple[Node, ...]
-
-
-@dataclass(frozen=True)
-class Rows:
-    outputs: tuple[Node, ...]
-    per_row: tuple[bool, ...]  # whether each output has one value a row, instead of one an element
-
-
-@dataclass(frozen=True)
 class NativeCall:
     operands: tuple[DType, ...]
     outputs: tuple[DType, ...]
 
 
-Program = Loop | Rows | Reducer | NativeCall
-
-
 @dataclass(frozen=True)
 class Kernel:
-    """A descriptor that the runtime can call, with a lowered program per compute dtype."""
+    """A descriptor that the runtime can call, with a scheduled program per compute dtype."""
 
     symbol: str
     slots: tuple[Slot, ...]
-    programs: dict[DType, Program]
+    programs: dict[DType, Schedule | NativeCall]
     dtypes: frozenset[DType]
     result_dtypes: tuple[DType | Parameter | None, ...]
     promote: str | None = None
@@ -76,8 +62,7 @@ class Kernel:
     def assertions(self) -> tuple[str, ...]:
         """Their messages, in the order in which the formulas make them."""
         formulas = [p for p in self.programs.values() if not isinstance(p, NativeCall)]
-        roots = [p.map + p.outputs if isinstance(p, Reducer) else p.outputs for p in formulas]
-        return tuple(dict.fromkeys(assertions(node for nodes in roots for node in nodes)))
+        return tuple(dict.fromkeys(assertions(node for each in formulas for node in each.roots)))
 
 
 @dataclass(frozen=True)

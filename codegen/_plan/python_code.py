@@ -7,7 +7,7 @@ from collections.abc import Collection
 
 from .._dtypes import ALL
 from .._front.code import METADATA, Code
-from .._front.model import Derivative, Operator, Pack, Rowwise
+from .._front.model import Derivative, Operator, Pack
 from .._ir.lookup import INTRINSICS, resolve
 
 HELPERS = ("pyops", "geometry")
@@ -16,7 +16,7 @@ HELPERS = ("pyops", "geometry")
 def can_fuse(pack: Pack, operator: Operator) -> bool:
     """Whether its derivative stays within its kind. An unknown function is reported later."""
     assert operator.derivative is not None
-    along_rows = isinstance(operator.body, Rowwise)
+    sees_row = operator.body.sees_row
     for node in (node for code in operator.derivative.codes for node in code.nodes):
         if isinstance(node, ast.Attribute):
             return False
@@ -25,7 +25,7 @@ def can_fuse(pack: Pack, operator: Operator) -> bool:
             if (
                 name in pack.names
                 and name not in INTRINSICS
-                and not resolve(pack, name, None, along_rows)
+                and not resolve(pack, name, None, sees_row)
             ):
                 return False
     return True

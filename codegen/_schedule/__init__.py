@@ -1,0 +1,1 @@
+"""Decides the loops of a program, as data that the C and the CUDA emitters print."""
