@@ -141,7 +141,7 @@ def _indexed(value: Value, context: Context) -> Indexed | None:
         outputs = result_names(context.schema)
         shapes = report.attempt(read_shapes, context.shapes, context.parameters, outputs)
     report.raise_if_any()
-    return formula and shapes and Indexed(formula, shapes)
+    return Indexed(formula, shapes) if formula and shapes else None
 
 
 def _view(value: Value, context: Context) -> View:

@@ -70,7 +70,8 @@ def _product_of_others(node: Node) -> Node:
     is_same = algebra.all_of(
         algebra.apply("eq", (axis.index, other), INT64) for axis, other in others.items()
     )
-    factor = algebra.select(is_same, algebra.constant(1), *graph.reindex(node.args[:1], others))
+    (other_term,) = graph.reindex(node.args[:1], others)
+    factor = algebra.select(is_same, algebra.constant(1), other_term)
     return fold("mul", factor, filter(None, map(graph.axis_of, others.values())))
 
 

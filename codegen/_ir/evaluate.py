@@ -372,8 +372,8 @@ class Evaluator:
                     "neg" if isinstance(op, ast.USub) else "bitwise_not", self._number(operand)
                 )
             case ast.BoolOp(op=op, values=operands):
-                parts = (partial(self._number, operand) for operand in operands)
-                return self._logic(isinstance(op, ast.And), parts)
+                terms = (partial(self._number, operand) for operand in operands)
+                return self._logic(isinstance(op, ast.And), terms)
             case ast.Compare():
                 return self._logic(True, [self._comparisons(syntax).__next__] * len(syntax.ops))
             case ast.IfExp(test=test, body=yes, orelse=no):
