@@ -76,7 +76,7 @@ def _product_of_others(node: Node) -> Node:
 
 
 class _Backward:
-    """One pass over the graph. A value's adjoint has the value's axes, and an array's is an array."""
+    """One pass over the graph. A value's adjoint has its axes, and an array's is an array."""
 
     def __init__(self, elaborator: Elaborator, outputs: Sequence[Node], inputs: Sequence[Node]):
         self._elaborator, self._active = elaborator, dependents(outputs, inputs)

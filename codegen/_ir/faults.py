@@ -1,4 +1,4 @@
-"""Where lowered values raise: at an assertion, an integer division, or a number that is too wide."""
+"""Where lowered values raise: at an assertion, an integer division, or too wide a number."""
 
 from __future__ import annotations
 

@@ -34,10 +34,14 @@ class Fold(NamedTuple):
     axes: tuple[Axis, ...]
     guarded: bool = False  # a last argument says whether the row needs it; see rare_folds.py
     keeps_axes: bool = False
+    # The parts that an operator merges. Its own derivative must win over that of its formula.
+    called: tuple[int, ...] = ()
 
     @property
     def combiner(self) -> str | None:
         """The primitive that merges this part of the state, if it needs no other part."""
+        if self.component in self.called:
+            return None
         merged = self.combine[self.component]
         pair = {state_inputs(side, self.combine)[self.component] for side in "ab"}
         return merged.detail.name if merged.op == "primitive" and set(merged.args) == pair else None

@@ -62,10 +62,10 @@ class Reducer:
         terms = self._terms(along)
         identity, combine = lowering.lower(self.identity), lowering.lower(self.combine)
         args = (*terms, *graph.scalar_inputs(identity + combine))
+        called = tuple(k for k, part in enumerate(self.combine) if part.op == "call")
+        fold = Fold(identity, combine, self.commutative, 0, along.axes, called=called)
         return tuple(
-            graph.make(
-                "fold", term.type, args, Fold(identity, combine, self.commutative, k, along.axes)
-            )
+            graph.make("fold", term.type, args, fold._replace(component=k))
             for k, term in enumerate(terms)
         )
 
