@@ -70,12 +70,13 @@ def _product_of_others(node: Node) -> Node:
     is_same = algebra.all_of(
         algebra.apply("eq", (axis.index, other), INT64) for axis, other in others.items()
     )
-    factor = algebra.select(is_same, algebra.constant(1), *graph.reindex(node.args[:1], others))
+    (other_term,) = graph.reindex(node.args[:1], others)
+    factor = algebra.select(is_same, algebra.constant(1), other_term)
     return fold("mul", factor, filter(None, map(graph.axis_of, others.values())))
 
 
 class _Backward:
-    """One pass over the graph. A value's adjoint has the value's axes, and an array's is an array."""
+    """One pass over the graph. A value's adjoint has its axes, and an array's is an array."""
 
     def __init__(self, elaborator: Elaborator, outputs: Sequence[Node], inputs: Sequence[Node]):
         self._elaborator, self._active = elaborator, dependents(outputs, inputs)
