@@ -11,7 +11,7 @@ from pyops._tensor import Tensor
 
 # As in abi.h.
 _NATIVE = 2
-OPERAND, SCALAR, DTYPE, SUMMED, OPAQUE, DEVICE = 0, 1, 3, 6, 7, 8
+OPERAND, SCALAR, DTYPE, SUMMED, OPAQUE, DEVICE, SAVED = 0, 1, 3, 6, 7, 8, 9
 
 
 class Kernel(NamedTuple):
@@ -30,7 +30,7 @@ class Kernel(NamedTuple):
 @cache
 def described(address: int) -> Kernel:
     name, kind, roles, outputs, core, promotes = _gate.describe(address)
-    positions = [position for position, role in enumerate(roles) if role == OPERAND]
+    positions = [position for position, role in enumerate(roles) if role in (OPERAND, SAVED)]
     operands = dict(zip(positions, core or [0] * len(positions), strict=True))
     others = tuple(position for position, role in enumerate(roles) if role in (SUMMED, OPAQUE))
     run, is_native = _gate.bind(address), kind == _NATIVE

@@ -19,11 +19,13 @@ from .._front.model import Native
 from .._front.packs import DERIVATIVES_FILE, OPERATORS_FILE
 from . import files, interface
 from .compiler import Compiler, Unit, receipt_of
+from .derivatives import check_request
 from .levels import choose_levels
 from .progress import on_terminal
 from .project import package_of
 from .sources import Checked, check_against, check_folder
 
+_ROW_ROUTINES = Path("csrc/kernels/shared/rows.c")
 MANIFEST = "manifest.json"
 CUDA_PROGRAMS = "cuda_programs.json"
 _GCC_KERNEL_FLAGS = (
@@ -31,6 +33,11 @@ _GCC_KERNEL_FLAGS = (
     "-fno-tree-pre",
     # Vectorising each loop's remainder as well would cost a third of the build time.
     "--param=vect-epilogues-nomask=0",
+)
+# A stage's rows are short, and its own loops need little of what -O3 adds.
+_STAGE_FLAGS = ("-O2", "-ftree-vectorize")
+_GCC_STAGE_FLAGS = ("-fvect-cost-model=dynamic", "-fno-tree-loop-distribute-patterns")
+_GCC_PREFETCH_FLAGS = (
     # A loop with much arithmetic fills the CPU's window, which then reads too little ahead.
     "-fprefetch-loop-arrays",
     "--param=prefetch-latency=600",
@@ -84,7 +91,8 @@ def _kernel_sources(checked: Checked, root: Path, work: Path) -> dict[Path, str]
         if isinstance(op.body, Native) and (source := pack.directory / "csrc" / op.body.source)
     }
     fingerprints = {}
-    for key, text in {"pyops-library": c_kernels.library_source(), **checked.c_files}.items():
+    texts = {"pyops-library": c_kernels.library_source(), **checked.c_files, **checked.stage_files}
+    for key, text in texts.items():
         path = work / "kernels" / f"{key}.c"
         files.write(path, text)
         included = native.get(key, ())
@@ -100,17 +108,26 @@ def _kernel_units(
     checked: Checked, root: Path, compiler: Compiler, work: Path, request: str
 ) -> dict[str, list[Unit]]:
     sources = _kernel_sources(checked, root, work)
-    flags = ("-O3", *(() if compiler.is_clang else _GCC_KERNEL_FLAGS))
-    flags += (
+    shared = (
         *_includes(root / "csrc" / "include"),
         "-idirafter",
         str(checked.pack.directory / "csrc"),
     )
+
+    def flags(source: Path) -> tuple[str, ...]:
+        if source.stem in checked.stage_files:
+            own, for_gcc = _STAGE_FLAGS, (*_GCC_KERNEL_FLAGS, *_GCC_STAGE_FLAGS)
+        elif source == root / _ROW_ROUTINES:
+            own, for_gcc = ("-O3",), _GCC_KERNEL_FLAGS[:1]
+        else:
+            own, for_gcc = ("-O3",), (*_GCC_KERNEL_FLAGS, *_GCC_PREFETCH_FLAGS)
+        return (*own, *(() if compiler.is_clang else for_gcc), *shared)
+
     pack = checked.pack
     native = {op.key for op in pack.operators if pack.builtin and isinstance(op.body, Native)}
     return {
         level: [
-            Unit(source, flags + level_flags, fingerprint, source.stem in native)
+            Unit(source, flags(source) + level_flags, fingerprint, source.stem in native)
             for source, fingerprint in sources.items()
         ]
         for level, level_flags in choose_levels(compiler, request).items()
@@ -142,7 +159,7 @@ def _runtime_units(root: Path, work: Path) -> list[Unit]:
         [
             *(
                 csrc / "include" / "pyops" / name
-                for name in ("abi.h", "backend.h", "cuda/launch.h")
+                for name in ("abi.h", "backend.h", "pipeline.h", "cuda/launch.h")
             ),
             *(p for f in folders for p in files.files_under(f, ".h")),
         ]
@@ -246,6 +263,12 @@ def build_checkout(root: Path, options: Options) -> int:
         for folder in (root / "pyops", root / "codegen"):
             compileall.compile_dir(folder, rx=re.compile(r"/_generated/[^/]*$"), quiet=2)
     return built.compiled
+
+
+def build_derivative(directory: Path, root: Path, work: Path, options: Options) -> Built:
+    """Builds the one kernel that the folder's request asks for."""
+    with files.locked(work):
+        return _build(check_request(directory, root), root, work, work / "package", options, {})
 
 
 def build_pack(

@@ -37,6 +37,7 @@ class Checked:
     python_files: dict[str, str]
     c_files: dict[str, str]  # by operator key, if they were asked for
     cuda_programs: dict[str, dict[str, str]]  # with the C: by kernel, and then by dtype
+    stage_files: dict[str, str]  # with the C: the pipelines, by the names of their files
 
 
 class _Emitted(NamedTuple):
@@ -47,6 +48,7 @@ class _Emitted(NamedTuple):
     python: list[str]
     c: str
     cuda: dict[str, dict[str, str]]
+    stages: dict[str, str]
 
 
 def _defined_names(body: list[ast.stmt]) -> set[str]:
@@ -136,7 +138,10 @@ def _emit(
                 python = implementation_source(pack, part)
                 c = c_kernels.operator_source(part) if with_c and part.kernels else ""
                 cuda = {k.symbol: cuda_programs.programs_of(k) for k in part.kernels if with_c}
-                parts.append(_Emitted(part.operator.key, origin(part.operator), python, c, cuda))
+                stages = c_kernels.pipeline_sources(part.operator, part.kernels if with_c else ())
+                parts.append(
+                    _Emitted(part.operator.key, origin(part.operator), python, c, cuda, stages)
+                )
     return emitted
 
 
@@ -173,7 +178,8 @@ def _check(draft: Draft, package: Path, with_c: bool, report: Report) -> Checked
     if pack.builtin:
         python_files["__init__.py"] = render("pack_init.py")
     programs = {symbol: texts for each in emitted for symbol, texts in each.cuda.items() if texts}
-    return Checked(pack, python_files, {e.key: e.c for e in emitted if e.c}, programs)
+    stages = {name: text for each in emitted for name, text in each.stages.items()}
+    return Checked(pack, python_files, {e.key: e.c for e in emitted if e.c}, programs, stages)
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from .._dtypes import BOOL, FLOAT32, INT64, DType, Kind
 from .._ir import algebra
 from .._ir.faults import DIVISION, OVERFLOW, faults_in
 from .._ir.graph import Node, Number, walk
+from .._ir.properties import has_hard_inputs
 from .c_signature import Signature
 
 FAULT_PREFIX = "PYOPS_FAULT_"
@@ -75,12 +76,6 @@ def _cast(value: str, source: DType, target: DType) -> str:
         whole = {"uint64": "u64", "int64": "i64", "uint32": "i64"}.get(target.name, "i32")
         value = f"pyops_to_{whole}_{source.suffix}({value})"
     return f"({target.c_type}){value}"
-
-
-def has_hard_inputs(node: Node) -> bool:
-    return (
-        node.op == "primitive" and node.detail.has_hard_inputs and node.dtype.kind is Kind.FLOATING
-    )
 
 
 def _helper(node: Node) -> str:

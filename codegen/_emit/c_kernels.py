@@ -9,12 +9,13 @@ from .. import _dtypes
 from .._cuda.text import quoted
 from .._dtypes import BOOL, DType
 from .._front.model import Core, Native, Operator, Parameter
-from .._plan.plans import Kernel, NativeCall, Plan
+from .._plan.plans import Kernel, NativeCall, Plan, Role, Slot
 from .._schedule.choice import Schedule
 from .._schedule.elementwise import Elementwise, cost
 from .._schedule.folding import Folding
+from .._schedule.pipeline.model import Pipeline
 from .._schedule.rows import Rows
-from . import c_native, c_pointwise, c_reduction
+from . import c_native, c_pipeline, c_pointwise, c_reduction
 from .c_columns import ColumnWriter
 from .c_expressions import FAULT_PREFIX
 from .c_rowwise import RowWriter, per_row_bits
@@ -79,6 +80,38 @@ def _rows(name: str, signature: Signature, scalar_count: int, rows: Rows) -> tup
     return definition, fields
 
 
+def _operand_slots(kernel: Kernel) -> list[Slot]:
+    return [slot for slot in kernel.slots if slot.role in (Role.OPERAND, Role.SAVED)]
+
+
+def _pipeline(operator: Operator, kernel: Kernel, common: DType, pipeline: Pipeline) -> _Function:
+    """Its stages are in a file of their own."""
+    symbol = c_pipeline.pipeline_symbol(kernel, common)
+    required = {parameter.name for parameter in operator.tensors if not parameter.optional}
+    operands = (
+        pipeline.buffers[s.name].dtype if s.name in required else None
+        for s in _operand_slots(kernel)
+    )
+    outputs = (*(node.dtype for node in pipeline.outputs), *[common] * len(kernel.result_dtypes))
+    definition = f"extern const pyops_pipeline {symbol};"
+    return _Function(
+        "PIPELINE",
+        definition,
+        f".pipeline = &{symbol}",
+        tuple(operands),
+        outputs[: len(kernel.result_dtypes)],
+    )
+
+
+def _trailing_dims(kernel: Kernel) -> str | None:
+    """As a core signature, for `vmap`, which needs only each operand's number of them."""
+    pipeline = next(iter(kernel.programs.values()))
+    if not isinstance(pipeline, Pipeline):
+        return None
+    ranks = (len(pipeline.buffers[slot.name].sizes) - 1 for slot in _operand_slots(kernel))
+    return ", ".join(f"{rank}{', 0' * rank}" for rank in ranks)
+
+
 def _function(
     operator: Operator, kernel: Kernel, common: DType, program: Schedule | NativeCall
 ) -> _Function:
@@ -87,6 +120,8 @@ def _function(
         definition = c_native.native_function(name, operator, kernel, common)
         field = f".native = {name}"
         return _Function("NATIVE", definition, field, program.operands, program.outputs)
+    if isinstance(program, Pipeline):
+        return _pipeline(operator, kernel, common, program)
     signature, scalar_count = signature_of(kernel, common, program.roots), len(scalar_slots(kernel))
     match program:
         case Elementwise():
@@ -166,12 +201,12 @@ def kernel_source(operator: Operator, kernel: Kernel) -> str:
         kind=next(iter(functions.values())).kind,
         kernel=kernel,
         slots=[(slot, _mask(slot.accepts)) for slot in kernel.slots],
-        predicate=not native
+        predicate=operator.body.has_implicit_axes
         and all(dtype is BOOL for function in functions.values() for dtype in function.outputs),
         native=native,
         assertions=list(map(quoted, kernel.assertions)),
         dispatches=bool(operator.dispatch),
-        core_dims=_core_dims(native.core) if native and native.core else None,
+        core_dims=_core_dims(native.core) if native and native.core else _trailing_dims(kernel),
         variants=variants,
     )
 
@@ -180,6 +215,18 @@ def operator_source(plan: Plan) -> str:
     """The first line alone says where the entry is, so that moving it need recompile nothing."""
     kernels = [kernel_source(plan.operator, kernel) for kernel in plan.kernels]
     return render("operator.c", origin=origin(plan.operator), kernels=kernels)
+
+
+def pipeline_sources(operator: Operator, kernels: Iterable[Kernel]) -> dict[str, str]:
+    """By the names of their files. Each dtype has its own, so that they compile side by side."""
+    return {
+        f"{kernel.symbol}-{dtype.suffix}": c_pipeline.pipeline_source(
+            kernel, dtype, origin(operator)
+        )
+        for kernel in kernels
+        for dtype, program in kernel.programs.items()
+        if isinstance(program, Pipeline) and not kernel.shares
+    }
 
 
 def library_source() -> str:

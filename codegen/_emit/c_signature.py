@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from dataclasses import dataclass
 
 from .._dtypes import DType, Kind
@@ -26,7 +27,7 @@ class Signature:
     operand_dtypes: tuple[DType | None, ...]  # None where the program does not read the operand
     operands: tuple[Operand, ...]
     scalars: dict[str, str]  # the C expression for each
-    checked: frozenset[Node]  # casts whose range the runtime has already checked
+    checked: Container[Node]  # casts whose range the runtime has already checked
     assertions: tuple[str, ...]  # the messages of the kernel's, each of which has a fault bit
 
 

@@ -11,6 +11,7 @@ from .._ir.reductions import COUNT, INDEX, Reducer
 from .._plan.plans import Kernel, NativeCall
 from .._schedule.elementwise import Elementwise, Loop
 from .._schedule.folding import Folding
+from .._schedule.pipeline.model import Pipeline
 from .._schedule.rows import Rows
 from . import c_pointwise
 from .c_expressions import Block, value_type
@@ -88,7 +89,7 @@ def programs_of(kernel: Kernel) -> dict[str, str]:
     return {
         dtype.name: program_text(kernel, dtype)
         for dtype, program in kernel.programs.items()
-        if not isinstance(program, NativeCall)
+        if not isinstance(program, NativeCall | Pipeline)
     }
 
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from .._dtypes import ALL
 from .._front.model import Operator, Pack, Reduction
 from .._plan.gradients import grad_name, result_name
-from .._plan.plans import Case, Gradient
+from .._plan.plans import Case, DerivedGradient, Gradient
 from .._plan.python_code import shared_statements
 from .python_formulas import formula_statements
 from .python_graphs import graph_statements
-from .python_text import as_tuple
+from .python_text import as_tuple, kernel_call
 from .rendering import indented, render
 
 
@@ -63,6 +63,32 @@ def _formula(pack: Pack, operator: Operator, gradient: Gradient, index: int) -> 
     )
 
 
+def _pipeline_node(
+    pack: Pack, operator: Operator, case: Case, derived: DerivedGradient, attributes: dict[str, str]
+) -> str:
+    answers = [(*question, answer) for question, answer in derived.answers]
+    inputs = [parameter.name for parameter in case.gradient.inputs] if case.gradient else []
+    source = (
+        f"{'_DECLARATIONS' if pack.builtin else None}, {operator.key!r}, {answers!r}, {inputs!r}"
+    )
+    attributes |= {
+        "_argument_count": repr(len(operator.parameters)),
+        "_output_count": repr(len(operator.result_names)),
+        "_kernel_of": f"_staticmethod(_higher_orders({source}))",
+        "_saving": f"_kernel_{derived.saving.symbol}" if derived.saving else "None",
+        "_kernel": f"_kernel({derived.kernel.symbol!r})",
+    }
+    return render(
+        "node.py",
+        symbol=case.symbol,
+        operator=operator.name,
+        bases="_PipelineNode",
+        attributes=attributes,
+        formulas={},
+        formula_names="()",
+    )
+
+
 def node_class(pack: Pack, operator: Operator, case: Case) -> str:
     gradient = case.gradient
     assert gradient is not None
@@ -70,6 +96,8 @@ def node_class(pack: Pack, operator: Operator, case: Case) -> str:
     attributes = {
         "_input_positions": repr(tuple(position[parameter.name] for parameter in gradient.inputs))
     }
+    if gradient.derived:
+        return _pipeline_node(pack, operator, case, gradient.derived, attributes)
     bases = ["_FusedNode" if gradient.fused else "_FormulaNode"]
     if operator.tensor_lists:
         bases = ["_ListNode"]
@@ -127,7 +155,11 @@ def _saved(operator: Operator, gradient: Gradient, name: str, variable: str) -> 
         return f"_without_data({variable})"
     if parameter and not parameter.is_tensor:
         # A kernel takes a dtype only as a code, and no fused formula can read one.
-        return "None" if gradient.fused and parameter.kinds == ("ScalarType",) else variable
+        return (
+            "None"
+            if (gradient.fused or gradient.derived) and parameter.kinds == ("ScalarType",)
+            else variable
+        )
     readers = [index for index, read in enumerate(gradient.reads) if name in read]
     is_operand = operator.has_rows and parameter is not None
     otherwise = f"_without_data({variable})" if is_operand or name in gradient.inspects else "None"
@@ -136,24 +168,30 @@ def _saved(operator: Operator, gradient: Gradient, name: str, variable: str) -> 
     return f"{variable} if {' or '.join(f'_inputs[{index}]' for index in readers)} else {otherwise}"
 
 
-def record_statements(operator: Operator, case: Case) -> list[str]:
+def record_statements(operator: Operator, case: Case, compute: list[str]) -> list[str]:
+    """With those that `compute` the result."""
     gradient = case.gradient
     if gradient is None:
-        return []
+        return compute
     outputs = len(operator.result_names)
     saved = [
         _saved(operator, gradient, name, parameter.variable)
         for name, parameter in zip(gradient.values, operator.parameters, strict=False)
     ]
-    for k, name in enumerate(operator.result_names):
+    for k, name in enumerate(() if gradient.derived else operator.result_names):
         variable = "_result" if outputs == 1 else f"_result[{k}]"
         saved.append(
             _saved(operator, gradient, result_name(k) if gradient.fused else name, variable)
         )
     function = "_record" if outputs == 1 else "_record_outputs"
     star = "*" * bool(operator.tensor_lists)
-    return [
-        f"_inputs = _edges({star}{', '.join(parameter.variable for parameter in gradient.inputs)})",
-        "if _inputs is not None:",
-        f"    {function}(_node_{case.symbol}, _result, _inputs, {', '.join(saved)})",
+    edges = f"_inputs = _edges({star}{', '.join(p.variable for p in gradient.inputs)})"
+    record = f"{function}(_node_{case.symbol}, _result, _inputs, {', '.join(saved)}"
+    if not (gradient.derived and gradient.derived.saving):
+        return [*compute, edges, "if _inputs is not None:", f"    {record})"]
+    recorded = [
+        f"_all = {kernel_call(operator, gradient.derived.saving.symbol)}",
+        f"_result = _all[{'0' if outputs == 1 else f':{outputs}'}]",
+        f"{record}, *_all[{outputs}:])",
     ]
+    return [edges, "if _inputs is None:", *indented(compute), "else:", *indented(recorded)]

@@ -11,7 +11,7 @@ from .._ir.cases import Branch
 from .._plan.gradients import result_name
 from .._plan.plans import Case, Plan
 from .python_nodes import node_class, record_statements
-from .python_text import as_tuple, literal, qualified, statements, variables
+from .python_text import as_tuple, kernel_call, literal, qualified, statements, variables
 from .rendering import indented
 
 _TESTS = {
@@ -19,10 +19,6 @@ _TESTS = {
     "true": "{0}",
     "equals": "{0} == {1}",
     "number": "not _isinstance({0}, _Tensor)",
-}
-_PASSED: dict[tuple[str, ...], str] = {
-    ("ScalarType",): "{0} and {0}._code",
-    ("Device",): "{0} and {0}._token",
 }
 
 
@@ -80,11 +76,6 @@ def _by_case(
     ]
 
 
-def _kernel_call(operator: Operator, case: Case, *extra: str) -> str:
-    values = [_PASSED.get(p.kinds, "{0}").format(p.variable) for p in operator.parameters]
-    return f"_kernel_{case.symbol}({', '.join([*values, *extra])})"
-
-
 def _naming_errors(operator: Operator, lines: list[str]) -> list[str]:
     return [
         "try:",
@@ -133,18 +124,18 @@ def _result(pack: Pack, operator: Operator, case: Case) -> list[str]:
         results = as_tuple(targets) if len(targets) > 1 else targets[0]
         return [
             f"_refuse_recording({operator.name!r}, {as_tuple(targets)}, {arguments})",
-            _kernel_call(operator, case, *targets),
+            kernel_call(operator, case.symbol, *targets),
             f"_result = {results if operator.schema.returns else None}",
         ]
     if not isinstance(body, Native):
-        return [f"_result = {_kernel_call(operator, case)}"]
+        return [f"_result = {kernel_call(operator, case.symbol)}"]
     if operator.updates:
         return [f"_result = _on_untracked_copy(_update_{operator.key}, {arguments})"]
     shapes = []
     if body.shape:
         star = "*" * (len(operator.schema.returns) > 1)
         shapes.append(f"{star}({ast.unparse(qualified(pack, body.shape).result)})")
-    return [*_loading_blas(operator), f"_result = {_kernel_call(operator, case, *shapes)}"]
+    return [*_loading_blas(operator), f"_result = {kernel_call(operator, case.symbol, *shapes)}"]
 
 
 def _loading_blas(operator: Operator) -> list[str]:
@@ -221,7 +212,7 @@ def _update(pack: Pack, plan: Plan) -> str:
     operator = plan.operator
     if isinstance(operator.body, Native):
         # A tensor in the place of the output's shape is the output.
-        call = _kernel_call(operator, plan.cases[0], operator.parameters[0].variable)
+        call = kernel_call(operator, plan.cases[0].symbol, operator.parameters[0].variable)
         lines = [*_loading_blas(operator), call]
     else:
         call = f"_body_{operator.key}({variables(operator)})"
@@ -279,9 +270,9 @@ def _overload(plan: Plan, writes: bool) -> str:
 def implementation_source(pack: Pack, plan: Plan) -> list[str]:
     """The top-level definitions of one operator."""
     operator, key = plan.operator, plan.operator.key
-    lookups = [
-        f"_kernel_{case.symbol} = _kernel({case.symbol!r})" for case in plan.cases if case.kernel
-    ]
+    forward = {case.symbol for case in plan.cases}
+    symbols = (k.symbol for k in plan.kernels if k.symbol in forward or k.shares)
+    lookups = [f"_kernel_{symbol} = _kernel({symbol!r})" for symbol in symbols]
     if named := has_named_results(operator):
         lookups.append(f"_tuple_{key} = _result_tuple({operator.name!r}, {operator.result_names})")
     parts = ["\n".join(lookups)] if lookups else []
@@ -291,7 +282,7 @@ def implementation_source(pack: Pack, plan: Plan) -> list[str]:
     run = _broadcast_per_row(operator) + _by_case(
         operator,
         plan.tree,
-        lambda case: _result(pack, operator, case) + record_statements(operator, case),
+        lambda case: record_statements(operator, case, _result(pack, operator, case)),
     )
     ending = f"return _tuple_{key}._make(_result)" if named else "return _result"
     parts.append(
@@ -301,7 +292,7 @@ def implementation_source(pack: Pack, plan: Plan) -> list[str]:
         operator.variants & {"inplace", "out"} or operator.inplace_flag
     ):
         write = _by_case(
-            operator, plan.tree, lambda case: [_kernel_call(operator, case, "*_outputs")]
+            operator, plan.tree, lambda case: [kernel_call(operator, case.symbol, "*_outputs")]
         )
         parts.append(
             _function(

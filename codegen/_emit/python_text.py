@@ -10,6 +10,11 @@ from collections.abc import Iterable
 from .._front.code import Code
 from .._front.model import Default, Named, Operator, Pack, Required
 
+_PASSED: dict[tuple[str, ...], str] = {
+    ("ScalarType",): "{0} and {0}._code",
+    ("Device",): "{0} and {0}._token",
+}
+
 
 def literal(value: Default) -> str:
     if isinstance(value, Required):
@@ -32,6 +37,11 @@ def as_tuple(items: Iterable[str]) -> str:
 
 def variables(operator: Operator) -> str:
     return ", ".join(parameter.variable for parameter in operator.parameters)
+
+
+def kernel_call(operator: Operator, symbol: str, *extra: str) -> str:
+    values = [_PASSED.get(p.kinds, "{0}").format(p.variable) for p in operator.parameters]
+    return f"_kernel_{symbol}({', '.join([*values, *extra])})"
 
 
 def implementation(pack: Pack, operator: Operator) -> str:

@@ -25,6 +25,11 @@ def length_of(tensor: str, axis: int) -> Node:
     return graph.scalar(f"_length_{axis}_{tensor}", INT64)
 
 
+def mode_of(argument: str) -> Node:
+    """Which mode of `extend` a `str` argument names, counting from 1, or else 0."""
+    return graph.scalar(f"_mode_{argument}", INT64)
+
+
 class Dims(NamedTuple):
     """A call's `dim` splits the broadcast shape: the dimensions that it names are the row."""
 

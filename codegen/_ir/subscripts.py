@@ -19,12 +19,13 @@ from .faults import faults_in, unasserted
 from .folds import Along, fold
 from .free_indices import subscripts
 from .graph import Axis, Node, Type
+from .linear import size as named_size
 from .linear import INDEX_TYPE, at_least_zero, canonical, linear, literal, within
 from .programs import Fault
 from .ranges import clamped, exists, facts_of, is_impossible, simplified
 from .tables import Table
 
-MODES = ("reflect", "replicate", "circular")  # in the order of their codes in scalar.h
+MODES = ("reflect", "replicate", "circular")  # in the order of their codes in stage.h
 _WEAK_INTEGER = Type(INT64, weak=True)
 _REDUCTIONS = {"max": "amax", "min": "amin"}
 _LONGEST_RANGE = 1 << 61  # bounds are held within it, so that their difference cannot wrap
@@ -38,6 +39,11 @@ class Extended(Unsettled):
 
     def why_not_a_number(self) -> str:
         return f"`extend({self.table.name}, ...)` is an array; give it a subscript for each axis"
+
+
+def mode_size(argument: str) -> Node:
+    """A `str` argument's `mode_of`, as the stages see it."""
+    return named_size(f"mode({argument})")
 
 
 class Run(NamedTuple):
@@ -301,7 +307,7 @@ class ExpressionEvaluator(Evaluator):
             case str(mode) if mode in MODES:
                 return Extended(table, None, algebra.index(MODES.index(mode)))
             case TextArgument(name=name):
-                code = algebra.cast(graph.scalar(name, INT64), INDEX_TYPE)
+                code = (linear(mode_size(name)) - 1).node
                 message = f"{name} must be one of {', '.join(MODES)}"
                 self._raise_if(self._apply("lt", code, ZERO), "RUNTIME_ERROR", message)
                 return Extended(table, None, code)

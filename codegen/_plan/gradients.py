@@ -23,14 +23,18 @@ from .._ir.scans import differentiate_scan
 from .._schedule.choice import schedule
 from . import arguments, python_code
 from .forward import Forward
-from .plans import FusedGradient, Gradient, Kernel, Plan, Role, Slot
+from .plans import MAX_SLOTS, FusedGradient, Gradient, Kernel, Plan, Role, Slot
 
-_MAX_SLOTS = 32  # PYOPS_MAX_ARGUMENTS
 ROW_MODEL = "_rows"  # an operand that is never read, and gives a backward kernel its shape
 _ADVICE = (
     "give it an entry in derivatives.yaml, with a formula, `non_differentiable` or "
     "`not_implemented` for each input"
 )
+
+
+def underivable(operator: Operator, cause: TypingError) -> SourceError:
+    message = f"the gradient of `{operator.name}` cannot be derived, as {cause}; {_ADVICE}"
+    return SourceError(operator.position, message)
 
 
 def grad_name(index: int) -> str:
@@ -127,10 +131,7 @@ def _gradients(
         try:
             return _derived(operator, forward, grads, inputs)
         except TypingError as error:
-            raise SourceError(
-                operator.position,
-                f"the gradient of `{operator.name}` cannot be derived, as {error}; {_ADVICE}",
-            ) from None
+            raise underivable(operator, error) from None
     results = [graph.element(result_name(k), dtype, along[k]) for k, dtype in enumerate(types)]
     scope = {**gradient_scope(operator, grads, results), **forward.scope}
     if program.dims:
@@ -209,10 +210,10 @@ def _kernel(
         for slot in slots
     ]
     count = len(first.outputs)
-    if 1 + len(kept) + count > _MAX_SLOTS:
+    if 1 + len(kept) + count > MAX_SLOTS:
         raise SourceError(
             operator.position,
-            f"its backward kernel would have more than {_MAX_SLOTS} arguments and results",
+            f"its backward kernel would have more than {MAX_SLOTS} arguments and results",
         )
     return Kernel(
         symbol=symbol,

@@ -16,8 +16,9 @@ from .._ir.differentiate import differentiate
 from .._ir.evaluate import Lazy, Scope, Value, forced, number
 from .._ir.graph import BATCH, Node, Type
 from .._ir.indexed import IndexedEvaluator
-from .._ir.programs import Program, length_of
+from .._ir.programs import Program, length_of, mode_of
 from .._ir.reductions import settle
+from .._ir.subscripts import mode_size
 from .._ir.tables import Table, fresh_axes
 from . import arguments
 
@@ -92,6 +93,8 @@ class _Builder:
         operator, shapes = self._operator, self._body.shapes
         for parameter in (p for p in operator.parameters if p.is_list):
             self._add_list(parameter)
+        for parameter in (p for p in operator.parameters if p.kinds == ("str",)):
+            self._sizes.append((mode_size(parameter.name), mode_of(parameter.name)))
         for size in shapes.names:
             self._add_size(size)
         for parameter in operator.tensors:

@@ -18,6 +18,7 @@ from .._ir.programs import Program
 from .._schedule.choice import Schedule, schedule
 from . import arguments, forward, gradients, inlining, python_code
 from .associativity import require_associative
+from .indexed import plan_indexed
 from .plans import MAX_ASSERTIONS, Case, Kernel, NativeCall, Plan
 
 
@@ -72,13 +73,21 @@ class _FormulaPlanner:
         self._count = 0
 
     def case(self, answers: Answers) -> Case:
+        plan = self._broadcasting if self._operator.body.has_implicit_axes else self._indexed
+        case = plan(answers, f"{self._operator.key}_{self._count}")
+        self._count += 1
+        return case
+
+    def _indexed(self, answers: Answers, symbol: str) -> Case:
+        return plan_indexed(self._pack, self._operator, answers, symbol)
+
+    def _broadcasting(self, answers: Answers, symbol: str) -> Case:
         pack, operator = self._pack, self._operator
         for parameter in operator.tensors:
             question = arguments.number_question(parameter)
             undecided = parameter.takes_numbers and parameter.promotes and question not in answers
             if undecided and _deserves_number_case(pack, operator, answers, parameter):
                 ask(answers, question)
-        symbol = f"{operator.key}_{self._count}"
         forwards = [
             forward.elaborate(pack, operator, answers, dtype)
             for dtype in arguments.compute_dtypes(operator)
@@ -110,7 +119,6 @@ class _FormulaPlanner:
         else:
             helper = partial(_plan_helper, pack, answers)
             gradient = gradients.plan_fused_gradient(symbol, operator, answers, forwards, helper)
-        self._count += 1
         return Case(symbol, kernel, gradient)
 
 
@@ -131,7 +139,7 @@ def _native_call(operator: Operator, common: DType) -> NativeCall:
 
 
 def plan_operator(pack: Pack, operator: Operator) -> Plan:
-    if operator.body.has_implicit_axes:
+    if operator.formula_codes:
         try:
             return Plan(operator, explore(_FormulaPlanner(pack, operator).case, operator.position))
         except TypingError as error:

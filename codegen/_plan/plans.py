@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
 
 from .._dtypes import DType, Kind
 from .._front.model import Operator, Parameter
-from .._ir.cases import Branch, leaves
+from .._ir.cases import Branch, Question, leaves
 from .._ir.graph import Node
 from .._ir.properties import assertions
 from .._schedule.choice import Schedule
 
+MAX_SLOTS = 32  # PYOPS_MAX_ARGUMENTS
 MAX_ASSERTIONS = 28  # each has a bit of a kernel's faults
 
 
@@ -28,6 +29,8 @@ class Role(Enum):
     SUMMED = "SUMMED"
     OPAQUE = "OPAQUE"
     DEVICE = "DEVICE"
+    SAVED = "SAVED"
+    WANTED = "WANTED"
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,9 @@ class Kernel:
     result_dtypes: tuple[DType | Parameter | None, ...]
     promote: str | None = None
     rounds_to_half: bool = True
+    shares: str | None = None  # the symbol of the kernel whose pipelines these are
+    # For a pipeline's messages: the name of each argument and output, and then of each size.
+    size_names: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
     @cached_property
     def assertions(self) -> tuple[str, ...]:
@@ -76,6 +82,15 @@ class FusedGradient:
 
 
 @dataclass(frozen=True)
+class DerivedGradient:
+    """One pipeline for the gradients of all inputs, of which a call says which it wants."""
+
+    kernel: Kernel
+    saving: Kernel | None  # the forward kernel, with further outputs that the gradient reads
+    answers: tuple[tuple[Question, bool], ...]  # of its case, for compiling the higher orders
+
+
+@dataclass(frozen=True)
 class Gradient:
     inputs: tuple[Parameter, ...]
     values: tuple[str, ...]  # what the formulas are given after the outputs' gradients
@@ -83,6 +98,7 @@ class Gradient:
     inspects: frozenset[str]  # values of which only the shape, strides or dtype are needed
     fused: FusedGradient | None  # if None, the entry's formulas run as Python
     state: Plan | None = None  # a reduction's `acc`, recomputed by an operator of its own
+    derived: DerivedGradient | None = None  # in place of `fused`
 
 
 @dataclass(frozen=True)
@@ -111,4 +127,9 @@ class Plan:
         fused = [
             case.gradient.fused for case in self.cases if case.gradient and case.gradient.fused
         ]
-        return forward + [kernel for gradient in fused for kernel in gradient.kernels.values()]
+        derived = [c.gradient.derived for c in self.cases if c.gradient and c.gradient.derived]
+        return [
+            *forward,
+            *(kernel for gradient in fused for kernel in gradient.kernels.values()),
+            *(kernel for each in derived for kernel in (each.saving, each.kernel) if kernel),
+        ]

@@ -119,7 +119,8 @@ GATE_FUNCTION(gate_describe) {
     for (int i = 0; i < kernel->parameter_count; i++) {
         roles[i] = kernel->parameters[i].role;
         promotes[i] = kernel->parameters[i].promotes;
-        if (core && roles[i] == PYOPS_ROLE_OPERAND) core += 1 + (core_ndims[operands++] = *core);
+        const bool is_operand = roles[i] == PYOPS_ROLE_OPERAND || roles[i] == PYOPS_ROLE_SAVED;
+        if (core && is_operand) core += 1 + (core_ndims[operands++] = *core);
     }
     return Py_BuildValue("siNiNN", kernel->name, kernel->kind,
                          gate_tuple_of(kernel->parameter_count, roles), kernel->output_count,

@@ -10,7 +10,7 @@ import pyops
 from pyops import _device, _dtype, _gate
 from pyops._batching.levels import Levels
 from pyops._batching.tensors import expose, gathered, levels_of, spread, widen
-from pyops._kernels import DTYPE, SUMMED, Kernel, described, on_meta
+from pyops._kernels import DTYPE, SAVED, SUMMED, Kernel, described, on_meta
 from pyops._tensor import Tensor
 
 _META = _device.META._code
@@ -36,8 +36,9 @@ def _survey(kernel: Kernel, arguments: Sequence[Any]) -> tuple[int, bool, bool, 
             if (own := operand.ndim - core) > rank:
                 rank = own
             is_shared |= operand._batch is None
-            is_settled |= own < 0 or operand._device_code == _META
-            device = device or operand._device_code
+            if operand._device_code != _META or kernel.roles[position] != SAVED:
+                is_settled |= own < 0 or operand._device_code == _META
+                device = device or operand._device_code
     return rank, is_shared, is_settled, device
 
 
@@ -76,14 +77,16 @@ def _broadcasting(kernel: Kernel, arguments: Sequence[Any], levels: Levels, rank
             given[position] = given[position]._meta()
     has_batch = False
     for position, core in kernel.operands.items():
-        if isinstance(value := given[position], Tensor) and (targets or value._batch):
+        # A gradient has the shape of a saved operand, and each example needs its own.
+        is_model = kernel.roles[position] == SAVED
+        if isinstance(value := given[position], Tensor) and (targets or is_model or value._batch):
             given[position], has_batch = spread(value, levels, rank + core), True
     results = kernel.run(*given)
     if targets or not has_batch:
         return results
     if kernel.outputs == 1:
-        return gathered(results, levels)
-    return tuple([gathered(result, levels) for result in results])
+        return None if results is None else gathered(results, levels)
+    return tuple([None if result is None else gathered(result, levels) for result in results])
 
 
 def _looped(kernel: Kernel, arguments: Sequence[Any], batches: Sequence[Any], size: int) -> Any:

@@ -12,7 +12,9 @@ from pyops._calls.overload import Overload
 from pyops._calls.parameters import MISSING
 from pyops._size import Size
 from pyops.autograd._operator_nodes import FusedNode
+from pyops.autograd._pipeline_nodes import PipelineNode
 
+_KERNEL_CALLS = (FusedNode._gradients, PipelineNode._gradients)
 _PLAIN = (_dtype.dtype, Size, _device.device, type(MISSING), _layout.memory_format, _layout.layout)
 
 
@@ -26,5 +28,5 @@ def enable(scope: dict[str, Any]) -> None:
             if value.kind in ("composite", "view", "native"):
                 value.run = _gate.replayed(value.run)
                 scope[name.replace("_overload_", "_run_", 1)] = value.run
-        elif name.startswith("_node_") and value._gradients is not FusedNode._gradients:
+        elif name.startswith("_node_") and value._gradients not in _KERNEL_CALLS:
             value._replayed_gradients = _gate.replayed(value._gradients)

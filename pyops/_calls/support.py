@@ -72,6 +72,7 @@ from pyops.autograd._operator_nodes import (
     ListNode as _ListNode,
     SelectingNode as _SelectingNode,
 )
+from pyops.autograd._pipeline_nodes import PipelineNode as _PipelineNode
 from pyops.autograd._reduction_nodes import ReductionNode as _ReductionNode, RowNode as _RowNode
 from pyops.autograd._writes import refuse_recording as _refuse_recording
 
@@ -87,6 +88,7 @@ __all__ = [
     "_ListNode",
     "_Overload",
     "_Parameter",
+    "_PipelineNode",
     "_ReductionNode",
     "_RowNode",
     "_SelectingNode",

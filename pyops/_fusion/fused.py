@@ -53,7 +53,7 @@ def _withhold_unreached_gradients(node: Any, reached_by: Sequence[Sequence[int]]
 
 @functools.lru_cache(maxsize=1024)
 def _compiled(name: str, text: str, reached_by: tuple[tuple[int, ...], ...]) -> Callable[..., Any]:
-    folder = cache.folder_for(text)
+    folder = cache.folder_for({cache.OPERATORS_FILE: text.encode()})
     try:
         function: Callable[..., Any] = getattr(pyops.load_pack(folder), name)
     except RuntimeError as error:

@@ -26,7 +26,14 @@ import pyops
 from pyops import _installation, _runtime
 from pyops._packs import space
 
-_DECLARATIONS = ("native_functions.yaml", "derivatives.yaml", "derivatives.yml", "pyproject.toml")
+OPERATORS_FILE, REQUEST_FILE = "native_functions.yaml", "derivative.json"
+_DECLARATIONS = (
+    OPERATORS_FILE,
+    "derivatives.yaml",
+    "derivatives.yml",
+    "pyproject.toml",
+    REQUEST_FILE,
+)
 _VARIABLES = ("CFLAGS", "LDFLAGS", "CPATH", "C_INCLUDE_PATH", "LIBRARY_PATH")
 _KEPT_ENTRIES = 8
 
@@ -106,7 +113,8 @@ def _build(folder: Path, level: str, receipt: Path, compiler: str | None) -> Non
         if _verified(receipt, compiler):  # by the process that this one waited for
             return
         files.write(home / space.ORIGIN, os.fsencode(folder))
-        built = builder.build_pack(folder, checking.BUILTIN, home / "work", builder.Options(level))
+        build = builder.build_derivative if (folder / REQUEST_FILE).exists() else builder.build_pack
+        built = build(folder, checking.BUILTIN, home / "work", builder.Options(level))
         if _key(folder, level) != receipt.stem:
             return
         receipt.unlink(missing_ok=True)
@@ -126,18 +134,24 @@ def _build(folder: Path, level: str, receipt: Path, compiler: str | None) -> Non
         _remove_old_entries(home)
 
 
-def folder_for(operators: str) -> Path:
-    """A pack in the cache whose native_functions.yaml has this text."""
+def folder_for(contents: dict[str, bytes]) -> Path:
+    """A pack in the cache that has these files."""
     with space.explaining_failures():
-        folder = space.root() / "fused" / digest(operators)
-        path = folder / _DECLARATIONS[0]
+        folder = (
+            space.root() / "fused" / digest({name: data.hex() for name, data in contents.items()})
+        )
         space.mark_used(folder)
-        if not path.is_file() or path.read_bytes() != operators.encode():
-            space.create()
-            files = importlib.import_module("pyops.codegen._build.files")
-            with files.locked(folder):
-                files.write(path, operators)
+        for name, data in contents.items():
+            if not (folder / name).is_file() or (folder / name).read_bytes() != data:
+                space.create()
+                files = importlib.import_module("pyops.codegen._build.files")
+                with files.locked(folder):
+                    files.write(folder / name, data)
     return folder
+
+
+def has_compiler() -> bool:
+    return _compiler() is not None
 
 
 def entry_for(folder: Path) -> Path:

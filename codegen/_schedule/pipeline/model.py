@@ -143,6 +143,14 @@ class Pipeline:
     def axes(self) -> list[Axis]:
         return list(dict.fromkeys([BATCH, *(a for stage in self.stages for a in stage.domain)]))
 
+    @property
+    def outputs(self) -> tuple[Node, ...]:
+        return tuple(buffer.node for buffer in self.with_role(Role.OUTPUT))
+
+    @property
+    def roots(self) -> tuple[Node, ...]:
+        return tuple(node for stage in self.stages for node in stage.roots)
+
     def with_role(self, *roles: Role) -> list[Buffer]:
         return [buffer for buffer in self.buffers.values() if buffer.role in roles]
 

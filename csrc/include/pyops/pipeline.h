@@ -63,6 +63,7 @@ typedef struct {
                         const pyops_wrapping *wrapping, const void *row, int64_t n, int combiner);
     /* Combines the row into `total`, after multiplying it by `factors` unless that is NULL. */
     void (*reduce)(void *total, const void *row, const void *factors, int64_t n, int combiner);
+    void (*combine)(void *total, const void *value, int combiner);
     void (*fill)(void *data, int64_t n, int combiner); /* with its identity */
     /* For real floats: the sum of products of the first two arrays, into the third. */
     int (*product)(const pyops_api *api, const pyops_access *const *arrays, const int64_t *offsets,
@@ -73,6 +74,7 @@ typedef struct {
 typedef struct {
     const pyops_access *arrays;
     const int64_t *extents;
+    const pyops_tensor *const *arguments;
     const pyops_scalar *scalars;
     const pyops_rows *const *rows; /* by dtype */
     const pyops_api *api;
@@ -133,8 +135,8 @@ enum {
 
 typedef struct {
     const char *name;
-    const char *const *size_names; /* of each trailing axis, for messages */
-    uint32_t sources;              /* the arguments whose leading dimensions it has */
+    const char *const *size_names;    /* of each trailing axis, for messages */
+    uint32_t sources;                 /* the arguments whose leading dimensions it has */
     uint16_t sizes[PYOPS_ARRAY_RANK]; /* where each dimension's size is, among the extents */
     /* An argument's position, the array whose leading dimensions an output has (or -1), or the
      * extent that an EXTENT gives. */

@@ -15,6 +15,10 @@ INLINE T NAME(identity)(int combiner) {
                                        : ZERO;
 }
 
+static void NAME(combine)(void *total, const void *value, int combiner) {
+    *(T *)total = NAME(combined)(*(T *)total, *(const T *)value, combiner);
+}
+
 static void NAME(fill)(void *data, int64_t n, int combiner) {
     const T value = NAME(identity)(combiner);
     for (int64_t i = 0; i < n; i++) ((T *)data)[i] = value;
@@ -74,8 +78,7 @@ static void *NAME(gather)(void *into, const pyops_access *from, const pyops_lane
     const T *data = (const T *)from->data;
     const uint64_t span = from->span;
     const pyops_lanes_at lanes = *at;
-    if (lanes.step == 0 && lanes.scale == 1)
-        UNROLL for (int64_t i = 0; i < n; i++) {
+    if (lanes.step == 0 && lanes.scale == 1) UNROLL for (int64_t i = 0; i < n; i++) {
             const uint64_t place = (uint64_t)lanes.offset + (uint64_t)lanes.picks[i];
             row[i] = LIKELY(place < span) ? data[place] : ZERO;
         }
@@ -141,8 +144,7 @@ INLINE T NAME(folded)(const T *row, const T *factors, int64_t n, const int combi
 #define HALVE(half)                                                                                \
     PYOPS_KEEP_LOOP for (int k = 0; k < (half); k++) lanes[k] =                                    \
         NAME(combined)(lanes[k], lanes[k + (half)], combiner);
-    HALVE(LANES / 2) HALVE(LANES / 4) HALVE(LANES / 8) HALVE(LANES / 16)
-    return lanes[0];
+    HALVE(LANES / 2) HALVE(LANES / 4) HALVE(LANES / 8) HALVE(LANES / 16) return lanes[0];
 #undef HALVE
 #undef ABSORB
 }
@@ -161,7 +163,8 @@ INLINE void NAME(combine_into)(T *restrict to, const T *restrict row, int64_t st
     if (step == 1)
         for (int64_t i = 0; i < n; i++) to[i] = NAME(combined)(to[i], row[i], combiner);
     else
-        for (int64_t i = 0; i < n; i++) to[i * step] = NAME(combined)(to[i * step], row[i], combiner);
+        for (int64_t i = 0; i < n; i++)
+            to[i * step] = NAME(combined)(to[i * step], row[i], combiner);
 }
 
 static void NAME(put)(const pyops_access *to, int64_t offset, int64_t step, const void *from,
@@ -200,13 +203,14 @@ static void NAME(put_wrapped)(const pyops_access *to, const pyops_lanes_at *at,
     T *data = (T *)to->data;
     for (int64_t i = 0; i < n; i++) {
         const uint64_t place = (uint64_t)wrapped_place(at, wrapping, i);
-        if (place < to->span) data[place] = NAME(combined)(data[place], ((const T *)row)[i], combiner);
+        if (place < to->span)
+            data[place] = NAME(combined)(data[place], ((const T *)row)[i], combiner);
     }
 }
 
 static const pyops_rows NAME(routines) = {
-    NAME(fetch),       NAME(gather), NAME(fetch_wrapped), NAME(put), NAME(scatter),
-    NAME(put_wrapped), NAME(reduce), NAME(fill),          PRODUCT,
+    NAME(fetch),       NAME(gather), NAME(fetch_wrapped), NAME(put),  NAME(scatter),
+    NAME(put_wrapped), NAME(reduce), NAME(combine),       NAME(fill), PRODUCT,
 };
 
 #undef LANES

@@ -1,0 +1,233 @@
+"""The C file of one pipeline: its stages, its shape rule, and the descriptor that the runtime reads."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from .._cuda.text import quoted
+from .._dtypes import DType
+from .._ir import graph
+from .._ir.graph import BATCH, Axis, Node
+from .._ir.programs import length_of, mode_of
+from .._plan.plans import Kernel
+from .._schedule.pipeline.addresses import irregular_axes
+from .._schedule.pipeline.model import Buffer, Group, Pipeline, Role, Stage, is_known_ahead
+from .._schedule.pipeline.nests import Nest, product_nest, scalar_nest, vector_nests
+from .._schedule.pipeline.sources import find_sources
+from .c_signature import scalar_field, scalar_slots
+from .c_stages import ProductLoops, VectorNest, function
+from .rendering import indented, render
+from .stage_text import COMBINERS, Names, ScalarNest, StageBlock, fail_on_host, raising
+
+_LEAVE = "return PYOPS_OK;"
+
+
+def pipeline_symbol(kernel: Kernel, common: DType) -> str:
+    return f"pyops_pipeline_{kernel.shares or kernel.symbol}_{common.suffix}"
+
+
+def names_for(kernel: Kernel, pipeline: Pipeline) -> Names:
+    roots = [
+        node
+        for stage in pipeline.stages
+        for node in (
+            *stage.roots,
+            *(stage.fold.combine + stage.fold.identity if stage.fold else ()),
+        )
+    ]
+    roots += [size for buffer in pipeline.buffers.values() for size in buffer.sizes]
+    roots += [n for fault in pipeline.faults for n in (fault.happens, *fault.shown)]
+    roots += [axis.extent for axis in pipeline.axes] + [value for _, value in pipeline.sizes]
+    dtypes = {node.detail: node.dtype for node in graph.scalar_inputs(roots)}
+    slots = enumerate(scalar_slots(kernel))
+    return Names(
+        pipeline, {name: scalar_field(k, dtypes[name]) for k, name in slots if name in dtypes}
+    )
+
+
+def _listed(type_: str, items: Iterable[object]) -> str:
+    texts = [str(item) for item in items]
+    return f"(const {type_}[]){{{', '.join(texts)}}}" if texts else "NULL"
+
+
+class _Printer:
+    def __init__(self, kernel: Kernel, common: DType, pipeline: Pipeline) -> None:
+        self._kernel, self._pipeline = kernel, pipeline
+        self._names, self._sources = names_for(kernel, pipeline), find_sources(pipeline)
+        self._positions = {slot.name: k for k, slot in enumerate(kernel.slots)}
+        sizes = [size for buffer in pipeline.buffers.values() for size in buffer.sizes[1:]]
+        sizes += [axis.extent for axis in pipeline.axes[1:] if is_known_ahead(axis.extent)]
+        self._extents = {
+            size: k for k, size in enumerate(dict.fromkeys(sizes), len(pipeline.sizes))
+        }
+        self._nest_count = 2 if common.inexact or common.size >= 4 else 1
+        self.functions: list[str] = []
+
+    def _mask(self, axes: Iterable[Axis]) -> str:
+        return hex(sum(1 << self._names.axes[axis] for axis in set(axes)))
+
+    def measure(self) -> str:
+        pipeline, block = self._pipeline, StageBlock(self._names)
+        for buffer in pipeline.with_role(Role.ARGUMENT):
+            k = self._names.arrays[buffer]
+            for axis in range(len(buffer.sizes) - 1):
+                block.bind(length_of(buffer.name, axis), f"lengths[{k}][{axis + 1}]")
+            if not buffer.has_batch:
+                block.lines.append(f"const pyops_access array{k} = frame->arrays[{k}];")
+        for name, position in self._positions.items():
+            block.bind(mode_of(name), f"pyops_mode(frame->arguments[{position}])")
+
+        def lowered(*nodes: Node) -> tuple[Node, ...]:
+            return graph.rewrite(
+                nodes,
+                lambda n, args: (
+                    pipeline.buffers[n.detail].node if n.op == "tensor" else n.with_args(args)
+                ),
+            )
+
+        def give(k: int, value: Node) -> None:
+            (name,) = block.compute(*lowered(value))
+            block.lines.append(f"extents[{k}] = {name};")
+
+        for k, (_, value) in enumerate(pipeline.sizes):
+            give(k, value)
+        for size, k in self._extents.items():
+            if is_known_ahead(size):
+                give(k, size)
+        for fault in pipeline.faults:
+            happens, *shown = lowered(fault.happens, *fault.shown)
+            raising(fault._replace(happens=happens, shown=tuple(shown)), block, fail_on_host)
+        return "\n".join(indented(block.lines))
+
+    def _nest(self, name: str, stage: Stage, lines: list[str], nest: Nest | None) -> str:
+        self.functions.append(function(name, self._names, stage, lines))
+        lanes = nest and nest.lanes
+        moving = (
+            [r for r in (*nest.rows.values(), *nest.targets) if lanes in r.axes] if nest else []
+        )
+        rows = [
+            f"{{{self._mask(r.axes)}, {self._names.arrays[r.buffer]}, {r.dim}}}" for r in moving
+        ]
+        work, axis = (
+            min(int(nest.work), 60000) if nest else 0,
+            self._names.axes[lanes] if lanes else -1,
+        )
+        return f"{{{name}, {_listed('pyops_row_use', rows)}, {len(rows)}, {work}, {axis}}}"
+
+    def _nests(self, name: str, stage: Stage) -> Iterator[str]:
+        names, buffers = self._names, self._pipeline.buffers
+        if stage.product:
+            yield self._nest(
+                name,
+                stage,
+                ProductLoops(names, stage, product_nest(stage, buffers)).lines(_LEAVE),
+                None,
+            )
+            return
+        vectors = vector_nests(stage, buffers, self._nest_count)
+        if stage.faults or not vectors:
+            nest = scalar_nest(stage, buffers)
+            scalar = self._nest(name, stage, ScalarNest(names, stage, nest).lines(_LEAVE), nest)
+            yield from [] if vectors else [scalar]
+        for k, nest in enumerate(vectors):
+            yield self._nest(
+                f"{name}_{k}", stage, VectorNest(names, stage, nest, name).lines(_LEAVE), nest
+            )
+
+    def stage(self, k: int, stage: Stage) -> str:
+        nests, arrays = list(self._nests(f"stage{k}", stage)), self._names.used_by(stage)
+        written = len({write.buffer for write in stage.writes})
+        fields = [
+            _listed("pyops_nest", nests),
+            _listed("uint16_t", map(self._names.arrays.get, arrays)),
+            *(self._mask(stage.domain), self._mask(stage.reduced), hex(self._sources[stage])),
+            *map(
+                str,
+                (
+                    len(nests),
+                    len(arrays),
+                    written,
+                    int(bool(stage.product)),
+                    int(bool(stage.faults)),
+                ),
+            ),
+        ]
+        return ", ".join(fields)
+
+    def _write(self, group: Group, buffer: Buffer) -> str:
+        writers = [each for each in self._pipeline.groups if buffer in each.owners]
+        own = [write for stage in group.stages for write in stage.writes if write.buffer is buffer]
+        is_local = buffer in group.local
+        assigning = [
+            g
+            for g in writers
+            if any(w.assigns and w.buffer is buffer for s in g.stages for w in s.writes)
+        ]
+        is_filled = not buffer.is_covered or (not is_local and assigning != writers[:1])
+        is_read = any(load.args[0] is buffer.node for stage in group.stages for load in stage.loads)
+        is_scattered = not is_read and all(irregular_axes(w.places) and not w.assigns for w in own)
+        flags = (is_local, is_filled, writers[0] is group, is_scattered)
+        owners = (self._names.axes[axis] if axis else -1 for axis in group.owners[buffer])
+        return f"{{{self._names.arrays[buffer]}, {', '.join(str(int(f)) for f in flags)}, {{{', '.join(map(str, owners))}}}}}"
+
+    def group(self, group: Group) -> str:
+        fields = [
+            _listed("uint16_t", map(self._pipeline.stages.index, group.stages)),
+            _listed("uint32_t", (hex(bits & 0xFFFFFFFF) for bits in group.serves)),
+            _listed("pyops_group_write", (self._write(group, buffer) for buffer in group.owners)),
+            *map(str, (self._mask(group.split), len(group.stages), len(group.owners))),
+        ]
+        return ", ".join(fields)
+
+    def array(self, buffer: Buffer) -> str:
+        pipeline, source = self._pipeline, -1
+        if buffer.role is Role.ARGUMENT:
+            source = self._positions[buffer.name]
+        elif buffer.model:
+            source = self._names.arrays[pipeline.buffers[buffer.model]]
+        elif buffer.role is Role.EXTENT:
+            source = next(
+                self._extents.get(s, 0) for s, each in pipeline.measured.items() if each is buffer
+            )
+        label, *texts = self._kernel.size_names.get(buffer.name, (buffer.name,))
+        sizes = ", ".join(["0", *(str(self._extents[size]) for size in buffer.sizes[1:])])
+        fields = [
+            *(
+                quoted(label),
+                _listed("char *const", map(quoted, texts)),
+                hex(self._sources[buffer]),
+            ),
+            *(f"{{{sizes}}}", str(source), f"PYOPS_ARRAY_{buffer.role.value}"),
+            *(
+                f"PYOPS_{buffer.dtype.name.upper()}",
+                f"PYOPS_{COMBINERS[buffer.combiner]}",
+                str(len(buffer.sizes)),
+            ),
+        ]
+        return ", ".join(fields)
+
+    def text(self, symbol: str, origin: str) -> str:
+        pipeline = self._pipeline
+        stages = [self.stage(k, stage) for k, stage in enumerate(pipeline.stages)]
+        return render(
+            "pipeline.c",
+            origin=origin,
+            symbol=symbol,
+            functions=self.functions,
+            measure=self.measure(),
+            arrays=[*map(self.array, pipeline.buffers.values())],
+            stages=stages,
+            groups=[*map(self.group, pipeline.groups)],
+            axes=[
+                self._extents[a.extent] if a is not BATCH and is_known_ahead(a.extent) else -1
+                for a in pipeline.axes
+            ],
+            argument_count=len(pipeline.with_role(Role.ARGUMENT)),
+            extent_count=len(pipeline.sizes) + len(self._extents),
+        )
+
+
+def pipeline_source(kernel: Kernel, common: DType, origin: str) -> str:
+    pipeline = kernel.programs[common]
+    assert isinstance(pipeline, Pipeline)
+    return _Printer(kernel, common, pipeline).text(pipeline_symbol(kernel, common), origin)

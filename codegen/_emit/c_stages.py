@@ -1,0 +1,318 @@
+"""The C function of each nest of a stage."""
+
+from __future__ import annotations
+
+from .._dtypes import DType
+from .._ir import algebra, graph
+from .._ir.graph import Node
+from .._schedule.elementwise import elementwise
+from .._schedule.pipeline.model import Stage
+from .._schedule.pipeline.nests import (
+    LANE,
+    WIDTH,
+    Limit,
+    Loop,
+    Nest,
+    ProductNest,
+    Row,
+    interval_ends,
+    partial,
+)
+from .c_expressions import load
+from .c_pointwise import loop_statements
+from .c_signature import Signature
+from .rendering import indented
+from .stage_text import COMBINERS, Names, ScalarNest, StageBlock
+
+_FAILED = "a lane fails"
+
+
+def _rows(dtype: DType) -> str:
+    return f"frame->rows[PYOPS_{dtype.name.upper()}]"
+
+
+def function(name: str, names: Names, stage: Stage, lines: list[str]) -> str:
+    start = [
+        *(
+            f"const pyops_access {names.array(b)} = frame->arrays[{names.arrays[b]}];"
+            for b in names.used_by(stage)
+        ),
+        "const int64_t *extents = frame->extents;",
+        "const pyops_scalar *scalars = frame->scalars;",
+    ]
+    body = indented([*start, *lines, "return PYOPS_OK;"])
+    return "\n".join([f"static int {name}(const pyops_frame *frame) {{", *body, "}"])
+
+
+class VectorNest(ScalarNest):
+    """`explain` names the function that finds what fails, once any lane has."""
+
+    def __init__(self, names: Names, stage: Stage, nest: Nest, explain: str) -> None:
+        super().__init__(names, stage, nest)
+        self._explain, self._axis = explain, nest.lanes
+        assert nest.lanes is not None
+        self._index = names.inputs[nest.lanes.name]
+        self._is_horizontal = nest.lanes in stage.reduced
+        values = [value for each in nest.values for value in each]
+        self._computed = list(dict.fromkeys(v for v in values if v.detail not in nest.rows))
+        nodes = graph.walk([*self._computed, *filter(None, [nest.fails])])
+        sizes = (
+            n.dtype.size for n in nodes if n.axes and (n.dtype.name != "bool" or n.op == "input")
+        )
+        self._narrowest = min([4, *sizes, *(v.dtype.size for v in self._computed)])
+        buffers = len(nest.rows) + len(values)
+        is_short = buffers > 4 or (stage.reduced and not self._is_horizontal)
+        self._chunk = 64 if buffers > 64 else 128 if buffers > 24 else 256 if is_short else 1024
+        self._declared: list[str] = []
+
+    def _buffer(self, name: str, dtype: DType) -> str:
+        self._declared.append(f"_Alignas(64) {dtype.c_type} {name}[{self._chunk}];")
+        return name
+
+    def _hoistable(self) -> list[Node]:
+        rows = (*self._nest.rows.values(), *self._nest.targets)
+        return [
+            *self._nest.scalars.values(),
+            *(n for r in rows for n in (r.offset, r.step, r.scale)),
+        ]
+
+    def _head(self, loop: Loop, block: StageBlock) -> list[str]:
+        if loop.axis is not self._axis:
+            return super()._head(loop, block)
+        (start, stop), index, chunk = self._range(loop, block), self._index, self._chunk
+        width = f"const int64_t width = {stop} - {index} < {chunk} ? {stop} - {index} : {chunk};"
+        padded = f"const int64_t n = PYOPS_PADDED(width, {self._narrowest});"
+        return [
+            f"for (int64_t {index} = {start}, width; {index} < {stop}; {index} += width) {{",
+            *indented([width.removeprefix("const int64_t "), padded]),
+        ]
+
+    def _access(self, row: Row) -> str:
+        return f"&frame->arrays[{self._names.arrays[row.buffer]}]"
+
+    def _where(self, row: Row, block: StageBlock) -> str:
+        offset, step, scale = block.compute(row.offset, row.step, row.scale)
+        origin = f"pyops_add_i64({self._names.array(row.buffer)}.origin, {offset})"
+        picks = row.picks.lstrip("_") if row.picks else "NULL"
+        return f"&(pyops_lanes_at){{{origin}, {step}, {scale}, {picks}}}"
+
+    @staticmethod
+    def _wrapping(row: Row, block: StageBlock) -> str:
+        assert row.wrap is not None
+        return f"(pyops_wrapping){{{', '.join(block.compute(*row.wrap))}}}"
+
+    def _fetch(self, name: str, row: Row, block: StageBlock) -> None:
+        name, dtype = name.lstrip("_"), row.buffer.dtype
+        start = f"{self._buffer(f'{name}_copy', dtype)}, {self._access(row)}"
+        offset, step, scale = block.compute(row.offset, row.step, row.scale)
+        array, sizes = self._names.array(row.buffer), f"width, n, {dtype.size}"
+        if row.picks:
+            call = f"{_rows(dtype)}->gather({start}, {self._where(row, block)}, width)"
+        elif row.wrap:
+            wrapping = self._wrapping(row, block)
+            call = f"pyops_wrapped_row({_rows(dtype)}, {start}, &{array}, {offset}, {scale}, {wrapping}, {sizes})"
+        else:
+            call = f"pyops_row({_rows(dtype)}, {start}, &{array}, {offset}, {step}, {sizes})"
+        block.lines.append(f"const {dtype.c_type} *{name} = {call};")
+
+    def _interval(self, name: str, limits: list[Limit], block: StageBlock) -> None:
+        start, stop = (end.detail.lstrip("_") for end in interval_ends(name))
+        block.lines.append(f"int64_t {start} = {self._index}, {stop} = {self._index} + width;")
+        for limit in limits:
+            block.narrow(limit, start, stop)
+        block.lines.append(
+            f"if ({start} >= {stop}) {start} = {self._index} + width, {stop} = {self._index};"
+        )
+
+    def _hoist(self, block: StageBlock, bound: list[graph.Axis]) -> None:  # type: ignore[override]
+        nest = self._nest
+        if len(bound) == len(nest.loops) and not self._stage.reduced:
+            self._skip_others_rows(block)
+        super()._hoist(block, bound)
+        if self._axis not in bound:
+            return
+
+        def is_due(axes: frozenset[graph.Axis]) -> bool:
+            return axes.issubset(bound) and (bound[-1] is self._axis or bound[-1] in axes)
+
+        for name, limits in nest.intervals.items():
+            if is_due(
+                graph.axes_of(
+                    atom for each in limits for atom in (*each.base.atoms, *each.step.atoms)
+                )
+            ):
+                self._interval(name, limits, block)
+        for name, row in nest.rows.items():
+            if is_due(row.axes):
+                self._fetch(name, row, block)
+
+    def _skip_others_rows(self, block: StageBlock) -> None:
+        """Of a scatter, each task may write only a part, and a masked row goes nowhere."""
+        writes, targets = self._stage.writes, self._nest.targets
+        if not writes or any(
+            w.assigns or t.picks or t.wrap for w, t in zip(writes, targets, strict=True)
+        ):
+            return
+        tests = (
+            f"pyops_reaches(&{self._names.array(t.buffer)}, {', '.join(block.compute(t.offset, t.step))}, width)"
+            for t in targets
+        )
+        block.lines.append(f"if (!({' || '.join(tests)})) continue;")
+
+    def _start_partials(self, block: StageBlock) -> None:
+        starts = block.compute(*self._identities())
+        for k, (write, start) in enumerate(zip(self._stage.writes, starts, strict=True)):
+            if self._is_horizontal:
+                block.lines.append(f"{write.buffer.dtype.c_type} partial{k} = {start};")
+            else:
+                name = self._buffer(f"partial{k}", write.buffer.dtype)
+                block.lines.append(f"for (int64_t i = 0; i < n; i++) {name}[i] = {start};")
+
+    def _finish_partials(self, block: StageBlock) -> None:
+        for k in range(len(self._stage.writes)):
+            (self._store if self._is_horizontal else self._put)(k, f"partial{k}", block)
+
+    def _put(self, k: int, values: str, block: StageBlock) -> None:
+        write, row = self._stage.writes[k], self._nest.targets[k]
+        routines, ending = _rows(row.buffer.dtype), f"{values}, width, {self._combiner(write)}"
+        if row.picks:
+            call = f"scatter({self._access(row)}, {self._where(row, block)}, {ending})"
+        elif row.wrap:
+            call = f"put_wrapped({self._access(row)}, {self._where(row, block)}, &{self._wrapping(row, block)}, {ending})"
+        else:
+            offset, step = block.compute(row.offset, row.step)
+            call = f"put({self._access(row)}, pyops_add_i64({self._names.array(row.buffer)}.origin, {offset}), {step}, {ending})"
+        block.lines.append(f"{routines}->{call};")
+
+    def _lane_loop(self, targets: dict[Node, str], block: StageBlock) -> None:
+        nest, inputs = self._nest, {LANE.detail: "(int32_t)i", WIDTH.detail: "(int32_t)width"}
+        inputs |= dict(zip(nest.scalars, block.compute(*nest.scalars.values()), strict=True))
+        inputs |= {
+            name: load(f"{name.lstrip('_')}[i]", row.buffer.dtype)
+            for name, row in nest.rows.items()
+        }
+        for end in (end.detail for name in nest.intervals for end in interval_ends(name)):
+            inputs[end] = f"(int32_t)({end.lstrip('_')} - {self._index})"
+        for k, write in enumerate(self._stage.writes):
+            inputs[partial(k, write).detail] = load(f"partial{k}[i]", write.buffer.dtype)
+        inputs = {
+            name: f"shared_{name.lstrip('_')}" if name in nest.scalars else text
+            for name, text in inputs.items()
+        }
+        shared = (
+            f"const __typeof__({text}) {inputs[name]} = {text};"
+            for name, text in zip(nest.scalars, block.compute(*nest.scalars.values()), strict=True)
+        )
+        outputs = tuple(targets)
+        if nest.fails:
+            outputs = (
+                graph.make("assertion", LANE.type, (algebra.negate(nest.fails), LANE), _FAILED),
+            )
+            targets = {outputs[0]: self._buffer("unused", LANE.dtype)}
+        signature = Signature(
+            (),
+            (),
+            self._names.inputs | inputs,
+            graph.Where(lambda n: n.op != "assertion"),
+            (_FAILED,),
+        )
+        pointers = (
+            f"{node.dtype.c_type} *out{k} = {name};"
+            for k, (node, name) in enumerate(targets.items())
+        )
+        loops = loop_statements(signature, elementwise(outputs, max_loops=2))
+        ending = [f"if (faults) return {self._explain}(frame);"] if nest.fails else []
+        block.lines += [
+            *shared,
+            "{",
+            *indented([*pointers, "int faults = 0;", *loops, *ending]),
+            "}",
+        ]
+
+    def _body(self, block: StageBlock) -> None:
+        nest, writes = self._nest, self._stage.writes
+        if self._stage.reduced and not self._is_horizontal:
+            self._lane_loop({value: f"partial{k}" for k, (value,) in enumerate(nest.values)}, block)
+            return
+        rows = {
+            value: self._buffer(f"values{k}", value.dtype) for k, value in enumerate(self._computed)
+        }
+        direct = {}
+        for k, (write, row, (value, *_)) in enumerate(
+            zip(writes, nest.targets, nest.values, strict=True)
+        ):
+            is_plain = write.assigns and not (self._is_horizontal or row.picks or row.wrap)
+            if is_plain and value in rows and value not in direct:
+                offset, step = block.compute(row.offset, row.step)
+                array, direct[value] = self._names.array(row.buffer), k
+                target = f"pyops_target({rows[value]}, &{array}, {offset}, {step}, width, n, {value.dtype.size})"
+                block.lines.append(f"{value.dtype.c_type} *target{k} = {target};")
+        places = {
+            value: f"target{direct[value]}" if value in direct else name
+            for value, name in rows.items()
+        }
+        if places or nest.fails:
+            self._lane_loop(places, block)
+        for k, (write, values) in enumerate(zip(writes, nest.values, strict=True)):
+            first, *second = (places.get(value) or value.detail.lstrip("_") for value in values)
+            if self._is_horizontal:
+                combiner = f"PYOPS_{COMBINERS[write.buffer.combiner]}"
+                arguments = (
+                    f"&partial{k}, {first}, {second[0] if second else 'NULL'}, width, {combiner}"
+                )
+                block.lines.append(f"{_rows(write.buffer.dtype)}->reduce({arguments});")
+                continue
+            self._put(k, first, block)
+            if direct.get(values[0]) == k:
+                block.lines[-1] = f"if ({first} == {rows[values[0]]}) {block.lines[-1]}"
+
+    def lines(self, leave: str) -> list[str]:
+        body = super().lines(leave)
+        return [*self._declared, *body]
+
+
+class ProductLoops(ScalarNest):
+    def __init__(self, names: Names, stage: Stage, product: ProductNest) -> None:
+        super().__init__(names, stage, Nest(None, product.tests, product.loops))
+        self._product, self._outer = product, -1
+
+    def _body(self, block: StageBlock) -> None:
+        product, stage = self._product, self._stage
+        assert stage.product is not None
+        (write,) = stage.writes
+        assigns = f"{self._names.array(write.buffer)}.assigns" if write.assigns else "false"
+        numbers = [self._names.axes[loop.axis] for loop in product.inner]
+        for loop in product.inner:
+            self._range(Loop(loop.axis), block)
+        for loop, k in zip(product.inner, numbers, strict=True):
+            for limit in loop.limits:
+                inner = StageBlock(self._names, block)
+                inner.narrow(limit, f"start{k}", f"stop{k}")
+                starts = (f"const int64_t x{n} = start{n};" for n in numbers)
+                head = f"if (!{assigns}) {{" if limit.only_adding else "{"
+                block.lines += [head, *indented([*starts, *inner.lines]), "}"]
+        block.lines += [f"const int64_t x{k} = start{k};" for k in numbers]
+        axes = [
+            f"{{stop{k} - start{k}, {{{', '.join(block.compute(*product.steps[loop.axis]))}}}}}"
+            for loop, k in zip(product.inner, numbers, strict=True)
+        ]
+        marks = zip(
+            (*stage.product.masked, stage.in_order),
+            ("FIRST_IS_MASKED", "SECOND_IS_MASKED", "PRODUCT_IN_ORDER"),
+            strict=True,
+        )
+        flags = [
+            f"({assigns} ? PYOPS_PRODUCT_ASSIGNS : 0)",
+            *(f"PYOPS_{name}" for has, name in marks if has),
+        ]
+        arrays = ", ".join(
+            f"&frame->arrays[{self._names.arrays[each]}]" for each in product.buffers
+        )
+        offsets = ", ".join(block.compute(*product.offsets))
+        block.lines += [
+            f"pyops_product_axis axes[] = {{{', '.join(axes)}}};",
+            f"const pyops_access *arrays[] = {{{arrays}}};",
+            f"const int status = {_rows(write.buffer.dtype)}->product(frame->api, arrays, "
+            f"(const int64_t[]){{{offsets}}}, axes, {len(axes)}, {' | '.join(flags)});",
+            "if (status) return status;",
+        ]

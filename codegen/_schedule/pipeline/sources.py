@@ -1,0 +1,34 @@
+"""Which arguments' leading dimensions each buffer has, and each stage runs along.
+
+What depends only on tensors that the batch shares is then computed once.
+"""
+
+from __future__ import annotations
+
+from ..._ir.graph import BATCH
+from .model import Buffer, Pipeline, Role, Stage
+
+EVERY_SOURCE = (1 << 32) - 1
+
+
+def find_sources(pipeline: Pipeline) -> dict[Buffer | Stage, int]:
+    """A bit for each argument."""
+    sources: dict[Buffer | Stage, int] = dict.fromkeys(
+        [*pipeline.buffers.values(), *pipeline.stages], 0
+    )
+    for k, buffer in enumerate(pipeline.buffers.values()):
+        if buffer.role is not Role.TEMPORARY and buffer.has_batch:
+            sources[buffer] = 1 << k if buffer.role is Role.ARGUMENT else EVERY_SOURCE
+    passes: list[tuple[Buffer | Stage, Buffer | Stage]] = []
+    for group in pipeline.groups:
+        for stage in (stage for stage in group.stages if BATCH in stage.domain):
+            passes += [(pipeline.buffers[load.args[0].detail], stage) for load in stage.loads]
+            written = [write.buffer for write in stage.writes if write.buffer.has_batch]
+            passes += [pair for buffer in written for pair in ((stage, buffer), (buffer, stage))]
+            # It runs in every block of its group, so no two of those may write the same entries.
+            if not group.local.issuperset(write.buffer for write in stage.writes):
+                passes += [(other, stage) for other in group.stages]
+    while changes := [(a, b) for a, b in passes if sources[a] & ~sources[b]]:
+        for a, b in changes:
+            sources[b] |= sources[a]
+    return sources

@@ -1,0 +1,116 @@
+/* Chooses which axis of each stage runs in vector lanes, and which dimension of each array has a
+ * unit stride. An argument is copied into another layout if it is read often enough to repay that.
+ * Costs are rough counts of cycles. */
+#include "pipeline_call.h"
+
+enum { VECTOR = 16, CHUNK = 256, UNDECIDED = -2 };
+static const double ROW_START = 8, ROW_FETCH = 3, CONTIGUOUS = 0.08, STRIDED = 0.6, SCATTERED = 1.3;
+static const double ARITHMETIC = 0.03, SCALAR = 0.5, MULTIPLY_ADD = 0.04, COPY = 1,
+                    COPY_START = 2000;
+
+static double points_of(const pyops_pipeline_call *call, uint64_t axes, uint32_t leading) {
+    double points = 1;
+    for (int d = 0; d < call->leading_count; d++)
+        if (leading >> d & 1) points *= (double)call->leading_sizes[d];
+    for (axes &= ~(uint64_t)1; axes; axes &= axes - 1)
+        points *= (double)pyops_axis_extent(call, __builtin_ctzll(axes));
+    return points;
+}
+
+static double elements_of(const pyops_pipeline_call *call, int k) {
+    double elements = points_of(call, 0, call->arrays[k].leading);
+    for (int d = 1; d < call->pipeline->arrays[k].rank; d++)
+        elements *= (double)call->arrays[k].sizes[d];
+    return elements;
+}
+
+/* The price of each element of a row. An undecided array is taken to suit every stage. */
+static double row_price(const pyops_pipeline_call *call, const pyops_row_use *row, double points) {
+    const pyops_array_state *state = &call->arrays[row->array];
+    if (row->dim < 0) return row->dim == PYOPS_GATHERED ? SCATTERED : STRIDED;
+    const int64_t stride = state->access.strides[row->dim];
+    if (row->dim == state->inner ||
+        (state->tensor && (stride == 0 || (stride == 1 && state->inner == UNDECIDED))))
+        return CONTIGUOUS;
+    const double apart = state->tensor && stride > 0 && stride <= 4 ? STRIDED : SCATTERED;
+    if (state->inner != UNDECIDED) return apart;
+    const double copy =
+        state->tensor ? (COPY * elements_of(call, row->array) + COPY_START) / (points + 1) : 0;
+    return PYOPS_MIN(apart, CONTIGUOUS + copy);
+}
+
+static double cycles_of(const pyops_pipeline_call *call, const pyops_stage *stage,
+                        const pyops_nest *nest) {
+    const uint32_t leading = pyops_leading_of(call, stage->sources);
+    const double points = points_of(call, stage->axes, leading);
+    if (stage->is_product) return points * MULTIPLY_ADD;
+    if (nest->lanes < 0) return stage->may_fail ? 0 : points * SCALAR * (nest->work + 4);
+    const bool is_single = nest->lanes == 0 && !(leading >> call->batch & 1);
+    const double length =
+        is_single ? 1 : (double)PYOPS_MAX(pyops_axis_extent(call, nest->lanes), 1);
+    const double chunks = points / PYOPS_MIN(length, CHUNK);
+    const double padding =
+        length > CHUNK ? 1 : (double)PYOPS_CEIL_DIV((int)length, VECTOR) * VECTOR / length;
+    double cycles = chunks * ROW_START + points * padding * ARITHMETIC * nest->work;
+    if (stage->reduced >> nest->lanes & 1) cycles += chunks * 2 * ROW_START * stage->written_count;
+    for (const pyops_row_use *row = nest->rows; row < nest->rows + nest->row_count; row++) {
+        const double own = points_of(call, row->axes, leading);
+        cycles += own * (row_price(call, row, own) + ROW_FETCH / PYOPS_MIN(length, CHUNK));
+    }
+    return cycles;
+}
+
+static void choose_for_stages(pyops_pipeline_call *call) {
+    for (int s = 0; s < call->pipeline->stage_count; s++) {
+        const pyops_stage *stage = &call->pipeline->stages[s];
+        pyops_stage_state *state = &call->stages[s];
+        for (int n = 0; state->nest && n < stage->nest_count; n++) {
+            /* An earlier nest wins a near tie, so that stages which share arrays choose alike. */
+            const double cycles = cycles_of(call, stage, &stage->nests[n]);
+            if (!n || cycles < 0.8 * state->cycles)
+                state->nest = &stage->nests[n], state->cycles = cycles;
+        }
+    }
+}
+
+static int usual_inner(const pyops_pipeline_call *call, int k) {
+    const pyops_array_state *state = &call->arrays[k];
+    for (int d = call->pipeline->arrays[k].rank - 1; d >= 0; d--)
+        if (state->tensor ? state->access.strides[d] == 1 && state->sizes[d] > 1
+                          : state->sizes[d] != 1)
+            return d;
+    return -1;
+}
+
+static void choose_for_array(pyops_pipeline_call *call, int k) {
+    pyops_array_state *state = &call->arrays[k];
+    double gains[PYOPS_ARRAY_RANK] = {0};
+    state->inner = -1;
+    for (int s = 0; s < call->pipeline->stage_count; s++) {
+        const pyops_nest *nest = call->stages[s].nest;
+        for (int r = 0; nest && r < nest->row_count; r++) {
+            const pyops_row_use *row = &nest->rows[r];
+            if (row->array != k || row->dim < 0 || state->sizes[row->dim] == 1) continue;
+            const uint32_t leading = pyops_leading_of(call, call->pipeline->stages[s].sources);
+            const double points = points_of(call, row->axes, leading);
+            gains[row->dim] += points * (row_price(call, row, points) - CONTIGUOUS);
+        }
+    }
+    state->inner = usual_inner(call, k);
+    double best = state->inner < 0 ? 0 : gains[state->inner];
+    if (state->tensor) best += COPY * elements_of(call, k) + COPY_START;
+    for (int d = call->pipeline->arrays[k].rank - 1; d >= 0; d--)
+        if (gains[d] > best) best = gains[d], state->inner = d;
+}
+
+void pyops_choose_nests(pyops_pipeline_call *call) {
+    const int count = call->pipeline->array_count;
+    const bool is_free = call->launch->device == PYOPS_CPU;
+    for (int k = 0; k < count; k++)
+        call->arrays[k].inner = is_free ? UNDECIDED : usual_inner(call, k);
+    for (int round = 0; round < 2 && is_free; round++) {
+        choose_for_stages(call);
+        for (int k = 0; k < count; k++)
+            if (call->arrays[k].is_used) choose_for_array(call, k);
+    }
+}

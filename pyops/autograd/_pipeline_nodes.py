@@ -1,0 +1,115 @@
+"""The nodes of indexed operators. Each order of derivative is a kernel, and is recorded as one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any, ClassVar
+
+from pyops import _dtype, _gate
+from pyops._node import Edges
+from pyops._tensor import Tensor
+from pyops.autograd._multiple_outputs import record_outputs
+from pyops.autograd._operator_nodes import FormulaNode, with_history
+
+
+def _bits(flags: Sequence[object]) -> int:
+    return sum([1 << k for k, flag in enumerate(flags) if flag])
+
+
+class PipelineNode(FormulaNode):
+    """It saves the operator's arguments, and then what the forward kernel kept for the gradient."""
+
+    __slots__ = ()
+    _order: ClassVar[int] = 1
+    _argument_count: ClassVar[int]
+    _output_count: ClassVar[int]
+    _kernel: ClassVar[Callable[..., Any]]
+    _saving: ClassVar[Callable[..., Any] | None] = None  # the forward kernel that keeps something
+    _kernel_of: ClassVar[Callable[[int, _dtype.dtype], Callable[..., Any]]]  # for a higher order
+
+    def _fill(self, values: Sequence[Any]) -> None:
+        count, saving = self._argument_count, type(self)._saving
+        super()._fill(values[:count])
+        if saving and self._saved:
+            kept = saving(*self._saved[:count])[self._output_count :]
+            self._saved = _gate.save(*self._saved[:count], *kept)
+
+    def _recordable_values(self, results: Edges) -> list[Any]:
+        values = list(self._intact_values())
+        for position, node in zip(self._input_positions, self._inputs, strict=True):
+            values[position] = with_history(values[position], node)
+        return values
+
+    def _seeds(
+        self, grads: Sequence[Tensor], values: Sequence[Any], used: Sequence[bool]
+    ) -> tuple[Any, ...]:
+        """The gradient of each output or None, and then a bit for each that has one."""
+        if not used:
+            return (*grads, 1)
+        return (
+            *[grad if flag else None for grad, flag in zip(grads, used, strict=True)],
+            _bits(used),
+        )
+
+    def _run(self, wanted: int, operands: Sequence[Any], values: Sequence[Any]) -> Any:
+        kept = values[self._argument_count :]
+        return type(self)._kernel(self._common_code, wanted, *operands, *kept)
+
+    def _gradients(
+        self,
+        grads: Sequence[Tensor],
+        values: Sequence[Any],
+        wanted: Edges,
+        create_graph: bool,
+        used: Sequence[bool] = (),
+    ) -> Sequence[Any]:
+        operands = (*values[: self._argument_count], *self._seeds(grads, values, used))
+        gradients = self._run(bits := _bits(wanted), operands, values)
+        gradients = gradients if len(wanted) > 1 else (gradients,)
+        if create_graph:
+            _record(_next_order(type(self)), gradients, operands, bits)
+        return gradients  # type: ignore[no-any-return]
+
+
+class _GradientNode(PipelineNode):
+    """It saves the operands of the kernel before, and a bit for each output that that one gave."""
+
+    __slots__ = ()
+
+    def _seeds(
+        self, grads: Sequence[Tensor], values: Sequence[Any], used: Sequence[bool]
+    ) -> tuple[Any, ...]:
+        given = iter(super()._seeds(grads, values, used))
+        seeds = [next(given) if values[-1] >> k & 1 else None for k in range(self._output_count)]
+        return (*seeds, _bits([seed is not None for seed in seeds]))
+
+    def _run(self, wanted: int, operands: Sequence[Any], values: Sequence[Any]) -> Any:
+        kernel = type(self)._kernel_of(self._order, _dtype.BY_CODE[self._common_code])
+        return kernel(self._common_code, wanted, *operands)
+
+
+@cache
+def _next_order(node: type[PipelineNode]) -> type[_GradientNode]:
+    count = node._argument_count
+
+    class Gradient(_GradientNode, operator=f"{node._operator}_backward"):
+        __slots__ = ()
+        _order = node._order + 1
+        _argument_count = count + node._output_count + 1
+        _output_count = len(node._input_positions)
+        _input_positions = (*node._input_positions, *range(count, count + node._output_count))
+        _kernel_of = staticmethod(node._kernel_of)
+
+    return Gradient
+
+
+def _record(
+    node: type[_GradientNode], gradients: Sequence[Any], operands: Sequence[Any], wanted: int
+) -> None:
+    inputs = _gate.edges(*[operands[position] for position in node._input_positions])
+    results = [each for each in gradients if each is not None]
+    if inputs is not None and len(results) == 1:
+        _gate.record(node, results[0], inputs, *operands, wanted)
+    elif inputs is not None and results:
+        record_outputs(node, results, inputs, *operands, wanted)
