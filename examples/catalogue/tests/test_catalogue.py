@@ -1,0 +1,13 @@
+from pathlib import Path
+
+import catalogue
+import pytest
+
+import pyops
+
+OPERATORS = pyops.testing.list_operators(catalogue, source=Path(__file__).parents[1])
+
+
+@pytest.mark.parametrize("operator", OPERATORS)
+def test_the_generated_checks(operator):
+    pyops.testing.check_operator(operator)
