@@ -11,7 +11,7 @@ from .rows import LIBRARY, ROWS, Row
 FACTOR = 10
 
 
-def _resident_bytes(field: str) -> int:
+def resident_bytes(field: str) -> int:
     lines = Path("/proc/self/status").read_text().splitlines()
     return next(int(line.split()[1]) * 1024 for line in lines if line.startswith(field))
 
@@ -22,9 +22,9 @@ def _measure(row: Row) -> tuple[float, int]:
 
     code, namespace = worker.prepare(pyops, row)
     Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
-    before = _resident_bytes("VmRSS")
+    before = resident_bytes("VmRSS")
     eval(code, namespace)
-    added = _resident_bytes("VmHWM") - before
+    added = resident_bytes("VmHWM") - before
     return turns.seconds_per_call(code, namespace), added
 
 

@@ -37,7 +37,7 @@ def seconds_per_call(code: str, namespace: dict[str, Any]) -> float:
 
 
 def serve(
-    version: str, check: Callable[[str], bool] | None, measure: Callable[[str], float]
+    version: str, check: Callable[[str], bool | str] | None, measure: Callable[[str], float]
 ) -> None:
     """A contestant's side: it answers each line `check WORK` or `time WORK` with one line."""
     print(version, flush=True)

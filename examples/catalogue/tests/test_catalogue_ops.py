@@ -1,11 +1,11 @@
 from pathlib import Path
 
-import catalogue
+import catalogue_ops
 import pytest
 
 import pyops
 
-OPERATORS = pyops.testing.list_operators(catalogue, source=Path(__file__).parents[1])
+OPERATORS = pyops.testing.list_operators(catalogue_ops, source=Path(__file__).parents[1])
 
 
 @pytest.mark.parametrize("operator", OPERATORS)
