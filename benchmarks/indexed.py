@@ -112,7 +112,7 @@ def _measure_memory(row: Row, results: Results, options: argparse.Namespace) -> 
 
 
 def _first_load(operator: str) -> float:
-    """From an empty cache to a gradient, building every dtype that the entry declares."""
+    """From an empty cache to a gradient, building every floating dtype."""
     with tempfile.TemporaryDirectory() as folder:
         pack = write_pack(operator, Path(folder) / "pack")
         environment = os.environ | {"PYOPS_CACHE_DIR": f"{folder}/cache"}

@@ -2,12 +2,12 @@
 
 import functools
 import importlib
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import yaml
 
 from .indexed_inputs import Inputs
 from .indexed_rows import BUILT_IN, COMPILE, JAX, KEOPS, OUR_ATTENTION, OURS, Row
@@ -17,12 +17,12 @@ Function = Callable[..., Any]
 Call = Callable[[], Sequence[Any]]  # it gives the results, and then the gradients
 
 
-def write_pack(operator: str, folder: Path, **keys: str) -> Path:
+def write_pack(operator: str, folder: Path, dtypes: str = "floating") -> Path:
     """A pack of one of the catalogue's operators, so that a run builds only what it times."""
-    entries = yaml.safe_load((ROOT / "examples/catalogue/native_functions.yaml").read_text())
-    (entry,) = (entry for entry in entries if entry["func"].startswith(f"{operator}("))
+    source = (ROOT / "examples/catalogue/native_functions.yaml").read_text()
+    (entry,) = re.findall(rf"^- func: {operator}\(.*?(?=^\S|\Z)", source, re.S | re.M)
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / "native_functions.yaml").write_text(yaml.safe_dump([entry | keys], sort_keys=False))
+    (folder / "native_functions.yaml").write_text(f"{entry}  dtypes: {dtypes}\n")
     return folder
 
 

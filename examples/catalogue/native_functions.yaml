@@ -67,7 +67,7 @@
     `slope` has no trailing axes, so with a shape of `(heads,)` each head has its own.
 
 - func: window_attention(Tensor q, Tensor k, Tensor v, int window) -> Tensor
-  checks: &positive_window
+  checks:
     - require: window > 0
       message: window must be positive, got {window}
   shapes: q[T, D], k[T, D], v[T, E] -> result[T, E]
@@ -196,13 +196,17 @@
   doc: The largest element of the square around each pixel.
 
 - func: moving_mean(Tensor self, int window) -> Tensor
-  checks: *positive_window
+  checks:
+    - require: window > 0
+      message: window must be positive, got {window}
   shapes: self[T] -> result[T]
   indexed: result[t] = mean(self[t - k] for k in window if k <= t)
   doc: The mean of the last `window` elements, or of all so far where there are fewer.
 
 - func: moving_var(Tensor self, int window) -> Tensor
-  checks: *positive_window
+  checks:
+    - require: window > 0
+      message: window must be positive, got {window}
   shapes: self[T] -> result[T]
   indexed: |
     centre = zeros(T)
@@ -256,8 +260,8 @@
                     top[c] = lerp(image[c, u, v], image[c, u, v + 1], x - v)
                     low[c] = lerp(image[c, u + 1, v], image[c, u + 1, v + 1], x - v)
                     patch[c, a, b, i, j] = lerp(top[c], low[c], y - u)
-    result[o, i, j] = sum(
-        weight[o, c, a, b] * patch[c, a, b, i, j] for c in C for a in A for b in B)
+    result[o, h, w] = sum(
+        weight[o, c, a, b] * patch[c, a, b, h, w] for c in C for a in A for b in B)
   doc: A convolution that keeps the image's size, and moves each tap by its `offset`, `(dy, dx)`.
 
 - func: deform_attention(Tensor value, Tensor level, Tensor points, Tensor weight) -> Tensor

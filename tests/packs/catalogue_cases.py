@@ -39,7 +39,7 @@ def cases(scale, seed):
         "rope": (normal(a, 2 * b), normal(a, b), normal(a, b)),
         "linear_cross_entropy": (normal(a, b), normal(c, b), below(c, a)),
         "causal_attention": (normal(c, a), normal(b, a), normal(b, d)),
-        "capped_attention": (normal(b, a), normal(c, a), normal(c, d), normal() / 4, 1.5),
+        "capped_attention": (normal(b, a), normal(c, a), normal(c, d), normal(), 1.5),
         "window_attention": (normal(c, a), normal(c, a), normal(c, b), d),
         "gaussian_sum": (normal(b, 3), normal(c, 3), normal(c, d), 0.8),
         "chamfer_distance": (normal(b, a), normal(c, a)),

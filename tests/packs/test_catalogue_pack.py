@@ -11,9 +11,9 @@ from operators.arrays import as_tuple
 from packs import catalogue_references
 from packs.catalogue_cases import cases
 
-SOURCE = ROOT / "examples/catalogue/native_functions.yaml"
-ENTRIES = yaml.safe_load(SOURCE.read_text("utf-8"))
-NAMES = [entry["func"].partition("(")[0] for entry in ENTRIES]
+PACK = ROOT / "examples/catalogue"
+SOURCE = (PACK / "native_functions.yaml").read_text("utf-8")
+NAMES = [entry["func"].partition("(")[0] for entry in yaml.safe_load(SOURCE)]
 STEP = 1e-6
 # The sizes' scale, the batch, and whether the first argument alone has it. A scale of 9 makes
 # axes longer than a vector.
@@ -28,8 +28,8 @@ LAYOUTS = {
 @pytest.fixture(scope="module")
 def ops(tmp_path_factory):
     """Only float64 is built, which saves most of the time."""
-    entries = [entry | {"dtypes": "float64"} for entry in ENTRIES]
-    return load(tmp_path_factory.mktemp("catalogue"), yaml.safe_dump(entries, sort_keys=False))
+    operators = SOURCE.replace("\n  doc:", "\n  dtypes: float64\n  doc:")
+    return load(tmp_path_factory.mktemp("catalogue"), operators)
 
 
 def is_array(item):
@@ -88,9 +88,9 @@ def test_values_and_gradients(ops, name, layout):
 
 def test_the_cookbook_quotes_the_pack():
     for block in blocks("yaml", "docs/cookbook.md"):
-        assert block in SOURCE.read_text("utf-8")
+        assert block in SOURCE
 
 
 def test_the_readme_lists_every_operator():
-    readme = SOURCE.with_name("README.md").read_text("utf-8")
+    readme = (PACK / "README.md").read_text("utf-8")
     assert [name for name in NAMES if f"`{name}`" not in readme] == []
