@@ -15,7 +15,7 @@ from .._front.model import Indexed, Operator, Pack, Pointwise, Reduction, Rowwis
 from .._ir import lookup
 from .._ir.algebra import TypingError
 from .._ir.evaluate import CONSTANTS, Value, unsupported
-from .._ir.free_indices import subscript_names
+from .._ir.free_indices import name_of, subscript_names
 from .._ir.indexed import FUNCTIONS as INDEXED_FUNCTIONS
 from .._ir.primitives import Primitive
 from .._ir.reductions import POSITION_NAMES
@@ -109,7 +109,8 @@ def check_body(pack: Pack, operator: Operator, doubtful: Collection[str], report
         checker = _Checker(pack, {*doubtful, *INDEXED_FUNCTIONS}, False, operator)
         for code in body.formula.codes:
             indices = (name.id for each in code.nodes for name in subscript_names(each))
-            checker.check(code, [*scope, *indices], False, report)
+            arrays = filter(None, (name_of(n) for n in code.nodes if isinstance(n, ast.Subscript) and isinstance(n.ctx, ast.Store)))
+            checker.check(code, [*scope, *indices, *arrays], False, report)
     elif isinstance(body, Reduction):
         scalars = [p.variable for p in operator.parameters if not p.is_tensor]
         checker = _Checker(pack, doubtful, False, None)
