@@ -115,6 +115,8 @@ def _kernel_units(
     )
 
     def flags(source: Path) -> tuple[str, ...]:
+        own: tuple[str, ...]
+        for_gcc: tuple[str, ...]
         if source.stem in checked.stage_files:
             own, for_gcc = _STAGE_FLAGS, (*_GCC_KERNEL_FLAGS, *_GCC_STAGE_FLAGS)
         elif source == root / _ROW_ROUTINES:

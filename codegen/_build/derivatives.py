@@ -1,4 +1,4 @@
-"""The higher derivatives of indexed operators, each of which is generated when it is first needed."""
+"""The higher derivatives of indexed operators, each generated when it is first needed."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ class Derivative(NamedTuple):
 
 
 def derivative(directory: Path, root: Path, request: dict[str, Any]) -> Derivative:
-    """`directory` has the YAML of the operator's pack, unless that is the built-in one at `root`."""
+    """`directory` has the YAML of the operator's pack, unless that is built in, at `root`."""
     pack = read_callees(root)
     if not request["is_builtin"]:
         # The pack's C is not here, and the entries that need it are of no concern.

@@ -1,4 +1,4 @@
-"""The C file of one pipeline: its stages, its shape rule, and the descriptor that the runtime reads."""
+"""The C file of one pipeline: its stages, its shape rule, and the runtime's descriptor."""
 
 from __future__ import annotations
 
@@ -43,6 +43,10 @@ def names_for(kernel: Kernel, pipeline: Pipeline) -> Names:
     return Names(
         pipeline, {name: scalar_field(k, dtypes[name]) for k, name in slots if name in dtypes}
     )
+
+
+def _braced(items: Iterable[object]) -> str:
+    return f"{{{', '.join(map(str, items))}}}"
 
 
 def _listed(type_: str, items: Iterable[object]) -> str:
@@ -168,7 +172,8 @@ class _Printer:
         is_scattered = not is_read and all(irregular_axes(w.places) and not w.assigns for w in own)
         flags = (is_local, is_filled, writers[0] is group, is_scattered)
         owners = (self._names.axes[axis] if axis else -1 for axis in group.owners[buffer])
-        return f"{{{self._names.arrays[buffer]}, {', '.join(str(int(f)) for f in flags)}, {{{', '.join(map(str, owners))}}}}}"
+        fields = (self._names.arrays[buffer], *map(int, flags), _braced(owners))
+        return _braced(fields)
 
     def group(self, group: Group) -> str:
         fields = [

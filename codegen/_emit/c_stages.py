@@ -27,6 +27,10 @@ from .stage_text import COMBINERS, Names, ScalarNest, StageBlock
 _FAILED = "a lane fails"
 
 
+def _call(function: str, *arguments: object) -> str:
+    return f"{function}({', '.join(map(str, arguments))})"
+
+
 def _rows(dtype: DType) -> str:
     return f"frame->rows[PYOPS_{dtype.name.upper()}]"
 
@@ -109,8 +113,8 @@ class VectorNest(ScalarNest):
         if row.picks:
             call = f"{_rows(dtype)}->gather({start}, {self._where(row, block)}, width)"
         elif row.wrap:
-            wrapping = self._wrapping(row, block)
-            call = f"pyops_wrapped_row({_rows(dtype)}, {start}, &{array}, {offset}, {scale}, {wrapping}, {sizes})"
+            place = (f"&{array}", offset, scale, self._wrapping(row, block))
+            call = _call("pyops_wrapped_row", _rows(dtype), start, *place, sizes)
         else:
             call = f"pyops_row({_rows(dtype)}, {start}, &{array}, {offset}, {step}, {sizes})"
         block.lines.append(f"const {dtype.c_type} *{name} = {call};")
@@ -154,7 +158,12 @@ class VectorNest(ScalarNest):
         ):
             return
         tests = (
-            f"pyops_reaches(&{self._names.array(t.buffer)}, {', '.join(block.compute(t.offset, t.step))}, width)"
+            _call(
+                "pyops_reaches",
+                f"&{self._names.array(t.buffer)}",
+                *block.compute(t.offset, t.step),
+                "width",
+            )
             for t in targets
         )
         block.lines.append(f"if (!({' || '.join(tests)})) continue;")
@@ -178,10 +187,12 @@ class VectorNest(ScalarNest):
         if row.picks:
             call = f"scatter({self._access(row)}, {self._where(row, block)}, {ending})"
         elif row.wrap:
-            call = f"put_wrapped({self._access(row)}, {self._where(row, block)}, &{self._wrapping(row, block)}, {ending})"
+            place = (self._where(row, block), f"&{self._wrapping(row, block)}")
+            call = _call("put_wrapped", self._access(row), *place, ending)
         else:
             offset, step = block.compute(row.offset, row.step)
-            call = f"put({self._access(row)}, pyops_add_i64({self._names.array(row.buffer)}.origin, {offset}), {step}, {ending})"
+            start = f"pyops_add_i64({self._names.array(row.buffer)}.origin, {offset})"
+            call = _call("put", self._access(row), start, step, ending)
         block.lines.append(f"{routines}->{call};")
 
     def _lane_loop(self, targets: dict[Node, str], block: StageBlock) -> None:
@@ -245,7 +256,8 @@ class VectorNest(ScalarNest):
             if is_plain and value in rows and value not in direct:
                 offset, step = block.compute(row.offset, row.step)
                 array, direct[value] = self._names.array(row.buffer), k
-                target = f"pyops_target({rows[value]}, &{array}, {offset}, {step}, width, n, {value.dtype.size})"
+                place = (f"&{array}", offset, step)
+                target = _call("pyops_target", rows[value], *place, "width, n", value.dtype.size)
                 block.lines.append(f"{value.dtype.c_type} *target{k} = {target};")
         places = {
             value: f"target{direct[value]}" if value in direct else name

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 
 from .._cuda.text import quoted
-
 from .._ir import algebra, graph
 from .._ir.graph import Axis, Node
 from .._ir.linear import Linear

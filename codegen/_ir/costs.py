@@ -1,4 +1,4 @@
-"""Rough measures of work and memory, for choosing between storing a value and computing it again."""
+"""Rough measures of work and memory, for choosing between storing and computing again."""
 
 from __future__ import annotations
 

@@ -41,7 +41,7 @@ def subscript_names(syntax: ast.AST) -> Iterator[ast.Name]:
 class Use(NamedTuple):
     """A free index in a subscript."""
 
-    index: ast.Name
+    name: ast.Name
     within: ast.Subscript
     alone_at: int | None  # the dimension that it subscripts alone
 

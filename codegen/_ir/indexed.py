@@ -6,12 +6,11 @@ import ast
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cache
 
 from .._diagnostics import SourceError
 from . import algebra, graph, tables
 from .algebra import TypingError
-from .evaluate import CONSTANTS, Lazy, Unsettled, Value, forced, number, refusing
+from .evaluate import CONSTANTS, Lazy, Unsettled, Value, forced, number
 from .free_indices import Accumulation, LoopBody, Use, accumulation, free_uses, name_of, subscripts
 from .graph import Axis, Node
 from .linear import at_least_zero, linear, literal, within
@@ -99,7 +98,7 @@ class IndexedEvaluator(ExpressionEvaluator):
         return ()
 
     def _extent_of(self, uses: Sequence[Use], targets: Sequence[ast.AST]) -> Node:
-        name = uses[0].index.id
+        name = uses[0].name.id
         alone = [
             (use, sizes[use.alone_at])
             for use in uses
@@ -109,7 +108,7 @@ class IndexedEvaluator(ExpressionEvaluator):
             return own[0]
         if not alone:
             raise self._code.error(
-                uses[0].index,
+                uses[0].name,
                 f"the index `{name}` has no range, as it subscripts no axis alone; declare the "
                 f"target with `zeros(...)`, or write a loop `for {name} in ...`",
             )
@@ -117,7 +116,7 @@ class IndexedEvaluator(ExpressionEvaluator):
             if size is not alone[0][1]:
                 first, second = (ast.unparse(each.within.value) for each in (alone[0][0], use))
                 raise self._code.error(
-                    use.index,
+                    use.name,
                     f"`{name}` runs along axes of `{first}` and of `{second}` whose sizes may "
                     "differ; give them one name under `shapes`, or declare the target with "
                     "`zeros(...)`",
@@ -133,7 +132,7 @@ class IndexedEvaluator(ExpressionEvaluator):
         }
         by_name: dict[str, list[Use]] = {}
         for use in (use for part in parts for use in free_uses(part, known)):
-            by_name.setdefault(use.index.id, []).append(use)
+            by_name.setdefault(use.name.id, []).append(use)
         extents = {name: self._extent_of(uses, targets) for name, uses in by_name.items()}
         depth = len(self._loops)
         with ExitStack() as stack:
@@ -149,9 +148,9 @@ class IndexedEvaluator(ExpressionEvaluator):
     def _refuse_sums(self, given: frozenset[Axis], kept: frozenset[Axis]) -> None:
         for axis, use in zip(self._free, self._uses if self._free else (), strict=True):
             if axis in given and axis not in kept:
-                name = use.index.id
+                name = use.name.id
                 raise self._code.error(
-                    use.index,
+                    use.name,
                     f"the index `{name}` is not in the target, and sums are never implicit; "
                     f"write `sum(... for {name} in ...)`, or give the target that subscript",
                 )
@@ -218,7 +217,8 @@ class IndexedEvaluator(ExpressionEvaluator):
         if isinstance(value, Table) and not value.is_argument and isinstance(target, ast.Name):
             if value.name not in FUNCTIONS:
                 raise TypingError(
-                    f"an array has one name; copy it by subscript, as in `{name}[i] = {value.name}[i]`"
+                    "an array has one name; copy it by subscript, as in "
+                    f"`{name}[i] = {value.name}[i]`"
                 )
             value = replace(value, name=name)
         self._ended -= {name}

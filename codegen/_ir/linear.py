@@ -196,7 +196,7 @@ def literal(node: Node) -> int | None:
 
 @cache
 def inequalities(condition: Node) -> tuple[Linear, ...]:
-    """Sums that are all at least zero just where it holds. There are none if it is of another form."""
+    """Sums that are all at least zero just where it holds. None if it has another form."""
     negated = algebra.is_primitive(condition, "bitwise_not")
     test = condition.args[0] if negated else condition
     if test.op != "primitive" or test.detail.result != "bool" or test.args[0].dtype is not INT64:

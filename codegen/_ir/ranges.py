@@ -129,14 +129,15 @@ def _simpler_integer(node: Node, facts: Facts) -> Node:
     elif not a.terms and not b.terms and node.detail.fold and name != "pow":
         return Linear((), node.detail.fold(*(a.constant, b.constant)[: len(node.args)])).node
     elif name in ("bitwise_left_shift", "bitwise_right_shift") and not a.terms + b.terms:
-        if 0 <= (shift := b.constant) < 64:
+        shift = b.constant
+        if 0 <= shift < 64:
             return Linear((), a.constant << shift if "left" in name else a.constant >> shift).node
     return canonical(node) if literal(node) is not None else node
 
 
 def _simpler(node: Node, args: tuple[Node, ...], facts: Facts) -> Node:
     if node.op == "select":
-        return algebra.cast(algebra.select(*args[:3]), node.type)
+        return algebra.cast(algebra.select(args[0], args[1], args[2]), node.type)
     if node.op == "cast" and args[0].op == "constant" and node.dtype.kind >= args[0].dtype.kind:
         is_safe = node.dtype is INT64 is args[0].dtype or node.dtype.inexact
         return algebra.cast(args[0], node.type) if is_safe else node.with_args(args)

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from .._dtypes import BOOL, INT64, Kind
+from .._dtypes import INT64, Kind
 from .._front.code import Code
 from .._front.model import Reduction
 from . import algebra, arrays, costs, graph
@@ -19,8 +19,15 @@ from .faults import faults_in, unasserted
 from .folds import Along, fold
 from .free_indices import subscripts
 from .graph import Axis, Node, Type
-from .linear import size as named_size
-from .linear import INDEX_TYPE, at_least_zero, canonical, linear, literal, within
+from .linear import (
+    INDEX_TYPE,
+    at_least_zero,
+    canonical,
+    linear,
+    literal,
+    size as named_size,
+    within,
+)
 from .programs import Fault
 from .ranges import clamped, exists, facts_of, is_impossible, simplified
 from .tables import Table
@@ -142,8 +149,8 @@ class ExpressionEvaluator(Evaluator):
                 cure = "negative ones do not wrap" if at < 0 else f"the axis has size {length}"
                 raise self._code.error(text, f"the subscript {at} is out of range: {cure}")
             message = (
-                f"in `{ast.unparse(syntax)[:80]}`, the subscript {{}} is out of range for a size of "
-                f"{{}} ({self._place(text)})"
+                f"in `{ast.unparse(syntax)[:80]}`, the subscript {{}} is out of range for a size "
+                f"of {{}} ({self._place(text)})"
             )
             for outside in (self._apply("lt", place, ZERO), self._apply("ge", place, size)):
                 self._raise_if(outside, "INDEX_ERROR", message, place, size)
@@ -159,7 +166,7 @@ class ExpressionEvaluator(Evaluator):
         readers = graph.axes_of(place for place, _ in pairs) - {graph.BATCH}
         if len(plain) == len(pairs) or len(readers) < len(pairs):
             return True
-        if costs.cost_of(*self._names.lower([table.body])) <= costs.CHEAP:
+        if costs.cost_of(self._names.lower([table.body])[0]) <= costs.CHEAP:
             return True
         sizes = arrays.sizes_for(table.outer_axes + table.axes)
         return not plain and not costs.fits_in(sizes, self._shapes)

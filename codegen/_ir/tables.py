@@ -1,4 +1,4 @@
-"""The arrays of a formula while it is evaluated. A write gives a new table, as a value of its axes."""
+"""The arrays of a formula while it is evaluated. A write gives a new table."""
 
 from __future__ import annotations
 
@@ -73,7 +73,8 @@ class Table(Unsettled):
 
     def why_not_a_number(self) -> str:
         example = ", ".join("ijklmnpqrstu"[: len(self.sizes)])
-        return f"`{self.name}` is an array; give it a subscript for each axis: `{self.name}[{example}]`"
+        name = self.name
+        return f"`{name}` is an array; give it a subscript for each axis: `{name}[{example}]`"
 
     def unpinned(self, places: Sequence[Node]) -> tuple[Node, ...]:
         rest = list(places)
@@ -317,7 +318,8 @@ def written(table: Table, writes: Sequence[Write], running: Iterable[Axis]) -> T
     """After the writes of one statement, or of one loop. `running` has the loops around that."""
     if table.dtype:
         writes = [w._replace(value=_in_dtype(w.value, table)) for w in writes]
-    used = graph.axes_of(node for w in writes for node in (w.guard, w.value, *w.places, *w.loops))
+    used = graph.axes_of(node for w in writes for node in (w.guard, w.value, *w.places))
+    used |= graph.axes_of(axis for w in writes for axis in w.loops)
     usual = tuple(axis.extent for axis in table.axes)
     own = table.on_fresh_axes([BATCH, *running, *used, *graph.axes_of(usual)])
     if any(write.combiner for write in writes):

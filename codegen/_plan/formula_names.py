@@ -109,7 +109,14 @@ def check_body(pack: Pack, operator: Operator, doubtful: Collection[str], report
         checker = _Checker(pack, {*doubtful, *INDEXED_FUNCTIONS}, False, operator)
         for code in body.formula.codes:
             indices = (name.id for each in code.nodes for name in subscript_names(each))
-            arrays = filter(None, (name_of(n) for n in code.nodes if isinstance(n, ast.Subscript) and isinstance(n.ctx, ast.Store)))
+            arrays = filter(
+                None,
+                (
+                    name_of(n)
+                    for n in code.nodes
+                    if isinstance(n, ast.Subscript) and isinstance(n.ctx, ast.Store)
+                ),
+            )
             checker.check(code, [*scope, *indices, *arrays], False, report)
     elif isinstance(body, Reduction):
         scalars = [p.variable for p in operator.parameters if not p.is_tensor]

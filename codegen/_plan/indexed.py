@@ -85,7 +85,7 @@ class IndexedCase:
         )
 
     def gradient(self, dtype: DType, inputs: Sequence[Parameter], order: int) -> Program:
-        """Lowered. Each order also gives the gradients of those that the orders before were given."""
+        """Lowered. Each order also differentiates by the gradients that those before were given."""
         program, names = self.programs[dtype], [parameter.name for parameter in inputs]
         for each in range(1, order + 1):
             seeds = [seed_name(each, k) for k in range(len(program.outputs))]
@@ -170,9 +170,8 @@ def plan_indexed(pack: Pack, operator: Operator, answers: Answers, symbol: str) 
         size_names=_size_names(operator),
     )
     if not pairs:
-        return Case(
-            symbol, kernel, operator.derivative and gradients.plan_python_gradient(pack, operator)
-        )
+        written = gradients.plan_python_gradient(pack, operator) if operator.derivative else None
+        return Case(symbol, kernel, written)
     saved = len(next(iter(pairs.values()))[0].with_role(BufferRole.SAVED))
     slots += [Slot(f"_saved{k}", Role.SAVED) for k in range(saved)]
     backward = case.gradient_kernel(

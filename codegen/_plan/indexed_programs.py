@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Sequence
-from dataclasses import replace
 
-from .._dtypes import BOOL, FLOAT64, INT64, Kind
+from .._dtypes import FLOAT64, INT64
 from .._front.code import Code
 from .._front.model import Indexed, NamedSize, Operator, Parameter
 from .._ir import algebra, arrays, graph, linear

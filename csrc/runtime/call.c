@@ -229,10 +229,8 @@ int pyops_broadcast_operands(const pyops_launch *launch, int *ndim, int64_t *sha
 int pyops_call(const pyops_kernel *kernel, const pyops_tensor *const *arguments,
                pyops_tensor **outputs) {
     static int (*const launchers[])(pyops_launch *, pyops_tensor **) = {
-        [PYOPS_POINTWISE] = pyops_launch_pointwise,
-        [PYOPS_REDUCTION] = pyops_launch_reduction,
-        [PYOPS_ROWWISE] = pyops_launch_reduction,
-        [PYOPS_NATIVE] = pyops_launch_native,
+        [PYOPS_POINTWISE] = pyops_launch_pointwise, [PYOPS_REDUCTION] = pyops_launch_reduction,
+        [PYOPS_ROWWISE] = pyops_launch_reduction,   [PYOPS_NATIVE] = pyops_launch_native,
         [PYOPS_PIPELINE] = pyops_launch_pipeline,
     };
     pyops_launch launch; /* too large to clear on every call */

@@ -28,6 +28,21 @@ class PipelineNode(FormulaNode):
     _saving: ClassVar[Callable[..., Any] | None] = None  # the forward kernel that keeps something
     _kernel_of: ClassVar[Callable[[int, _dtype.dtype], Callable[..., Any]]]  # for a higher order
 
+    @classmethod
+    @cache
+    def _next_order(cls) -> type[_GradientNode]:
+        count = cls._argument_count
+
+        class Gradient(_GradientNode, operator=f"{cls._operator}_backward"):
+            __slots__ = ()
+            _order = cls._order + 1
+            _argument_count = count + cls._output_count + 1
+            _output_count = len(cls._input_positions)
+            _input_positions = (*cls._input_positions, *range(count, count + cls._output_count))
+            _kernel_of = cls._kernel_of
+
+        return Gradient
+
     def _fill(self, values: Sequence[Any]) -> None:
         count, saving = self._argument_count, type(self)._saving
         super()._fill(values[:count])
@@ -68,8 +83,8 @@ class PipelineNode(FormulaNode):
         gradients = self._run(bits := _bits(wanted), operands, values)
         gradients = gradients if len(wanted) > 1 else (gradients,)
         if create_graph:
-            _record(_next_order(type(self)), gradients, operands, bits)
-        return gradients  # type: ignore[no-any-return]
+            _record(self._next_order(), gradients, operands, bits)
+        return gradients
 
 
 class _GradientNode(PipelineNode):
@@ -87,21 +102,6 @@ class _GradientNode(PipelineNode):
     def _run(self, wanted: int, operands: Sequence[Any], values: Sequence[Any]) -> Any:
         kernel = type(self)._kernel_of(self._order, _dtype.BY_CODE[self._common_code])
         return kernel(self._common_code, wanted, *operands)
-
-
-@cache
-def _next_order(node: type[PipelineNode]) -> type[_GradientNode]:
-    count = node._argument_count
-
-    class Gradient(_GradientNode, operator=f"{node._operator}_backward"):
-        __slots__ = ()
-        _order = node._order + 1
-        _argument_count = count + node._output_count + 1
-        _output_count = len(node._input_positions)
-        _input_positions = (*node._input_positions, *range(count, count + node._output_count))
-        _kernel_of = staticmethod(node._kernel_of)
-
-    return Gradient
 
 
 def _record(

@@ -67,7 +67,7 @@ class Buffers:
                 each.type,
                 arrays.sizes_of(each),
                 Role.OUTPUT,
-                model=model and model.detail,
+                model=model.detail if model else None,
             )
             for k, (each, model) in enumerate(zip(program.outputs, program.models, strict=True))
         ]

@@ -1,6 +1,6 @@
 """The loops of a stage. One axis runs in vector lanes, a chunk at a time, and the rest are scalar.
 
-A stage has a nest for each of its likeliest axes, and the runtime picks one by the sizes and strides.
+A stage has a nest for each of its likeliest axes, and the runtime picks one by sizes and strides.
 """
 
 from __future__ import annotations
@@ -386,7 +386,7 @@ class ProductNest(NamedTuple):
 
 
 def last_of(axis: Axis) -> Node:
-    """In a product's limits, an inner axis's index stands for its first value, and this for its last."""
+    """In a product's limits, an inner axis's index is its first value, and this is its last."""
     return graph.scalar(f"_last{axis.name}", INT64)
 
 
@@ -407,7 +407,8 @@ def product_nest(stage: Stage, buffers: dict[str, Buffer]) -> ProductNest:
     (write,) = stage.writes
     loops = [Loop(axis) for axis in stage.axes if axis in stage.product.outer]
     inner = [Loop(axis) for axis in stage.domain if axis not in stage.product.outer]
-    axes, tests = [loop.axis for loop in inner], []
+    axes = [loop.axis for loop in inner]
+    tests: list[Node] = []
     for condition in stage.guard:
         own = [loop for loop in inner if loop.axis in condition.axes]
         if not own:

@@ -95,9 +95,9 @@ def factored(
     shares = []
     for side in sides:
         own = [f for f in factors if f.node.axes & inner <= side and f.node.axes & depth]
-        mask = [each for each in masks if each.axes & inner <= side]
-        factors, masks = [f for f in factors if f not in own], [m for m in masks if m not in mask]
-        shares.append((_multiplied(own), algebra.all_of(mask)))
+        taken = [each for each in masks if each.axes & inner <= side]
+        factors, masks = [f for f in factors if f not in own], [m for m in masks if m not in taken]
+        shares.append((_multiplied(own), algebra.all_of(taken)))
     loads, shared = [], outer | (sides[0] & sides[1]) - depth | {BATCH}
     for k, (value, mask) in enumerate(shares):
         other = shares[1 - k][0]

@@ -111,7 +111,7 @@ def _thresholds(nodes: Sequence[Node], axis: Axis) -> Iterator[Linear]:
 
 
 def halves(store: Store) -> list[Store]:
-    """Cuts a store that treats two long parts of an axis differently, as joining two arrays does."""
+    """Cuts a store that treats two long parts of an axis differently, as a join of arrays does."""
     nodes = graph.walk(store.nodes, graph.Where(lambda node: node.op == "array"))
     is_plain = not any(node.bound for node in nodes) and store.guard is not FALSE
     for axis in graph.in_order(store.axes) if is_plain else ():

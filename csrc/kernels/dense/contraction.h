@@ -201,7 +201,8 @@ int TYPED(pyops_product)(const pyops_api *api, const pyops_access *const *arrays
     }
     if (!is_plain || !has_terms) {
         if (flags & PYOPS_PRODUCT_ASSIGNS) add_term_by_term(arrays, places, axes, count, flags);
-        if (has_terms) add_term_by_term(arrays, places, axes, count, flags & ~PYOPS_PRODUCT_ASSIGNS);
+        if (has_terms)
+            add_term_by_term(arrays, places, axes, count, flags & ~PYOPS_PRODUCT_ASSIGNS);
         return PYOPS_OK;
     }
     for (int i = 0; i < count; i++)

@@ -214,17 +214,11 @@ static void convert_lanes(void *row, int dtype, const pyops_access *from, const 
 #include "../rows/routines.h"
 
 PYOPS_EXPORT const pyops_rows *const pyops_row_routines[PYOPS_DTYPE_COUNT] = {
-    [PYOPS_BOOL] = &routines_b,
-    [PYOPS_INT8] = &routines_i8,
-    [PYOPS_INT16] = &routines_i16,
-    [PYOPS_INT32] = &routines_i32,
-    [PYOPS_INT64] = &routines_i64,
-    [PYOPS_UINT8] = &routines_u8,
-    [PYOPS_UINT16] = &routines_u16,
-    [PYOPS_UINT32] = &routines_u32,
-    [PYOPS_UINT64] = &routines_u64,
-    [PYOPS_FLOAT32] = &routines_f32,
-    [PYOPS_FLOAT64] = &routines_f64,
-    [PYOPS_COMPLEX64] = &routines_c64,
+    [PYOPS_BOOL] = &routines_b,          [PYOPS_INT8] = &routines_i8,
+    [PYOPS_INT16] = &routines_i16,       [PYOPS_INT32] = &routines_i32,
+    [PYOPS_INT64] = &routines_i64,       [PYOPS_UINT8] = &routines_u8,
+    [PYOPS_UINT16] = &routines_u16,      [PYOPS_UINT32] = &routines_u32,
+    [PYOPS_UINT64] = &routines_u64,      [PYOPS_FLOAT32] = &routines_f32,
+    [PYOPS_FLOAT64] = &routines_f64,     [PYOPS_COMPLEX64] = &routines_c64,
     [PYOPS_COMPLEX128] = &routines_c128,
 };
