@@ -21,8 +21,8 @@ ENTRY_POINTS = "pyops.backends"
 
 
 @cache
-def programs_in(folder: Path) -> dict[str, dict[str, str]]:
-    programs: dict[str, dict[str, str]] = json.loads((folder / "cuda_programs.json").read_bytes())
+def programs_in(folder: Path) -> dict[str, dict[str, Any]]:
+    programs: dict[str, dict[str, Any]] = json.loads((folder / "cuda_programs.json").read_bytes())
     return programs
 
 
@@ -35,9 +35,13 @@ class Program:
     _folder: Path
 
     @property
-    def cuda(self) -> str:
-        """Its formulas in CUDA C++, written against the templates of `pyops/cuda/kernel.cuh`."""
-        return programs_in(self._folder)[self.symbol][self.dtype]
+    def cuda(self) -> str | list[Any]:
+        """Its formulas in CUDA C++, written against the templates of `pyops/cuda/kernel.cuh`.
+
+        An indexed operator's kernel has a list, with the fields of each stage's `StageProgram`.
+        """
+        found: str | list[Any] = programs_in(self._folder)[self.symbol][self.dtype]
+        return found
 
 
 class Backend:

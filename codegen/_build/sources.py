@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from .._diagnostics import Report, SourceError
 from .._emit import c_kernels, cuda_programs, python_module, stubs
+from .._emit.cuda_programs import Programs
 from .._emit.python_operators import implementation_source
 from .._emit.rendering import origin, render
 from .._front.model import Operator, Pack
@@ -36,7 +37,7 @@ class Checked:
     pack: Pack
     python_files: dict[str, str]
     c_files: dict[str, str]  # by operator key, if they were asked for
-    cuda_programs: dict[str, dict[str, str]]  # with the C: by kernel, and then by dtype
+    cuda_programs: dict[str, Programs]  # with the C: by kernel
     stage_files: dict[str, str]  # with the C: the pipelines, by the names of their files
 
 
@@ -47,7 +48,7 @@ class _Emitted(NamedTuple):
     origin: str
     python: list[str]
     c: str
-    cuda: dict[str, dict[str, str]]
+    cuda: dict[str, Programs]
     stages: dict[str, str]
 
 

@@ -1,9 +1,11 @@
-"""What a CUDA kernel is compiled for, beside its program: the pyops_cuda_request of launch.h."""
+"""What a CUDA kernel is compiled for, beside its program: the requests of launch.h."""
 
 from __future__ import annotations
 
+import struct
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import NamedTuple
 
 from .._dtypes import ALL, DType
 
@@ -55,3 +57,33 @@ class Layout:
             + _table("access", [f"PYOPS_CUDA_{access.name}" for _, access in self.tensors])
             + "};\n"
         )
+
+
+class StageProgram(NamedTuple):
+    """One stage of a pipeline: its CUDA, and then the fields of pyops_cuda_stage."""
+
+    text: str
+    parallel: int
+    divisible: int
+    reads_ranges: bool
+
+
+@dataclass(frozen=True)
+class StageLayout:
+    stage: int
+    dtypes: tuple[DType, ...]  # that its arrays are stored in
+    scalar_count: int
+    extent_count: int
+
+    @staticmethod
+    def from_request(request: bytes) -> StageLayout:
+        head = struct.Struct("BBHH")
+        _, scalar_count, stage, extent_count = head.unpack_from(request)
+        dtypes = tuple(ALL[code] for code in request[head.size :])
+        return StageLayout(stage, dtypes, scalar_count, extent_count)
+
+    def text(self) -> str:
+        dtypes = [f"PYOPS_{dtype.name.upper()}" for dtype in self.dtypes]
+        counts = f"scalars = {self.scalar_count}, extents = {self.extent_count}"
+        table = _table("dtype", dtypes) if dtypes else ""
+        return f"struct layout {{\n    static constexpr int {counts};\n{table}}};\n"

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
-from .layout import Layout
+from .layout import Layout, StageLayout
 
 _HOME = Path(__file__).resolve().parents[2]
 CSRC = (_HOME / "_sources" if (_HOME / "_sources").is_dir() else _HOME) / "csrc"
@@ -85,7 +85,7 @@ def _in_namespace(entry: str, code: str) -> str:
     )
 
 
-def generated_kernel(entry: str, layout: Layout, program: str) -> str:
+def generated_kernel(entry: str, layout: Layout | StageLayout, program: str) -> str:
     """What follows the prelude, for a kernel of the name `entry`."""
     return _in_namespace(entry, f"{layout.text()}\n{program}")
 

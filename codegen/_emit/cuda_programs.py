@@ -3,7 +3,7 @@ csrc/include/pyops/cuda, and a `layout` is put before it when it is first launch
 
 from __future__ import annotations
 
-from .._cuda.layout import Access, Layout
+from .._cuda.layout import Access, Layout, StageProgram
 from .._cuda.text import generated_kernel
 from .._dtypes import BOOL, DType
 from .._ir.graph import Node
@@ -18,8 +18,12 @@ from .c_expressions import Block, value_type
 from .c_reduction import function_body
 from .c_signature import Signature, scalar_slots, signature_of
 from .cuda_rowwise import RowProgram
+from .cuda_stages import stage_programs, usual_stages
 from .cuda_steps import state_reads, steps_struct
 from .rendering import indented, render
+
+# By the name of the dtype that the kernel computes in.
+Programs = dict[str, str | list[StageProgram]]
 
 
 class _Lanes(c_pointwise.Writer):
@@ -73,7 +77,7 @@ def _reduction(signature: Signature, reducer: Reducer, scalar_count: int) -> str
 
 def program_text(kernel: Kernel, common: DType) -> str:
     program, scalar_count = kernel.programs[common], len(scalar_slots(kernel))
-    assert not isinstance(program, NativeCall)
+    assert not isinstance(program, NativeCall | Pipeline)
     signature = signature_of(kernel, common, program.roots)
     match program:
         case Elementwise():
@@ -84,19 +88,21 @@ def program_text(kernel: Kernel, common: DType) -> str:
             return RowProgram(signature, program).text(scalar_count)
 
 
-def programs_of(kernel: Kernel) -> dict[str, str]:
-    """By the name of the dtype that it computes in. A native kernel has none."""
+def programs_of(kernel: Kernel) -> Programs:
+    """A native kernel has none."""
     return {
-        dtype.name: program_text(kernel, dtype)
+        dtype.name: stage_programs(kernel, program)
+        if isinstance(program, Pipeline)
+        else program_text(kernel, dtype)
         for dtype, program in kernel.programs.items()
-        if not isinstance(program, NativeCall | Pipeline)
+        if not isinstance(program, NativeCall)
     }
 
 
 def usual_layout(kernel: Kernel, common: DType) -> Layout:
     """For contiguous tensors of the dtypes that it computes in, and rows of 1,024 elements."""
     program = kernel.programs[common]
-    assert not isinstance(program, NativeCall)
+    assert not isinstance(program, NativeCall | Pipeline)
     dtypes = (
         *signature_of(kernel, common, program.roots).operand_dtypes,
         *(n.dtype for n in program.outputs),
@@ -113,4 +119,6 @@ def usual_layout(kernel: Kernel, common: DType) -> Layout:
 
 def usual_kernel(kernel: Kernel, common: DType) -> str:
     entry = f"op_{kernel.symbol}_{common.suffix}"
+    if isinstance(program := kernel.programs[common], Pipeline):
+        return "".join(usual_stages(entry, kernel, program))
     return generated_kernel(entry, usual_layout(kernel, common), program_text(kernel, common))

@@ -90,6 +90,8 @@ static int raise_fault(const cuda_device *device, const pyops_cuda_fault *fault)
     for (const char *c = fault->message; status && *c; c++) {
         if (c[0] == '{' && c[1] == '}' && shown < 3)
             used += sprintf(message + used, "%" PRId64, fault->values[shown++]), c++;
+        else if (c[0] == '{' && c[1] == '{')
+            message[used++] = *c++;
         else
             message[used++] = *c;
     }
@@ -191,6 +193,7 @@ uint64_t pyops_cuda_open(uint64_t context) {
         .pointwise = cuda_pointwise,
         .reduction = cuda_reduction,
         .rowwise = cuda_rowwise,
+        .stage = cuda_stage,
     };
     device->context = (void *)(uintptr_t)context;
     pthread_mutex_init(&device->lock, NULL);

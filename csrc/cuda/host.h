@@ -107,10 +107,11 @@ static inline int cuda_power_of_two(int64_t n, int limit) {
  */
 bool cuda_lies_across(const cuda_plan *plan, const pyops_space *along, const pyops_space *across);
 
-/* pointwise.c, reduction.c and rowwise.c */
+/* pointwise.c, reduction.c, rowwise.c and stage.c */
 int cuda_copy(pyops_backend *self, const pyops_tensor *to, const pyops_tensor *from);
 int cuda_pointwise(const pyops_launch *launch, int ndim, const int64_t *shape, uint64_t dims);
 int cuda_reduction(const pyops_launch *launch, int ndim, const int64_t *shape, uint64_t dims);
 int cuda_rowwise(const pyops_launch *launch, int ndim, const int64_t *shape, uint64_t dims);
+int cuda_stage(const pyops_launch *launch, int index, const pyops_frame *frame);
 
 #endif

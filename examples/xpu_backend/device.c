@@ -115,6 +115,11 @@ static int reduction(const pyops_launch *launch, int ndim, const int64_t *shape,
     return launch->backend->runtime->report_faults(launch->kernel, faults);
 }
 
+/* The runtime has cut the work into blocks, and any of a stage's nests can run one. */
+static int stage(const pyops_launch *launch, int index, const pyops_frame *frame) {
+    return launch->variant->pipeline->stages[index].nests->run(frame);
+}
+
 /* It has no `rowwise`, so softmax and the like say that they have no kernel here. */
 PYOPS_EXPORT pyops_backend xpu_backend = {
     .abi_version = PYOPS_ABI_VERSION,
@@ -125,4 +130,5 @@ PYOPS_EXPORT pyops_backend xpu_backend = {
     .copy = copy,
     .pointwise = pointwise,
     .reduction = reduction,
+    .stage = stage,
 };

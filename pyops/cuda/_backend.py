@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from array import array
 from collections.abc import Mapping
 from functools import cache
 from typing import Any
@@ -11,9 +12,18 @@ from pyops._backends import Backend, Program
 from pyops.cuda import _array_interface, _compiler, _driver, _streams
 from pyops.cuda._devices import current
 from pyops.cuda._kernel import Kernel
-from pyops.cuda._sources import Layout, text
+from pyops.cuda._sources import Layout, StageLayout, StageProgram, text
 
 _kernel_of = cache(Kernel)
+_stages: list[array[int]] = []  # each a pyops_cuda_stage, whose address the runtime keeps
+
+
+def _load_stage(index: int, entry: str, stages: list[Any], layout: StageLayout) -> int:
+    code, *fields = StageProgram(*stages[layout.stage])
+    entry = f"{entry}_stage{layout.stage}"
+    function = _compiler.load(index, entry, text.generated_kernel(entry, layout, code))
+    _stages.append(loaded := array("Q", [function, *fields]))
+    return loaded.buffer_info()[0]
 
 
 class _Cuda(Backend):
@@ -33,6 +43,8 @@ class _Cuda(Backend):
 
     def load_kernel(self, index: int, program: Program | None, request: bytes) -> int:
         entry, code = (f"op_{program.symbol}", program.cuda) if program else ("op_copy", text.COPY)
+        if isinstance(code, list):
+            return _load_stage(index, entry, code, StageLayout.from_request(request))
         kernel = text.generated_kernel(entry, Layout.from_request(request), code)
         return _compiler.load(index, entry, kernel)
 

@@ -91,7 +91,7 @@ def _compile_source(source, target):
         kernel += f"\nHOST_EXPORT({entry}_code, {entry})\n"
     header = _precompiled(prelude())
     command = [*_KERNEL_FLAGS, "-include", str(header), "-shared", "-nostdlib", "-x", "c++", "-"]
-    command += ["-lgcc"] * ("__int128" in kernel)
+    command += ["-lgcc"] * ("__int128" in kernel or "pyops_narrow(" in kernel)
     return os.fsencode(_built(".so", kernel, command, kernel)) + b"\0"
 
 

@@ -72,6 +72,23 @@ def test_the_generated_checks_run_on_it(python):
     assert "second derivatives" in report and "not run" not in report
 
 
+def test_an_indexed_operator_runs_on_it(python, tmp_path):
+    (tmp_path / "native_functions.yaml").write_text(
+        "- func: steps(Tensor self) -> Tensor\n"
+        "  dtypes: float32\n"
+        "  shapes: self[N + 1] -> result[N]\n"
+        "  indexed: result[n] = self[n + 1] - self[n]\n"
+    )
+    program = f"""if True:
+        import pyops
+        x = pyops.tensor([1.0, 4.0, 9.0], device="xpu", requires_grad=True)
+        y = pyops.load_pack({str(tmp_path)!r}).steps(x)
+        y.sum().backward()
+        print(y.device, y.tolist(), x.grad.tolist())
+    """
+    assert python("-c", program) == "xpu:0 [3.0, 5.0] [-1.0, 0.0, 1.0]\n"
+
+
 def test_a_pack_can_give_it_a_kernel(python, tmp_path):
     (tmp_path / "native_functions.yaml").write_text(
         "- func: which(Tensor self) -> Tensor\n"

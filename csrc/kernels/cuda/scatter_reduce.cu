@@ -1,7 +1,6 @@
 /* Combines values with the elements of the table that the index picks, in no fixed order. A launch
  * that `forgets` comes first where the old elements are to count for nothing. */
 #include "addressing.cuh"
-#include "atomics.cuh"
 
 PYOPS_KERNEL {
     if (refused.numel && refused.data[0]) return;
@@ -17,11 +16,11 @@ PYOPS_KERNEL {
         /* Every thread that writes a bool writes the same. */
         if (value == (adds || raises)) *entry = value;
     } else if (adds) {
-        add_atomically(entry, value);
+        pyops_add_atomically(entry, value);
     } else if constexpr (pyops_is_complex<T>) {
-        multiply_under_lock(entry, value, locks.data + (at.table & (locks.numel - 1)));
+        pyops_multiply_under_lock(entry, value, locks.data + (at.table & (locks.numel - 1)));
     } else {
-        update_atomically(entry, [&](T old) -> T {
+        pyops_update_atomically(entry, [&](T old) -> T {
             if (!multiplies)
                 return (raises ? value > old : value < old) || value != value ? value : old;
             if constexpr (pyops_is_floating<T>)

@@ -8,6 +8,8 @@
 #include "pyops/cuda/native.cuh"
 #include "pyops/cuda/tensors.cuh"
 
+#include "pyops/cuda/atomics.cuh"
 #include "pyops/cuda/pointwise.cuh"
 #include "pyops/cuda/reduction.cuh"
 #include "pyops/cuda/rowwise.cuh"
+#include "pyops/cuda/stage.cuh"

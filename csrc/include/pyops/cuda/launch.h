@@ -29,12 +29,29 @@ typedef struct {
     } tensors[PYOPS_MAX_ARGUMENTS];
 } pyops_cuda_request;
 
+/* The same for a stage of a pipeline. The dtype of each array that it uses follows, in one byte. */
+typedef struct {
+    uint8_t kind, scalar_count;
+    uint16_t stage, extent_count;
+} pyops_cuda_stage_request;
+
+/* The answer to that request. */
+typedef struct {
+    uint64_t function;
+    uint64_t parallel;     /* the axes that have a thread for each index */
+    uint64_t divisible;    /* the reduced axes that may be cut among threads */
+    uint64_t reads_ranges; /* whether a loop's bounds come from a tensor */
+} pyops_cuda_stage;
+
+/* What a kernel's 4 KB of parameters leave for a stage's frame. */
+enum { PYOPS_CUDA_FRAME_BYTES = 4096 - 32 };
+
 /* The first failure since the last synchronisation. It lies in the host's memory. */
 typedef struct {
     int32_t status, faults; /* one of them is not zero; the second is of a generated program */
     const void *origin;     /* the reporter's */
     int64_t values[3];
-    char message[200]; /* in which each {} stands for the next value */
+    char message[320]; /* in which each {} stands for the next value, and {{ for a brace */
 } pyops_cuda_fault;
 
 typedef struct {

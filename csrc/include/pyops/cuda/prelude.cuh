@@ -21,6 +21,7 @@ typedef unsigned long uint64_t;
 #define INT64_MIN (-INT64_MAX - 1)
 #define UINT64_MAX 0xfffffffffffffffful
 
+#define __extension__
 #define __builtin_fabs fabs
 #define __builtin_fabsf fabsf
 #define __builtin_copysign copysign

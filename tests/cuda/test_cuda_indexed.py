@@ -1,0 +1,213 @@
+"""Indexed operators, whose stages run as CUDA kernels, against the CPU."""
+
+import functools
+
+import numpy as np
+import pytest
+import yaml
+from cpu_twins import assert_same, check, normal, on_gpu, whole, without_waiting
+
+import pyops
+from cuda_on_host import TARGETS, compile_with_nvrtc
+from generator.miniature import ROOT, load
+from packs.catalogue_cases import cases
+from pyops.codegen._build.sources import BUILTIN
+from pyops.codegen._cuda import text
+from pyops.codegen._diagnostics import Report
+from pyops.codegen._dtypes import FLOAT32
+from pyops.codegen._emit import cuda_programs
+from pyops.codegen._front.packs import read_callees, read_draft
+from pyops.codegen._plan.planner import plan_operator
+
+CATALOGUE = ROOT / "examples/catalogue"
+OWN = """
+- func: row_total(Tensor self) -> Tensor
+  shapes: self[N, M] -> result
+  indexed: result = sum(self[n, m] for n in N for m in M)
+- func: extremes(Tensor self, Tensor group, int groups) -> (Tensor total, Tensor most, Tensor least)
+  arg_dtypes:
+    group: integral
+  shapes: self[E], group[E] -> total[groups], most[groups], least[groups]
+  indexed: |
+    for e in E:
+        total[group[e]] += self[e]
+        most[group[e]] = max(most[group[e]], self[e])
+        least[group[e]] = min(least[group[e]], self[e])
+- func: binned(Tensor self, Tensor group, int groups) -> Tensor
+  arg_dtypes:
+    group: integral
+  shapes: self[E], group[E] -> result[groups]
+  indexed: result[group[e]] += self[e]
+- func: picked(Tensor self, Tensor scale, int[] places, float[] weights) -> Tensor
+  shapes: self[N] -> result[len(places)]
+  indexed: |
+    assert scale > 0, "scale must be in {x: x > 0}, not in {}"
+    result[k] = scale * weights[k] * self[places[k]]
+"""
+ENTRIES = {
+    entry["func"].partition("(")[0]: entry
+    for source in ((CATALOGUE / "native_functions.yaml").read_text("utf-8"), OWN)
+    for entry in yaml.safe_load(source)
+}
+EXAMPLES = [
+    "rope",
+    "gaussian_sum",
+    "capped_attention",
+    "linear_cross_entropy",
+    "causal_conv1d",
+    "laplacian",
+    "bilinear_sample",
+    "segment_sum",
+    "scatter_mean",
+]
+
+
+@pytest.fixture(scope="module")
+def build(tmp_path_factory):
+    """Gives one operator in a few dtypes, so that a sample of the tests builds little."""
+
+    @functools.cache
+    def built(name, dtypes="float64"):
+        source = yaml.safe_dump([{**ENTRIES[name], "dtypes": dtypes}], sort_keys=False)
+        return getattr(load(tmp_path_factory.mktemp(name), source), name)
+
+    return built
+
+
+def arguments_of(name, scale=1):
+    return [pyops.tensor(a) if isinstance(a, np.ndarray) else a for a in cases(scale, 0)[name]]
+
+
+def is_floating(value):
+    return isinstance(value, pyops.Tensor) and value.is_floating_point()
+
+
+def differentiated(function, orders):
+    def results(*arguments):
+        arguments = [a.detach().requires_grad_() if is_floating(a) else a for a in arguments]
+        found = latest = [function(*arguments)]
+        leaves = [*filter(is_floating, arguments)]
+        for order in range(orders):
+            loss = sum((each * each).sum() for each in latest)
+            latest = pyops.autograd.grad(loss, leaves, create_graph=order + 1 < orders)
+            found = [*found, *latest]
+        return found
+
+    return results
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_values_and_two_orders_of_gradient(build, name):
+    check(differentiated(build(name), 2), *arguments_of(name), tolerance=1e-10)
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_broadcasting(build, name):
+    """The others are shared, so threads meet at their gradients."""
+    first, *rest = arguments_of(name, 2)
+    batch = normal(3, 2, *first.shape).transpose(0, 1)
+    check(differentiated(build(name), 1), batch, *rest, tolerance=1e-10)
+
+
+@pytest.mark.parametrize("dtype", [pyops.float16, pyops.bfloat16], ids=str)
+@pytest.mark.parametrize("name", ["rope", "segment_sum"])
+def test_halves(build, name, dtype):
+    given = arguments_of(name)
+    given = [whole(*a.shape, dtype=dtype, bound=2) if is_floating(a) else a for a in given]
+    check(differentiated(build(name, "float16, bfloat16"), 1), *given)
+
+
+def test_each_argument_is_read_in_its_own_dtype(build):
+    x, start = arguments_of("segment_sum")
+    check(build("segment_sum"), x.flip(0).T.contiguous().T, start.to(pyops.uint8), tolerance=1e-12)
+    check(build("rope"), normal(3, 4), whole(3, 2, dtype=pyops.int16), whole(3, 2), tolerance=1e-12)
+
+
+@pytest.mark.parametrize(
+    "dtype", ["int8", "bool", "uint8", "int16", "int32", "int64", "uint64", "float32", "float64"]
+)
+def test_scatters_that_meet(build, dtype):
+    values = whole(300, dtype=pyops.int64, bound=100).to(getattr(pyops, dtype))
+    if values.is_floating_point():
+        values[7] = np.nan
+    check(build("extremes", dtype), values, whole(300, dtype=pyops.int64, bound=2, seed=1) + 2, 5)
+
+
+def test_a_complex_scatter(build):
+    group = whole(300, dtype=pyops.int32, bound=2) + 2
+    check(build("binned", "complex64"), whole(300, dtype=pyops.complex64), group, 6)
+
+
+@pytest.mark.parametrize("shape", [(2, 50, 70), (1, 9000), (300, 3), (0, 200), (0, 2, 2)], ids=str)
+def test_a_long_reduction_is_cut_among_threads(build, shape):
+    check(build("row_total"), whole(*shape, dtype=pyops.float64))
+
+
+def test_long_sums_within_a_pipeline(build):
+    function = differentiated(build("gaussian_sum"), 1)
+    check(function, normal(2, 3), normal(300, 3), normal(300, 2), 0.8, tolerance=1e-10)
+
+
+def test_lists_and_a_scalar_on_the_cpu(build):
+    function, x = differentiated(build("picked"), 2), whole(2, 5, dtype=pyops.float64)
+    rest = (pyops.tensor(2.0, dtype=pyops.float64), [4, 0, 4], [0.5, 2.0, 3.0])
+    found, expected = function(x.cuda(), *rest), function(x, *rest)
+    assert [each.is_cuda for each in found] == [True, True, False, True, False]
+    for each, wanted in zip(found, expected, strict=True):
+        assert_same(each.cuda(), wanted)
+
+
+def assert_raises_alike(function, *arguments):
+    with pytest.raises((IndexError, RuntimeError, ValueError)) as expected:
+        function(*arguments)
+    with pytest.raises(expected.type) as found:
+        function(*on_gpu(arguments)).cpu()
+    assert str(expected.value).partition("(): ")[2] in str(found.value)
+    assert f"in {function.__name__}() on cuda:0" in str(found.value)
+    pyops.cuda.synchronize()
+
+
+@pytest.mark.parametrize("bad", [-1, 3, 1 << 62])
+def test_a_bad_subscript(build, bad):
+    assert_raises_alike(build("scatter_mean"), normal(4, 2), pyops.tensor([0, bad, 2, 1]), 3)
+
+
+def test_a_bad_range_never_runs(build):
+    assert_raises_alike(build("segment_sum"), normal(4, 2), pyops.tensor([0, 2, 1 << 62]))
+
+
+def test_an_assertion_keeps_its_braces(build):
+    assert_raises_alike(build("picked"), normal(3), pyops.tensor(-1.0).double(), [0], [1.0])
+
+
+def test_a_checked_scatter_does_not_wait(build, driver):
+    arguments = on_gpu(arguments_of("scatter_mean"))
+    build("scatter_mean")(*arguments)
+    with without_waiting(driver):
+        build("scatter_mean")(*arguments)
+
+
+def test_a_frame_beyond_the_parameters_of_a_kernel(tmp_path):
+    """Each sum has an array of its own, which takes 7 of the 512 words."""
+    terms = " + ".join(f"abs(sum(self[i, j, m] ^ {k} for m in M))" for k in range(1, 81))
+    source = f"""
+- func: wide(Tensor self) -> Tensor
+  dtypes: int32
+  shapes: self[I, J, M] -> result[I, J]
+  indexed: result[i, j] = {terms}
+"""
+    check(load(tmp_path, source).wide, whole(2, 3, 5, dtype=pyops.int32))
+
+
+@functools.cache
+def catalogue():
+    return read_draft(CATALOGUE, read_callees(BUILTIN), Report()).pack
+
+
+@pytest.mark.parametrize("name", [name for name in ENTRIES if name in cases(1, 0)])
+@pytest.mark.compiles_only
+def test_nvrtc_compiles_the_catalogue(name):
+    kernels = plan_operator(catalogue(), catalogue().named(name)[0]).kernels
+    sources = (cuda_programs.usual_kernel(k, FLOAT32) for k in kernels if not k.shares)
+    image = compile_with_nvrtc(text.prelude() + "".join(sources), TARGETS[-1])
+    assert image.startswith(b"\x7fELF") and b"op_" in image
