@@ -64,7 +64,7 @@ class _Printer:
         self._extents = {
             size: k for k, size in enumerate(dict.fromkeys(sizes), len(pipeline.sizes))
         }
-        self._nest_count = 2 if common.inexact or common.size >= 4 else 1
+        self._vectors = vector_nests(pipeline, 2 if common.inexact or common.size >= 4 else 1)
         self.functions: list[str] = []
 
     def _mask(self, axes: Iterable[Axis]) -> str:
@@ -106,11 +106,10 @@ class _Printer:
     def _nest(self, name: str, stage: Stage, lines: list[str], nest: Nest | None) -> str:
         self.functions.append(function(name, self._names, stage, lines))
         lanes = nest and nest.lanes
-        moving = (
-            [r for r in (*nest.rows.values(), *nest.targets) if lanes in r.axes] if nest else []
-        )
         rows = [
-            f"{{{self._mask(r.axes)}, {self._names.arrays[r.buffer]}, {r.dim}}}" for r in moving
+            _braced([self._mask(nest.around(row)), self._names.arrays[row.buffer], row.dim])
+            for row in (nest.moving_rows if nest else ())
+            if nest
         ]
         work, axis = (
             min(int(nest.work), 60000) if nest else 0,
@@ -128,7 +127,7 @@ class _Printer:
                 None,
             )
             return
-        vectors = vector_nests(stage, buffers, self._nest_count)
+        vectors = self._vectors[stage]
         if stage.faults or not vectors:
             nest = scalar_nest(stage, buffers)
             scalar = self._nest(name, stage, ScalarNest(names, stage, nest).lines(_LEAVE), nest)

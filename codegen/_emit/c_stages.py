@@ -85,7 +85,7 @@ class VectorNest(ScalarNest):
             return super()._head(loop, block)
         (start, stop), index, chunk = self._range(loop, block), self._index, self._chunk
         width = f"const int64_t width = {stop} - {index} < {chunk} ? {stop} - {index} : {chunk};"
-        padded = f"const int64_t n = PYOPS_PADDED(width, {self._narrowest});"
+        padded = f"const int32_t n = (int32_t)PYOPS_PADDED(width, {self._narrowest});"
         return [
             f"for (int64_t {index} = {start}, width; {index} < {stop}; {index} += width) {{",
             *indented([width.removeprefix("const int64_t "), padded]),
@@ -174,12 +174,25 @@ class VectorNest(ScalarNest):
             if self._is_horizontal:
                 block.lines.append(f"{write.buffer.dtype.c_type} partial{k} = {start};")
             else:
-                name = self._buffer(f"partial{k}", write.buffer.dtype)
-                block.lines.append(f"for (int64_t i = 0; i < n; i++) {name}[i] = {start};")
+                row = self._place(k, self._buffer(f"sums{k}", write.buffer.dtype), block)
+                block.lines.append(f"{write.buffer.dtype.c_type} *partial{k} = {row};")
+                block.lines.append(f"for (int32_t i = 0; i < n; i++) partial{k}[i] = {start};")
 
     def _finish_partials(self, block: StageBlock) -> None:
         for k in range(len(self._stage.writes)):
-            (self._store if self._is_horizontal else self._put)(k, f"partial{k}", block)
+            if self._is_horizontal:
+                self._store(k, f"partial{k}", block)
+            else:
+                self._put(k, f"partial{k}", block)
+                block.lines[-1] = f"if (partial{k} == sums{k}) {block.lines[-1]}"
+
+    def _place(self, k: int, spare: str, block: StageBlock) -> str:
+        """Where a write's lanes are computed: in its buffer where they can be, or else in `spare`."""
+        write, row = self._stage.writes[k], self._nest.targets[k]
+        if not write.assigns or self._is_horizontal or row.picks or row.wrap:
+            return spare
+        place = (f"&{self._names.array(row.buffer)}", *block.compute(row.offset, row.step))
+        return _call("pyops_target", spare, *place, "width, n", row.buffer.dtype.size)
 
     def _put(self, k: int, values: str, block: StageBlock) -> None:
         write, row = self._stage.writes[k], self._nest.targets[k]
@@ -231,7 +244,7 @@ class VectorNest(ScalarNest):
             f"{node.dtype.c_type} *out{k} = {name};"
             for k, (node, name) in enumerate(targets.items())
         )
-        loops = loop_statements(signature, elementwise(outputs, max_loops=2))
+        loops = loop_statements(signature, elementwise(outputs, max_loops=1), "int32_t")
         ending = [f"if (faults) return {self._explain}(frame);"] if nest.fails else []
         block.lines += [
             *shared,
@@ -249,16 +262,12 @@ class VectorNest(ScalarNest):
             value: self._buffer(f"values{k}", value.dtype) for k, value in enumerate(self._computed)
         }
         direct = {}
-        for k, (write, row, (value, *_)) in enumerate(
-            zip(writes, nest.targets, nest.values, strict=True)
-        ):
-            is_plain = write.assigns and not (self._is_horizontal or row.picks or row.wrap)
-            if is_plain and value in rows and value not in direct:
-                offset, step = block.compute(row.offset, row.step)
-                array, direct[value] = self._names.array(row.buffer), k
-                place = (f"&{array}", offset, step)
-                target = _call("pyops_target", rows[value], *place, "width, n", value.dtype.size)
-                block.lines.append(f"{value.dtype.c_type} *target{k} = {target};")
+        for k, (value, *_) in enumerate(nest.values):
+            if value in rows and value not in direct:
+                target = self._place(k, rows[value], block)
+                if target != rows[value]:
+                    block.lines.append(f"{value.dtype.c_type} *target{k} = {target};")
+                    direct[value] = k
         places = {
             value: f"target{direct[value]}" if value in direct else name
             for value, name in rows.items()

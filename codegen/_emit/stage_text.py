@@ -90,6 +90,12 @@ class StageBlock(Block):
 
     def narrow(self, limit: Limit, start: str, stop: str) -> None:
         base, (step,) = self.wide(limit.base), self.compute(limit.step.node)
+        if limit.base.is_modest and step in ("1", "(-1)"):
+            end, test, bound = (
+                (start, "<", f"-{base}") if step == "1" else (stop, ">", f"{base} + 1")
+            )
+            self.lines.append(f"if ({end} {test} {bound}) {end} = {bound};")
+            return
         self.lines.append(f"pyops_narrow(&{start}, &{stop}, {base}, {step});")
 
 

@@ -201,10 +201,15 @@ class _Backward:
                 part = (
                     Adjoint((), arrays.load(gradient, each.places)).where(guard).where(each.guard)
                 )
-                if used:
+                if used and not self._is_read_back(node, each):
                     mark = arrays.load(used, each.places)
                     part = part.where(algebra.apply("gt", (mark, ZERO), INT64))
                 self._add(each.value, part, each.axes)
+
+    def _is_read_back(self, node: Node, store: Store) -> bool:
+        """Whether a load reads every entry that the store reaches."""
+        reads = self._stores.get(node, ())
+        return any(r.places == store.places and r.guard in (TRUE, store.guard) for r in reads)
 
     def _through_extremes(self, node: Node, stores: Sequence[Store]) -> None:
         """The terms that tie for a maximum or a minimum share its gradient equally."""

@@ -482,6 +482,16 @@ static int merge_range(void *context, int64_t begin, int64_t end) {
     return PYOPS_OK;
 }
 
+static bool has_work(const plan *p) {
+    for (int s = 0; s < p->group->stage_count; s++) {
+        const pyops_stage *stage = stage_at(p, s);
+        uint64_t axes = stage ? stage->axes & ~stage->reduced : 0;
+        while (axes && pyops_axis_extent(p->call, __builtin_ctzll(axes))) axes &= axes - 1;
+        if (stage && !axes) return true;
+    }
+    return false;
+}
+
 static int run_plan(plan *p) {
     find_targets(p);
     find_loops(p);
@@ -491,7 +501,7 @@ static int run_plan(plan *p) {
     if (p->call->launch->device == PYOPS_CPU) share_out(p);
     PYOPS_TRY(lay_out_locals(p));
     PYOPS_TRY(prepare_targets(p));
-    if (!p->cells) return PYOPS_OK;
+    if (!p->cells || !has_work(p)) return PYOPS_OK;
     const int64_t count = p->tasks * p->parts * p->ranges;
     PYOPS_TRY(count == 1 ? run_task(p, 0) : pyops_parallel_for(count, run_task, p));
     for (const target *each = p->targets; each < p->targets + p->target_count; each++)

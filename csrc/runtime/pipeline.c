@@ -377,6 +377,11 @@ static int run_groups(pyops_pipeline_call *call) {
         PYOPS_TRY(read_extents(call, &pipeline->groups[g], &has_extents));
         if (has_extents) PYOPS_TRY(stage_arrays(call));
     }
+    return PYOPS_OK;
+}
+
+static int finish_outputs(pyops_pipeline_call *call) {
+    const pyops_pipeline *pipeline = call->pipeline;
     for (int k = pipeline->argument_count; k < pipeline->array_count; k++) {
         const pyops_array_state *state = &call->arrays[k];
         if (state->tensor && state->staged) PYOPS_TRY(copy_out(call, k));
@@ -400,7 +405,10 @@ static int run_call(pyops_pipeline_call *call, pyops_tensor **outputs) {
     if (launch->device == PYOPS_META) return PYOPS_OK;
     if (launch->device != PYOPS_CPU && !launch->backend->stage) return pyops_refuse_launch(launch);
     PYOPS_TRY(merge_leading(call, &whole));
-    return run_groups(call);
+    bool has_items = true; /* without any, not even what they would share is computed or checked */
+    for (int d = 0; d < whole.ndim; d++) has_items &= whole.shape[d] > 0;
+    if (has_items) PYOPS_TRY(run_groups(call));
+    return finish_outputs(call);
 }
 
 int pyops_launch_pipeline(pyops_launch *launch, pyops_tensor **outputs) {

@@ -8,8 +8,8 @@ from ..._dtypes import INT64
 from ..._ir import algebra, costs, graph
 from ..._ir.algebra import TRUE
 from ..._ir.graph import BATCH, Axis, Node
-from ..._ir.linear import Linear, linear
-from .model import NOWHERE, Buffer
+from ..._ir.linear import Linear, linear, within
+from .model import NOWHERE, Buffer, is_known_ahead
 
 _Term = tuple[int, Node, int]  # a dimension, an atom of its subscript, and that atom's factor
 
@@ -59,8 +59,13 @@ def addressed(
     clusters = _clusters(_irregular_terms(places))
     for cluster in clusters:
         axes = graph.axes_of(atom for _, atom, _ in cluster) | {BATCH}
-        is_last = cluster is clusters[-1]
-        own = [c for c in left if (c.axes <= axes and c.axes - {BATCH}) or (is_store and is_last)]
+        own = [c for c in left if c.axes <= axes and c.axes - {BATCH}]
+        if is_store and cluster is clusters[-1] and len(own) < len(left):
+            # A masked term may have any subscript, and must not touch another thread's entries.
+            bounds = [(places[dim], buffer.sizes[dim]) for dim, _, _ in cluster]
+            is_bounded = all(p.axes <= axes and is_known_ahead(size) for p, size in bounds)
+            inside = [within(*pair) for pair in bounds]
+            own = [*own, *inside] if is_bounded and len(clusters) == 1 else left
         own = own if not offset.terms and (is_store or not buffer.is_large) else []
         if len(cluster) == 1 and cluster[0][1].op == "load" and not own:
             continue

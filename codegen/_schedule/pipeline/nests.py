@@ -6,6 +6,7 @@ A stage has a nest for each of its likeliest axes, and the runtime picks one by 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -16,11 +17,12 @@ from ..._ir.folds import state_inputs
 from ..._ir.graph import BATCH, Axis, Node, Type
 from ..._ir.linear import Linear, inequalities, linear, size_name
 from .addresses import is_wrapped
-from .model import Buffer, Role, Stage, Write
+from .model import Buffer, Group, Pipeline, Role, Stage, Write
 
 LANE = graph.element("_lane", INT32, BATCH)  # the position in the chunk
 WIDTH = graph.scalar("_width", INT32)  # how many lanes of the chunk count
 GATHERED, STRIDED = -1, -2  # as in pipeline.h
+_ALL_LANES = 1 << 30
 _ONE = Linear((), 1)
 
 
@@ -78,6 +80,15 @@ class Nest:
     values: list[tuple[Node, ...]] = field(default_factory=list)
     fails: Node | None = None  # in any lane
     work: float = 0  # in additions, for each lane
+
+    @property
+    def moving_rows(self) -> list[Row]:
+        return [row for row in (*self.rows.values(), *self.targets) if self.lanes in row.axes]
+
+    def around(self, row: Row) -> list[Axis]:
+        """The loops in which a row is read or written."""
+        axes = [loop.axis for loop in self.loops]
+        return axes[: max(k for k, axis in enumerate(axes) if axis in row.axes) + 1]
 
 
 def partial(k: int, write: Write) -> Node:
@@ -206,6 +217,9 @@ class _Planner:
     def _shared(self, node: Node) -> Node:
         if node.op == "constant":
             return node
+        if node.dtype is BOOL:  # gcc vectorises no loop that holds a bool which all lanes share
+            ends = (algebra.cast(algebra.index(k), LANE.type) for k in (_ALL_LANES, 0))
+            return _arithmetic("lt", LANE, self._shared(algebra.select(node, *ends)))
         names = {value: name for name, value in self._nest.scalars.items()}
         self._nest.scalars[name := names.get(node, f"_shared{len(names)}")] = node
         return graph.make("input", node.type, detail=name)
@@ -341,8 +355,7 @@ def _penalty(stage: Stage, nest: Nest) -> float:
     total += 3 * (
         nest.lanes.extent.uniform and not any(map(size_name, graph.walk([nest.lanes.extent])))
     )
-    moving = (row for row in (*nest.rows.values(), *nest.targets) if nest.lanes in row.axes)
-    for row in moving:
+    for row in nest.moving_rows:
         is_free = row.buffer.role is Role.TEMPORARY
         if row.dim < 0:
             total += 1.5 if row.dim == GATHERED else 0.5
@@ -355,22 +368,45 @@ def scalar_nest(stage: Stage, buffers: dict[str, Buffer]) -> Nest:
     return _Planner(stage, buffers, None).nest()
 
 
-def vector_nests(stage: Stage, buffers: dict[str, Buffer], count: int) -> list[Nest]:
-    """The likeliest few. There are none if the stage only tests its ranges."""
-    if stage.faults and all(fault.happens is TRUE for fault in stage.faults):
-        return []
+def _candidates(stage: Stage, buffers: dict[str, Buffer]) -> dict[Axis, Nest]:
+    """The likeliest first. There are none if the stage only tests its ranges."""
+    if stage.product or (stage.faults and all(fault.happens is TRUE for fault in stage.faults)):
+        return {}
     outer = graph.axes_of(axis.extent for axis in stage.extents)
-    nests = []
+    nests = {}
     for axis in reversed(stage.domain):
         if axis not in outer and not (stage.in_order and axis in stage.reduced):
-            try:
-                nests.append(_Planner(stage, buffers, axis).nest())
-            except _Unfit:
-                continue
-    ranked = sorted((n for n in nests if n.lanes is not BATCH), key=lambda n: _penalty(stage, n))
-    is_tiny = len(stage.domain) <= 2 or all(costs.is_short(a.extent) for a in stage.domain[1:])
-    by_batch = [nest for nest in nests if nest.lanes is BATCH and (is_tiny or len(ranked) < count)]
-    return [*ranked[:count], *by_batch]
+            with suppress(_Unfit):
+                nests[axis] = _Planner(stage, buffers, axis).nest()
+    return dict(sorted(nests.items(), key=lambda item: _penalty(stage, item[1])))
+
+
+def _common_lanes(group: Group, candidates: dict[Stage, dict[Axis, Nest]]) -> Axis | None:
+    """An axis of the group's widest local buffer, whose rows all its stages can then share."""
+    writes = [w for stage in group.stages for w in stage.writes if w.buffer in group.local]
+    if not writes:
+        return None
+    widest = max(writes, key=lambda write: len(write.places))
+    axes = graph.in_order(graph.axes_of(widest.places) - {BATCH})
+    stages = [stage for stage in group.stages if set(axes) <= {*stage.domain} and not stage.product]
+    fit = [axis for axis in reversed(axes) if all(axis in candidates[stage] for stage in stages)]
+    return min(fit, key=lambda a: sum(_penalty(s, candidates[s][a]) for s in stages), default=None)
+
+
+def vector_nests(pipeline: Pipeline, count: int) -> dict[Stage, list[Nest]]:
+    """The likeliest few for each stage."""
+    candidates = {stage: _candidates(stage, pipeline.buffers) for stage in pipeline.stages}
+    chosen: dict[Stage, list[Nest]] = {}
+    for group in pipeline.groups:
+        common = _common_lanes(group, candidates)
+        for stage in (each for each in group.stages if each not in chosen):
+            own = candidates[stage]
+            ranked = sorted((a for a in own if a is not BATCH), key=lambda a: a is not common)
+            is_tiny = all(costs.is_short(axis.extent) for axis in stage.domain[1:])
+            has_room = is_tiny or len(stage.domain) <= 2 or len(ranked) < count
+            by_batch = [BATCH] if BATCH in own and has_room else []
+            chosen[stage] = [own[axis] for axis in (*ranked[:count], *by_batch)]
+    return chosen
 
 
 class ProductNest(NamedTuple):

@@ -20,5 +20,6 @@
 #if !IS_INTEGRAL
 #include "attention.h"
 #include "contraction.h"
+#include "lanes.h"
 #endif
 /* clang-format on */

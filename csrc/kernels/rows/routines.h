@@ -109,63 +109,24 @@ static void *NAME(fetch_wrapped)(void *into, const pyops_access *from, const pyo
     return row;
 }
 
-/* Four vectors of partial results hide the latency of an addition. */
-INLINE T NAME(folded)(const T *row, const T *factors, int64_t n, const int combiner,
-                      const bool has_factors) {
-#define ABSORB(total, i)                                                                           \
-    (has_factors ? MUL_ADD(row[i], factors[i], total) : NAME(combined)(total, row[i], combiner))
-    T lanes[4 * LANES];
-    const T identity = NAME(identity)(combiner);
-    int64_t i = 0;
-    if (!IS_FAST) {
-        for (lanes[0] = identity; i < n; i++) lanes[0] = ABSORB(lanes[0], i);
-        return lanes[0];
-    }
-    if (n >= 8 * LANES) {
-        for (int k = 0; k < 4 * LANES; k++) lanes[k] = identity;
-        for (; i + 4 * LANES <= n; i += 4 * LANES)
-            for (int k = 0; k < 4 * LANES; k++) lanes[k] = ABSORB(lanes[k], i + k);
-        PYOPS_KEEP_LOOP for (int k = 0; k < LANES; k++) lanes[k] = NAME(combined)(
-            NAME(combined)(lanes[k], lanes[k + LANES], combiner),
-            NAME(combined)(lanes[k + 2 * LANES], lanes[k + 3 * LANES], combiner), combiner);
-    } else {
-        PYOPS_KEEP_LOOP for (int k = 0; k < LANES; k++) lanes[k] = identity;
-    }
-    for (; i + LANES <= n; i += LANES)
-        PYOPS_KEEP_LOOP for (int k = 0; k < LANES; k++) lanes[k] = ABSORB(lanes[k], i + k);
-    if (i < n) {
-        /* On narrower instruction sets, the row may end before a whole LANES do. */
-        const int left = (int)(n - i), reach = PYOPS_PADDED(left, (int)sizeof(T));
-        PYOPS_KEEP_LOOP for (int k = 0; k < reach; k++) {
-            const T next = ABSORB(lanes[k], i + k);
-            lanes[k] = k < left ? next : lanes[k];
-        }
-    }
-#define HALVE(half)                                                                                \
-    PYOPS_KEEP_LOOP for (int k = 0; k < (half); k++) lanes[k] =                                    \
-        NAME(combined)(lanes[k], lanes[k + (half)], combiner);
-    HALVE(LANES / 2) HALVE(LANES / 4) HALVE(LANES / 8) HALVE(LANES / 16) return lanes[0];
-#undef HALVE
-#undef ABSORB
-}
-
-static void NAME(reduce)(void *into, const void *row, const void *factors, int64_t n,
-                         int combiner) {
-    T *total = into;
-    if (factors && IS_FAST)
-        *total = ADD(*total, NAME(folded)(row, factors, n, PYOPS_ADD, true));
-    else
-        BY_COMBINER(*total = NAME(combined)(*total, NAME(folded)(row, NULL, n, by, false), by));
-}
-
 INLINE void NAME(combine_into)(T *restrict to, const T *restrict row, int64_t step, int64_t n,
                                const int combiner) {
-    if (step == 1)
-        for (int64_t i = 0; i < n; i++) to[i] = NAME(combined)(to[i], row[i], combiner);
-    else
-        for (int64_t i = 0; i < n; i++)
-            to[i * step] = NAME(combined)(to[i * step], row[i], combiner);
+    for (int64_t i = 0; i < n; i++) to[i * step] = NAME(combined)(to[i * step], row[i], combiner);
 }
+
+#if !IS_FAST
+static void NAME(pyops_reduce_row)(void *into, const void *row, const void *factors, int64_t n,
+                                   int combiner) {
+    T total = *(T *)into;
+    BY_COMBINER(for (int64_t i = 0; i < n; i++) total =
+                    NAME(combined)(total, ((const T *)row)[i], by));
+    *(T *)into = total;
+}
+
+static void NAME(pyops_combine_row)(T *to, const T *row, int64_t n, int combiner) {
+    BY_COMBINER(NAME(combine_into)(to, row, 1, n, by));
+}
+#endif
 
 static void NAME(put)(const pyops_access *to, int64_t offset, int64_t step, const void *from,
                       int64_t n, int combiner) {
@@ -174,10 +135,10 @@ static void NAME(put)(const pyops_access *to, int64_t offset, int64_t step, cons
     if (first == stop) return;
     T *target = (T *)to->data + place_of(offset, first, step);
     const T *row = (const T *)from + first;
-    if (step == 1 && combiner >= PYOPS_FACTOR)
-        memcpy(target, row, (size_t)(stop - first) * sizeof(T));
+    if (step == 1)
+        NAME(pyops_combine_row)(target, row, stop - first, combiner);
     else if (step == 0 && combiner < PYOPS_FACTOR && n > 1)
-        NAME(reduce)(target, row, NULL, n, combiner);
+        NAME(pyops_reduce_row)(target, row, NULL, n, combiner);
     else
         BY_COMBINER(NAME(combine_into)(target, row, step, stop - first, by));
 }
@@ -209,8 +170,8 @@ static void NAME(put_wrapped)(const pyops_access *to, const pyops_lanes_at *at,
 }
 
 static const pyops_rows NAME(routines) = {
-    NAME(fetch),       NAME(gather), NAME(fetch_wrapped), NAME(put),  NAME(scatter),
-    NAME(put_wrapped), NAME(reduce), NAME(combine),       NAME(fill), PRODUCT,
+    NAME(fetch),       NAME(gather),           NAME(fetch_wrapped), NAME(put),  NAME(scatter),
+    NAME(put_wrapped), NAME(pyops_reduce_row), NAME(combine),       NAME(fill), PRODUCT,
 };
 
 #undef LANES

@@ -26,10 +26,15 @@
     } while (0)
 
 extern const pyops_cast pyops_cast_table[PYOPS_DTYPE_COUNT][PYOPS_DTYPE_COUNT];
-int pyops_product_f32(const pyops_api *, const pyops_access *const *, const int64_t *,
-                      pyops_product_axis *, int, int);
-int pyops_product_f64(const pyops_api *, const pyops_access *const *, const int64_t *,
-                      pyops_product_axis *, int, int);
+
+/* From kernels/dense. */
+#define DECLARE_DENSE(S, T)                                                                        \
+    int pyops_product_##S(const pyops_api *, const pyops_access *const *, const int64_t *,         \
+                          pyops_product_axis *, int, int);                                         \
+    void pyops_combine_row_##S(T *, const T *, int64_t, int);                                      \
+    void pyops_reduce_row_##S(void *, const void *, const void *, int64_t, int);
+DECLARE_DENSE(f32, float)
+DECLARE_DENSE(f64, double)
 
 static const uint8_t SIZES[PYOPS_DTYPE_COUNT] = {1, 1, 2, 4, 8, 1, 2, 4, 8, 2, 2, 4, 8, 8, 16};
 
@@ -93,7 +98,6 @@ static void convert_lanes(void *row, int dtype, const pyops_access *from, const 
 #define MINUS_ZERO ZERO
 #define IS_FAST 0
 #define PRODUCT NULL
-#define MUL_ADD(a, b, total) (total)
 #define MAXIMUM(a, b) ((a) > (b) ? (a) : (b))
 #define MINIMUM(a, b) ((a) < (b) ? (a) : (b))
 #define ADD(a, b) ((a) | (b))
@@ -187,14 +191,12 @@ static void convert_lanes(void *row, int dtype, const pyops_access *from, const 
 #undef MINUS_ZERO
 #undef IS_FAST
 #undef PRODUCT
-#undef MUL_ADD
 #undef MAXIMUM
 #undef MINIMUM
 #undef ADD
 #define MINUS_ZERO ((T) - 0.0)
 #define IS_FAST 1
 #define PRODUCT NAME(pyops_product)
-#define MUL_ADD NAME(pyops_math_mul_add)
 #define MAXIMUM(a, b) (((a) > (b)) | ((a) != (a)) ? (a) : (b))
 #define MINIMUM(a, b) (((a) < (b)) | ((a) != (a)) ? (a) : (b))
 #define ADD(a, b) ((a) + (b))
