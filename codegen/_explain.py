@@ -13,11 +13,14 @@ from ._diagnostics import BuildError
 from ._dtypes import FLOAT32, DType, Kind
 from ._emit import c_kernels, cuda_programs, python_operators
 from ._emit.formula_text import formula_lines
-from ._front.model import Composite, DeviceSource, Formula, Native, Operator, Pack
+from ._explain_pipeline import Schedule
+from ._front.model import Composite, DeviceSource, Formula, Indexed, Native, Operator, Pack
 from ._ir.cases import Branch
 from ._plan.gradients import grad_name, result_name
+from ._plan.indexed_programs import seed_name
 from ._plan.planner import plan_operator
 from ._plan.plans import Case, Gradient, Kernel, Plan
+from ._schedule.pipeline.model import Pipeline, Role
 
 TARGETS = ("c", "cuda", "python")
 _QUESTIONS = {
@@ -99,6 +102,9 @@ def _rules(operator: Operator, gradient: Gradient) -> Iterator[str]:
     tensors = {*(p.name for p in operator.tensors), *operator.result_names}
     for index, parameter in enumerate(gradient.inputs):
         saved = sorted({names.get(name, name) for name in gradient.reads[index]} & tensors)
+        if gradient.derived:
+            yield f"the gradient of {parameter.name} saves {', '.join(saved) or 'nothing'}"
+            continue
         if not gradient.fused:
             how = "runs as Python"
         elif any(index in group for group in gradient.fused.kernels):
@@ -118,12 +124,30 @@ def _rules(operator: Operator, gradient: Gradient) -> Iterator[str]:
         yield textwrap.indent("\n".join(lines), "    ")
 
 
-def _summary(plan: Plan) -> str:
+def _schedules(operator: Operator, case: Case, dtype: DType) -> Iterator[str]:
+    """Of an indexed operator's kernel, and of its derived gradient's."""
+    results, gradient = operator.result_names, case.gradient
+    kernels = [("forward", case.kernel, [*results])]
+    if gradient and gradient.derived:
+        gradients = [f"grad_{parameter.name}" for parameter in gradient.inputs]
+        kernels.append(("backward", gradient.derived.kernel, gradients))
+    seeds = {seed_name(1, k): f"grad_{name}" for k, name in enumerate(results)}
+    for title, kernel, outputs in kernels:
+        if kernel and isinstance(pipeline := kernel.programs.get(dtype.compute), Pipeline):
+            names = zip((b.name for b in pipeline.with_role(Role.OUTPUT)), outputs, strict=True)
+            yield f"the {title} schedule, for {dtype.name}:"
+            yield from (f"    {line}" for line in Schedule(pipeline, seeds | dict(names)).lines())
+
+
+def _summary(plan: Plan, choice: str | None) -> str:
     operator = plan.operator
     lines = [str(operator.schema), *(f"  {k:<10} {v}" for k, v in _declaration(operator))]
     for condition, case in _cases(plan.tree):
         details = [f"the forward kernel is {case.kernel.symbol}"] if case.kernel else []
         details += _rules(operator, case.gradient) if case.gradient else []
+        if isinstance(operator.body, Indexed):
+            dtype = _chosen_dtype(operator, None if choice == "all" else choice)
+            details += _schedules(operator, case, dtype)
         if details:
             lines += ["", f"  {condition}:", textwrap.indent("\n".join(details), "    ")]
     return "\n".join(lines)
@@ -146,14 +170,19 @@ def _chosen_dtype(operator: Operator, choice: str | None) -> DType:
 
 def _c_source(plans: list[Plan], choice: str | None, brief: bool) -> str:
     if choice == "all":
-        return "\n".join(map(c_kernels.operator_source, plans))
+        stages = (c_kernels.pipeline_sources(plan.operator, plan.kernels) for plan in plans)
+        files = (text for each in stages for text in each.values())
+        return "\n".join([*files, *map(c_kernels.operator_source, plans)])
     dtype = _chosen_dtype(plans[-1].operator, choice)
     kernels = [(plan, k) for plan in plans for k in plan.kernels if dtype in k.dtypes]
     heading = f"The C for {dtype.name}. `--dtype all` shows the whole file."
     if brief:
         kernels = [next(pair for pair in kernels if pair[0] is plans[-1])]
         heading = f"The first kernel, for {dtype.name}. `--target c` shows them all."
-    sources = (c_kernels.kernel_source(plan.operator, _only(k, dtype)) for plan, k in kernels)
+    sources: list[str] = []
+    for plan, kernel in kernels:
+        sources += c_kernels.pipeline_sources(plan.operator, [_only(kernel, dtype)]).values()
+        sources.append(c_kernels.kernel_source(plan.operator, _only(kernel, dtype)))
     return "\n".join([f"/* {heading} */\n", *sources])
 
 
@@ -189,7 +218,7 @@ def _cuda_kernels(plans: list[Plan], choice: str | None) -> str:
             cuda_programs.usual_kernel(kernel, common)
             for kernel in (kernel for plan in plans for kernel in plan.kernels)
             for common in kernel.programs
-            if choice == "all" or common is dtype.compute
+            if not kernel.shares and (choice == "all" or common is dtype.compute)
         ]
     return "\n".join(parts)
 
@@ -218,20 +247,23 @@ def explain_cuda(pack: Pack, operators: Sequence[Operator], dtype: str | None) -
             or _dtypes.BY_NAME.get(dtype or "") in operator.dtypes
         )
         kernels = _cuda_kernels([*plan.helpers, plan], dtype if suits else None)
-        parts.append(f"{_as_comment(_summary(plan))}\n{kernels}")
+        parts.append(f"{_as_comment(_summary(plan, dtype if suits else None))}\n{kernels}")
     return "\n".join([cuda_text.prelude(), *parts]).rstrip()
 
 
 def explain(pack: Pack, operator: Operator, target: str | None, dtype: str | None) -> str:
-    """Without a `target`, shows its first kernel or, if it has none, its Python."""
+    """Without a `target`, shows its first kernel or, if it has none, its Python. An indexed
+    operator's schedule stands in their place."""
     plan = plan_operator(pack, operator)
     plans = [*plan.helpers, plan]
     if target == "c" and not plan.kernels:
         kind = type(operator.body).__name__.lower()
         raise BuildError(f"`{operator.name}` is a {kind}, which has no C; use --target python")
+    if target is None and isinstance(operator.body, Indexed):
+        return f"{_summary(plan, dtype)}\n\n`--target c`, `cuda` or `python` shows its code."
     if target == "python" or not plan.kernels:
         sources = (python_operators.implementation_source(pack, each) for each in plans)
         code = "\n\n\n".join(part for source in sources for part in source)
     else:
         code = _c_source(plans, dtype, brief=target is None)
-    return f"{_summary(plan)}\n\n{code.rstrip()}"
+    return f"{_summary(plan, dtype)}\n\n{code.rstrip()}"

@@ -21,7 +21,7 @@ GENERATOR = [
     "_schedule",
     "_plan",
     "_emit",
-    "_build _explain _scaffold _selection",
+    "_build _explain _explain_pipeline _scaffold _selection",
     "_cli __init__",
 ]
 PACKAGE = [

@@ -18,7 +18,12 @@ from pyops._tensor import Tensor
 _BUILTIN = importlib.import_module("pyops._generated.operators")._operators
 FILLS: dict[str, Any] = {"zeros_like": 0, "ones_like": 1, "full_like": None}
 KERNELS = ("pointwise", "reduction", "rowwise")  # the kinds that a formula can call
-_KINDS = {"scan": "a scan", "view": "a view", "native": "written in C"}
+_KINDS = {
+    "scan": "a scan",
+    "view": "a view",
+    "native": "written in C",
+    "indexed": "a formula with subscripts",
+}
 NEGATIVE_POWER = "NumPy raises no integer to a negative integer power"
 _HALVES = (_dtype.float16, _dtype.bfloat16)
 
