@@ -6,7 +6,17 @@ import ast
 from collections.abc import Callable, Sequence
 
 from .._dtypes import ALL
-from .._front.model import Composite, Native, Operator, Pack, Parameter, Pointwise, View
+from .._front.model import (
+    Composite,
+    Indexed,
+    Native,
+    Operator,
+    Pack,
+    Parameter,
+    Pointwise,
+    Shapes,
+    View,
+)
 from .._ir.cases import Branch
 from .._plan.gradients import result_name
 from .._plan.plans import Case, Plan
@@ -222,6 +232,15 @@ def _update(pack: Pack, plan: Plan) -> str:
     )
 
 
+def _shape_rule(shapes: Shapes) -> tuple[object, ...]:
+    """As `Overload.shapes` describes it."""
+    return (
+        {name: len(sizes) for name, sizes in shapes.inputs.items()},
+        tuple((n.name, n.tensor.name, n.axis, ast.unparse(n.solution)) for n in shapes.names),
+        tuple(tuple(map(ast.unparse, sizes)) for sizes in shapes.outputs),
+    )
+
+
 def _overload(plan: Plan, writes: bool) -> str:
     operator = plan.operator
     parameters = (
@@ -256,6 +275,7 @@ def _overload(plan: Plan, writes: bool) -> str:
         "core": isinstance(operator.body, Native)
         and operator.body.core
         and operator.body.core.dims,
+        "shapes": isinstance(operator.body, Indexed) and _shape_rule(operator.body.shapes),
         "label": operator.schema.overload,
         "returns_others": any(
             m.unmarked != "Tensor" for r in operator.schema.returns for m in r.type.members

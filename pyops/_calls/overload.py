@@ -63,6 +63,9 @@ class Overload:
     per_row: tuple[int, ...] = ()  # the positions of the arguments that have one value a row
     promoting: tuple[int, ...] = ()  # the positions of those that choose a kernel's dtype
     core: tuple[tuple[str | int, ...], ...] = ()  # the gufunc dimensions of each tensor and output
+    # Of an indexed operator: each tensor's number of trailing axes; each named size with the
+    # tensor and the axis that give it, as an expression of `_length`; and each output's sizes.
+    shapes: tuple[dict[str, int], tuple[Any, ...], tuple[tuple[str, ...], ...]] | None = None
     label: str = ""  # what follows the dot in its schema's name
     returns_others: bool = False  # than plain tensors
     is_builtin: bool = False

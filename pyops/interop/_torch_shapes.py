@@ -19,6 +19,7 @@ _UNKNOWN_SIZE = 2  # stands for one that depends on data
 _size_hint = getattr(symbolic_shapes, "optimization_hint", None) or symbolic_shapes.size_hint
 _Shape = tuple[Any, ...]
 _SYMBOLIC = (torch.SymInt, torch.SymFloat, torch.SymBool)
+_FUNCTIONS = {"__builtins__": {"abs": abs, "len": len, "max": torch.sym_max, "min": torch.sym_min}}
 
 
 def example_of(value: Any) -> Any:
@@ -69,11 +70,29 @@ def _row_shapes(overload: Overload, values: Sequence[Any]) -> list[_Shape]:
     return [tuple(elements), tuple(kept), tuple(rows)]
 
 
+def _indexed_shapes(overload: Overload, values: Sequence[Any]) -> list[list[_Shape]]:
+    """No shape for any result, if a size needs more than the arithmetic of symbolic integers."""
+    assert overload.shapes is not None
+    ranks, sizes, outputs = overload.shapes
+    names = {p.name: value for p, value in zip(overload.parameters, values, strict=True)}
+    shapes = {name: names[name].shape for name in ranks if torch.is_tensor(names[name])}
+    batch = torch.broadcast_shapes(*(s[: len(s) - ranks[name]] for name, s in shapes.items()))
+    try:
+        for name, tensor, axis, solution in sizes:
+            length = shapes[tensor][axis - ranks[tensor]] if tensor in shapes else 0
+            names[name] = eval(solution, _FUNCTIONS, names | {"_length": length})
+        return [[(*batch, *(eval(size, _FUNCTIONS, names) for size in own))] for own in outputs]
+    except (NameError, SyntaxError, TypeError, ArithmeticError):
+        return [[]] * overload.outputs
+
+
 def _candidates(overload: Overload, values: Sequence[Any]) -> list[list[_Shape]]:
     """For each result, the shapes that its kind allows."""
     tensors = [v for p, v in zip(overload.parameters, values, strict=True) if p.takes_tensors]
     if overload.core:
         return [[shape] for shape in _core_shapes(overload.core, tensors)]
+    if overload.shapes:
+        return _indexed_shapes(overload, values)
     shapes = []
     if overload.kind == "pointwise":
         shapes = [torch.broadcast_shapes(*(t.shape for t in tensors if torch.is_tensor(t)))]
