@@ -51,6 +51,8 @@ def derivative(directory: Path, root: Path, request: dict[str, Any]) -> Derivati
 
 def check_request(directory: Path, root: Path) -> Checked:
     found = derivative(directory, root, json.loads((directory / REQUEST_FILE).read_bytes()))
+    if not found.fits_a_kernel:
+        raise NotImplementedError(f"a kernel has at most {MAX_SLOTS} arguments and results")
     operator = found.case.operator
     kernel = found.case.gradient_kernel(
         SYMBOL, found.slots, {found.dtype: schedule_pipeline(found.program)}

@@ -154,10 +154,19 @@ def has_compiler() -> bool:
     return _compiler() is not None
 
 
+def _home(folder: Path) -> Path:
+    return space.root() / "packs" / f"{folder.name[:40]}-{digest(str(folder))}"
+
+
+def is_built(folder: Path) -> bool:
+    receipt = f"{_key(folder, _runtime.choose_level(_installation.GENERATED))}.json"
+    return _verified(_home(folder) / receipt, _compiler()) is not None
+
+
 def entry_for(folder: Path) -> Path:
     """The folder that holds the pack's build, which is made if need be."""
     level, compiler = _runtime.choose_level(_installation.GENERATED), _compiler()
-    home = space.root() / "packs" / f"{folder.name[:40]}-{digest(str(folder))}"
+    home = _home(folder)
     space.mark_used(home)
     for builds_left in (3, 2, 1, 0):
         receipt = home / f"{_key(folder, level)}.json"

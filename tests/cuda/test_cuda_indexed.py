@@ -10,6 +10,7 @@ from cpu_twins import assert_same, check, normal, on_gpu, whole, without_waiting
 import pyops
 from cuda_on_host import TARGETS, compile_with_nvrtc
 from generator.miniature import ROOT, load
+from operators.arrays import as_tuple
 from packs.catalogue_cases import cases
 from pyops.codegen._build.sources import BUILTIN
 from pyops.codegen._cuda import text
@@ -85,7 +86,7 @@ def is_floating(value):
 def differentiated(function, orders):
     def results(*arguments):
         arguments = [a.detach().requires_grad_() if is_floating(a) else a for a in arguments]
-        found = latest = [function(*arguments)]
+        found = latest = as_tuple(function(*arguments))
         leaves = [*filter(is_floating, arguments)]
         for order in range(orders):
             loss = sum((each * each).sum() for each in latest)
@@ -141,6 +142,15 @@ def test_a_complex_scatter(build):
 @pytest.mark.parametrize("shape", [(2, 50, 70), (1, 9000), (300, 3), (0, 200), (0, 2, 2)], ids=str)
 def test_a_long_reduction_is_cut_among_threads(build, shape):
     check(build("row_total"), whole(*shape, dtype=pyops.float64))
+
+
+@pytest.mark.parametrize("name", ["laplacian", "segment_sum"])
+def test_a_second_derivative_without_a_compiler(tmp_path, monkeypatch, name):
+    source = yaml.safe_dump([{**ENTRIES[name], "dtypes": "float64"}], sort_keys=False)
+    function = differentiated(getattr(load(tmp_path, source), name), 2)
+    monkeypatch.setenv("CC", "no-such-compiler")
+    monkeypatch.setenv("PYOPS_CACHE_DIR", str(tmp_path / "empty"))
+    check(function, *arguments_of(name), tolerance=1e-10)
 
 
 def test_long_sums_within_a_pipeline(build):

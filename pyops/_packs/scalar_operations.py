@@ -1,0 +1,68 @@
+"""The scalar operations of a lowered program, each applied to whole tensors."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+import pyops
+from pyops import _dtype
+from pyops._tensor import Tensor
+
+if TYPE_CHECKING:
+    from codegen._dtypes import DType
+    from codegen._ir.graph import Node
+
+
+def dtype_of(dtype: DType) -> _dtype.dtype:
+    found: _dtype.dtype = getattr(pyops, dtype.name)
+    return found
+
+
+def _wrapped(index: Tensor, size: Tensor, mode: Tensor) -> Tensor:
+    """As pyops_wrap_i64 in stage.h."""
+    last = (size - 1).clamp(min=0)
+    period = pyops.where(mode == 2, size, 2 * last).clamp(min=1)
+    place = index % period
+    repeated = pyops.where(place <= last, place, period - place)
+    return pyops.where(mode == 1, pyops.minimum(index.clamp(min=0), last), repeated)
+
+
+# The primitives that are no operator, or whose operator takes other arguments.
+_SPECIAL: dict[str, Callable[..., Tensor]] = {
+    "_exponent": lambda x: pyops.frexp(x)[1],
+    "_mantissa": lambda x: pyops.frexp(x)[0],
+    "_mul_add": lambda a, b, c: a * b + c,
+    "_polygamma": lambda n, x: pyops.polygamma(int(n), x),
+    "_scalbn": lambda x, exponent: pyops.ldexp(x, exponent),
+    "_trigamma": lambda x: pyops.polygamma(1, x),
+    "_wrap": _wrapped,
+    "imag": lambda x: x.imag if x.is_complex() else pyops.zeros_like(x),
+}
+
+
+def _primitive(node: Node, args: Sequence[Tensor]) -> Tensor:
+    primitive = node.detail
+    if primitive.rounds_to:
+        return args[0].to(dtype_of(primitive.rounds_to))
+    if primitive.divides and not node.dtype.inexact:
+        # An untaken branch is computed too, and must not raise.
+        args = [args[0], pyops.where(args[1] == 0, 1, args[1])]
+    return (_SPECIAL.get(primitive.name) or getattr(pyops, primitive.operator))(*args)
+
+
+def applied(node: Node, args: Sequence[Tensor]) -> Tensor:
+    """The value of a constant, a cast, a choice or a primitive. The arguments broadcast."""
+    dtype = dtype_of(node.dtype)
+    if node.op == "constant":
+        # By way of the widest type, as a number that is too large must become infinite.
+        wide = {float: _dtype.float64, complex: _dtype.complex128}.get(type(node.detail), dtype)
+        return pyops.full((), node.detail, dtype=wide).to(dtype)
+    if node.op == "cast":
+        is_narrowed = args[0].is_complex() and not dtype.is_complex and dtype is not _dtype.bool
+        return (args[0].real if is_narrowed else args[0]).to(dtype)
+    if node.op == "select":
+        return pyops.where(args[0], args[1], args[2]).to(dtype)
+    if node.op == "primitive":
+        return _primitive(node, args).to(dtype)
+    raise NotImplementedError(f"a derivative with a {node.op} needs a C compiler")
