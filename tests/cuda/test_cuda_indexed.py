@@ -9,15 +9,13 @@ from cpu_twins import assert_same, check, normal, on_gpu, whole, without_waiting
 
 import pyops
 from cuda_on_host import TARGETS, compile_with_nvrtc
-from generator.miniature import ROOT, load
+from generator.miniature import ROOT, load, write_pack
 from operators.arrays import as_tuple
 from packs.catalogue_cases import cases
 from pyops.codegen._build.sources import BUILTIN
 from pyops.codegen._cuda import text
-from pyops.codegen._diagnostics import Report
-from pyops.codegen._dtypes import FLOAT32
 from pyops.codegen._emit import cuda_programs
-from pyops.codegen._front.packs import read_callees, read_draft
+from pyops.codegen._front.packs import read_callees, read_pack
 from pyops.codegen._plan.planner import plan_operator
 
 CATALOGUE = ROOT / "examples/catalogue"
@@ -63,14 +61,17 @@ EXAMPLES = [
 ]
 
 
+def source_of(name, dtypes):
+    return yaml.safe_dump([{**ENTRIES[name], "dtypes": dtypes}], sort_keys=False)
+
+
 @pytest.fixture(scope="module")
 def build(tmp_path_factory):
     """Gives one operator in a few dtypes, so that a sample of the tests builds little."""
 
     @functools.cache
     def built(name, dtypes="float64"):
-        source = yaml.safe_dump([{**ENTRIES[name], "dtypes": dtypes}], sort_keys=False)
-        return getattr(load(tmp_path_factory.mktemp(name), source), name)
+        return getattr(load(tmp_path_factory.mktemp(name), source_of(name, dtypes)), name)
 
     return built
 
@@ -146,8 +147,7 @@ def test_a_long_reduction_is_cut_among_threads(build, shape):
 
 @pytest.mark.parametrize("name", ["laplacian", "segment_sum"])
 def test_a_second_derivative_without_a_compiler(tmp_path, monkeypatch, name):
-    source = yaml.safe_dump([{**ENTRIES[name], "dtypes": "float64"}], sort_keys=False)
-    function = differentiated(getattr(load(tmp_path, source), name), 2)
+    function = differentiated(getattr(load(tmp_path, source_of(name, "float64")), name), 2)
     monkeypatch.setenv("CC", "no-such-compiler")
     monkeypatch.setenv("PYOPS_CACHE_DIR", str(tmp_path / "empty"))
     check(function, *arguments_of(name), tolerance=1e-10)
@@ -209,15 +209,25 @@ def test_a_frame_beyond_the_parameters_of_a_kernel(tmp_path):
     check(load(tmp_path, source).wide, whole(2, 3, 5, dtype=pyops.int32))
 
 
-@functools.cache
-def catalogue():
-    return read_draft(CATALOGUE, read_callees(BUILTIN), Report()).pack
+def assert_compiles(folder, name, dtypes, targets):
+    write_pack(folder, source_of(name, dtypes))
+    pack = read_pack(folder, read_callees(BUILTIN))
+    kernels = [k for k in plan_operator(pack, pack.named(name)[0]).kernels if not k.shares]
+    source = "".join(cuda_programs.usual_kernel(k, dtype) for k in kernels for dtype in k.programs)
+    for target in targets:
+        image = compile_with_nvrtc(text.prelude() + source, target)
+        assert image.startswith(b"\x7fELF") and b"op_" in image
 
 
 @pytest.mark.parametrize("name", [name for name in ENTRIES if name in cases(1, 0)])
 @pytest.mark.compiles_only
-def test_nvrtc_compiles_the_catalogue(name):
-    kernels = plan_operator(catalogue(), catalogue().named(name)[0]).kernels
-    sources = (cuda_programs.usual_kernel(k, FLOAT32) for k in kernels if not k.shares)
-    image = compile_with_nvrtc(text.prelude() + "".join(sources), TARGETS[-1])
-    assert image.startswith(b"\x7fELF") and b"op_" in image
+def test_nvrtc_compiles_the_catalogue(tmp_path, name):
+    assert_compiles(tmp_path, name, "float32", TARGETS[-1:])
+
+
+@pytest.mark.parametrize(
+    ("name", "dtypes"), [("extremes", "bool, integral, floating"), ("binned", "complex")]
+)
+@pytest.mark.compiles_only
+def test_nvrtc_compiles_the_atomics_of_every_dtype(tmp_path, name, dtypes):
+    assert_compiles(tmp_path, name, dtypes, ("sm_75", *TARGETS))
