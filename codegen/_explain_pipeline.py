@@ -13,7 +13,6 @@ from ._schedule.pipeline.model import Buffer, Group, Pipeline, Role, Stage, is_k
 from ._schedule.pipeline.nests import vector_nests
 
 _REDUCTIONS = {"add": "sum", "maximum": "maximum", "minimum": "minimum"}
-_MOST_NESTS = 2  # narrow integers get only the first
 
 
 def _listed(items: Iterable[str]) -> str:
@@ -44,6 +43,7 @@ class Schedule:
     """`given` has the names of the buffers that the reader knows."""
 
     def __init__(self, pipeline: Pipeline, given: Mapping[str, str]) -> None:
+        self._nests = vector_nests(pipeline)
         self._pipeline, self._axes = pipeline, _axis_names(pipeline)
         self._names = dict(given)
         for k, buffer in enumerate(pipeline.with_role(Role.SAVED)):
@@ -85,8 +85,7 @@ class Schedule:
         read = _listed(self._name(buffers[load.args[0].detail]) for load in stage.loads)
         flow = (f", to {written}" if written else "") + (f", from {read}" if read else "")
         yield f"stage {self._pipeline.stages.index(stage)}: {self._action(stage)}{flow}"
-        nests = [] if stage.product else vector_nests(stage, buffers, _MOST_NESTS)
-        lanes = " or ".join(self._axes[nest.lanes] for nest in nests if nest.lanes)
+        lanes = " or ".join(self._axes[nest.lanes] for nest in self._nests[stage] if nest.lanes)
         if stage.domain:
             vectors = f"; vectors along {lanes}" if lanes else ""
             yield f"    loops over {self._along(stage.domain)}{vectors}"

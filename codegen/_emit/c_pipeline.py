@@ -55,7 +55,7 @@ def _listed(type_: str, items: Iterable[object]) -> str:
 
 
 class _Printer:
-    def __init__(self, kernel: Kernel, common: DType, pipeline: Pipeline) -> None:
+    def __init__(self, kernel: Kernel, pipeline: Pipeline) -> None:
         self._kernel, self._pipeline = kernel, pipeline
         self._names, self._sources = names_for(kernel, pipeline), find_sources(pipeline)
         self._positions = {slot.name: k for k, slot in enumerate(kernel.slots)}
@@ -64,7 +64,7 @@ class _Printer:
         self._extents = {
             size: k for k, size in enumerate(dict.fromkeys(sizes), len(pipeline.sizes))
         }
-        self._vectors = vector_nests(pipeline, 2 if common.inexact or common.size >= 4 else 1)
+        self._vectors = vector_nests(pipeline)
         self.functions: list[str] = []
 
     def _mask(self, axes: Iterable[Axis]) -> str:
@@ -234,4 +234,4 @@ class _Printer:
 def pipeline_source(kernel: Kernel, common: DType, origin: str) -> str:
     pipeline = kernel.programs[common]
     assert isinstance(pipeline, Pipeline)
-    return _Printer(kernel, common, pipeline).text(pipeline_symbol(kernel, common), origin)
+    return _Printer(kernel, pipeline).text(pipeline_symbol(kernel, common), origin)

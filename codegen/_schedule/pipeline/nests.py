@@ -393,8 +393,10 @@ def _common_lanes(group: Group, candidates: dict[Stage, dict[Axis, Nest]]) -> Ax
     return min(fit, key=lambda a: sum(_penalty(s, candidates[s][a]) for s in stages), default=None)
 
 
-def vector_nests(pipeline: Pipeline, count: int) -> dict[Stage, list[Nest]]:
-    """The likeliest few for each stage."""
+def vector_nests(pipeline: Pipeline) -> dict[Stage, list[Nest]]:
+    """The likeliest few for each stage. Narrow integers are too rare to repay a second."""
+    outputs = pipeline.with_role(Role.OUTPUT)
+    count = 2 if any(each.dtype.inexact or each.dtype.size >= 4 for each in outputs) else 1
     candidates = {stage: _candidates(stage, pipeline.buffers) for stage in pipeline.stages}
     chosen: dict[Stage, list[Nest]] = {}
     for group in pipeline.groups:
