@@ -16,6 +16,7 @@ from .._schedule.pipeline.nests import Nest, product_nest, scalar_nest, vector_n
 from .._schedule.pipeline.sources import find_sources
 from .c_signature import scalar_field, scalar_slots
 from .c_stages import ProductLoops, VectorNest, function
+from .c_tiles import TiledNest
 from .rendering import indented, render
 from .stage_text import COMBINERS, Names, ScalarNest, StageBlock, fail_on_host, raising
 
@@ -133,9 +134,8 @@ class _Printer:
             scalar = self._nest(name, stage, ScalarNest(names, stage, nest).lines(_LEAVE), nest)
             yield from [] if vectors else [scalar]
         for k, nest in enumerate(vectors):
-            yield self._nest(
-                f"{name}_{k}", stage, VectorNest(names, stage, nest, name).lines(_LEAVE), nest
-            )
+            printer = (TiledNest if nest.tile else VectorNest)(names, stage, nest, name)
+            yield self._nest(f"{name}_{k}", stage, printer.lines(_LEAVE), nest)
 
     def stage(self, k: int, stage: Stage) -> str:
         nests, arrays = list(self._nests(f"stage{k}", stage)), self._names.used_by(stage)

@@ -68,10 +68,16 @@ class VectorNest(ScalarNest):
         is_short = buffers > 4 or (stage.reduced and not self._is_horizontal)
         self._chunk = 64 if buffers > 64 else 128 if buffers > 24 else 256 if is_short else 1024
         self._declared: list[str] = []
+        self._initialiser = ""
 
     def _buffer(self, name: str, dtype: DType) -> str:
-        self._declared.append(f"_Alignas(64) {dtype.c_type} {name}[{self._chunk}];")
+        self._declared.append(
+            f"_Alignas(64) {dtype.c_type} {name}[{self._chunk}]{self._initialiser};"
+        )
         return name
+
+    def _padded(self) -> str:
+        return f"PYOPS_PADDED(width, {self._narrowest})"
 
     def _hoistable(self) -> list[Node]:
         rows = (*self._nest.rows.values(), *self._nest.targets)
@@ -84,11 +90,11 @@ class VectorNest(ScalarNest):
         if loop.axis is not self._axis:
             return super()._head(loop, block)
         (start, stop), index, chunk = self._range(loop, block), self._index, self._chunk
-        width = f"const int64_t width = {stop} - {index} < {chunk} ? {stop} - {index} : {chunk};"
-        padded = f"const int32_t n = (int32_t)PYOPS_PADDED(width, {self._narrowest});"
+        width = f"width = {stop} - {index} < {chunk} ? {stop} - {index} : {chunk};"
+        padded = f"const int32_t n = (int32_t){self._padded()};"
         return [
             f"for (int64_t {index} = {start}, width; {index} < {stop}; {index} += width) {{",
-            *indented([width.removeprefix("const int64_t "), padded]),
+            *indented([width, padded]),
         ]
 
     def _access(self, row: Row) -> str:

@@ -53,13 +53,17 @@ class StageBlock(Block):
     def __init__(self, names: Names, outer: StageBlock | None = None) -> None:
         super().__init__(outer._inputs if outer else dict(names.inputs), outer)
         self._places = names
+        self.element_macro: str = outer.element_macro if outer else "PYOPS_ELEMENT"
+        self.small: frozenset[Node] = outer.small if outer else frozenset()  # they fit in 32 bits
 
     def _define(self, node: Node) -> None:
         if node.op == "tensor":
             self._names[node] = self._places.array(self._places.pipeline.buffers[node.detail])
         elif node.op == "load":
             array, offset = (self._names[arg] for arg in node.args)
-            element = load(f"PYOPS_ELEMENT({node.dtype.suffix}, {array}, {offset})", node.dtype)
+            element = load(
+                f"{self.element_macro}({node.dtype.suffix}, {array}, {offset})", node.dtype
+            )
             self._names[node] = name = f"t{len(self._names)}"
             self.lines.append(f"const {value_type(node.dtype)} {name} = {element};")
         else:
@@ -71,9 +75,13 @@ class StageBlock(Block):
     def bind(self, node: Node, expression: str) -> None:
         self._inputs[node.detail] = expression
 
+    def _cannot_overflow(self, form: Linear) -> bool:
+        terms = tuple(t for t in form.terms if t[0] not in self.small or abs(t[1]) >> 16)
+        return Linear(terms, form.constant).is_modest
+
     def wide(self, form: Linear) -> str:
         """Its exact value, which may need more than 64 bits."""
-        if form.is_modest:
+        if self._cannot_overflow(form):
             return self.compute(form.node)[0]
         values = self.compute(*form.atoms)
         terms = (
@@ -90,7 +98,7 @@ class StageBlock(Block):
 
     def narrow(self, limit: Limit, start: str, stop: str) -> None:
         base, (step,) = self.wide(limit.base), self.compute(limit.step.node)
-        if limit.base.is_modest and step in ("1", "(-1)"):
+        if self._cannot_overflow(limit.base) and step in ("1", "(-1)"):
             end, test, bound = (
                 (start, "<", f"-{base}") if step == "1" else (stop, ">", f"{base} + 1")
             )

@@ -82,6 +82,8 @@ class IndexedEvaluator(ExpressionEvaluator):
 
     def _sizes_of(self, syntax: ast.Subscript) -> Sequence[Node]:
         name = name_of(syntax)
+        if name is None and any(free_uses(syntax.value, self._scope)):
+            return ()  # it has no value until those indices have their ranges
         if name is None or self._key(name) in self._scope:
             whole = self._scope[self._key(name)] if name else self._value(syntax.value)
             whole = self._value(syntax.value) if isinstance(whole, Lazy) else whole

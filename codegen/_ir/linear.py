@@ -20,6 +20,10 @@ def size(name: str) -> Node:
     return graph.scalar(_SIZE_PREFIX + name, INT64)
 
 
+def size_names(root: Node) -> set[Node]:
+    return set(filter(size_name, graph.walk([root])))
+
+
 def size_name(node: Node) -> str | None:
     is_size = node.op == "input" and node.detail.startswith(_SIZE_PREFIX)
     return node.detail.removeprefix(_SIZE_PREFIX) if is_size else None

@@ -14,7 +14,7 @@ from ..._ir.algebra import TRUE, ZERO
 from ..._ir.arrays import Store
 from ..._ir.folds import identity_of
 from ..._ir.graph import BATCH, Axis, Node
-from ..._ir.linear import Linear, linear, literal, size_name, within
+from ..._ir.linear import Linear, linear, literal, size_names, within
 from ..._ir.ranges import facts_of, simplified
 from ..._ir.tables import fresh_axes
 from .unrolling import LONGEST_LISTED, filter_and_terms, pieces, refolded, unrolled_fold
@@ -54,21 +54,22 @@ def _by_edges(store: Store) -> Iterator[Store]:
     yield store
 
 
-def _names(node: Node) -> set[Node]:
-    return set(filter(size_name, graph.walk([node])))
-
-
 def _unknown(place: Node, size: Node, solved: Iterable[Axis]) -> tuple[Axis, int] | None:
     """The axis that runs along most of the dimension, and its direction."""
     form = linear(place)
     slopes = {axis: form.slope(axis) for axis in graph.in_order(form.axes.difference(solved))}
     units = {a: s.constant for a, s in slopes.items() if s in (Linear((), 1), Linear((), -1)) and s}
-    if not units or not _names(size) <= {name for axis in units for name in _names(axis.extent)}:
+    if not units or not size_names(size) <= {
+        name for axis in units for name in size_names(axis.extent)
+    }:
         return None
     best = max(
-        units, key=lambda axis: (axis.extent is size, len(_names(axis.extent) & _names(size)))
+        units,
+        key=lambda axis: (axis.extent is size, len(size_names(axis.extent) & size_names(size))),
     )
-    is_longest = len(slopes) == 1 or _names(best.extent) & _names(size) or best.extent is size
+    is_longest = (
+        len(slopes) == 1 or size_names(best.extent) & size_names(size) or best.extent is size
+    )
     return (best, units[best]) if is_longest else None
 
 

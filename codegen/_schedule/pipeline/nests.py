@@ -15,13 +15,14 @@ from ..._ir import algebra, costs, graph
 from ..._ir.algebra import TRUE
 from ..._ir.folds import state_inputs
 from ..._ir.graph import BATCH, Axis, Node, Type
-from ..._ir.linear import Linear, inequalities, linear, size_name
+from ..._ir.linear import Linear, inequalities, linear, size_names
 from .addresses import is_wrapped
 from .model import Buffer, Group, Pipeline, Role, Stage, Write
 
 LANE = graph.element("_lane", INT32, BATCH)  # the position in the chunk
 WIDTH = graph.scalar("_width", INT32)  # how many lanes of the chunk count
 GATHERED, STRIDED = -1, -2  # as in pipeline.h
+_TILE_BYTES, _LIGHT = 256, 24
 _ALL_LANES = 1 << 30
 _ONE = Linear((), 1)
 
@@ -80,6 +81,7 @@ class Nest:
     values: list[tuple[Node, ...]] = field(default_factory=list)
     fails: Node | None = None  # in any lane
     work: float = 0  # in additions, for each lane
+    tile: int = 0  # how many lanes keep their partial results in registers
 
     @property
     def moving_rows(self) -> list[Row]:
@@ -345,16 +347,33 @@ class _Planner:
         nest.targets = [self._row(write.buffer, write.places) for write in stage.writes]
         roots = [value for each in nest.values for value in each] + [nest.fails or TRUE]
         nest.work = sum(n.detail.cost for n in graph.walk(roots) if n.op == "primitive" and n.axes)
+        nest.tile = self._tile()
         return nest
+
+    def _tile(self) -> int:
+        """It pays where loading and storing the partial results would be most of the work."""
+        stage, nest = self._stage, self._nest
+        if not self._lanes or not stage.reduced or self._lanes in stage.reduced or stage.faults:
+            return 0
+        sizes = [write.buffer.dtype.size for write in stage.writes]
+        is_light = nest.work <= _LIGHT and len(sizes) <= 2 and min(sizes) >= 4
+        is_plain = not any(row.picks or row.dim < 0 for row in nest.rows.values())
+        return _TILE_BYTES // max(sizes) if is_light and is_plain and nest.rows else 0
+
+
+def _is_window(nest: Nest, axis: Axis) -> bool:
+    """Whether it is likely to be short: it is no tensor's size, or it only shifts a longer axis."""
+    names = size_names(axis.extent)
+    sizes = (row.buffer.sizes[row.dim] for row in nest.moving_rows if row.dim > 0)
+    is_shift = any(names.isdisjoint(size_names(size)) and size_names(size) for size in sizes)
+    return axis is not BATCH and axis.extent.uniform and (not names or is_shift)
 
 
 def _penalty(stage: Stage, nest: Nest) -> float:
     """How unlikely its lanes are to be the best, for tensors with the usual strides."""
     assert nest.lanes is not None
     total = 0.5 * (nest.lanes in stage.reduced)
-    total += 3 * (
-        nest.lanes.extent.uniform and not any(map(size_name, graph.walk([nest.lanes.extent])))
-    )
+    total += 3 * _is_window(nest, nest.lanes)
     for row in nest.moving_rows:
         is_free = row.buffer.role is Role.TEMPORARY
         if row.dim < 0:
@@ -403,7 +422,10 @@ def vector_nests(pipeline: Pipeline) -> dict[Stage, list[Nest]]:
         common = _common_lanes(group, candidates)
         for stage in (each for each in group.stages if each not in chosen):
             own = candidates[stage]
-            ranked = sorted((a for a in own if a is not BATCH), key=lambda a: a is not common)
+            long = [a for a in own if a is not BATCH and not _is_window(own[a], a)]
+            ranked = sorted(
+                long or [a for a in own if a is not BATCH], key=lambda a: a is not common
+            )
             is_tiny = all(costs.is_short(axis.extent) for axis in stage.domain[1:])
             has_room = is_tiny or len(stage.domain) <= 2 or len(ranked) < count
             by_batch = [BATCH] if BATCH in own and has_room else []

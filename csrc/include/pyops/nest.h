@@ -20,6 +20,14 @@
 #define PYOPS_PADDED(n, bytes)                                                                     \
     (((n) + (PYOPS_VECTOR_BYTES / (bytes) - 1)) & -(PYOPS_VECTOR_BYTES / (bytes)))
 
+/* gcc needs telling to write out the few vectors of a loop. clang would do so before it vectorises.
+ */
+#if defined(__clang__)
+#define PYOPS_UNROLLED
+#else
+#define PYOPS_UNROLLED _Pragma("GCC unroll 8")
+#endif
+
 #define PYOPS_NEST_INLINE static inline __attribute__((always_inline, unused))
 
 PYOPS_NEST_INLINE bool pyops_holds(uint64_t span, int64_t offset, int64_t n) {
@@ -29,6 +37,8 @@ PYOPS_NEST_INLINE bool pyops_holds(uint64_t span, int64_t offset, int64_t n) {
 #define PYOPS_BEGIN(axis) frame->begin[axis]
 #define PYOPS_END(axis) frame->end[axis]
 #define PYOPS_ELEMENT(S, array, offset) pyops_element_##S(frame, &array, offset)
+/* Of an array that needs no conversion. */
+#define PYOPS_PLAIN_ELEMENT(S, array, offset) pyops_plain_element_##S(&array, offset)
 #define PYOPS_STORE(S, array, offset, value, combiner)                                             \
     pyops_store_##S(frame, &array, offset, value, combiner)
 
@@ -84,6 +94,10 @@ PYOPS_NEST_INLINE bool pyops_reaches(const pyops_access *to, int64_t offset, int
 }
 
 #define PYOPS_ELEMENTS(S, T, DTYPE)                                                                \
+    PYOPS_NEST_INLINE T pyops_plain_element_##S(const pyops_access *from, int64_t offset) {        \
+        offset = pyops_add_i64(offset, from->origin);                                              \
+        return (uint64_t)offset < from->span ? ((const T *)from->data)[offset] : (T){0};           \
+    }                                                                                              \
     PYOPS_NEST_INLINE T pyops_element_##S(const pyops_frame *frame, const pyops_access *from,      \
                                           int64_t offset) {                                        \
         offset = pyops_add_i64(offset, from->origin);                                              \
