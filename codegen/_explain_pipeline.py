@@ -9,8 +9,8 @@ from ._emit.formula_text import formula_lines
 from ._ir import graph, linear
 from ._ir.graph import BATCH, Axis, Node
 from ._schedule.pipeline.addresses import irregular_axes
+from ._schedule.pipeline.lanes import vector_nests
 from ._schedule.pipeline.model import Buffer, Group, Pipeline, Role, Stage, is_known_ahead
-from ._schedule.pipeline.nests import vector_nests
 
 _REDUCTIONS = {"add": "sum", "maximum": "maximum", "minimum": "minimum"}
 

@@ -11,8 +11,10 @@ from .._ir.graph import BATCH, Axis, Node
 from .._ir.programs import length_of, mode_of
 from .._plan.plans import Kernel
 from .._schedule.pipeline.addresses import irregular_axes
+from .._schedule.pipeline.lanes import vector_nests
 from .._schedule.pipeline.model import Buffer, Group, Pipeline, Role, Stage, is_known_ahead
-from .._schedule.pipeline.nests import Nest, product_nest, scalar_nest, vector_nests
+from .._schedule.pipeline.nests import Nest, scalar_nest
+from .._schedule.pipeline.product_nests import product_nest
 from .._schedule.pipeline.sources import find_sources
 from .c_signature import scalar_field, scalar_slots
 from .c_stages import ProductLoops, VectorNest, function

@@ -13,11 +13,11 @@ from .._schedule.pipeline.nests import (
     Limit,
     Loop,
     Nest,
-    ProductNest,
     Row,
     interval_ends,
     partial,
 )
+from .._schedule.pipeline.product_nests import ProductNest
 from .c_expressions import load
 from .c_pointwise import loop_statements
 from .c_signature import Signature

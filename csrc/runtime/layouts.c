@@ -4,7 +4,8 @@
 #include "pipeline_call.h"
 
 enum { VECTOR = 16, CHUNK = 256, UNDECIDED = -2 };
-static const double ROW_START = 8, ROW_FETCH = 3, CONTIGUOUS = 0.08, STRIDED = 0.6, SCATTERED = 1.3;
+static const double ROW_START = 8, ROW_FETCH = 3, ROW_CALL = 15;
+static const double CONTIGUOUS = 0.08, STRIDED = 0.8, SCATTERED = 1.8;
 static const double ARITHMETIC = 0.03, SCALAR = 0.5, MULTIPLY_ADD = 0.04, COPY = 1,
                     COPY_START = 2000;
 
@@ -55,7 +56,9 @@ static double cycles_of(const pyops_pipeline_call *call, const pyops_stage *stag
     if (stage->reduced >> nest->lanes & 1) cycles += chunks * 2 * ROW_START * stage->written_count;
     for (const pyops_row_use *row = nest->rows; row < nest->rows + nest->row_count; row++) {
         const double own = points_of(call, row->axes, leading);
-        cycles += own * (row_price(call, row, own) + ROW_FETCH / PYOPS_MIN(length, CHUNK));
+        const double price = row_price(call, row, own);
+        const double start = price < STRIDED ? ROW_FETCH : ROW_CALL;
+        cycles += own * (price + start / PYOPS_MIN(length, CHUNK));
     }
     return cycles;
 }

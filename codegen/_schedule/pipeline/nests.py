@@ -1,23 +1,19 @@
-"""The loops of a stage. One axis runs in vector lanes, a chunk at a time, and the rest are scalar.
-
-A stage has a nest for each of its likeliest axes, and the runtime picks one by sizes and strides.
-"""
+"""The loops of a stage. One axis runs in vector lanes, and the rest are scalar."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ..._dtypes import BOOL, FLOAT32, FLOAT64, INT32, INT64, Kind
-from ..._ir import algebra, costs, graph
+from ..._ir import algebra, graph
 from ..._ir.algebra import TRUE
 from ..._ir.folds import state_inputs
 from ..._ir.graph import BATCH, Axis, Node, Type
-from ..._ir.linear import Linear, inequalities, linear, size_names
+from ..._ir.linear import Linear, inequalities, linear
 from .addresses import is_wrapped
-from .model import Buffer, Group, Pipeline, Role, Stage, Write
+from .model import Buffer, Stage, Write
 
 LANE = graph.element("_lane", INT32, BATCH)  # the position in the chunk
 WIDTH = graph.scalar("_width", INT32)  # how many lanes of the chunk count
@@ -106,7 +102,7 @@ def _arithmetic(name: str, *args: Node) -> Node:
     return algebra.apply(name, args, FLOAT64)
 
 
-def _offset(buffer: Buffer, forms: Sequence[Linear]) -> Node:
+def offset_in(buffer: Buffer, forms: Sequence[Linear]) -> Node:
     total = None
     for dim, form in enumerate(forms):
         if form != Linear(()):
@@ -123,7 +119,9 @@ def by_offsets(roots: Sequence[Node], buffers: dict[str, Buffer]) -> tuple[Node,
     def rule(node: Node, args: tuple[Node, ...]) -> Node:
         if node.op != "load":
             return node.with_args(args)
-        return node.with_args((args[0], _offset(buffers[args[0].detail], [*map(linear, args[1:])])))
+        return node.with_args(
+            (args[0], offset_in(buffers[args[0].detail], [*map(linear, args[1:])]))
+        )
 
     return graph.rewrite(roots, rule)
 
@@ -190,7 +188,7 @@ class _Planner:
                     or not (atom.op == "load" or (is_wrapped(place) and atom is place))
                 ):
                     raise _Unfit
-                scale = _offset(buffer, [*[Linear(())] * dim, Linear((), factor)])
+                scale = offset_in(buffer, [*[Linear(())] * dim, Linear((), factor)])
                 if atom.op == "load":
                     picks = self._read(atom).detail
                 else:
@@ -206,7 +204,14 @@ class _Planner:
         dim = GATHERED if picks else dims[0] if len(dims) == 1 else STRIDED
         axes = graph.axes_of(places)
         return Row(
-            buffer, axes, _offset(buffer, starts), _offset(buffer, steps), dim, picks, wrap, scale
+            buffer,
+            axes,
+            offset_in(buffer, starts),
+            offset_in(buffer, steps),
+            dim,
+            picks,
+            wrap,
+            scale,
         )
 
     def _read(self, load: Node) -> Node:
@@ -361,134 +366,13 @@ class _Planner:
         return _TILE_BYTES // max(sizes) if is_light and is_plain and nest.rows else 0
 
 
-def _is_window(nest: Nest, axis: Axis) -> bool:
-    """Whether it is likely to be short: it is no tensor's size, or it only shifts a longer axis."""
-    names = size_names(axis.extent)
-    sizes = (row.buffer.sizes[row.dim] for row in nest.moving_rows if row.dim > 0)
-    is_shift = any(names.isdisjoint(size_names(size)) and size_names(size) for size in sizes)
-    return axis is not BATCH and axis.extent.uniform and (not names or is_shift)
-
-
-def _penalty(stage: Stage, nest: Nest) -> float:
-    """How unlikely its lanes are to be the best, for tensors with the usual strides."""
-    assert nest.lanes is not None
-    total = 0.5 * (nest.lanes in stage.reduced)
-    total += 3 * _is_window(nest, nest.lanes)
-    for row in nest.moving_rows:
-        is_free = row.buffer.role is Role.TEMPORARY
-        if row.dim < 0:
-            total += 1.5 if row.dim == GATHERED else 0.5
-        elif row.dim != len(row.buffer.sizes) - 1:
-            total += 0.05 if is_free else 1
-    return total
-
-
 def scalar_nest(stage: Stage, buffers: dict[str, Buffer]) -> Nest:
     return _Planner(stage, buffers, None).nest()
 
 
-def _candidates(stage: Stage, buffers: dict[str, Buffer]) -> dict[Axis, Nest]:
-    """The likeliest first. There are none if the stage only tests its ranges."""
-    if stage.product or (stage.faults and all(fault.happens is TRUE for fault in stage.faults)):
-        return {}
-    outer = graph.axes_of(axis.extent for axis in stage.extents)
-    nests = {}
-    for axis in reversed(stage.domain):
-        if axis not in outer and not (stage.in_order and axis in stage.reduced):
-            with suppress(_Unfit):
-                nests[axis] = _Planner(stage, buffers, axis).nest()
-    return dict(sorted(nests.items(), key=lambda item: _penalty(stage, item[1])))
-
-
-def _common_lanes(group: Group, candidates: dict[Stage, dict[Axis, Nest]]) -> Axis | None:
-    """An axis of the group's widest local buffer, whose rows all its stages can then share."""
-    writes = [w for stage in group.stages for w in stage.writes if w.buffer in group.local]
-    if not writes:
+def vector_nest(stage: Stage, buffers: dict[str, Buffer], lanes: Axis) -> Nest | None:
+    """None if the axis cannot be the lanes'."""
+    try:
+        return _Planner(stage, buffers, lanes).nest()
+    except _Unfit:
         return None
-    widest = max(writes, key=lambda write: len(write.places))
-    axes = graph.in_order(graph.axes_of(widest.places) - {BATCH})
-    stages = [stage for stage in group.stages if set(axes) <= {*stage.domain} and not stage.product]
-    fit = [axis for axis in reversed(axes) if all(axis in candidates[stage] for stage in stages)]
-    return min(fit, key=lambda a: sum(_penalty(s, candidates[s][a]) for s in stages), default=None)
-
-
-def vector_nests(pipeline: Pipeline) -> dict[Stage, list[Nest]]:
-    """The likeliest few for each stage. Narrow integers are too rare to repay a second."""
-    outputs = pipeline.with_role(Role.OUTPUT)
-    count = 2 if any(each.dtype.inexact or each.dtype.size >= 4 for each in outputs) else 1
-    candidates = {stage: _candidates(stage, pipeline.buffers) for stage in pipeline.stages}
-    chosen: dict[Stage, list[Nest]] = {}
-    for group in pipeline.groups:
-        common = _common_lanes(group, candidates)
-        for stage in (each for each in group.stages if each not in chosen):
-            own = candidates[stage]
-            long = [a for a in own if a is not BATCH and not _is_window(own[a], a)]
-            ranked = sorted(
-                long or [a for a in own if a is not BATCH], key=lambda a: a is not common
-            )
-            is_tiny = all(costs.is_short(axis.extent) for axis in stage.domain[1:])
-            has_room = is_tiny or len(stage.domain) <= 2 or len(ranked) < count
-            by_batch = [BATCH] if BATCH in own and has_room else []
-            chosen[stage] = [own[axis] for axis in (*ranked[:count], *by_batch)]
-    return chosen
-
-
-class ProductNest(NamedTuple):
-    """Loops over the outer axes. Within them, each inner axis has limits, and a step in each of the
-    two factors and the result."""
-
-    tests: list[Node]
-    loops: list[Loop]
-    inner: list[Loop]
-    buffers: tuple[Buffer, ...]
-    offsets: tuple[Node, ...]  # where the inner axes start
-    steps: dict[Axis, tuple[Node, ...]]
-
-
-def last_of(axis: Axis) -> Node:
-    """In a product's limits, an inner axis's index is its first value, and this is its last."""
-    return graph.scalar(f"_last{axis.name}", INT64)
-
-
-def _hull(form: Linear, axis: Axis, inner: Sequence[Axis]) -> Linear | None:
-    """The most that the other inner axes can make of the sum."""
-    base = form.without(axis)
-    for other in (each for each in inner if each is not axis and each in form.axes):
-        slope = form.slope(other)
-        if slope is None or slope.terms:
-            return None
-        if slope.constant > 0:
-            base = base.without(other) + linear(last_of(other)) * slope.constant
-    return base
-
-
-def product_nest(stage: Stage, buffers: dict[str, Buffer]) -> ProductNest:
-    assert stage.product is not None
-    (write,) = stage.writes
-    loops = [Loop(axis) for axis in stage.axes if axis in stage.product.outer]
-    inner = [Loop(axis) for axis in stage.domain if axis not in stage.product.outer]
-    axes = [loop.axis for loop in inner]
-    tests: list[Node] = []
-    for condition in stage.guard:
-        own = [loop for loop in inner if loop.axis in condition.axes]
-        if not own:
-            outer = [loop for loop in loops if loop.axis in condition.axes]
-            (outer[-1].tests if outer else tests).append(condition)
-        for loop, form in ((loop, form) for loop in own for form in inequalities(condition)):
-            slope, base = form.slope(loop.axis), _hull(form, loop.axis, axes)
-            is_needed = (
-                len(own) > 1 and loop.axis not in stage.reduced and condition not in stage.optional
-            )
-            if slope not in (None, Linear(())) and slope and base is not None:
-                loop.limits.append(Limit(base, slope, only_adding=is_needed))
-    accesses = [(buffers[load.args[0].detail], load.args[1:]) for load in write.term.args]
-    accesses.append((write.buffer, write.places))
-    forms = [(buffer, [*map(linear, places)]) for buffer, places in accesses]
-    steps = {
-        axis: tuple(
-            _offset(b, [form.slope(axis) or Linear(()) for form in own]) for b, own in forms
-        )
-        for axis in axes
-    }
-    offsets = tuple(_offset(buffer, own) for buffer, own in forms)
-    return ProductNest(tests, loops, inner, tuple(buffer for buffer, _ in forms), offsets, steps)

@@ -62,6 +62,9 @@ static void NAME(copy_lanes)(T *row, const pyops_access *from, int64_t offset, i
 
 static void *NAME(fetch)(void *row, const pyops_access *from, int64_t offset, int64_t step,
                          int64_t n) {
+    if (n * (int64_t)sizeof(T) <= (int64_t)sizeof zeros &&
+        !pyops_reaches(from, pyops_sub_i64(offset, from->origin), step, n))
+        return zeros;
     NAME(pad)(row, n);
     NAME(copy_lanes)(row, from, offset, step, n);
     return row;
@@ -128,8 +131,9 @@ static void NAME(pyops_combine_row)(T *to, const T *row, int64_t n, int combiner
 }
 #endif
 
-static void NAME(put)(const pyops_access *to, int64_t offset, int64_t step, const void *from,
-                      int64_t n, int combiner) {
+static __attribute__((noinline)) void NAME(put_part)(const pyops_access *to, int64_t offset,
+                                                     int64_t step, const void *from, int64_t n,
+                                                     int combiner) {
     int64_t first = 0, stop = n;
     keep_within(&first, &stop, to->span, offset, step);
     if (first == stop) return;
@@ -143,11 +147,20 @@ static void NAME(put)(const pyops_access *to, int64_t offset, int64_t step, cons
         BY_COMBINER(NAME(combine_into)(target, row, step, stop - first, by));
 }
 
+/* The usual case stands apart, so that it saves no registers. */
+static void NAME(put)(const pyops_access *to, int64_t offset, int64_t step, const void *row,
+                      int64_t n, int combiner) {
+    if (LIKELY(step == 1 && pyops_holds(to->span, offset, n)))
+        NAME(pyops_combine_row)((T *)to->data + offset, row, n, combiner);
+    else
+        NAME(put_part)(to, offset, step, row, n, combiner);
+}
+
 INLINE void NAME(combine_at)(const pyops_access *to, pyops_lanes_at at, const T *row, int64_t n,
                              const int combiner) {
     T *data = (T *)to->data;
     const uint64_t span = to->span;
-    for (int64_t i = 0; i < n; i++) {
+    UNROLL for (int64_t i = 0; i < n; i++) {
         const uint64_t place = lane_place(&at, i);
         if (LIKELY(place < span)) data[place] = NAME(combined)(data[place], row[i], combiner);
     }

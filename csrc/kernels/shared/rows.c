@@ -36,6 +36,9 @@ extern const pyops_cast pyops_cast_table[PYOPS_DTYPE_COUNT][PYOPS_DTYPE_COUNT];
 DECLARE_DENSE(f32, float)
 DECLARE_DENSE(f64, double)
 
+/* Stands for a row that lies outside its array. Nothing writes to it. */
+static _Alignas(64) char zeros[4096];
+
 static const uint8_t SIZES[PYOPS_DTYPE_COUNT] = {1, 1, 2, 4, 8, 1, 2, 4, 8, 2, 2, 4, 8, 8, 16};
 
 INLINE int64_t place_of(int64_t offset, int64_t i, int64_t step) {
@@ -197,8 +200,9 @@ static void convert_lanes(void *row, int dtype, const pyops_access *from, const 
 #define MINUS_ZERO ((T) - 0.0)
 #define IS_FAST 1
 #define PRODUCT NAME(pyops_product)
-#define MAXIMUM(a, b) (((a) > (b)) | ((a) != (a)) ? (a) : (b))
-#define MINIMUM(a, b) (((a) < (b)) | ((a) != (a)) ? (a) : (b))
+/* With the NaN of `a` added apart, the comparison compiles to no branch. */
+#define MAXIMUM(a, b) (((a) > (b) ? (a) : (b)) + ((a) != (a) ? (a) : MINUS_ZERO))
+#define MINIMUM(a, b) (((a) < (b) ? (a) : (b)) + ((a) != (a) ? (a) : MINUS_ZERO))
 #define ADD(a, b) ((a) + (b))
 
 #define T float

@@ -1,0 +1,84 @@
+"""Gives each stage a nest for each of its likeliest axes. The runtime picks one of them."""
+
+from __future__ import annotations
+
+from ..._ir import costs, graph
+from ..._ir.algebra import TRUE
+from ..._ir.graph import BATCH, Axis
+from ..._ir.linear import size_names
+from .model import Buffer, Group, Pipeline, Role, Stage
+from .nests import GATHERED, Nest, vector_nest
+
+
+def _is_window(nest: Nest, axis: Axis) -> bool:
+    """Whether it is likely to be short: it is no tensor's size, or it only shifts a longer axis."""
+    names = size_names(axis.extent)
+    sizes = (row.buffer.sizes[row.dim] for row in nest.moving_rows if row.dim > 0)
+    is_shift = any(names.isdisjoint(size_names(size)) and size_names(size) for size in sizes)
+    return axis is not BATCH and axis.extent.uniform and (not names or is_shift)
+
+
+def _penalty(stage: Stage, nest: Nest) -> float:
+    """How unlikely its lanes are to be the best, for tensors with the usual strides."""
+    assert nest.lanes is not None
+    total = 0.5 * (nest.lanes in stage.reduced)
+    total += 3 * _is_window(nest, nest.lanes)
+    for row in nest.moving_rows:
+        is_free = row.buffer.role is Role.TEMPORARY
+        if row.dim < 0:
+            total += 1.5 if row.dim == GATHERED else 0.5
+        elif row.dim != len(row.buffer.sizes) - 1:
+            total += 0.05 if is_free else 1
+    return total
+
+
+def _candidates(stage: Stage, buffers: dict[str, Buffer]) -> dict[Axis, Nest]:
+    """The likeliest first. There are none if the stage only tests its ranges."""
+    if stage.product or (stage.faults and all(fault.happens is TRUE for fault in stage.faults)):
+        return {}
+    outer = graph.axes_of(axis.extent for axis in stage.extents)
+    nests = {}
+    for axis in reversed(stage.domain):
+        is_free = axis not in outer and not (stage.in_order and axis in stage.reduced)
+        if is_free and (nest := vector_nest(stage, buffers, axis)):
+            nests[axis] = nest
+    return dict(sorted(nests.items(), key=lambda item: _penalty(stage, item[1])))
+
+
+def _gathers(nest: Nest) -> bool:
+    return any(row.picks for row in nest.moving_rows)
+
+
+def _common_lanes(group: Group, candidates: dict[Stage, dict[Axis, Nest]]) -> Axis | None:
+    """An axis of the group's widest local buffer, whose rows all its stages can then share."""
+    writes = [w for stage in group.stages for w in stage.writes if w.buffer in group.local]
+    if not writes:
+        return None
+    widest = max(writes, key=lambda write: len(write.places))
+    axes = graph.in_order(graph.axes_of(widest.places) - {BATCH})
+    stages = [stage for stage in group.stages if set(axes) <= {*stage.domain} and not stage.product]
+    fit = [axis for axis in reversed(axes) if all(axis in candidates[stage] for stage in stages)]
+    return min(fit, key=lambda a: sum(_penalty(s, candidates[s][a]) for s in stages), default=None)
+
+
+def vector_nests(pipeline: Pipeline) -> dict[Stage, list[Nest]]:
+    """The likeliest few for each stage. Narrow integers are too rare to repay a second."""
+    outputs = pipeline.with_role(Role.OUTPUT)
+    count = 2 if any(each.dtype.inexact or each.dtype.size >= 4 for each in outputs) else 1
+    candidates = {stage: _candidates(stage, pipeline.buffers) for stage in pipeline.stages}
+    chosen: dict[Stage, list[Nest]] = {}
+    for group in pipeline.groups:
+        common = _common_lanes(group, candidates)
+        for stage in (each for each in group.stages if each not in chosen):
+            own = candidates[stage]
+            long = [a for a in own if a is not BATCH and not _is_window(own[a], a)]
+            ranked = sorted(
+                long or [a for a in own if a is not BATCH], key=lambda a: a is not common
+            )
+            is_tiny = all(costs.is_short(axis.extent) for axis in stage.domain[1:])
+            has_room = is_tiny or len(stage.domain) <= 2 or len(ranked) < count
+            if BATCH in own and not _gathers(own[BATCH]):
+                has_room |= all(_gathers(own[axis]) for axis in ranked[:count])
+            by_batch = [BATCH] if BATCH in own and has_room else []
+            chosen[stage] = [own[axis] for axis in (*ranked[:count], *by_batch)]
+    return chosen
