@@ -15,6 +15,7 @@ from . import derivatives, document, operators
 from .document import Mapping, Sequence, Text, Value
 from .missing_derivatives import with_refusals
 from .model import Composite, Derivative, Operator, Pack
+from .pytorch_dialect import foreign_entries
 from .yaml_file import Unreadable, read_entries
 
 OPERATORS_FILE = "native_functions.yaml"
@@ -172,10 +173,17 @@ class _Reader:
     def draft(self) -> Draft:
         entries = _read_file(self._directory / OPERATORS_FILE, self._report)
         rules = _read_file(self._directory / DERIVATIVES_FILE, self._report)
+        foreign = set(map(id, foreign_entries(entries or (), rules or (), self._report)))
         for entry in entries or ():
-            self._operator(entry)
+            if id(entry) in foreign:
+                self._doubtful |= _names_in(entry)
+            else:
+                self._operator(entry)
         for rule in rules or ():
-            self._derivative(rule, can_find=entries is not None)
+            if id(rule) in foreign:
+                self._lost_derivatives |= _names_in(rule)
+            else:
+                self._derivative(rule, can_find=entries is not None)
         complete = {}
         for operator in self._operators.values():
             derivative = self._derivatives.get(operator)
