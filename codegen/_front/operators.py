@@ -179,10 +179,19 @@ def _notes(value: Value) -> list[Text]:
     return [document.text(item) for item in document.items(value, "notes")]
 
 
-def _docstring(doc: Text | None, notes: list[Text]) -> str:
-    """The notes come after the prose, and before any examples."""
+def _shapes_note(shapes: Value | None) -> str:
+    if not isinstance(shapes, Text):
+        return ""
+    # The function calls its `self` by the other name.
+    spelt = re.sub(r"\bself\b", "input", " ".join(shapes.value.split()))
+    return f"Shapes: `{spelt}`. Any leading axes broadcast."
+
+
+def _docstring(doc: Text | None, shapes: Value | None, notes: list[Text]) -> str:
+    """The shapes and the notes come after the prose, and before any examples."""
     prose, marker, examples = (doc.value.strip() if doc else "").partition("\n\n>>> ")
-    return "\n\n".join(filter(None, [prose, *(n.value.strip() for n in notes)])) + marker + examples
+    paragraphs = [prose, _shapes_note(shapes), *(note.value.strip() for note in notes)]
+    return "\n\n".join(filter(None, paragraphs)) + marker + examples
 
 
 def _body(entry: Mapping, context: bodies.Context, report: Report) -> Body | None:
@@ -260,7 +269,7 @@ def read_operator(value: Value, directory: Path, builtin: bool, report: Report) 
         promote=promote,
         result_dtypes=result_dtypes or (None,) * count,
         checks=checks or (),
-        doc=_docstring(doc, notes or []),
+        doc=_docstring(doc, shapes, notes or []),
         hints=hints or Hints(),
         position=func.position,
         dispatch=kernels or (),
