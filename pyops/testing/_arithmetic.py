@@ -50,7 +50,7 @@ class Number:
         return self.type.dtype
 
 
-def _held_in(dtype: DType) -> Any:
+def held_in(dtype: DType) -> Any:
     return {Kind.FLOATING: np.longdouble, Kind.COMPLEX: np.clongdouble}.get(dtype.kind, dtype.name)
 
 
@@ -58,12 +58,12 @@ def literal(value: complex, varies: Varies = Varies.NEVER) -> Number:
     kinds = {bool: Kind.BOOL, int: Kind.INTEGRAL, float: Kind.FLOATING, complex: Kind.COMPLEX}
     huge = isinstance(value, int) and value >= 2**63
     dtype = dtypes.UINT64 if huge else dtypes.WIDEST[kinds[type(value)]]
-    return Number(np.full((1, 1, 1), value, _held_in(dtype)), Type(dtype, weak=True), varies)
+    return Number(np.full((1, 1, 1), value, held_in(dtype)), Type(dtype, weak=True), varies)
 
 
 def elements(values: Values, dtype: DType, varies: Varies = Varies.BY_ELEMENT) -> Number:
     """From a matrix of rows."""
-    return Number(values.astype(_held_in(dtype))[None], Type(dtype.compute), varies)
+    return Number(values.astype(held_in(dtype))[None], Type(dtype.compute), varies)
 
 
 class Arithmetic:
@@ -73,7 +73,7 @@ class Arithmetic:
         self.reordering_ulps = 0.0  # set for additions that a kernel may group differently
         self.zero_divisors: list[Values] = []  # of integers, in any branch
         self.decisions: list[Values] = []  # what changes when the formula changes branch
-        self._replicas, self._rng = replicas, np.random.default_rng(0)
+        self.replicas, self._rng = replicas, np.random.default_rng(0)
 
     def raised(self, type_: Type, kind: Kind) -> Type:
         """What a Python number of that kind promotes the type to."""
@@ -102,8 +102,8 @@ class Arithmetic:
         """Errors are in units of the last place of `scale`, which is by default the result."""
         if not dtype.inexact:
             return values.astype(dtype.name, copy=False)
-        values = values.astype(_held_in(dtype), copy=False)
-        if self._replicas == 1:
+        values = values.astype(held_in(dtype), copy=False)
+        if self.replicas == 1:
             return values
         nearest = rounded(values, dtype)
         erring = np.isfinite(values)
@@ -111,7 +111,7 @@ class Arithmetic:
             erring &= (nearest != values) | ((ulps > 0) & (values != 0))
         if not erring.any():
             return values
-        shape = (self._replicas, *values.shape[1:])
+        shape = (self.replicas, *values.shape[1:])
         size = ulp(nearest if scale is None else scale, dtype) * (ulps + 1)
         errors = self._noise(shape, dtype.kind is Kind.COMPLEX) * size.astype(np.longdouble)
         errors[1] = 0
@@ -148,9 +148,9 @@ class Arithmetic:
     def possibly_nan(self, number: Number, other: Number) -> Number:
         """The number, but with NaN in its last replica wherever only `other` has it."""
         lost = (other.values[0] != other.values[0]) & (number.values[0] == number.values[0])
-        if self._replicas == 1 or not lost.any():
+        if self.replicas == 1 or not lost.any():
             return number
-        values = np.broadcast_to(number.values, (self._replicas, *lost.shape)).copy()
+        values = np.broadcast_to(number.values, (self.replicas, *lost.shape)).copy()
         values[-1][lost] = np.nan
         return replace(number, values=values)
 

@@ -6,26 +6,36 @@ import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
 import pyops
 from pyops._tensor import Tensor
-from pyops.testing._arrays import Shape
+from pyops.testing import _indexed_sampling
+from pyops.testing._arrays import Shape, runtime_dtype
+from pyops.testing._cases import Case
 from pyops.testing._declarations import BuildError, DType, dtypes
 from pyops.testing._domains import Fill
 from pyops.testing._findings import HintError
 from pyops.testing._gradients import as_function
 from pyops.testing._inputs import Inputs
+from pyops.testing._kinds import traits
+from pyops.testing._named_sizes import Sizes, size_arguments
 from pyops.testing._samples import Sample, assemble
 from pyops.testing._subjects import Subject, leaves
+from pyops.testing._work import Work, estimate
 
 # Within the first-level cache, the last-level one, and main memory, roughly.
 _SHAPES = ((64, 64), (1024, 1024), (4096, 4096))
+# An indexed operator's sizes grow together, until it has that many elements or operations.
+_ELEMENTS_AND_OPERATIONS = ((2**12, 1e5), (2**20, 3e7), (2**23, 1e9))
+_PRODUCT_SIZE = 768
 _SECONDS = 0.25
 _BATCH_SECONDS = 0.002
 _ROW = "{:<22} {:>11} {:>9} {:>11} {:>9} {:>11}"
+_INDEXED_ROW = "{:<34} {:>11} {:>9} {:>9} {:>18} {:>11}"
 
 
 def _seconds(work: Callable[[], object]) -> float:
@@ -66,6 +76,33 @@ def _backward_seconds(inputs: Inputs, sample: Sample, tensors: dict[str, Tensor]
     return _seconds(lambda: pyops.autograd.grad(outputs, variables, grads, True, allow_unused=True))
 
 
+@cache
+def _operations_a_second(dtype: DType) -> float:
+    """Those of a matrix product, which is the most arithmetic that any kernel gets done."""
+    matrix = pyops.ones(_PRODUCT_SIZE, _PRODUCT_SIZE, dtype=runtime_dtype(dtype))
+    return 2.0 * _PRODUCT_SIZE**3 / _seconds(lambda: matrix @ matrix)
+
+
+def _share_of_peak(inputs: Inputs, sample: Sample, seconds: float, copy: float) -> list[str]:
+    """The rate of arithmetic, and the least time that it or the memory allows, as a share."""
+    work = estimate(inputs.subject, sample)
+    if not work or not work.operations:
+        return ["-", f"{copy / seconds:.0%} of memory"]
+    dtype = sample.dtype.compute.real if sample.dtype.inexact else dtypes.FLOAT32
+    least, limit = max(
+        (copy, "memory"), (work.operations / _operations_a_second(dtype), "arithmetic")
+    )
+    return [f"{work.operations / seconds / 1e9:.3g}", f"{least / seconds:.0%} of {limit}"]
+
+
+def _named_sizes(inputs: Inputs, sample: Sample) -> str:
+    call = Sizes.of_sample(inputs.operator, sample)
+    leading = np.broadcast_shapes(*(call.leading(k, a.shape) for k, a in sample.tensors.items()))
+    arguments = {p.name: sample.options[p.name] for p, _ in size_arguments(inputs.operator)}
+    named = " ".join(f"{name}={size}" for name, size in (call.named | arguments).items())
+    return " x ".join([*map(str, leading), *filter(None, [named])]) or "()"
+
+
 def _row(inputs: Inputs, sample: Sample) -> str:
     # The allocator's own memory is aligned, and has huge pages, as a program's tensors would.
     tensors = {key: array.to_tensor().clone() for key, array in sample.tensors.items()}
@@ -82,10 +119,21 @@ def _row(inputs: Inputs, sample: Sample) -> str:
             f"{2 * source.nbytes / copy / 1e9:.3g}",
             f"{copy / forward:.0%}",
         ]
+        if traits(inputs.operator).indexed:
+            speeds[1:] = _share_of_peak(inputs, sample, forward, copy)
     backward = _backward_seconds(inputs, sample, tensors)
+    figures = _duration(forward), *speeds, _duration(backward) if backward else "-"
+    if traits(inputs.operator).indexed:
+        return _INDEXED_ROW.format(_named_sizes(inputs, sample), *figures)
     shape = max((t.shape for t in tensors.values() or results), key=lambda s: s.numel(), default=())
-    label = " x ".join(map(str, shape)) or "()"
-    return _ROW.format(label, _duration(forward), *speeds, _duration(backward) if backward else "-")
+    return _ROW.format(" x ".join(map(str, shape)) or "()", *figures)
+
+
+def _grown(inputs: Inputs, case: Case, most: tuple[int, float]) -> Sample | None:
+    def enough(elements: int, work: Work) -> bool:
+        return elements >= most[0] or max(work.operations, work.accesses) >= most[1]
+
+    return _indexed_sampling.grown(inputs, case, partial(_indexed_sampling.uniform, case), enough)
 
 
 def _samples(inputs: Inputs, shapes: Sequence[Shape] | None, dtype: DType) -> Iterator[Sample]:
@@ -93,7 +141,9 @@ def _samples(inputs: Inputs, shapes: Sequence[Shape] | None, dtype: DType) -> It
     # Along the last dimension, if there is a choice, as most programs run.
     usual = min(cases, key=lambda case: case.options.get("dim", -1) not in (-1, (-1,)))
     resized: Iterable[Sample | None] = ()
-    if usual.shape and usual.forms:
+    if usual.axes and not shapes:
+        resized = (_grown(inputs, usual, most) for most in _ELEMENTS_AND_OPERATIONS)
+    elif usual.shape and usual.forms:
         resized = (inputs.large_sample(usual, shape, Fill.SMALL) for shape in shapes or _SHAPES)
     elif usual.shape and isinstance(usual.options.get("size"), tuple):  # a factory
         sized = (replace(usual, options={**usual.options, "size": s}) for s in shapes or _SHAPES)
@@ -120,9 +170,14 @@ def _section(
         raise BuildError(f"`{subject}` takes {', '.join(map(str, inputs.dtypes))}, not {dtype}")
     for number, sample in enumerate(_samples(inputs, shapes, dtype)):
         if not number:
-            options = (f"{name}={value!r}" for name, value in sample.options.items())
+            indexed = traits(subject.operator).indexed
+            sizes = {p.name for p, _ in size_arguments(subject.operator)} if indexed else ()
+            options = (k if k in sizes else f"{k}={v!r}" for k, v in sample.options.items())
             yield f"\n{subject}({', '.join([*sample.tensors, *options])}) in {dtype}"
-            yield _ROW.format("shape", "time", "GB/s", "copy GB/s", "of copy", "backward")
+            if indexed:
+                yield _INDEXED_ROW.format("sizes", "time", "GB/s", "GFLOP/s", "of peak", "backward")
+            else:
+                yield _ROW.format("shape", "time", "GB/s", "copy GB/s", "of copy", "backward")
         yield _row(inputs, sample)
 
 

@@ -12,6 +12,7 @@ from pyops.testing._arrays import Shape, Values, runtime_dtype
 from pyops.testing._declarations import DType, model
 from pyops.testing._domains import Region
 from pyops.testing._findings import HintError
+from pyops.testing._named_sizes import NamedAxes
 from pyops.testing._options import default_of
 from pyops.testing._shapes import Form
 from pyops.testing._subjects import hint_scope
@@ -25,6 +26,7 @@ class Case:
     shape: Shape | None  # the overall one. An entry's own sample has none, and cannot be resized
     fixed: dict[str, Values] = field(default_factory=dict)
     region: Region = field(default_factory=Region)  # a guess, for floating tensors without a domain
+    axes: NamedAxes | None = None  # what the overall shape means to an indexed operator
 
 
 @dataclass(frozen=True)

@@ -21,13 +21,14 @@ from pyops.testing._check_derivatives import (
     smallest_evidence,
     surrogate_reason,
 )
-from pyops.testing._declarations import Check, Kind, model
+from pyops.testing._declarations import Check, Kind
 from pyops.testing._differences import Scrutiny
 from pyops.testing._domains import Fill
 from pyops.testing._findings import Finding, counted, not_run, passed, warning
 from pyops.testing._gradients import as_function
 from pyops.testing._inputs import Inputs
 from pyops.testing._interpreter import UnsupportedFormula
+from pyops.testing._kinds import traits
 from pyops.testing._oracle import predict
 from pyops.testing._samples import Sample
 
@@ -124,7 +125,7 @@ def _finding(inputs: Inputs, order: int, sample: Sample) -> Finding | None:
 
 def check_branch_points(inputs: Inputs) -> Iterator[Finding]:
     operator = inputs.operator
-    if isinstance(operator.body, model.View):
+    if traits(operator).view:
         return
     orders = (1,) if Check.SECOND_ORDER in operator.hints.skipped else (1, 2)
     points, warned = 0, None
@@ -136,7 +137,7 @@ def check_branch_points(inputs: Inputs) -> Iterator[Finding]:
             yield not_run(reason)
             return
         for sample in _points(inputs, case):
-            points += sample.size if isinstance(operator.body, model.Pointwise) else 1
+            points += sample.size if traits(operator).elementwise else 1
             found = next(filter(None, (_finding(inputs, order, sample) for order in orders)), None)
             if found and found.decisive:
                 yield found

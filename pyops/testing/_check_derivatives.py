@@ -25,6 +25,7 @@ from pyops.testing._findings import (
 )
 from pyops.testing._gradients import Function, as_function, grad_key
 from pyops.testing._inputs import Inputs
+from pyops.testing._kinds import traits
 from pyops.testing._reading import called_names, names_called_in, reached
 from pyops.testing._samples import Sample
 from pyops.testing._shrinking import shrink
@@ -201,12 +202,11 @@ def differentiable_cases(inputs: Inputs) -> Iterator[Case]:
 
 
 def _near_one(inputs: Inputs, case: Case, every_shape: bool) -> Iterator[Sample | None]:
-    body = inputs.operator.body
     yield _sampling.usual(inputs, case)
-    if isinstance(body, model.Pointwise):
+    if traits(inputs.operator).elementwise:
         yield _sampling.broadcast(inputs, case)
         return
-    if not isinstance(body, model.View | model.Composite):
+    if not traits(inputs.operator).python:
         yield _sampling.vectorised(inputs, case, Fill.SMALL)
     if every_shape:
         yield from _sampling.of_every_shape(inputs, case)

@@ -14,9 +14,10 @@ from pyops.testing import _sampling
 from pyops.testing._arrays import Array, Layout
 from pyops.testing._check_layouts import LAYOUTS
 from pyops.testing._comparing import difference, jiggled, rounding_allowances, rounding_noise
-from pyops.testing._declarations import Check, DType, dtypes, model
+from pyops.testing._declarations import Check, DType, dtypes
 from pyops.testing._findings import Finding, counted, describe, failed, not_run, passed
 from pyops.testing._inputs import Inputs
+from pyops.testing._kinds import traits
 from pyops.testing._samples import Sample
 from pyops.testing._transformed import (
     Program,
@@ -68,9 +69,10 @@ def _trials(inputs: Inputs, only: DType | None) -> Iterator[_Trial]:
         if sample := _sampling.usual(inputs, case):
             yield _Trial(sample, 3 if case.dtype in (first, *inputs.widest_dtypes) else 2)
     for case in inputs.cases(first)[:1]:
-        shapes = _sampling.other_shapes(case)[-4:]
-        others = [*(inputs.sample(case, shape) for shape in shapes), _sampling.split(inputs, case)]
-        yield from (_Trial(sample, 1) for sample in others if sample)
+        shapes = _sampling.edge_shapes(case)
+        others = [*(inputs.sample(case, shape) for shape in shapes), *_sampling.split(inputs, case)]
+        # An indexed operator's gradient has loops of its own, which these sizes try as well.
+        yield from (_Trial(sample, 2 if case.axes else 1) for sample in others if sample)
         sample = _sampling.vectorised(inputs, case) or inputs.sample(case)
         if sample and Check.LAYOUTS not in inputs.operator.hints.skipped:
             yield from (_Trial(sample, 1, LAYOUTS[name]) for name in ("strided", "reversed"))
@@ -158,9 +160,7 @@ def check_device(inputs: Inputs, target: Target) -> Iterator[Finding]:
                 problem = _problem(inputs, trial, variables, order, device)
             except Exception as error:
                 if isinstance(error, NotImplementedError) and "there is no kernel" in str(error):
-                    advice = "; `dispatch` can give it one" * isinstance(
-                        operator.body, model.Native
-                    )
+                    advice = "; `dispatch` can give it one" * traits(operator).native
                     yield not_run(f"{subject} need a kernel that is missing{advice}")
                     return
                 problem = f"it raises {describe(error)}"

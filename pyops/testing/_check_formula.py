@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from pyops.testing import _sampling
+from pyops.testing import _indexed_sampling, _sampling
 from pyops.testing._arrays import Array, Values, identical, rounded, smallest_normal, ulp
 from pyops.testing._cases import Case
 from pyops.testing._comparing import at_first, element_name, result_name, show_element
-from pyops.testing._declarations import DType, Kind, model
+from pyops.testing._declarations import DType, Kind
 from pyops.testing._domains import Fill
-from pyops.testing._findings import Finding, counted, failed, not_run, passed, warning
+from pyops.testing._findings import Finding, counted, describe, failed, not_run, passed, warning
 from pyops.testing._inputs import Inputs
-from pyops.testing._interpreter import UnsupportedFormula
+from pyops.testing._interpreter import TooLarge, UnsupportedFormula
+from pyops.testing._kinds import traits
 from pyops.testing._oracle import Expected, Prediction, predict
-from pyops.testing._reading import has_formula
-from pyops.testing._samples import Sample
+from pyops.testing._reading import reached
+from pyops.testing._samples import Sample, assemble
 from pyops.testing._shrinking import shrink
 from pyops.testing._subjects import Subject
 
@@ -55,7 +57,7 @@ def _explained(got: Array, expected: Expected, along_rows: bool) -> Values:
 
 
 def _compare(subject: Subject, results: list[Array], prediction: Prediction) -> str | None:
-    along_rows = not isinstance(subject.operator.body, model.Pointwise)
+    along_rows = not traits(subject.operator).elementwise
     for output, (got, expected) in enumerate(zip(results, prediction.outputs, strict=True)):
         name, exact = result_name(output, len(results)), np.asarray(expected.replicas[0])
         if got.shape != exact.shape or got.dtype is not expected.dtype:
@@ -106,7 +108,7 @@ def _samples(inputs: Inputs, case: Case, thorough: bool) -> Iterator[tuple[Sampl
     shape = _sampling.usual_shape(inputs, case)
     anywhere = partial(inputs.draw, case, shape, anywhere=True)  # a formula has a value there too
     yield inputs.draw(case, shape), True
-    if isinstance(inputs.operator.body, model.Pointwise):
+    if traits(inputs.operator).elementwise:
         yield anywhere(Fill.WIDE), case.dtype.inexact
         yield anywhere(Fill.EXTREME), False
     elif thorough and case.shape is not None:
@@ -114,30 +116,66 @@ def _samples(inputs: Inputs, case: Case, thorough: bool) -> Iterator[tuple[Sampl
         if not case.dtype.inexact:
             yield anywhere(Fill.WIDE), False
         yield from ((sample, False) for sample in _sampling.with_special_values(inputs, case))
-        yield from ((sample, True) for sample in _sampling.of_every_shape(inputs, case))
+        # Those that the kernel refuses are wanted too, as the formula may have a value there.
+        for other in (*_sampling.long_shapes(inputs, case), *_sampling.other_shapes(case)):
+            yield inputs.draw(case, other, Fill.SMALL), True
+        yield from ((sample, False) for sample in _indexed_sampling.out_of_range(inputs, case))
+
+
+def wrong_error(subject: Subject, sample: Sample, error: Exception | None) -> str | None:
+    """An indexed kernel must raise where its loops would, and nowhere else."""
+    prediction = predict(subject, sample, 1)
+    if any(isinstance(error, type(expected)) for expected in prediction.errors):
+        return None
+    operator, *callees = reached(subject.pack, subject.operator)
+    if error and operator.checks and _refused_without_elements(subject, sample):
+        return None
+    if isinstance(error, ZeroDivisionError) and prediction.divides_by_zero:
+        return None
+    nodes = (node for callee in callees for code in callee.formula_codes for node in code.nodes)
+    if isinstance(error, RuntimeError) and any(isinstance(node, ast.Assert) for node in nodes):
+        return None  # the interpreter does not run a callee's assertions
+    expected = next(iter(prediction.errors), None)
+    if error is None and expected is None:
+        return None
+    ours, theirs = (describe(each) if each else "nothing" for each in (error, expected))
+    return f"it raises {ours}\nand the formula's loops raise {theirs}"
+
+
+def _refused_without_elements(subject: Subject, sample: Sample) -> bool:
+    tensors = {key: array.to_tensor().to("meta") for key, array in sample.tensors.items()}
+    try:
+        subject.call(assemble(sample.options, tensors))
+    except Exception:
+        return True
+    return False
 
 
 def _accepted(subject: Subject, sample: Sample) -> Sample | str | None:
     """The sample, without the elements that divide by zero; or why it should not have raised."""
     error = subject.refusal(sample)
+    if traits(subject.operator).indexed:
+        return wrong_error(subject, sample, error) or (None if error else sample)
     if not isinstance(error, ZeroDivisionError):
         return None if error else sample
     faults = predict(subject, sample, 1).divides_by_zero
     if not faults.any():
         return "it raises ZeroDivisionError, and the formula divides no integer by zero"
-    if isinstance(subject.operator.body, model.Pointwise) and faults.ndim == 1 and not faults.all():
+    if traits(subject.operator).elementwise and faults.ndim == 1 and not faults.all():
         kept = sample.mapped(lambda array: np.broadcast_to(array.values, faults.shape)[~faults])
         return _accepted(subject, kept)
     return None
 
 
-def _report(inputs: Inputs, worst: dict[DType, _Error], count: int) -> Finding:
+def _report(inputs: Inputs, worst: dict[DType, _Error], count: int, too_large: int) -> Finding:
     figures = [f"{dtype} {error.ulps:.3g}" for dtype, error in worst.items()]
     lines = [f"{counted(count, 'call')} in {counted(len(inputs.dtypes), 'dtype')}"]
     lines[0] += f"; the largest error in ULP is {', '.join(figures)}" if worst else ", all exact"
+    if too_large:
+        lines.append(f"{too_large} more had too many steps to interpret")
     largest = max(worst.values(), key=lambda error: error.ulps, default=None)
     if largest and largest.ulps > _NOTABLE_ULPS:
-        where = largest.where(isinstance(inputs.operator.body, model.Pointwise))
+        where = largest.where(traits(inputs.operator).elementwise)
         if largest.ulps == np.inf:
             problem = f"as written, the formula gives inf or NaN for a finite value {where}"
             return warning(inputs.operator.position, problem, *lines)
@@ -146,24 +184,28 @@ def _report(inputs: Inputs, worst: dict[DType, _Error], count: int) -> Finding:
 
 
 def _check(inputs: Inputs) -> Finding:
-    subject, count = inputs.subject, 0
+    subject, count, too_large = inputs.subject, 0, 0
     worst: dict[DType, _Error] = {}
     for turn, dtype in enumerate(inputs.dtypes):
         cases = inputs.cases(dtype)
         for number, case in enumerate(cases):
             thorough = dtype is inputs.dtypes[0] or number == turn % len(cases)
             for drawn, counts in _samples(inputs, case, thorough):
-                sample = drawn and _accepted(subject, drawn)
-                if isinstance(sample, str):
-                    return failed(subject.operator.position, sample, f"input: {drawn}")
-                if sample is None:
+                try:
+                    sample = drawn and _accepted(subject, drawn)
+                    if isinstance(sample, str):
+                        return failed(subject.operator.position, sample, f"input: {drawn}")
+                    if sample is None:
+                        continue
+                    results, prediction = subject.run(sample), predict(subject, sample, _FEW)
+                except TooLarge:
+                    too_large += 1
                     continue
                 count += 1
-                results, prediction = subject.run(sample), predict(subject, sample, _FEW)
                 if _compare(subject, results, prediction) and (found := _problem(subject, sample)):
                     sample, found = shrink(inputs, sample, found, partial(_problem, subject))
                     problem = "the kernel disagrees with its formula"
-                    if isinstance(subject.operator.body, model.Reduction):
+                    if traits(subject.operator).folds:
                         problem += "; is `combine` associative, and `identity` its identity?"
                     return failed(
                         subject.operator.position, problem, f"smallest input: {sample}", found
@@ -175,11 +217,13 @@ def _check(inputs: Inputs) -> Finding:
                         error = _Error(float(errors.max()), sample, name, at_first(index))
                         if got.dtype not in worst or error.ulps > worst[got.dtype].ulps:
                             worst[got.dtype] = error
-    return _report(inputs, worst, count)
+    if too_large and not count:
+        return not_run("every call has too many steps to interpret; give it small `samples`")
+    return _report(inputs, worst, count, too_large)
 
 
 def check_formula(inputs: Inputs) -> Iterator[Finding]:
-    if not has_formula(inputs.operator):
+    if not traits(inputs.operator).formula:
         return
     try:
         yield _check(inputs)

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from pyops.testing import _options
-from pyops.testing._declarations import model
 from pyops.testing._domains import evaluate_domain
 from pyops.testing._findings import Finding, HintError, counted, describe, failed, not_run, passed
 from pyops.testing._inputs import Inputs
+from pyops.testing._kinds import traits
 from pyops.testing._options import Placeholder
-from pyops.testing._reading import has_formula, strings_for
+from pyops.testing._reading import strings_for
 from pyops.testing._samples import parameter_name
 
 _ADVICE = "give the entry `samples` or a `domain` under its `test` key"
@@ -52,9 +52,7 @@ def check_inputs(inputs: Inputs) -> Iterator[Finding]:
         return
     cases = counted(len(inputs.cases(inputs.dtypes[0])), "case")
     yield passed(f"{cases} in {', '.join(map(str, inputs.dtypes))}")
-    promised = operator.restricts_dtypes or not isinstance(
-        operator.body, model.View | model.Composite
-    )
+    promised = operator.restricts_dtypes or not traits(operator).python
     missing = [dtype for dtype in inputs.declared_dtypes if dtype not in inputs.dtypes]
     if promised and (missing := [dtype for dtype in missing if dtype in operator.dtypes]):
         names = ", ".join(map(str, missing))
@@ -62,7 +60,7 @@ def check_inputs(inputs: Inputs) -> Iterator[Finding]:
     if inputs.dropped:
         reason = next(iter(inputs.dropped.values()))
         yield not_run(f"every call raises with {' or '.join(inputs.dropped)}\n{reason}\n{ACCIDENT}")
-    if not has_formula(operator) and operator.hints.samples:
+    if not traits(operator).formula and operator.hints.samples:
         return
     if untried := [each for each in _untried(inputs) if each not in inputs.dropped]:
         yield not_run(f"no call is accepted with {' or '.join(untried)}; {_ADVICE}")

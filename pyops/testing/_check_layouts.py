@@ -10,10 +10,10 @@ import numpy as np
 from pyops.testing import _sampling
 from pyops.testing._arrays import Array, Layout, Values
 from pyops.testing._comparing import difference, difference_beyond_rounding
-from pyops.testing._declarations import model
 from pyops.testing._findings import Finding, describe, failed, passed
 from pyops.testing._gradients import results_and_gradients
 from pyops.testing._inputs import Inputs
+from pyops.testing._kinds import traits
 from pyops.testing._refusals import Cause, cause_of
 from pyops.testing._samples import Sample
 from pyops.testing._shrinking import shrink
@@ -56,7 +56,7 @@ LAYOUTS: dict[str, Layout] = {
 
 
 def _problem(inputs: Inputs, layout: Layout, sample: Sample) -> str | None:
-    subject, body = inputs.subject, inputs.operator.body
+    subject, kind = inputs.subject, traits(inputs.operator)
 
     def observe(given: Sample, layout: Layout = np.ndarray.copy) -> list[Array]:
         if given.dtype is inputs.dtypes[0]:
@@ -68,11 +68,11 @@ def _problem(inputs: Inputs, layout: Layout, sample: Sample) -> str | None:
         got = observe(sample, layout)
     except Exception as error:
         # A view may need strides that suit it, as `view` does.
-        refuses = isinstance(body, model.View) and isinstance(error, RuntimeError)
+        refuses = kind.view and isinstance(error, RuntimeError)
         refuses &= cause_of(inputs.operator, error) is not Cause.BROKEN
         return None if refuses else f"it raises {describe(error)}"
     results = sum(not array.label for array in want)
-    exact = isinstance(body, model.Pointwise | model.View)
+    exact = kind.elementwise or kind.view
     if exact and (found := difference(got[:results], want[:results])):
         return f"{found} as for contiguous tensors"
     found = difference_beyond_rounding(got, want, observe, sample)

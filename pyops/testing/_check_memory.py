@@ -16,9 +16,9 @@ from pyops.testing._arrays import Array, Values, runtime_dtype
 from pyops.testing._cases import Case
 from pyops.testing._check_threads import thread_count
 from pyops.testing._comparing import difference
-from pyops.testing._declarations import model
 from pyops.testing._findings import Finding, counted, failed, passed
 from pyops.testing._inputs import Inputs
+from pyops.testing._kinds import traits
 from pyops.testing._samples import Sample
 from pyops.testing._subjects import Subject, as_arrays
 
@@ -80,12 +80,12 @@ def _problem(subject: Subject, sample: Sample) -> tuple[str, str] | None:
 def _samples(inputs: Inputs, case: Case) -> Iterator[Sample | None]:
     """The large come first, since an overrun of a small output corrupts the heap."""
     if case.shape and case.forms and case.dtype is inputs.dtypes[0]:
-        yield _sampling.split(inputs, case)
+        yield from _sampling.split(inputs, case)
     yield from chain(_sampling.of_every_shape(inputs, case), [inputs.sample(case)])
 
 
 def check_memory(inputs: Inputs) -> Iterator[Finding]:
-    if not isinstance(inputs.operator.body, model.Native):
+    if not traits(inputs.operator).native:
         return
     count = 0
     for case in inputs.assorted_cases():

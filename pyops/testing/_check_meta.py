@@ -34,7 +34,7 @@ def _outline(tensors: Sequence[Tensor]) -> str:
 def _samples(inputs: Inputs) -> Iterator[Sample | None]:
     yield from map(inputs.sample, modest_cases(inputs.assorted_cases()))
     for case in inputs.cases(inputs.dtypes[0])[:1]:
-        yield from (inputs.sample(case, shape) for shape in _sampling.other_shapes(case)[-5:])
+        yield from (inputs.sample(case, shape) for shape in _sampling.edge_shapes(case))
 
 
 def _programs(

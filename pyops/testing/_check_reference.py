@@ -19,7 +19,7 @@ from pyops.testing._declarations import Kind, dtypes, model
 from pyops.testing._domains import Fill
 from pyops.testing._findings import Finding, HintError, counted, describe, failed, not_run, passed
 from pyops.testing._inputs import Inputs
-from pyops.testing._reading import has_formula
+from pyops.testing._kinds import traits
 from pyops.testing._samples import Sample, assemble
 from pyops.testing._shrinking import shrink
 from pyops.testing._subjects import Subject, hint_scope, leaves
@@ -100,7 +100,7 @@ def _problem(
 
 
 def _samples(inputs: Inputs, case: Case) -> Iterator[Sample | None]:
-    if isinstance(inputs.operator.body, model.Composite) and case.dtype.compute is not case.dtype:
+    if traits(inputs.operator).composite and case.dtype.compute is not case.dtype:
         # Its every step rounds to the half type, which can leave nothing of a short or tied row.
         yield _sampling.vectorised(inputs, case)
         return
@@ -111,7 +111,7 @@ def _samples(inputs: Inputs, case: Case) -> Iterator[Sample | None]:
 
 
 def _advice(operator: model.Operator, sample: Sample) -> list[str]:
-    if operator.restricts_dtypes or has_formula(operator) or sample.dtype.kind is Kind.FLOATING:
+    if operator.restricts_dtypes or traits(operator).formula or sample.dtype.kind is Kind.FLOATING:
         return []
     return [f"it takes every dtype; if {sample.dtype} is not meant, give it `dtypes: floating`"]
 
@@ -119,7 +119,7 @@ def _advice(operator: model.Operator, sample: Sample) -> list[str]:
 def check_reference(inputs: Inputs) -> Iterator[Finding]:
     subject, reference = inputs.subject, inputs.operator.hints.reference
     if reference is None:
-        if isinstance(inputs.operator.body, model.Native):
+        if traits(inputs.operator).native:
             yield not_run("C has no formula to compare with; give the entry a `reference`")
         return
     count = left_out = 0

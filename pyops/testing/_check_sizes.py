@@ -11,9 +11,9 @@ from pyops.testing._arrays import Shape
 from pyops.testing._cases import Case
 from pyops.testing._check_inputs import ACCIDENT
 from pyops.testing._comparing import difference, rounding_allowances
-from pyops.testing._declarations import model
 from pyops.testing._findings import Finding, counted, describe, failed, not_run, passed
 from pyops.testing._inputs import Inputs
+from pyops.testing._kinds import traits
 from pyops.testing._refusals import Cause, cause_of
 from pyops.testing._samples import Sample
 from pyops.testing._shapes import has_batch_axis
@@ -45,7 +45,7 @@ def _batches(inputs: Inputs, case: Case, shape: Shape, counts: Shape) -> Iterato
             continue
         want = [result.holding(result.values[part]) for result in results]
         found = difference(got, want)
-        if found and not isinstance(inputs.operator.body, model.Pointwise):
+        if found and not traits(inputs.operator).elementwise:
             allowances = allowances or rounding_allowances(subject.run, whole, results)
             found = difference(got, want, [allowance[part] for allowance in allowances])
         yield (summary, sample, found) if found else None
@@ -78,7 +78,7 @@ def _comparisons(inputs: Inputs, case: Case) -> Iterator[Problem | None]:
     operator = inputs.operator
     if case.shape is None:
         return
-    if isinstance(operator.body, model.Pointwise):
+    if traits(operator).elementwise:
         shape = (1,) if _sampling.is_elementwise(inputs, case) else case.shape
         yield from _batches(inputs, case, shape, _sampling.ELEMENT_COUNTS)
         yield from _broadcasts(inputs, case)
@@ -112,7 +112,7 @@ def _other_shapes(inputs: Inputs) -> Iterator[Finding]:
 
 
 def check_sizes(inputs: Inputs) -> Iterator[Finding]:
-    if isinstance(inputs.operator.body, model.View | model.Composite):
+    if traits(inputs.operator).python:
         yield from _other_shapes(inputs)
         return
     count = 0

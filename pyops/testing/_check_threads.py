@@ -10,11 +10,10 @@ import pyops
 from pyops.testing import _sampling
 from pyops.testing._arrays import Array
 from pyops.testing._comparing import difference, difference_beyond_rounding
-from pyops.testing._declarations import model
 from pyops.testing._findings import Finding, failed, not_run, passed
 from pyops.testing._gradients import results_and_gradients
 from pyops.testing._inputs import Inputs
-from pyops.testing._reading import has_formula
+from pyops.testing._kinds import traits
 from pyops.testing._samples import Sample
 
 _THREADS = (2, 3)
@@ -40,15 +39,15 @@ def _observe(inputs: Inputs, threads: int, sample: Sample) -> list[Array]:
 
 
 def _samples(inputs: Inputs) -> Iterator[Sample]:
-    # Splitting is the runtime's, and alike for every dtype and case, except along rows.
-    along_rows = isinstance(inputs.operator.body, model.Reduction | model.Rowwise)
-    for dtype in inputs.widest_dtypes if has_formula(inputs.operator) else inputs.dtypes[:1]:
+    # Splitting is the runtime's, and alike for every dtype and case, except where terms are summed.
+    by_case = traits(inputs.operator).rows or traits(inputs.operator).indexed
+    for dtype in inputs.widest_dtypes if traits(inputs.operator).formula else inputs.dtypes[:1]:
         cases = inputs.cases(dtype)
         for number, case in enumerate(cases):
             if case.shape is None:
                 yield from filter(None, [inputs.sample(case)])
-            elif case.forms and (number == 0 or (along_rows and dtype is inputs.dtypes[0])):
-                yield from filter(None, [_sampling.split(inputs, case)])
+            elif case.forms and (number == 0 or (by_case and dtype is inputs.dtypes[0])):
+                yield from _sampling.split(inputs, case)
 
 
 def check_threads(inputs: Inputs) -> Iterator[Finding]:
@@ -59,9 +58,9 @@ def check_threads(inputs: Inputs) -> Iterator[Finding]:
         alone = partial(_observe, inputs, 1)
         want = alone(sample)
         largest = max([largest, sample.size, *(result.values.size for result in want)])
-        for threads in _THREADS * (_RACES if isinstance(operator.body, model.Native) else 1):
+        for threads in _THREADS * (_RACES if traits(operator).native else 1):
             got = _observe(inputs, threads, sample)
-            if has_formula(operator):
+            if traits(operator).formula:
                 found = difference(got, want)
             else:  # BLAS, or the author's own C, may split a sum by the number of threads
                 found = difference_beyond_rounding(got, want, alone, sample)
@@ -71,5 +70,5 @@ def check_threads(inputs: Inputs) -> Iterator[Finding]:
                 return
     if largest >= _SHARED_FROM:
         yield passed(f"1, 2 and 3 threads on up to {largest} elements")
-    elif not isinstance(operator.body, model.Composite):  # whose callees are checked on their own
+    elif not traits(operator).composite:  # whose callees are checked on their own
         yield not_run(f"threads need a sample of {_SHARED_FROM} elements; add one to `samples`")

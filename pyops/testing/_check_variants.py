@@ -15,6 +15,7 @@ from pyops.testing._comparing import difference, difference_beyond_rounding
 from pyops.testing._declarations import model, symbols
 from pyops.testing._findings import Finding, describe, failed, passed
 from pyops.testing._inputs import Inputs
+from pyops.testing._kinds import traits
 from pyops.testing._options import default_of
 from pyops.testing._samples import Sample, assemble
 from pyops.testing._subjects import Arguments, Invoke, Subject, as_arrays, leaves
@@ -129,7 +130,7 @@ def _problem(subject: Subject, sample: Sample, want: list[Array], invoke: Invoke
         if not written and difference([Array.from_tensor(tensor)], [sample.tensors[key]]):
             return f"it changes its argument `{key}`"
     got = as_arrays(results)
-    if isinstance(subject.operator.body, model.Pointwise):
+    if traits(subject.operator).elementwise:
         return difference(got, want)
     return difference_beyond_rounding(got, want, subject.run, sample)
 

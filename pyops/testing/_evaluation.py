@@ -15,6 +15,7 @@ from pyops.testing._arithmetic import Arithmetic, Number, Type, Varies, elements
 from pyops.testing._declarations import DType, Kind, dtypes, model
 from pyops.testing._folds import State
 from pyops.testing._interpreter import Interpreter, Scope, UnsupportedFormula, Value
+from pyops.testing._kinds import traits
 from pyops.testing._primitives import PRIMITIVES
 
 _TWO_ARGUMENT = {"min": "minimum", "max": "maximum"}
@@ -37,9 +38,9 @@ def _may_call(author: model.Operator, callee: model.Operator) -> bool:
     """In its own formula, an operator's name means the primitive."""
     if callee is author or callee.mutated or isinstance(callee.body, model.Scan):
         return False
-    if isinstance(callee.body, model.Reduction | model.Rowwise):
-        return isinstance(author.body, model.Rowwise)
-    return isinstance(callee.body, model.Pointwise)
+    if traits(callee).rows:
+        return isinstance(author.body, model.Rowwise | model.Indexed)
+    return traits(callee).elementwise
 
 
 def _fits(parameter: model.Parameter, value: Value) -> bool:
@@ -59,7 +60,7 @@ def _bound(operator: model.Operator, args: list[Value], named: Scope) -> Scope |
         if not parameter:
             return None
         given[parameter.name] = value
-    if not isinstance(operator.body, model.Pointwise):
+    if traits(operator).rows:
         given["dim"] = None  # it runs along the caller's row
     for p in operator.parameters:
         if p.name not in given and not p.required:
@@ -68,6 +69,14 @@ def _bound(operator: model.Operator, args: list[Value], named: Scope) -> Scope |
         elif p.name not in given or not (p.name == "dim" or _fits(p, given[p.name])):
             return None
     return given if len(args) <= len(positional) else None
+
+
+def scalar_argument(parameter: model.Parameter, value: object) -> Value:
+    if not isinstance(value, int | float | complex):
+        return value
+    # These two have a kernel for each value, in which the argument is a constant.
+    settled = parameter.kinds == ("bool",) or (value == parameter.default and value in (0, 1))
+    return literal(value, Varies.NEVER if settled else Varies.BY_CALL)
 
 
 class Evaluation:
@@ -105,9 +114,9 @@ class Evaluation:
         return states, merges
 
     def _scope(self, operator: model.Operator, given: Scope, common: Type) -> Scope:
-        return {p.variable: self._converted(p, given[p.name], common) for p in operator.parameters}
+        return {p.variable: self.converted(p, given[p.name], common) for p in operator.parameters}
 
-    def _converted(self, parameter: model.Parameter, value: Value, common: Type) -> Value:
+    def converted(self, parameter: model.Parameter, value: Value, common: Type) -> Value:
         arithmetic = self._arithmetic
         if not isinstance(value, Number):
             return value
@@ -140,7 +149,7 @@ class Evaluation:
     def _run(
         self, author: model.Operator, formula: model.Formula, scope: Scope, common: Type
     ) -> Value:
-        interpreter = Interpreter(self._arithmetic, scope, partial(self._call, author))
+        interpreter = Interpreter(self._arithmetic, scope, partial(self.call, author))
         return interpreter.run(formula.for_dtype(common.dtype))
 
     def _state_types(
@@ -212,7 +221,7 @@ class Evaluation:
         scope = {"acc": _as_value(totals), "count": count, **scope}
         return _as_state(self._run(operator, body.finish, scope, common))
 
-    def _call(self, author: model.Operator, name: str, args: list[Value], named: Scope) -> Value:
+    def call(self, author: model.Operator, name: str, args: list[Value], named: Scope) -> Value:
         if name == "detach":
             return args[0]
         if name == "is_scalar":

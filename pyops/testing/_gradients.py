@@ -12,11 +12,11 @@ import numpy as np
 import pyops
 from pyops._tensor import Tensor
 from pyops.testing._arrays import Array, Layout, Shape, Values, declared_dtype
-from pyops.testing._declarations import DType, Kind, model
+from pyops.testing._declarations import DType, Kind
 from pyops.testing._inputs import Inputs
-from pyops.testing._interpreter import UnsupportedFormula
+from pyops.testing._interpreter import TooLarge, UnsupportedFormula
+from pyops.testing._kinds import traits
 from pyops.testing._oracle import predict
-from pyops.testing._reading import has_formula
 from pyops.testing._samples import Sample, assemble
 from pyops.testing._subjects import Subject, as_arrays
 
@@ -106,8 +106,8 @@ class Function:
 
 def _noise(subject: Subject, sample: Sample) -> list[Values]:
     try:
-        outputs = predict(subject, sample, 16).outputs if has_formula(subject.operator) else []
-    except UnsupportedFormula:
+        outputs = predict(subject, sample, 16).outputs if traits(subject.operator).formula else []
+    except (UnsupportedFormula, TooLarge):
         return []
     floating = (output.replicas for output in outputs if output.dtype.inexact)
     return [np.abs(replicas - replicas[0]).max(axis=0).astype(float) for replicas in floating]
@@ -117,7 +117,7 @@ def as_function(inputs: Inputs, sample: Sample) -> Function | None:
     """None if the call has no gradient: nothing floating goes in, or comes out."""
     subject, operator = inputs.subject, inputs.operator
     subject.witness(sample)
-    if operator.mutated and isinstance(operator.body, model.Pointwise):
+    if operator.mutated and traits(operator).elementwise:
         return None  # it refuses to be recorded
 
     def is_variable(key: str) -> bool:
@@ -136,7 +136,7 @@ def as_function(inputs: Inputs, sample: Sample) -> Function | None:
 
     variables = tuple(k for k, a in sample.tensors.items() if a.dtype.inexact and is_variable(k))
     shapes = {array.shape for array in sample.tensors.values()}
-    elementwise = isinstance(operator.body, model.Pointwise) and len(shapes) == 1
+    elementwise = traits(operator).elementwise and len(shapes) == 1
     function = Function(
         compute, sample.tensors, variables, elementwise, partial(_noise, subject, sample)
     )

@@ -19,11 +19,15 @@ from pyops.testing._cases import Case, given_case
 from pyops.testing._declarations import DType, Kind, dtypes, model
 from pyops.testing._domains import Fill, Region, evaluate_domain
 from pyops.testing._findings import HintError, describe
+from pyops.testing._kinds import traits
+from pyops.testing._named_sizes import NamedAxes, Sizes
 from pyops.testing._options import Placeholder
-from pyops.testing._reading import has_formula, sentinels_for, thresholds
+from pyops.testing._reading import sentinels_for, thresholds
 from pyops.testing._refusals import Cause, cause_of
 from pyops.testing._samples import Sample, assemble, parameter_name
+from pyops.testing._steering import Steering, read_steering
 from pyops.testing._subjects import Subject
+from pyops.testing._subscripts import Search
 
 _MAX_BRANCHES = 128
 _ATTEMPTS = 12
@@ -37,6 +41,9 @@ class Inputs:
         self.refusals: dict[DType, str] = {}  # why the first guess at a call was not accepted
         self.dropped: dict[str, str] = {}  # values that every call raised for, by accident, and why
         self._marks = thresholds(subject.pack, subject.operator)
+        self.steering = (
+            read_steering(self.operator) if traits(self.operator).indexed else Steering()
+        )
         self._guessed: dict[Kind, list[Case]] = {}
         self._cases: dict[DType, list[Case]] = {}
         self.reseed("")
@@ -74,7 +81,7 @@ class Inputs:
         if dtype not in self._cases:
             examples = self.operator.hints.samples
             cases = [given_case(self.operator, example, dtype) for example in examples]
-            if not examples or has_formula(self.operator):
+            if not examples or traits(self.operator).formula:
                 if not self._guessed.get(dtype.kind):
                     self._guessed[dtype.kind] = self._guess(dtype)
                 cases = [replace(case, dtype=dtype) for case in self._guessed[dtype.kind]] + cases
@@ -154,9 +161,14 @@ class Inputs:
             self.dropped[", ".join(shown)] = describe(error)
 
     def _broadcasting(self, case: Case) -> Iterator[Case]:
-        """With a vector for its last tensor, as a weight is, whose gradient sums over the rows."""
+        """With tensors that are shared, as a weight is, whose gradients sum over the rows."""
         keys = [key for key in case.forms if not self.parameter(key).per_row]
-        if isinstance(self.operator.body, model.Reduction | model.Rowwise) and len(keys) > 1:
+        if case.axes and case.shape and len(keys) > 1:
+            without = case.axes.forms(keys[1::2], lambda leading: ())
+            yield replace(case, forms=case.forms | without)
+            of_one = case.axes.forms(keys[::2], lambda leading: (*leading[:-1], 1)[: len(leading)])
+            yield replace(case, forms=case.forms | of_one, shape=(2, 3, *case.shape[1:]))
+        if traits(self.operator).rows and len(keys) > 1:
             yield replace(case, forms={**case.forms, keys[-1]: lambda shape: shape[-1:]})
 
     def _search(
@@ -183,10 +195,15 @@ class Inputs:
                 keys += [name] if value is Placeholder.TENSOR else [f"{name}[0]", f"{name}[1]"]
             else:
                 options[name] = value
-        if has_formula(self.operator) and not keys:
+        if traits(self.operator).formula and not keys:
             return  # numbers alone would put no dtype under test
+        if traits(self.operator).indexed:
+            axes = NamedAxes(self.operator, options)
+            for shape in axes.usual_shapes():
+                yield Case(dtype, options, axes.forms(keys), shape, axes=axes)
+            return
         # A formula takes any shapes that broadcast, unless a check says otherwise.
-        any_shape = not keys or (has_formula(self.operator) and not self.operator.checks)
+        any_shape = not keys or (traits(self.operator).formula and not self.operator.checks)
         for forms in _shapes.arrangements(self.operator, options, keys):
             for shape in _shapes.USUAL_SHAPES:
                 yield Case(dtype, options, forms, shape)
@@ -231,9 +248,9 @@ class Inputs:
         if not own or any(dtype.kind is not Kind.INTEGRAL for dtype in own):
             return guess or Region()
         # Integers with a dtype of their own are likely indices, which C may not check.
-        if not has_formula(operator):
+        if not traits(operator).formula:
             count = min((size for shape in shapes.values() for size in shape), default=1)
-        elif guess is None or isinstance(operator.body, model.Pointwise):
+        elif guess is None or not traits(operator).rows:
             return Region()
         besides = tuple(sentinels_for(operator, parameter.variable, options))
         return Region(0, max(count - 1, 0), whole=True, besides=besides)
@@ -274,22 +291,53 @@ class Inputs:
             Placeholder.SAME_DTYPE: runtime_dtype(case.dtype),
             Placeholder.WIDEST_DTYPE: runtime_dtype(dtypes.WIDEST[case.dtype.kind]),
         }
+        given = case.axes.sizes(overall).options if case.axes else case.options
         options = {
             name: by_placeholder[value] if isinstance(value, Placeholder) else value
-            for name, value in case.options.items()
+            for name, value in given.items()
         }
         shapes = {key: form(overall) for key, form in case.forms.items()}
+        if any(size < 0 for own_shape in shapes.values() for size in own_shape):
+            return None
         tensors = {}
         for key, own_shape in shapes.items():
             dtype = self._tensor_dtype(self.parameter(key), case.dtype)
             values = case.fixed.get(key)
             if values is None:
                 region = self._region(key, shapes, options, None if anywhere else case.region)
-                values = region.draw(own_shape, dtype, fill, self.marks(options), self.rng)
+                own_fill = self._fill(key, dtype, fill)
+                values = region.draw(own_shape, dtype, own_fill, self.marks(options), self.rng)
             if values is None or (not dtype.inexact and np.any(values != values.real // 1)):
                 return None
             tensors[key] = Array.of(values, dtype)
-        return Sample(tensors, options, case.dtype)
+        sample = Sample(tensors, options, case.dtype)
+        return sample if anywhere else self._with_valid_subscripts(sample, case)
+
+    def _fill(self, key: str, dtype: DType, fill: Fill) -> Fill:
+        if key in self.steering.bounds:  # a loop must end soon
+            return Fill.ORDINARY if fill in (Fill.WIDE, Fill.EXTREME) else fill
+        return Fill.WIDE if key in self.steering.bits and not dtype.inexact else fill
+
+    def _with_valid_subscripts(self, sample: Sample, case: Case) -> Sample:
+        operator, options = self.operator, sample.options
+        free = self.steering.checked - {*case.fixed, *operator.hints.domains}
+        if not (keys := [key for key in sample.tensors if key in free]):
+            return sample
+
+        def accepts(candidate: Sample) -> bool:
+            return self.refusal(candidate) is None
+
+        # Any bits may do, as in a hash, and then small numbers would leave most of them untried.
+        if self.steering.bits.issuperset(keys) and accepts(sample):
+            return sample
+        sizes = Sizes.of_sample(operator, sample)
+        lengths = itertools.chain(
+            *map(sizes.trailing, sample.tensors), *sizes.outputs, sizes.named.values()
+        )
+        counts = (value for value in options.values() if type(value) is int and value < 2**16)
+        sentinels = {k: sentinels_for(operator, self.parameter(k).variable, options) for k in keys}
+        search = Search(self.steering, [*lengths, *counts], sentinels, accepts, self.rng)
+        return search.valid(sample, keys)
 
     def sample(
         self, case: Case, shape: Shape | None = None, fill: Fill = Fill.ORDINARY
@@ -300,7 +348,7 @@ class Inputs:
 
     def large_sample(self, case: Case, shape: Shape, fill: Fill = Fill.SMALL) -> Sample | None:
         """Like `sample`, but None if the results would dwarf the inputs, as an outer product's."""
-        if not has_formula(self.operator):
+        if not traits(self.operator).formula:
             trial = self.sample(case, tuple(min(size, 24) for size in shape), fill)
             if trial and any(r.values.size > 16 * trial.size for r in self.subject.run(trial)):
                 return None

@@ -5,10 +5,12 @@ from __future__ import annotations
 import ast
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, nullcontext
+from functools import partial
 from typing import Any
 
-from pyops.testing._arithmetic import Arithmetic, Number, Varies, literal
-from pyops.testing._declarations import Code
+from pyops.testing._arithmetic import Arithmetic, Number, Type, Varies, literal
+from pyops.testing._declarations import Code, DType, dtypes
 
 Value = Any  # a Number, a str, None, or a tuple of values
 Scope = dict[str, Value]
@@ -31,6 +33,10 @@ class UnsupportedFormula(Exception):
         return f"the high-precision evaluation does not know `{self.args[0]}`"
 
 
+class TooLarge(Exception):
+    """The call has more steps than the interpreter has the time or the memory for."""
+
+
 def _known_truth(condition: Number) -> bool | None:
     return bool(condition.values.flat[0]) if condition.varies is Varies.NEVER else None
 
@@ -48,21 +54,47 @@ class Interpreter:
 
     def _block(self, statements: Sequence[ast.stmt]) -> None:
         for statement in statements:
-            match statement:
-                case ast.Assign(targets=targets, value=syntax):
-                    value = self._value(syntax)
-                    for target in targets:
-                        self._assign(target, value)
-                case ast.AugAssign(target=target, op=op, value=syntax):
-                    self._assign(target, self._value(ast.BinOp(target, op, syntax)))
-                case ast.For(iter=ast.Call(args=[ast.Constant(value=int(count))])):
-                    for index in range(count):
-                        self._assign(statement.target, literal(index))
-                        self._block(statement.body)
-                case ast.Assert():
-                    pass  # only inputs that the kernel has accepted are evaluated
-                case _:
-                    raise UnsupportedFormula(ast.unparse(statement))
+            self._statement(statement)
+
+    def _statement(self, statement: ast.stmt) -> None:
+        match statement:
+            case ast.Assign(targets=targets, value=syntax):
+                value = self._value(syntax)
+                for target in targets:
+                    self._assign(target, value)
+            case ast.AugAssign(target=target, op=op, value=syntax):
+                self._assign(target, self._value(ast.BinOp(target, op, syntax)))
+            case ast.For(iter=ast.Call(args=[ast.Constant(value=int(count))])):
+                for index in range(count):
+                    self._assign(statement.target, literal(index))
+                    self._block(statement.body)
+            case ast.If(test=test, body=yes, orelse=no):
+                condition = self._arithmetic.truth(self._value(test))
+                if (known := _known_truth(condition)) is not None:
+                    self._block(yes if known else no)
+                else:
+                    self._branch(condition, partial(self._block, yes), partial(self._block, no))
+            case ast.Assert() | ast.Pass():
+                pass  # only inputs that the kernel has accepted are evaluated
+            case _:
+                raise UnsupportedFormula(ast.unparse(statement))
+
+    def _where(self, condition: Number, holds: bool) -> AbstractContextManager[None]:
+        """Surrounds code that only some elements reach. Without subscripts, all may run it."""
+        return nullcontext()
+
+    def _branch(self, condition: Number, yes: Callable[[], None], no: Callable[[], None]) -> None:
+        """Runs both, and gives each name the value from the one that is taken."""
+        scope, outcomes = self._scope, []
+        for holds, run in ((True, yes), (False, no)):
+            self._scope = dict(scope)
+            with self._where(condition, holds):
+                run()
+            outcomes.append(self._scope)
+        taken, other = outcomes
+        self._scope = scope
+        for name, value in (other | taken).items():
+            scope[name] = self._select(condition, value, other.get(name, value))
 
     def _assign(self, target: ast.expr, value: Value) -> None:
         if isinstance(target, ast.Tuple):
@@ -82,10 +114,8 @@ class Interpreter:
                 return self._scope[name] if name in self._scope else literal(_CONSTANTS[name])
             case ast.Tuple(elts=parts) | ast.List(elts=parts):
                 return tuple(map(self._value, parts))
-            case ast.BinOp(left=left, op=ast.Pow(), right=right):
-                return self._call("**", [self._value(left), self._value(right)], {})
             case ast.BinOp(left=left, op=op, right=right):
-                return arithmetic.apply(_SYMBOLS[type(op)], self._value(left), self._value(right))
+                return self._binary(op, self._value(left), self._value(right))
             case ast.UnaryOp(op=ast.Not(), operand=operand):
                 return arithmetic.apply("bitwise_not", arithmetic.truth(self._value(operand)))
             case ast.UnaryOp(op=ast.UAdd(), operand=operand):
@@ -100,13 +130,31 @@ class Interpreter:
                 condition = arithmetic.truth(self._value(test))
                 if (known := _known_truth(condition)) is not None:
                     return self._value(yes if known else no)
-                return self._select(condition, self._value(yes), self._value(no))
+                with self._where(condition, True):
+                    taken = self._value(yes)
+                with self._where(condition, False):
+                    return self._select(condition, taken, self._value(no))
             case ast.Subscript(value=whole, slice=index):
                 return self._value(whole)[int(self._value(index).values.flat[0])]
+            case ast.Call(func=ast.Name(id="int" | "float" as name), args=[operand]):
+                dtype = dtypes.INT64 if name == "int" else arithmetic.default_float
+                return arithmetic.cast(self._value(operand), Type(dtype))
+            case ast.Call(func=ast.Attribute(value=operand, attr="to"), args=[named_dtype]):
+                return arithmetic.cast(self._value(operand), Type(self._dtype(named_dtype)))
             case ast.Call(func=ast.Name(id=name), args=args, keywords=keywords):
                 named = {str(keyword.arg): self._value(keyword.value) for keyword in keywords}
                 return self._call(name, list(map(self._value, args)), named)
         raise UnsupportedFormula(ast.unparse(syntax))
+
+    def _dtype(self, syntax: ast.expr) -> DType:
+        if (name := ast.unparse(syntax)) not in dtypes.BY_NAME:
+            raise UnsupportedFormula(name)
+        return dtypes.BY_NAME[name]
+
+    def _binary(self, op: ast.operator, left: Value, right: Value) -> Value:
+        if isinstance(op, ast.Pow):
+            return self._call("**", [left, right], {})
+        return self._arithmetic.apply(_SYMBOLS[type(op)], left, right)
 
     def _select(self, condition: Number, yes: Value, no: Value) -> Value:
         if yes is no:
@@ -117,12 +165,14 @@ class Interpreter:
 
     def _logic(self, conjunction: bool, operands: Iterable[Number]) -> Number:
         result = literal(conjunction)
-        for operand in map(self._arithmetic.truth, operands):
-            if _known_truth(operand) == (not conjunction):
-                return literal(not conjunction)  # the later operands may be None
-            result = self._arithmetic.apply(
-                "bitwise_and" if conjunction else "bitwise_or", result, operand
-            )
+        with ExitStack() as undecided:
+            for operand in map(self._arithmetic.truth, operands):
+                if _known_truth(operand) == (not conjunction):
+                    return literal(not conjunction)  # the later operands may be None
+                result = self._arithmetic.apply(
+                    "bitwise_and" if conjunction else "bitwise_or", result, operand
+                )
+                undecided.enter_context(self._where(operand, conjunction))
         return result
 
     def _comparisons(self, syntax: ast.Compare) -> Iterator[Number]:

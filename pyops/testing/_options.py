@@ -11,7 +11,9 @@ import numpy as np
 import pyops
 from pyops.testing._declarations import Kind, dtypes, model
 from pyops.testing._domains import Fill, evaluate_domain
-from pyops.testing._reading import has_formula, numbers_for, strings_for
+from pyops.testing._kinds import traits
+from pyops.testing._named_sizes import size_arguments
+from pyops.testing._reading import numbers_for, strings_for
 from pyops.testing._subjects import Subject
 
 
@@ -33,6 +35,10 @@ _SCALARS: dict[Kind, list[Any]] = {
     Kind.COMPLEX: [0.7 - 0.4j, 2.0],
 }
 _NUMBERS: dict[str, list[Any]] = {"int": [1, 2, 0, -1], "float": [0.7, 2.0, 0.1, -1.3]}
+_LISTS: dict[str, list[tuple[Any, ...]]] = {
+    "int": [(2, 3, 1, 4) * 4, (1, 0, 2, 0) * 4],
+    "float": [(0.7, -1.3, 2.0, 0.1) * 4],
+}
 _BY_TYPE: dict[str, list[Any]] = {
     "Tensor": [Placeholder.TENSOR],
     "Tensor[]": [Placeholder.TENSORS],
@@ -72,6 +78,17 @@ def _numbers(
     return [*(number * (1 + earlier / 4) for number in usual), *map(float, compared)]
 
 
+def _for_indexed(operator: model.Operator, parameter: model.Parameter, type_: str) -> list[Any]:
+    """Its integers are windows, strides and the like, of which 1 would hide a mistake."""
+    if type_ == "int":
+        if (parameter, None) in size_arguments(operator):
+            return [2]  # every shape that is tried gives it a value
+        return [2, 3, *_numbers(operator, parameter, type_, Kind.INTEGRAL)]
+    item, _, length = type_[:-1].partition("[")
+    lengths = [int(length)] if length else [3, 2, 1, 4]
+    return [items[:n] for items in _LISTS[item] for n in lengths]
+
+
 def _guesses(subject: Subject, parameter: model.Parameter, type_: str, kind: Kind) -> list[Any]:
     if parameter.name == "dim" and type_.startswith("int"):
         return [-1, 0, 1] if type_ == "int" else [(-1,), (0,), (0, 2), ()]
@@ -80,6 +97,8 @@ def _guesses(subject: Subject, parameter: model.Parameter, type_: str, kind: Kin
     if type_ == "str":
         strings = strings_for(subject.pack, subject.operator, parameter.name)
         return [*strings, OTHER]
+    if traits(subject.operator).indexed and type_.startswith(("int", "float[")):
+        return _for_indexed(subject.operator, parameter, type_)
     if type_ in ("Scalar", "float", "int"):
         return _numbers(subject.operator, parameter, type_, kind)
     if type_.endswith("]") and type_ not in _BY_TYPE:
@@ -130,7 +149,7 @@ def candidates(subject: Subject, parameter: model.Parameter, kind: Kind) -> list
 
 def branches(operator: model.Operator, parameter: model.Parameter, values: list[Any]) -> list[Any]:
     """One value for each way in which the argument can select a kernel."""
-    if not has_formula(operator) or parameter.name in ("dim", "keepdim"):
+    if not traits(operator).formula or parameter.name in ("dim", "keepdim"):
         return []
     if parameter.kinds in (("str",), ("bool",)):
         return values

@@ -12,11 +12,16 @@ import pyops
 from pyops.testing._arithmetic import Arithmetic, Number, Type, Varies, elements, literal
 from pyops.testing._arrays import Array, Shape, Values, declared_dtype, epsilon, rounded
 from pyops.testing._declarations import DType, Kind, dtypes, model
-from pyops.testing._evaluation import Evaluation
+from pyops.testing._evaluation import Evaluation, scalar_argument
 from pyops.testing._folds import State
+from pyops.testing._indexed_calls import IndexedCall
+from pyops.testing._interpreter import TooLarge
+from pyops.testing._kinds import traits
 from pyops.testing._samples import Sample
 from pyops.testing._shapes import row_axes
 from pyops.testing._subjects import Subject
+
+_LEAST_REPLICAS = 5
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,7 @@ class Prediction:
     outputs: list[Expected]
     divides_by_zero: Values  # where an integer divisor is zero, in a taken branch or not
     decisions: list[Values]
+    errors: tuple[Exception, ...] = ()  # that an indexed formula meets, any of which may be raised
 
 
 class _Rows:
@@ -40,7 +46,7 @@ class _Rows:
         per_row = {p.name for p in operator.tensors if p.per_row}
         shapes = {key: array.shape for key, array in sample.tensors.items()}
         ndim = max((len(shape) for key, shape in shapes.items() if key not in per_row), default=0)
-        pointwise = isinstance(operator.body, model.Pointwise)
+        pointwise = traits(operator).elementwise
         self._axes = tuple(range(ndim)) if pointwise else row_axes(operator, sample.options, ndim)
         self._shapes = {
             k: self._unsqueezed(s, ndim) if k in per_row else s for k, s in shapes.items()
@@ -120,11 +126,7 @@ def _argument(parameter: model.Parameter, value: Any, rows: _Rows) -> Any:
         return elements(
             matrix, value.dtype, Varies.BY_ROW if parameter.per_row else Varies.BY_ELEMENT
         )
-    if not isinstance(value, int | float | complex):
-        return value
-    # These two have a kernel for each value, in which the argument is a constant.
-    settled = parameter.kinds == ("bool",) or (value == parameter.default and value in (0, 1))
-    return literal(value, Varies.NEVER if settled else Varies.BY_CALL)
+    return scalar_argument(parameter, value)
 
 
 def _scale(
@@ -140,7 +142,7 @@ def _scale(
         magnitudes = np.where(np.isfinite(rounded(magnitudes, result.dtype.real)), magnitudes, 0)
         return np.asarray(magnitudes.max(axis=-1, keepdims=True, initial=0))
 
-    if isinstance(operator.body, model.Pointwise) or not result.dtype.inexact:
+    if traits(operator).elementwise or not result.dtype.inexact:
         return np.asarray(np.abs(result.values[:1]))
     own, inputs = largest(result), np.zeros(())
     for number in (given[p.name] for p in operator.tensors if p.promotes):
@@ -159,7 +161,36 @@ def merges_with_identity(subject: Subject, sample: Sample) -> tuple[State, dict[
     return evaluation.merges_with_identity(operator, given, Type(common))
 
 
+def _predict_indexed(subject: Subject, sample: Sample, replicas: int) -> Prediction:
+    operator, common = subject.operator, _common_dtype(subject.operator, sample)
+    arithmetic = Arithmetic(common.compute, replicas)
+    call = IndexedCall(subject.pack, operator, sample, arithmetic)
+    if any(size < 0 for shape in call.sizes.outputs for size in shape):
+        return Prediction([], np.array(False), [], (Exception("an output's size is negative"),))
+    try:
+        loops = call.run()
+    except TooLarge:
+        if replicas < _LEAST_REPLICAS * 2:
+            raise
+        return _predict_indexed(subject, sample, replicas // 2)
+    given: dict[str, Any] = dict(sample.options)
+    given |= {key: elements(call.by_item(key).values, a.dtype) for key, a in sample.tensors.items()}
+
+    def expected(result: Number, wanted: DType | model.Parameter | None, own: Shape) -> Expected:
+        dtype = _result_dtype(result.dtype, common, wanted, sample)
+        result, shape = arithmetic.cast(result, Type(dtype)), (*call.leading, *own)
+        scale = _scale(operator, result, given, per_row=math.prod(own) == 1)
+        scale = np.broadcast_to(scale[0], result.values.shape[1:]).reshape(shape)
+        return Expected(result.values.reshape(len(result.values), *shape), dtype, scale)
+
+    outputs = map(expected, call.outputs(loops), operator.result_dtypes, call.sizes.outputs)
+    in_a_callee = np.array(any(map(np.any, arithmetic.zero_divisors)))
+    return Prediction(list(outputs), in_a_callee, [], tuple(loops.errors))
+
+
 def predict(subject: Subject, sample: Sample, replicas: int) -> Prediction:
+    if traits(subject.operator).indexed:
+        return _predict_indexed(subject, sample, replicas)
     operator, rows = subject.operator, _Rows(subject.operator, sample)
     common = _common_dtype(operator, sample)
     arithmetic = Arithmetic(common.compute, replicas)

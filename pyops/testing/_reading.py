@@ -6,22 +6,16 @@ import ast
 from collections.abc import Callable, Iterator, Mapping
 
 from pyops.testing._declarations import Code, model
+from pyops.testing._tables import EXTEND_MODES
 
 _BOUNDING_CALLS = ("min", "max", "minimum", "maximum", "clamp", "clip")
 
 
-def has_formula(operator: model.Operator) -> bool:
-    return isinstance(operator.body, model.Pointwise | model.Reduction | model.Rowwise)
-
-
 def body_codes(operator: model.Operator) -> tuple[Code, ...]:
     body = operator.body
-    if isinstance(body, model.Pointwise | model.Rowwise):
-        return body.formula.codes
-    if isinstance(body, model.Reduction):
-        formulas = (body.identity, body.map, body.combine, body.finish)
-        return tuple(code for formula in formulas if formula for code in formula.codes)
-    return () if isinstance(body, model.Native) else (body.body,)
+    if isinstance(body, model.View | model.Composite):
+        return (body.body,)
+    return tuple(operator.formula_codes)
 
 
 def called_names(operator: model.Operator) -> Iterator[str]:
@@ -101,7 +95,8 @@ def sentinels_for(operator: model.Operator, name: str, options: Mapping[str, obj
     found: list[object] = []
     for node in (node for code in body_codes(operator) for node in code.nodes):
         if isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.Eq | ast.NotEq):
-            sides = {ast.unparse(node.left), ast.unparse(node.comparators[0])}
+            compared = (node.left, node.comparators[0])
+            sides = {ast.unparse(side).partition("[")[0] for side in compared}
             for other in sides - {name} if name in sides else ():
                 found.append(int(other) if other.lstrip("-").isdecimal() else options.get(other))
     return [value for value in found if isinstance(value, int)]
@@ -117,4 +112,7 @@ def strings_for(pack: model.Pack, operator: model.Operator, name: str) -> list[s
         if isinstance(node, ast.Constant)
     )
     own = [value for value in _literals_beside(operator, name) if isinstance(value, str)]
+    for node in (node for code in operator.formula_codes for node in code.nodes):
+        if isinstance(node, ast.Call) and ast.unparse(node.func) == "extend":
+            own += EXTEND_MODES if name in map(ast.unparse, node.args[1:]) else ()
     return list(dict.fromkeys(own or (value for value in anywhere if isinstance(value, str))))

@@ -9,6 +9,7 @@ from types import TracebackType
 
 from pyops._errors import BadIndexError, IntegerDivisionError, NumberOverflowError
 from pyops.testing._declarations import model
+from pyops.testing._kinds import traits
 
 
 class Cause(Enum):
@@ -36,7 +37,7 @@ def cause_of(operator: model.Operator, error: Exception) -> Cause:
     if isinstance(error, AttributeError | NameError) or "out of bounds for a storage" in text:
         return Cause.BROKEN
     intended = (
-        not isinstance(operator.body, model.View | model.Composite)
+        not traits(operator).python
         or isinstance(error, IntegerDivisionError | NumberOverflowError)
         or "not implemented for" in text
         or (isinstance(error, BadIndexError) and "dimension" in text)  # that the tensor lacks

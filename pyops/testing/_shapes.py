@@ -10,6 +10,7 @@ from typing import Any
 
 from pyops.testing._arrays import Shape
 from pyops.testing._declarations import model
+from pyops.testing._kinds import traits
 
 Form = Callable[[Shape], Shape]
 # What to try, in order. Distinct sizes show up a confusion of dimensions.
@@ -34,7 +35,7 @@ def row_axes(operator: model.Operator, options: Mapping[str, Any], ndim: int) ->
 
 
 def row_length(operator: model.Operator, options: Mapping[str, Any], shape: Shape) -> int:
-    if isinstance(operator.body, model.Reduction | model.Rowwise):
+    if traits(operator).rows:
         return math.prod(shape[axis] for axis in row_axes(operator, options, len(shape)))
     return shape[-1] if shape else 1
 
@@ -78,8 +79,8 @@ def arrangements(
 def has_batch_axis(operator: model.Operator, options: Mapping[str, Any], shape: Shape) -> bool:
     """Whether the operator's kind says that it treats each index of dimension 0 apart."""
     body = operator.body
-    if isinstance(body, model.Reduction | model.Rowwise):
+    if traits(operator).rows:
         return bool(shape) and 0 not in row_axes(operator, options, len(shape))
     if isinstance(body, model.Native):
         return body.core is not None and len(shape) > core_rank(body.core)
-    return isinstance(body, model.Pointwise) and bool(shape)
+    return traits(operator).formula and bool(shape)

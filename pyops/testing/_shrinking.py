@@ -5,12 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 from typing import Any, TypeVar
 
 import numpy as np
 
 from pyops.testing._arrays import Array, Values
 from pyops.testing._inputs import Inputs
+from pyops.testing._kinds import traits
+from pyops.testing._named_sizes import Sizes
 from pyops.testing._samples import Sample
 
 T = TypeVar("T")
@@ -43,6 +46,20 @@ def _smaller(sample: Sample) -> Iterator[Sample]:
         yield sample.mapped(lambda a: a.values[0] if a.shape[:1] == (1,) else a.values)
 
 
+def _with_smaller_sizes(inputs: Inputs, sample: Sample) -> Iterator[Sample]:
+    """Lowers one name of an indexed operator's `shapes`, in every axis that depends on it."""
+    if not traits(inputs.operator).indexed:
+        return
+    shapes = {key: array.shape for key, array in sample.tensors.items()}
+    sizes = Sizes.of_sample(inputs.operator, sample)
+    for name, size in sizes.named.items():
+        for lower in (sizes.with_size(name, n) for n in (size // 2, size - 1) if n > 0):
+            cuts: dict[str, Any] = {key: (..., *map(slice, lower.trailing(key))) for key in shapes}
+            cut = {key: a.holding(a.values[cuts[key]]) for key, a in sample.tensors.items()}
+            if any(cut[key].shape != shape for key, shape in shapes.items()):
+                yield sample.with_tensors(cut)
+
+
 def _simpler(array: Array) -> Iterator[Values]:
     """The simplest first."""
     counting = np.arange(1, array.values.size + 1).reshape(array.shape)
@@ -73,7 +90,7 @@ def shrink(
         if not array.dtype.inexact and array.dtype is not sample.dtype:
             # An index of zero stays valid however short its row is cut.
             adopt(sample.with_tensors({key: array.holding(np.zeros(array.shape))}))
-    while any(map(adopt, _smaller(sample))):
+    while any(map(adopt, chain(_with_smaller_sizes(inputs, sample), _smaller(sample)))):
         pass
     for key, array in sample.tensors.items():
         any(adopt(sample.with_tensors({key: array.holding(values)})) for values in _simpler(array))

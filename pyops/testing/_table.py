@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pyops.testing._check_derivatives import no_gradient_reason
 from pyops.testing._declarations import Check, model
 from pyops.testing._findings import Status
+from pyops.testing._kinds import traits
 from pyops.testing._running import Report
 from pyops.testing._subjects import Subject
 
@@ -24,7 +25,7 @@ def _why_absent(check: Check, operator: model.Operator, report: Report) -> str:
         return "an earlier check failed"
     if check in (Check.VMAP, Check.META):
         return "it takes or gives no tensor"
-    if operator.mutated and isinstance(operator.body, model.Pointwise):
+    if operator.mutated and traits(operator).elementwise:
         return "it changes its arguments, and refuses to be recorded"
     return no_gradient_reason(operator) or "it has no floating input with a floating result"
 
