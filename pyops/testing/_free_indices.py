@@ -1,4 +1,4 @@
-"""Finds the free indices of a statement that stores in an array, and the range of each."""
+"""Finds the free indices of a statement, and the range of each."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ def subscripts_of(syntax: ast.Subscript) -> list[ast.expr]:
     return syntax.slice.elts if isinstance(syntax.slice, ast.Tuple) else [syntax.slice]
 
 
-def names_in(syntax: ast.AST) -> set[str]:
+def _names_in(syntax: ast.AST) -> set[str]:
     return {node.id for node in ast.walk(syntax) if isinstance(node, ast.Name)}
 
 
@@ -28,8 +28,8 @@ def _unbound(
             for position, subscript in enumerate(subscripts_of(syntax)):
                 yield from _unbound(subscript, bound, whole, position)
             return
-        case ast.GeneratorExp(generators=clauses):
-            bound = {*bound, *(name for clause in clauses for name in names_in(clause.target))}
+        case ast.GeneratorExp(generators=clauses) | ast.ListComp(generators=clauses):
+            bound = {*bound, *(name for clause in clauses for name in _names_in(clause.target))}
         case ast.IfExp(test=test, body=yes, orelse=no):
             parts = [yes, test, no]
     for part in parts:
@@ -37,14 +37,13 @@ def _unbound(
 
 
 def free_indices(
-    target: ast.Subscript,
-    value: ast.expr,
+    statement: ast.stmt,
     bound: Collection[str],
     shape_of: Callable[[ast.expr], Shape | None],
 ) -> dict[str, int]:
     """Their sizes, outermost first. `shape_of` gives None for an array that does not exist."""
     sizes: dict[str, int | None] = {}
-    for name, array, axis in (*_unbound(target, bound), *_unbound(value, bound)):
+    for name, array, axis in _unbound(statement, bound):
         if sizes.get(name) is None:
             shape = shape_of(array) if array else None
             sizes[name] = shape[axis] if shape else None

@@ -24,7 +24,7 @@ def _side_by_side(arrays: Sequence[Values], lanes: int, dtype: type) -> Values:
     return np.concatenate([np.zeros((replicas, lanes, 0), dtype), *full], axis=-1)
 
 
-def joined(arithmetic: Arithmetic, numbers: Sequence[Number], lanes: int) -> Number:
+def _joined(arithmetic: Arithmetic, numbers: Sequence[Number], lanes: int) -> Number:
     """Along the last axis, in their common type."""
     common = arithmetic.promoted(number.type for number in numbers)
     parts = [arithmetic.cast(number, common).values for number in numbers]
@@ -33,18 +33,23 @@ def joined(arithmetic: Arithmetic, numbers: Sequence[Number], lanes: int) -> Num
 
 @dataclass(frozen=True)
 class Terms:
-    number: Number  # by replica, lane and term
+    numbers: tuple[Number, ...]  # by replica, lane and term. A term may be a tuple
     passes: Values  # likewise: whether the term exists, and its filters hold
 
     @staticmethod
-    def single(number: Number, passes: Values, lanes: int) -> Terms:
-        values = np.broadcast_to(number.values, (len(number.values), lanes, 1))
-        return Terms(Number(values, number.type, Varies.BY_ELEMENT), passes[..., None])
+    def single(term: Value, passes: Values) -> Terms:
+        def spread(number: Number) -> Number:
+            shape = (len(number.values), passes.shape[1], 1)
+            return Number(np.broadcast_to(number.values, shape), number.type, Varies.BY_ELEMENT)
+
+        parts = term if isinstance(term, tuple) else (term,)
+        return Terms(tuple(map(spread, parts)), passes[..., None])
 
     @staticmethod
     def concatenated(arithmetic: Arithmetic, parts: Sequence[Terms], lanes: int) -> Terms:
-        passes = _side_by_side([part.passes for part in parts], lanes, bool)
-        return Terms(joined(arithmetic, [part.number for part in parts], lanes), passes)
+        columns = list(zip(*(part.numbers for part in parts), strict=True)) or [()]
+        numbers = tuple(_joined(arithmetic, column, lanes) for column in columns)
+        return Terms(numbers, _side_by_side([part.passes for part in parts], lanes, bool))
 
     def regrouped(self, lanes: int, times: int) -> Terms:
         """With the terms of every `times` lanes in one."""
@@ -52,7 +57,14 @@ class Terms:
         def regroup(values: Values) -> Values:
             return values.reshape(len(values), lanes, times * values.shape[-1])
 
-        return Terms(replace(self.number, values=regroup(self.number.values)), regroup(self.passes))
+        numbers = tuple(replace(each, values=regroup(each.values)) for each in self.numbers)
+        return Terms(numbers, regroup(self.passes))
+
+    def rows(self, lanes: Values, passes: Values, count: int) -> list[Number]:
+        """Of those lanes, in each of which `count` terms pass."""
+        kept = (each.values[:, lanes][:, passes[lanes]] for each in self.numbers)
+        shaped = (values.reshape(len(values), len(lanes), count) for values in kept)
+        return [replace(each, values=v) for each, v in zip(self.numbers, shaped, strict=True)]
 
 
 class Reducer:
@@ -68,18 +80,17 @@ class Reducer:
         return next((b.allow_empty for b in bodies if isinstance(b, model.Reduction)), True)
 
     def _of_rows(
-        self, name: str, terms: Number, passes: Values, others: list[Value], named: Scope
+        self, name: str, terms: Terms, passes: Values, others: list[Value], named: Scope
     ) -> list[Number]:
         """Lanes with as many terms are reduced together, as the rows of a matrix."""
         counts, groups = passes.sum(axis=-1), []
         for count in np.unique(counts).tolist() or [1]:
             lanes = np.flatnonzero(counts == count)
             take = partial(in_lanes, lanes=partial(np.take, indices=lanes, axis=1))
-            values = terms.values[:, lanes][:, passes[lanes]]
-            rows = replace(terms, values=values.reshape(len(values), len(lanes), count))
+            args = [*terms.rows(lanes, passes, count), *map(take, others)]
             evaluation = Evaluation(self._pack, self.arithmetic, len(lanes), count)
             keywords = {key: take(value) for key, value in named.items()}
-            found = evaluation.call(self._author, name, [rows, *map(take, others)], keywords)
+            found = evaluation.call(self._author, name, args, keywords)
             groups.append((lanes, found if isinstance(found, tuple) else (found,)))
         results = []
         for output, first in enumerate(groups[0][1]):
@@ -90,7 +101,7 @@ class Reducer:
         return results
 
     def reduce(self, name: str, terms: Terms, others: list[Value], named: Scope) -> Value:
-        of_rows = partial(self._of_rows, _OF_A_GENERATOR.get(name, name), terms.number)
+        of_rows = partial(self._of_rows, _OF_A_GENERATOR.get(name, name), terms)
         results = of_rows(terms.passes[0], others, named)
         # Rounding can let other terms through a filter.
         for replica in np.flatnonzero((terms.passes != terms.passes[0]).any(axis=(1, 2))):

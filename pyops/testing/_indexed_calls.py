@@ -10,7 +10,7 @@ import numpy as np
 
 from pyops.testing._arithmetic import Arithmetic, Number, Type, Varies, elements, held_in, literal
 from pyops.testing._arrays import Array, rounded
-from pyops.testing._declarations import DType, model
+from pyops.testing._declarations import model
 from pyops.testing._evaluation import Evaluation, scalar_argument
 from pyops.testing._generators import Reducer
 from pyops.testing._interpreter import Scope, Value
@@ -57,36 +57,30 @@ class IndexedCall:
             values = rounded(values, held.dtype)
         return Table(values, self.sizes.trailing(parameter.name), held)
 
-    def _output(self, output: int) -> Table:
-        wanted = self._operator.result_dtypes[output]
-        if isinstance(wanted, model.Parameter):
-            wanted = getattr(self._given[wanted.name], "dtype", self._arithmetic.common)
-        zero = literal(False)
-        if isinstance(wanted, DType):
-            zero = self._arithmetic.cast(zero, Type(wanted.compute))
-        table = Table.full(self.sizes.outputs[output], self.items, zero, widens=wanted is None)
-        table.is_output = True
-        return table
-
     def run(self, interpreter: type[Loops] = Loops) -> Loops:
         operator = self._operator
         scope: Scope = {name: literal(n, Varies.BY_CALL) for name, n in self.sizes.named.items()}
         scope |= {
             parameter.variable: self._argument(parameter) for parameter in operator.parameters
         }
-        scope |= {name: self._output(output) for output, name in enumerate(operator.result_names)}
+        for name, shape in zip(operator.result_names, self.sizes.outputs, strict=True):
+            scope[name] = Table.full(shape, self.items, literal(False), widens=True)
         loops = interpreter(Reducer(self._pack, operator, self._arithmetic), scope, self.items)
         loops.run(indexed_body(operator).formula.for_dtype(self._arithmetic.common))
         return loops
 
     def outputs(self, loops: Loops) -> list[Number]:
-        """By replica, item and element. One that nothing is stored in has the common dtype."""
+        """By replica, item and element. One of Python numbers alone takes the common dtype."""
         results = []
         for name in self._operator.result_names:
             table = loops.arrays[name]
             assert isinstance(table, Table)
-            held = Type(self._arithmetic.common) if table.type.weak else table.type
-            values = table.values.astype(held_in(held.dtype))
+            held = table.type
+            if held.weak:
+                held = self._arithmetic.promoted((held, Type(self._arithmetic.common)))
+            values = table.values.astype(held_in(table.type.dtype))
             values = values.reshape(len(values), self.items, math.prod(table.shape))
-            results.append(Number(values, held, Varies.BY_ELEMENT))
+            results.append(
+                self._arithmetic.cast(Number(values, table.type, Varies.BY_ELEMENT), held)
+            )
         return results

@@ -20,7 +20,7 @@ from pyops.testing._arithmetic import Number, Type, Varies, literal
 from pyops.testing._arrays import Shape, Values
 from pyops.testing._declarations import dtypes
 from pyops.testing._free_indices import free_indices, subscripts_of
-from pyops.testing._generators import Reducer, Terms, joined
+from pyops.testing._generators import Reducer, Terms
 from pyops.testing._interpreter import Interpreter, Scope, TooLarge, Value
 from pyops.testing._tables import EXTEND_MODES, NOWHERE, Extended, Table, in_lanes, turns
 
@@ -34,9 +34,18 @@ def _index(values: Values) -> Number:
     return Number(values[..., None], Type(dtypes.INT64), Varies.BY_ELEMENT)
 
 
+def _condition(holds: Values) -> Number:
+    return Number(holds[..., None], Type(dtypes.BOOL), Varies.BY_ELEMENT)
+
+
 def _whole(number: Number) -> Values:
     """By replica and lane."""
     return number.values[..., 0].astype(np.int64)
+
+
+def _unset(name: str) -> str:
+    """The key in the scope of where a name has no value, as its loop had no steps."""
+    return f"{name} is unset"
 
 
 class Loops(Interpreter):
@@ -48,6 +57,7 @@ class Loops(Interpreter):
         self.arrays: dict[str, Table | Extended] = {**arrays}
         self.errors: list[Exception] = []
         self._reducer, self._items, self._steps = reducer, items, 0
+        self._free: dict[str, int] = {}  # the sizes of this statement's free indices
         self._item = np.arange(items)  # of each lane
         self._active = np.ones((1, items), bool)
 
@@ -91,23 +101,26 @@ class Loops(Interpreter):
             repeat = partial(np.repeat, repeats=times, axis=1)
             self._scope = {key: in_lanes(value, repeat) for key, value in self._scope.items()}
             self._scope[name] = _index(flat(start[..., None] + step[..., None] * positions))
+            self._mark_set(name)
             self._item = np.repeat(self._item, times)
             self._active = flat(self._active[..., None] & (positions < count[..., None]))
             yield times
             self._scope, self._item, self._active = before
 
     def _iterated(self, syntax: ast.expr) -> tuple[Value, ...] | list[Values]:
-        """The items of a tuple; or a range's start, step and count, by replica and lane."""
+        """The items of a tuple or an array; or a range's start, step and count in each lane."""
         match syntax:
             case ast.Call(func=ast.Name(id="range"), args=args):
                 bounds = list(map(self._value, args))
             case _:
                 bounds = [self._value(syntax)]
+        if isinstance(table := bounds[0], Table):
+            return tuple(table.read(self._item[None] * len(table) + k) for k in range(len(table)))
         if isinstance(bounds[0], tuple):
             return bounds[0]
         bounds = [literal(0), *bounds] if len(bounds) == 1 else bounds
         start, stop, step = map(_whole, [*bounds, literal(1)][:3])
-        self._raise_where(step == 0, ValueError("the step of a range is zero"))
+        self._raise_where(step == 0, RuntimeError("the step of a range is zero"))
         count = np.ceil((stop.astype(np.longdouble) - start) / np.where(step, step, np.inf))
         return [start, step, np.where(self._active, np.clip(count, 0, 2**62), 0).astype(np.int64)]
 
@@ -116,16 +129,30 @@ class Loops(Interpreter):
     def _statement(self, statement: ast.stmt) -> None:
         self._count_step()
         match statement:
-            case ast.Assign(targets=[ast.Subscript() as target], value=value):
-                self._store(target, *self._accumulation(target, value))
-            case ast.AugAssign(target=ast.Subscript() as target, op=op, value=value):
-                self._store(target, value, partial(self._updated, op))
-            case ast.AugAssign(target=target, op=op, value=value):
-                self._assign(target, self._updated(op, self._value(target), self._value(value)))
-            case ast.For(iter=ast.Call(args=[ast.Constant()])):
+            case ast.For(iter=ast.Call(args=[ast.Constant()])) | ast.If():
                 super()._statement(statement)
             case ast.For():
                 self._loop(statement)
+            case _:
+                bound = {*self._scope, *self.arrays}
+                self._free = free_indices(statement, bound, self._shape_of)
+                if isinstance(statement, ast.Assign) and self._free:
+                    self._mark_set(ast.unparse(statement.targets[0]).partition("[")[0])
+                with ExitStack() as indices:
+                    for index, size in self._free.items():
+                        start, step, count = np.array([0, 1, size]).reshape(3, 1, 1)
+                        indices.enter_context(self._over(index, start, step, count))
+                    self._simple_statement(statement)
+
+    def _simple_statement(self, statement: ast.stmt) -> None:
+        match statement:
+            case ast.Assign(targets=[ast.Subscript() as target], value=syntax):
+                term, merge = self._accumulation(target, syntax)
+                self._store(target, self._value(term), merge)
+            case ast.AugAssign(target=ast.Subscript() as target, op=op, value=syntax):
+                self._store(target, self._value(syntax), partial(self._updated, op))
+            case ast.AugAssign(target=target, op=op, value=syntax):
+                self._assign(target, self._updated(op, self._value(target), self._value(syntax)))
             case ast.Assert(test=test):
                 holds = self._arithmetic.truth(self._value(test))
                 self._raise_where(~holds.values[..., 0], RuntimeError(ast.unparse(statement)))
@@ -142,7 +169,7 @@ class Loops(Interpreter):
             for item in iterated:
                 run(item)
             return
-        start, step, count = iterated
+        (start, step, count), known = iterated, {*self._scope, *self.arrays}
         with self._positions(count) as positions:
             # A loop of no steps runs once in no lane, which gives its stores their dtypes.
             for position in np.moveaxis(positions, -1, 0) if positions.size else [count]:
@@ -150,8 +177,9 @@ class Loops(Interpreter):
                 if runs.all():
                     body()
                 else:
-                    condition = Number(runs[..., None], Type(dtypes.BOOL), Varies.BY_ELEMENT)
-                    self._branch(condition, body, lambda: None)
+                    self._branch(_condition(runs), body, lambda: None)
+        for name in (self._scope.keys() | self.arrays.keys()) - known if not count.all() else ():
+            self._scope[_unset(name)] = _condition(count == 0)
 
     def _updated(self, op: ast.operator, old: Number, value: Number) -> Number:
         """A kernel may add the terms of a loop or of a scatter in another order."""
@@ -165,15 +193,24 @@ class Loops(Interpreter):
     ) -> tuple[ast.expr, Merge | None]:
         """`a[k] = max(a[k], v)` merges every `v` of a place, as `a[k] += v` does."""
         match value:
-            case ast.Call(func=ast.Name(id="max" | "min" as name), args=[first, second]):
+            case ast.Call(
+                func=ast.Name(id="max" | "min" | "maximum" | "minimum" as name),
+                args=[first, second],
+            ):
                 for own, other in ((first, second), (second, first)):
                     if ast.unparse(own) == ast.unparse(target):
                         return other, lambda old, new: self._call(name, [old, new], {})
         return value, None
 
+    def _mark_set(self, name: str) -> None:
+        if _unset(name) in self._scope:
+            self._scope[_unset(name)] = literal(False)
+
     def _assign(self, target: ast.expr, value: Value) -> None:
+        if isinstance(target, ast.Name):
+            self._mark_set(target.id)
         if isinstance(target, ast.Subscript):  # one of several targets
-            self._write(self._table(target.value), self._places(target), value, None)
+            self._store(target, value)
         elif not isinstance(target, ast.Name):
             super()._assign(target, value)
         elif isinstance(value, Table | Extended):
@@ -208,18 +245,12 @@ class Loops(Interpreter):
         assert isinstance(table, Table)
         return table
 
-    def _store(self, target: ast.Subscript, syntax: ast.expr, merge: Merge | None) -> None:
-        sizes = free_indices(target, syntax, {*self._scope, *self.arrays}, self._shape_of)
-        name, is_new = ast.unparse(target.value), self._shape_of(target.value) is None
-        with ExitStack() as indices:
-            for index, size in sizes.items():
-                start, step, count = np.array([0, 1, size]).reshape(3, 1, 1)
-                indices.enter_context(self._over(index, start, step, count))
-            value = self._value(syntax)
-            if is_new:
-                shape = tuple(sizes[ast.unparse(each)] for each in subscripts_of(target))
-                self.arrays[name] = Table.full(shape, self._items, literal(False), widens=True)
-            self._write(self._table(target.value), self._places(target), value, merge)
+    def _store(self, target: ast.Subscript, value: Number, merge: Merge | None = None) -> None:
+        if (name := ast.unparse(target.value)) not in self.arrays:
+            shape = tuple(self._free[ast.unparse(each)] for each in subscripts_of(target))
+            self.arrays[name] = Table.full(shape, self._items, literal(False), widens=True)
+        table = self._table(target.value)
+        self._write(table, self._places(target, table), value, merge)
 
     def _write(self, table: Table, places: Values, value: Number, merge: Merge | None) -> None:
         arithmetic = self._arithmetic
@@ -234,6 +265,8 @@ class Loops(Interpreter):
     # Expressions
 
     def _value(self, syntax: ast.expr) -> Value:
+        if isinstance(syntax, ast.Name) and (unset := self._scope.get(_unset(syntax.id))):
+            self._raise_where(unset.values[..., 0], RuntimeError(f"`{syntax.id}` has no value"))
         match syntax:
             case ast.Name(id=name) if name not in self._scope and name in self.arrays:
                 array = self.arrays[name]
@@ -241,16 +274,15 @@ class Loops(Interpreter):
                 return self._table(syntax).read(self._item[None]) if is_scalar else array
             case ast.Subscript():
                 return self._load(syntax)
-            case ast.Call(func=ast.Name(id=name), args=[ast.GeneratorExp() as terms, *others]):
-                named = {str(each.arg): self._value(each.value) for each in syntax.keywords}
-                return self._reduction(name, terms, list(map(self._value, others)), named)
+            case ast.Call(args=[ast.GeneratorExp() | ast.ListComp() as generator, *_]):
+                return self._reduction(syntax, generator)
             case ast.Call(func=ast.Name(id="zeros" | "full")):
                 return self._new_table(syntax)
             case ast.Call(func=ast.Name(id="extend"), args=args, keywords=keywords):
                 table, mode = map(self._value, [*args, *(each.value for each in keywords)])
                 if isinstance(mode, str) and mode not in EXTEND_MODES:
                     self.errors.append(RuntimeError(f"`extend` has no mode {mode!r}"))
-                return Extended(self._as_table(table), mode)
+                return Extended(table, mode)
             case ast.Call(func=ast.Name(id="len"), args=[items]):
                 return literal(len(self._value(items)), Varies.BY_CALL)
         return super()._value(syntax)
@@ -269,19 +301,13 @@ class Loops(Interpreter):
         sizes = [_whole(size) for size in (args[0] if isinstance(args[0], tuple) else args)]
         for size in sizes:
             self._raise_where(size < 0, RuntimeError(f"a size of {ast.unparse(call)} is negative"))
-        named = (self._dtype(each.value) for each in call.keywords)
-        value = self._arithmetic.cast(value, Type(next(named, self._arithmetic.common)))
-        return Table.full(tuple(int(size.max(initial=0)) for size in sizes), self._items, value)
+        shape = tuple(int(size.max(initial=0)) for size in sizes)
+        named = [Type(self._dtype(each.value)) for each in call.keywords]
+        usual = self._arithmetic.promoted((value.type, Type(self._arithmetic.common)))
+        value = self._arithmetic.cast(value, named[0] if named else usual)
+        return Table.full(shape, self._items, value, widens=not named)
 
-    def _as_table(self, value: Value) -> Value:
-        """A tuple's items must be the same in every lane of an item, as a list argument's are."""
-        if not isinstance(value, tuple):
-            return value
-        row = joined(self._arithmetic, value, 1)
-        return Table(np.tile(row.values[:, 0], self._items), (len(value),), row.type)
-
-    def _places(self, syntax: ast.Subscript, array: Table | Extended | None = None) -> Values:
-        array = array or self._table(syntax.value)
+    def _places(self, syntax: ast.Subscript, array: Table | Extended) -> Values:
         subscripts = [_whole(self._value(each)) for each in subscripts_of(syntax)]
         if isinstance(array, Extended):
             subscripts = list(map(array.folded, subscripts, array.shape))
@@ -302,13 +328,12 @@ class Loops(Interpreter):
         value = array.table.read(places)
         if isinstance(array.mode, str):
             return value
-        inside = Number((places != NOWHERE)[..., None], Type(dtypes.BOOL), Varies.BY_ELEMENT)
-        return self._arithmetic.select(inside, value, array.mode)
+        return self._arithmetic.select(_condition(places != NOWHERE), value, array.mode)
 
     def _item_of(self, items: tuple[Value, ...], syntax: ast.Subscript) -> Value:
         subscript = self._value(syntax.slice)
         position = _whole(subscript)
-        if subscript.varies is Varies.NEVER and 0 <= position.item() < len(items):
+        if subscript.varies is Varies.NEVER and -len(items) <= position.item() < len(items):
             return items[position.item()]
         outside = (position < 0) | (position >= len(items))
         self._raise_where(outside, IndexError(f"{ast.unparse(syntax)} is out of range"))
@@ -318,10 +343,9 @@ class Loops(Interpreter):
         return chosen
 
     def _terms(self, term: ast.expr, clauses: list[ast.comprehension]) -> Terms:
-        lanes = len(self._item)
         if not clauses:
-            return Terms.single(self._value(term), self._active, lanes)
-        clause, *inner = clauses
+            return Terms.single(self._value(term), self._active)
+        (clause, *inner), lanes = clauses, len(self._item)
 
         def filtered() -> Terms:
             with ExitStack() as filters:
@@ -342,11 +366,14 @@ class Loops(Interpreter):
         self._scope = outer
         return Terms.concatenated(self._arithmetic, parts, lanes)
 
-    def _reduction(
-        self, name: str, generator: ast.GeneratorExp, others: list[Value], named: Scope
-    ) -> Value:
-        terms = self._terms(generator.elt, generator.generators)
+    def _reduction(self, call: ast.Call, generator: ast.GeneratorExp | ast.ListComp) -> Value:
+        name, terms = ast.unparse(call.func), self._terms(generator.elt, generator.generators)
+        named = {str(each.arg): self._value(each.value) for each in call.keywords}
+        default = named.pop("default", None) if name in ("max", "min") else None
+        result = self._reducer.reduce(name, terms, list(map(self._value, call.args[1:])), named)
+        is_empty = terms.passes.sum(axis=-1) == 0
+        if default is not None:
+            return self._select(_condition(is_empty), default, result)
         if not self._reducer.allows_empty(name):
-            error = RuntimeError(f"`{name}` has no terms")
-            self._raise_where(terms.passes.sum(axis=-1) == 0, error)
-        return self._reducer.reduce(name, terms, others, named)
+            self._raise_where(is_empty, RuntimeError(f"`{name}` has no terms"))
+        return result

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from pyops.testing._declarations import model
-from pyops.testing._free_indices import names_in
 from pyops.testing._kinds import indexed_body
 
 
@@ -53,15 +52,15 @@ def read_steering(operator: model.Operator) -> Steering:
         return frozenset(p.name for p in operator.tensors if p.variable in names)
 
     bounds = [node.iter for node in nodes if isinstance(node, ast.For | ast.comprehension)]
-    # A tuple is a generator's terms, and bounds nothing.
-    tuples = {n for to, value in flows if isinstance(value, ast.Tuple) for n in to}
-    bounds = [b for b in bounds if not isinstance(b, ast.Tuple) and not names_in(b) & tuples]
+    # A loop over a tuple or an array takes its items, which bound nothing.
+    with_axes = {name for name, axes in indexed_body(operator).shapes.inputs.items() if axes}
+    sequences = with_axes.union(*(to for to, value in flows if isinstance(value, ast.Tuple)))
+    bounds = [b for b in bounds if not isinstance(b, ast.Tuple) and ast.unparse(b) not in sequences]
     starts = (b.args[0] for b in bounds if isinstance(b, ast.Call) and len(b.args) > 1)
     subscripts = (node.slice for node in nodes if isinstance(node, ast.Subscript))
     assertions = (node.test for node in nodes if isinstance(node, ast.Assert))
     bitwise = ast.RShift | ast.BitAnd
     shifted = (n.left for n in nodes if isinstance(n, ast.BinOp) and isinstance(n.op, bitwise))
-    with_axes = {name for name, axes in indexed_body(operator).shapes.inputs.items() if axes}
     return Steering(
         bounds=reaching(bounds),
         checked=reaching([*bounds, *subscripts, *assertions]),

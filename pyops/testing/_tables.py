@@ -14,7 +14,6 @@ import numpy as np
 
 from pyops.testing._arithmetic import Arithmetic, Number, Type, Varies, held_in
 from pyops.testing._arrays import Shape, Values
-from pyops.testing._declarations import dtypes
 
 EXTEND_MODES = ("reflect", "replicate", "circular")
 NOWHERE = -1  # the place of a lane that neither reads nor writes
@@ -26,7 +25,6 @@ class Table:
     shape: Shape  # of the trailing axes
     type: Type
     widens: bool = False  # whether its type follows what is stored in it
-    is_output: bool = False
 
     @staticmethod
     def full(shape: Shape, items: int, value: Number, widens: bool = False) -> Table:
@@ -35,6 +33,9 @@ class Table:
         size = math.prod(shape)
         values = value.values[:, 0] if lanes == 1 else np.repeat(value.values[..., 0], size, 1)
         return Table(np.broadcast_to(values, (replicas, items * size)), shape, value.type, widens)
+
+    def __len__(self) -> int:
+        return self.shape[0]
 
     def places(self, item: Values, subscripts: Sequence[Values]) -> Values:
         """By replica and lane. A subscript out of range gives NOWHERE."""
@@ -53,14 +54,7 @@ class Table:
         return Number(values, self.type, Varies.BY_ELEMENT)
 
     def widen(self, arithmetic: Arithmetic, stored: Type) -> None:
-        """A Python number that is stored in an output takes the common dtype."""
-        if not self.widens:
-            return
-        if self.is_output and stored.weak:
-            is_bool = stored.dtype is dtypes.BOOL
-            common = Type(dtypes.BOOL if is_bool else arithmetic.common)
-            stored = arithmetic.promoted((stored, common))
-        wider = arithmetic.promoted((self.type, stored))
+        wider = arithmetic.promoted((self.type, stored)) if self.widens else self.type
         if held_in(wider.dtype) != held_in(self.type.dtype):
             self.values = self.values.astype(held_in(wider.dtype))
         self.type = wider

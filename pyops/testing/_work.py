@@ -67,7 +67,7 @@ class _Sampled(Loops):
     def _terms(self, term: ast.expr, clauses: list[ast.comprehension]) -> Terms:
         terms = super()._terms(term, clauses)
         if not clauses:
-            self._count_operation(terms.number)
+            self._count_operation(terms.numbers[0])
         return terms
 
     def _value(self, syntax: ast.expr) -> Value:
@@ -75,7 +75,7 @@ class _Sampled(Loops):
         match syntax:
             case ast.Subscript():
                 self.accesses += self._steps_here()
-            case ast.Call(args=[ast.GeneratorExp(), *_]):
+            case ast.Call(args=[ast.GeneratorExp() | ast.ListComp(), *_]):
                 pass  # each of its terms has counted
             case ast.Call(func=ast.Name(id=name)) if name not in _NOT_ARITHMETIC:
                 self._count_operation(value)

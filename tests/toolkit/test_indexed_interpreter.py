@@ -99,6 +99,9 @@ def test_a_table_that_nested_loops_fill(examples):
         ("result[i] = argmax(x[j] for j in range(i, N))", [0, 1, 0, 0]),
         ("result[i] = sum(x[k] for j in i for k in range(j, -1, -2))", [0, 3, 1.5, 6.5]),
         ("result[i] = max(a * x[i] + b for a, b in ((1, 0), (-2, 1)))", [3, 4, 2, 0.5]),
+        ("result[i] = max([x[j] for j in i], default=-9)", [-9, 3, 3, 3]),
+        ("result[i] = sum(v for v in x if v < x[i])", [1, 0, -1, -1.5]),
+        ("a[i], b[i] = x[i], at[i]\nresult[i] = a[b[i]]", [2, 3, 2, 0.5]),
         ("result[i] = int(x[i]) + x[i].to(bool)", [4, 0, 3, 1]),
         ("result[i] = 6 // at[i] if at[i] else -1", [3, -1, 3, 2]),
         ("s = 0\nfor i in N:\n  s = s / 2 + x[i]\n  result[i] = s", [3, 0, 2, 1.5]),
@@ -120,7 +123,8 @@ def test_statements_mean_what_the_loops_would(tmp_path, body, want):
         ("result[at[e] + 1] += x[e]", IndexError),
         ("result[i] = x[i] * (6 % at[i])", ZeroDivisionError),
         ("result[i] = max(x[j] for j in i)", RuntimeError),
-        ("for i in N:\n  assert x[i] > 0, 'negative'", RuntimeError),
+        ("assert x[i] > 0, 'negative'", RuntimeError),
+        ("for i in at[1]:\n  v = x[i]\nresult[j] = v", RuntimeError),
     ],
 )
 def test_errors_are_those_of_the_loops(tmp_path, body, error):
