@@ -6,12 +6,17 @@ import itertools
 import pytest
 
 import pyops
-from fuzzing import calls, parsers, supervision
+from fuzzing import calls, parsers, subscripts, supervision
 
 
 @pytest.mark.parametrize("operator", pyops.testing.list_operators(pyops))
 def test_operator(operator):
     assert calls.fuzz(operator, 0, range(40)) == (40, [])
+
+
+@pytest.mark.parametrize("name", subscripts.NAMES)
+def test_indexed_formula(name):
+    assert subscripts.fuzz(name, 0, range(40)) == (80, [])
 
 
 @pytest.mark.parametrize("parser", parsers.PARSERS)

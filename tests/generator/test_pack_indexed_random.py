@@ -1,0 +1,130 @@
+"""Seeded indexed formulas, and two orders of their gradients, against the interpreter.
+
+PYOPS_INDEXED_SEEDS=100:400 tries other formulas.
+"""
+
+import os
+import re
+
+import numpy as np
+import pytest
+
+import pyops
+from generator.interpreted import interpret
+from generator.miniature import load
+from generator.random_indexed import FLOATING, random_arguments, random_entry
+from pyops.testing._check_layouts import LAYOUTS
+from pyops.testing._check_threads import thread_count
+from pyops.testing._subjects import leaves
+
+SEEDS = range(*map(int, os.environ.get("PYOPS_INDEXED_SEEDS", "0:10").split(":")))
+# The sizes I, J and K, and the leading axes.
+SMALL = [((3, 4, 5), ()), ((4, 1, 2), (2, 3)), ((1, 3, 1), (2,)), ((9, 11, 10), ())]
+LARGE = [((37, 5, 19), (2,)), ((3, 67, 2), ())]
+# A long double has the digits for differences of this step to give a second derivative to 1e-7.
+STEP = np.longdouble(2) ** -17
+needs_long_double = pytest.mark.skipif(
+    np.finfo(np.longdouble).nmant < 63, reason="differences of the interpreter need a long double"
+)
+
+
+@pytest.fixture(scope="module", params=SEEDS)
+def subject(request, tmp_path_factory):
+    print(text := random_entry(request.param))
+    return pyops.testing.list_operators(load(tmp_path_factory.mktemp("random_indexed"), text))[0]
+
+
+def calls(subject, shapes):
+    for number, (sizes, leading) in enumerate(shapes):
+        rng = np.random.default_rng([int(subject.operator.name[1:]), number])
+        yield rng, random_arguments(rng, dict(zip("IJK", sizes, strict=True)), leading)
+
+
+def run(subject, rng, arguments):
+    """The outputs and the floating inputs, each of which lies in memory in a way of its own."""
+    layouts = [np.ndarray.copy] * 3 + list(LAYOUTS.values())
+    given = {
+        name: pyops.from_numpy(rng.choice(layouts)(value)) if name != "alpha" else value
+        for name, value in arguments.items()
+    }
+    variables = [given[name].requires_grad_() for name in FLOATING]
+    return list(leaves(subject.call(given))), variables
+
+
+def pulled_back(outputs, weights, variables, create_graph=False):
+    total = sum((o * pyops.from_numpy(w)).sum() for o, w in zip(outputs, weights, strict=True))
+    found = [None] * len(variables)
+    if total.requires_grad:
+        found = pyops.autograd.grad(total, variables, None, True, create_graph, allow_unused=True)
+    return [pyops.zeros_like(x) if g is None else g for x, g in zip(variables, found, strict=True)]
+
+
+def like(rng, tensors):
+    return [np.asarray(rng.uniform(-1, 1, tuple(tensor.shape))) for tensor in tensors]
+
+
+def weighted(subject, arguments, weights, *steps):
+    """The weighted sum of the interpreter's outputs, after some steps from the arguments."""
+    moved = {name: arguments[name].astype(np.longdouble) for name in FLOATING}
+    for length, direction in steps:
+        moved |= {name: np.asarray(moved[name] + length * each) for name, each in direction.items()}
+    outputs = interpret(subject, **arguments | moved)
+    return sum((output * weight).sum() for output, weight in zip(outputs, weights, strict=True))
+
+
+def test_values(subject):
+    # Three nested indices of one size are too many for the interpreter at a length past 256.
+    body = subject.operator.formula_codes[0].text.value
+    longest = 261 if len(set(re.findall(r"\bi\d+", body))) < 3 else 41
+    for rng, arguments in calls(subject, [*SMALL, *LARGE, ((longest, 2, 3), ())]):
+        outputs = run(subject, rng, arguments)[0]
+        for got, want in zip(outputs, interpret(subject, **arguments), strict=True):
+            assert got.shape == want.shape
+            np.testing.assert_allclose(got.detach().numpy(), want, rtol=1e-10, atol=1e-11)
+
+
+@needs_long_double
+def test_gradients(subject):
+    step = STEP / 1024  # many elements have many kinks for a longer one to cross
+    for rng, arguments in calls(subject, SMALL + LARGE[:1]):
+        outputs, variables = run(subject, rng, arguments)
+        weights = like(rng, outputs)
+        modes = [pulled_back(outputs, weights, variables, record) for record in (False, True)]
+        for name, way, *gradients in zip(FLOATING, like(rng, variables), *modes, strict=True):
+            up, down = (
+                weighted(subject, arguments, weights, (h, {name: way})) for h in (step, -step)
+            )
+            for gradient in gradients:
+                slope = (gradient.detach().numpy() * way).sum()
+                assert slope == pytest.approx((up - down) / (2 * step), rel=1e-7, abs=1e-7), name
+
+
+@needs_long_double
+def test_second_derivatives(subject):
+    for rng, arguments in calls(subject, SMALL[:3]):
+        outputs, variables = run(subject, rng, arguments)
+        weights, first = like(rng, outputs), like(rng, variables)
+        gradients = pulled_back(outputs, weights, variables, create_graph=True)
+        products = pulled_back(gradients, first, variables)
+        across = dict(zip(FLOATING, first, strict=True))
+        for name, way, product in zip(FLOATING, like(rng, variables), products, strict=True):
+            corners = (
+                a
+                * b
+                * weighted(subject, arguments, weights, (a * STEP, across), (b * STEP, {name: way}))
+                for a in (1, -1)
+                for b in (1, -1)
+            )
+            want = sum(corners) / (4 * STEP**2)
+            assert (product.numpy() * way).sum() == pytest.approx(want, rel=1e-6, abs=1e-6), name
+
+
+def test_the_bits_do_not_depend_on_the_threads(subject):
+    def observe(threads):
+        ((rng, arguments),) = calls(subject, [((131, 37, 67), (3,))])
+        with thread_count(threads):
+            outputs, variables = run(subject, rng, arguments)
+            found = [*outputs, *pulled_back(outputs, like(rng, outputs), variables)]
+        return [tensor.detach().numpy().tobytes() for tensor in found]
+
+    assert observe(1) == observe(3)
