@@ -8,20 +8,25 @@ from functools import partial
 
 from .._diagnostics import Position, Report, SourceError
 from .._dtypes import FLOAT64, DType
-from .._front.model import Native, Operator, Pack, Parameter, Pointwise, Reduction, Rowwise, Scan
+from .._front.model import Native, Operator, Pack, Parameter, Reduction, Scan
 from .._ir import graph
 from .._ir.algebra import TypingError
 from .._ir.calls import own_dtype
 from .._ir.cases import Answers, ask, explore
 from .._ir.evaluate import TooLarge, too_large
+from .._ir.programs import Program
+from .._schedule.choice import Schedule, schedule
 from . import arguments, forward, gradients, inlining, python_code
 from .associativity import require_associative
-from .plans import MAX_ASSERTIONS, Case, Kernel, Loop, NativeCall, Plan, Program, Rows
+from .indexed import plan_indexed
+from .plans import MAX_ASSERTIONS, Case, Kernel, NativeCall, Plan
 
 
-def _roots(program: Program) -> tuple[graph.Node, ...]:
-    assert not isinstance(program, NativeCall)
-    return program.outputs if isinstance(program, Loop | Rows) else program.map
+def _work(program: Program) -> list[graph.Node]:
+    """What it computes from its arguments, up to the terms of a reduction."""
+    if program.state:
+        return graph.walk(program.state[0].args[: len(program.state)])
+    return graph.walk(program.values)
 
 
 def _deserves_number_case(
@@ -34,7 +39,7 @@ def _deserves_number_case(
     assumed = {**answers, arguments.number_question(parameter): True}
     for dtype in {dtype.kind: dtype for dtype in arguments.compute_dtypes(operator)}.values():
         as_number, as_tensor = (
-            graph.walk(_roots(forward.elaborate(pack, operator, case, dtype).lowered()))
+            _work(forward.elaborate(pack, operator, case, dtype).lowered())
             for case in (assumed, answers)
         )
         for node in as_number:
@@ -56,7 +61,7 @@ def _check_regrouping(operator: Operator, body: Reduction, forwards: list[forwar
     by_range = sorted(forwards, key=lambda each: (not each.common.unsigned, each.common.size))
     distinct = {(each.common.kind, body.combine.for_dtype(each.common)): each for each in by_range}
     for each in distinct.values():
-        if reducer := each.reducer():
+        if reducer := each.lowered_steps():
             require_associative(operator, each.common, reducer)
 
 
@@ -68,13 +73,21 @@ class _FormulaPlanner:
         self._count = 0
 
     def case(self, answers: Answers) -> Case:
+        plan = self._broadcasting if self._operator.body.has_implicit_axes else self._indexed
+        case = plan(answers, f"{self._operator.key}_{self._count}")
+        self._count += 1
+        return case
+
+    def _indexed(self, answers: Answers, symbol: str) -> Case:
+        return plan_indexed(self._pack, self._operator, answers, symbol)
+
+    def _broadcasting(self, answers: Answers, symbol: str) -> Case:
         pack, operator = self._pack, self._operator
         for parameter in operator.tensors:
             question = arguments.number_question(parameter)
             undecided = parameter.takes_numbers and parameter.promotes and question not in answers
             if undecided and _deserves_number_case(pack, operator, answers, parameter):
                 ask(answers, question)
-        symbol = f"{operator.key}_{self._count}"
         forwards = [
             forward.elaborate(pack, operator, answers, dtype)
             for dtype in arguments.compute_dtypes(operator)
@@ -90,7 +103,7 @@ class _FormulaPlanner:
         kernel = Kernel(
             symbol=symbol,
             slots=arguments.slots(operator, answers),
-            programs={each.common: each.lowered() for each in forwards},
+            programs={each.common: schedule(each.lowered(), each.common) for each in forwards},
             dtypes=operator.dtypes,
             result_dtypes=stored or operator.result_dtypes,
             promote=operator.promote,
@@ -106,7 +119,6 @@ class _FormulaPlanner:
         else:
             helper = partial(_plan_helper, pack, answers)
             gradient = gradients.plan_fused_gradient(symbol, operator, answers, forwards, helper)
-        self._count += 1
         return Case(symbol, kernel, gradient)
 
 
@@ -127,7 +139,7 @@ def _native_call(operator: Operator, common: DType) -> NativeCall:
 
 
 def plan_operator(pack: Pack, operator: Operator) -> Plan:
-    if isinstance(operator.body, Pointwise | Reduction | Rowwise):
+    if operator.formula_codes:
         try:
             return Plan(operator, explore(_FormulaPlanner(pack, operator).case, operator.position))
         except TypingError as error:
@@ -139,7 +151,7 @@ def plan_operator(pack: Pack, operator: Operator) -> Plan:
             raise SourceError(operator.position, message) from None
     symbol, kernel = f"{operator.key}_0", None
     if isinstance(operator.body, Native):
-        programs: dict[DType, Program] = {
+        programs: dict[DType, Schedule | NativeCall] = {
             dtype: _native_call(operator, dtype) for dtype in arguments.compute_dtypes(operator)
         }
         kernel = Kernel(
