@@ -23,6 +23,7 @@ from pyops.testing._check_formula import wrong_error
 from pyops.testing._check_layouts import LAYOUTS
 from pyops.testing._inputs import Inputs
 from pyops.testing._interpreter import TooLarge
+from pyops.testing._subjects import leaves
 
 # Each term of a range that an input bounds reads a tensor, so no valid call takes long.
 AWKWARD = """
@@ -115,7 +116,7 @@ def _hostile_sample(rng, inputs):
 
 def _is_modest(sample):
     """Python's integers do not wrap, so a huge argument has no one meaning in a subscript."""
-    numbers = (n for value in sample.options.values() for n in np.ravel(value).tolist())
+    numbers = leaves(list(sample.options.values()))
     return all(abs(number) < _INTERPRETED for number in numbers if isinstance(number, int))
 
 
