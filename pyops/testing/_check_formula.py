@@ -118,7 +118,8 @@ def _samples(inputs: Inputs, case: Case, thorough: bool) -> Iterator[tuple[Sampl
         yield from ((sample, False) for sample in _sampling.with_special_values(inputs, case))
         # Those that the kernel refuses are wanted too, as the formula may have a value there.
         for other in (*_sampling.long_shapes(inputs, case), *_sampling.other_shapes(case)):
-            yield inputs.draw(case, other, Fill.SMALL), True
+            quick = _indexed_sampling.quick_to_interpret(case, other) if case.axes else other
+            yield inputs.draw(case, quick, Fill.SMALL), True
         yield from ((sample, False) for sample in _indexed_sampling.out_of_range(inputs, case))
 
 
@@ -154,8 +155,8 @@ def _refused_without_elements(subject: Subject, sample: Sample) -> bool:
 def _accepted(subject: Subject, sample: Sample) -> Sample | str | None:
     """The sample, without the elements that divide by zero; or why it should not have raised."""
     error = subject.refusal(sample)
-    if traits(subject.operator).indexed:
-        return wrong_error(subject, sample, error) or (None if error else sample)
+    if error and traits(subject.operator).indexed:
+        return wrong_error(subject, sample, error)
     if not isinstance(error, ZeroDivisionError):
         return None if error else sample
     faults = predict(subject, sample, 1).divides_by_zero
@@ -201,6 +202,8 @@ def _check(inputs: Inputs) -> Finding:
                 except TooLarge:
                     too_large += 1
                     continue
+                if prediction.errors and (found := wrong_error(subject, sample, None)):
+                    return failed(subject.operator.position, found, f"input: {sample}")
                 count += 1
                 if _compare(subject, results, prediction) and (found := _problem(subject, sample)):
                     sample, found = shrink(inputs, sample, found, partial(_problem, subject))

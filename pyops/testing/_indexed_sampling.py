@@ -21,6 +21,7 @@ _PAST_A_VECTOR, _PAST_A_BLOCK = 37, 259
 _TILED = ((19, 35, 17), (17, 9, 19), (7, 9), (5, 3, 7))
 _MOST_LANES = 60_000  # as the product of the sizes
 _THREAD_ACCESSES, _THREAD_ELEMENTS = 1_000_000, 70_000
+_QUICK_STEPS = 600
 _MOST_ELEMENTS = 2**25
 
 
@@ -63,6 +64,18 @@ def other_shapes(case: Case) -> list[Shape]:
 
 def long_shapes(case: Case) -> list[Shape]:
     return _each_in_turn(case, _PAST_A_BLOCK)
+
+
+def quick_to_interpret(case: Case, shape: Shape) -> Shape:
+    """The interpreter runs loops step by step, so where they nest, only the largest size stays."""
+    axes, largest = _axes(case)[0], max(shape, default=0)
+    kept = shape.index(largest) if shape else None
+    for most in (largest, 3, 2, 1):
+        lower = tuple(size if axis == kept else min(size, most) for axis, size in enumerate(shape))
+        if axes.steps(lower) <= _QUICK_STEPS:
+            return lower
+    # If shrinking the other sizes saves nothing, they had better differ from each other.
+    return shape if axes.steps(shape) == axes.steps(lower) else lower
 
 
 def uniform(case: Case, size: int) -> Shape:

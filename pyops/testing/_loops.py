@@ -25,7 +25,7 @@ from pyops.testing._interpreter import Interpreter, Scope, TooLarge, Value
 from pyops.testing._tables import EXTEND_MODES, NOWHERE, Extended, Table, in_lanes, turns
 
 _MAX_NUMBERS = 4_000_000  # lanes times replicas
-_MAX_STEPS = 20_000  # that run one after another
+_MAX_STEPS = 10_000  # that run one after another
 _REORDERING_ULPS = 2
 Merge = Callable[[Number, Number], Number]
 

@@ -26,13 +26,14 @@ _USUAL = (
     (9,),
     (16,),
 )
+_FEW_STEPS = 4
 
 
 def _size(syntax: ast.expr, names: Mapping[str, Any]) -> int:
     """-1 if it has no value, as after a division by zero."""
     try:
         size = eval(ast.unparse(syntax), dict(names))
-    except (ArithmeticError, IndexError, NameError):
+    except (ArithmeticError, IndexError, NameError, TypeError):
         return -1
     return int(size) if isinstance(size, int) else -1
 
@@ -95,6 +96,19 @@ class Sizes:
     def outputs(self) -> list[Shape]:
         return list(map(self._shape, self._shapes.outputs))
 
+    def steps(self, statements: Sequence[ast.stmt]) -> int:
+        """About how many statements run. A loop whose length the sizes do not tell counts a few."""
+        total = 0
+        for statement in statements:
+            if isinstance(statement, ast.For):
+                bounds = getattr(statement.iter, "args", [statement.iter])
+                length = _size(bounds[min(len(bounds), 2) - 1], self._scope())
+                total += (length if length >= 0 else _FEW_STEPS) * self.steps(statement.body)
+            elif isinstance(statement, ast.If):
+                total += self.steps([*statement.body, *statement.orelse])
+            total += 1
+        return total
+
     def with_size(self, name: str, size: int) -> Sizes:
         return Sizes(self._operator, {**self.named, name: size}, self.options)
 
@@ -124,6 +138,11 @@ class NamedAxes:
             elif isinstance(given, tuple) and item < len(given):
                 options[parameter.name] = (*given[:item], size, *given[item + 1 :])
         return Sizes(self._operator, named, options)
+
+    def steps(self, shape: Shape) -> int:
+        return max(
+            self.sizes(shape).steps(code.statements) for code in self._operator.formula_codes
+        )
 
     def _shape_of(self, tensor: str, leading: Form, shape: Shape) -> Shape:
         return (*leading(self.leading(shape)), *self.sizes(shape).trailing(tensor))

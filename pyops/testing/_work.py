@@ -37,6 +37,7 @@ class _Sampled(Loops):
     def __init__(self, reducer: Reducer, scope: Scope, items: int) -> None:
         super().__init__(reducer, {**scope, _WEIGHT: literal(1.0, Varies.BY_ELEMENT)}, items)
         self.accesses = self.operations = 0.0
+        self._depth = 0  # of `for` statements, whose steps are slow
         self._rng = np.random.default_rng(0)
 
     def _steps_here(self) -> float:
@@ -49,13 +50,18 @@ class _Sampled(Loops):
     @contextmanager
     def _positions(self, count: Values) -> Iterator[Values]:
         """One from each of several equal parts of the range."""
-        most = _MOST_STEPS if count.size < _LANES else 2
+        most = _MOST_STEPS if count.size < _LANES and self._depth < 2 else 2
         times, weight = min(int(count.max(initial=0)), most), self._scope[_WEIGHT]
         part = np.broadcast_to(np.maximum(count / max(times, 1), 1), self._active.shape)[..., None]
         self._scope[_WEIGHT] = Number(weight.values * part, weight.type, weight.varies)
         within = self._rng.random((*part.shape[:2], times))
         yield ((np.arange(times) + within) * part).astype(np.int64)
         self._scope[_WEIGHT] = weight
+
+    def _loop(self, loop: ast.For) -> None:
+        self._depth += 1
+        super()._loop(loop)
+        self._depth -= 1
 
     def _write(self, table: Table, places: Values, value: Number, merge: Merge | None) -> None:
         self.accesses += self._steps_here()

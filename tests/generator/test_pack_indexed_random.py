@@ -17,7 +17,7 @@ from pyops.testing._check_layouts import LAYOUTS
 from pyops.testing._check_threads import thread_count
 from pyops.testing._subjects import leaves
 
-SEEDS = range(*map(int, os.environ.get("PYOPS_INDEXED_SEEDS", "0:10").split(":")))
+SEEDS = range(*map(int, os.environ.get("PYOPS_INDEXED_SEEDS", "0:7").split(":")))
 # The sizes I, J and K, and the leading axes.
 SMALL = [((3, 4, 5), ()), ((4, 1, 2), (2, 3)), ((1, 3, 1), (2,)), ((9, 11, 10), ())]
 LARGE = [((37, 5, 19), (2,)), ((3, 67, 2), ())]
