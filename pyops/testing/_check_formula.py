@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from pyops.testing import _indexed_sampling, _sampling
-from pyops.testing._arrays import Array, Values, identical, rounded, smallest_normal, ulp
+from pyops.testing._arrays import Array, Shape, Values, identical, rounded, smallest_normal, ulp
 from pyops.testing._cases import Case
 from pyops.testing._comparing import at_first, element_name, result_name, show_element
 from pyops.testing._declarations import DType, Kind
@@ -28,6 +28,7 @@ from pyops.testing._subjects import Subject
 # Few replicas are quick, and may miss how far rounding can reach. Many then confirm a failure.
 _FEW, _MANY = 5, 200
 _NOTABLE_ULPS = 16
+_SHARES = 3
 
 
 def _explained(got: Array, expected: Expected, along_rows: bool) -> Values:
@@ -103,7 +104,20 @@ class _Error:
         return f"in {element_name(self.name, self.index)}, for {self.sample}"
 
 
-def _samples(inputs: Inputs, case: Case, thorough: bool) -> Iterator[tuple[Sample | None, bool]]:
+def _other_shapes(inputs: Inputs, case: Case, number: int) -> list[Shape]:
+    shapes = [*_sampling.long_shapes(inputs, case), *_sampling.other_shapes(case)]
+    if not case.axes:
+        return shapes
+    # There are several for each named size, so the later cases of a dtype share them.
+    share = (
+        shapes[number % _SHARES :: _SHARES] if number and case.dtype is inputs.dtypes[0] else shapes
+    )
+    return [_indexed_sampling.quick_to_interpret(case, shape) for shape in share]
+
+
+def _samples(
+    inputs: Inputs, case: Case, number: int, thorough: bool
+) -> Iterator[tuple[Sample | None, bool]]:
     """Each with whether its error counts, which that at the dtype's limits does not."""
     shape = _sampling.usual_shape(inputs, case)
     anywhere = partial(inputs.draw, case, shape, anywhere=True)  # a formula has a value there too
@@ -117,9 +131,8 @@ def _samples(inputs: Inputs, case: Case, thorough: bool) -> Iterator[tuple[Sampl
             yield anywhere(Fill.WIDE), False
         yield from ((sample, False) for sample in _sampling.with_special_values(inputs, case))
         # Those that the kernel refuses are wanted too, as the formula may have a value there.
-        for other in (*_sampling.long_shapes(inputs, case), *_sampling.other_shapes(case)):
-            quick = _indexed_sampling.quick_to_interpret(case, other) if case.axes else other
-            yield inputs.draw(case, quick, Fill.SMALL), True
+        for other in _other_shapes(inputs, case, number):
+            yield inputs.draw(case, other, Fill.SMALL), True
         yield from ((sample, False) for sample in _indexed_sampling.out_of_range(inputs, case))
 
 
@@ -191,7 +204,7 @@ def _check(inputs: Inputs) -> Finding:
         cases = inputs.cases(dtype)
         for number, case in enumerate(cases):
             thorough = dtype is inputs.dtypes[0] or number == turn % len(cases)
-            for drawn, counts in _samples(inputs, case, thorough):
+            for drawn, counts in _samples(inputs, case, number, thorough):
                 try:
                     sample = drawn and _accepted(subject, drawn)
                     if isinstance(sample, str):

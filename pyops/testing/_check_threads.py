@@ -39,14 +39,16 @@ def _observe(inputs: Inputs, threads: int, sample: Sample) -> list[Array]:
 
 
 def _samples(inputs: Inputs) -> Iterator[Sample]:
-    # Splitting is the runtime's, and alike for every dtype and case, except where terms are summed.
-    by_case = traits(inputs.operator).rows or traits(inputs.operator).indexed
+    # Splitting is the runtime's, and alike for every dtype and case, except along rows, and
+    # where an indexed operator broadcasts a tensor.
+    along_rows = traits(inputs.operator).rows
     for dtype in inputs.widest_dtypes if traits(inputs.operator).formula else inputs.dtypes[:1]:
         cases = inputs.cases(dtype)
         for number, case in enumerate(cases):
+            differs = along_rows or (case.axes and case.options == cases[0].options)
             if case.shape is None:
                 yield from filter(None, [inputs.sample(case)])
-            elif case.forms and (number == 0 or (by_case and dtype is inputs.dtypes[0])):
+            elif case.forms and (number == 0 or (differs and dtype is inputs.dtypes[0])):
                 yield from _sampling.split(inputs, case)
 
 

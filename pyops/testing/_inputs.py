@@ -327,6 +327,9 @@ class Inputs:
         def accepts(candidate: Sample) -> bool:
             return self.refusal(candidate) is None
 
+        def is_trivial(candidate: Sample) -> bool:
+            return not any(result.values.any() for result in self.subject.run(candidate))
+
         # Any bits may do, as in a hash, and then small numbers would leave most of them untried.
         if self.steering.bits.issuperset(keys) and accepts(sample):
             return sample
@@ -336,7 +339,9 @@ class Inputs:
         )
         counts = (value for value in options.values() if type(value) is int and value < 2**16)
         sentinels = {k: sentinels_for(operator, self.parameter(k).variable, options) for k in keys}
-        search = Search(self.steering, [*lengths, *counts], sentinels, accepts, self.rng)
+        search = Search(
+            self.steering, [*lengths, *counts], sentinels, accepts, is_trivial, self.rng
+        )
         return search.valid(sample, keys)
 
     def sample(

@@ -140,9 +140,8 @@ class NamedAxes:
         return Sizes(self._operator, named, options)
 
     def steps(self, shape: Shape) -> int:
-        return max(
-            self.sizes(shape).steps(code.statements) for code in self._operator.formula_codes
-        )
+        sizes = self.sizes(shape)
+        return max(sizes.steps(code.statements) for code in self._operator.formula_codes)
 
     def _shape_of(self, tensor: str, leading: Form, shape: Shape) -> Shape:
         return (*leading(self.leading(shape)), *self.sizes(shape).trailing(tensor))

@@ -17,7 +17,7 @@ from pyops.testing._declarations import Kind
 from pyops.testing._samples import Sample
 from pyops.testing._steering import Steering
 
-_MAX_STARTS = 27
+_MAX_STARTS, _MAX_TRIVIAL = 27, 12
 _SMALL_LIMITS = (9, 3, 2)  # for arrays whose sizes are literals of the body
 
 
@@ -38,6 +38,7 @@ class Search:
     sizes: Sequence[int]  # every one that the call has
     sentinels: Mapping[str, Sequence[int]]  # the numbers that each tensor is tested to equal
     accepts: Callable[[Sample], bool]
+    is_trivial: Callable[[Sample], bool]  # whether its results are all zero
     rng: np.random.Generator
 
     def _limits(self, array: Array) -> list[int]:
@@ -64,7 +65,8 @@ class Search:
         if (room := high - low - (length - 1)) >= 0:
             yield low + (ascending - low) * room // max(high - low, 1) + np.arange(length)
 
-    def _widened(self, sample: Sample, key: str) -> Sample:
+    def _wider(self, sample: Sample, key: str) -> Iterator[Sample]:
+        """Accepted ones, the widest first."""
         array = sample.tensors[key]
 
         def holding(values: Values | int) -> Sample:
@@ -79,10 +81,17 @@ class Search:
             if key not in self.steering.offsets and not self.accepts(holding(high)):
                 continue
             for low in (-min(high, 3), 0, 1)[not negative :]:
-                for candidate in map(holding, self._arrangements(key, array, min(low, high), high)):
-                    if self.accepts(candidate):
-                        return candidate
-        return sample
+                arrangements = self._arrangements(key, array, min(low, high), high)
+                yield from filter(self.accepts, map(holding, arrangements))
+
+    def _widened(self, sample: Sample, key: str) -> Sample:
+        """Elements that make every filter fail raise nothing, but they test nothing either."""
+        widest = None
+        for candidate in itertools.islice(self._wider(sample, key), _MAX_TRIVIAL):
+            if not self.is_trivial(candidate):
+                return candidate
+            widest = widest or candidate
+        return widest or sample
 
     def valid(self, sample: Sample, keys: Sequence[str]) -> Sample:
         """With other elements in those tensors; or as it is, if none were found."""

@@ -21,7 +21,7 @@ from pyops.testing._subjects import Subject
 from pyops.testing._tables import Table
 
 _WEIGHT = "steps of a lane"  # in the scope, so that it is split with the lanes. It is no identifier
-_MOST_STEPS, _LANES = 8, 4096
+_MOST_STEPS, _OUTER_STEPS, _LANES = 8, 4, 4096
 _NOT_ARITHMETIC = ("int", "float", "len", "detach", "extend", "zeros", "full")
 
 
@@ -37,7 +37,8 @@ class _Sampled(Loops):
     def __init__(self, reducer: Reducer, scope: Scope, items: int) -> None:
         super().__init__(reducer, {**scope, _WEIGHT: literal(1.0, Varies.BY_ELEMENT)}, items)
         self.accesses = self.operations = 0.0
-        self._depth = 0  # of `for` statements, whose steps are slow
+        self._depth = 0  # of `for` statements
+        self._starts_loop = False
         self._rng = np.random.default_rng(0)
 
     def _steps_here(self) -> float:
@@ -50,7 +51,9 @@ class _Sampled(Loops):
     @contextmanager
     def _positions(self, count: Values) -> Iterator[Values]:
         """One from each of several equal parts of the range."""
-        most = _MOST_STEPS if count.size < _LANES and self._depth < 2 else 2
+        most = _MOST_STEPS if count.size < _LANES else 2
+        if self._starts_loop:  # whose steps run one by one
+            most, self._starts_loop = _OUTER_STEPS if self._depth == 1 else 1, False
         times, weight = min(int(count.max(initial=0)), most), self._scope[_WEIGHT]
         part = np.broadcast_to(np.maximum(count / max(times, 1), 1), self._active.shape)[..., None]
         self._scope[_WEIGHT] = Number(weight.values * part, weight.type, weight.varies)
@@ -58,8 +61,14 @@ class _Sampled(Loops):
         yield ((np.arange(times) + within) * part).astype(np.int64)
         self._scope[_WEIGHT] = weight
 
+    def _iterated(self, syntax: ast.expr) -> tuple[Value, ...] | list[Values]:
+        starts_loop, self._starts_loop = self._starts_loop, False
+        iterated = super()._iterated(syntax)
+        self._starts_loop = starts_loop and not isinstance(iterated, tuple)
+        return iterated
+
     def _loop(self, loop: ast.For) -> None:
-        self._depth += 1
+        self._depth, self._starts_loop = self._depth + 1, True
         super()._loop(loop)
         self._depth -= 1
 
