@@ -25,6 +25,7 @@ def _unbound(
         case ast.Name(id=name) if name not in bound:
             yield name, array, axis
         case ast.Subscript(value=whole):
+            yield from _unbound(whole, bound)
             for position, subscript in enumerate(subscripts_of(syntax)):
                 yield from _unbound(subscript, bound, whole, position)
             return

@@ -233,8 +233,8 @@ class Loops(Interpreter):
             self.arrays[name] = replace(array, values=values)
 
     def _shape_of(self, syntax: ast.expr) -> Shape | None:
-        if isinstance(syntax, ast.Call):
-            return self._shape_of(syntax.args[0])  # of `extend`
+        if isinstance(syntax, ast.Call) and ast.unparse(syntax.func) == "extend":
+            return self._shape_of(syntax.args[0])
         name = ast.unparse(syntax)
         if isinstance(items := self._scope.get(name), tuple):
             return (len(items),)

@@ -102,6 +102,8 @@ def test_a_table_that_nested_loops_fill(examples):
         ("result[i] = max([x[j] for j in i], default=-9)", [-9, 3, 3, 3]),
         ("result[i] = sum(v for v in x if v < x[i])", [1, 0, -1, -1.5]),
         ("a[i], b[i] = x[i], at[i]\nresult[i] = a[b[i]]", [2, 3, 2, 0.5]),
+        ("t[i] = aminmax(x[i] * x[j] for j in N)[1]\nresult[i] = t[i]", [9, 2.25, 6, 1.5]),
+        ("t[i] = extend(x, 0)[i] + extend(x, 7)[i + 1]\nresult[i] = t[i]", [1.5, 0.5, 2.5, 7.5]),
         ("result[i] = int(x[i]) + x[i].to(bool)", [4, 0, 3, 1]),
         ("result[i] = 6 // at[i] if at[i] else -1", [3, -1, 3, 2]),
         ("s = 0\nfor i in N:\n  s = s / 2 + x[i]\n  result[i] = s", [3, 0, 2, 1.5]),
