@@ -32,6 +32,8 @@ RUN_BY = {
     "errors": {"sh": HERE},
     "functional": {"python": EXAMPLES},
     "fusion": {"python": EXAMPLES},
+    "indexed": {"yaml": "generator/test_pack_indexed_blocks.py"},
+    "ir": {"yaml": "generator/test_pack_indexed_blocks.py"},
     "native-kernels": {"yaml": EXAMPLES, "c": EXAMPLES},
     "nn": {"python": "nn/test_layers.py"},
     "numpy-and-pytorch": {"python": "peers/test_torch_examples.py"},

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from .._cuda.text import quoted
-from .._dtypes import DType
-from .._ir import graph
+from .._dtypes import BOOL, DType
+from .._ir import algebra, graph
 from .._ir.graph import BATCH, Axis, Node
 from .._ir.programs import length_of, mode_of
 from .._plan.plans import Kernel
@@ -23,6 +23,7 @@ from .rendering import indented, render
 from .stage_text import COMBINERS, Names, ScalarNest, StageBlock, fail_on_host, raising
 
 _LEAVE = "return PYOPS_OK;"
+_HAS_ITEMS = graph.scalar("_has_items", BOOL)
 
 
 def pipeline_symbol(kernel: Kernel, common: DType) -> str:
@@ -75,6 +76,7 @@ class _Printer:
 
     def measure(self) -> str:
         pipeline, block = self._pipeline, StageBlock(self._names)
+        block.bind(_HAS_ITEMS, "(PYOPS_END(0) > 0)")
         for buffer in pipeline.with_role(Role.ARGUMENT):
             k = self._names.arrays[buffer]
             for axis in range(len(buffer.sizes) - 1):
@@ -103,6 +105,8 @@ class _Printer:
                 give(k, size)
         for fault in pipeline.faults:
             happens, *shown = lowered(fault.happens, *fault.shown)
+            if not fault.is_of_shapes:
+                happens = algebra.both(_HAS_ITEMS, happens)
             raising(fault._replace(happens=happens, shown=tuple(shown)), block, fail_on_host)
         return "\n".join(indented(block.lines))
 

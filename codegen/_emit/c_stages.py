@@ -193,7 +193,7 @@ class VectorNest(ScalarNest):
                 block.lines[-1] = f"if (partial{k} == sums{k}) {block.lines[-1]}"
 
     def _place(self, k: int, spare: str, block: StageBlock) -> str:
-        """Where a write's lanes are computed: in its buffer where they can be, or else in `spare`."""
+        """Where a write's lanes are computed: in its buffer if possible, or else in `spare`."""
         write, row = self._stage.writes[k], self._nest.targets[k]
         if not write.assigns or self._is_horizontal or row.picks or row.wrap:
             return spare

@@ -18,6 +18,7 @@ class Fault(NamedTuple):
     error: str  # as in abi.h, such as INDEX_ERROR
     message: str
     shown: tuple[Node, ...] = ()
+    is_of_shapes: bool = False  # so it counts even in a call with no items
 
 
 def length_of(tensor: str, axis: int) -> Node:

@@ -112,7 +112,7 @@ class _Builder:
         evaluator = IndexedEvaluator(code, scope, self._names, models)
         evaluator.run()
         outputs = tuple(self._output(code, *result, scope) for result in results.items())
-        faults = (*self._shapes.faults, *evaluator.faults)
+        faults = (*(f._replace(is_of_shapes=True) for f in self._shapes.faults), *evaluator.faults)
         return Program(
             tuple(self._tensors), outputs, tuple(self._sizes), faults, (None,) * len(outputs)
         )

@@ -400,13 +400,14 @@ static int run_call(pyops_pipeline_call *call, pyops_tensor **outputs) {
     const pyops_launch *launch = call->launch;
     broadcast_shape whole;
     PYOPS_TRY(take_arguments(call, &whole));
+    bool has_items = true; /* without any, not even what they would share is computed or checked */
+    for (int d = 0; d < whole.ndim; d++) has_items &= whole.shape[d] > 0;
+    call->frame.end[0] = has_items;
     PYOPS_TRY(measure(call));
     PYOPS_TRY(allocate_outputs(call, &whole, outputs));
     if (launch->device == PYOPS_META) return PYOPS_OK;
     if (launch->device != PYOPS_CPU && !launch->backend->stage) return pyops_refuse_launch(launch);
     PYOPS_TRY(merge_leading(call, &whole));
-    bool has_items = true; /* without any, not even what they would share is computed or checked */
-    for (int d = 0; d < whole.ndim; d++) has_items &= whole.shape[d] > 0;
     if (has_items) PYOPS_TRY(run_groups(call));
     return finish_outputs(call);
 }

@@ -46,6 +46,12 @@ def loop(count, step):
     return f"|\nfor _ in range({count}):\n  {step}\nself"
 
 
+def indexed(body):
+    lines = f"result = {body}".replace("\n", "\n    ")
+    head = "- func: f(Tensor self) -> Tensor\n  dtypes: float32\n  shapes: self[N] -> result"
+    return f"{head}\n  indexed: |\n    {lines}\n"
+
+
 FLAGS = [f"b{k}" for k in range(7)]
 REFUSED = {
     "file": ("larger than 2 MiB", GOOD + "#" * yaml_file.MAX_BYTES),
@@ -81,6 +87,25 @@ REFUSED = {
         formula(
             " + ".join(["self", *FLAGS]),
             func=f"f(Tensor self, bool {', bool '.join(FLAGS)}) -> Tensor",
+        ),
+    ),
+    "indices": (
+        "more than 63 different indices",
+        indexed(" + ".join(f"sum(self[i] for i in N - {k})" for k in range(64))),
+    ),
+    "indices of a value": (
+        "more than 11 axes",
+        indexed(
+            f"sum(exp(sum(self[(m + {' + '.join('abcdefghijkl')}) % N] for m in N)) "
+            f"{' '.join(f'for {name} in N' for name in 'abcdefghijkl')})"
+        ),
+    ),
+    "arrays": (
+        "more than 400 arrays",
+        indexed(
+            "\n".join(
+                ["0", *(f"result += exp(sum(self[i] * {k} for i in N))" for k in range(2, 403))]
+            )
         ),
     ),
     "overloads that try each other": (

@@ -20,6 +20,7 @@ from .model import FACTOR, Buffer, Product, Role, is_known_ahead
 from .unrolling import pieces
 
 MAX_DIMENSIONS = 12  # PYOPS_ARRAY_RANK
+MAX_BUFFERS = 400  # each task has their addresses on its stack
 
 
 class Sink(NamedTuple):
@@ -89,6 +90,8 @@ class Buffers:
             raise TypingError(
                 f"a value has more than {MAX_DIMENSIONS - 1} axes; split the operator"
             )
+        if len(self.by_name) >= MAX_BUFFERS:
+            raise TypingError(f"it needs more than {MAX_BUFFERS} arrays; split the operator")
         buffer = Buffer(f"_buffer{len(self.by_name)}", type_, tuple(sizes), role)
         buffer.is_large = not costs.fits_in(sizes, self._shapes)
         self.by_name[buffer.name] = buffer

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from ..._ir import algebra, arrays, costs, graph
+from ..._ir.algebra import TypingError
 from ..._ir.graph import BATCH, Node
 from ..._ir.linear import linear
 from ..._ir.programs import Fault, Program
@@ -16,6 +17,8 @@ from .groups import group_stages
 from .model import Buffer, Pipeline, Role, is_known_ahead
 from .stages import cut_into_stages
 from .unrolling import copies
+
+MAX_AXES = 64  # PYOPS_MAX_AXES
 
 
 def _prepared(program: Program, gatherer: Gatherer) -> Program:
@@ -51,7 +54,10 @@ def _pipeline(
     ]
     ordered = {buffer.name: buffer for role in Role for buffer in used if buffer.role is role}
     measured = {size: buffer for size, buffer in buffers.measured.items() if buffer in written}
-    return Pipeline(ordered, groups, program.sizes, tuple(early), measured), buffers
+    pipeline = Pipeline(ordered, groups, program.sizes, tuple(early), measured)
+    if len(pipeline.axes) > MAX_AXES:
+        raise TypingError(f"it has more than {MAX_AXES - 1} different indices; split the operator")
+    return pipeline, buffers
 
 
 def schedule_pipeline(program: Program) -> Pipeline:
