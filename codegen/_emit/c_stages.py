@@ -26,6 +26,8 @@ from .stage_text import COMBINERS, Names, ScalarNest, StageBlock
 
 _FAILED = "a lane fails"
 
+WIDEST_VECTOR = 64  # in bytes
+
 
 def _call(function: str, *arguments: object) -> str:
     return f"{function}({', '.join(map(str, arguments))})"
@@ -71,9 +73,9 @@ class VectorNest(ScalarNest):
         self._initialiser = ""
 
     def _buffer(self, name: str, dtype: DType) -> str:
-        self._declared.append(
-            f"_Alignas(64) {dtype.c_type} {name}[{self._chunk}]{self._initialiser};"
-        )
+        # The routines that fill a row pad it to a whole vector.
+        length = max(self._chunk, WIDEST_VECTOR // dtype.size)
+        self._declared.append(f"_Alignas(64) {dtype.c_type} {name}[{length}]{self._initialiser};")
         return name
 
     def _padded(self) -> str:

@@ -12,7 +12,7 @@ from .._ir.graph import Node
 from .._ir.linear import size_name
 from .._schedule.pipeline.model import Stage
 from .._schedule.pipeline.nests import Nest, Row
-from .c_stages import VectorNest
+from .c_stages import WIDEST_VECTOR, VectorNest
 from .rendering import indented
 from .stage_text import Names, StageBlock
 
@@ -23,6 +23,8 @@ class TiledNest(VectorNest):
     def __init__(self, names: Names, stage: Stage, nest: Nest, explain: str) -> None:
         super().__init__(names, stage, nest, explain)
         self._chunk, self._is_in_registers = nest.tile, False
+        # A vector of narrower elements would have more lanes than the chunk's buffers hold.
+        self._narrowest = max(self._narrowest, WIDEST_VECTOR // self._chunk)
         self._initialiser = " = {0}"  # a stray subnormal after the last lane would slow the loop
 
     def _padded(self) -> str:
