@@ -57,6 +57,12 @@ class _Last(Lazy):
     is_array: bool
 
 
+def _writable_arrays(value: Value) -> list[Table]:
+    if isinstance(value, tuple):
+        return [table for each in value for table in _writable_arrays(each)]
+    return [value] if isinstance(value, Table) and not value.is_argument else []
+
+
 class _StateError(SourceError):
     """A loop with a literal count can still be unrolled."""
 
@@ -90,6 +96,8 @@ class IndexedEvaluator(ExpressionEvaluator):
             whole = whole.table if isinstance(whole, Extended) else whole
             whole = whole.before if isinstance(whole, _Deferred) else whole
             if isinstance(whole, tuple):
+                if len(subscripts(syntax)) != 1:
+                    raise self._code.error(syntax, "a tuple takes one subscript")
                 return [algebra.index(len(whole))]
             if isinstance(whole, Table) and whole.sizes:
                 self._require_rank(syntax, whole.name, len(whole.sizes))
@@ -170,7 +178,13 @@ class IndexedEvaluator(ExpressionEvaluator):
                         statement,
                         "an indexed formula assigns to its outputs, as in `result[i] = ...`",
                     )
-                case ast.While() | ast.Break() | ast.Continue():
+                case ast.While():
+                    raise self._code.error(
+                        statement,
+                        "there is no `while`; write a `for` with a literal count, and put its body "
+                        "under an `if`",
+                    )
+                case ast.Break() | ast.Continue():
                     raise self._code.error(
                         statement, "a loop runs through its whole range; put its body under an `if`"
                     )
@@ -194,8 +208,26 @@ class IndexedEvaluator(ExpressionEvaluator):
             added = accumulation(statement)
             if added and self._accumulates(added, is_augmented):
                 self._write(added.target, added.combiner, self._number(added.term), is_augmented)
+            elif len(roots) > 1:
+                value = self._value(statement.value)
+                if _writable_arrays(value):
+                    raise TypingError("an array has one name; make one for each of these names")
+                for root in roots:
+                    self._assign(root, value)
             else:
                 super()._execute(statement)
+                if is_augmented and isinstance(targets[0], ast.Subscript):
+                    self._refuse_repeats(targets[0])
+
+    def _refuse_repeats(self, target: ast.Subscript) -> None:
+        """An update such as `/=` would keep only the last of those that share a place."""
+        places = tuple(self._integer(each, "a subscript") for each in subscripts(target))
+        if not tables.is_injective(Write(None, algebra.TRUE, algebra.ZERO, places, self._free)):
+            raise self._code.error(
+                target,
+                "this update may repeat a place, which only `+=` and `-=` can; if it never does, "
+                "write it out with `=`",
+            )
 
     def _accumulates(self, added: Accumulation, is_augmented: bool) -> bool:
         """If not, it is a plain assignment, from the old values."""
@@ -216,6 +248,8 @@ class IndexedEvaluator(ExpressionEvaluator):
             return
         if isinstance(value, Node):
             self._refuse_sums(value.axes, frozenset())
+        if isinstance(value, tuple) and isinstance(target, ast.Name) and _writable_arrays(value):
+            raise TypingError("an array has one name, so a tuple with a name cannot hold it")
         if isinstance(value, Table) and not value.is_argument and isinstance(target, ast.Name):
             if value.name not in FUNCTIONS:
                 raise TypingError(
@@ -294,6 +328,10 @@ class IndexedEvaluator(ExpressionEvaluator):
         if loop.orelse:
             raise self._code.error(loop.orelse[0], "a loop has no `else`")
         run = self._run_over(loop.iter)
+        if isinstance(loop.iter, ast.Name) and loop.iter.id in LoopBody(loop).written:
+            if _writable_arrays(self._value(loop.iter)):
+                message = f"this loop changes `{loop.iter.id}` as it runs over it; run over a copy"
+                raise self._code.error(loop.iter, message)
         if not isinstance(run, Run):
             self._unroll(loop, run)
             return

@@ -251,11 +251,26 @@ class ExpressionEvaluator(Evaluator):
         match syntax:
             case ast.Call(ast.Name(id="range"), bounds, []) if "range" not in self._scope:
                 return self._range(bounds)
+            case ast.Call(ast.Name(id="enumerate" | "zip" | "reversed" as name)):
+                raise self._code.error(
+                    syntax,
+                    f"there is no `{name}`; run over the indices, as in `for i in N` or "
+                    "`for i in range(N - 1, -1, -1)`",
+                )
         items = self._value(syntax)
         if isinstance(items, Table) and len(items.sizes) == 1:
             axis = graph.new_axis(items.sizes[0], self._loops)
             return Run(axis, self._entry(items, [axis.index]))
         return items if isinstance(items, tuple) else self._range([syntax])
+
+    def _bind(self, target: ast.expr, value: Value) -> None:
+        """A generator's variables, to which the rules for a statement's targets do not apply."""
+        parts = target.elts if isinstance(target, ast.Tuple) else ()
+        if parts and isinstance(value, tuple) and len(value) == len(parts):
+            for part, item in zip(parts, value, strict=True):
+                self._bind(part, item)
+        else:
+            Evaluator._assign(self, target, value)
 
     def _terms(self, syntax: ast.GeneratorExp | ast.ListComp) -> tuple[Value, Along]:
         before, depth, path = dict(self._scope), len(self._loops), len(self._path)
@@ -268,7 +283,7 @@ class ExpressionEvaluator(Evaluator):
                     axis = graph.new_axis(algebra.index(len(run)), self._loops)
                     run = Run(axis, self._chosen(run, axis.index) if run else ZERO)
                 stack.enter_context(self._running(run.axis))
-                Evaluator._assign(self, clause.target, run.value)
+                self._bind(clause.target, run.value)
                 for test in clause.ifs:
                     stack.enter_context(self._assuming(algebra.truth(self._number(test))))
             along = Along(self._loops[depth:], algebra.all_of(self._path[path:]))
@@ -352,6 +367,8 @@ class ExpressionEvaluator(Evaluator):
                 pass
             case [ast.GeneratorExp() | ast.ListComp() as generator, *_]:
                 return self._reduce(name, syntax, generator)
+            case _ if name == "range":
+                raise TypingError("`range` stands only directly after the `in` of a `for`")
             case _ if name == "extend":
                 return self._extend(syntax)
             case _ if name in ("zeros", "full"):

@@ -151,7 +151,7 @@ def _inverted(write: Write, axes: Sequence[Axis]) -> tuple[Node, Node] | None:
     return simplified([where])[0], write.value
 
 
-def _is_injective(write: Write) -> bool:
+def is_injective(write: Write) -> bool:
     """Whether no two iterations share a place, as when they are the digits of a number."""
     unsolved = set(write.loops)
     for form in map(linear, write.places) if _are_independent(unsolved) else ():
@@ -302,7 +302,7 @@ def _assigned(table: Table, write: Write) -> Table:
     if solved := _inverted(write, table.axes):
         keeps_type = solved[0] is not TRUE or table.dtype or not table.body.type.weak
         body = algebra.select(*solved, table.body) if keeps_type else solved[1]
-    elif is_apart and _is_injective(write):
+    elif is_apart and is_injective(write):
         body = _gathered(table, [write], "add", table.apart == ())
     else:
         body = _last_writer_wins(table, [write])
@@ -311,7 +311,7 @@ def _assigned(table: Table, write: Write) -> Table:
 
 def _may_be_reordered(a: Write, b: Write) -> bool:
     """Whether one statement may run for all iterations before the other does."""
-    return (a.places == b.places and a.loops == b.loops and _is_injective(a)) or _are_disjoint(a, b)
+    return (a.places == b.places and a.loops == b.loops and is_injective(a)) or _are_disjoint(a, b)
 
 
 def written(table: Table, writes: Sequence[Write], running: Iterable[Axis]) -> Table:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import pyops
+from generator.marked import assert_reported, entry
 from generator.miniature import assert_close, double, load, normal
 
 OPERATORS = """
@@ -16,6 +17,10 @@ OPERATORS = """
   arg_dtypes: {mask: bool}
   shapes: self[I, J], mask[I, J] -> result[J]
   indexed: result[j] = sum(self[i, j] for i in I if mask[i, j])
+- func: taps(Tensor self) -> Tensor
+  dtypes: float64
+  shapes: self[N] -> result[N]
+  indexed: result[i] = sum(a * b for a, b in ((2, self[i]), (self[0], self[i] + i)))
 """
 
 
@@ -31,3 +36,27 @@ def test_bytes_are_summed_into_wide_totals_for_any_number_of_lanes(ops, columns)
     assert result.tolist() == (a.astype(np.int64) @ b).tolist()
     x, mask = normal(5, columns), b > 0
     assert_close(ops.masked_columns(double(x), pyops.tensor(mask)), (x * mask).sum(0))
+
+
+def test_a_generator_unpacks_tuples_that_depend_on_a_free_index(ops):
+    x = normal(5)
+    assert_close(ops.taps(double(x)), 2 * x + x[0] * (x + np.arange(5)))
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("▸a = b = zeros(N)\na[i] = self[i]\nresult[i] = b[i]", "an array has one name"),
+        ("a = zeros(N)\n▸t = (a, 1)\na[i] = self[i]\nresult[i] = t[0][i]", "an array has one name"),
+        ("result[i] = self[i]\nfor v in ▸result:\n    result[N - 1] += v", "run over a copy"),
+        ("result[i] = 1\n▸result[i // 2] /= self[i]", "may repeat a place"),
+        ("result[i] = ▸(1, 2, 3)[i, i]", "a tuple takes one subscript"),
+        ("for i in ▸reversed(range(N)):\n    result[i] = 1", "there is no `reversed`"),
+        ("result[i] = i in ▸range(3)", "`range` stands only"),
+        ("▸while self[0] > 0:\n    result[0] = 1", "there is no `while`"),
+    ],
+)
+def test_a_body_that_would_not_mean_what_it_does_in_python_is_refused(tmp_path, body, message):
+    lines = ["shapes: self[N] -> result[N]", "indexed: |"]
+    lines += [f"  {line}" for line in body.splitlines()]
+    assert message in assert_reported(tmp_path, entry("dtypes: float32", *lines))
