@@ -17,6 +17,14 @@ OPERATORS = """
   arg_dtypes: {mask: bool}
   shapes: self[I, J], mask[I, J] -> result[J]
   indexed: result[j] = sum(self[i, j] for i in I if mask[i, j])
+- func: earlier_mean(Tensor self, Tensor other) -> Tensor
+  dtypes: float64
+  shapes: self[I, J], other[J, K] -> result[I, K]
+  indexed: result[i, k] = sum(self[i, j] * other[j, k] / i for j in J if j < i)
+- func: positive_share(Tensor self, Tensor other, Tensor scale) -> Tensor
+  dtypes: float64
+  shapes: self[I, J], other[J, K], scale[I] -> result[I, K]
+  indexed: result[i, k] = sum(self[i, j] * other[j, k] / scale[i] for j in J if self[i, j] > 0)
 - func: taps(Tensor self) -> Tensor
   dtypes: float64
   shapes: self[N] -> result[N]
@@ -36,6 +44,16 @@ def test_bytes_are_summed_into_wide_totals_for_any_number_of_lanes(ops, columns)
     assert result.tolist() == (a.astype(np.int64) @ b).tolist()
     x, mask = normal(5, columns), b > 0
     assert_close(ops.masked_columns(double(x), pyops.tensor(mask)), (x * mask).sum(0))
+
+
+@pytest.mark.parametrize("terms", [0, 4, 37])
+def test_a_product_of_no_terms_is_zero_even_if_they_would_be_divided_by_zero(ops, terms):
+    x, y, rows = normal(41, terms), normal(terms, 19), np.arange(41.0)[:, None]
+    x[0] = -1
+    want = np.tril(x, -1) @ y / np.maximum(rows, 1)
+    assert_close(ops.earlier_mean(double(x), double(y)), want)
+    want = np.maximum(x, 0) @ y / np.maximum(rows, 1)
+    assert_close(ops.positive_share(double(x), double(y), double(rows[:, 0])), want)
 
 
 def test_a_generator_unpacks_tuples_that_depend_on_a_free_index(ops):

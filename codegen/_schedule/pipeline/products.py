@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from ..._dtypes import FLOAT32, FLOAT64
 from ..._ir import algebra, costs, graph
 from ..._ir.graph import BATCH, Axis, Node
 from ..._ir.linear import inequalities
+from ..._ir.ranges import exists
 from .addresses import irregular_axes
 from .model import Product
 from .unrolling import filter_and_terms, refolded
@@ -44,6 +46,14 @@ def _multiplied(factors: Sequence[_Factor]) -> Node:
         return algebra.apply("div" if factor.divides else "mul", (total, factor.node), FLOAT64)
 
     return reduce(step, rest, step(one, first))
+
+
+def _scaled(summed: Node, factors: Sequence[_Factor], passes: Node) -> Node:
+    """Applies the factors that all terms share. A sum of no terms is zero, whatever they are."""
+    value = _multiplied([_Factor(summed, False), *factors])
+    if all(f.node.op == "constant" and 0 < abs(f.node.detail) < math.inf for f in factors):
+        return value
+    return algebra.select(exists(passes, summed.bound), value, algebra.ZERO)
 
 
 def is_exact(condition: Node, inner: frozenset[Axis]) -> bool:
@@ -115,7 +125,7 @@ def factored(
         BATCH
     }
     product = Product(graph.in_order(outer), (masked[0], masked[1]))
-    return _multiplied([_Factor(summed, False), *factors]), summed, product
+    return _scaled(summed, factors, algebra.all_of(conditions)), summed, product
 
 
 def can_store(product: Product, guard: Node, places: Sequence[Node], axes: frozenset[Axis]) -> bool:
