@@ -328,10 +328,10 @@ class IndexedEvaluator(ExpressionEvaluator):
         if loop.orelse:
             raise self._code.error(loop.orelse[0], "a loop has no `else`")
         run = self._run_over(loop.iter)
-        if isinstance(loop.iter, ast.Name) and loop.iter.id in LoopBody(loop).written:
-            if _writable_arrays(self._value(loop.iter)):
-                message = f"this loop changes `{loop.iter.id}` as it runs over it; run over a copy"
-                raise self._code.error(loop.iter, message)
+        source = loop.iter.id if isinstance(loop.iter, ast.Name) else None
+        if source in LoopBody(loop).written and _writable_arrays(self._value(loop.iter)):
+            message = f"this loop changes `{source}` as it runs over it; run over a copy"
+            raise self._code.error(loop.iter, message)
         if not isinstance(run, Run):
             self._unroll(loop, run)
             return
