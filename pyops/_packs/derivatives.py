@@ -13,6 +13,9 @@ from typing import Any
 
 from pyops import _backends, _dtype
 
+# The kernel of a later order can take minutes to compile, which no built-in operator should.
+_LAST_COMPILED_BUILTIN_ORDER = 2
+
 
 def higher_orders(
     declarations: dict[str, bytes] | None,
@@ -56,6 +59,8 @@ def _compiled(declarations: dict[str, bytes], request: dict[str, Any]) -> Callab
     from pyops._calls.helpers import kernel_finder
     from pyops._packs import cache  # which `import pyops` need not pay for
 
+    if request["is_builtin"] and request["order"] > _LAST_COMPILED_BUILTIN_ORDER:
+        return None
     folder = cache.folder_for({**declarations, cache.REQUEST_FILE: json.dumps(request).encode()})
     if not (cache.has_compiler() or cache.is_built(folder)):
         return None
