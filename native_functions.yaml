@@ -7115,33 +7115,124 @@
     With `align_corners`, the centres of the corner elements keep their places, instead of their
     outer edges. `antialias` widens the filter when the image shrinks.
 
-- func: _mirrored(Tensor self, float width) -> Tensor
+# Brings a place, in pixels, onto an axis of `size` of them. It is reflected about the centres of the
+# outermost pixels if `corners` is 1, and about their outer edges if that is 0.
+- func: _brought_inside(Tensor self, Tensor size, str padding_mode, int corners) -> Tensor
   variants: function
+  dtypes: float32, float64
+  split_backward: false
   pointwise: |
-    folded = fmod(abs(self), 2 * width)
-    folded if folded < width else 2 * width - folded
+    place, last = self, size - 1
+    if padding_mode == "reflection":
+        low, width = (corners - 1) / 2, size - corners
+        folded = fmod(abs(self - low), 2 * width)
+        place = (folded if folded < width else 2 * width - folded) + low if width else self * 0
+    self if padding_mode == "zeros" else 0 if place <= 0 else last if place >= last else place
   test:
     domain:
       self: (-9, 9)
-      width: one_of(1.5, 4.0)
-
-- func: _held_within(Tensor self, float last) -> Tensor
-  variants: function
-  pointwise: 0 if self <= 0 else last if self >= last else self
+      size: (2, 5)
+      padding_mode: &padding_modes one_of("zeros", "border", "reflection")
+      corners: one_of(0, 1)
 
 # Of the four elements around a point that is `self` past the second.
 - func: _cubic_weights(Tensor self) -> (Tensor, Tensor, Tensor, Tensor)
   variants: function
+  dtypes: float32, float64
   pointwise: |
     rest = 1 - self
     inner, next = (1.25 * self - 2.25) * self * self + 1, (1.25 * rest - 2.25) * rest * rest + 1
     -0.75 * self * rest * rest, inner, next, -0.75 * rest * self * self
 
-- func: _add_sample(Tensor self, Tensor values, Tensor weight, Tensor exists) -> Tensor
+# Turns a grid's coordinates into pixels. Like the grid, `sizes` starts with the innermost axis.
+- func: _pixel_places(Tensor self, int[] sizes, str padding_mode, int corners) -> Tensor
   variants: function
+  dtypes: float32, float64
+  shapes: self[P, len(sizes)] -> result[len(sizes), P]
+  indexed: |
+    for r in len(sizes):
+        size = float(sizes[r])
+        place[p] = (self[p, r] + 1) * ((size - corners) / 2) + (corners - 1) / 2
+        result[r, p] = _brought_inside(place[p], size, padding_mode, corners)
+  test:
+    domain:
+      padding_mode: *padding_modes
+      corners: one_of(0, 1)
+
+# An image's samplers put a NaN place outside it, so that no pixel gets its gradient.
+- func: _sample_nearest(Tensor self, Tensor places) -> Tensor
+  variants: function
+  dtypes: float32, float64
+  shapes: self[C, D, H, W], places[R, P] -> result[C, P]
+  indexed: |
+    volume, point = extend(self, 0), extend(places, 0)  # a place without z lies in the first plane
+    for p in P:
+        at = zeros(3, dtype=int64)
+        at[r] = -1 if isnan(point[r, p]) else int(round(point[r, p]))
+        result[c, p] = volume[c, at[2], at[1], at[0]]
+
+- func: _sample_bilinear(Tensor self, Tensor places) -> Tensor
+  variants: function
+  dtypes: float32, float64
+  shapes: self[C, H, W], places[2, P] -> result[C, P]
+  indexed: |
+    image = extend(self, 0)
+    for p in P:
+        x, y = places[0, p], places[1, p]
+        j, i = -2 if isnan(x) else int(floor(x)), -2 if isnan(y) else int(floor(y))
+        u, v = x - floor(x), y - floor(y)
+        top[c] = image[c, i, j] * (1 - u) + image[c, i, j + 1] * u
+        low[c] = image[c, i + 1, j] * (1 - u) + image[c, i + 1, j + 1] * u
+        result[c, p] = top[c] * (1 - v) + low[c] * v
+
+- func: _sample_trilinear(Tensor self, Tensor places) -> Tensor
+  variants: function
+  dtypes: float32, float64
+  shapes: self[C, D, H, W], places[3, P] -> result[C, P]
+  indexed: |
+    volume = extend(self, 0)
+    for p in P:
+        start[r] = -2 if isnan(places[r, p]) else int(floor(places[r, p]))
+        part[r] = places[r, p] - floor(places[r, p])
+        result[c, p] = sum(
+            (part[2] if k else 1 - part[2]) * (part[1] if i else 1 - part[1])
+            * (part[0] if j else 1 - part[0]) * volume[c, start[2] + k, start[1] + i, start[0] + j]
+            for k in 2 for i in 2 for j in 2)
+
+# The four columns and four rows around each place. Each is brought inside the image on its own.
+- func: _cubic_taps(Tensor places, int H, int W, str padding_mode, int corners) -> Tensor
+  variants: function
+  dtypes: float32, float64
+  result_dtype: int64
+  shapes: places[2, P] -> result[2, 4, P]
+  indexed: |
+    for r in 2:
+        for k in 4:
+            tap[p] = _brought_inside(
+                floor(places[r, p]) + (k - 1), float(H if r else W), padding_mode, corners)
+            result[r, k, p] = -1 if isnan(tap[p]) else int(tap[p])
+  test:
+    domain:
+      H: one_of(1, 4)
+      W: one_of(2, 5)
+      padding_mode: *padding_modes
+      corners: one_of(0, 1)
+
+- func: _sample_bicubic(Tensor self, Tensor places, Tensor taps) -> Tensor
+  variants: function
+  dtypes: float32, float64
   arg_dtypes:
-    exists: bool
-  pointwise: self + (values if exists else 0) * weight
+    taps: int64
+  shapes: self[C, H, W], places[2, P], taps[2, 4, P] -> result[C, P]
+  indexed: |
+    image = extend(self, 0)
+    weight = zeros(2, 4, P)
+    for r in 2:
+        for q in P:
+            weight[r, k, q] = _cubic_weights(places[r, q] - floor(places[r, q]))[k]
+    result[c, p] = sum(
+        weight[1, a, p] * weight[0, b, p] * image[c, taps[1, a, p], taps[0, b, p]]
+        for a in 4 for b in 4)
 
 - func: grid_sample(Tensor self, Tensor grid, str mode="bilinear", str padding_mode="zeros",
     bool? align_corners=None) -> Tensor

@@ -13,14 +13,16 @@ from pyops.codegen._cuda import text
 from pyops.codegen._cuda.layout import Access, Layout
 from pyops.codegen._dtypes import ALL, BY_NAME, FLOAT32
 from pyops.codegen._emit import cuda_programs
-from pyops.codegen._front.model import Pointwise, Reduction, Rowwise
+from pyops.codegen._front.model import Indexed, Pointwise, Reduction, Rowwise
 from pyops.codegen._front.packs import read_callees
 from pyops.codegen._plan.planner import plan_operator
 from pyops.cuda import _compiler
 from pyops.cuda._compiler import target_for  # the real one, which the simulation then replaces
 
 PACK = read_callees(BUILTIN)
-GENERATED = [op for op in PACK.operators if isinstance(op.body, Pointwise | Reduction | Rowwise)]
+GENERATED = [
+    op for op in PACK.operators if isinstance(op.body, Pointwise | Reduction | Rowwise | Indexed)
+]
 
 
 def compile_all(kernels):
