@@ -7505,6 +7505,15 @@
       (x1 * x2).sum(dim) / length(x1) / length(x2)
   doc: The cosine of the angle between vectors along `dim`. A length counts as at least `eps`.
 
+- func: _above_diagonal(Tensor self) -> Tensor
+  variants: function
+  dtypes: float32, float64
+  shapes: self[N, N] -> result[N * (N - 1) // 2]
+  indexed: |
+    for i in N:
+        for j in range(i + 1, N):
+            result[i * (2 * N - i - 3) // 2 + j - 1] += self[i, j]
+
 - func: pdist(Tensor self, float p=2.0) -> Tensor
   module: nn.functional
   variants: function
@@ -7512,11 +7521,7 @@
   checks:
     - require: self.ndim == 2
       message: expected a matrix, not shape {self.shape}
-  composite: |
-    count = len(self)
-    pairs = ones(count, count, dtype=pyops.bool, device=self.device).triu(1)
-    places = _positions(pairs.view(-1), count * (count - 1) // 2).view(-1)
-    return cdist(self, self, p).take(places)
+  composite: return _above_diagonal(cdist(self, self, p))
   test:
     samples:
       - random(4, 3),
