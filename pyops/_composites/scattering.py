@@ -179,11 +179,17 @@ def batched_places(
     return table, values, places, at
 
 
+def check_by_kernel(index: Tensor, dim: int, size: int, wraps: bool) -> None:
+    """Has a kernel report an index that is out of range, so that nobody waits to read one."""
+    entries = every_example(index)
+    table = entries.new_empty((), dtype=_dtype.bool).expand(*[1] * dim, size)
+    pyops._gather(table, entries, dim, 1, wraps)
+
+
 def require_in_range(index: Tensor, dim: int, size: int, wraps: bool) -> None:
     entries = every_example(index)
-    if size and is_remote(entries):  # a kernel reports it, so nobody has to wait
-        table = entries.new_empty((), dtype=_dtype.bool).expand(*[1] * dim, size)
-        pyops._gather(table, entries, dim, 1, wraps)
+    if size and is_remote(entries):
+        check_by_kernel(entries, dim, size, wraps)
         return
     for end in entries.aminmax() if entries._numel and not entries.is_meta else ():
         if not -size * wraps <= (found := end.item()) < size:

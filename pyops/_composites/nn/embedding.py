@@ -5,7 +5,7 @@ from __future__ import annotations
 import pyops
 from pyops import _dtype
 from pyops._batching.tensors import every_example, holds_anywhere
-from pyops._composites.scattering import require_in_range
+from pyops._composites.scattering import check_by_kernel, require_in_range
 from pyops._errors import BadIndexError
 from pyops._tensor import Tensor
 
@@ -55,11 +55,10 @@ def embedding(
     return pyops._scale_gradient(rows, share.unsqueeze(-1)).to(weight.dtype)
 
 
-def _bags(input: Tensor, offsets: Tensor | None, has_last: bool) -> tuple[Tensor, int]:
-    """The bag of each index, and how many there are. An index after the last gets one more."""
-    places = pyops.arange(input._numel, device=input.device)
+def _bag_starts(input: Tensor, offsets: Tensor | None, has_last: bool) -> Tensor:
+    """Where each bag starts among the flattened indices, and then where the last one ends."""
     if input.ndim == 2 and offsets is None:
-        return places // max(input.size(1), 1), len(input)
+        return pyops.arange(len(input) + 1, device=input.device) * input.size(1)
     if input.ndim != 1 or offsets is None or offsets.ndim != 1:
         raise ValueError("give a matrix of indices, or a vector of them and a vector of offsets")
     if offsets.dtype is not input.dtype:
@@ -72,20 +71,15 @@ def _bags(input: Tensor, offsets: Tensor | None, has_last: bool) -> tuple[Tensor
     is_wrong = (offsets[:1] != 0).any() | (offsets[1:] < offsets[:-1]).any()
     if holds_anywhere(is_wrong | (offsets > len(input)).any()):
         raise RuntimeError(f"the offsets must start at 0, and rise to at most {len(input)}")
-    return pyops.searchsorted(offsets[1:].to(_dtype.int64), places, right=True), len(
-        offsets
-    ) - has_last
+    starts = offsets.to(_dtype.int64)
+    return starts if has_last else pyops.cat([starts, starts.new_full((1,), len(input))])
 
 
-def _greatest(rows: Tensor, bags: Tensor, count: int) -> Tensor:
-    """The first of equal elements gets the gradient. An empty bag picks a row of zeros."""
-    values, index = rows.detach(), bags.unsqueeze(1).expand(rows._sizes)
-    blank = values.new_zeros(count + 1, rows.size(1))
-    tops = blank.scatter_reduce(0, index, values, "amax", include_self=False)
-    wins = (values == tops.index_select(0, bags)) | values.isnan()
-    places = pyops.where(wins, pyops.arange(len(rows), device=rows.device).unsqueeze(1), len(rows))
-    winners = places.new_full(blank._sizes, len(rows)).scatter_reduce(0, index, places, "amin")
-    return pyops.cat([rows, blank[:1]]).gather(0, winners[:count])
+def _bag_sizes(starts: Tensor, is_padding: Tensor | None) -> Tensor:
+    if is_padding is not None:
+        counts = pyops.cat([starts.new_zeros(1), (~is_padding).cumsum(0)])
+        starts = counts.index_select(0, starts)
+    return starts[1:] - starts[:-1]
 
 
 def embedding_bag(
@@ -113,25 +107,27 @@ def embedding_bag(
             )
         if mode != "sum":
             raise NotImplementedError("embedding_bag(): per_sample_weights needs mode 'sum'")
-    bags, count = _bags(input, offsets, include_last_offset)
+    starts = _bag_starts(input, offsets, include_last_offset)
     indices = input.flatten()
-    rows = embedding(indices, weight, None, max_norm, norm_type, scale_grad_by_freq, sparse)
-    rows = rows.to(weight.dtype._real)
-    if padding is not None:
-        bags = bags.masked_fill(indices == padding, count)
-        rows = rows.masked_fill((indices == padding).unsqueeze(1), 0)  # which may not be finite
+    # The kernels convert a half table whole, and their gradients write every row of any table.
+    is_too_large = weight.dtype.itemsize < 4 or len(weight) > 64 * len(indices)
+    if is_too_large or max_norm is not None or scale_grad_by_freq or sparse:
+        table = embedding(indices, weight, None, max_norm, norm_type, scale_grad_by_freq, sparse)
+        table, rows = table.to(weight.dtype._real), pyops.arange(len(table), device=table.device)
+    else:
+        check_by_kernel(indices, 0, len(weight), False)
+        table, rows = weight, indices.to(_dtype.int64)
+    factors = None if per_sample_weights is None else per_sample_weights.flatten()
+    is_padding = None if padding is None else indices == padding
+    if is_padding is not None:
+        rows = pyops.where(is_padding, -1, rows)
+        factors = None if factors is None else pyops.where(is_padding, 0, factors)
     if mode == "max":
-        return _greatest(rows, bags, count).to(weight.dtype)
-    if per_sample_weights is not None:
-        rows = rows * per_sample_weights.reshape(-1, 1)
-    if input.ndim == 2 and input._numel and padding is None:  # the bags are equally long
-        grouped = rows.unflatten(0, input._sizes)
-        return (grouped.mean(1) if mode == "mean" else grouped.sum(1)).to(weight.dtype)
-    sums = rows.new_zeros(count + 1, weight.size(1)).index_add(0, bags, rows)
+        return pyops._max_bags(table, rows, starts).to(weight.dtype)
+    sums = pyops._sum_bags(table, rows, starts, factors)
     if mode == "mean":
-        sizes = bags.new_zeros(count + 1).index_add(0, bags, pyops.ones_like(bags))
-        sums = sums / sizes.clamp_min(1).unsqueeze(1)
-    return sums[:count].to(weight.dtype, copy=True)
+        sums = sums / _bag_sizes(starts, is_padding).clamp_min(1).unsqueeze(1)
+    return sums.to(weight.dtype)
 
 
 def one_hot(input: Tensor, num_classes: int) -> Tensor:
