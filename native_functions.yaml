@@ -7115,51 +7115,41 @@
     With `align_corners`, the centres of the corner elements keep their places, instead of their
     outer edges. `antialias` widens the filter when the image shrinks.
 
-# Brings a place, in pixels, onto an axis of `size` of them. It is reflected about the centres of the
-# outermost pixels if `corners` is 1, and about their outer edges if that is 0.
-- func: _brought_inside(Tensor self, Tensor size, str padding_mode, int corners) -> Tensor
+# Reflects a place until it lies within `width` of `low`.
+- func: _mirrored(Tensor self, float low, Tensor width) -> Tensor
   variants: function
   dtypes: float32, float64
   split_backward: false
   pointwise: |
-    place, last = self, size - 1
-    if padding_mode == "reflection":
-        low, width = (corners - 1) / 2, size - corners
-        folded = fmod(abs(self - low), 2 * width)
-        place = (folded if folded < width else 2 * width - folded) + low if width else self * 0
-    self if padding_mode == "zeros" else 0 if place <= 0 else last if place >= last else place
+    folded = fmod(abs(self - low), 2 * width)
+    (folded if folded < width else 2 * width - folded) + low
   test:
     domain:
       self: (-9, 9)
-      size: (2, 5)
-      padding_mode: &padding_modes one_of("zeros", "border", "reflection")
-      corners: one_of(0, 1)
-
-# Of the four elements around a point that is `self` past the second.
-- func: _cubic_weights(Tensor self) -> (Tensor, Tensor, Tensor, Tensor)
-  variants: function
-  dtypes: float32, float64
-  pointwise: |
-    rest = 1 - self
-    inner, next = (1.25 * self - 2.25) * self * self + 1, (1.25 * rest - 2.25) * rest * rest + 1
-    -0.75 * self * rest * rest, inner, next, -0.75 * rest * self * self
+      width: (1.5, 4)
 
 # Turns a grid's coordinates into pixels. Like the grid, `sizes` starts with the innermost axis.
+# -1 and 1 are the centres of the outermost pixels if `corners` is 1, and their outer edges if 0.
 - func: _pixel_places(Tensor self, int[] sizes, str padding_mode, int corners) -> Tensor
   variants: function
   dtypes: float32, float64
   shapes: self[P, len(sizes)] -> result[len(sizes), P]
   indexed: |
     for r in len(sizes):
-        size = float(sizes[r])
-        place[p] = (self[p, r] + 1) * ((size - corners) / 2) + (corners - 1) / 2
-        result[r, p] = _brought_inside(place[p], size, padding_mode, corners)
+        low, width, last = (corners - 1) / 2, float(sizes[r] - corners), float(sizes[r] - 1)
+        for p in P:
+            place = (self[p, r] + 1) * (width / 2) + low
+            if padding_mode == "reflection":
+                place = _mirrored(place, low, width) if width else place * 0
+            if padding_mode != "zeros":
+                place = 0 if place <= 0 else last if place >= last else place
+            result[r, p] = place
   test:
     domain:
-      padding_mode: *padding_modes
+      padding_mode: &padding_modes one_of("zeros", "border", "reflection")
       corners: one_of(0, 1)
 
-# An image's samplers put a NaN place outside it, so that no pixel gets its gradient.
+# The samplers treat a NaN place as outside the image, so that no pixel gets its gradient.
 - func: _sample_nearest(Tensor self, Tensor places) -> Tensor
   variants: function
   dtypes: float32, float64
@@ -7207,10 +7197,14 @@
   shapes: places[2, P] -> result[2, 4, P]
   indexed: |
     for r in 2:
+        size = H if r else W
         for k in 4:
-            tap[p] = _brought_inside(
-                floor(places[r, p]) + (k - 1), float(H if r else W), padding_mode, corners)
-            result[r, k, p] = -1 if isnan(tap[p]) else int(tap[p])
+            for p in P:
+                tap = floor(places[r, p]) + (k - 1)
+                if padding_mode == "reflection":
+                    tap = _mirrored(tap, (corners - 1) / 2, max(size - corners, 1))
+                inside = int(tap) if padding_mode == "zeros" else clamp(int(tap), 0, size - 1)
+                result[r, k, p] = -1 if isnan(tap) else inside
   test:
     domain:
       H: one_of(1, 4)
@@ -7229,7 +7223,11 @@
     weight = zeros(2, 4, P)
     for r in 2:
         for q in P:
-            weight[r, k, q] = _cubic_weights(places[r, q] - floor(places[r, q]))[k]
+            t = places[r, q] - floor(places[r, q])
+            s = 1 - t
+            weight[r, k, q] = (
+                -0.75 * t * s * s, (1.25 * t - 2.25) * t * t + 1,
+                (1.25 * s - 2.25) * s * s + 1, -0.75 * s * t * t)[k]
     result[c, p] = sum(
         weight[1, a, p] * weight[0, b, p] * image[c, taps[1, a, p], taps[0, b, p]]
         for a in 4 for b in 4)
