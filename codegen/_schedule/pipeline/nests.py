@@ -225,8 +225,8 @@ class _Planner:
         if node.op == "constant":
             return node
         if node.dtype is BOOL:  # gcc vectorises no loop that holds a bool which all lanes share
-            ends = (algebra.cast(algebra.index(k), LANE.type) for k in (_ALL_LANES, 0))
-            return _arithmetic("lt", LANE, self._shared(algebra.select(node, *ends)))
+            yes, no = (algebra.cast(algebra.index(k), LANE.type) for k in (_ALL_LANES, 0))
+            return _arithmetic("lt", LANE, self._shared(algebra.select(node, yes, no)))
         names = {value: name for name, value in self._nest.scalars.items()}
         self._nest.scalars[name := names.get(node, f"_shared{len(names)}")] = node
         return graph.make("input", node.type, detail=name)
