@@ -56,8 +56,10 @@ static double cycles_of(const pyops_pipeline_call *call, const pyops_stage *stag
     if (stage->reduced >> nest->lanes & 1) cycles += chunks * 2 * ROW_START * stage->written_count;
     for (const pyops_row_use *row = nest->rows; row < nest->rows + nest->row_count; row++) {
         const double own = points_of(call, row->axes, leading);
-        const double price = row_price(call, row, own);
-        const double start = price < STRIDED ? ROW_FETCH : ROW_CALL;
+        int sharing = 0; /* one copy serves all the rows of its array */
+        for (int r = 0; r < nest->row_count; r++) sharing += nest->rows[r].array == row->array;
+        const double price = row_price(call, row, own * sharing);
+        const double start = price == STRIDED || price == SCATTERED ? ROW_CALL : ROW_FETCH;
         cycles += own * (price + start / PYOPS_MIN(length, CHUNK));
     }
     return cycles;
