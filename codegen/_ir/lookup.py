@@ -11,7 +11,7 @@ from .._front.model import Operator, Pack, Pointwise, Scan
 from . import algebra
 from .algebra import TypingError
 from .evaluate import Value
-from .primitives import PRIMITIVES, Primitive
+from .primitives import CALLABLE, Primitive
 
 TWO_ARGUMENT = {"min": "minimum", "max": "maximum"}
 CONVERSIONS = {f"_to_{dtype.name}": dtype for dtype in ALL}  # which `fuse` writes
@@ -36,7 +36,7 @@ def resolve(
 ) -> list[Operator] | Primitive | None:
     """What a called name means in a kernel: overloads to try, a primitive, or nothing."""
     overloads = [op for op in pack.named(name) if op is not exclude and is_inlinable(op, sees_row)]
-    return overloads or PRIMITIVES.get(name)
+    return overloads or CALLABLE.get(name)
 
 
 def why_not(pack: Pack, name: str, exclude: Operator | None, sees_row: bool) -> str:

@@ -108,6 +108,8 @@ _TABLE = [
     Primitive("_wrap", 3, (_I,), cost=4),  # a subscript, a size, and the code of an `extend` mode
 ]
 PRIMITIVES = {primitive.name: primitive for primitive in _TABLE}
+# Those that a formula may name. The others arise only in its subscripts and its schedule.
+CALLABLE = {name: each for name, each in PRIMITIVES.items() if name not in ("_mul_add", "_wrap")}
 # A formula reaches these through a conversion, and not by name.
 ROUNDINGS = {
     FLOAT16: Primitive("_round_float16", 1, (_F,), cost=6, rounds_to=FLOAT16),

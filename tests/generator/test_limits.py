@@ -20,9 +20,10 @@ from generator.marked import (
 )
 from generator.miniature import ROOT, write_pack
 from pyops.codegen._diagnostics import MAX_ERRORS
-from pyops.codegen._front import code, operators, signatures, yaml_file
+from pyops.codegen._front import code, operators, shapes, signatures, yaml_file
 from pyops.codegen._ir import calls, cases, evaluate
 from pyops.codegen._plan.plans import MAX_ASSERTIONS
+from pyops.codegen._schedule.pipeline import buffers, scheduling
 
 
 def chain(length, body):
@@ -190,5 +191,9 @@ def test_the_manual_states_the_limits():
         evaluate.MAX_TOTAL_STEPS,
         cases._MAX_CASES,
         MAX_ASSERTIONS,
+        shapes.MAX_RANK,
+        scheduling.MAX_AXES - 1,
+        buffers.MAX_DIMENSIONS - 1,
+        buffers.MAX_BUFFERS,
         MAX_ERRORS,
     ]

@@ -5,7 +5,7 @@ import warnings
 import pytest
 
 import pyops
-from pyops.codegen._ir.primitives import PRIMITIVES
+from pyops.codegen._ir.primitives import CALLABLE
 from pyops.testing import _primitives
 
 DERIVATIVES = ["gradient", "second order", "branch points"]
@@ -66,7 +66,7 @@ def test_operator(operator):
 
 
 def test_the_evaluation_knows_every_primitive():
-    assert _primitives.PRIMITIVES.keys() == PRIMITIVES.keys()
+    assert _primitives.PRIMITIVES.keys() == CALLABLE.keys()
 
 
 @pytest.mark.parametrize("create_graph", [False, True])
