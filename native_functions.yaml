@@ -7115,33 +7115,122 @@
     With `align_corners`, the centres of the corner elements keep their places, instead of their
     outer edges. `antialias` widens the filter when the image shrinks.
 
-- func: _mirrored(Tensor self, float width) -> Tensor
+# Reflects a place until it lies within `width` of `low`.
+- func: _mirrored(Tensor self, float low, Tensor width) -> Tensor
   variants: function
+  dtypes: float32, float64
+  split_backward: false
   pointwise: |
-    folded = fmod(abs(self), 2 * width)
-    folded if folded < width else 2 * width - folded
+    folded = fmod(abs(self - low), 2 * width)
+    (folded if folded < width else 2 * width - folded) + low
   test:
     domain:
       self: (-9, 9)
-      width: one_of(1.5, 4.0)
+      width: (1.5, 4)
 
-- func: _held_within(Tensor self, float last) -> Tensor
+# Turns a grid's coordinates into pixels. Like the grid, `sizes` starts with the innermost axis.
+# -1 and 1 are the centres of the outermost pixels if `corners` is 1, and their outer edges if 0.
+- func: _pixel_places(Tensor self, int[] sizes, str padding_mode, int corners) -> Tensor
   variants: function
-  pointwise: 0 if self <= 0 else last if self >= last else self
+  dtypes: float32, float64
+  shapes: self[P, len(sizes)] -> result[len(sizes), P]
+  indexed: |
+    for r in len(sizes):
+        low, width, last = (corners - 1) / 2, float(sizes[r] - corners), float(sizes[r] - 1)
+        for p in P:
+            place = (self[p, r] + 1) * (width / 2) + low
+            if padding_mode == "reflection":
+                place = _mirrored(place, low, width) if width else place * 0
+            if padding_mode != "zeros":
+                place = 0 if place <= 0 else last if place >= last else place
+            result[r, p] = place
+  test:
+    domain:
+      padding_mode: &padding_modes one_of("zeros", "border", "reflection")
+      corners: one_of(0, 1)
 
-# Of the four elements around a point that is `self` past the second.
-- func: _cubic_weights(Tensor self) -> (Tensor, Tensor, Tensor, Tensor)
+# The samplers treat a NaN place as outside the image, so that no pixel gets its gradient.
+- func: _sample_nearest(Tensor self, Tensor places) -> Tensor
   variants: function
-  pointwise: |
-    rest = 1 - self
-    inner, next = (1.25 * self - 2.25) * self * self + 1, (1.25 * rest - 2.25) * rest * rest + 1
-    -0.75 * self * rest * rest, inner, next, -0.75 * rest * self * self
+  dtypes: float32, float64
+  shapes: self[C, D, H, W], places[R, P] -> result[C, P]
+  indexed: |
+    volume, point = extend(self, 0), extend(places, 0)  # a place without z lies in the first plane
+    for p in P:
+        at = zeros(3, dtype=int64)
+        at[r] = -1 if isnan(point[r, p]) else int(round(point[r, p]))
+        result[c, p] = volume[c, at[2], at[1], at[0]]
 
-- func: _add_sample(Tensor self, Tensor values, Tensor weight, Tensor exists) -> Tensor
+- func: _sample_bilinear(Tensor self, Tensor places) -> Tensor
   variants: function
+  dtypes: float32, float64
+  shapes: self[C, H, W], places[2, P] -> result[C, P]
+  indexed: |
+    image = extend(self, 0)
+    for p in P:
+        x, y = places[0, p], places[1, p]
+        j, i = -2 if isnan(x) else int(floor(x)), -2 if isnan(y) else int(floor(y))
+        u, v = x - floor(x), y - floor(y)
+        top[c] = image[c, i, j] * (1 - u) + image[c, i, j + 1] * u
+        low[c] = image[c, i + 1, j] * (1 - u) + image[c, i + 1, j + 1] * u
+        result[c, p] = top[c] * (1 - v) + low[c] * v
+
+- func: _sample_trilinear(Tensor self, Tensor places) -> Tensor
+  variants: function
+  dtypes: float32, float64
+  shapes: self[C, D, H, W], places[3, P] -> result[C, P]
+  indexed: |
+    volume = extend(self, 0)
+    for p in P:
+        start[r] = -2 if isnan(places[r, p]) else int(floor(places[r, p]))
+        part[r] = places[r, p] - floor(places[r, p])
+        result[c, p] = sum(
+            (part[2] if k else 1 - part[2]) * (part[1] if i else 1 - part[1])
+            * (part[0] if j else 1 - part[0]) * volume[c, start[2] + k, start[1] + i, start[0] + j]
+            for k in 2 for i in 2 for j in 2)
+
+# The four columns and four rows around each place. Each is brought inside the image on its own.
+- func: _cubic_taps(Tensor places, int H, int W, str padding_mode, int corners) -> Tensor
+  variants: function
+  dtypes: float32, float64
+  result_dtype: int64
+  shapes: places[2, P] -> result[2, 4, P]
+  indexed: |
+    for r in 2:
+        size = H if r else W
+        for k in 4:
+            for p in P:
+                tap = floor(places[r, p]) + (k - 1)
+                if padding_mode == "reflection":
+                    tap = _mirrored(tap, (corners - 1) / 2, max(size - corners, 1))
+                inside = int(tap) if padding_mode == "zeros" else clamp(int(tap), 0, size - 1)
+                result[r, k, p] = -1 if isnan(tap) else inside
+  test:
+    domain:
+      H: one_of(1, 4)
+      W: one_of(2, 5)
+      padding_mode: *padding_modes
+      corners: one_of(0, 1)
+
+- func: _sample_bicubic(Tensor self, Tensor places, Tensor taps) -> Tensor
+  variants: function
+  dtypes: float32, float64
   arg_dtypes:
-    exists: bool
-  pointwise: self + (values if exists else 0) * weight
+    taps: int64
+  shapes: self[C, H, W], places[2, P], taps[2, 4, P] -> result[C, P]
+  indexed: |
+    image = extend(self, 0)
+    weight = zeros(2, 4, P)
+    for r in 2:
+        for q in P:
+            t = places[r, q] - floor(places[r, q])
+            s = 1 - t
+            weight[r, k, q] = (
+                -0.75 * t * s * s, (1.25 * t - 2.25) * t * t + 1,
+                (1.25 * s - 2.25) * s * s + 1, -0.75 * s * t * t)[k]
+    result[c, p] = sum(
+        weight[1, a, p] * weight[0, b, p] * image[c, taps[1, a, p], taps[0, b, p]]
+        for a in 4 for b in 4)
 
 - func: grid_sample(Tensor self, Tensor grid, str mode="bilinear", str padding_mode="zeros",
     bool? align_corners=None) -> Tensor
@@ -7414,6 +7503,15 @@
       (x1 * x2).sum(dim) / length(x1) / length(x2)
   doc: The cosine of the angle between vectors along `dim`. A length counts as at least `eps`.
 
+- func: _above_diagonal(Tensor self) -> Tensor
+  variants: function
+  dtypes: float32, float64
+  shapes: self[N, N] -> result[N * (N - 1) // 2]
+  indexed: |
+    for i in N:
+        for j in range(i + 1, N):
+            result[i * (2 * N - i - 3) // 2 + j - 1] += self[i, j]
+
 - func: pdist(Tensor self, float p=2.0) -> Tensor
   module: nn.functional
   variants: function
@@ -7421,11 +7519,7 @@
   checks:
     - require: self.ndim == 2
       message: expected a matrix, not shape {self.shape}
-  composite: |
-    count = len(self)
-    pairs = ones(count, count, dtype=pyops.bool, device=self.device).triu(1)
-    places = _positions(pairs.view(-1), count * (count - 1) // 2).view(-1)
-    return cdist(self, self, p).take(places)
+  composite: return _above_diagonal(cdist(self, self, p))
   test:
     samples:
       - random(4, 3),
@@ -7458,6 +7552,38 @@
 
     Row `padding_idx` gets no gradient, and `scale_grad_by_freq` divides each row's by its uses. A
     listed row that is longer than `max_norm` is first shortened, in `weight` itself.
+
+# Bag `b` has the entries of `rows` from `start[b]` up to `start[b + 1]`. An entry of -1 is padding.
+- func: _sum_bags(Tensor table, Tensor rows, Tensor start, Tensor? factor) -> Tensor
+  variants: function
+  dtypes: float32, float64
+  arg_dtypes: &bags
+    rows: int64
+    start: int64
+  shapes: table[V, F], rows[E], start[B + 1], factor[E] -> result[B, F]
+  indexed: |
+    padded = extend(table, 0)
+    result[b, f] = sum(
+        padded[rows[e], f] if factor is None else padded[rows[e], f] * factor[e]
+        for e in range(start[b], start[b + 1]))
+
+# The first of equal elements gets the whole gradient, where `max` would share it.
+- func: _max_bags(Tensor table, Tensor rows, Tensor start) -> Tensor
+  variants: function
+  dtypes: float32, float64
+  arg_dtypes: *bags
+  shapes: table[V, F], rows[E], start[B + 1] -> result[B, F]
+  indexed: |
+    for b in B:
+        for f in F:
+            top = max(
+                (table[rows[e], f] for e in range(start[b], start[b + 1]) if rows[e] >= 0),
+                default=0)
+            first = min(
+                (e if table[rows[e], f] == top or isnan(table[rows[e], f]) else E
+                 for e in range(start[b], start[b + 1]) if rows[e] >= 0),
+                default=E)
+            result[b, f] = table[rows[first], f] if first < E else 0
 
 - func: embedding_bag(Tensor self, Tensor weight, Tensor? offsets=None, float? max_norm=None,
     float norm_type=2.0, bool scale_grad_by_freq=False, str mode="mean", bool sparse=False,
