@@ -89,6 +89,8 @@ class _Backward:
             is_smooth = node.op != "call" and (
                 node.op != "primitive" or node.detail.name in _POLYNOMIAL
             )
+            if algebra.is_primitive(node, "mul"):  # a factor may be infinite or NaN
+                is_smooth = any(arg.op == "constant" for arg in node.args)
             is_hidden = node.bound == (ROW,)  # it would cost each row a pass to protect these
             if not is_hidden and (not is_smooth or not self._steep.isdisjoint(node.args)):
                 self._steep.add(node)

@@ -25,6 +25,10 @@ OPERATORS = """
   dtypes: float64
   shapes: self[I, J], other[J, K], scale[I] -> result[I, K]
   indexed: result[i, k] = sum(self[i, j] * other[j, k] / scale[i] for j in J if self[i, j] > 0)
+- func: earlier_products(Tensor self, Tensor other) -> Tensor
+  dtypes: float64
+  shapes: self[J], other[J] -> result[J]
+  indexed: result[i] = sum(self[j] * other[j] for j in J if j < i)
 - func: taps(Tensor self) -> Tensor
   dtypes: float64
   shapes: self[N] -> result[N]
@@ -78,3 +82,9 @@ def test_a_body_that_would_not_mean_what_it_does_in_python_is_refused(tmp_path, 
     lines = ["shapes: self[N] -> result[N]", "indexed: |"]
     lines += [f"  {line}" for line in body.splitlines()]
     assert message in assert_reported(tmp_path, entry("dtypes: float32", *lines))
+
+
+def test_an_entry_that_no_term_reads_stays_out_of_the_gradient(ops):
+    a, b = double([2, 3, np.inf], True), double([5, 7, np.nan], True)
+    ops.earlier_products(a, b).sum().backward()
+    assert (a.grad.tolist(), b.grad.tolist()) == ([10, 7, 0], [4, 3, 0])
