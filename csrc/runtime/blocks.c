@@ -246,7 +246,9 @@ static void share_out(plan *p) {
     const int64_t enough = PYOPS_MIN(wanted, ENOUGH_TASKS);
     halve_for_threads(p, p->has_product ? enough : wanted, 1);
     if (p->cells < enough / 2 || (p->cells % 2 && p->cells < enough)) divide_with_copies(p, enough);
-    const bool scatters = p->target_count == 1 && p->targets->write->is_scattered;
+    /* A product that a range cuts would go term by term, which is slow and rounds differently. */
+    const bool scatters =
+        p->target_count == 1 && p->targets->write->is_scattered && !p->has_product;
     if (p->parts == 1 && p->cells < enough / 2 && scatters)
         p->ranges = PYOPS_MIN(pyops_free_thread_count(), wanted);
     else if (p->parts == 1)

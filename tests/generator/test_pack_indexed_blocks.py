@@ -27,6 +27,14 @@ OPERATORS = """
     result[s, f] = -inf
     for e in E:
         result[group[e], f] = max(result[group[e], f], self[e, f])
+- func: grouped_product(Tensor self, Tensor weight, Tensor start) -> Tensor
+  dtypes: float32
+  arg_dtypes: {start: int64}
+  shapes: self[N, D], weight[X, D, E], start[X + 1] -> result[N, E]
+  indexed: |
+    for x in X:
+        for n in range(start[x], start[x + 1]):
+            result[n, e] += sum(self[n, d] * weight[x, d, e] for d in D)
 - func: lagged_sum(Tensor self, int lag, int window) -> Tensor
   dtypes: float32
   shapes: self[T] -> result[T]
@@ -127,6 +135,20 @@ def test_a_scattered_maximum_keeps_nan(ops, entries, features, groups):
     with np.errstate(invalid="ignore"):
         np.maximum.at(wanted, group, x)
     np.testing.assert_array_equal(ops.grouped_max(x, group, groups), wanted)
+
+
+def test_a_product_for_each_range_of_rows(ops):
+    shapes, start = [(1999, 203), (3, 203, 301), (1999, 301)], [0, 700, 700, 1999]
+    x, weight, grad = (normal(*shape).astype(np.float32) for shape in shapes)
+    found = on_any_threads(ops.grouped_product, [leaf(x), leaf(weight)], grad, pyops.tensor(start))
+    parts = [(slice(*start[k : k + 2]), weight[k].astype(np.float64)) for k in range(3)]
+    wanted = (
+        np.vstack([x[rows] @ own for rows, own in parts]),
+        np.vstack([grad[rows] @ own.T for rows, own in parts]),
+        np.stack([x[rows].T.astype(np.float64) @ grad[rows] for rows, _ in parts]),
+    )
+    for got, want in zip(found, wanted, strict=True):
+        np.testing.assert_allclose(got, want, rtol=0, atol=1e-5 * np.abs(want).max())
 
 
 @pytest.mark.parametrize("lag", [0, 70, -130, 2**31, -(2**62)])

@@ -152,7 +152,10 @@ class _Cutter:
         is_large = all(write.buffer.is_large and not write.buffer.is_flat for write in job.writes)
         combiners = frozenset(write.buffer.combiner for write in job.writes if job.reduced)
         loops = (job.axes, job.reduced, frozenset(job.guard), job.in_order, combiners)
-        job.key = job if is_alone else (*loops, depth, is_large, bool(job.faults))
+        # A cheap gradient shares no work with the others, and may be the only one that is wanted.
+        cheap = (w.buffer for w in job.writes if costs.cost_of(w.term) <= 2 * costs.CHEAP)
+        own = frozenset(buffer for buffer in cheap if buffer.model)
+        job.key = job if is_alone else (*loops, depth, is_large, bool(job.faults), own)
         self._jobs.append(job)
         for node in (each for each in job.guard if each not in job.optional):
             self._use(node, job, tuple(job.optional))
