@@ -19,7 +19,7 @@ _CLASSES = {
     "complex": COMPLEX,
     "all": ALL,
 }
-_KINDS = ("pointwise", "reduction", "scan", "rowwise", "view", "composite", "native")
+_KINDS = ("pointwise", "reduction", "scan", "rowwise", "indexed", "view", "composite", "native")
 
 
 def _words(value):
@@ -73,7 +73,7 @@ def _default_variants(schema, kind):
 
 def _entry(fields):
     schema = parse_schema(fields["func"])
-    kind = next(kind for kind in _KINDS if kind in fields)
+    (kind,) = (kind for kind in _KINDS if kind in fields)
     dtypes = _dtypes(fields.get("dtypes", "floating"))
     if fields.get("promote") == "float":
         dtypes = BOOL + INTEGRAL + dtypes
