@@ -49,13 +49,17 @@ def names_for(kernel: Kernel, pipeline: Pipeline) -> Names:
     )
 
 
+def _joined(*fields: object) -> str:
+    return ", ".join(map(str, fields))
+
+
 def _braced(items: Iterable[object]) -> str:
-    return f"{{{', '.join(map(str, items))}}}"
+    return f"{{{_joined(*items)}}}"
 
 
 def _listed(type_: str, items: Iterable[object]) -> str:
     texts = [str(item) for item in items]
-    return f"(const {type_}[]){{{', '.join(texts)}}}" if texts else "NULL"
+    return f"(const {type_}[]){_braced(texts)}" if texts else "NULL"
 
 
 class _Printer:
@@ -110,58 +114,47 @@ class _Printer:
             raising(fault._replace(happens=happens, shown=tuple(shown)), block, fail_on_host)
         return "\n".join(indented(block.lines))
 
-    def _nest(self, name: str, stage: Stage, lines: list[str], nest: Nest | None) -> str:
-        self.functions.append(function(name, self._names, stage, lines))
-        lanes = nest and nest.lanes
+    def _nest(self, name: str, stage: Stage, nest: Nest, printer: ScalarNest) -> str:
+        """Adds the nest's function, and returns its descriptor."""
+        self.functions.append(function(name, self._names, stage, printer.lines(_LEAVE)))
         rows = [
             _braced([self._mask(nest.around(row)), self._names.arrays[row.buffer], row.dim])
-            for row in (nest.moving_rows if nest else ())
-            if nest
+            for row in nest.moving_rows
         ]
-        work, axis = (
-            min(int(nest.work), 60000) if nest else 0,
-            self._names.axes[lanes] if lanes else -1,
-        )
-        return f"{{{name}, {_listed('pyops_row_use', rows)}, {len(rows)}, {work}, {axis}}}"
+        work = min(int(nest.work), 60000)
+        lanes = self._names.axes[nest.lanes] if nest.lanes else -1
+        return _braced([name, _listed("pyops_row_use", rows), len(rows), work, lanes])
 
     def _nests(self, name: str, stage: Stage) -> Iterator[str]:
         names, buffers = self._names, self._pipeline.buffers
         if stage.product:
-            yield self._nest(
-                name,
-                stage,
-                ProductLoops(names, stage, product_nest(stage, buffers)).lines(_LEAVE),
-                None,
-            )
+            loops = ProductLoops(names, stage, product_nest(stage, buffers))
+            yield self._nest(name, stage, Nest(None, [], []), loops)
             return
         vectors = self._vectors[stage]
         if stage.faults or not vectors:
             nest = scalar_nest(stage, buffers)
-            scalar = self._nest(name, stage, ScalarNest(names, stage, nest).lines(_LEAVE), nest)
+            scalar = self._nest(name, stage, nest, ScalarNest(names, stage, nest))
             yield from [] if vectors else [scalar]
         for k, nest in enumerate(vectors):
             printer = (TiledNest if nest.tile else VectorNest)(names, stage, nest, name)
-            yield self._nest(f"{name}_{k}", stage, printer.lines(_LEAVE), nest)
+            yield self._nest(f"{name}_{k}", stage, nest, printer)
 
     def stage(self, k: int, stage: Stage) -> str:
         nests, arrays = list(self._nests(f"stage{k}", stage)), self._names.used_by(stage)
         written = len({write.buffer for write in stage.writes})
-        fields = [
+        return _joined(
             _listed("pyops_nest", nests),
             _listed("uint16_t", map(self._names.arrays.get, arrays)),
-            *(self._mask(stage.domain), self._mask(stage.reduced), hex(self._sources[stage])),
-            *map(
-                str,
-                (
-                    len(nests),
-                    len(arrays),
-                    written,
-                    int(bool(stage.product)),
-                    int(bool(stage.faults)),
-                ),
-            ),
-        ]
-        return ", ".join(fields)
+            self._mask(stage.domain),
+            self._mask(stage.reduced),
+            hex(self._sources[stage]),
+            len(nests),
+            len(arrays),
+            written,
+            int(bool(stage.product)),
+            int(bool(stage.faults)),
+        )
 
     def _write(self, group: Group, buffer: Buffer) -> str:
         writers = [each for each in self._pipeline.groups if buffer in each.owners]
@@ -181,13 +174,14 @@ class _Printer:
         return _braced(fields)
 
     def group(self, group: Group) -> str:
-        fields = [
+        return _joined(
             _listed("uint16_t", map(self._pipeline.stages.index, group.stages)),
             _listed("uint32_t", (hex(bits & 0xFFFFFFFF) for bits in group.serves)),
             _listed("pyops_group_write", (self._write(group, buffer) for buffer in group.owners)),
-            *map(str, (self._mask(group.split), len(group.stages), len(group.owners))),
-        ]
-        return ", ".join(fields)
+            self._mask(group.split),
+            len(group.stages),
+            len(group.owners),
+        )
 
     def array(self, buffer: Buffer) -> str:
         pipeline, source = self._pipeline, -1
@@ -200,21 +194,17 @@ class _Printer:
                 self._extents.get(s, 0) for s, each in pipeline.measured.items() if each is buffer
             )
         label, *texts = self._kernel.size_names.get(buffer.name, (buffer.name,))
-        sizes = ", ".join(["0", *(str(self._extents[size]) for size in buffer.sizes[1:])])
-        fields = [
-            *(
-                quoted(label),
-                _listed("char *const", map(quoted, texts)),
-                hex(self._sources[buffer]),
-            ),
-            *(f"{{{sizes}}}", str(source), f"PYOPS_ARRAY_{buffer.role.value}"),
-            *(
-                f"PYOPS_{buffer.dtype.name.upper()}",
-                f"PYOPS_{COMBINERS[buffer.combiner]}",
-                str(len(buffer.sizes)),
-            ),
-        ]
-        return ", ".join(fields)
+        return _joined(
+            quoted(label),
+            _listed("char *const", map(quoted, texts)),
+            hex(self._sources[buffer]),
+            _braced([0, *(self._extents[size] for size in buffer.sizes[1:])]),
+            source,
+            f"PYOPS_ARRAY_{buffer.role.value}",
+            f"PYOPS_{buffer.dtype.name.upper()}",
+            f"PYOPS_{COMBINERS[buffer.combiner]}",
+            len(buffer.sizes),
+        )
 
     def text(self, symbol: str, origin: str) -> str:
         pipeline = self._pipeline
