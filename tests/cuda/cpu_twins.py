@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import pyops
+from operators.arrays import as_tuple
 
 
 def whole(*shape, dtype=pyops.float32, bound=4, seed=0):
@@ -55,12 +56,17 @@ def check_error(function, *arguments):
     assert str(found.value) == str(expected.value)
 
 
+def is_floating(value):
+    return isinstance(value, pyops.Tensor) and value.is_floating_point()
+
+
 def with_gradients(function, orders=1):
     """Also gives the gradients of the sum of squares, and then those of theirs."""
 
-    def differentiated(*tensors):
-        tensors = [each.detach().requires_grad_() for each in tensors]
-        results = latest = [function(*tensors)]
+    def differentiated(*arguments):
+        arguments = [a.detach().requires_grad_() if is_floating(a) else a for a in arguments]
+        results = latest = as_tuple(function(*arguments))
+        tensors = [*filter(is_floating, arguments)]
         for order in range(orders):
             loss = sum((each * each).sum() for each in latest)
             latest = pyops.autograd.grad(loss, tensors, create_graph=order + 1 < orders)

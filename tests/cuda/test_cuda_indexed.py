@@ -5,12 +5,20 @@ import functools
 import numpy as np
 import pytest
 import yaml
-from cpu_twins import assert_same, check, normal, on_gpu, whole, without_waiting
+from cpu_twins import (
+    assert_same,
+    check,
+    is_floating,
+    normal,
+    on_gpu,
+    whole,
+    with_gradients,
+    without_waiting,
+)
 
 import pyops
 from cuda_on_host import TARGETS, compile_with_nvrtc
 from generator.miniature import ROOT, load, write_pack
-from operators.arrays import as_tuple
 from packs.catalogue_cases import cases
 from pyops.codegen._build.sources import BUILTIN
 from pyops.codegen._cuda import text
@@ -80,27 +88,9 @@ def arguments_of(name, scale=1):
     return [pyops.tensor(a) if isinstance(a, np.ndarray) else a for a in cases(scale, 0)[name]]
 
 
-def is_floating(value):
-    return isinstance(value, pyops.Tensor) and value.is_floating_point()
-
-
-def differentiated(function, orders):
-    def results(*arguments):
-        arguments = [a.detach().requires_grad_() if is_floating(a) else a for a in arguments]
-        found = latest = as_tuple(function(*arguments))
-        leaves = [*filter(is_floating, arguments)]
-        for order in range(orders):
-            loss = sum((each * each).sum() for each in latest)
-            latest = pyops.autograd.grad(loss, leaves, create_graph=order + 1 < orders)
-            found = [*found, *latest]
-        return found
-
-    return results
-
-
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_values_and_two_orders_of_gradient(build, name):
-    check(differentiated(build(name), 2), *arguments_of(name), tolerance=1e-10)
+    check(with_gradients(build(name), 2), *arguments_of(name), tolerance=1e-10)
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
@@ -108,7 +98,7 @@ def test_broadcasting(build, name):
     """The others are shared, so threads meet at their gradients."""
     first, *rest = arguments_of(name, 2)
     batch = normal(3, 2, *first.shape).transpose(0, 1)
-    check(differentiated(build(name), 1), batch, *rest, tolerance=1e-10)
+    check(with_gradients(build(name), 1), batch, *rest, tolerance=1e-10)
 
 
 @pytest.mark.parametrize("dtype", [pyops.float16, pyops.bfloat16], ids=str)
@@ -116,7 +106,7 @@ def test_broadcasting(build, name):
 def test_halves(build, name, dtype):
     given = arguments_of(name)
     given = [whole(*a.shape, dtype=dtype, bound=2) if is_floating(a) else a for a in given]
-    check(differentiated(build(name, "float16, bfloat16"), 1), *given)
+    check(with_gradients(build(name, "float16, bfloat16"), 1), *given)
 
 
 def test_each_argument_is_read_in_its_own_dtype(build):
@@ -147,19 +137,19 @@ def test_a_long_reduction_is_cut_among_threads(build, shape):
 
 @pytest.mark.parametrize("name", ["laplacian", "segment_sum"])
 def test_a_second_derivative_without_a_compiler(tmp_path, monkeypatch, name):
-    function = differentiated(getattr(load(tmp_path, source_of(name, "float64")), name), 2)
+    function = with_gradients(getattr(load(tmp_path, source_of(name, "float64")), name), 2)
     monkeypatch.setenv("CC", "no-such-compiler")
     monkeypatch.setenv("PYOPS_CACHE_DIR", str(tmp_path / "empty"))
     check(function, *arguments_of(name), tolerance=1e-10)
 
 
 def test_long_sums_within_a_pipeline(build):
-    function = differentiated(build("gaussian_sum"), 1)
+    function = with_gradients(build("gaussian_sum"), 1)
     check(function, normal(2, 3), normal(300, 3), normal(300, 2), 0.8, tolerance=1e-10)
 
 
 def test_lists_and_a_scalar_on_the_cpu(build):
-    function, x = differentiated(build("picked"), 2), whole(2, 5, dtype=pyops.float64)
+    function, x = with_gradients(build("picked"), 2), whole(2, 5, dtype=pyops.float64)
     rest = (pyops.tensor(2.0, dtype=pyops.float64), [4, 0, 4], [0.5, 2.0, 3.0])
     found, expected = function(x.cuda(), *rest), function(x, *rest)
     assert [each.is_cuda for each in found] == [True, True, False, True, False]
