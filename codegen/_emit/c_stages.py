@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from .._dtypes import DType
+from collections.abc import Sequence
+
+from .._dtypes import FLOAT32, FLOAT64, DType
 from .._ir import algebra, graph
 from .._ir.graph import Node
 from .._schedule.elementwise import elementwise
-from .._schedule.pipeline.model import Stage
+from .._schedule.pipeline.model import Stage, Write
 from .._schedule.pipeline.nests import (
     LANE,
     WIDTH,
@@ -26,6 +28,9 @@ from .stage_text import COMBINERS, Names, ScalarNest, StageBlock
 
 _FAILED = "a lane fails"
 
+_FLOATS = (FLOAT32, FLOAT64)  # for which lanes.h has routines
+_FLOAT_OF_SIZE = {dtype.size: dtype for dtype in _FLOATS}
+
 WIDEST_VECTOR = 64  # in bytes
 
 
@@ -35,6 +40,10 @@ def _call(function: str, *arguments: object) -> str:
 
 def _rows(dtype: DType) -> str:
     return f"frame->rows[PYOPS_{dtype.name.upper()}]"
+
+
+def _combiner_of(write: Write) -> str:
+    return f"PYOPS_{COMBINERS[write.buffer.combiner]}"
 
 
 def function(name: str, names: Names, stage: Stage, lines: list[str]) -> str:
@@ -179,7 +188,10 @@ class VectorNest(ScalarNest):
     def _start_partials(self, block: StageBlock) -> None:
         starts = block.compute(*self._identities())
         for k, (write, start) in enumerate(zip(self._stage.writes, starts, strict=True)):
-            if self._is_horizontal:
+            if self._is_horizontal and (dtype := write.buffer.dtype) in _FLOATS:
+                totals = f"pyops_identities_{dtype.suffix}({_combiner_of(write)})"
+                block.lines.append(f"pyops_vector_{dtype.suffix} partial{k} = {totals};")
+            elif self._is_horizontal:
                 block.lines.append(f"{write.buffer.dtype.c_type} partial{k} = {start};")
             else:
                 row = self._place(k, self._buffer(f"sums{k}", write.buffer.dtype), block)
@@ -187,12 +199,14 @@ class VectorNest(ScalarNest):
                 block.lines.append(f"for (int32_t i = 0; i < n; i++) partial{k}[i] = {start};")
 
     def _finish_partials(self, block: StageBlock) -> None:
-        for k in range(len(self._stage.writes)):
-            if self._is_horizontal:
+        for k, write in enumerate(self._stage.writes):
+            if self._is_horizontal and (dtype := write.buffer.dtype) in _FLOATS:
+                total = _call(f"pyops_total_{dtype.suffix}", f"partial{k}", _combiner_of(write))
+                self._store(k, total, block)
+            elif self._is_horizontal:
                 self._store(k, f"partial{k}", block)
             else:
-                self._put(k, f"partial{k}", block)
-                block.lines[-1] = f"if (partial{k} == sums{k}) {block.lines[-1]}"
+                self._put(k, f"partial{k}", block, f"partial{k} == sums{k}")
 
     def _place(self, k: int, spare: str, block: StageBlock) -> str:
         """Where a write's lanes are computed: in its buffer if possible, or else in `spare`."""
@@ -202,7 +216,7 @@ class VectorNest(ScalarNest):
         place = (f"&{self._names.array(row.buffer)}", *block.compute(row.offset, row.step))
         return _call("pyops_target", spare, *place, "width, n", row.buffer.dtype.size)
 
-    def _put(self, k: int, values: str, block: StageBlock) -> None:
+    def _put(self, k: int, values: str, block: StageBlock, *conditions: str) -> None:
         write, row = self._stage.writes[k], self._nest.targets[k]
         routines, ending = _rows(row.buffer.dtype), f"{values}, width, {self._combiner(write)}"
         if row.picks:
@@ -214,7 +228,32 @@ class VectorNest(ScalarNest):
             offset, step = block.compute(row.offset, row.step)
             start = f"pyops_add_i64({self._names.array(row.buffer)}.origin, {offset})"
             call = _call("put", self._access(row), start, step, ending)
-        block.lines.append(f"{routines}->{call};")
+            conditions += self._unless_put_inline(write, row, f"{offset}, {step}, {values}")
+        test = f"if ({' && '.join(conditions)}) " if conditions else ""
+        block.lines.append(f"{test}{routines}->{call};")
+
+    def _unless_put_inline(self, write: Write, row: Row, arguments: str) -> tuple[str, ...]:
+        """Any element of a float's size can be assigned as one."""
+        dtype, array = row.buffer.dtype, self._names.array(row.buffer)
+        is_float = dtype in _FLOATS
+        if row.dim < 0 or dtype.size not in _FLOAT_OF_SIZE or not (is_float or write.assigns):
+            return ()
+        assigns = f"{array}.assigns" if write.assigns else "false"
+        put = f"pyops_put_{_FLOAT_OF_SIZE[dtype.size].suffix}(&{array}, {arguments}, width"
+        if is_float:
+            return (f"!{put}, {assigns}, {_combiner_of(write)})",)
+        return (f"!({assigns} && {put}, true, PYOPS_ASSIGN))",)
+
+    def _absorb(self, k: int, rows: Sequence[str], block: StageBlock) -> None:
+        """Combines a row, or the product of two, into a write's partial result."""
+        write = self._stage.writes[k]
+        dtype, combiner = write.buffer.dtype, _combiner_of(write)
+        if dtype in _FLOATS:
+            factors = (rows[1], "width", "true") if rows[1:] else ("NULL", "width", "false")
+            call = _call(f"pyops_absorbed_{dtype.suffix}", f"partial{k}", rows[0], *factors, combiner)
+            block.lines.append(f"partial{k} = {call};")
+        else:
+            block.lines.append(f"{_rows(dtype)}->reduce(&partial{k}, {rows[0]}, width, {combiner});")
 
     def _lane_loop(self, targets: dict[Node, str], block: StageBlock) -> None:
         nest, inputs = self._nest, {LANE.detail: "(int32_t)i", WIDTH.detail: "(int32_t)width"}
@@ -262,7 +301,7 @@ class VectorNest(ScalarNest):
         ]
 
     def _body(self, block: StageBlock) -> None:
-        nest, writes = self._nest, self._stage.writes
+        nest = self._nest
         if self._stage.reduced and not self._is_horizontal:
             self._lane_loop({value: f"partial{k}" for k, (value,) in enumerate(nest.values)}, block)
             return
@@ -282,18 +321,14 @@ class VectorNest(ScalarNest):
         }
         if places or nest.fails:
             self._lane_loop(places, block)
-        for k, (write, values) in enumerate(zip(writes, nest.values, strict=True)):
-            first, *second = (places.get(value) or value.detail.lstrip("_") for value in values)
+        for k, values in enumerate(nest.values):
+            given = [places.get(value) or value.detail.lstrip("_") for value in values]
             if self._is_horizontal:
-                combiner = f"PYOPS_{COMBINERS[write.buffer.combiner]}"
-                arguments = (
-                    f"&partial{k}, {first}, {second[0] if second else 'NULL'}, width, {combiner}"
-                )
-                block.lines.append(f"{_rows(write.buffer.dtype)}->reduce({arguments});")
-                continue
-            self._put(k, first, block)
-            if direct.get(values[0]) == k:
-                block.lines[-1] = f"if ({first} == {rows[values[0]]}) {block.lines[-1]}"
+                self._absorb(k, given, block)
+            elif direct.get(values[0]) == k:
+                self._put(k, given[0], block, f"{given[0]} == {rows[values[0]]}")
+            else:
+                self._put(k, given[0], block)
 
     def lines(self, leave: str) -> list[str]:
         body = super().lines(leave)

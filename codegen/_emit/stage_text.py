@@ -14,7 +14,7 @@ from .._schedule.pipeline.nests import Limit, Loop, Nest, by_offsets, partial
 from .c_expressions import Block, load, value_type
 from .rendering import indented
 
-COMBINERS = {"add": "ADD", "maximum": "MAXIMUM", "minimum": "MINIMUM", FACTOR: "FACTOR"}
+COMBINERS = {"add": "ADD", "maximum": "MAXIMUM", "minimum": "MINIMUM", "_overlay": "OVERLAY", FACTOR: "FACTOR"}
 
 
 class Names:

@@ -22,6 +22,7 @@ from .overflow import detach_overflowed
 from .primitives import Primitive
 from .ranges import exists
 
+_SUMS = ("add", "_overlay")
 _POLYNOMIAL = ("add", "sub", "mul", "neg", "conj", "real", "imag", "complex")
 
 
@@ -162,7 +163,7 @@ class _Backward:
         if combiner == "mul" and node.bound != (ROW,):
             others = algebra.apply("conj", (_product_of_others(node),), node.dtype)
             adjoint = adjoint._replace(value=algebra.apply("mul", (adjoint.value, others), INT64))
-        elif combiner != "add":
+        elif combiner not in _SUMS:
             raise TypingError("its `combine` is not a sum")
         self._add(term, adjoint, node.axes.union(node.bound))
 
@@ -195,7 +196,7 @@ class _Backward:
 
     def _through_array(self, node: Node) -> None:
         stores = arrays.stores_of(node)
-        if node.detail.combiner != "add":
+        if node.detail.combiner not in _SUMS:
             self._through_extremes(node, stores)
             return
         for guard, gradient, used in self._array_adjoints(node):

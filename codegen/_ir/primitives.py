@@ -106,10 +106,13 @@ _TABLE = [
     Primitive("_scalbn", 2, (_F,), cost=6),
     Primitive("_mul_add", 3, (_F,)),  # fused where that is one instruction
     Primitive("_wrap", 3, (_I,), cost=4),  # a subscript, a size, and the code of an `extend` mode
+    # Whichever is not +0.0: a sum of which one term is ever written, that keeps the sign of a zero.
+    Primitive("_overlay", 2, (_F, _C), commutes=True, identity=0),
 ]
 PRIMITIVES = {primitive.name: primitive for primitive in _TABLE}
 # Those that a formula may name. The others arise only in its subscripts and its schedule.
-CALLABLE = {name: each for name, each in PRIMITIVES.items() if name not in ("_mul_add", "_wrap")}
+_INTERNAL = ("_mul_add", "_wrap", "_overlay")
+CALLABLE = {name: each for name, each in PRIMITIVES.items() if name not in _INTERNAL}
 # A formula reaches these through a conversion, and not by name.
 ROUNDINGS = {
     FLOAT16: Primitive("_round_float16", 1, (_F,), cost=6, rounds_to=FLOAT16),

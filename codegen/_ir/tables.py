@@ -207,6 +207,12 @@ def _gathered(table: Table, writes: Sequence[Write], combiner: str, starts_blank
     )
 
 
+def _placed(table: Table, writes: Sequence[Write], starts_blank: bool) -> Node:
+    """The same, where at most one write reaches an entry, which is zero until then."""
+    combiner = "_overlay" if _common_type(table, writes).dtype.inexact else "add"
+    return _gathered(table, writes, combiner, starts_blank)
+
+
 def _is_identity(table: Table, combiner: str, type_: Type) -> bool:
     return (
         table.body.op == "constant"
@@ -290,7 +296,7 @@ def _last_writer_wins(table: Table, writes: Sequence[Write]) -> Node:
         )
         for write, bid in zip(writes, bids, strict=True)
     ]
-    written = _gathered(table, winning, "add", starts_blank=True)
+    written = _placed(table, winning, starts_blank=True)
     if table.apart == ():
         return written
     return algebra.select(algebra.apply("ge", (winners.body, ZERO), INT64), written, table.body)
@@ -303,7 +309,7 @@ def _assigned(table: Table, write: Write) -> Table:
         keeps_type = solved[0] is not TRUE or table.dtype or not table.body.type.weak
         body = algebra.select(*solved, table.body) if keeps_type else solved[1]
     elif is_apart and is_injective(write):
-        body = _gathered(table, [write], "add", table.apart == ())
+        body = _placed(table, [write], table.apart == ())
     else:
         body = _last_writer_wins(table, [write])
     return replace(table, body=body, apart=apart)

@@ -176,7 +176,10 @@ class Evaluator:
                 self._expanded(each, axes).reshape(-1)
                 for each in (pyops.where(exist, offsets, count), value)
             )
-            result = result.scatter_reduce(0, offsets, value, _REDUCTIONS[combiner])
+            if combiner == "_overlay":  # negated, as in scalar_operations.py
+                result = -(-result).scatter_add(0, offsets, -value)
+            else:
+                result = result.scatter_reduce(0, offsets, value, _REDUCTIONS[combiner])
         return result[:count].view(sizes)
 
     def _fold(self, node: Node, values: _Values) -> Tensor:

@@ -28,11 +28,17 @@ def _wrapped(index: Tensor, size: Tensor, mode: Tensor) -> Tensor:
     return pyops.where(mode == 1, pyops.minimum(index.clamp(min=0), last), repeated)
 
 
+def _overlaid(a: Tensor, b: Tensor) -> Tensor:
+    """As pyops_overlay_f32 in stage.h. Negated, +0.0 is the identity of a sum."""
+    return -(-a + -b)
+
+
 # The primitives that are no operator, or whose operator takes other arguments.
 _SPECIAL: dict[str, Callable[..., Tensor]] = {
     "_exponent": lambda x: pyops.frexp(x)[1],
     "_mantissa": lambda x: pyops.frexp(x)[0],
     "_mul_add": lambda a, b, c: a * b + c,
+    "_overlay": _overlaid,
     "_polygamma": lambda n, x: pyops.polygamma(int(n), x),
     "_scalbn": lambda x, exponent: pyops.ldexp(x, exponent),
     "_trigamma": lambda x: pyops.polygamma(1, x),

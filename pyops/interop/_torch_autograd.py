@@ -32,20 +32,19 @@ class Pair(NamedTuple):
 
 def paired(tensor: torch.Tensor, record: bool) -> Pair:
     ours = borrow(tensor)
-    return Pair(tensor, ours.requires_grad_() if record and tensor.requires_grad else ours)
+    if record and tensor.requires_grad:
+        ours._edge = Node(ours, (), ())  # a leaf, whose gradient only a piece asks for
+    return Pair(tensor, ours)
 
 
-class _Watch(NamedTuple):
-    """PyTorch's memory that a pyops node saved. pyops cannot see PyTorch write to it or move it."""
-
-    alias: torch.Tensor
-    version: int
-    address: int
+# PyTorch's memory that a pyops node saved, with its version and address. pyops cannot see PyTorch
+# write to it or move it.
+_Watch = tuple[torch.Tensor, int, int]
 
 
-def _watches(pairs: Iterable[Pair], saved: set[int]) -> list[_Watch]:
+def _watches(pairs: Iterable[tuple[torch.Tensor, Tensor]], saved: set[int]) -> list[_Watch]:
     return [
-        _Watch(theirs.detach(), theirs._version, theirs.data_ptr())
+        (theirs.detach(), theirs._version, theirs.data_ptr())
         for theirs, ours in pairs
         if ours._storage_id in saved and not theirs.is_inference()  # PyTorch refuses to save those
     ]
@@ -54,7 +53,7 @@ def _watches(pairs: Iterable[Pair], saved: set[int]) -> list[_Watch]:
 @dataclass(slots=True)
 class _Piece:
     name: str
-    inputs: list[Node | None]
+    inputs: Sequence[Node | None]
     outputs: list[Node | None]
     saved: set[int]  # the storages that its nodes hold
     watches: list[_Watch]
@@ -67,19 +66,30 @@ class _Piece:
                     "and an in-place operation has changed it since; change a clone() instead"
                 )
 
+    def pulled_back(self, grads: Sequence[Any], record: bool) -> tuple[list[Pair], dict[Node, Any]]:
+        """The outputs' gradients as each library sees them, and those of the inputs."""
+        pairs, seeds = [], []
+        for node, grad in zip(self.outputs, grads, strict=True):
+            if node is not None and grad is not None:
+                pairs.append(pair := paired(grad.clone() if grad._is_zerotensor() else grad, record))
+                seeds.append((node, pair.ours))
+        targets = set(filter(None, self.inputs))
+        # Later pieces share these nodes, so they are freed by dropping them, not by the engine.
+        return pairs, _engine.run(_engine.seeded(seeds), targets, True, record)
+
 
 class _Function(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def forward(ctx: Any, contents: tuple[_Piece, list[Tensor], set[int]], *inputs: Any) -> Any:
         piece, results, taken = contents
         outputs = [lend(result, taken) for result in results]
-        piece.watches += _watches(map(Pair, outputs, results), piece.saved)
         ctx.piece = piece
         ctx.set_materialize_grads(False)
-        ctx.mark_non_differentiable(
-            *(output for output, node in zip(outputs, piece.outputs, strict=True) if node is None)
-        )
+        if None in piece.outputs:
+            pairs = zip(outputs, piece.outputs, strict=True)
+            ctx.mark_non_differentiable(*[output for output, node in pairs if node is None])
         if piece.saved:  # otherwise the gradient does not depend on the inputs
+            piece.watches += _watches(zip(outputs, results, strict=True), piece.saved)
             ctx.save_for_backward(*inputs)
         return tuple(outputs)
 
@@ -89,13 +99,7 @@ class _Function(torch.autograd.Function):  # type: ignore[misc]
         # Once the piece is freed, asking for the saved tensors raises PyTorch's usual error.
         inputs = ctx.saved_tensors if record or piece is None else ()
         piece.require_intact()
-        used = [(n, g) for n, g in zip(piece.outputs, grads, strict=True) if n and g is not None]
-        pairs = [paired(g.clone() if g._is_zerotensor() else g, record) for _, g in used]
-        ours = [(node, pair.ours) for (node, _), pair in zip(used, pairs, strict=True)]
-        seeds = call_in_mode(record, _engine.seeded, ours)
-        targets = {node for node in piece.inputs if node is not None}
-        # Later pieces share these nodes, so they are freed by dropping them, not by the engine.
-        found = call_in_mode(record, _engine.run, seeds, targets, True, record)
+        pairs, found = call_in_mode(record, piece.pulled_back, grads, record)
         gradients = [found[node] for node in piece.inputs if node in found]
         if record:
             earlier = list(zip(inputs, piece.inputs, strict=False))
@@ -105,7 +109,7 @@ class _Function(torch.autograd.Function):  # type: ignore[misc]
         if piece.saved and not _keeps_graph():
             ctx.piece = None
         remaining = iter(lent)
-        return None, *(next(remaining) if node in found else None for node in piece.inputs)
+        return None, *[next(remaining) if node in found else None for node in piece.inputs]
 
 
 @cache
@@ -117,12 +121,12 @@ def _function_named(operator: str) -> Any:
 def _lend_gradients(
     gradients: list[Tensor], grads: list[Pair], saved: set[int]
 ) -> list[torch.Tensor]:
-    taken = saved | {pair.ours._storage_id for pair in grads}
-    lent = []
+    given = {ours._storage_id for _, ours in grads}
+    taken, lent = saved | given, []
     for gradient in gradients:
-        same = (theirs for theirs, ours in grads if _geometry.same_elements(ours, gradient))
-        passed = next(same, None)
-        lent.append(lend(gradient, taken) if passed is None else passed)
+        sharers = grads if gradient._storage_id in given else ()
+        same = [theirs for theirs, ours in sharers if _geometry.same_elements(ours, gradient)]
+        lent.append(same[0] if same else lend(gradient, taken))
     return lent
 
 
@@ -142,11 +146,7 @@ def attach(
     saved = {value._storage_id for node in nodes for value in node._saved_tensors()} - {0}
     if earlier:
         taken |= saved
-    inputs = [*earlier, *((theirs, ours._edge) for theirs, ours in pairs)]
-    piece = _Piece(
-        name, [node for _, node in inputs], outputs, saved, [*watches, *_watches(pairs, saved)]
-    )
-    lent: Sequence[torch.Tensor] = _function_named(name).apply(
-        (piece, results, taken), *(tensor for tensor, _ in inputs)
-    )
+    inputs, edges = zip(*earlier, *[(theirs, ours._edge) for theirs, ours in pairs], strict=True)
+    piece = _Piece(name, edges, outputs, saved, [*watches, *_watches(pairs, saved)])
+    lent: Sequence[torch.Tensor] = _function_named(name).apply((piece, results, taken), *inputs)
     return lent

@@ -93,7 +93,24 @@ PYOPS_NEST_INLINE bool pyops_reaches(const pyops_access *to, int64_t offset, int
            (uint64_t)offset + (uint64_t)to->origin + (uint64_t)width < to->span + (uint64_t)width;
 }
 
-#define PYOPS_ELEMENTS(S, T, DTYPE)                                                                \
+#define T float
+#define INTEGER int32_t
+#define NAME(name) name##_f32
+#define MASKED(name) __builtin_ia32_##name##ps512_mask
+#include "pyops/lanes.h"
+
+#define T double
+#define INTEGER int64_t
+#define NAME(name) name##_f64
+#define MASKED(name) __builtin_ia32_##name##pd512_mask
+#include "pyops/lanes.h"
+
+#define PYOPS_BY_ROUTINE(DTYPE, entry, value, combiner) \
+    frame->rows[DTYPE]->combine(entry, &value, combiner)
+#define PYOPS_AS_F32(DTYPE, entry, value, combiner) *(entry) = pyops_combined_one_f32(*(entry), value, combiner)
+#define PYOPS_AS_F64(DTYPE, entry, value, combiner) *(entry) = pyops_combined_one_f64(*(entry), value, combiner)
+
+#define PYOPS_ELEMENTS(S, T, DTYPE, COMBINE)                                                                \
     PYOPS_NEST_INLINE T pyops_plain_element_##S(const pyops_access *from, int64_t offset) {        \
         offset = pyops_add_i64(offset, from->origin);                                              \
         return (uint64_t)offset < from->span ? ((const T *)from->data)[offset] : (T){0};           \
@@ -114,23 +131,23 @@ PYOPS_NEST_INLINE bool pyops_reaches(const pyops_access *to, int64_t offset, int
         if (combiner == PYOPS_ASSIGN)                                                              \
             ((T *)to->data)[offset] = value;                                                       \
         else                                                                                       \
-            frame->rows[DTYPE]->combine((T *)to->data + offset, &value, combiner);                 \
+            COMBINE(DTYPE, (T *)to->data + offset, value, combiner);                 \
     }
 #define PYOPS_FLAT(from)                                                                           \
     {.data = from->data, .span = from->span, .direct = from->direct, .dtype = from->dtype}
 
-PYOPS_ELEMENTS(b, uint8_t, PYOPS_BOOL)
-PYOPS_ELEMENTS(i8, int8_t, PYOPS_INT8)
-PYOPS_ELEMENTS(i16, int16_t, PYOPS_INT16)
-PYOPS_ELEMENTS(i32, int32_t, PYOPS_INT32)
-PYOPS_ELEMENTS(i64, int64_t, PYOPS_INT64)
-PYOPS_ELEMENTS(u8, uint8_t, PYOPS_UINT8)
-PYOPS_ELEMENTS(u16, uint16_t, PYOPS_UINT16)
-PYOPS_ELEMENTS(u32, uint32_t, PYOPS_UINT32)
-PYOPS_ELEMENTS(u64, uint64_t, PYOPS_UINT64)
-PYOPS_ELEMENTS(f32, float, PYOPS_FLOAT32)
-PYOPS_ELEMENTS(f64, double, PYOPS_FLOAT64)
-PYOPS_ELEMENTS(c64, pyops_c64, PYOPS_COMPLEX64)
-PYOPS_ELEMENTS(c128, pyops_c128, PYOPS_COMPLEX128)
+PYOPS_ELEMENTS(b, uint8_t, PYOPS_BOOL, PYOPS_BY_ROUTINE)
+PYOPS_ELEMENTS(i8, int8_t, PYOPS_INT8, PYOPS_BY_ROUTINE)
+PYOPS_ELEMENTS(i16, int16_t, PYOPS_INT16, PYOPS_BY_ROUTINE)
+PYOPS_ELEMENTS(i32, int32_t, PYOPS_INT32, PYOPS_BY_ROUTINE)
+PYOPS_ELEMENTS(i64, int64_t, PYOPS_INT64, PYOPS_BY_ROUTINE)
+PYOPS_ELEMENTS(u8, uint8_t, PYOPS_UINT8, PYOPS_BY_ROUTINE)
+PYOPS_ELEMENTS(u16, uint16_t, PYOPS_UINT16, PYOPS_BY_ROUTINE)
+PYOPS_ELEMENTS(u32, uint32_t, PYOPS_UINT32, PYOPS_BY_ROUTINE)
+PYOPS_ELEMENTS(u64, uint64_t, PYOPS_UINT64, PYOPS_BY_ROUTINE)
+PYOPS_ELEMENTS(f32, float, PYOPS_FLOAT32, PYOPS_AS_F32)
+PYOPS_ELEMENTS(f64, double, PYOPS_FLOAT64, PYOPS_AS_F64)
+PYOPS_ELEMENTS(c64, pyops_c64, PYOPS_COMPLEX64, PYOPS_BY_ROUTINE)
+PYOPS_ELEMENTS(c128, pyops_c128, PYOPS_COMPLEX128, PYOPS_BY_ROUTINE)
 
 #endif

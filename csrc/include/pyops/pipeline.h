@@ -9,7 +9,7 @@
  * over the others. */
 enum { PYOPS_ARRAY_RANK = 12, PYOPS_MAX_AXES = 64 };
 
-enum { PYOPS_ADD, PYOPS_MAXIMUM, PYOPS_MINIMUM, PYOPS_FACTOR, PYOPS_ASSIGN };
+enum { PYOPS_ADD, PYOPS_MAXIMUM, PYOPS_MINIMUM, PYOPS_OVERLAY, PYOPS_FACTOR, PYOPS_ASSIGN };
 
 /* How a stage reaches an array. An entry's offset is `origin` plus its subscripts times the
  * strides. Whatever the subscripts are, an offset that is not below `span` reads as zero and is not
@@ -61,8 +61,7 @@ typedef struct {
                     int combiner);
     void (*put_wrapped)(const pyops_access *to, const pyops_lanes_at *at,
                         const pyops_wrapping *wrapping, const void *row, int64_t n, int combiner);
-    /* Combines the row into `total`, after multiplying it by `factors` unless that is NULL. */
-    void (*reduce)(void *total, const void *row, const void *factors, int64_t n, int combiner);
+    void (*reduce)(void *total, const void *row, int64_t n, int combiner);
     void (*combine)(void *total, const void *value, int combiner);
     void (*fill)(void *data, int64_t n, int combiner); /* with its identity */
     /* For real floats: the sum of products of the first two arrays, into the third. */

@@ -39,4 +39,16 @@ PYOPS_SCALAR_FUNCTION int64_t pyops_wrap_i64(int64_t index, int64_t size, int64_
     return place < size ? place : period - place;
 }
 
+/* Whichever is not +0.0. Adding them would turn -0.0 into +0.0. */
+#define PYOPS_OVERLAYS(S, T, C)                                                                    \
+    PYOPS_SCALAR_FUNCTION T pyops_overlay_##S(T a, T b) {                                          \
+        return pyops_math_from_bits_##S(pyops_math_to_bits_##S(a) | pyops_math_to_bits_##S(b));    \
+    }                                                                                              \
+    PYOPS_SCALAR_FUNCTION pyops_##C pyops_overlay_##C(pyops_##C a, pyops_##C b) {                  \
+        return PYOPS_MATH_MAKE(pyops_##C){pyops_overlay_##S(a.re, b.re),                           \
+                                          pyops_overlay_##S(a.im, b.im)};                          \
+    }
+PYOPS_OVERLAYS(f32, float, c64)
+PYOPS_OVERLAYS(f64, double, c128)
+
 #endif

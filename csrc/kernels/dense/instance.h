@@ -20,6 +20,5 @@
 #if !IS_INTEGRAL
 #include "attention.h"
 #include "contraction.h"
-#include "lanes.h"
 #endif
 /* clang-format on */

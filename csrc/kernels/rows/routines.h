@@ -5,6 +5,7 @@ INLINE T NAME(combined)(T a, T b, const int combiner) {
     return combiner == PYOPS_ADD       ? ADD(a, b)
            : combiner == PYOPS_MAXIMUM ? MAXIMUM(a, b)
            : combiner == PYOPS_MINIMUM ? MINIMUM(a, b)
+           : combiner == PYOPS_OVERLAY ? OVERLAY(a, b)
                                        : b;
 }
 
@@ -117,19 +118,32 @@ INLINE void NAME(combine_into)(T *restrict to, const T *restrict row, int64_t st
     for (int64_t i = 0; i < n; i++) to[i * step] = NAME(combined)(to[i * step], row[i], combiner);
 }
 
-#if !IS_FAST
-static void NAME(pyops_reduce_row)(void *into, const void *row, const void *factors, int64_t n,
-                                   int combiner) {
+static void NAME(reduce)(void *into, const void *row, int64_t n, int combiner) {
     T total = *(T *)into;
     BY_COMBINER(for (int64_t i = 0; i < n; i++) total =
                     NAME(combined)(total, ((const T *)row)[i], by));
     *(T *)into = total;
 }
 
-static void NAME(pyops_combine_row)(T *to, const T *row, int64_t n, int combiner) {
+static void NAME(combine_row)(T *to, const T *row, int64_t n, int combiner) {
+#if IS_FAST
+    BY_COMBINER(NAME(pyops_combine_row)(to, row, n, by));
+#else
     BY_COMBINER(NAME(combine_into)(to, row, 1, n, by));
-}
 #endif
+}
+
+/* Every lane of the row goes to one entry. */
+static void NAME(put_together)(T *to, const T *row, int64_t n, int combiner) {
+#if IS_FAST
+    if (combiner == PYOPS_ADD) {
+        const __auto_type totals = NAME(pyops_identities)(PYOPS_ADD);
+        *to += NAME(pyops_total)(NAME(pyops_absorbed)(totals, row, NULL, n, false, PYOPS_ADD), PYOPS_ADD);
+        return;
+    }
+#endif
+    NAME(reduce)(to, row, n, combiner);
+}
 
 static __attribute__((noinline)) void NAME(put_part)(const pyops_access *to, int64_t offset,
                                                      int64_t step, const void *from, int64_t n,
@@ -140,9 +154,9 @@ static __attribute__((noinline)) void NAME(put_part)(const pyops_access *to, int
     T *target = (T *)to->data + place_of(offset, first, step);
     const T *row = (const T *)from + first;
     if (step == 1)
-        NAME(pyops_combine_row)(target, row, stop - first, combiner);
+        NAME(combine_row)(target, row, stop - first, combiner);
     else if (step == 0 && combiner < PYOPS_FACTOR && n > 1)
-        NAME(pyops_reduce_row)(target, row, NULL, n, combiner);
+        NAME(put_together)(target, row, n, combiner);
     else
         BY_COMBINER(NAME(combine_into)(target, row, step, stop - first, by));
 }
@@ -151,7 +165,7 @@ static __attribute__((noinline)) void NAME(put_part)(const pyops_access *to, int
 static void NAME(put)(const pyops_access *to, int64_t offset, int64_t step, const void *row,
                       int64_t n, int combiner) {
     if (LIKELY(step == 1 && pyops_holds(to->span, offset, n)))
-        NAME(pyops_combine_row)((T *)to->data + offset, row, n, combiner);
+        NAME(combine_row)((T *)to->data + offset, row, n, combiner);
     else
         NAME(put_part)(to, offset, step, row, n, combiner);
 }
@@ -184,7 +198,7 @@ static void NAME(put_wrapped)(const pyops_access *to, const pyops_lanes_at *at,
 
 static const pyops_rows NAME(routines) = {
     NAME(fetch),       NAME(gather),           NAME(fetch_wrapped), NAME(put),  NAME(scatter),
-    NAME(put_wrapped), NAME(pyops_reduce_row), NAME(combine),       NAME(fill), PRODUCT,
+    NAME(put_wrapped), NAME(reduce), NAME(combine),       NAME(fill), PRODUCT,
 };
 
 #undef LANES

@@ -19,6 +19,9 @@
         } else if (combiner == PYOPS_MINIMUM) {                                                    \
             enum { by = PYOPS_MINIMUM };                                                           \
             statement;                                                                             \
+        } else if (combiner == PYOPS_OVERLAY) { \
+            enum { by = PYOPS_OVERLAY }; \
+            statement; \
         } else {                                                                                   \
             enum { by = PYOPS_ASSIGN };                                                            \
             statement;                                                                             \
@@ -28,13 +31,11 @@
 extern const pyops_cast pyops_cast_table[PYOPS_DTYPE_COUNT][PYOPS_DTYPE_COUNT];
 
 /* From kernels/dense. */
-#define DECLARE_DENSE(S, T)                                                                        \
+#define DECLARE_DENSE(S) \
     int pyops_product_##S(const pyops_api *, const pyops_access *const *, const int64_t *,         \
-                          pyops_product_axis *, int, int);                                         \
-    void pyops_combine_row_##S(T *, const T *, int64_t, int);                                      \
-    void pyops_reduce_row_##S(void *, const void *, const void *, int64_t, int);
-DECLARE_DENSE(f32, float)
-DECLARE_DENSE(f64, double)
+                          pyops_product_axis *, int, int);
+DECLARE_DENSE(f32)
+DECLARE_DENSE(f64)
 
 /* Stands for a row that lies outside its array. Nothing writes to it. */
 static _Alignas(64) char zeros[4096];
@@ -104,6 +105,7 @@ static void convert_lanes(void *row, int dtype, const pyops_access *from, const 
 #define MAXIMUM(a, b) ((a) > (b) ? (a) : (b))
 #define MINIMUM(a, b) ((a) < (b) ? (a) : (b))
 #define ADD(a, b) ((a) | (b))
+#define OVERLAY ADD
 
 #define T uint8_t
 #define NAME(name) name##_b
@@ -174,6 +176,8 @@ static void convert_lanes(void *row, int dtype, const pyops_access *from, const 
 /* Complex numbers have no order. */
 #undef MAXIMUM
 #undef MINIMUM
+#undef OVERLAY
+#define OVERLAY NAME(pyops_overlay)
 #define MAXIMUM(a, b) (b)
 #define MINIMUM(a, b) (b)
 

@@ -12,7 +12,13 @@ template <class T> inline void pyops_combine_atomically(T *entry, T value, int c
         if ((bool)value == (combiner != PYOPS_MINIMUM)) *entry = value;
     } else if (combiner == PYOPS_ADD) {
         pyops_add_atomically(entry, value);
-    } else if constexpr (!pyops_is_complex<T>) {
+    } else if constexpr (pyops_is_complex<T>) {
+        pyops_combine_atomically(&entry->re, value.re, combiner);
+        pyops_combine_atomically(&entry->im, value.im, combiner);
+    } else if (combiner == PYOPS_OVERLAY) {
+        /* Only one thread has a value that is not +0.0. */
+        if (pyops_math_to_bits_f64((double)value)) *entry = value;
+    } else {
         pyops_update_atomically(entry, [&](T old) {
             const bool wins = combiner == PYOPS_MAXIMUM ? value > old : value < old;
             return wins || value != value ? value : old;

@@ -1,0 +1,123 @@
+/* Combining rows of real floats, a vector at a time. Rows are often shorter than a vector, and a
+ * compiler would give those a scalar loop. A template: see nest.h. */
+#define LANES (PYOPS_VECTOR_BYTES / (int)sizeof(T))
+#define vector NAME(pyops_vector)
+#define mask NAME(pyops_mask)
+#define AT NAME(pyops_loaded)
+
+typedef T vector __attribute__((vector_size(PYOPS_VECTOR_BYTES)));
+typedef INTEGER mask __attribute__((vector_size(PYOPS_VECTOR_BYTES)));
+
+PYOPS_NEST_INLINE vector AT(const void *address) {
+    vector loaded;
+    __builtin_memcpy(&loaded, address, sizeof loaded);
+    return loaded;
+}
+
+PYOPS_NEST_INLINE mask NAME(pyops_lane_numbers)(void) {
+    static const INTEGER numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return (mask)AT(numbers);
+}
+
+PYOPS_NEST_INLINE vector NAME(pyops_chosen)(mask where, vector yes, vector no) {
+    return (vector)((where & (mask)yes) | (~where & (mask)no));
+}
+
+PYOPS_NEST_INLINE vector NAME(pyops_combined)(vector a, vector b, const int combiner) {
+    return combiner == PYOPS_ADD       ? a + b
+           : combiner == PYOPS_MAXIMUM ? NAME(pyops_chosen)((a > b) | (a != a), a, b)
+           : combiner == PYOPS_MINIMUM ? NAME(pyops_chosen)((a < b) | (a != a), a, b)
+           : combiner == PYOPS_OVERLAY ? (vector)((mask)a | (mask)b)
+                                       : b;
+}
+
+PYOPS_NEST_INLINE T NAME(pyops_combined_one)(T a, T b, const int combiner) {
+    return combiner == PYOPS_ADD       ? a + b
+           : combiner == PYOPS_MAXIMUM ? ((a > b) | (a != a) ? a : b)
+           : combiner == PYOPS_MINIMUM ? ((a < b) | (a != a) ? a : b)
+           : combiner == PYOPS_OVERLAY ? NAME(pyops_overlay)(a, b)
+                                       : b;
+}
+
+PYOPS_NEST_INLINE void NAME(pyops_combine_row)(T *to, const T *row, int64_t n, const int combiner) {
+    int64_t i = 0;
+    for (; i + LANES <= n; i += LANES) {
+        const vector result = NAME(pyops_combined)(AT(to + i), AT(row + i), combiner);
+        __builtin_memcpy(to + i, &result, sizeof result);
+    }
+#if PYOPS_VECTOR_BYTES == 64
+    /* A load must wait for any masked store near it, as that of a short row's neighbour is. */
+    if (n > 4 || combiner != PYOPS_ADD) {
+        if (i == n) return;
+        const unsigned first = (1u << (n - i)) - 1;
+        const vector none = {0}, value = MASKED(loadu)(row + i, none, first);
+        const vector old = combiner > PYOPS_OVERLAY ? none : MASKED(loadu)(to + i, none, first);
+        MASKED(storeu)(to + i, NAME(pyops_combined)(old, value, combiner), first);
+        return;
+    }
+#endif
+    PYOPS_KEEP_LOOP for (; i < n; i++) to[i] = NAME(pyops_combined_one)(to[i], row[i], combiner);
+}
+
+/* False if the row is not contiguous within its array, and so is left for pyops_rows to put. */
+PYOPS_NEST_INLINE bool NAME(pyops_put)(const pyops_access *to, int64_t offset, int64_t step,
+                                       const void *row, int64_t n, bool assigns,
+                                       const int combiner) {
+    offset = pyops_add_i64(offset, to->origin);
+    if (__builtin_expect(step != 1 || !pyops_holds(to->span, offset, n), 0)) return false;
+    if (assigns)
+        NAME(pyops_combine_row)((T *)to->data + offset, row, n, PYOPS_ASSIGN);
+    else
+        NAME(pyops_combine_row)((T *)to->data + offset, row, n, combiner);
+    return true;
+}
+
+PYOPS_NEST_INLINE vector NAME(pyops_identities)(const int combiner) {
+    const T top = (T)PYOPS_INF;
+    return (combiner == PYOPS_ADD ? 0 : combiner == PYOPS_MAXIMUM ? -top : top) - (vector){0};
+}
+
+/* Combines a row into the totals of the lanes. Like every row, it is readable to a whole vector. */
+PYOPS_NEST_INLINE vector NAME(pyops_absorbed)(vector totals, const T *row, const T *factors,
+                                              int64_t n, const bool has_factors,
+                                              const int combiner) {
+#define ABSORBED(own, i) \
+    NAME(pyops_combined)(own, has_factors ? AT(row + i) * AT(factors + i) : AT(row + i), combiner)
+    vector own = NAME(pyops_identities)(combiner);
+    int64_t i = 0;
+    if (n >= 8 * LANES) { /* four sums hide the latency of an addition */
+        vector b = own, c = own, d = own;
+        for (; i + 4 * LANES <= n; i += 4 * LANES)
+            own = ABSORBED(own, i), b = ABSORBED(b, i + LANES), c = ABSORBED(c, i + 2 * LANES),
+            d = ABSORBED(d, i + 3 * LANES);
+        own = NAME(pyops_combined)(NAME(pyops_combined)(own, b, combiner),
+                                   NAME(pyops_combined)(c, d, combiner), combiner);
+    }
+    for (; i + LANES <= n; i += LANES) own = ABSORBED(own, i);
+    if (i < n)
+        own = NAME(pyops_chosen)(NAME(pyops_lane_numbers)() < (INTEGER)(n - i), ABSORBED(own, i), own);
+#undef ABSORBED
+    return NAME(pyops_combined)(totals, own, combiner);
+}
+
+PYOPS_NEST_INLINE T NAME(pyops_total)(vector totals, const int combiner) {
+    PYOPS_UNROLLED for (int half = LANES / 2; half; half /= 2) {
+#ifdef __clang__
+        vector upper;
+        for (int k = 0; k < LANES; k++) upper[k] = totals[k ^ half];
+#else
+        const vector upper = __builtin_shuffle(totals, NAME(pyops_lane_numbers)() ^ half);
+#endif
+        totals = NAME(pyops_combined)(totals, upper, combiner);
+    }
+    return totals[0];
+}
+
+#undef LANES
+#undef vector
+#undef mask
+#undef AT
+#undef T
+#undef INTEGER
+#undef NAME
+#undef MASKED
