@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 _CODES = {"int": 0, "uint": 1, "float": 2, "bfloat": 4, "complex": 5, "bool": 6}
 _CODE_OF = {each: _CODES[each._name.rstrip("0123456789")] for each in _dtype.BY_CODE}
 _DTYPES = {(code, 8 * each.itemsize, 1): each for each, code in _CODE_OF.items()}
+_ON_CPU = (1, 0)
 
 
 class Array(Protocol):
@@ -26,7 +27,7 @@ class Array(Protocol):
 
 def runs_backwards(tensor: Tensor) -> bool:
     """PyTorch ends the process when it is handed a negative stride."""
-    return min(tensor._strides, default=0) < 0
+    return min((0, *tensor._strides)) < 0
 
 
 def place_of(device: _device.device) -> tuple[int, int]:
@@ -43,9 +44,8 @@ def _device_at(place: tuple[int, int]) -> _device.device | None:
 
 
 def capsule_of(tensor: Tensor, versioned: bool = True, copied: bool = False) -> object:
-    return _gate.to_dlpack(
-        tensor, _CODE_OF[tensor.dtype], versioned, copied, *place_of(tensor.device)
-    )
+    place = place_of(tensor.device) if tensor._device_code else _ON_CPU
+    return _gate.to_dlpack(tensor, _CODE_OF[tensor.dtype], versioned, copied, *place)
 
 
 def export(

@@ -29,13 +29,15 @@ def leaves(tree: Any) -> list[Any]:
     return found
 
 
-def flattened(values: Iterable[Any]) -> Iterator[Any]:
+def flattened(values: Iterable[Any]) -> list[Any]:
     """The values, with each list replaced by its items."""
+    found: list[Any] = []
     for value in values:
         if isinstance(value, _LISTS):
-            yield from value
+            found += value
         else:
-            yield value
+            found.append(value)
+    return found
 
 
 def mapped(function: Callable[[Any], Any], tree: Any) -> Any:
@@ -43,10 +45,11 @@ def mapped(function: Callable[[Any], Any], tree: Any) -> Any:
     if (children := _children(tree)) is None:
         return function(tree)
     items = [mapped(function, c) if isinstance(c, _CONTAINERS) else function(c) for c in children]
+    if type(tree) is list:
+        return items
     if isinstance(tree, tuple) and all(map(operator.is_, items, children)):
         return tree
-    if (cls := type(tree)) in (list, tuple):
-        return cls(items)
+    cls = type(tree)
     if isinstance(tree, dict):
         pairs = zip(tree, items, strict=True)
         return cls(tree.default_factory, pairs) if isinstance(tree, defaultdict) else cls(pairs)

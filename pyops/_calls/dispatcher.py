@@ -23,6 +23,8 @@ _OTHER_SPELLINGS = {
     "keepdims": "keepdim",
     "split_size": "split_size_or_sections",
 }
+_OF_NUMPY = (np.generic, np.ndarray)
+_MOST_CLASSES = 8
 _OUT = Parameter("out", ("Any",), optional=True, keyword_only=True, default=None)
 
 
@@ -64,6 +66,8 @@ class _Signature:
             if self.tensors and not overload.parameters[i].takes_tensors
         ]
         self.parameters = dict(ordered + [("out", _OUT)] * takes_out)
+        # Each with the classes that it has been seen to take as they are.
+        self._slots = [(name, self.parameters[name], set[type]()) for name in self.names]
         self.positional = [name for name, p in self.parameters.items() if not p.keyword_only]
         rest = self.positional[is_method:]
         last = self.parameters[rest[-1]].kinds if rest else ()
@@ -110,9 +114,12 @@ class _Signature:
     def values(self, given: dict[str, Any]) -> list[Any]:
         """The converted arguments, in the schema's order."""
         values = []
-        for name in self.names:
-            parameter = self.parameters[name]
-            value = convert(parameter, given[name]) if name in given else parameter.default
+        for name, parameter, unconverted in self._slots:
+            value = given.get(name, parameter.default)
+            if type(value) not in unconverted and name in given:
+                value = convert(parameter, value)
+                if value is given[name] and len(unconverted) < _MOST_CLASSES and type(value) is not tuple:
+                    unconverted.add(type(value))
             if value is MISSING and name not in given:
                 raise _Mismatch(f"{name!r} is missing")
             if value is MISSING:
@@ -180,12 +187,13 @@ class Dispatcher:
         in_place = self.form in ("inplace", "augmented")
         if signature.overload.has_inplace_flag and not in_place:
             in_place = values[signature.names.index("inplace")]
-        call = Call(signature.overload, values, out, in_place)
-        call.passed = {i: given.get(name) for i, name in signature.tensors}
+        passed = {}
+        for position, name in signature.tensors:
+            passed[position] = given.get(name)
         for position, name in signature.scalars:
-            if isinstance(given.get(name), np.generic | np.ndarray):
-                call.passed[position] = given[name]
-        return answer_in_kind(call)
+            if isinstance(given.get(name), _OF_NUMPY):
+                passed[position] = given[name]
+        return answer_in_kind(Call(signature.overload, values, out, in_place, False, passed))
 
     def _resolve(
         self, args: tuple[Any, ...], kwargs: dict[str, Any]

@@ -158,6 +158,19 @@ def run(
     return found
 
 
+def run_one(node: Node, grad: Tensor) -> dict[Node, Tensor]:
+    """As an unrecorded `run` that retains the graph, for a node whose inputs are all targets. No
+    program has seen these nodes, so they have no hooks and no tangents."""
+    if thread.observers.traces or recording.active:
+        return run({node: grad}, {*filter(None, node._inputs)}, True, False)
+    found: dict[Node, Tensor] = {}
+    for edge, gradient in zip(node._inputs, node._backward(grad, node._inputs, False)):  # noqa: B905
+        if edge is not None and gradient is not None:
+            gradient = gradient if edge._fits(gradient) else fitted(gradient, edge, grad)
+            found[edge] = found[edge] + gradient if edge in found else gradient
+    return found
+
+
 def take(found: dict[Any, Tensor], key: object) -> Tensor:
     """Takes a gradient out of `found`, in memory that nothing else uses. A node may have passed on
     the very tensor that it was given, or one that it saved."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import cache
+from itertools import compress
 from typing import Any, ClassVar
 
 from pyops import _dtype, _gate
@@ -12,9 +13,11 @@ from pyops._tensor import Tensor
 from pyops.autograd._multiple_outputs import record_outputs
 from pyops.autograd._operator_nodes import FormulaNode, with_history
 
+_POWERS = tuple(1 << k for k in range(64))
+
 
 def _bits(flags: Sequence[object]) -> int:
-    return sum([1 << k for k, flag in enumerate(flags) if flag])
+    return sum(compress(_POWERS, flags))
 
 
 class PipelineNode(FormulaNode):

@@ -27,14 +27,14 @@ def _with_our_tensors(call: Call, record: bool) -> tuple[Call, list[Pair]]:
             return value
         if id(value) not in pairs:
             pairs[id(value)] = paired(value, record)
-        return pairs[id(value)].ours
+        return pairs[id(value)][1]
 
     try:
-        values, out = mapped(ours, call.values), mapped(ours, call.out)
+        values, out = mapped(ours, call.values), None if call.out is None else mapped(ours, call.out)
     except _errors.NAMED_ERRORS as error:
         _errors.name_error(call.overload.name, error)
         raise
-    return Call(call.overload, values, out, call.in_place, resizable=False), list(pairs.values())
+    return Call(call.overload, values, out, call.in_place, resizable=False), [*pairs.values()]
 
 
 def _as_view(result: Tensor, pairs: list[Pair]) -> torch.Tensor | None:
@@ -82,9 +82,10 @@ def _compute(call: Call, record: bool) -> Any:
 
 
 def is_recorded(values: Iterable[Any]) -> bool:
-    return bool(torch.is_grad_enabled()) and any(
-        isinstance(value, torch.Tensor) and value.requires_grad for value in flattened(values)
-    )
+    for value in flattened(values):
+        if isinstance(value, torch.Tensor) and value.requires_grad:
+            return bool(torch.is_grad_enabled())
+    return False
 
 
 def unrecordable_write(name: str) -> RuntimeError:
@@ -106,8 +107,8 @@ def _write(call: Call, targets: list[Any], record: bool) -> Any:
             raise RuntimeError(f"{name}(): an inference tensor can change only in inference mode")
     inner, pairs = _with_our_tensors(call, record=False)
     result = call_in_mode(False, inner.run)
-    for pair in pairs:
-        hand_back(pair.ours)
+    for _, ours in pairs:
+        hand_back(ours)
     torch.autograd.graph.increment_version(targets)
     if call.out is not None:
         return call.out if call.overload.outputs == 1 else call.overload.pack(call.out)

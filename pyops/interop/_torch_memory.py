@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import torch
-from torch.autograd.forward_ad import unpack_dual
-from torch.utils.dlpack import from_dlpack
+from torch.autograd import forward_ad
 
 from pyops import _device, _dlpack, _dtype, _gate
 from pyops._tensor import Tensor
@@ -24,9 +23,9 @@ def _refuse_unreadable(tensor: torch.Tensor) -> None:
         raise TypeError(f"a {type(tensor).__name__} has no memory to read; {_REGISTER}")
     if not (tensor.is_cpu or tensor.is_meta or tensor.is_cuda):
         raise RuntimeError(f"a PyTorch tensor must be on the CPU or CUDA, not on {tensor.device}")
-    if unpack_dual(tensor).tangent is not None:
+    if forward_ad._current_level >= 0 and forward_ad.unpack_dual(tensor).tangent is not None:
         raise NotImplementedError("PyTorch's forward-mode tangents cannot pass through pyops")
-    if torch.jit.is_tracing() or torch._C._get_dispatch_mode(_PROXY) is not None:
+    if torch._C._is_tracing() or torch._C._get_dispatch_mode(_PROXY) is not None:
         raise RuntimeError(f"PyTorch's tracer would take the result for a constant; {_REGISTER}")
 
 
@@ -53,8 +52,11 @@ def hand_back(tensor: Tensor) -> None:
 def borrow(tensor: torch.Tensor) -> Tensor:
     """The same memory, with no history. A lazy conjugate or negation has to be copied."""
     _refuse_unreadable(tensor)
-    if tensor.is_meta:
-        return meta_tensor(tensor.shape, tensor.stride(), tensor.dtype)
+    device = _device.CPU
+    if not tensor.is_cpu:
+        if tensor.is_meta:
+            return meta_tensor(tensor.shape, tensor.stride(), tensor.dtype)
+        device = _device.device("cuda", tensor.get_device())
     if tensor.is_conj() or tensor.is_neg():
         tensor = tensor.detach().resolve_conj().resolve_neg()
     try:
@@ -64,7 +66,6 @@ def borrow(tensor: torch.Tensor) -> Tensor:
     dtype = FROM_TORCH[tensor.dtype]
     if address % (dtype.itemsize >> dtype.is_complex):
         raise ValueError("the tensor's memory is not aligned to its elements; clone it first")
-    device = _device.device("cuda", tensor.get_device()) if tensor.is_cuda else _device.CPU
     borrowed = _gate.adopt(
         storage, address, tensor.shape, tensor.stride(), dtype._code, False, device._code
     )
@@ -81,7 +82,7 @@ def lend(tensor: Tensor, taken: set[int]) -> torch.Tensor:
 
     PyTorch would not know that two such tensors are aliases, and so could miss a write.
     """
-    if tensor.is_meta:
+    if tensor._device_code == _device.META._code:
         strides = [abs(stride) for stride in tensor._strides]
         dtype = TO_TORCH[tensor.dtype]
         return torch.empty_strided(tensor._sizes, strides, dtype=dtype, device="meta")
@@ -89,4 +90,4 @@ def lend(tensor: Tensor, taken: set[int]) -> torch.Tensor:
         tensor = tensor._alias().clone()
     taken.add(tensor._storage_id)
     hand_back(tensor)
-    return from_dlpack(_dlpack.capsule_of(tensor, versioned=False))
+    return torch._C._from_dlpack(_dlpack.capsule_of(tensor, versioned=False))
