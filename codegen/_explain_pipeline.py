@@ -85,7 +85,7 @@ class Schedule:
         read = _listed(self._name(buffers[load.args[0].detail]) for load in stage.loads)
         flow = (f", to {written}" if written else "") + (f", from {read}" if read else "")
         yield f"stage {self._pipeline.stages.index(stage)}: {self._action(stage)}{flow}"
-        lanes = " or ".join(self._axes[nest.lanes] for nest in self._nests[stage] if nest.lanes)
+        lanes = " or ".join({self._axes[n.lanes]: n for n in self._nests[stage] if n.lanes})
         if stage.domain:
             vectors = f"; vectors along {lanes}" if lanes else ""
             yield f"    loops over {self._along(stage.domain)}{vectors}"
@@ -95,7 +95,7 @@ class Schedule:
         axes = self._along([BATCH, *group.split] if has_batch else group.split)
         yield f"group {k}, " + (f"in blocks along {axes}:" if axes else "in one block:")
         yield from (f"    {line}" for stage in group.stages for line in self._stage(stage))
-        if local := [buffer for buffer in group.owners if buffer in group.local]:
+        if local := [buffer for buffer in group.targets if buffer in group.local]:
             yield f"    held one block at a time: {self._shaped(local)}"
 
     def lines(self) -> Iterator[str]:

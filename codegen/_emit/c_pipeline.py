@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from functools import reduce
+from operator import or_
 
 from .._cuda.text import quoted
 from .._dtypes import BOOL, DType
@@ -10,9 +12,8 @@ from .._ir import algebra, graph
 from .._ir.graph import BATCH, Axis, Node
 from .._ir.programs import length_of, mode_of
 from .._plan.plans import Kernel
-from .._schedule.pipeline.addresses import irregular_axes
 from .._schedule.pipeline.lanes import vector_nests
-from .._schedule.pipeline.model import Buffer, Group, Pipeline, Role, Stage, is_known_ahead
+from .._schedule.pipeline.model import Buffer, Group, Pipeline, Role, Stage, Target, is_known_ahead
 from .._schedule.pipeline.nests import Nest, scalar_nest
 from .._schedule.pipeline.product_nests import product_nest
 from .._schedule.pipeline.sources import find_sources
@@ -69,10 +70,12 @@ class _Printer:
         self._positions = {slot.name: k for k, slot in enumerate(kernel.slots)}
         sizes = [size for buffer in pipeline.buffers.values() for size in buffer.sizes[1:]]
         sizes += [axis.extent for axis in pipeline.axes[1:] if is_known_ahead(axis.extent)]
+        self._vectors = vector_nests(pipeline)
+        nests = (nest for each in self._vectors.values() for nest in each)
+        sizes += [row.slope for nest in nests for row in nest.moving_rows if row.slope]
         self._extents = {
             size: k for k, size in enumerate(dict.fromkeys(sizes), len(pipeline.sizes))
         }
-        self._vectors = vector_nests(pipeline)
         self.functions: list[str] = []
 
     def _mask(self, axes: Iterable[Axis]) -> str:
@@ -118,12 +121,20 @@ class _Printer:
         """Adds the nest's function, and returns its descriptor."""
         self.functions.append(function(name, self._names, stage, printer.lines(_LEAVE)))
         rows = [
-            _braced([self._mask(nest.around(row)), self._names.arrays[row.buffer], row.dim])
+            _braced(
+                [
+                    self._mask(nest.around(row)),
+                    self._names.arrays[row.buffer],
+                    self._extents[row.slope] if row.slope else -1,
+                    row.dim,
+                ]
+            )
             for row in nest.moving_rows
         ]
         work = min(int(nest.work), 60000)
         lanes = self._names.axes[nest.lanes] if nest.lanes else -1
-        return _braced([name, _listed("pyops_row_use", rows), len(rows), work, lanes])
+        shared = hex(reduce(or_, (self._sources[buffer] for buffer in nest.shared), 0))
+        return _braced([name, _listed("pyops_row_use", rows), shared, len(rows), work, lanes])
 
     def _nests(self, name: str, stage: Stage) -> Iterator[str]:
         names, buffers = self._names, self._pipeline.buffers
@@ -156,31 +167,21 @@ class _Printer:
             int(bool(stage.faults)),
         )
 
-    def _write(self, group: Group, buffer: Buffer) -> str:
-        writers = [each for each in self._pipeline.groups if buffer in each.owners]
-        own = [write for stage in group.stages for write in stage.writes if write.buffer is buffer]
-        is_local = buffer in group.local
-        assigning = [
-            g
-            for g in writers
-            if any(w.assigns and w.buffer is buffer for s in g.stages for w in s.writes)
-        ]
-        is_filled = not buffer.is_covered or (not is_local and assigning != writers[:1])
-        is_read = any(load.args[0] is buffer.node for stage in group.stages for load in stage.loads)
-        is_scattered = not is_read and all(irregular_axes(w.places) and not w.assigns for w in own)
-        flags = (is_local, is_filled, writers[0] is group, is_scattered)
-        owners = (self._names.axes[axis] if axis else -1 for axis in group.owners[buffer])
-        fields = (self._names.arrays[buffer], *map(int, flags), _braced(owners))
-        return _braced(fields)
+    def _write(self, buffer: Buffer, target: Target) -> str:
+        flags = (target.is_local, target.is_filled, target.is_first, target.is_scattered)
+        owners = _braced(self._names.axes[axis] if axis else -1 for axis in target.owners)
+        return _braced(
+            [self._mask(target.apart), self._names.arrays[buffer], *map(int, flags), owners]
+        )
 
     def group(self, group: Group) -> str:
         return _joined(
             _listed("uint16_t", map(self._pipeline.stages.index, group.stages)),
             _listed("uint32_t", (hex(bits & 0xFFFFFFFF) for bits in group.serves)),
-            _listed("pyops_group_write", (self._write(group, buffer) for buffer in group.owners)),
+            _listed("pyops_group_write", (self._write(*each) for each in group.targets.items())),
             self._mask(group.split),
             len(group.stages),
-            len(group.owners),
+            len(group.targets),
         )
 
     def array(self, buffer: Buffer) -> str:

@@ -10,8 +10,8 @@ from .rendering import indented
 
 
 class Writer:
-    def __init__(self, signature: Signature, counter: str = "int64_t") -> None:
-        self._signature, self._counter = signature, counter
+    def __init__(self, signature: Signature, counter: str = "int64_t", pragmas: str = "") -> None:
+        self._signature, self._counter, self._pragmas = signature, counter, pragmas
         self._inputs = signature.scalars | {
             o.name: load(f"{o.pointer}[i]", o.dtype) for o in signature.operands
         }
@@ -45,7 +45,8 @@ class Writer:
         outputs = loop.outputs
         if not loop.retries:
             body = self._element(outputs, faults, Block(self._inputs, before), "out{}[i]")
-            return ["PYOPS_INDEPENDENT", f"for ({self._counter} i = 0; i < n; i++) {{", *body, "}"]
+            head = f"{self._pragmas}for ({self._counter} i = 0; i < n; i++) {{"
+            return ["PYOPS_INDEPENDENT", head, *body, "}"]
 
         # Results wait in a buffer, because an output may be an input that a retry has to read.
         fast = self._element(
@@ -75,10 +76,10 @@ class Writer:
 
 
 def loop_statements(
-    signature: Signature, schedule: Elementwise, counter: str = "int64_t"
+    signature: Signature, schedule: Elementwise, counter: str = "int64_t", pragmas: str = ""
 ) -> list[str]:
     """They store `n` elements through `out0`, `out1` and so on, and may add to `faults`."""
-    return Writer(signature, counter).statements(schedule.loops)
+    return Writer(signature, counter, pragmas).statements(schedule.loops)
 
 
 def pointwise_loop(name: str, signature: Signature, schedule: Elementwise) -> str:

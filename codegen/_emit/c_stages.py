@@ -31,6 +31,9 @@ _FAILED = "a lane fails"
 _FLOATS = (FLOAT32, FLOAT64)  # for which lanes.h has routines
 _FLOAT_OF_SIZE = {dtype.size: dtype for dtype in _FLOATS}
 
+# The processor waits for several short rows at once, and for all of an iteration's.
+_FAR_ROW_BYTES, _MOST_PREFETCHED = 128, 3
+
 WIDEST_VECTOR = 64  # in bytes
 
 
@@ -79,13 +82,16 @@ class VectorNest(ScalarNest):
         is_short = buffers > 4 or (stage.reduced and not self._is_horizontal)
         self._chunk = 64 if buffers > 64 else 128 if buffers > 24 else 256 if is_short else 1024
         self._declared: list[str] = []
-        self._initialiser = ""
+        self._pragmas = ""
 
     def _buffer(self, name: str, dtype: DType) -> str:
         # The routines that fill a row pad it to a whole vector.
         length = max(self._chunk, WIDEST_VECTOR // dtype.size)
-        self._declared.append(f"_Alignas(64) {dtype.c_type} {name}[{length}]{self._initialiser};")
+        self._declared.append(f"_Alignas(64) {dtype.c_type} {name}[{length}];")
         return name
+
+    def _most_lanes(self) -> str:
+        return str(self._chunk)
 
     def _padded(self) -> str:
         return f"PYOPS_PADDED(width, {self._narrowest})"
@@ -93,6 +99,7 @@ class VectorNest(ScalarNest):
     def _hoistable(self) -> list[Node]:
         rows = (*self._nest.rows.values(), *self._nest.targets)
         return [
+            *self._loop_tests(),
             *self._nest.scalars.values(),
             *(n for r in rows for n in (r.offset, r.step, r.scale)),
         ]
@@ -100,7 +107,7 @@ class VectorNest(ScalarNest):
     def _head(self, loop: Loop, block: StageBlock) -> list[str]:
         if loop.axis is not self._axis:
             return super()._head(loop, block)
-        (start, stop), index, chunk = self._range(loop, block), self._index, self._chunk
+        (start, stop), index, chunk = self._range(loop, block), self._index, self._most_lanes()
         width = f"width = {stop} - {index} < {chunk} ? {stop} - {index} : {chunk};"
         padded = f"const int32_t n = (int32_t){self._padded()};"
         return [
@@ -163,9 +170,20 @@ class VectorNest(ScalarNest):
                 )
             ):
                 self._interval(name, limits, block)
+        unforeseen = [row for row in nest.moving_rows if row.ahead]
+        for row in unforeseen if len(unforeseen) <= _MOST_PREFETCHED else ():
+            if row.ahead and is_due(row.axes):
+                self._prefetch(row, row.ahead, block)
         for name, row in nest.rows.items():
             if is_due(row.axes):
                 self._fetch(name, row, block)
+
+    def _prefetch(self, row: Row, ahead: Node, outer: StageBlock) -> None:
+        block, array = StageBlock(self._names, outer), self._names.array(row.buffer)
+        block.element_macro, size = "PYOPS_PLAIN_ELEMENT", row.buffer.dtype.size
+        call = _call("pyops_prefetch", f"&{array}", *block.compute(ahead), "width", size)
+        head = f"if (width * {size} >= {_FAR_ROW_BYTES} && {array}.direct > PYOPS_NEAR_BYTES / {size}) {{"
+        outer.lines += [head, *indented([*block.lines, f"{call};"]), "}"]
 
     def _skip_others_rows(self, block: StageBlock) -> None:
         """Of a scatter, each task may write only a part, and a masked row goes nowhere."""
@@ -196,7 +214,13 @@ class VectorNest(ScalarNest):
             else:
                 row = self._place(k, self._buffer(f"sums{k}", write.buffer.dtype), block)
                 block.lines.append(f"{write.buffer.dtype.c_type} *partial{k} = {row};")
-                block.lines.append(f"for (int32_t i = 0; i < n; i++) partial{k}[i] = {start};")
+
+    def _loop(self, depth: int, block: StageBlock) -> None:
+        if depth == self._outer and not self._is_horizontal:
+            for k, start in enumerate(block.compute(*self._identities())):
+                each = f"{self._pragmas}for (int32_t i = 0; i < n; i++)"
+                block.lines.append(f"{each} partial{k}[i] = {start};")
+        super()._loop(depth, block)
 
     def _finish_partials(self, block: StageBlock) -> None:
         for k, write in enumerate(self._stage.writes):
@@ -250,10 +274,14 @@ class VectorNest(ScalarNest):
         dtype, combiner = write.buffer.dtype, _combiner_of(write)
         if dtype in _FLOATS:
             factors = (rows[1], "width", "true") if rows[1:] else ("NULL", "width", "false")
-            call = _call(f"pyops_absorbed_{dtype.suffix}", f"partial{k}", rows[0], *factors, combiner)
+            call = _call(
+                f"pyops_absorbed_{dtype.suffix}", f"partial{k}", rows[0], *factors, combiner
+            )
             block.lines.append(f"partial{k} = {call};")
         else:
-            block.lines.append(f"{_rows(dtype)}->reduce(&partial{k}, {rows[0]}, width, {combiner});")
+            block.lines.append(
+                f"{_rows(dtype)}->reduce(&partial{k}, {rows[0]}, width, {combiner});"
+            )
 
     def _lane_loop(self, targets: dict[Node, str], block: StageBlock) -> None:
         nest, inputs = self._nest, {LANE.detail: "(int32_t)i", WIDTH.detail: "(int32_t)width"}
@@ -291,7 +319,9 @@ class VectorNest(ScalarNest):
             f"{node.dtype.c_type} *out{k} = {name};"
             for k, (node, name) in enumerate(targets.items())
         )
-        loops = loop_statements(signature, elementwise(outputs, max_loops=1), "int32_t")
+        loops = loop_statements(
+            signature, elementwise(outputs, max_loops=1), "int32_t", self._pragmas
+        )
         ending = [f"if (faults) return {self._explain}(frame);"] if nest.fails else []
         block.lines += [
             *shared,

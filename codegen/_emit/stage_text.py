@@ -14,7 +14,13 @@ from .._schedule.pipeline.nests import Limit, Loop, Nest, by_offsets, partial
 from .c_expressions import Block, load, value_type
 from .rendering import indented
 
-COMBINERS = {"add": "ADD", "maximum": "MAXIMUM", "minimum": "MINIMUM", "_overlay": "OVERLAY", FACTOR: "FACTOR"}
+COMBINERS = {
+    "add": "ADD",
+    "maximum": "MAXIMUM",
+    "minimum": "MINIMUM",
+    "_overlay": "OVERLAY",
+    FACTOR: "FACTOR",
+}
 
 
 class Names:
@@ -125,7 +131,10 @@ class ScalarNest:
     def _hoistable(self) -> list[Node]:
         nest = self._nest
         offsets = [target.offset for target in nest.targets]
-        return [*(value for each in nest.values for value in each), *offsets]
+        return [*self._loop_tests(), *(value for each in nest.values for value in each), *offsets]
+
+    def _loop_tests(self) -> list[Node]:
+        return [test for loop in self._nest.loops for test in loop.tests]
 
     def _hoist(self, block: StageBlock, bound: Sequence[Axis]) -> None:
         roots = by_offsets(self._hoistable(), self._names.pipeline.buffers)

@@ -16,6 +16,7 @@ enum { LANES_LENGTH = 256, PRODUCT_LENGTH = 96, SHORTEST_FOR_THREADS = 32 };
 /* Longer sums would lose accuracy, and longer rows of offsets would leave the cache. */
 enum { LONGEST_SUM = 4096, LONGEST_GATHER = 2048 };
 static const double TASK_CYCLES = 20000, CACHED_BYTES = 1 << 17, PRODUCT_BYTES = 1 << 21;
+static const double FAR_BYTE_CYCLES = 0.1; /* for an array that the cache cannot hold */
 static const double MOST_BYTES = 1 << 25, DEVICE_BYTES = 1 << 28, PRIVATE_BYTES = 1 << 25;
 
 typedef struct {
@@ -30,6 +31,7 @@ typedef struct {
     int64_t strides[PYOPS_ARRAY_RANK], elements, at; /* of a local one, within the scratch memory */
     int first_stage, last_stage;
     bool assigns;
+    int64_t item; /* the elements of an item of the batch, if each cell fills its own items */
 } target;
 
 typedef struct {
@@ -75,9 +77,7 @@ static void find_targets(plan *p) {
 static bool follows(const plan *p, const target *each, const loop *along) {
     if (along->leading >= 0)
         return p->call->arrays[each->write->array].leading >> along->leading & 1;
-    for (int d = 1; d < p->call->pipeline->arrays[each->write->array].rank; d++)
-        if (each->write->owners[d] == along->axis) return true;
-    return false;
+    return each->write->apart >> along->axis & 1;
 }
 
 static void add_loop(plan *p, int axis, int leading, int64_t extent) {
@@ -98,6 +98,11 @@ static void note_stage(plan *p, const pyops_stage *stage, const pyops_stage_stat
     const pyops_nest *nest = state->nest;
     p->cycles += state->cycles, p->has_product |= stage->is_product;
     if (p->call->launch->device != PYOPS_CPU) return;
+    for (int a = 0; a < stage->array_count; a++) {
+        const pyops_access *access = &p->call->arrays[stage->arrays[a]].access;
+        const double bytes = (double)access->span * pyops_dtypes[access->dtype].size;
+        p->cycles += bytes > PRODUCT_BYTES ? bytes * FAR_BYTE_CYCLES : 0;
+    }
     for (uint64_t axes = stage->axes; axes; axes &= axes - 1) {
         const int axis = __builtin_ctzll(axes);
         bool is_matrix = stage->is_product && axis;
@@ -294,6 +299,37 @@ static int lay_out_locals(plan *p) {
     return PYOPS_OK;
 }
 
+static bool has_work(const plan *p) {
+    for (int s = 0; s < p->group->stage_count; s++) {
+        const pyops_stage *stage = stage_at(p, s);
+        uint64_t axes = stage ? stage->axes & ~stage->reduced : 0;
+        while (axes && pyops_axis_extent(p->call, __builtin_ctzll(axes))) axes &= axes - 1;
+        if (stage && !axes) return true;
+    }
+    return false;
+}
+
+/* An array that is filled just before it is written stays in the cache. That takes cells which are
+ * whole items of the batch, each of them in one piece of memory. */
+static int64_t item_of_cells(const plan *p, const target *each) {
+    const pyops_array_state *state = &p->call->arrays[each->write->array];
+    const loop *batch = p->loop_of_axis[0];
+    if (p->call->launch->device != PYOPS_CPU || p->cells < 2 || p->parts * p->ranges > 1 ||
+        !batch || !has_work(p))
+        return 0;
+    int64_t items = 1;
+    for (const loop *along = p->loops; along < p->loops + p->loop_count; along++) {
+        if (along->leading >= 0 ? !along->is_independent
+                                : along->is_independent && blocks_of(along) > 1)
+            return 0;
+        items *= along->leading >= 0 ? along->extent : 1;
+    }
+    const int64_t item = memory_of(state)->numel / items;
+    for (int d = 1; d < p->call->pipeline->arrays[each->write->array].rank; d++)
+        if (state->sizes[d] > 1 && state->access.strides[d] >= item) return 0;
+    return state->access.strides[0] == item ? item : 0;
+}
+
 static int prepare_targets(plan *p) {
     for (target *each = p->targets; each < p->targets + p->target_count; each++) {
         const pyops_array *array = &p->call->pipeline->arrays[each->write->array];
@@ -303,7 +339,8 @@ static int prepare_targets(plan *p) {
         for (const loop *along = p->loops; along < p->loops + p->loop_count; along++)
             each->assigns &= follows(p, each, along) ||
                              (along->leading < 0 ? blocks_of(along) : along->extent) == 1;
-        if (each->write->is_first && (each->write->is_filled || !each->assigns))
+        if (each->write->is_first && (each->write->is_filled || !each->assigns) &&
+            !(each->item = item_of_cells(p, each)))
             PYOPS_TRY(pyops_fill_identity(memory, array->combiner));
         for (int part = 1; part < p->parts && !follows(p, each, p->divided); part++) {
             each->copies[part] = pyops_empty(1, &memory->numel, NULL, memory->dtype, PYOPS_CPU);
@@ -421,6 +458,20 @@ static void point_at_targets(task *t, char *scratch, int64_t part, int64_t range
     }
 }
 
+static void fill_items(task *t) {
+    const plan *p = t->p;
+    for (const target *each = p->targets; each < p->targets + p->target_count; each++) {
+        if (!each->item) continue;
+        move_to_block(t);
+        const pyops_access *access = &t->arrays[each->write->array];
+        const int64_t first = access->origin + t->frame.begin[0] * each->item;
+        pyops_rows_by_dtype[access->dtype]->fill(
+            access->data + first * pyops_dtypes[access->dtype].size,
+            (t->frame.end[0] - t->frame.begin[0]) * each->item,
+            p->call->pipeline->arrays[each->write->array].combiner);
+    }
+}
+
 static int run_cells(task *t, int64_t index, int64_t part) {
     const plan *p = t->p;
     const int64_t each = p->cells / p->tasks, longer = p->cells % p->tasks;
@@ -432,6 +483,7 @@ static int run_cells(task *t, int64_t index, int64_t part) {
             const int64_t blocks = along->is_independent && rest ? blocks_of(along) : 1;
             t->first[l] = rest % blocks * along->block, rest /= blocks;
         }
+        fill_items(t);
         PYOPS_TRY(run_in_turn(t, 0, part));
     }
     return PYOPS_OK;
@@ -482,16 +534,6 @@ static int merge_range(void *context, int64_t begin, int64_t end) {
                                                end - begin, array->combiner);
     }
     return PYOPS_OK;
-}
-
-static bool has_work(const plan *p) {
-    for (int s = 0; s < p->group->stage_count; s++) {
-        const pyops_stage *stage = stage_at(p, s);
-        uint64_t axes = stage ? stage->axes & ~stage->reduced : 0;
-        while (axes && pyops_axis_extent(p->call, __builtin_ctzll(axes))) axes &= axes - 1;
-        if (stage && !axes) return true;
-    }
-    return false;
 }
 
 static int run_plan(plan *p) {

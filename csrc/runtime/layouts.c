@@ -3,9 +3,9 @@
  * Costs are rough counts of cycles. */
 #include "pipeline_call.h"
 
-enum { VECTOR = 16, CHUNK = 256, UNDECIDED = -2 };
+enum { VECTOR = 16, CHUNK = 256, SHUFFLED_STEP = 8, UNDECIDED = -2 };
 static const double ROW_START = 8, ROW_FETCH = 3, ROW_CALL = 15;
-static const double CONTIGUOUS = 0.08, STRIDED = 0.8, SCATTERED = 1.8;
+static const double CONTIGUOUS = 0.08, SHUFFLE = 0.1, STRIDED = 0.8, SCATTERED = 1.8;
 static const double ARITHMETIC = 0.03, SCALAR = 0.5, MULTIPLY_ADD = 0.04, COPY = 1,
                     COPY_START = 2000;
 
@@ -25,25 +25,33 @@ static double elements_of(const pyops_pipeline_call *call, int k) {
     return elements;
 }
 
+static double price_of_step(int64_t step) {
+    return step < 0 || step > SHUFFLED_STEP
+               ? SCATTERED
+               : CONTIGUOUS + SHUFFLE * (double)(step > 1) * (double)step;
+}
+
 /* The price of each element of a row. An undecided array is taken to suit every stage. */
 static double row_price(const pyops_pipeline_call *call, const pyops_row_use *row, double points) {
     const pyops_array_state *state = &call->arrays[row->array];
     if (row->dim < 0) return row->dim == PYOPS_GATHERED ? SCATTERED : STRIDED;
     const int64_t stride = state->access.strides[row->dim];
+    const double along = price_of_step(row->slope < 0 ? 1 : call->extents[row->slope]);
     if (row->dim == state->inner ||
         (state->tensor && (stride == 0 || (stride == 1 && state->inner == UNDECIDED))))
-        return CONTIGUOUS;
-    const double apart = state->tensor && stride > 0 && stride <= 4 ? STRIDED : SCATTERED;
+        return along;
+    const double apart = state->tensor && row->slope < 0 ? price_of_step(stride) : SCATTERED;
     if (state->inner != UNDECIDED) return apart;
     const double copy =
         state->tensor ? (COPY * elements_of(call, row->array) + COPY_START) / (points + 1) : 0;
-    return PYOPS_MIN(apart, CONTIGUOUS + copy);
+    return PYOPS_MIN(apart, along + copy);
 }
 
 static double cycles_of(const pyops_pipeline_call *call, const pyops_stage *stage,
                         const pyops_nest *nest) {
     const uint32_t leading = pyops_leading_of(call, stage->sources);
     const double points = points_of(call, stage->axes, leading);
+    if (pyops_leading_of(call, nest->shared) >> call->batch & 1) return __builtin_inf();
     if (stage->is_product) return points * MULTIPLY_ADD;
     if (nest->lanes < 0) return stage->may_fail ? 0 : points * SCALAR * (nest->work + 4);
     const bool is_single = nest->lanes == 0 && !(leading >> call->batch & 1);
@@ -59,7 +67,9 @@ static double cycles_of(const pyops_pipeline_call *call, const pyops_stage *stag
         int sharing = 0; /* one copy serves all the rows of its array */
         for (int r = 0; r < nest->row_count; r++) sharing += nest->rows[r].array == row->array;
         const double price = row_price(call, row, own * sharing);
-        const double start = price == STRIDED || price == SCATTERED ? ROW_CALL : ROW_FETCH;
+        const bool is_copied =
+            call->arrays[row->array].inner == UNDECIDED && row->dim >= 0 && price < SHUFFLE * 2;
+        const double start = price == CONTIGUOUS || is_copied ? ROW_FETCH : ROW_CALL;
         cycles += own * (price + start / PYOPS_MIN(length, CHUNK));
     }
     return cycles;
@@ -98,7 +108,9 @@ static void choose_for_array(pyops_pipeline_call *call, int k) {
             if (row->array != k || row->dim < 0 || state->sizes[row->dim] == 1) continue;
             const uint32_t leading = pyops_leading_of(call, call->pipeline->stages[s].sources);
             const double points = points_of(call, row->axes, leading);
-            gains[row->dim] += points * (row_price(call, row, points) - CONTIGUOUS);
+            gains[row->dim] +=
+                points * (row_price(call, row, points) -
+                          price_of_step(row->slope < 0 ? 1 : call->extents[row->slope]));
         }
     }
     state->inner = usual_inner(call, k);

@@ -118,7 +118,11 @@ class _Signature:
             value = given.get(name, parameter.default)
             if type(value) not in unconverted and name in given:
                 value = convert(parameter, value)
-                if value is given[name] and len(unconverted) < _MOST_CLASSES and type(value) is not tuple:
+                if (
+                    value is given[name]
+                    and len(unconverted) < _MOST_CLASSES
+                    and type(value) is not tuple
+                ):
                     unconverted.add(type(value))
             if value is MISSING and name not in given:
                 raise _Mismatch(f"{name!r} is missing")

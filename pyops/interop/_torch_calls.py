@@ -30,7 +30,10 @@ def _with_our_tensors(call: Call, record: bool) -> tuple[Call, list[Pair]]:
         return pairs[id(value)][1]
 
     try:
-        values, out = mapped(ours, call.values), None if call.out is None else mapped(ours, call.out)
+        values, out = (
+            mapped(ours, call.values),
+            None if call.out is None else mapped(ours, call.out),
+        )
     except _errors.NAMED_ERRORS as error:
         _errors.name_error(call.overload.name, error)
         raise

@@ -17,6 +17,7 @@ from . import products
 from .addresses import addressed, irregular_axes
 from .gathers import Gatherer, table_of, whole_axes
 from .model import FACTOR, Buffer, Product, Role, is_known_ahead
+from .phases import store_in_phases
 from .unrolling import pieces
 
 MAX_DIMENSIONS = 12  # PYOPS_ARRAY_RANK
@@ -179,7 +180,8 @@ class Buffers:
         for k, store in enumerate(arrays.stores_of(array)):
             assigns = k == 0 and whole_axes(store, buffer.sizes) is not None
             buffer.is_covered |= assigns and store.guard is TRUE
-            sinks += [self._sink(buffer, piece, assigns) for piece in pieces(store)]
+            parts = (store_in_phases(piece, buffer.sizes) for piece in pieces(store))
+            sinks += [self._sink(buffer, part, assigns) for part in parts]
         self.sinks[buffer] = sinks
 
     def _array(self, node: Node) -> Node:

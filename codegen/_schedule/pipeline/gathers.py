@@ -17,6 +17,7 @@ from ..._ir.graph import BATCH, Axis, Node
 from ..._ir.linear import Linear, linear, literal, size_names, within
 from ..._ir.ranges import facts_of, simplified
 from ..._ir.tables import fresh_axes
+from .phases import terms_in_phases
 from .unrolling import LONGEST_LISTED, filter_and_terms, pieces, refolded, unrolled_fold
 
 Shapes = Sequence[Sequence[Node]]
@@ -199,7 +200,8 @@ class Gatherer:
         if is_nested and combiner and node.axes.union(axes).isdisjoint(term.bound):
             more, terms = filter_and_terms(term)
             inner, axes = [*inner, *more], (*axes, *term.bound)
-        folded = refolded(node, algebra.all_of(inner), terms, axes)
+        parts = (algebra.all_of(inner), terms, axes)
+        folded = refolded(node, *(terms_in_phases(*parts) if node.detail.commutative else parts))
         outer = algebra.all_of(each for each in conditions if each not in inner)
         return algebra.select(outer, folded, start)
 

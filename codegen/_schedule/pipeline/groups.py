@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator, Sequence
 from ..._ir import graph
 from ..._ir.graph import BATCH, Axis, Node
 from .addresses import irregular_axes
-from .model import Buffer, Group, Role, Stage
+from .model import Buffer, Group, Role, Stage, Target, Write
 from .stages import needs, waits_for
 
 _ALWAYS = -1  # the outputs that a stage serves, if it tests faults
@@ -34,6 +34,15 @@ def _followed(
         graph.axis_of(same[0]) if len(set(same)) == 1 else None
         for same in zip(*accesses, strict=True)
     )
+
+
+def _apart(stages: Collection[Stage], buffer: Buffer) -> frozenset[Axis]:
+    """The axes along which the stages write different entries."""
+    axes = frozenset(filter(None, _followed(stages, buffer, False)))
+    writes = [(stage, w) for stage in stages for w in stage.writes if w.buffer is buffer]
+    if all(write.assigns for _, write in writes):  # the pieces of one store, which repeats no place
+        axes |= frozenset.intersection(*(frozenset(stage.axes) for stage, _ in writes))
+    return axes
 
 
 def _written(stages: Collection[Stage]) -> list[Buffer]:
@@ -97,7 +106,7 @@ class _Grouper:
         """Whether blocks along some axis write apart."""
         axes = self._split(stages)
         for buffer in _written(stages):
-            axes &= set(_followed(stages, buffer, False))
+            axes &= _apart(stages, buffer)
         return bool(axes)
 
     def _gain(self, group: list[Stage], cone: list[Stage]) -> int:
@@ -171,26 +180,31 @@ class _Grouper:
         for group, serves in zip(self._groups, self._serves(), strict=True):
             roots = [stage for stage in group if not self._is_feeder(stage)]
             split = self._split(group) or self._common_axes(group, roots)
-            others = [stage for each in self._groups if each is not group for stage in each]
-            shared = {
-                *_written(others),
-                *(buffer for stage in others for buffer in self._needs[stage]),
-            }
-            local = frozenset(
-                buffer
-                for buffer in _written(group)
-                if _is_recomputed(buffer)
-                or (buffer.role is Role.TEMPORARY and not buffer.is_flat and buffer not in shared)
-            )
-            owners = {
-                buffer: tuple(
-                    axis if axis in split or axis is BATCH else None
-                    for axis in _followed(group, buffer, False)
-                )
-                for buffer in _written(group)
-            }
+            targets = {buffer: self._target(group, split, buffer) for buffer in _written(group)}
             order = tuple(axis for axis in group[-1].domain if axis in split)
-            yield Group(tuple(group), tuple(serves.values()), order, owners, local)
+            yield Group(tuple(group), tuple(serves.values()), order, targets)
+
+    def _target(self, group: list[Stage], split: frozenset[Axis], buffer: Buffer) -> Target:
+        def writes(stages: list[Stage]) -> list[Write]:
+            return [write for stage in stages for write in stage.writes if write.buffer is buffer]
+
+        writers = [each for each in self._groups if writes(each)]
+        assigning = [each for each in writers if any(write.assigns for write in writes(each))]
+        others = (stage for each in self._groups if each is not group for stage in each)
+        is_shared = len(writers) > 1 or any(buffer in self._needs[stage] for stage in others)
+        is_own = buffer.role is Role.TEMPORARY and not buffer.is_flat and not is_shared
+        is_local = is_own or _is_recomputed(buffer)
+        is_read = any(load.args[0] is buffer.node for stage in group for load in stage.loads)
+        is_irregular = all(irregular_axes(w.places) and not w.assigns for w in writes(group))
+        owners = _followed(group, buffer, False)
+        return Target(
+            owners=tuple(axis if axis in split or axis is BATCH else None for axis in owners),
+            apart=_apart(group, buffer) & split,
+            is_local=is_local,
+            is_first=writers[0] is group,
+            is_filled=not buffer.is_covered or (not is_local and assigning != writers[:1]),
+            is_scattered=is_irregular and not is_read,
+        )
 
 
 def group_stages(

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from ..._ir import costs, graph
+from ..._ir import graph
 from ..._ir.algebra import TRUE
 from ..._ir.graph import BATCH, Axis
 from ..._ir.linear import size_names
 from .model import Buffer, Group, Pipeline, Role, Stage
 from .nests import GATHERED, Nest, vector_nest
+from .sources import find_sources
 
 
 def _is_window(nest: Nest, axis: Axis) -> bool:
     """Whether it is likely to be short: it is no tensor's size, or it only shifts a longer axis."""
     names = size_names(axis.extent)
-    sizes = (row.buffer.sizes[row.dim] for row in nest.moving_rows if row.dim > 0)
+    sizes = (row.buffer.sizes[row.dim] for row in nest.moving_rows if row.dim > 0 and not row.slope)
     is_shift = any(names.isdisjoint(size_names(size)) and size_names(size) for size in sizes)
     return axis is not BATCH and axis.extent.uniform and (not names or is_shift)
 
@@ -25,8 +26,10 @@ def _penalty(stage: Stage, nest: Nest) -> float:
     total += 3 * _is_window(nest, nest.lanes)
     for row in nest.moving_rows:
         is_free = row.buffer.role is Role.TEMPORARY
-        if row.dim < 0:
-            total += 1.5 if row.dim == GATHERED else 0.5
+        if row.dim == GATHERED:
+            total += 1.5
+        elif row.dim < 0 or row.slope:
+            total += 0.5
         elif row.dim != len(row.buffer.sizes) - 1:
             total += 0.05 if is_free else 1
     return total
@@ -45,10 +48,6 @@ def _candidates(stage: Stage, buffers: dict[str, Buffer]) -> dict[Axis, Nest]:
     return dict(sorted(nests.items(), key=lambda item: _penalty(stage, item[1])))
 
 
-def _gathers(nest: Nest) -> bool:
-    return any(row.picks for row in nest.moving_rows)
-
-
 def _common_lanes(group: Group, candidates: dict[Stage, dict[Axis, Nest]]) -> Axis | None:
     """An axis of the group's widest local buffer, whose rows all its stages can then share."""
     writes = [w for stage in group.stages for w in stage.writes if w.buffer in group.local]
@@ -61,11 +60,29 @@ def _common_lanes(group: Group, candidates: dict[Stage, dict[Axis, Nest]]) -> Ax
     return min(fit, key=lambda a: sum(_penalty(s, candidates[s][a]) for s in stages), default=None)
 
 
+def _by_shared_subscripts(
+    stage: Stage, pipeline: Pipeline, sources: dict[Buffer | Stage, int]
+) -> Nest | None:
+    """Lanes along the batch, for calls in which all items have the same tensors of subscripts."""
+    if stage.product or stage.faults or stage.extents or BATCH not in stage.axes:
+        return None
+    arguments = enumerate(pipeline.with_role(Role.ARGUMENT))
+    inexact = sum(1 << k for k, buffer in arguments if buffer.dtype.inexact)
+    places = [p for load in stage.loads for p in load.args[1:]]
+    places += [p for write in stage.writes for p in write.places]
+    read = {pipeline.buffers[n.args[0].detail] for n in graph.walk(places) if n.op == "load"}
+    shared = frozenset(buffer for buffer in read if buffer.has_batch)
+    if not shared or any(sources[buffer] & inexact for buffer in shared):
+        return None
+    return vector_nest(stage, pipeline.buffers, BATCH, shared)
+
+
 def vector_nests(pipeline: Pipeline) -> dict[Stage, list[Nest]]:
     """The likeliest few for each stage. Narrow integers are too rare to repay a second."""
     outputs = pipeline.with_role(Role.OUTPUT)
     count = 2 if any(each.dtype.inexact or each.dtype.size >= 4 for each in outputs) else 1
     candidates = {stage: _candidates(stage, pipeline.buffers) for stage in pipeline.stages}
+    sources = find_sources(pipeline)
     chosen: dict[Stage, list[Nest]] = {}
     for group in pipeline.groups:
         common = _common_lanes(group, candidates)
@@ -75,10 +92,9 @@ def vector_nests(pipeline: Pipeline) -> dict[Stage, list[Nest]]:
             ranked = sorted(
                 long or [a for a in own if a is not BATCH], key=lambda a: a is not common
             )
-            is_tiny = all(costs.is_short(axis.extent) for axis in stage.domain[1:])
-            has_room = is_tiny or len(stage.domain) <= 2 or len(ranked) < count
-            if BATCH in own and not _gathers(own[BATCH]):
-                has_room |= all(_gathers(own[axis]) for axis in ranked[:count])
-            by_batch = [BATCH] if BATCH in own and has_room else []
-            chosen[stage] = [own[axis] for axis in (*ranked[:count], *by_batch)]
+            others = ranked[:count]
+            by_batch = [BATCH] if BATCH in own and (count > 1 or not others) else []
+            chosen[stage] = [own[axis] for axis in (*others, *by_batch)]
+            if count > 1 and (nest := _by_shared_subscripts(stage, pipeline, sources)):
+                chosen[stage].append(nest)
     return chosen

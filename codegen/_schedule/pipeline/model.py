@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cached_property
 
@@ -105,6 +106,15 @@ class Stage:
         raised = (node for fault in self.faults for node in (fault.happens, *fault.shown))
         return [*self.extents.values(), *self.guard, *written, *raised]
 
+    def mapped(self, change: Callable[[Node], Node]) -> Stage:
+        """With another guard and other writes."""
+        writes = (
+            replace(w, term=change(w.term), places=tuple(map(change, w.places)))
+            for w in self.writes
+        )
+        guard, optional = tuple(map(change, self.guard)), frozenset(map(change, self.optional))
+        return replace(self, guard=guard, optional=optional, writes=tuple(writes))
+
     @cached_property
     def loads(self) -> list[Node]:
         return [node for node in graph.walk(self.roots) if node.op == "load"]
@@ -116,15 +126,29 @@ class Stage:
 
 
 @dataclass(frozen=True)
+class Target:
+    """How a group writes a buffer."""
+
+    owners: tuple[Axis | None, ...]  # the split axis that each dimension follows, if any
+    apart: frozenset[Axis]  # the split axes along which blocks write different entries
+    is_local: bool  # each task has its own, of one block
+    is_first: bool  # no earlier group writes it
+    is_filled: bool  # it starts as its combiner's identity even where the stages may assign
+    is_scattered: bool
+
+
+@dataclass(frozen=True)
 class Group:
     """Stages that take turns on one block of the `split` axes, and of the batch, at a time."""
 
     stages: tuple[Stage, ...]
     serves: tuple[int, ...]  # for each stage, a bit for each output that needs it
     split: tuple[Axis, ...]
-    # For each buffer that it writes, the split axis that each dimension follows, if any.
-    owners: dict[Buffer, tuple[Axis | None, ...]]
-    local: frozenset[Buffer]  # each task has its own, of one block
+    targets: dict[Buffer, Target]
+
+    @cached_property
+    def local(self) -> frozenset[Buffer]:
+        return frozenset(buffer for buffer, target in self.targets.items() if target.is_local)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from ..._dtypes import BOOL, FLOAT32, FLOAT64, INT32, INT64, Kind
@@ -11,14 +11,15 @@ from ..._ir import algebra, graph
 from ..._ir.algebra import TRUE
 from ..._ir.folds import state_inputs
 from ..._ir.graph import BATCH, Axis, Node, Type
-from ..._ir.linear import Linear, inequalities, linear
+from ..._ir.linear import Linear, inequalities, linear, literal
 from .addresses import is_wrapped
-from .model import Buffer, Stage, Write
+from .model import Buffer, Stage, Write, is_known_ahead
 
 LANE = graph.element("_lane", INT32, BATCH)  # the position in the chunk
 WIDTH = graph.scalar("_width", INT32)  # how many lanes of the chunk count
 GATHERED, STRIDED = -1, -2  # as in pipeline.h
 _TILE_BYTES, _LIGHT = 256, 24
+_AHEAD = 8  # iterations
 _ALL_LANES = 1 << 30
 _ONE = Linear((), 1)
 
@@ -60,6 +61,8 @@ class Row:
     picks: str | None = None
     wrap: Wrap | None = None
     scale: Node = algebra.ZERO
+    slope: Node | None = None  # how far a lane moves along `dim`, unless that is always 1
+    ahead: Node | None = None  # the offset of a later row, which the processor could not foresee
 
 
 @dataclass
@@ -78,6 +81,7 @@ class Nest:
     fails: Node | None = None  # in any lane
     work: float = 0  # in additions, for each lane
     tile: int = 0  # how many lanes keep their partial results in registers
+    shared: frozenset[Buffer] = frozenset()  # it runs only if these have no batch
 
     @property
     def moving_rows(self) -> list[Row]:
@@ -132,6 +136,14 @@ def limits_of(condition: Node, axis: Axis) -> list[Limit] | None:
     return limits if slopes and len(limits) == len(slopes) else None
 
 
+def _filter_of(write: Write) -> tuple[tuple[Node, ...], Node]:
+    """The conditions without which its term is the identity, and the term where they hold."""
+    term, conditions = write.term, tuple[Node, ...]()
+    while term.op == "select" and term.args[2] is write.buffer.identity:
+        term, conditions = term.args[1], conditions + algebra.conjuncts(term.args[0])
+    return conditions, term
+
+
 class _Unfit(Exception):
     """The axis cannot be the lanes'."""
 
@@ -175,6 +187,28 @@ class _Planner:
                 masks.append(condition)
         return algebra.all_of(masks)
 
+    def _skip_absent_terms(self) -> None:
+        """A test that all the writes and all the lanes share leaves out an iteration."""
+        stage, loops = self._stage, self._nest.loops
+        if stage.fold or not (
+            stage.reduced or (loops and not any(w.assigns for w in stage.writes))
+        ):
+            return
+        filters = [_filter_of(write) for write in stage.writes]
+        first, *others = [conditions for conditions, _ in filters] or [()]
+        tests = [
+            c for c in first if self._lanes not in c.axes and all(c in each for each in others)
+        ]
+        outermost = len(stage.axes) if stage.reduced else 0
+        for test in tests:
+            depths = (k for k, loop in enumerate(loops) if loop.axis in test.axes)
+            loops[max([outermost, *depths])].tests.append(test)
+        writes = []
+        for write, (conditions, term) in zip(stage.writes, filters, strict=True):
+            rest = algebra.all_of(each for each in conditions if each not in tests)
+            writes.append(replace(write, term=algebra.select(rest, term, write.buffer.identity)))
+        self._stage = replace(stage, writes=tuple(writes)) if tests else stage
+
     def _row(self, buffer: Buffer, places: Sequence[Node]) -> Row:
         lanes, starts, steps, dims = self._lanes, [], [], []
         picks, wrap, scale = None, None, algebra.ZERO
@@ -198,11 +232,14 @@ class _Planner:
                     dims.append(dim if slope == _ONE else STRIDED)
             starts.append(form - Linear(tuple(odd)))
             steps.append((lanes and starts[-1].slope(lanes)) or Linear(()))
-            dims += [dim if steps[-1] == _ONE else STRIDED] if steps[-1] != Linear(()) else []
+            if steps[-1] != Linear(()):
+                is_known = dim < len(buffer.sizes) and is_known_ahead(steps[-1].node)
+                dims.append(dim if is_known else STRIDED)
         if wrap and len(dims) > 1:
             raise _Unfit
         dim = GATHERED if picks else dims[0] if len(dims) == 1 else STRIDED
         axes = graph.axes_of(places)
+        is_unit = dim < 0 or wrap or steps[dim] == _ONE
         return Row(
             buffer,
             axes,
@@ -212,7 +249,20 @@ class _Planner:
             picks,
             wrap,
             scale,
+            None if is_unit else steps[dim].node,
+            self._ahead(offset_in(buffer, starts)) if dim >= 0 and is_unit and not wrap else None,
         )
+
+    def _ahead(self, offset: Node) -> Node | None:
+        axes = [loop.axis for loop in self._nest.loops if loop.axis in offset.axes]
+        if not (axes := [axis for axis in axes if axis is not self._lanes and axis is not BATCH]):
+            return None
+        loads = (node for node in graph.walk([offset]) if node.op == "load")
+        if axes[-1] not in self._stage.extents and axes[-1] not in graph.axes_of(loads):
+            return None
+        return graph.substitute([offset], {axes[-1].index: (linear(axes[-1].index) + _AHEAD).node})[
+            0
+        ]
 
     def _read(self, load: Node) -> Node:
         if load not in self._rows:
@@ -340,8 +390,9 @@ class _Planner:
         return [tuple(next(values) for _ in each) for each in parts]
 
     def nest(self) -> Nest:
-        stage, nest = self._stage, self._nest
         mask = self._place_conditions()
+        self._skip_absent_terms()
+        stage, nest = self._stage, self._nest
         if stage.faults and self._lanes:
             happens = algebra.FALSE
             for fault in stage.faults:
@@ -362,7 +413,9 @@ class _Planner:
             return 0
         sizes = [write.buffer.dtype.size for write in stage.writes]
         is_light = nest.work <= _LIGHT and len(sizes) <= 2 and min(sizes) >= 4
-        is_plain = not any(row.picks or row.dim < 0 for row in nest.rows.values())
+        is_plain = not any(
+            row.dim < 0 or (row.slope and literal(row.slope)) for row in nest.rows.values()
+        )
         return _TILE_BYTES // max(sizes) if is_light and is_plain and nest.rows else 0
 
 
@@ -370,9 +423,19 @@ def scalar_nest(stage: Stage, buffers: dict[str, Buffer]) -> Nest:
     return _Planner(stage, buffers, None).nest()
 
 
-def vector_nest(stage: Stage, buffers: dict[str, Buffer], lanes: Axis) -> Nest | None:
-    """None if the axis cannot be the lanes'."""
+def vector_nest(
+    stage: Stage, buffers: dict[str, Buffer], lanes: Axis, shared: frozenset[Buffer] = frozenset()
+) -> Nest | None:
+    """None if the axis cannot be the lanes'. The `shared` buffers are taken to have no batch."""
+    tensors = {buffer.node for buffer in shared}
+
+    def of_first_item(node: Node, args: tuple[Node, ...]) -> Node:
+        is_shared = node.op == "load" and args[0] in tensors
+        return node.with_args((args[0], algebra.index(0), *args[2:]) if is_shared else args)
+
+    if shared:
+        stage = stage.mapped(lambda node: graph.rewrite([node], of_first_item)[0])
     try:
-        return _Planner(stage, buffers, lanes).nest()
+        return replace(_Planner(stage, buffers, lanes).nest(), shared=shared)
     except _Unfit:
         return None

@@ -46,7 +46,7 @@ def _pipeline(
         if fault not in early
     ]
     groups = group_stages(cut_into_stages(buffers, late), buffers.by_name, buffers.measured)
-    written = {buffer for group in groups for buffer in group.owners}
+    written = {buffer for group in groups for buffer in group.targets}
     used = [
         b
         for b in buffers.by_name.values()

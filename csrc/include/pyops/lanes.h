@@ -23,6 +23,17 @@ PYOPS_NEST_INLINE vector NAME(pyops_chosen)(mask where, vector yes, vector no) {
     return (vector)((where & (mask)yes) | (~where & (mask)no));
 }
 
+/* The places count modulo the lanes. */
+PYOPS_NEST_INLINE vector NAME(pyops_permuted)(vector values, mask places) {
+#ifdef __clang__
+    vector picked;
+    for (int k = 0; k < LANES; k++) picked[k] = values[places[k] & (LANES - 1)];
+    return picked;
+#else
+    return __builtin_shuffle(values, places);
+#endif
+}
+
 PYOPS_NEST_INLINE vector NAME(pyops_combined)(vector a, vector b, const int combiner) {
     return combiner == PYOPS_ADD       ? a + b
            : combiner == PYOPS_MAXIMUM ? NAME(pyops_chosen)((a > b) | (a != a), a, b)
@@ -33,8 +44,8 @@ PYOPS_NEST_INLINE vector NAME(pyops_combined)(vector a, vector b, const int comb
 
 PYOPS_NEST_INLINE T NAME(pyops_combined_one)(T a, T b, const int combiner) {
     return combiner == PYOPS_ADD       ? a + b
-           : combiner == PYOPS_MAXIMUM ? ((a > b) | (a != a) ? a : b)
-           : combiner == PYOPS_MINIMUM ? ((a < b) | (a != a) ? a : b)
+           : combiner == PYOPS_MAXIMUM ? (((a > b) | (a != a)) ? a : b)
+           : combiner == PYOPS_MINIMUM ? (((a < b) | (a != a)) ? a : b)
            : combiner == PYOPS_OVERLAY ? NAME(pyops_overlay)(a, b)
                                        : b;
 }
@@ -49,7 +60,7 @@ PYOPS_NEST_INLINE void NAME(pyops_combine_row)(T *to, const T *row, int64_t n, c
     /* A load must wait for any masked store near it, as that of a short row's neighbour is. */
     if (n > 4 || combiner != PYOPS_ADD) {
         if (i == n) return;
-        const unsigned first = (1u << (n - i)) - 1;
+        const BITS first = (BITS)((1u << (n - i)) - 1);
         const vector none = {0}, value = MASKED(loadu)(row + i, none, first);
         const vector old = combiner > PYOPS_OVERLAY ? none : MASKED(loadu)(to + i, none, first);
         MASKED(storeu)(to + i, NAME(pyops_combined)(old, value, combiner), first);
@@ -57,6 +68,63 @@ PYOPS_NEST_INLINE void NAME(pyops_combine_row)(T *to, const T *row, int64_t n, c
     }
 #endif
     PYOPS_KEEP_LOOP for (; i < n; i++) to[i] = NAME(pyops_combined_one)(to[i], row[i], combiner);
+}
+
+/* Gathers whole vectors for as long as each one's picks lie close together, as those of `k // 8` or
+ * of a smooth warp do. Returns how many elements that gave. */
+PYOPS_NEST_INLINE int64_t NAME(pyops_gather_near)(T *row, const pyops_access *from, int64_t offset,
+                                                  const int64_t *picks, int64_t n) {
+    int64_t i = 0;
+    for (; LANES >= 8 && i + LANES <= n; i += LANES) {
+        const uint64_t first =
+            (uint64_t)(picks[i] < picks[i + LANES - 1] ? picks[i] : picks[i + LANES - 1]);
+        const int64_t start = pyops_add_i64(offset, (int64_t)first);
+        uint64_t reach = 0;
+        INTEGER places[LANES];
+        PYOPS_KEEP_LOOP for (int k = 0; k < LANES; k++) {
+            reach |= (uint64_t)picks[i + k] - first;
+            places[k] = (INTEGER)((uint64_t)picks[i + k] - first);
+        }
+        if (reach >= 2 * LANES || !pyops_holds(from->span, start, 2 * LANES)) break;
+        const T *near = (const T *)from->data + start;
+        const mask at = (mask)AT(places);
+        const vector picked = NAME(pyops_chosen)(at < LANES, NAME(pyops_permuted)(AT(near), at),
+                                                 NAME(pyops_permuted)(AT(near + LANES), at));
+        __builtin_memcpy(row + i, &picked, sizeof picked);
+    }
+    return i;
+}
+
+/* Copies every `step`th element, for as many whole vectors as n has or begins. */
+PYOPS_NEST_INLINE void NAME(pyops_deinterleave)(T *row, const T *from, const int step, int64_t n) {
+    const mask places = NAME(pyops_lane_numbers)() * step;
+    for (int64_t i = 0; i < n; i += LANES, from += step * LANES) {
+        vector picked = NAME(pyops_permuted)(AT(from), places);
+        PYOPS_UNROLLED for (int k = 1; k < step; k++) picked = NAME(pyops_chosen)(
+            places >= k * LANES, NAME(pyops_permuted)(AT(from + k * LANES), places), picked);
+        __builtin_memcpy(row + i, &picked, sizeof picked);
+    }
+}
+
+/* Combines whole vectors of the row into every `step`th element, and returns how many elements that
+ * took. It needs masked stores, as the elements between may be another thread's. */
+PYOPS_NEST_INLINE int64_t NAME(pyops_interleave)(T *to, const T *row, const int step, int64_t n,
+                                                 const int combiner) {
+    int64_t i = 0;
+#if PYOPS_VECTOR_BYTES == 64
+    uint64_t every = 0;
+    PYOPS_UNROLLED for (int bit = 0; bit < 64; bit += step) every |= (uint64_t)1 << bit;
+    for (; i + LANES <= n; i += LANES, to += step * LANES)
+        PYOPS_UNROLLED for (int k = 0; k < step; k++) {
+            const BITS own = (BITS)(every >> k * LANES);
+            const mask places = (NAME(pyops_lane_numbers)() + k * LANES) / step;
+            const vector none = {0}, value = NAME(pyops_permuted)(AT(row + i), places);
+            const vector old =
+                combiner > PYOPS_OVERLAY ? none : MASKED(loadu)(to + k * LANES, none, own);
+            MASKED(storeu)(to + k * LANES, NAME(pyops_combined)(old, value, combiner), own);
+        }
+#endif
+    return i;
 }
 
 /* False if the row is not contiguous within its array, and so is left for pyops_rows to put. */
@@ -81,7 +149,7 @@ PYOPS_NEST_INLINE vector NAME(pyops_identities)(const int combiner) {
 PYOPS_NEST_INLINE vector NAME(pyops_absorbed)(vector totals, const T *row, const T *factors,
                                               int64_t n, const bool has_factors,
                                               const int combiner) {
-#define ABSORBED(own, i) \
+#define ABSORBED(own, i)                                                                           \
     NAME(pyops_combined)(own, has_factors ? AT(row + i) * AT(factors + i) : AT(row + i), combiner)
     vector own = NAME(pyops_identities)(combiner);
     int64_t i = 0;
@@ -95,19 +163,15 @@ PYOPS_NEST_INLINE vector NAME(pyops_absorbed)(vector totals, const T *row, const
     }
     for (; i + LANES <= n; i += LANES) own = ABSORBED(own, i);
     if (i < n)
-        own = NAME(pyops_chosen)(NAME(pyops_lane_numbers)() < (INTEGER)(n - i), ABSORBED(own, i), own);
+        own = NAME(pyops_chosen)(NAME(pyops_lane_numbers)() < (INTEGER)(n - i), ABSORBED(own, i),
+                                 own);
 #undef ABSORBED
     return NAME(pyops_combined)(totals, own, combiner);
 }
 
 PYOPS_NEST_INLINE T NAME(pyops_total)(vector totals, const int combiner) {
     PYOPS_UNROLLED for (int half = LANES / 2; half; half /= 2) {
-#ifdef __clang__
-        vector upper;
-        for (int k = 0; k < LANES; k++) upper[k] = totals[k ^ half];
-#else
-        const vector upper = __builtin_shuffle(totals, NAME(pyops_lane_numbers)() ^ half);
-#endif
+        const vector upper = NAME(pyops_permuted)(totals, NAME(pyops_lane_numbers)() ^ half);
         totals = NAME(pyops_combined)(totals, upper, combiner);
     }
     return totals[0];
@@ -119,5 +183,6 @@ PYOPS_NEST_INLINE T NAME(pyops_total)(vector totals, const int combiner) {
 #undef AT
 #undef T
 #undef INTEGER
+#undef BITS
 #undef NAME
 #undef MASKED

@@ -34,10 +34,13 @@ PYOPS_NEST_INLINE bool pyops_holds(uint64_t span, int64_t offset, int64_t n) {
     return (uint64_t)offset < span && (uint64_t)offset + (uint64_t)n <= span;
 }
 
+/* How many offsets a row of n elements can start at. */
+#define PYOPS_STARTS(span, n) ((span) < (uint64_t)(n) ? 0 : (span) - (uint64_t)(n) + 1)
+
 #define PYOPS_BEGIN(axis) frame->begin[axis]
 #define PYOPS_END(axis) frame->end[axis]
 #define PYOPS_ELEMENT(S, array, offset) pyops_element_##S(frame, &array, offset)
-/* Of an array that needs no conversion. */
+/* It reads zero from an array that needs conversion. */
 #define PYOPS_PLAIN_ELEMENT(S, array, offset) pyops_plain_element_##S(&array, offset)
 #define PYOPS_STORE(S, array, offset, value, combiner)                                             \
     pyops_store_##S(frame, &array, offset, value, combiner)
@@ -86,6 +89,21 @@ PYOPS_NEST_INLINE void *pyops_target(void *row, const pyops_access *to, int64_t 
     return is_direct ? to->data + offset * size : row;
 }
 
+/* The rows of a larger array are unlikely to be in the cache. */
+#define PYOPS_NEAR_BYTES (1 << 20)
+
+/* The start of a row, after which the processor foresees the rest. */
+PYOPS_NEST_INLINE void pyops_prefetch(const pyops_access *from, int64_t offset, int64_t width,
+                                      int64_t size) {
+    const uint64_t at = (uint64_t)offset + (uint64_t)from->origin;
+    if (at >= from->span) return;
+    const uintptr_t row = (uintptr_t)from->data + at * (uint64_t)size;
+    PYOPS_UNROLLED for (int line = 0; line < 512; line += 64) {
+        __builtin_prefetch((const void *)(row + (uintptr_t)line));
+        if (line + 64 >= width * size) break;
+    }
+}
+
 /* Whether a row can reach the part of an array that this task writes. */
 PYOPS_NEST_INLINE bool pyops_reaches(const pyops_access *to, int64_t offset, int64_t step,
                                      int64_t width) {
@@ -95,25 +113,29 @@ PYOPS_NEST_INLINE bool pyops_reaches(const pyops_access *to, int64_t offset, int
 
 #define T float
 #define INTEGER int32_t
+#define BITS uint16_t
 #define NAME(name) name##_f32
 #define MASKED(name) __builtin_ia32_##name##ps512_mask
 #include "pyops/lanes.h"
 
 #define T double
 #define INTEGER int64_t
+#define BITS uint8_t
 #define NAME(name) name##_f64
 #define MASKED(name) __builtin_ia32_##name##pd512_mask
 #include "pyops/lanes.h"
 
-#define PYOPS_BY_ROUTINE(DTYPE, entry, value, combiner) \
+#define PYOPS_BY_ROUTINE(DTYPE, entry, value, combiner)                                            \
     frame->rows[DTYPE]->combine(entry, &value, combiner)
-#define PYOPS_AS_F32(DTYPE, entry, value, combiner) *(entry) = pyops_combined_one_f32(*(entry), value, combiner)
-#define PYOPS_AS_F64(DTYPE, entry, value, combiner) *(entry) = pyops_combined_one_f64(*(entry), value, combiner)
+#define PYOPS_AS_F32(DTYPE, entry, value, combiner)                                                \
+    *(entry) = pyops_combined_one_f32(*(entry), value, combiner)
+#define PYOPS_AS_F64(DTYPE, entry, value, combiner)                                                \
+    *(entry) = pyops_combined_one_f64(*(entry), value, combiner)
 
-#define PYOPS_ELEMENTS(S, T, DTYPE, COMBINE)                                                                \
+#define PYOPS_ELEMENTS(S, T, DTYPE, COMBINE)                                                       \
     PYOPS_NEST_INLINE T pyops_plain_element_##S(const pyops_access *from, int64_t offset) {        \
         offset = pyops_add_i64(offset, from->origin);                                              \
-        return (uint64_t)offset < from->span ? ((const T *)from->data)[offset] : (T){0};           \
+        return (uint64_t)offset < from->direct ? ((const T *)from->data)[offset] : (T){0};         \
     }                                                                                              \
     PYOPS_NEST_INLINE T pyops_element_##S(const pyops_frame *frame, const pyops_access *from,      \
                                           int64_t offset) {                                        \
@@ -131,7 +153,7 @@ PYOPS_NEST_INLINE bool pyops_reaches(const pyops_access *to, int64_t offset, int
         if (combiner == PYOPS_ASSIGN)                                                              \
             ((T *)to->data)[offset] = value;                                                       \
         else                                                                                       \
-            COMBINE(DTYPE, (T *)to->data + offset, value, combiner);                 \
+            COMBINE(DTYPE, (T *)to->data + offset, value, combiner);                               \
     }
 #define PYOPS_FLAT(from)                                                                           \
     {.data = from->data, .span = from->span, .direct = from->direct, .dtype = from->dtype}

@@ -86,12 +86,14 @@ enum { PYOPS_GATHERED = -1, PYOPS_STRIDED = -2 };
 typedef struct {
     uint64_t axes;
     uint16_t array;
-    int8_t dim; /* that it runs along, or one of the above */
+    int16_t slope; /* where its step along `dim` is among the extents, or -1 if that is 1 */
+    int8_t dim;    /* that it runs along, or one of the above */
 } pyops_row_use;
 
 typedef struct {
     int (*run)(const pyops_frame *frame);
     const pyops_row_use *rows;
+    uint32_t shared;          /* the arguments that it takes to have no batch */
     uint16_t row_count, work; /* in additions, for each lane */
     int8_t lanes;             /* an axis, or -1 */
 } pyops_nest;
@@ -107,6 +109,7 @@ typedef struct {
 
 /* An array that a group writes. */
 typedef struct {
+    uint64_t apart; /* the split axes along which blocks write different entries */
     uint16_t array;
     bool is_local;  /* each task has its own, of one block */
     bool is_filled; /* it starts as its combiner's identity even where the stages may assign */

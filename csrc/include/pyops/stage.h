@@ -18,7 +18,9 @@ PYOPS_SCALAR_FUNCTION void pyops_narrow(int64_t *start, int64_t *stop, pyops_wid
     /* The steps from the end that holds, to the last index that does. */
     const pyops_wide room = first < 0 ? last : first;
     const uint64_t stride = step < 0 ? 0 - (uint64_t)step : (uint64_t)step;
-    const int64_t steps = (int64_t)(room >> 64 ? room / stride : (uint64_t)room / stride);
+    const int64_t steps = stride == 1
+                              ? (int64_t)room
+                              : (int64_t)(room >> 64 ? room / stride : (uint64_t)room / stride);
     if (first < 0)
         *start = *stop - 1 - steps;
     else

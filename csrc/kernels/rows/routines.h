@@ -53,10 +53,6 @@ static void NAME(copy_lanes)(T *row, const pyops_access *from, int64_t offset, i
         NAME(copy)(row, source, 0, n);
     else if (step == 2)
         NAME(copy)(row, source, 2, n);
-    else if (step == 3 && IS_FAST)
-        NAME(copy)(row, source, 3, n);
-    else if (step == 4 && IS_FAST)
-        NAME(copy)(row, source, 4, n);
     else
         NAME(copy)(row, source, step, n);
 }
@@ -66,6 +62,15 @@ static void *NAME(fetch)(void *row, const pyops_access *from, int64_t offset, in
     if (n * (int64_t)sizeof(T) <= (int64_t)sizeof zeros &&
         !pyops_reaches(from, pyops_sub_i64(offset, from->origin), step, n))
         return zeros;
+#if IS_FAST
+    if (step > 1 && step <= 8 &&
+        pyops_holds(from->direct, offset, PYOPS_PADDED(n, (int)sizeof(T)) * step)) {
+        const T *source = (const T *)from->data + offset;
+        BY_STEP(NAME(pyops_deinterleave)(row, source, each, n));
+        if (step > 4) NAME(pyops_deinterleave)(row, source, (int)step, n);
+        return row;
+    }
+#endif
     NAME(pad)(row, n);
     NAME(copy_lanes)(row, from, offset, step, n);
     return row;
@@ -79,18 +84,18 @@ static void *NAME(gather)(void *into, const pyops_access *from, const pyops_lane
         convert_lanes(row, DTYPE, from, at, n);
         return row;
     }
-    const T *data = (const T *)from->data;
-    const uint64_t span = from->span;
-    const pyops_lanes_at lanes = *at;
-    if (lanes.step == 0 && lanes.scale == 1) UNROLL for (int64_t i = 0; i < n; i++) {
-            const uint64_t place = (uint64_t)lanes.offset + (uint64_t)lanes.picks[i];
-            row[i] = LIKELY(place < span) ? data[place] : ZERO;
+    int64_t done = 0;
+#if IS_FAST
+    if (at->step == 0 && at->scale == 1)
+        done = NAME(pyops_gather_near)(row, from, at->offset, at->picks, n);
+#endif
+    for (uintptr_t addresses[ADDRESSES]; done < n; done += ADDRESSES) {
+        const int count = find_addresses(addresses, from, sizeof(T), *at, done, n, zeros);
+        UNROLL for (int i = 0; i < count; i++) {
+            row[done + i] = *(const T *)addresses[i];
+            KEEP_SCALAR;
         }
-    else
-        for (int64_t i = 0; i < n; i++) {
-            const uint64_t place = lane_place(&lanes, i);
-            row[i] = LIKELY(place < span) ? data[place] : ZERO;
-        }
+    }
     return row;
 }
 
@@ -138,11 +143,24 @@ static void NAME(put_together)(T *to, const T *row, int64_t n, int combiner) {
 #if IS_FAST
     if (combiner == PYOPS_ADD) {
         const __auto_type totals = NAME(pyops_identities)(PYOPS_ADD);
-        *to += NAME(pyops_total)(NAME(pyops_absorbed)(totals, row, NULL, n, false, PYOPS_ADD), PYOPS_ADD);
+        *to += NAME(pyops_total)(NAME(pyops_absorbed)(totals, row, NULL, n, false, PYOPS_ADD),
+                                 PYOPS_ADD);
         return;
     }
 #endif
     NAME(reduce)(to, row, n, combiner);
+}
+
+static void NAME(put_apart)(T *to, const T *row, int64_t step, int64_t n, int combiner) {
+    int64_t done = 0;
+#if IS_FAST
+    if (combiner == PYOPS_ADD) {
+        BY_STEP(done = NAME(pyops_interleave)(to, row, each, n, PYOPS_ADD));
+    } else if (combiner == PYOPS_ASSIGN) {
+        BY_STEP(done = NAME(pyops_interleave)(to, row, each, n, PYOPS_ASSIGN));
+    }
+#endif
+    if (done < n) BY_COMBINER(NAME(combine_into)(to + done * step, row + done, step, n - done, by));
 }
 
 static __attribute__((noinline)) void NAME(put_part)(const pyops_access *to, int64_t offset,
@@ -158,7 +176,7 @@ static __attribute__((noinline)) void NAME(put_part)(const pyops_access *to, int
     else if (step == 0 && combiner < PYOPS_FACTOR && n > 1)
         NAME(put_together)(target, row, n, combiner);
     else
-        BY_COMBINER(NAME(combine_into)(target, row, step, stop - first, by));
+        NAME(put_apart)(target, row, step, stop - first, combiner);
 }
 
 /* The usual case stands apart, so that it saves no registers. */
@@ -172,11 +190,14 @@ static void NAME(put)(const pyops_access *to, int64_t offset, int64_t step, cons
 
 INLINE void NAME(combine_at)(const pyops_access *to, pyops_lanes_at at, const T *row, int64_t n,
                              const int combiner) {
-    T *data = (T *)to->data;
-    const uint64_t span = to->span;
-    UNROLL for (int64_t i = 0; i < n; i++) {
-        const uint64_t place = lane_place(&at, i);
-        if (LIKELY(place < span)) data[place] = NAME(combined)(data[place], row[i], combiner);
+    _Alignas(16) char discarded[DISCARDED_BYTES] = {0};
+    uintptr_t addresses[ADDRESSES];
+    for (int64_t done = 0; done < n; done += ADDRESSES) {
+        const int count = find_addresses(addresses, to, sizeof(T), at, done, n, discarded);
+        UNROLL for (int i = 0; i < count; i++) {
+            T *entry = (T *)addresses[i];
+            *entry = NAME(combined)(*entry, row[done + i], combiner);
+        }
     }
 }
 
@@ -197,7 +218,7 @@ static void NAME(put_wrapped)(const pyops_access *to, const pyops_lanes_at *at,
 }
 
 static const pyops_rows NAME(routines) = {
-    NAME(fetch),       NAME(gather),           NAME(fetch_wrapped), NAME(put),  NAME(scatter),
+    NAME(fetch),       NAME(gather), NAME(fetch_wrapped), NAME(put),  NAME(scatter),
     NAME(put_wrapped), NAME(reduce), NAME(combine),       NAME(fill), PRODUCT,
 };
 

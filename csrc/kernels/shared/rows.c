@@ -19,19 +19,30 @@
         } else if (combiner == PYOPS_MINIMUM) {                                                    \
             enum { by = PYOPS_MINIMUM };                                                           \
             statement;                                                                             \
-        } else if (combiner == PYOPS_OVERLAY) { \
-            enum { by = PYOPS_OVERLAY }; \
-            statement; \
+        } else if (combiner == PYOPS_OVERLAY) {                                                    \
+            enum { by = PYOPS_OVERLAY };                                                           \
+            statement;                                                                             \
         } else {                                                                                   \
             enum { by = PYOPS_ASSIGN };                                                            \
             statement;                                                                             \
         }                                                                                          \
     } while (0)
 
+/* Likewise with `each`, for the steps from 2 to 4. */
+#define WITH_STEP(value, statement)                                                                \
+    if (step == value) {                                                                           \
+        enum { each = value };                                                                     \
+        statement;                                                                                 \
+    }
+#define BY_STEP(statement)                                                                         \
+    do {                                                                                           \
+        WITH_STEP(2, statement) WITH_STEP(3, statement) WITH_STEP(4, statement)                    \
+    } while (0)
+
 extern const pyops_cast pyops_cast_table[PYOPS_DTYPE_COUNT][PYOPS_DTYPE_COUNT];
 
 /* From kernels/dense. */
-#define DECLARE_DENSE(S) \
+#define DECLARE_DENSE(S)                                                                           \
     int pyops_product_##S(const pyops_api *, const pyops_access *const *, const int64_t *,         \
                           pyops_product_axis *, int, int);
 DECLARE_DENSE(f32)
@@ -48,6 +59,26 @@ INLINE int64_t place_of(int64_t offset, int64_t i, int64_t step) {
 
 INLINE uint64_t lane_place(const pyops_lanes_at *at, int64_t i) {
     return (uint64_t)place_of(place_of(at->offset, i, at->step), at->picks[i], at->scale);
+}
+
+enum { ADDRESSES = 256, DISCARDED_BYTES = 128 };
+/* A vector gather is slower than its loads on many processors. */
+#define KEEP_SCALAR __asm__("")
+
+/* Where the next lanes are, and how many that is. A lane outside the array points into `spare`, so
+ * that the loop which follows has no branch to guess. */
+static int find_addresses(uintptr_t *restrict addresses, const pyops_access *array, uint64_t size,
+                          pyops_lanes_at at, int64_t first, int64_t n, const char *spare) {
+    const int count = n - first < ADDRESSES ? (int)(n - first) : ADDRESSES,
+              shift = __builtin_ctzll(size);
+    const uint64_t span = array->span, data = (uintptr_t)array->data;
+    uint64_t start = (uint64_t)place_of(at.offset, first, at.step);
+    for (int64_t i = 0; i < count; i++, start += (uint64_t)at.step) {
+        const uint64_t place = start + (uint64_t)at.picks[first + i] * (uint64_t)at.scale;
+        addresses[i] = place < span ? data + (place << shift)
+                                    : (uintptr_t)spare + ((uint64_t)i * 16 & (DISCARDED_BYTES - 1));
+    }
+    return count;
 }
 
 INLINE int64_t wrapped_place(const pyops_lanes_at *at, const pyops_wrapping *wrapping, int64_t i) {
