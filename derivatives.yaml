@@ -334,10 +334,6 @@
 
 # Products of vectors, matrices and tensors
 
-- name: _cross
-  self: _cross(conj(other), grad, dim)
-  other: _cross(grad, conj(self), dim)
-
 # Distances between points
 
 - name: _cdist
@@ -638,6 +634,11 @@
     places = _max_pool_places(self, size, kernel, stride, padding, dilation).flatten(2)
     blank = grad.new_zeros(*self.shape[:2], self.shape[2:].numel())
     blank.scatter_add_(2, places, grad.flatten(2)).view(self.shape)
+
+- name: _window_maxima
+  self: |
+    window = A, B, down, across, top, left, row_gap, column_gap
+    _window_maxima_backward(grad, self, result, *window).view(self.shape)
 
 - name: _resample
   self: _resample(grad, dim, self.size(dim), mode, window, step, corners, not transposed)

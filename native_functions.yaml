@@ -2153,24 +2153,15 @@
     >>> pyops.einsum(pyops.tensor([[1, 2], [3, 4]]), [0, 1], [1])
     tensor([4, 6])
 
-- func: _cross(Tensor self, Tensor other, int dim) -> Tensor
+- func: _cross(Tensor self, Tensor other) -> Tensor
   variants: function
   dtypes: integral, floating, complex
-  checks:
-    - require: self.shape == other.shape and 0 <= dim < self.ndim and self.size(dim) == 3
-      message: shapes {self.shape} and {other.shape} must be equal, with size 3 at {dim}
-  native:
-    source: kernels/cross.c
-    shape: self.shape
-    vmap: return _cross(self, other, dim + 1)
-  dispatch:
-    cuda: kernels/cuda/cross.cu
+  shapes: self[3, N], other[3, N] -> result[3, N]
+  indexed: |
+    result[k, n] = (self[(k + 1) % 3, n] * other[(k + 2) % 3, n]
+                    - self[(k + 2) % 3, n] * other[(k + 1) % 3, n])
   test:
-    samples:
-      - random(4, 3), random(4, 3), 1
-      - random(2, 3, 5), random(2, 3, 5), 1
-      - random(220, 3, 101), random(220, 3, 101), 1
-    reference: np.cross(self, other, axis=dim)
+    reference: np.cross(self, other, axis=-2)
 
 - func: cross(Tensor self, Tensor other, int? dim=None) -> Tensor
   variants: function, method, out
@@ -4331,6 +4322,15 @@
     reference: |
       merged = self.reshape(*self.shape[:dim], -1, *self.shape[dim + abs(span) :])
       merged.take(index, dim) if span > 0 else np.take_along_axis(self[:3], index, dim)
+
+# The same places of every row. It is faster than `_gather` where they come in runs.
+- func: _picked(Tensor self, Tensor place) -> Tensor
+  variants: function
+  dtypes: float32, float64
+  arg_dtypes:
+    place: int64
+  shapes: self[N], place[M] -> result[M]
+  indexed: result[m] = self[place[m]]
 
 - func: _scatter(Tensor self, Tensor values, Tensor index, int dim, int span, bool wraps) -> Tensor
   variants: function, inplace
@@ -6893,6 +6893,41 @@
     reference: |
       windows = np.lib.stride_tricks.sliding_window_view(self, 3, -1)[:, :, ::2]
       windows.argmax(-1) + 2 * np.arange(4)
+
+# The same for channels that are innermost in memory. Rows and columns each have a count of windows,
+# a count of taps, a step, a margin and a gap between taps.
+- func: _window_maxima(Tensor self, int I, int J, int A, int B, int down, int across, int top,
+    int left, int row_gap, int column_gap) -> Tensor
+  variants: function
+  dtypes: float32, float64
+  shapes: self[H, W, C] -> result[I, J, C]
+  indexed: |
+    image = extend(self, -inf)
+    result[i, j, c] = max(
+        (image[i * down + a * row_gap - top, j * across + b * column_gap - left, c]
+         for a in A for b in B), default=-inf)
+  test:
+    samples:
+      - random(2, 5, 7, 3), 2, 3, 3, 3, 2, 2, 0, 0, 1, 1
+
+# A window's gradient goes to its last NaN, or else to the first of its greatest elements.
+- func: _window_maxima_backward(Tensor upstream, Tensor self, Tensor best, int A, int B, int down,
+    int across, int top, int left, int row_gap, int column_gap) -> Tensor
+  variants: function
+  dtypes: float32, float64
+  shapes: upstream[I, J, C], self[H, W, C], best[I, J, C] -> result[H * W, C]
+  indexed: |
+    rank[i, j, c] = min((
+        (y * W + x).to(int32) if self[y, x, c] == best[i, j, c] else
+        (-1 - y * W - x).to(int32) if isnan(self[y, x, c]) else (H * W).to(int32)
+        for a in A for b in B
+        for y, x in ((i * down + a * row_gap - top, j * across + b * column_gap - left),)
+        if 0 <= y < H and 0 <= x < W), default=(H * W).to(int32))
+    place[i, j, c] = min(int(max(rank[i, j, c], -1 - rank[i, j, c])), H * W - 1)
+    result[place[i, j, c], c] += upstream[i, j, c]
+  test:
+    samples:
+      - random(2, 2, 3, 3), random(2, 5, 7, 3), random(2, 2, 3, 3), 3, 3, 2, 2, 0, 0, 1, 1
 
 - func: _pool_greatest(Tensor self, int rank, Any kernel, Any stride, Any padding, Any dilation,
     bool ceil_mode, bool return_indices) -> Any

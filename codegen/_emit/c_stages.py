@@ -182,7 +182,8 @@ class VectorNest(ScalarNest):
         block, array = StageBlock(self._names, outer), self._names.array(row.buffer)
         block.element_macro, size = "PYOPS_PLAIN_ELEMENT", row.buffer.dtype.size
         call = _call("pyops_prefetch", f"&{array}", *block.compute(ahead), "width", size)
-        head = f"if (width * {size} >= {_FAR_ROW_BYTES} && {array}.direct > PYOPS_NEAR_BYTES / {size}) {{"
+        is_far = f"{array}.direct > PYOPS_NEAR_BYTES / {size}"
+        head = f"if (width * {size} >= {_FAR_ROW_BYTES} && {is_far}) {{"
         outer.lines += [head, *indented([*block.lines, f"{call};"]), "}"]
 
     def _skip_others_rows(self, block: StageBlock) -> None:

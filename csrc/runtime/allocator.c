@@ -147,6 +147,14 @@ void pyops_deallocate(void *memory, int64_t bytes) {
     unlock_cache();
 }
 
+void pyops_drop_cached(int64_t bytes) {
+    block *head = size_class(&bytes);
+    lock_cache();
+    for (block *entry; (entry = head->older[IN_CLASS]) != head; system_free(entry, bytes))
+        uncache(entry);
+    unlock_cache();
+}
+
 static int64_t read_locked(const int64_t *counter) {
     lock_cache();
     const int64_t value = *counter;

@@ -11,10 +11,11 @@
 
 enum { MOST_LOOPS = PYOPS_MAX_LEADING + PYOPS_MAX_AXES, MOST_TASKS = 64, MOST_PARTS = 8 };
 enum { ENOUGH_TASKS = 8, WANTED_TASKS = 32, MERGE_GRAIN = 16384, VECTOR = 16, PAGE_BYTES = 4096 };
+enum { UNCACHED_BYTES = 1 << 24 };
 /* The lengths below which a block of such an axis begins to cost speed. */
 enum { LANES_LENGTH = 256, PRODUCT_LENGTH = 96, SHORTEST_FOR_THREADS = 32 };
 /* Longer sums would lose accuracy, and longer rows of offsets would leave the cache. */
-enum { LONGEST_SUM = 4096, LONGEST_GATHER = 2048 };
+enum { LONGEST_SUM = 4096, LONGEST_GATHER = 8192 };
 static const double TASK_CYCLES = 20000, CACHED_BYTES = 1 << 17, PRODUCT_BYTES = 1 << 21;
 static const double FAR_BYTE_CYCLES = 0.1; /* for an array that the cache cannot hold */
 static const double MOST_BYTES = 1 << 25, DEVICE_BYTES = 1 << 28, PRIVATE_BYTES = 1 << 25;
@@ -563,6 +564,10 @@ int pyops_run_group(pyops_pipeline_call *call, const pyops_group *group) {
     p.tasks = p.parts = p.ranges = 1;
     p.scratch_bytes = 0, p.cycles = 0, p.has_product = false;
     const int status = run_plan(&p);
+    /* It would add to the peak of whatever runs next, and costs little beside the work done in it.
+     */
+    if (p.scratch_bytes > UNCACHED_BYTES && call->launch->device == PYOPS_CPU)
+        pyops_drop_cached(p.scratch_bytes);
     for (int t = 0; t < p.target_count; t++)
         for (int part = 1; part < p.parts; part++) pyops_release(targets[t].copies[part]);
     return status;

@@ -5,9 +5,10 @@
 
 enum { VECTOR = 16, CHUNK = 256, SHUFFLED_STEP = 8, UNDECIDED = -2 };
 static const double ROW_START = 8, ROW_FETCH = 3, ROW_CALL = 15;
-static const double CONTIGUOUS = 0.08, SHUFFLE = 0.1, STRIDED = 0.8, SCATTERED = 1.8;
-static const double ARITHMETIC = 0.03, SCALAR = 0.5, MULTIPLY_ADD = 0.04, COPY = 1,
+static const double CONTIGUOUS = 0.08, SHUFFLE = 0.1, STRIDED = 0.8, SCATTERED = 2.2;
+static const double ARITHMETIC = 0.03, SCALAR = 0.5, MULTIPLY_ADD = 0.04, COPY = 1.3,
                     COPY_START = 2000;
+static const double SECOND_ROUND = 5000;
 
 static double points_of(const pyops_pipeline_call *call, uint64_t axes, uint32_t leading) {
     double points = 1;
@@ -23,6 +24,11 @@ static double elements_of(const pyops_pipeline_call *call, int k) {
     for (int d = 1; d < call->pipeline->arrays[k].rank; d++)
         elements *= (double)call->arrays[k].sizes[d];
     return elements;
+}
+
+/* Of giving an array another layout. */
+static double copy_price(const pyops_pipeline_call *call, int k) {
+    return COPY * elements_of(call, k) + COPY_START;
 }
 
 static double price_of_step(int64_t step) {
@@ -42,8 +48,7 @@ static double row_price(const pyops_pipeline_call *call, const pyops_row_use *ro
         return along;
     const double apart = state->tensor && row->slope < 0 ? price_of_step(stride) : SCATTERED;
     if (state->inner != UNDECIDED) return apart;
-    const double copy =
-        state->tensor ? (COPY * elements_of(call, row->array) + COPY_START) / (points + 1) : 0;
+    const double copy = state->tensor ? copy_price(call, row->array) / (points + 1) : 0;
     return PYOPS_MIN(apart, along + copy);
 }
 
@@ -75,7 +80,9 @@ static double cycles_of(const pyops_pipeline_call *call, const pyops_stage *stag
     return cycles;
 }
 
-static void choose_for_stages(pyops_pipeline_call *call) {
+/* Returns the cycles of all. */
+static double choose_for_stages(pyops_pipeline_call *call) {
+    double total = 0;
     for (int s = 0; s < call->pipeline->stage_count; s++) {
         const pyops_stage *stage = &call->pipeline->stages[s];
         pyops_stage_state *state = &call->stages[s];
@@ -85,7 +92,9 @@ static void choose_for_stages(pyops_pipeline_call *call) {
             if (!n || cycles < 0.8 * state->cycles)
                 state->nest = &stage->nests[n], state->cycles = cycles;
         }
+        total += state->cycles;
     }
+    return total;
 }
 
 static int usual_inner(const pyops_pipeline_call *call, int k) {
@@ -115,7 +124,7 @@ static void choose_for_array(pyops_pipeline_call *call, int k) {
     }
     state->inner = usual_inner(call, k);
     double best = state->inner < 0 ? 0 : gains[state->inner];
-    if (state->tensor) best += COPY * elements_of(call, k) + COPY_START;
+    if (state->tensor) best += copy_price(call, k);
     for (int d = call->pipeline->arrays[k].rank - 1; d >= 0; d--)
         if (gains[d] > best) best = gains[d], state->inner = d;
 }
@@ -125,9 +134,11 @@ void pyops_choose_nests(pyops_pipeline_call *call) {
     const bool is_free = call->launch->device == PYOPS_CPU;
     for (int k = 0; k < count; k++)
         call->arrays[k].inner = is_free ? UNDECIDED : usual_inner(call, k);
+    /* A second round fits the nests to the layouts, if there is enough work to repay that. */
     for (int round = 0; round < 2 && is_free; round++) {
-        choose_for_stages(call);
+        const double cycles = choose_for_stages(call);
         for (int k = 0; k < count; k++)
             if (call->arrays[k].is_used) choose_for_array(call, k);
+        if (cycles < SECOND_ROUND) break;
     }
 }

@@ -43,6 +43,8 @@ int pyops_check_literal(const pyops_tensor *literal, int dtype);
 /* allocator.c: blocks are 64-byte aligned, and are returned with the size they were asked for. */
 void *pyops_allocate(int64_t bytes);
 void pyops_deallocate(void *block, int64_t bytes);
+/* Gives the cached blocks of that size back to the system. */
+void pyops_drop_cached(int64_t bytes);
 
 /* devices.c */
 enum { PYOPS_MAX_DEVICES = 256 };

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from typing import Any
 
@@ -93,4 +94,5 @@ def cross(a: Tensor, b: Tensor, dim: int | None) -> Tensor:
         raise RuntimeError(f"dimension {dim} must have size 3 in both tensors, not {sizes}")
     if a._sizes != b._sizes:
         a, b = pyops.broadcast_tensors(a, b)
-    return pyops._cross(a, b, dim)
+    columns = (*a._sizes[: dim + 1], math.prod(a._sizes[dim + 1 :]))
+    return pyops._cross(a.reshape(columns), b.reshape(columns)).view(a._sizes)

@@ -85,7 +85,7 @@ def _is_direct(node: Node | None, inputs: list[Node | None]) -> bool:
     """Whether it reads nothing but leaves that are among the inputs."""
     if node is None or node in inputs:
         return False
-    for edge in node._inputs:  # noqa: SIM110, a generator costs a small call 1%
+    for edge in node._inputs:
         if edge is not None and (edge._inputs or edge not in inputs):
             return False
     return True

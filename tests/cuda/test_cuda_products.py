@@ -218,7 +218,7 @@ def test_gradients_of_products():
 def test_cross(dtype):
     a, b = (whole(3, 3, 3, dtype=dtype, bound=20, seed=seed) for seed in (0, 1))
     for dim in range(3):
-        check(lambda a, b, dim: pyops._cross(a.transpose(0, 2), b, dim), a, b, dim)
+        check(lambda a, b, dim: pyops.cross(a.transpose(0, 2), b, dim), a, b, dim)
 
 
 @pytest.mark.parametrize("p", [0, 1, 2, 3, 0.5, math.inf])

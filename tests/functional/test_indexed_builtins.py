@@ -78,3 +78,19 @@ def test_a_replayed_bag_still_checks_its_indices(index):
         F.embedding_bag(pyops.tensor([[0, 1]]), table)
     with pytest.raises(IndexError, match=f"index {index} is out of range"):
         F.embedding_bag(pyops.tensor([[0, index]]), table)
+
+
+@pytest.mark.parametrize(
+    ("window", "greatest", "chosen"),
+    [
+        ([1, 3, 3, 2], 3, 1),  # the first of equal elements
+        ([-inf] * 4, -inf, 0),  # and never the padding
+        ([nan, inf, nan, 0], nan, 2),  # the last NaN
+    ],
+)
+def test_which_element_of_a_window_wins_with_channels_last(window, greatest, chosen):
+    pixels = pyops.tensor(window, dtype=pyops.float32).view(1, 2, 2, 1).repeat(1, 1, 1, 19)
+    pooled = F.max_pool2d(pixels.requires_grad_().movedim(-1, 1), 4, padding=1)
+    pooled.sum().backward()
+    assert str(pooled.flatten().tolist()) == str([float(greatest)] * 19)
+    assert pixels.grad.view(4, 19).tolist() == [[k == chosen] * 19 for k in range(4)]

@@ -5,8 +5,8 @@ import pytest
 
 import pyops
 from generator.miniature import load, normal
+from generator.threaded import leaf, on_any_threads, whole
 from manual import blocks
-from pyops.testing._check_threads import thread_count
 
 DOCUMENTED = blocks("yaml", "docs/indexed.md", "docs/ir.md")
 OPERATORS = """
@@ -53,28 +53,6 @@ OPERATORS = """
 def ops(tmp_path_factory):
     documented = "".join(f"{entry}  dtypes: float16, float32\n" for entry in DOCUMENTED)
     return load(tmp_path_factory.mktemp("blocks"), documented + OPERATORS)
-
-
-def whole(*shape):
-    """Sums of these are exact in any order, so a lost or repeated term cannot pass for rounding."""
-    return np.round(2 * normal(*shape)).astype(np.float32)
-
-
-def leaf(array, transposed=False):
-    tensor = pyops.tensor(array.T.copy()).T if transposed else pyops.tensor(array)
-    return tensor.requires_grad_()
-
-
-def on_any_threads(operator, inputs, grad, *others):
-    """The result and the gradients, whose bits are the same on one thread and on three."""
-    runs = []
-    for threads in (1, 3):
-        with thread_count(threads):
-            result = operator(*inputs, *others)
-            gradients = pyops.autograd.grad(result, inputs, pyops.tensor(grad))
-        runs.append([each.detach().numpy() for each in (result, *gradients)])
-    assert [each.tobytes() for each in runs[0]] == [each.tobytes() for each in runs[1]]
-    return runs[0]
 
 
 @pytest.mark.parametrize("dtype", [np.float16, np.float32])

@@ -13,6 +13,7 @@ from .addresses import irregular_axes
 from .model import Buffer, Group, Role, Stage, Target, Write
 from .stages import needs, waits_for
 
+_MANY_BUFFERS = 4  # passing so many through memory costs more than private copies of a target do
 _ALWAYS = -1  # the outputs that a stage serves, if it tests faults
 
 
@@ -120,16 +121,18 @@ class _Grouper:
             return 2
         if feeders and split != self._split(cone):
             return 0
+        reads = {buffer for stage in cone for buffer in self._needs[stage] if len(buffer.sizes) > 1}
+        passed = reads.intersection(_written(group))
+        is_many = len(passed) >= _MANY_BUFFERS
         is_light = not any(stage.product or self._is_feeder(stage) for stage in both)
         was_parallel = self._is_parallel(group) or (is_light and self._is_parallel(cone))
-        if was_parallel and not self._is_parallel(both):
+        if was_parallel and not self._is_parallel(both) and not (is_many and is_light):
             return 0
-        reads = {buffer for stage in cone for buffer in self._needs[stage] if len(buffer.sizes) > 1}
-        if passed := reads.intersection(_written(group)):
+        if passed:
             # Blocks that are cut across a gather's rows would be too narrow.
             accesses = (each for buffer in passed for each in _accesses(both, buffer, True))
             is_bulky = split == self._split(cone) or any(len(each.sizes) > 2 for each in passed)
-            return int(is_bulky and not any(map(irregular_axes, accesses)))
+            return int((is_bulky or is_many) and not any(map(irregular_axes, accesses)))
         is_alike = is_light and self._split(group) == self._split(cone)
         return int(is_alike and any(reads.intersection(self._needs[stage]) for stage in group))
 

@@ -2,28 +2,31 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 from ..._ir import graph
 from ..._ir.algebra import TRUE
-from ..._ir.graph import BATCH, Axis
+from ..._ir.graph import BATCH, Axis, Node
 from ..._ir.linear import size_names
 from .model import Buffer, Group, Pipeline, Role, Stage
 from .nests import GATHERED, Nest, vector_nest
 from .sources import find_sources
 
 
-def _is_window(nest: Nest, axis: Axis) -> bool:
+def _is_window(nest: Nest, axis: Axis, sizes: Collection[Node]) -> bool:
     """Whether it is likely to be short: it is no tensor's size, or it only shifts a longer axis."""
     names = size_names(axis.extent)
-    sizes = (row.buffer.sizes[row.dim] for row in nest.moving_rows if row.dim > 0 and not row.slope)
-    is_shift = any(names.isdisjoint(size_names(size)) and size_names(size) for size in sizes)
-    return axis is not BATCH and axis.extent.uniform and (not names or is_shift)
+    moved = (row.buffer.sizes[row.dim] for row in nest.moving_rows if row.dim > 0 and not row.slope)
+    is_shift = any(names.isdisjoint(size_names(size)) and size_names(size) for size in moved)
+    is_short = is_shift if names else axis.extent not in sizes
+    return axis is not BATCH and axis.extent.uniform and is_short
 
 
-def _penalty(stage: Stage, nest: Nest) -> float:
+def _penalty(stage: Stage, nest: Nest, sizes: Collection[Node]) -> float:
     """How unlikely its lanes are to be the best, for tensors with the usual strides."""
     assert nest.lanes is not None
     total = 0.5 * (nest.lanes in stage.reduced)
-    total += 3 * _is_window(nest, nest.lanes)
+    total += 3 * _is_window(nest, nest.lanes, sizes)
     for row in nest.moving_rows:
         is_free = row.buffer.role is Role.TEMPORARY
         if row.dim == GATHERED:
@@ -35,7 +38,7 @@ def _penalty(stage: Stage, nest: Nest) -> float:
     return total
 
 
-def _candidates(stage: Stage, buffers: dict[str, Buffer]) -> dict[Axis, Nest]:
+def _candidates(stage: Stage, pipeline: Pipeline) -> dict[Axis, Nest]:
     """The likeliest first. There are none if the stage only tests its ranges."""
     if stage.product or (stage.faults and all(fault.happens is TRUE for fault in stage.faults)):
         return {}
@@ -43,12 +46,16 @@ def _candidates(stage: Stage, buffers: dict[str, Buffer]) -> dict[Axis, Nest]:
     nests = {}
     for axis in reversed(stage.domain):
         is_free = axis not in outer and not (stage.in_order and axis in stage.reduced)
-        if is_free and (nest := vector_nest(stage, buffers, axis)):
+        if is_free and (nest := vector_nest(stage, pipeline.buffers, axis)):
             nests[axis] = nest
-    return dict(sorted(nests.items(), key=lambda item: _penalty(stage, item[1])))
+    return dict(
+        sorted(nests.items(), key=lambda item: _penalty(stage, item[1], pipeline.tensor_sizes))
+    )
 
 
-def _common_lanes(group: Group, candidates: dict[Stage, dict[Axis, Nest]]) -> Axis | None:
+def _common_lanes(
+    group: Group, candidates: dict[Stage, dict[Axis, Nest]], sizes: Collection[Node]
+) -> Axis | None:
     """An axis of the group's widest local buffer, whose rows all its stages can then share."""
     writes = [w for stage in group.stages for w in stage.writes if w.buffer in group.local]
     if not writes:
@@ -57,7 +64,9 @@ def _common_lanes(group: Group, candidates: dict[Stage, dict[Axis, Nest]]) -> Ax
     axes = graph.in_order(graph.axes_of(widest.places) - {BATCH})
     stages = [stage for stage in group.stages if set(axes) <= {*stage.domain} and not stage.product]
     fit = [axis for axis in reversed(axes) if all(axis in candidates[stage] for stage in stages)]
-    return min(fit, key=lambda a: sum(_penalty(s, candidates[s][a]) for s in stages), default=None)
+    return min(
+        fit, key=lambda a: sum(_penalty(s, candidates[s][a], sizes) for s in stages), default=None
+    )
 
 
 def _by_shared_subscripts(
@@ -81,14 +90,18 @@ def vector_nests(pipeline: Pipeline) -> dict[Stage, list[Nest]]:
     """The likeliest few for each stage. Narrow integers are too rare to repay a second."""
     outputs = pipeline.with_role(Role.OUTPUT)
     count = 2 if any(each.dtype.inexact or each.dtype.size >= 4 for each in outputs) else 1
-    candidates = {stage: _candidates(stage, pipeline.buffers) for stage in pipeline.stages}
+    candidates = {stage: _candidates(stage, pipeline) for stage in pipeline.stages}
     sources = find_sources(pipeline)
     chosen: dict[Stage, list[Nest]] = {}
     for group in pipeline.groups:
-        common = _common_lanes(group, candidates)
+        common = _common_lanes(group, candidates, pipeline.tensor_sizes)
         for stage in (each for each in group.stages if each not in chosen):
             own = candidates[stage]
-            long = [a for a in own if a is not BATCH and not _is_window(own[a], a)]
+            long = [
+                a
+                for a in own
+                if a is not BATCH and not _is_window(own[a], a, pipeline.tensor_sizes)
+            ]
             ranked = sorted(
                 long or [a for a in own if a is not BATCH], key=lambda a: a is not common
             )

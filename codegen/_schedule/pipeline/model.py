@@ -167,6 +167,11 @@ class Pipeline:
     def axes(self) -> list[Axis]:
         return list(dict.fromkeys([BATCH, *(a for stage in self.stages for a in stage.domain)]))
 
+    @cached_property
+    def tensor_sizes(self) -> frozenset[Node]:
+        tensors = self.with_role(Role.ARGUMENT, Role.OUTPUT)
+        return frozenset(size for buffer in tensors for size in buffer.sizes)
+
     @property
     def outputs(self) -> tuple[Node, ...]:
         return tuple(buffer.node for buffer in self.with_role(Role.OUTPUT))

@@ -1,6 +1,6 @@
 """Splits an axis into phases where a filter keeps one index in every few, as upsampling does.
 
-With `j = step * q + phase`, a test of `(j + a) % step` is the same for every q, and `(j + a) // step`
+With `j = step * q + phase`, a test of `(j + a) % step` is the same for every q, and the quotient
 moves evenly with q. A loop along q then skips whole rows, and needs no gather.
 """
 

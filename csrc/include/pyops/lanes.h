@@ -70,29 +70,39 @@ PYOPS_NEST_INLINE void NAME(pyops_combine_row)(T *to, const T *row, int64_t n, c
     PYOPS_KEEP_LOOP for (; i < n; i++) to[i] = NAME(pyops_combined_one)(to[i], row[i], combiner);
 }
 
-/* Gathers whole vectors for as long as each one's picks lie close together, as those of `k // 8` or
- * of a smooth warp do. Returns how many elements that gave. */
-PYOPS_NEST_INLINE int64_t NAME(pyops_gather_near)(T *row, const pyops_access *from, int64_t offset,
-                                                  const int64_t *picks, int64_t n) {
-    int64_t i = 0;
-    for (; LANES >= 8 && i + LANES <= n; i += LANES) {
-        const uint64_t first =
-            (uint64_t)(picks[i] < picks[i + LANES - 1] ? picks[i] : picks[i + LANES - 1]);
-        const int64_t start = pyops_add_i64(offset, (int64_t)first);
-        uint64_t reach = 0;
-        INTEGER places[LANES];
-        PYOPS_KEEP_LOOP for (int k = 0; k < LANES; k++) {
-            reach |= (uint64_t)picks[i + k] - first;
-            places[k] = (INTEGER)((uint64_t)picks[i + k] - first);
-        }
-        if (reach >= 2 * LANES || !pyops_holds(from->span, start, 2 * LANES)) break;
-        const T *near = (const T *)from->data + start;
-        const mask at = (mask)AT(places);
-        const vector picked = NAME(pyops_chosen)(at < LANES, NAME(pyops_permuted)(AT(near), at),
-                                                 NAME(pyops_permuted)(AT(near + LANES), at));
-        __builtin_memcpy(row + i, &picked, sizeof picked);
+/* The two routines for picks that lie close together, as those of `k // 8`, of a padding or of a
+ * smooth warp do. Each takes one vector of picks, or returns false and does nothing. */
+PYOPS_NEST_INLINE bool NAME(pyops_gather_near)(T *row, const pyops_access *from, int64_t offset,
+                                               const int64_t *picks) {
+    /* The window begins a little early, for picks that turn back. */
+    const int64_t ends = picks[0] < picks[LANES - 1] ? picks[0] : picks[LANES - 1];
+    int64_t start = pyops_add_i64(pyops_add_i64(offset, ends), -LANES / 2);
+    start = start < 0 ? 0 : start;
+    const uint64_t first = (uint64_t)start - (uint64_t)offset;
+    uint64_t reach = 0;
+    INTEGER places[LANES];
+    PYOPS_KEEP_LOOP for (int k = 0; k < LANES; k++) {
+        reach |= (uint64_t)picks[k] - first;
+        places[k] = (INTEGER)((uint64_t)picks[k] - first);
     }
-    return i;
+    if (reach >= 2 * LANES || !pyops_holds(from->span, start, 2 * LANES)) return false;
+    const T *near = (const T *)from->data + start;
+    const mask at = (mask)AT(places);
+    const vector picked = NAME(pyops_chosen)(at < LANES, NAME(pyops_permuted)(AT(near), at),
+                                             NAME(pyops_permuted)(AT(near + LANES), at));
+    __builtin_memcpy(row, &picked, sizeof picked);
+    return true;
+}
+
+PYOPS_NEST_INLINE bool NAME(pyops_add_run)(const pyops_access *to, int64_t offset,
+                                           const int64_t *picks, const T *row) {
+    uint64_t differs = 0;
+    PYOPS_KEEP_LOOP for (int k = 0; k < LANES; k++) differs |=
+        ((uint64_t)picks[k] - (uint64_t)k) ^ (uint64_t)picks[0];
+    offset = pyops_add_i64(offset, picks[0]);
+    if (differs || !pyops_holds(to->span, offset, LANES)) return false;
+    NAME(pyops_combine_row)((T *)to->data + offset, row, LANES, PYOPS_ADD);
+    return true;
 }
 
 /* Copies every `step`th element, for as many whole vectors as n has or begins. */

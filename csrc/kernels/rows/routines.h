@@ -1,5 +1,9 @@
 /* The routines of pyops_rows for one dtype. A template: see shared/rows.c. */
 #define LANES (64 / (int)sizeof(T))
+#define VECTOR (PYOPS_VECTOR_BYTES / (int)sizeof(T))
+/* How many vectors may fail to lie close together, before the rest are taken not to. */
+#define NEAR_CREDIT(picks, n)                                                                      \
+    (VECTOR >= 8 && n >= VECTOR && (uint64_t)picks[1] - (uint64_t)picks[0] + 2 <= 4 ? 2 : 0)
 
 INLINE T NAME(combined)(T a, T b, const int combiner) {
     return combiner == PYOPS_ADD       ? ADD(a, b)
@@ -32,6 +36,19 @@ INLINE void NAME(pad)(T *row, int64_t n) {
 
 INLINE void NAME(copy)(T *restrict to, const T *restrict from, const int64_t step, int64_t n) {
     for (int64_t i = 0; i < n; i++) to[i] = from[i * step];
+}
+
+INLINE void NAME(combine_into)(T *restrict to, const T *restrict row, int64_t step, int64_t n,
+                               const int combiner) {
+    for (int64_t i = 0; i < n; i++) to[i * step] = NAME(combined)(to[i * step], row[i], combiner);
+}
+
+static inline void NAME(combine_row)(T *to, const T *row, int64_t n, int combiner) {
+#if IS_FAST
+    BY_COMBINER(NAME(pyops_combine_row)(to, row, n, by));
+#else
+    BY_COMBINER(NAME(combine_into)(to, row, 1, n, by));
+#endif
 }
 
 static void NAME(copy_lanes)(T *row, const pyops_access *from, int64_t offset, int64_t step,
@@ -76,6 +93,31 @@ static void *NAME(fetch)(void *row, const pyops_access *from, int64_t offset, in
     return row;
 }
 
+/* On many processors a vector gather is slower than these loads. */
+INLINE void NAME(gather_lanes)(T *restrict row, const pyops_access *from, pyops_lanes_at at,
+                               int64_t first, int64_t stop) {
+    const T *data = (const T *)from->data;
+    const uint64_t span = from->span;
+    UNROLL for (int64_t i = first; i < stop; i++) {
+        const uint64_t place = lane_place(&at, i);
+        row[i] = LIKELY(place < span) ? data[place] : ZERO;
+    }
+}
+
+INLINE void NAME(gather_picks)(T *row, const pyops_access *from, int64_t offset,
+                               const int64_t *picks, int64_t n) {
+    const pyops_lanes_at at = {offset, 0, 1, picks};
+    int64_t i = 0;
+#if IS_FAST
+    for (int credit = NEAR_CREDIT(picks, n); credit > 0 && i + VECTOR <= n; i += VECTOR) {
+        const bool is_near = NAME(pyops_gather_near)(row + i, from, offset, picks + i);
+        if (!is_near) NAME(gather_lanes)(row, from, at, i, i + VECTOR);
+        credit += is_near ? 2 : -1;
+    }
+#endif
+    NAME(gather_lanes)(row, from, at, i, n);
+}
+
 static void *NAME(gather)(void *into, const pyops_access *from, const pyops_lanes_at *at,
                           int64_t n) {
     T *restrict row = into;
@@ -84,18 +126,10 @@ static void *NAME(gather)(void *into, const pyops_access *from, const pyops_lane
         convert_lanes(row, DTYPE, from, at, n);
         return row;
     }
-    int64_t done = 0;
-#if IS_FAST
     if (at->step == 0 && at->scale == 1)
-        done = NAME(pyops_gather_near)(row, from, at->offset, at->picks, n);
-#endif
-    for (uintptr_t addresses[ADDRESSES]; done < n; done += ADDRESSES) {
-        const int count = find_addresses(addresses, from, sizeof(T), *at, done, n, zeros);
-        UNROLL for (int i = 0; i < count; i++) {
-            row[done + i] = *(const T *)addresses[i];
-            KEEP_SCALAR;
-        }
-    }
+        NAME(gather_picks)(row, from, at->offset, at->picks, n);
+    else
+        NAME(gather_lanes)(row, from, *at, 0, n);
     return row;
 }
 
@@ -105,9 +139,12 @@ static void *NAME(fetch_wrapped)(void *into, const pyops_access *from, const pyo
     NAME(pad)(row, n);
     int64_t first = 0, stop = n;
     keep_within(&first, &stop, (uint64_t)wrapping->size, wrapping->start, wrapping->slope);
-    if (first < stop)
-        NAME(copy_lanes)(row + first, from, wrapped_place(at, wrapping, first),
-                         pyops_mul_i64(wrapping->slope, at->scale), stop - first);
+    const int64_t inside = first < stop ? wrapped_place(at, wrapping, first) : 0;
+    const int64_t step = pyops_mul_i64(wrapping->slope, at->scale);
+    if (first < stop && step == 1 && pyops_holds(from->direct, inside, stop - first))
+        NAME(combine_row)(row + first, (const T *)from->data + inside, stop - first, PYOPS_ASSIGN);
+    else if (first < stop)
+        NAME(copy_lanes)(row + first, from, inside, step, stop - first);
     for (int64_t i = first ? 0 : stop; i < n; i = i + 1 == first ? stop : i + 1) {
         const int64_t place = wrapped_place(at, wrapping, i);
         if (LIKELY((uint64_t)place < from->direct))
@@ -118,24 +155,11 @@ static void *NAME(fetch_wrapped)(void *into, const pyops_access *from, const pyo
     return row;
 }
 
-INLINE void NAME(combine_into)(T *restrict to, const T *restrict row, int64_t step, int64_t n,
-                               const int combiner) {
-    for (int64_t i = 0; i < n; i++) to[i * step] = NAME(combined)(to[i * step], row[i], combiner);
-}
-
 static void NAME(reduce)(void *into, const void *row, int64_t n, int combiner) {
     T total = *(T *)into;
     BY_COMBINER(for (int64_t i = 0; i < n; i++) total =
                     NAME(combined)(total, ((const T *)row)[i], by));
     *(T *)into = total;
-}
-
-static void NAME(combine_row)(T *to, const T *row, int64_t n, int combiner) {
-#if IS_FAST
-    BY_COMBINER(NAME(pyops_combine_row)(to, row, n, by));
-#else
-    BY_COMBINER(NAME(combine_into)(to, row, 1, n, by));
-#endif
 }
 
 /* Every lane of the row goes to one entry. */
@@ -188,22 +212,36 @@ static void NAME(put)(const pyops_access *to, int64_t offset, int64_t step, cons
         NAME(put_part)(to, offset, step, row, n, combiner);
 }
 
-INLINE void NAME(combine_at)(const pyops_access *to, pyops_lanes_at at, const T *row, int64_t n,
-                             const int combiner) {
-    _Alignas(16) char discarded[DISCARDED_BYTES] = {0};
-    uintptr_t addresses[ADDRESSES];
-    for (int64_t done = 0; done < n; done += ADDRESSES) {
-        const int count = find_addresses(addresses, to, sizeof(T), at, done, n, discarded);
-        UNROLL for (int i = 0; i < count; i++) {
-            T *entry = (T *)addresses[i];
-            *entry = NAME(combined)(*entry, row[done + i], combiner);
-        }
+INLINE void NAME(combine_at)(const pyops_access *to, pyops_lanes_at at, const T *row, int64_t first,
+                             int64_t stop, const int combiner) {
+    T *data = (T *)to->data;
+    const uint64_t span = to->span;
+    UNROLL for (int64_t i = first; i < stop; i++) {
+        const uint64_t place = lane_place(&at, i);
+        if (LIKELY(place < span)) data[place] = NAME(combined)(data[place], row[i], combiner);
     }
+}
+
+INLINE void NAME(add_at_picks)(const pyops_access *to, int64_t offset, const int64_t *picks,
+                               const T *row, int64_t n) {
+    const pyops_lanes_at at = {offset, 0, 1, picks};
+    int64_t i = 0;
+#if IS_FAST
+    for (int credit = NEAR_CREDIT(picks, n); credit > 0 && i + VECTOR <= n; i += VECTOR) {
+        const bool is_run = NAME(pyops_add_run)(to, offset, picks + i, row + i);
+        if (!is_run) NAME(combine_at)(to, at, row, i, i + VECTOR, PYOPS_ADD);
+        credit += is_run ? 2 : -1;
+    }
+#endif
+    NAME(combine_at)(to, at, row, i, n, PYOPS_ADD);
 }
 
 static void NAME(scatter)(const pyops_access *to, const pyops_lanes_at *at, const void *row,
                           int64_t n, int combiner) {
-    BY_COMBINER(NAME(combine_at)(to, *at, row, n, by));
+    if (at->step == 0 && at->scale == 1 && combiner == PYOPS_ADD)
+        NAME(add_at_picks)(to, at->offset, at->picks, row, n);
+    else
+        BY_COMBINER(NAME(combine_at)(to, *at, row, 0, n, by));
 }
 
 static void NAME(put_wrapped)(const pyops_access *to, const pyops_lanes_at *at,
@@ -223,6 +261,8 @@ static const pyops_rows NAME(routines) = {
 };
 
 #undef LANES
+#undef VECTOR
+#undef NEAR_CREDIT
 #undef T
 #undef NAME
 #undef DTYPE

@@ -61,26 +61,6 @@ INLINE uint64_t lane_place(const pyops_lanes_at *at, int64_t i) {
     return (uint64_t)place_of(place_of(at->offset, i, at->step), at->picks[i], at->scale);
 }
 
-enum { ADDRESSES = 256, DISCARDED_BYTES = 128 };
-/* A vector gather is slower than its loads on many processors. */
-#define KEEP_SCALAR __asm__("")
-
-/* Where the next lanes are, and how many that is. A lane outside the array points into `spare`, so
- * that the loop which follows has no branch to guess. */
-static int find_addresses(uintptr_t *restrict addresses, const pyops_access *array, uint64_t size,
-                          pyops_lanes_at at, int64_t first, int64_t n, const char *spare) {
-    const int count = n - first < ADDRESSES ? (int)(n - first) : ADDRESSES,
-              shift = __builtin_ctzll(size);
-    const uint64_t span = array->span, data = (uintptr_t)array->data;
-    uint64_t start = (uint64_t)place_of(at.offset, first, at.step);
-    for (int64_t i = 0; i < count; i++, start += (uint64_t)at.step) {
-        const uint64_t place = start + (uint64_t)at.picks[first + i] * (uint64_t)at.scale;
-        addresses[i] = place < span ? data + (place << shift)
-                                    : (uintptr_t)spare + ((uint64_t)i * 16 & (DISCARDED_BYTES - 1));
-    }
-    return count;
-}
-
 INLINE int64_t wrapped_place(const pyops_lanes_at *at, const pyops_wrapping *wrapping, int64_t i) {
     const int64_t index = place_of(wrapping->start, i, wrapping->slope);
     return place_of(at->offset, pyops_wrap_i64(index, wrapping->size, wrapping->mode), at->scale);
@@ -93,6 +73,12 @@ INLINE void keep_within(int64_t *first, int64_t *stop, uint64_t span, int64_t of
     if (LIKELY(is_short && (uint64_t)offset < span &&
                (uint64_t)place_of(offset, *stop - 1, step) < span))
         return;
+    if (step == 1 && offset == (int32_t)offset && span < INT64_MAX / 2) {
+        const int64_t end = (int64_t)span - offset;
+        *stop = end < 0 ? 0 : end < *stop ? end : *stop;
+        *first = offset >= 0 ? 0 : -offset < *stop ? -offset : *stop;
+        return;
+    }
     if (step == INT64_MIN) *stop = 1, step = 0;
     pyops_narrow(first, stop, offset, step);
     pyops_narrow(first, stop, (pyops_wide)span - 1 - offset, -step);

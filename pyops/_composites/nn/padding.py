@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 
 import pyops
+from pyops import _dtype
 from pyops._composites.nn.windows import Sizes, channels_apart, require_elements
 from pyops._tensor import Tensor
 
@@ -65,4 +66,6 @@ def pad(input: Tensor, pad: Sizes, mode: str, value: complex | None) -> Tensor:
         places = _sources(input, dim, before, after, mode) * step
         index, step = places.view(-1, *[1] * index.ndim) + index, step * input._sizes[dim]
     table = channels_apart(input).flatten(-count)
+    if table.dtype in (_dtype.float32, _dtype.float64):
+        return pyops._picked(table, index.view(-1)).view(*table._sizes[:-1], *index._sizes)
     return pyops._gather(table, index, table.ndim - 1, 1, False)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import chain
 
 import pyops
 from pyops import _dtype
@@ -51,6 +52,13 @@ def _geometry(
     return size, kernel, stride, padding, dilation
 
 
+def _has_channels_last(images: Tensor) -> bool:
+    """And a dtype and a size that the formula for those takes."""
+    _, channels, height, width = images._sizes
+    is_taken = images.dtype in (_dtype.float32, _dtype.float64) and height * width < 1 << 31
+    return is_taken and images._strides[1] == 1 and channels > 1 and not images._contiguous
+
+
 def max_pool(
     input: Tensor,
     rank: int,
@@ -63,6 +71,9 @@ def max_pool(
 ) -> Tensor | tuple[Tensor, Tensor]:
     geometry = _geometry(rank, input._sizes, kernel, stride, padding, dilation, ceil)
     is_batch = input.ndim == rank + 2
+    if is_batch and rank == 2 and not with_indices and _has_channels_last(input):
+        pooled = pyops._window_maxima(input.movedim(1, -1), *chain.from_iterable(geometry))
+        return pooled.movedim(-1, 1)
     batch = input if is_batch else input.unsqueeze(0)
     if not input.dtype.is_floating_point:
         batch = batch.to(_dtype.int64)
