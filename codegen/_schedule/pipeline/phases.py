@@ -32,7 +32,7 @@ class _Split(NamedTuple):
     phase: Axis
 
     @property
-    def index(self) -> Node:
+    def place(self) -> Node:
         return linear(
             _integer("add", _integer("mul", self.step, self.along.index), self.phase.index)
         ).node
@@ -59,14 +59,16 @@ class _Split(NamedTuple):
             return algebra.cast(rest, node.type)
         if not proves(linear(self.divisor)):
             is_negative = algebra.apply("lt", (self.divisor, algebra.ZERO), INT64)
-            each = _integer("mul", each, algebra.select(is_negative, *map(algebra.index, (-1, 1))))
+            each = _integer(
+                "mul", each, algebra.select(is_negative, algebra.index(-1), algebra.index(1))
+            )
         moved = linear(_integer("mul", each, self.along.index)) + linear(rest)
         return algebra.cast(moved.node, node.type)
 
     def applied(self, nodes: Sequence[Node]) -> tuple[Node, ...]:
         """The nodes in terms of the new axes, after the test that those stay within the old."""
-        moved = graph.reindex(nodes, {self.axis: self.index})
-        inside = algebra.apply("lt", (self.index, self.axis.extent), INT64)
+        moved = graph.reindex(nodes, {self.axis: self.place})
+        inside = algebra.apply("lt", (self.place, self.axis.extent), INT64)
         return inside, *simplified(graph.rewrite(moved, self._simpler, _ARRAYS))
 
 
