@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from pathlib import Path
 
 from ._diagnostics import BuildError, suggestion
 from ._front.model import Operator, Pack
@@ -28,6 +29,8 @@ def select_operators(pack: Pack, names: Iterable[str]) -> list[Operator]:
             hint = suggestion(name, {each for op in pack.operators for each in _spellings(op)})
             if pack.builtin and pack.builtin.named(name):
                 hint = "; it is built in, so run this outside the pack's folder"
+            elif Path(name).is_dir():
+                hint = f"; for the pack in that folder, give `--pack {name}`"
             where = f"the pack in {pack.directory}" if pack.builtin else "the built-in library"
             raise BuildError(f"{where} has no operator `{name}`{hint}")
         selected |= dict.fromkeys(found)

@@ -31,9 +31,6 @@ _FAILED = "a lane fails"
 _FLOATS = (FLOAT32, FLOAT64)  # for which lanes.h has routines
 _FLOAT_OF_SIZE = {dtype.size: dtype for dtype in _FLOATS}
 
-# The processor waits for several short rows at once, and for all of an iteration's.
-_FAR_ROW_BYTES, _MOST_PREFETCHED = 128, 3
-
 WIDEST_VECTOR = 64  # in bytes
 
 
@@ -78,9 +75,7 @@ class VectorNest(ScalarNest):
             n.dtype.size for n in nodes if n.axes and (n.dtype.name != "bool" or n.op == "input")
         )
         self._narrowest = min([4, *sizes, *(v.dtype.size for v in self._computed)])
-        buffers = len(nest.rows) + len(values)
-        is_short = buffers > 4 or (stage.reduced and not self._is_horizontal)
-        self._chunk = 64 if buffers > 64 else 128 if buffers > 24 else 256 if is_short else 1024
+        self._chunk = nest.chunk
         self._declared: list[str] = []
         self._pragmas = ""
 
@@ -170,8 +165,7 @@ class VectorNest(ScalarNest):
                 )
             ):
                 self._interval(name, limits, block)
-        unforeseen = [row for row in nest.moving_rows if row.ahead]
-        for row in unforeseen if len(unforeseen) <= _MOST_PREFETCHED else ():
+        for row in nest.moving_rows:
             if row.ahead and is_due(row.axes):
                 self._prefetch(row, row.ahead, block)
         for name, row in nest.rows.items():
@@ -182,8 +176,7 @@ class VectorNest(ScalarNest):
         block, array = StageBlock(self._names, outer), self._names.array(row.buffer)
         block.element_macro, size = "PYOPS_PLAIN_ELEMENT", row.buffer.dtype.size
         call = _call("pyops_prefetch", f"&{array}", *block.compute(ahead), "width", size)
-        is_far = f"{array}.direct > PYOPS_NEAR_BYTES / {size}"
-        head = f"if (width * {size} >= {_FAR_ROW_BYTES} && {is_far}) {{"
+        head = f"if (PYOPS_IS_FAR({array}, width, {size})) {{"
         outer.lines += [head, *indented([*block.lines, f"{call};"]), "}"]
 
     def _skip_others_rows(self, block: StageBlock) -> None:

@@ -6,7 +6,7 @@ dimension of each is the batch, which has size 1 if every item shares the array.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from .._dtypes import INT64
@@ -58,6 +58,17 @@ def store(
     term = algebra.select(filter_, value, identity_of(combiner, value.dtype)) if inner else value
     outer = algebra.all_of(each for each in conditions if each.axes <= axes)
     return Store(outer, algebra.cast(fold(combiner, term, inner), value.type), tuple(places))
+
+
+def changed_store(
+    combiner: str, old: Store, change: Callable[[Sequence[Node]], Sequence[Node]]
+) -> Store:
+    """With its nodes changed alike. It still stores once for each value of each axis, even if its
+    places no longer show that axis."""
+    count = len(old.nodes)
+    nodes = change([*old.nodes, *(axis.index for axis in graph.in_order(old.axes))])
+    new, loops = Store.of(nodes[:count]), graph.axes_of(nodes[count:])
+    return new if loops <= new.axes else store(combiner, *new, loops)
 
 
 def tensor(name: str, type_: Type, sizes: Sequence[Node]) -> Node:

@@ -31,7 +31,7 @@ typedef struct {
     pyops_tensor *copies[MOST_PARTS];                /* for each part but the first */
     int64_t strides[PYOPS_ARRAY_RANK], elements, at; /* of a local one, within the scratch memory */
     int first_stage, last_stage;
-    bool assigns;
+    bool assigns; /* as in pyops_access */
     int64_t item; /* the elements of an item of the batch, if each cell fills its own items */
 } target;
 
@@ -171,8 +171,8 @@ static void halve(loop *along) {
     along->block = PYOPS_CEIL_DIV(PYOPS_CEIL_DIV(along->block, 2), unit) * unit;
 }
 
-/* Of the loops that pass the test, the outermost that wants no length, or else the one with the
- * most to spare. None is left shorter than its wish over `divisor`. */
+/* Of the loops that pass the test, the outermost for which any block length will do, or else the
+ * one whose block most exceeds its `wanted` length. No block gets much below `wanted / divisor`. */
 static loop *best_to_halve(plan *p, bool (*test)(const plan *, const loop *), int64_t divisor) {
     loop *best = NULL;
     for (loop *each = p->loops; each < p->loops + p->loop_count; each++) {
@@ -285,7 +285,8 @@ static int lay_out_locals(plan *p) {
             return pyops_fail(PYOPS_MEMORY_ERROR, "a temporary is too large");
         /* A loop reads whole vectors. */
         each->elements = PYOPS_CEIL_DIV(step + 64, 64) * 64;
-        for (const target *other = p->targets; other < each; other++) {
+        /* It moves past any array that it overlaps, and is then compared with them all again. */
+        for (const target *other = p->targets; other < each;) {
             const int other_size =
                 pyops_dtypes[p->call->pipeline->arrays[other->write->array].dtype].size;
             const int64_t end = other->at + other->elements * other_size;
@@ -293,7 +294,9 @@ static int lay_out_locals(plan *p) {
                 other->first_stage <= each->last_stage && each->first_stage <= other->last_stage;
             if (other->write->is_local && is_alive && each->at < end &&
                 other->at < each->at + each->elements * size)
-                each->at = end, other = p->targets - 1;
+                each->at = end, other = p->targets;
+            else
+                other++;
         }
         p->scratch_bytes = PYOPS_MAX(p->scratch_bytes, each->at + each->elements * size);
     }
@@ -564,8 +567,7 @@ int pyops_run_group(pyops_pipeline_call *call, const pyops_group *group) {
     p.tasks = p.parts = p.ranges = 1;
     p.scratch_bytes = 0, p.cycles = 0, p.has_product = false;
     const int status = run_plan(&p);
-    /* It would add to the peak of whatever runs next, and costs little beside the work done in it.
-     */
+    /* Large scratch memory is not cached, or it would add to the next kernel's peak. */
     if (p.scratch_bytes > UNCACHED_BYTES && call->launch->device == PYOPS_CPU)
         pyops_drop_cached(p.scratch_bytes);
     for (int t = 0; t < p.target_count; t++)

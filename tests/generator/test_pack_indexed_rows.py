@@ -50,6 +50,13 @@ OPERATORS = """
   arg_dtypes: {keep: integral}
   shapes: self[I, K, F], keep[I] -> result[I, F]
   indexed: result[i, f] = sum(self[i, k, f] for k in K if keep[i] > 0 and k != 1)
+- func: delayed(Tensor self, Tensor delay) -> Tensor
+  dtypes: float32
+  arg_dtypes: {delay: int64}
+  shapes: self[N], delay[K] -> result[N]
+  indexed: |
+    line = extend(self, 0)
+    result[j] = sum(line[j - delay[k]] for k in K)
 """
 
 
@@ -163,3 +170,16 @@ def test_rows_that_a_filter_skips_are_still_assigned(ops, features, index_dtype)
     found = on_any_threads(ops.chosen_rows, [leaf(poisoned)], grad, pyops.tensor(keep))
     np.testing.assert_array_equal(found[0], (x * counts).sum(1))
     np.testing.assert_array_equal(found[1], grad[:, None] * counts)
+
+
+@pytest.mark.parametrize(("length", "taps"), [(4000, 2000), (300_000, 16)])
+def test_threads_share_no_entry_of_a_scatter_that_a_tensor_shifts(ops, length, taps):
+    x, grad = whole(length), whole(length)
+    delay = np.random.default_rng(0).integers(length // 2, size=taps)
+    total, slopes = np.zeros_like(x), np.zeros_like(x)
+    for lag in delay:
+        total[lag:] += x[: length - lag]
+        slopes[: length - lag] += grad[lag:]
+    for _ in range(5):
+        found = on_any_threads(ops.delayed, [leaf(x)], grad, pyops.tensor(delay))
+        np.testing.assert_array_equal(found, [total, slopes])

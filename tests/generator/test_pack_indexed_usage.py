@@ -33,6 +33,24 @@ OPERATORS = """
   dtypes: float64
   shapes: self[N] -> result[N]
   indexed: result[i] = sum(a * b for a, b in ((2, self[i]), (self[0], self[i] + i)))
+- func: one_group(Tensor self, Tensor weight) -> (Tensor first, Tensor second, Tensor third)
+  dtypes: float64
+  shapes: self[N], weight[K] -> first[N], second[N], third[N]
+  indexed: |
+    first[j] = sum(self[j] * weight[k // K] for k in K)
+    second[j] = sum(self[a * k] for a in 2 for k in N)
+    for n in N:
+        for m in K:
+            third[min(m, 0)] += self[n]
+- func: never(Tensor self, Tensor weight, int at) -> (Tensor best, Tensor product)
+  dtypes: float64
+  shapes: self[H, N], weight[N, K] -> best[H, N], product[H, K]
+  indexed: |
+    product[i, j] = sum(self[i, n] * weight[n, j] for n in N if n - n + at >= 0)
+    for h in H:
+        for k in K:
+            if weight[0, h % K] > 0 and 0 <= k - k + at < N:
+                best[h, k - k + at] = max(best[h, k - k + at], self[h, 0] * weight[0, k])
 """
 
 
@@ -63,6 +81,23 @@ def test_a_product_of_no_terms_is_zero_even_if_they_would_be_divided_by_zero(ops
 def test_a_generator_unpacks_tuples_that_depend_on_a_free_index(ops):
     x = normal(5)
     assert_close(ops.taps(double(x)), 2 * x + x[0] * (x + np.arange(5)))
+
+
+def test_a_loop_still_counts_when_its_index_cancels_from_a_subscript(ops):
+    x, weight = (double(each).requires_grad_() for each in ([1, 2, 3], [10, 20, 30, 40]))
+    first, second, third = ops.one_group(x, weight)
+    assert (first.tolist(), second.tolist(), third.tolist()) == ([40, 80, 120], [9] * 3, [24, 0, 0])
+    assert pyops.autograd.grad(first.sum(), weight, retain_graph=True)[0].tolist() == [24, 0, 0, 0]
+    assert pyops.autograd.grad(second.sum(), x)[0].tolist() == [12, 3, 3]
+
+
+@pytest.mark.parametrize("rows", [2, 50])
+def test_a_filter_whose_index_cancels_leaves_no_entry_unwritten(ops, rows):
+    x, weight = pyops.ones(rows, 1).double(), pyops.ones(1, 4).double()
+    for _ in range(5):
+        stale = [pyops.full((rows * k,), 777.0, dtype=pyops.float64) for k in (1, 1, 1, 4, 4)]
+        del stale
+        assert not any(each.any() for each in ops.never(x, weight, -1))
 
 
 @pytest.mark.parametrize(

@@ -76,7 +76,7 @@ def addressed(
         if len(parts) == 1 and not own:
             forms[cluster[0][0]] += linear(stored(parts[cluster[0][0]].node))
             continue
-        buffer.is_flat = True
+        buffer.flat_dims = buffer.flat_dims.union(parts)
         steps = [
             algebra.apply("mul", (p.node, buffer.stride(dim)), INT64) for dim, p in parts.items()
         ]

@@ -18,7 +18,7 @@ from .addresses import addressed, irregular_axes
 from .gathers import Gatherer, table_of, whole_axes
 from .model import FACTOR, Buffer, Product, Role, is_known_ahead
 from .phases import store_in_phases
-from .unrolling import pieces
+from .unrolling import pieces, under_outer_filter
 
 MAX_DIMENSIONS = 12  # PYOPS_ARRAY_RANK
 MAX_BUFFERS = 400  # each task has their addresses on its stack
@@ -180,7 +180,10 @@ class Buffers:
         for k, store in enumerate(arrays.stores_of(array)):
             assigns = k == 0 and whole_axes(store, buffer.sizes) is not None
             buffer.is_covered |= assigns and store.guard is TRUE
-            parts = (store_in_phases(piece, buffer.sizes) for piece in pieces(store))
+            parts = (
+                store_in_phases(buffer.combiner, piece, buffer.sizes)
+                for piece in pieces(buffer.combiner, store)
+            )
             sinks += [self._sink(buffer, part, assigns) for part in parts]
         self.sinks[buffer] = sinks
 
@@ -220,7 +223,10 @@ class Buffers:
         ):
             return self._load(node.args[1], args[0])
         node = node.with_args(args)
-        if node.op == "fold" and (found := products.factored(node, self._factor)):
+        return under_outer_filter(node, self._as_product) if node.op == "fold" else node
+
+    def _as_product(self, node: Node) -> Node:
+        if found := products.factored(node, self._factor):
             node, fold, product = found
             self.products[fold] = product
         return node

@@ -18,7 +18,14 @@ from ..._ir.linear import Linear, linear, literal, size_names, within
 from ..._ir.ranges import facts_of, simplified
 from ..._ir.tables import fresh_axes
 from .phases import terms_in_phases
-from .unrolling import LONGEST_LISTED, filter_and_terms, pieces, refolded, unrolled_fold
+from .unrolling import (
+    LONGEST_LISTED,
+    filter_and_terms,
+    pieces,
+    refolded,
+    under_outer_filter,
+    unrolled_fold,
+)
 
 Shapes = Sequence[Sequence[Node]]
 
@@ -149,7 +156,10 @@ class Gatherer:
         if table_of(node) or not all(size.uniform and not _has_fold(size) for size in sizes):
             return node
         stores = [
-            part for each in stores for piece in _cut(each, sizes) for part in _by_edges(piece)
+            part
+            for each in stores
+            for piece in _cut(combiner, each, sizes)
+            for part in _by_edges(piece)
         ]
         whole = [(each, whole_axes(each, sizes)) for each in stores]
         plain = [axes for each, axes in whole if axes is not None and each.value.op != "fold"]
@@ -192,24 +202,22 @@ class Gatherer:
     def _fold(node: Node) -> Node:
         if (node := unrolled_fold(node)).op != "fold" or BATCH in node.bound:
             return node
-        conditions, terms = filter_and_terms(node)
-        inner = [each for each in conditions if not each.axes.isdisjoint(node.bound)]
-        axes, start = node.bound, node.detail.identity[node.detail.component]
-        term, combiner = terms[0], node.detail.combiner
-        is_nested = len(terms) == 1 and term.op == "fold" and term.detail.combiner == combiner
-        if is_nested and combiner and node.axes.union(axes).isdisjoint(term.bound):
-            more, terms = filter_and_terms(term)
-            inner, axes = [*inner, *more], (*axes, *term.bound)
-        parts = (algebra.all_of(inner), terms, axes)
-        folded = refolded(node, *(terms_in_phases(*parts) if node.detail.commutative else parts))
-        outer = algebra.all_of(each for each in conditions if each not in inner)
-        return algebra.select(outer, folded, start)
+        return under_outer_filter(node, _flattened)
+
+    def _with_all_loops(self, old: Node) -> Node:
+        def change(nodes: Sequence[Node]) -> list[Node]:
+            return [self._new.get(node, node) for node in nodes]
+
+        combiner = old.detail.combiner
+        stores = (arrays.changed_store(combiner, each, change) for each in arrays.stores_of(old))
+        return arrays.array(old.type, change(arrays.sizes_of(old)), stores, combiner)
 
     def rewritten(self, root: Node) -> Node:
         new = self._new
         for node in graph.walk([root], new) if root not in new else ():
             if node not in new:
                 changed = node.with_args(tuple([new[arg] for arg in node.args]))
+                changed = self._with_all_loops(node) if node.op == "array" else changed
                 rule = {"array": self._array, "load": self._load, "fold": self._fold}.get(node.op)
                 new[node] = rule(changed) if rule else changed
                 if new[node].op == "array":
@@ -217,15 +225,27 @@ class Gatherer:
         return new[root]
 
 
+def _flattened(fold: Node) -> Node:
+    """A fold of a like fold becomes one, and a filter on a remainder splits its axis."""
+    (conditions, terms), axes = filter_and_terms(fold), fold.bound
+    term, combiner = terms[0], fold.detail.combiner
+    is_nested = len(terms) == 1 and term.op == "fold" and term.detail.combiner == combiner
+    if is_nested and combiner and fold.axes.union(axes).isdisjoint(term.bound):
+        more, terms = filter_and_terms(term)
+        conditions, axes = (*conditions, *more), (*axes, *term.bound)
+    parts = (algebra.all_of(conditions), terms, axes)
+    return refolded(fold, *(terms_in_phases(*parts) if fold.detail.commutative else parts))
+
+
 def _has_fold(root: Node) -> bool:
     return any(node.bound for node in graph.walk([root], graph.Where(lambda n: n.op == "array")))
 
 
-def _cut(store: Store, sizes: Sequence[Node]) -> list[Store]:
+def _cut(combiner: str, store: Store, sizes: Sequence[Node]) -> list[Store]:
     (guard,) = simplified([store.guard])
     store = store._replace(guard=guard)
     is_whole = whole_axes(store, sizes) is not None
-    return [store] if is_whole else pieces(store)
+    return [store] if is_whole else pieces(combiner, store)
 
 
 def _total(parts: Sequence[Adjoint], combiner: str, places: tuple[Node, ...]) -> Store:

@@ -30,9 +30,9 @@ def _followed(
     stages: Collection[Stage], buffer: Buffer, with_reads: bool
 ) -> tuple[Axis | None, ...]:
     """For each dimension, the axis that is its subscript in every access."""
-    accesses = [places[: len(buffer.sizes)] for places in _accesses(stages, buffer, with_reads)]
+    accesses = [buffer.subscripts(places) for places in _accesses(stages, buffer, with_reads)]
     return tuple(
-        graph.axis_of(same[0]) if len(set(same)) == 1 else None
+        graph.axis_of(same[0]) if len(set(same)) == 1 and same[0] else None
         for same in zip(*accesses, strict=True)
     )
 
@@ -150,7 +150,7 @@ class _Grouper:
             self._groups[best] += [stage for stage in cone if stage not in self._groups[best]]
         elif len(cone) > 1 or root.faults:
             self._groups.append(cone)
-        else:  # as early as it can be, so that it parts no later stage from its feeders
+        else:  # early, where it cannot come between a group and a later stage that might join it
             is_waiting = first < len(self._groups) and earlier.intersection(self._groups[first])
             self._groups.insert(first + bool(is_waiting), cone)
 
@@ -173,7 +173,7 @@ class _Grouper:
     def groups(self) -> Iterator[Group]:
         floor = 0
         for position, stage in enumerate(self._order):
-            # Nothing runs before the checks that need not, since a bad range may be endless.
+            # Work waits for all the checks, since a range that fails one may be endless.
             floor = len(self._groups) if position == self._last_check else floor
             if not self._is_feeder(stage):
                 self._place(stage, floor)

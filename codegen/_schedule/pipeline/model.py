@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cached_property
@@ -40,7 +40,8 @@ class Buffer:
     combiner: str = "add"
     is_covered: bool = False  # its assignments reach every entry that is read
     is_large: bool = False  # beside the operator's tensors, so it is held one block at a time
-    is_flat: bool = False  # offsets into it are computed ahead, so it is held whole
+    # The dimensions along which an offset may move. One that has any is held whole.
+    flat_dims: frozenset[int] = frozenset()
     model: str | None = None  # the argument whose leading dimensions it has
 
     @property
@@ -50,6 +51,15 @@ class Buffer:
     @property
     def node(self) -> Node:
         return graph.make("tensor", self.type, (), self.name)
+
+    @property
+    def is_flat(self) -> bool:
+        return bool(self.flat_dims)
+
+    def subscripts(self, places: Sequence[Node]) -> list[Node | None]:
+        """Of an access, for each dimension. None where its offset holds a part of the subscript."""
+        hidden = self.flat_dims if len(places) > len(self.sizes) else ()
+        return [None if dim in hidden else places[dim] for dim in range(len(self.sizes))]
 
     @property
     def has_batch(self) -> bool:

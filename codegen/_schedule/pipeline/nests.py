@@ -20,6 +20,7 @@ WIDTH = graph.scalar("_width", INT32)  # how many lanes of the chunk count
 GATHERED, STRIDED = -1, -2  # as in pipeline.h
 _TILE_BYTES, _LIGHT = 256, 24
 _AHEAD = 8  # iterations
+_MOST_PREFETCHED = 3  # with more rows in an iteration, the processor's waits overlap anyway
 _ALL_LANES = 1 << 30
 _ONE = Linear((), 1)
 
@@ -80,6 +81,7 @@ class Nest:
     values: list[tuple[Node, ...]] = field(default_factory=list)
     fails: Node | None = None  # in any lane
     work: float = 0  # in additions, for each lane
+    chunk: int = 0  # how many lanes an iteration takes at most
     tile: int = 0  # how many lanes keep their partial results in registers
     shared: frozenset[Buffer] = frozenset()  # it runs only if these have no batch
 
@@ -403,8 +405,18 @@ class _Planner:
         nest.targets = [self._row(write.buffer, write.places) for write in stage.writes]
         roots = [value for each in nest.values for value in each] + [nest.fails or TRUE]
         nest.work = sum(n.detail.cost for n in graph.walk(roots) if n.op == "primitive" and n.axes)
-        nest.tile = self._tile()
+        nest.chunk, nest.tile = self._chunk(), self._tile()
+        if sum(bool(row.ahead) for row in nest.moving_rows) > _MOST_PREFETCHED:
+            nest.rows = {name: replace(row, ahead=None) for name, row in nest.rows.items()}
+            nest.targets = [replace(row, ahead=None) for row in nest.targets]
         return nest
+
+    def _chunk(self) -> int:
+        """All its rows should stay in the first cache."""
+        nest, reduced = self._nest, self._stage.reduced
+        rows = len(nest.rows) + sum(map(len, nest.values))
+        is_short = rows > 4 or (reduced and self._lanes not in reduced)
+        return 64 if rows > 64 else 128 if rows > 24 else 256 if is_short else 1024
 
     def _tile(self) -> int:
         """It pays where loading and storing the partial results would be most of the work."""

@@ -105,12 +105,16 @@ def _split(axis: Axis, divisor: Linear, taken: set[Axis]) -> _Split:
     return _Split(axis, divisor.node, step, along, phase)
 
 
-def store_in_phases(store: Store, sizes: Sequence[Node]) -> Store:
+def store_in_phases(combiner: str, store: Store, sizes: Sequence[Node]) -> Store:
     split = _find(store.nodes, store.axes, [(store.places[-1], sizes[-1])])
     if not split:
         return store
-    inside, guard, *rest = split.applied(store.nodes)
-    return Store.of([algebra.both(inside, guard), *rest])
+
+    def change(nodes: Sequence[Node]) -> list[Node]:
+        inside, guard, *rest = split.applied(nodes)
+        return [algebra.both(inside, guard), *rest]
+
+    return arrays.changed_store(combiner, store, change)
 
 
 def terms_in_phases(

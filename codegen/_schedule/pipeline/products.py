@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ..._dtypes import FLOAT32, FLOAT64
 from ..._ir import algebra, costs, graph
 from ..._ir.graph import BATCH, Axis, Node
-from ..._ir.linear import inequalities
+from ..._ir.linear import Linear, inequalities
 from ..._ir.ranges import exists
 from .addresses import irregular_axes
 from .model import Product
@@ -61,7 +61,7 @@ def is_exact(condition: Node, inner: frozenset[Axis]) -> bool:
     if len(own := condition.axes & inner) != 1:
         return not own
     forms = inequalities(condition)
-    return bool(forms) and all(form.slope(*own) is not None for form in forms)
+    return bool(forms) and all(form.slope(*own) not in (None, Linear(())) for form in forms)
 
 
 def _sides(

@@ -10,13 +10,13 @@ from ..._ir.algebra import TypingError
 from ..._ir.graph import BATCH, Node
 from ..._ir.linear import linear
 from ..._ir.programs import Fault, Program
-from ..._ir.ranges import simplified
+from ..._ir.ranges import exists, simplified
 from .buffers import Buffers
 from .gathers import Gatherer, table_of
 from .groups import group_stages
 from .model import Buffer, Pipeline, Role, is_known_ahead
 from .stages import cut_into_stages
-from .unrolling import copies
+from .unrolling import copiers
 
 MAX_AXES = 64  # PYOPS_MAX_AXES
 
@@ -27,9 +27,13 @@ def _prepared(program: Program, gatherer: Gatherer) -> Program:
 
 def _unrolled_faults(faults: Iterable[Fault]) -> Iterator[Fault]:
     for fault in faults:
-        for happens, *shown in copies(
-            [fault.happens, *fault.shown], lambda a: costs.is_short(a.extent)
-        ):
+        nodes = [fault.happens, *fault.shown]
+        indices = [axis.index for axis in graph.in_order(graph.axes_of(nodes))]
+        for copier in copiers(nodes, lambda axis: costs.is_short(axis.extent)):
+            happens, *shown = (copy := copier([*nodes, *indices]))[: len(nodes)]
+            # A loop with no iterations raises nothing, even if the fault no longer has its axis.
+            lost = graph.axes_of(copy) - graph.axes_of([happens, *shown])
+            happens = algebra.both(happens, exists(algebra.TRUE, lost))
             if not algebra.is_constant(simplified([happens])[0], False):
                 yield fault._replace(happens=happens, shown=tuple(shown))
 

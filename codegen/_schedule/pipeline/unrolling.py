@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import reduce
+from functools import partial, reduce
 from itertools import product
 
 from ..._dtypes import INT64
-from ..._ir import algebra, costs, graph
+from ..._ir import algebra, arrays, costs, graph
 from ..._ir.algebra import FALSE, TRUE
 from ..._ir.arrays import Store
 from ..._ir.folds import Fold, state_inputs
 from ..._ir.graph import Axis, Node
-from ..._ir.linear import Linear, inequalities, linear, literal
+from ..._ir.linear import Linear, canonical, inequalities, linear, literal
 from ..._ir.ranges import proves, simplified
 
+Change = Callable[[Sequence[Node]], Sequence[Node]]
 _MOST_NODES = 20_000  # that unrolling may give one fold or store
 LONGEST_LISTED = 32  # a literal axis that is written entry by entry is unrolled up to this
 
@@ -37,6 +38,19 @@ def refolded(fold: Node, passes: Node, terms: Sequence[Node], axes: Iterable[Axi
     detail: Fold = fold.detail._replace(axes=graph.in_order(axes))
     args = [algebra.select(passes, *pair) for pair in zip(terms, detail.identity, strict=True)]
     return graph.make("fold", fold.type, (*args, *fold.args[len(args) :]), detail)
+
+
+def under_outer_filter(fold: Node, change: Callable[[Node], Node]) -> Node:
+    """The conditions that all its terms share become a choice around the changed fold. A stage that
+    took them for its own would skip the fold, and leave its entry unwritten."""
+    conditions, terms = filter_and_terms(fold)
+    outer = [each for each in conditions if each.axes.isdisjoint(fold.bound)]
+    if not outer:
+        return change(fold)
+    inner = algebra.all_of(each for each in conditions if each not in outer)
+    start = fold.detail.identity[fold.detail.component]
+    value = change(refolded(fold, inner, terms, fold.bound))
+    return algebra.select(algebra.all_of(outer), value, start)
 
 
 def _placings(axes: Sequence[Axis]) -> Iterator[dict[Axis, Node]]:
@@ -79,13 +93,22 @@ def unrolled_fold(fold: Node) -> Node:
     return algebra.cast(state[detail.component], fold.type)
 
 
-def copies(nodes: Sequence[Node], is_wanted: Callable[[Axis], bool]) -> list[tuple[Node, ...]]:
-    """The nodes, for each value of those of their axes that are to be unrolled."""
+def copiers(nodes: Sequence[Node], is_wanted: Callable[[Axis], bool]) -> list[Change]:
+    """One for each value of those of the nodes' axes that are to be unrolled."""
     axes = _affordable(filter(is_wanted, graph.in_order(graph.axes_of(nodes))), nodes)
-    return [simplified(graph.reindex(nodes, places)) for places in _placings(axes)]
+    return [partial(_moved, places) for places in _placings(axes)]
 
 
-def unrolled(store: Store) -> list[Store]:
+def _moved(places: dict[Axis, Node], nodes: Sequence[Node]) -> list[Node]:
+    return [*simplified(graph.reindex(nodes, places))]
+
+
+def _reaching(combiner: str, store: Store, changes: Iterable[Change]) -> list[Store]:
+    stores = (arrays.changed_store(combiner, store, change) for change in changes)
+    return [each for each in stores if not algebra.is_constant(each.guard, False)]
+
+
+def unrolled(combiner: str, store: Store) -> list[Store]:
     nodes = graph.walk([store.value], graph.Where(lambda node: node.op == "array"))
     tests = [n.args for n in nodes if algebra.is_primitive(n, "eq") and n.args[0].dtype is INT64]
     listed = {graph.axis_of(a) for a, b in tests if b.op == "constant"}
@@ -94,8 +117,7 @@ def unrolled(store: Store) -> list[Store]:
         length = literal(axis.extent)
         return length is not None and length <= (LONGEST_LISTED if axis in listed else costs.SHORT)
 
-    stores = map(Store.of, copies(store.nodes, is_wanted))
-    return [each for each in stores if not algebra.is_constant(each.guard, False)]
+    return _reaching(combiner, store, copiers(store.nodes, is_wanted))
 
 
 def _thresholds(nodes: Sequence[Node], axis: Axis) -> Iterator[Linear]:
@@ -110,7 +132,7 @@ def _thresholds(nodes: Sequence[Node], axis: Axis) -> Iterator[Linear]:
                 yield divisor
 
 
-def halves(store: Store) -> list[Store]:
+def halves(combiner: str, store: Store) -> list[Store]:
     """Cuts a store that treats two long parts of an axis differently, as a join of arrays does."""
     nodes = graph.walk(store.nodes, graph.Where(lambda node: node.op == "array"))
     is_plain = not any(node.bound for node in nodes) and store.guard is not FALSE
@@ -119,16 +141,19 @@ def halves(store: Store) -> list[Store]:
             rest = linear(axis.extent) - cut
             if not (cut.terms and rest.terms and cut.is_modest and proves(cut) and proves(rest)):
                 continue
-            parts = []
+            changes = []
             for start, length in ((Linear(()), cut), (cut, rest)):
                 part = graph.new_axis(length.node, store.axes - {axis})
-                moved = graph.reindex(store.nodes, {axis: (linear(part.index) + start).node})
-                parts.append(Store.of(simplified(moved)))
-            return [each for each in parts if not algebra.is_constant(each.guard, False)]
+                changes.append(partial(_moved, {axis: (linear(part.index) + start).node}))
+            return _reaching(combiner, store, changes)
     return [store]
 
 
-def pieces(store: Store) -> list[Store]:
-    """Stores that together do what this one does, and each to other entries."""
-    parts = [half for part in unrolled(store) for half in halves(part)]
-    return [each._replace(places=tuple(linear(p).node for p in each.places)) for each in parts]
+def pieces(combiner: str, store: Store) -> list[Store]:
+    """Stores that together do what this one does. Those of an assignment reach different entries."""
+
+    def with_plain_places(nodes: Sequence[Node]) -> list[Node]:
+        return [*nodes[:2], *map(canonical, nodes[2:])]
+
+    parts = (half for part in unrolled(combiner, store) for half in halves(combiner, part))
+    return [arrays.changed_store(combiner, each, with_plain_places) for each in parts]

@@ -42,10 +42,12 @@ PYOPS_NEST_INLINE vector NAME(pyops_combined)(vector a, vector b, const int comb
                                        : b;
 }
 
+/* With the NaN of `a` added apart, a comparison compiles to no branch. */
 PYOPS_NEST_INLINE T NAME(pyops_combined_one)(T a, T b, const int combiner) {
+    const T nan = a != a ? a : (T)-0.0;
     return combiner == PYOPS_ADD       ? a + b
-           : combiner == PYOPS_MAXIMUM ? (((a > b) | (a != a)) ? a : b)
-           : combiner == PYOPS_MINIMUM ? (((a < b) | (a != a)) ? a : b)
+           : combiner == PYOPS_MAXIMUM ? (a > b ? a : b) + nan
+           : combiner == PYOPS_MINIMUM ? (a < b ? a : b) + nan
            : combiner == PYOPS_OVERLAY ? NAME(pyops_overlay)(a, b)
                                        : b;
 }
@@ -62,7 +64,7 @@ PYOPS_NEST_INLINE void NAME(pyops_combine_row)(T *to, const T *row, int64_t n, c
         if (i == n) return;
         const BITS first = (BITS)((1u << (n - i)) - 1);
         const vector none = {0}, value = MASKED(loadu)(row + i, none, first);
-        const vector old = combiner > PYOPS_OVERLAY ? none : MASKED(loadu)(to + i, none, first);
+        const vector old = PYOPS_OVERWRITES(combiner) ? none : MASKED(loadu)(to + i, none, first);
         MASKED(storeu)(to + i, NAME(pyops_combined)(old, value, combiner), first);
         return;
     }
@@ -70,8 +72,8 @@ PYOPS_NEST_INLINE void NAME(pyops_combine_row)(T *to, const T *row, int64_t n, c
     PYOPS_KEEP_LOOP for (; i < n; i++) to[i] = NAME(pyops_combined_one)(to[i], row[i], combiner);
 }
 
-/* The two routines for picks that lie close together, as those of `k // 8`, of a padding or of a
- * smooth warp do. Each takes one vector of picks, or returns false and does nothing. */
+/* Gathers one vector by two loads, if its indices lie close together, as those of `k // 8`, of a
+ * padding or of a smooth warp do. Otherwise it returns false. */
 PYOPS_NEST_INLINE bool NAME(pyops_gather_near)(T *row, const pyops_access *from, int64_t offset,
                                                const int64_t *picks) {
     /* The window begins a little early, for picks that turn back. */
@@ -94,6 +96,7 @@ PYOPS_NEST_INLINE bool NAME(pyops_gather_near)(T *row, const pyops_access *from,
     return true;
 }
 
+/* Likewise adds one vector at its indices, if they are consecutive. */
 PYOPS_NEST_INLINE bool NAME(pyops_add_run)(const pyops_access *to, int64_t offset,
                                            const int64_t *picks, const T *row) {
     uint64_t differs = 0;
@@ -130,7 +133,7 @@ PYOPS_NEST_INLINE int64_t NAME(pyops_interleave)(T *to, const T *row, const int 
             const mask places = (NAME(pyops_lane_numbers)() + k * LANES) / step;
             const vector none = {0}, value = NAME(pyops_permuted)(AT(row + i), places);
             const vector old =
-                combiner > PYOPS_OVERLAY ? none : MASKED(loadu)(to + k * LANES, none, own);
+                PYOPS_OVERWRITES(combiner) ? none : MASKED(loadu)(to + k * LANES, none, own);
             MASKED(storeu)(to + k * LANES, NAME(pyops_combined)(old, value, combiner), own);
         }
 #endif

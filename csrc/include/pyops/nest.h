@@ -89,8 +89,9 @@ PYOPS_NEST_INLINE void *pyops_target(void *row, const pyops_access *to, int64_t 
     return is_direct ? to->data + offset * size : row;
 }
 
-/* The rows of a larger array are unlikely to be in the cache. */
-#define PYOPS_NEAR_BYTES (1 << 20)
+/* Whether a row repays a prefetch: it has several cache lines, and its array leaves the cache. */
+#define PYOPS_IS_FAR(array, width, size)                                                           \
+    ((width) * (size) >= 128 && (array).direct > (1 << 20) / (size))
 
 /* The start of a row, after which the processor foresees the rest. */
 PYOPS_NEST_INLINE void pyops_prefetch(const pyops_access *from, int64_t offset, int64_t width,

@@ -10,6 +10,8 @@
 enum { PYOPS_ARRAY_RANK = 12, PYOPS_MAX_AXES = 64 };
 
 enum { PYOPS_ADD, PYOPS_MAXIMUM, PYOPS_MINIMUM, PYOPS_OVERLAY, PYOPS_FACTOR, PYOPS_ASSIGN };
+/* Whether a combiner ignores what the entry held. */
+#define PYOPS_OVERWRITES(combiner) ((combiner) == PYOPS_FACTOR || (combiner) == PYOPS_ASSIGN)
 
 /* How a stage reaches an array. An entry's offset is `origin` plus its subscripts times the
  * strides. Whatever the subscripts are, an offset that is not below `span` reads as zero and is not

@@ -2,15 +2,19 @@
 #define LANES (64 / (int)sizeof(T))
 #define VECTOR (PYOPS_VECTOR_BYTES / (int)sizeof(T))
 /* How many vectors may fail to lie close together, before the rest are taken not to. */
-#define NEAR_CREDIT(picks, n)                                                                      \
+#define MISSES_ALLOWED(picks, n)                                                                   \
     (VECTOR >= 8 && n >= VECTOR && (uint64_t)picks[1] - (uint64_t)picks[0] + 2 <= 4 ? 2 : 0)
 
 INLINE T NAME(combined)(T a, T b, const int combiner) {
+#if IS_FAST
+    return NAME(pyops_combined_one)(a, b, combiner);
+#else
     return combiner == PYOPS_ADD       ? ADD(a, b)
            : combiner == PYOPS_MAXIMUM ? MAXIMUM(a, b)
            : combiner == PYOPS_MINIMUM ? MINIMUM(a, b)
            : combiner == PYOPS_OVERLAY ? OVERLAY(a, b)
                                        : b;
+#endif
 }
 
 INLINE T NAME(identity)(int combiner) {
@@ -109,10 +113,10 @@ INLINE void NAME(gather_picks)(T *row, const pyops_access *from, int64_t offset,
     const pyops_lanes_at at = {offset, 0, 1, picks};
     int64_t i = 0;
 #if IS_FAST
-    for (int credit = NEAR_CREDIT(picks, n); credit > 0 && i + VECTOR <= n; i += VECTOR) {
+    for (int allowed = MISSES_ALLOWED(picks, n); allowed > 0 && i + VECTOR <= n; i += VECTOR) {
         const bool is_near = NAME(pyops_gather_near)(row + i, from, offset, picks + i);
         if (!is_near) NAME(gather_lanes)(row, from, at, i, i + VECTOR);
-        credit += is_near ? 2 : -1;
+        allowed += is_near ? 2 : -1;
     }
 #endif
     NAME(gather_lanes)(row, from, at, i, n);
@@ -197,8 +201,8 @@ static __attribute__((noinline)) void NAME(put_part)(const pyops_access *to, int
     const T *row = (const T *)from + first;
     if (step == 1)
         NAME(combine_row)(target, row, stop - first, combiner);
-    else if (step == 0 && combiner < PYOPS_FACTOR && n > 1)
-        NAME(put_together)(target, row, n, combiner);
+    else if (step == 0 && !PYOPS_OVERWRITES(combiner) && n > 1)
+        NAME(put_together)(target, row, stop - first, combiner);
     else
         NAME(put_apart)(target, row, step, stop - first, combiner);
 }
@@ -227,10 +231,10 @@ INLINE void NAME(add_at_picks)(const pyops_access *to, int64_t offset, const int
     const pyops_lanes_at at = {offset, 0, 1, picks};
     int64_t i = 0;
 #if IS_FAST
-    for (int credit = NEAR_CREDIT(picks, n); credit > 0 && i + VECTOR <= n; i += VECTOR) {
+    for (int allowed = MISSES_ALLOWED(picks, n); allowed > 0 && i + VECTOR <= n; i += VECTOR) {
         const bool is_run = NAME(pyops_add_run)(to, offset, picks + i, row + i);
         if (!is_run) NAME(combine_at)(to, at, row, i, i + VECTOR, PYOPS_ADD);
-        credit += is_run ? 2 : -1;
+        allowed += is_run ? 2 : -1;
     }
 #endif
     NAME(combine_at)(to, at, row, i, n, PYOPS_ADD);
@@ -262,7 +266,7 @@ static const pyops_rows NAME(routines) = {
 
 #undef LANES
 #undef VECTOR
-#undef NEAR_CREDIT
+#undef MISSES_ALLOWED
 #undef T
 #undef NAME
 #undef DTYPE

@@ -215,16 +215,9 @@ static void convert_lanes(void *row, int dtype, const pyops_access *from, const 
 #undef MINUS_ZERO
 #undef IS_FAST
 #undef PRODUCT
-#undef MAXIMUM
-#undef MINIMUM
-#undef ADD
 #define MINUS_ZERO ((T) - 0.0)
 #define IS_FAST 1
 #define PRODUCT NAME(pyops_product)
-/* With the NaN of `a` added apart, the comparison compiles to no branch. */
-#define MAXIMUM(a, b) (((a) > (b) ? (a) : (b)) + ((a) != (a) ? (a) : MINUS_ZERO))
-#define MINIMUM(a, b) (((a) < (b) ? (a) : (b)) + ((a) != (a) ? (a) : MINUS_ZERO))
-#define ADD(a, b) ((a) + (b))
 
 #define T float
 #define NAME(name) name##_f32

@@ -36,7 +36,9 @@ def pad_constant(input: Tensor, pad: Sizes, value: complex) -> Tensor:
 def _sources(input: Tensor, dim: int, before: int, after: int, mode: str) -> Tensor:
     size = input._sizes[dim]
     limit = {"reflect": size - 1, "circular": size}.get(mode, math.inf)
-    if max(before, after) > limit or size + before + after < (mode != "circular"):
+    length, kept = size + before + after, size + min(before, 0) + min(after, 0)
+    is_empty = length < 0 or (kept <= 0 < length) if mode == "circular" else length < 1
+    if max(before, after) > limit or is_empty:
         raise RuntimeError(f"mode {mode!r} cannot pad {size} elements by {before} and {after}")
     places = pyops.arange(-before, size + after, device=input.device)
     if mode == "replicate":

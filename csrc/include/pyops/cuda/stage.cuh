@@ -44,7 +44,7 @@ template <int Dtype, int Stored, int Rank> struct pyops_stage_array {
     void store(int64_t offset, stored_t value, int combiner) const {
         const uint64_t at = (uint64_t)origin + (uint64_t)offset;
         if (at >= span) return;
-        if (combiner == PYOPS_ASSIGN || combiner == PYOPS_FACTOR)
+        if (PYOPS_OVERWRITES(combiner))
             data[at] = value;
         else
             pyops_combine_atomically(data + at, value, combiner);
