@@ -109,6 +109,7 @@ static int usual_inner(const pyops_pipeline_call *call, int k) {
 static void choose_for_array(pyops_pipeline_call *call, int k) {
     pyops_array_state *state = &call->arrays[k];
     double gains[PYOPS_ARRAY_RANK] = {0};
+    const int usual = usual_inner(call, k);
     state->inner = -1;
     for (int s = 0; s < call->pipeline->stage_count; s++) {
         const pyops_nest *nest = call->stages[s].nest;
@@ -117,12 +118,13 @@ static void choose_for_array(pyops_pipeline_call *call, int k) {
             if (row->array != k || row->dim < 0 || state->sizes[row->dim] == 1) continue;
             const uint32_t leading = pyops_leading_of(call, call->pipeline->stages[s].sources);
             const double points = points_of(call, row->axes, leading);
-            gains[row->dim] +=
-                points * (row_price(call, row, points) -
-                          price_of_step(row->slope < 0 ? 1 : call->extents[row->slope]));
+            /* What the row would cost if another dimension got the unit stride. */
+            const double apart = row->dim == usual ? SCATTERED : row_price(call, row, points);
+            const double along = price_of_step(row->slope < 0 ? 1 : call->extents[row->slope]);
+            gains[row->dim] += points * (apart - along);
         }
     }
-    state->inner = usual_inner(call, k);
+    state->inner = usual;
     double best = state->inner < 0 ? 0 : gains[state->inner];
     if (state->tensor) best += copy_price(call, k);
     for (int d = call->pipeline->arrays[k].rank - 1; d >= 0; d--)

@@ -32,7 +32,7 @@ def _unrolled_faults(faults: Iterable[Fault]) -> Iterator[Fault]:
         for copier in copiers(nodes, lambda axis: costs.is_short(axis.extent)):
             happens, *shown = (copy := copier([*nodes, *indices]))[: len(nodes)]
             # A loop with no iterations raises nothing, even if the fault no longer has its axis.
-            lost = graph.axes_of(copy) - graph.axes_of([happens, *shown])
+            lost = graph.axes_of(copy) - graph.axes_of([happens, *shown]) - {BATCH}
             happens = algebra.both(happens, exists(algebra.TRUE, lost))
             if not algebra.is_constant(simplified([happens])[0], False):
                 yield fault._replace(happens=happens, shown=tuple(shown))
