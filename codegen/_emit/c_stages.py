@@ -30,6 +30,7 @@ _FAILED = "a lane fails"
 
 _FLOATS = (FLOAT32, FLOAT64)  # for which lanes.h has routines
 _FLOAT_OF_SIZE = {dtype.size: dtype for dtype in _FLOATS}
+_MOST_INLINE_PUTS = 4  # more would slow the compiler, and gain little beside such a stage's work
 
 WIDEST_VECTOR = 64  # in bytes
 
@@ -254,7 +255,8 @@ class VectorNest(ScalarNest):
         """Any element of a float's size can be assigned as one."""
         dtype, array = row.buffer.dtype, self._names.array(row.buffer)
         is_float = dtype in _FLOATS
-        if row.dim < 0 or dtype.size not in _FLOAT_OF_SIZE or not (is_float or write.assigns):
+        is_rare = row.dim < 0 or len(self._stage.writes) > _MOST_INLINE_PUTS
+        if is_rare or dtype.size not in _FLOAT_OF_SIZE or not (is_float or write.assigns):
             return ()
         assigns = f"{array}.assigns" if write.assigns else "false"
         put = f"pyops_put_{_FLOAT_OF_SIZE[dtype.size].suffix}(&{array}, {arguments}, width"

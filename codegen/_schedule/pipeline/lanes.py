@@ -106,7 +106,9 @@ def vector_nests(pipeline: Pipeline) -> dict[Stage, list[Nest]]:
                 long or [a for a in own if a is not BATCH], key=lambda a: a is not common
             )
             others = ranked[:count]
-            by_batch = [BATCH] if BATCH in own and (count > 1 or not others) else []
+            # Items that are small enough to want it would have no use for a matrix product.
+            is_wanted = count > 1 and not any(each.product for each in group.stages)
+            by_batch = [BATCH] if BATCH in own and (is_wanted or len(others) < count) else []
             chosen[stage] = [own[axis] for axis in (*others, *by_batch)]
             if count > 1 and (nest := _by_shared_subscripts(stage, pipeline, sources)):
                 chosen[stage].append(nest)

@@ -53,10 +53,10 @@ def _geometry(
 
 
 def _has_channels_last(images: Tensor) -> bool:
-    """And a dtype and a size that the formula for those takes."""
+    """And enough of them for a vector, in a dtype and a size that the formula for those takes."""
     _, channels, height, width = images._sizes
     is_taken = images.dtype in (_dtype.float32, _dtype.float64) and height * width < 1 << 31
-    return is_taken and images._strides[1] == 1 and channels > 1 and not images._contiguous
+    return is_taken and images._strides[1] == 1 and channels >= 8 and not images._contiguous
 
 
 def max_pool(
@@ -73,7 +73,7 @@ def max_pool(
     is_batch = input.ndim == rank + 2
     if is_batch and rank == 2 and not with_indices and _has_channels_last(input):
         pooled = pyops._window_maxima(input.movedim(1, -1), *chain.from_iterable(geometry))
-        return pooled.movedim(-1, 1)
+        return pooled.movedim(-1, 1).contiguous()
     batch = input if is_batch else input.unsqueeze(0)
     if not input.dtype.is_floating_point:
         batch = batch.to(_dtype.int64)
