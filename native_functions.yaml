@@ -4889,20 +4889,30 @@
       - random(70_000), random(5), False
     reference: np.take_along_axis(np.argsort(self, kind="stable"), ranks, -1)
 
-- func: _search(Tensor self, Tensor values, bool right) -> Tensor
+# For each value, how many elements of a sorted row are less or, with `right`, not greater. NaN is
+# the greatest. `levels` is the number of bits in the row's length.
+- func: _search(Tensor self, Tensor values, int right, int levels) -> Tensor
   variants: function
-  dtypes: *ordered
+  dtypes: int32, int64, uint64, float32, float64
   result_dtype: int64
-  native:
-    source: kernels/order/search.c
-    core: (n),(m)->(m)
-  dispatch:
-    cuda: kernels/cuda/search.cu
+  shapes: self[N], values[M] -> result[M]
+  indexed: |
+    row = extend(self, 0)
+    for m in M:
+        value, below = values[m], 0
+        for level in levels:
+            left = N >> level
+            middle = row[below + (left >> 1)]
+            is_less = middle < value or (value != value and middle == middle)
+            is_equal = middle == value or (value != value and middle != middle)
+            below += left - (left >> 1) if is_less or (right and is_equal) else 0
+        result[m] = below
   test:
     samples:
-      - "[0, 0, 1, 1, 1], random(70_000), False"
-      - "[0, 1], random(19), True"
-    reference: np.searchsorted(self, values, "right" if right else "left")
+      - "[0, 0, 1, 1, 1], random(70_000), 0, 3"
+      - "[0, 1], random(19), 1, 2"
+    domain:
+      levels: range(4)
 
 - func: _count_numbers(Tensor self, int dim=-1, bool keepdim=True) -> Tensor
   variants: function
@@ -6204,30 +6214,29 @@
     tensor([1, 1])
 
 # The logarithm of a standard gamma sample, which stays in range where the sample would underflow.
-# `key` is a random integer, and the only source of chance.
-- func: _draw_log_gamma(Tensor concentration, Tensor key) -> Tensor
+# By the rejection method of Marsaglia and Tsang (2000), which rejects under 5% of its attempts.
+- func: _draw_log_gamma(Tensor concentration) -> Tensor
   variants: function
   dtypes: float64
-  arg_dtypes:
-    key: int64
-  checks:
-    - require: concentration.shape == key.shape
-      message: the shapes {concentration.shape} and {key.shape} differ
-  native:
-    source: kernels/random_gamma.c
-    shape: key.shape
-    vmap: return _draw_log_gamma(concentration, key)
-  dispatch:
-    cuda: kernels/cuda/random_gamma.cu
+  pointwise: |
+    if 0 < concentration < inf:
+        # A sample for a + 1, times u ** (1 / a), is one for a.
+        d = concentration + (2 / 3 if concentration < 1 else -1 / 3)
+        draw = log(d) + (log1p(-rand()) / concentration if concentration < 1 else 0)
+        while True:
+            # The candidate is d * (1 + t) ** 3. One that is not positive fails the comparison.
+            normal = randn()
+            t = normal * (rsqrt(d) / 3)
+            log_cube = 3 * log1p(t)
+            if log1p(-rand()) < normal * normal / 2 + d * (log_cube - t * (3 + t * (3 + t))):
+                draw += log_cube
+                break
+    else:
+        draw = log(concentration)
+    draw
   test:
     domain:
       concentration: (0, inf)
-      key: range(1000000)
-    samples:
-      - random(3, 5), random(3, 5)
-      - random(257, 263), random(257, 263)
-    skip:
-      reference: a sample has no expected value; its distribution is tested instead
 
 # How fast such a `draw` must move with the concentration to stay at its quantile.
 - func: _log_gamma_drift(Tensor concentration, Tensor draw) -> Tensor
@@ -6511,6 +6520,15 @@
   arg_dtypes:
     kept: bool
   pointwise: self * (scale if kept else 0)
+
+# The 24 bits of a float32 would distort the chance of a rare outcome.
+- func: _dropped(Tensor self, float p, float scale) -> Tensor
+  variants: function
+  dtypes: floating, complex
+  pointwise: self * (scale if rand(dtype=float64) >= p else 0)
+  test:
+    domain:
+      p: "[0, 1]"
 
 - func: _drop(Tensor self, float p, bool training, int shared) -> Tensor
   composite: pyops._composites.nn.dropout.drop
@@ -6901,6 +6919,9 @@
   variants: function
   dtypes: float32, float64
   shapes: self[H, W, C] -> result[I, J, C]
+  checks: &small_window
+    - require: max(A, B) <= 1024
+      message: a window is at most 1024 elements a side
   indexed: |
     image = extend(self, -inf)
     result[i, j, c] = max(
@@ -6916,6 +6937,7 @@
   variants: function
   dtypes: float32, float64
   shapes: upstream[I, J, C], self[H, W, C], best[I, J, C] -> result[H * W, C]
+  checks: *small_window
   indexed: |
     rank[i, j, c] = min((
         (y * W + x).to(int32) if self[y, x, c] == best[i, j, c] else
@@ -6924,7 +6946,8 @@
         for y, x in ((i * down + a * row_gap - top, j * across + b * column_gap - left),)
         if 0 <= y < H and 0 <= x < W), default=(H * W).to(int32))
     place[i, j, c] = min(int(max(rank[i, j, c], -1 - rank[i, j, c])), H * W - 1)
-    result[place[i, j, c], c] += upstream[i, j, c]
+    if H * W > 0:
+        result[place[i, j, c], c] += upstream[i, j, c]
   test:
     samples:
       - random(2, 2, 3, 3), random(2, 5, 7, 3), random(2, 2, 3, 3), 3, 3, 2, 2, 0, 0, 1, 1
@@ -7728,6 +7751,25 @@
     samples:
       - random(3, 4), random(5, 4), random(3, 5), 1, 0.5
 
+# Query i sees the keys up to i + reach. The mask has a row for each query, or one for all.
+- func: _dropped_attention(Tensor query, Tensor key, Tensor value, Tensor mask, int reach,
+    float scale, float p) -> Tensor
+  variants: function
+  dtypes: float32, float64
+  shapes: query[I, D], key[J, D], value[J, E], mask[M, J] -> result[I, E]
+  indexed: |
+    bias = extend(mask, "replicate")
+    score[i, j] = scale * sum(query[i, d] * key[j, d] for d in D)
+    score[i, j] = score[i, j] + bias[i, j] if bias[i, j] != -inf else -inf
+    total[i] = logsumexp(score[i, j] for j in J if j <= i + reach)
+    weight[i, j] = (
+        exp(score[i, j] - total[i]) * (1 / (1 - p))
+        if score[i, j] != -inf and rand(dtype=float64) >= p else 0)
+    result[i, e] = sum(weight[i, j] * value[j, e] for j in J if j <= i + reach)
+  test:
+    domain:
+      p: "[0, 0.75]"
+
 - func: scaled_dot_product_attention(Tensor query, Tensor key, Tensor value, Tensor? attn_mask=None,
     float dropout_p=0.0, bool is_causal=False, *, float? scale=None,
     bool enable_gqa=False) -> Tensor
@@ -7752,43 +7794,121 @@
     and with `is_causal` query `i` sees only the keys up to `i`. A query that sees no key gives zeros.
     With `enable_gqa`, each head of `key` and `value` serves several of `query`.
 
-# Neural networks: recurrent cells
+# Neural networks: recurrent layers. `given` is the projection of the input, for N sequences.
 
-- func: _lstm_step(Tensor admit, Tensor forget, Tensor candidate, Tensor show,
-    Tensor cell) -> (Tensor, Tensor)
+- func: _elman(Tensor given, Tensor weight, Tensor hidden, int rectifies) -> Tensor
   variants: function
-  split_backward: false
-  pointwise: |
-    updated = sigmoid(forget) * cell + sigmoid(admit) * tanh(candidate)
-    sigmoid(show) * tanh(updated), updated
+  shapes: given[T, N, H], weight[H, H], hidden[N, H] -> result[T, N, H]
+  indexed: |
+    h[n, k] = hidden[n, k]
+    for t in T:
+        total[n, k] = given[t, n, k] + sum(h[n, j] * weight[k, j] for j in H)
+        h[n, k] = relu(total[n, k]) if rectifies else tanh(total[n, k])
+        result[t, n, k] = h[n, k]
 
-- func: _lstm_cell(Tensor input_gates, Tensor hidden_gates, Tensor cell) -> (Tensor, Tensor)
-  dtypes: floating
-  composite: return _lstm_step(*(input_gates + hidden_gates).chunk(4, -1), cell)
-  test:
-    samples:
-      - random(2, 12), random(2, 12), random(2, 3)
-
-- func: _gru_step(Tensor input_reset, Tensor input_keep, Tensor input_new, Tensor hidden_reset,
-    Tensor hidden_keep, Tensor hidden_new, Tensor hidden) -> Tensor
+- func: _gru(Tensor given, Tensor weight, Tensor bias, Tensor hidden) -> Tensor
   variants: function
-  split_backward: false
-  pointwise: |
-    candidate = tanh(input_new + sigmoid(input_reset + hidden_reset) * hidden_new)
-    candidate + sigmoid(input_keep + hidden_keep) * (hidden - candidate)
+  shapes: given[T, N, 3 * H], weight[3 * H, H], bias[3 * H], hidden[N, H] -> result[T, N, H]
+  indexed: |
+    h[n, k] = hidden[n, k]
+    for t in T:
+        own[n, g] = bias[g] + sum(h[n, j] * weight[g, j] for j in H)
+        new = zeros(N, H)
+        new[n, k] = tanh(
+            given[t, n, 2 * H + k] + sigmoid(given[t, n, k] + own[n, k]) * own[n, 2 * H + k])
+        h[n, k] = new[n, k] + sigmoid(given[t, n, H + k] + own[n, H + k]) * (h[n, k] - new[n, k])
+        result[t, n, k] = h[n, k]
 
-- func: _gru_cell(Tensor input_gates, Tensor hidden_gates, Tensor hidden) -> Tensor
-  dtypes: floating
-  composite: return _gru_step(*input_gates.chunk(3, -1), *hidden_gates.chunk(3, -1), hidden)
-  test:
-    samples:
-      - random(2, 9), random(2, 9), random(2, 3)
+- func: _lstm(Tensor given, Tensor weight, Tensor hidden, Tensor cell) -> (Tensor outputs, Tensor c)
+  variants: function
+  shapes: given[T, N, 4 * H], weight[4 * H, H], hidden[N, H], cell[N, H] -> outputs[T, N, H], c[N, H]
+  indexed: |
+    h[n, k] = hidden[n, k]
+    c[n, k] = cell[n, k]
+    for t in T:
+        gate[n, g] = given[t, n, g] + sum(h[n, j] * weight[g, j] for j in H)
+        c[n, k] = sigmoid(gate[n, H + k]) * c[n, k] + sigmoid(gate[n, k]) * tanh(gate[n, 2 * H + k])
+        h[n, k] = sigmoid(gate[n, 3 * H + k]) * tanh(c[n, k])
+        outputs[t, n, k] = h[n, k]
+
+- func: _projected_lstm(Tensor given, Tensor weight, Tensor projection, Tensor hidden,
+    Tensor cell) -> (Tensor outputs, Tensor c)
+  variants: function
+  shapes: >-
+    given[T, N, 4 * H], weight[4 * H, P], projection[P, H], hidden[N, P], cell[N, H]
+    -> outputs[T, N, P], c[N, H]
+  indexed: |
+    h[n, p] = hidden[n, p]
+    c[n, k] = cell[n, k]
+    for t in T:
+        gate[n, g] = given[t, n, g] + sum(h[n, j] * weight[g, j] for j in P)
+        c[n, k] = sigmoid(gate[n, H + k]) * c[n, k] + sigmoid(gate[n, k]) * tanh(gate[n, 2 * H + k])
+        h[n, p] = sum(sigmoid(gate[n, 3 * H + k]) * tanh(c[n, k]) * projection[p, k] for k in H)
+        outputs[t, n, p] = h[n, p]
 
 # Neural networks: losses. A kernel gives the loss of each element or row, and a composite reduces.
 
 - func: _squared_error(Tensor self, Tensor target) -> Tensor
   variants: function
   pointwise: (self - target) * (self - target)
+
+# A sum of probabilities, by their logarithms. Unlike `logaddexp`, it has slopes where both are zero.
+- func: _either(Tensor self, Tensor other) -> Tensor
+  variants: function
+  split_backward: false
+  pointwise: |
+    top, gap = (self, other - self) if self >= other else (other, self - other)
+    top + log1p(exp(gap)) if top != -inf else top
+
+# `blanks[s]` is for the paths that have said s labels and then a blank, and `said[s]` for those that
+# end in label s.
+- func: _ctc(Tensor self, Tensor target, Tensor frames, Tensor labels, int blank) -> Tensor
+  variants: function
+  arg_dtypes:
+    target: int64
+    frames: int64
+    labels: int64
+  shapes: self[T, C], target[S] -> result
+  indexed: |
+    assert 0 <= frames <= T, "an input length is negative, or exceeds the input's"
+    assert 0 <= labels <= S, "a target length is negative, or exceeds the target's"
+    label = zeros(S + 1, dtype=int64)
+    label[s] = target[s] if s < labels else blank
+    is_new[s] = label[s] != extend(label, -1)[s - 1]
+    blanks, said = full((S + 1,), -inf), full((S + 1,), -inf)
+    blanks[0] = 0
+    for t in T:
+        if t < frames:
+            free[s] = _either(blanks[s], said[s - 1] if s > 0 else -inf)
+            said[s] = _either(said[s], free[s] if is_new[s] else blanks[s]) + self[t, label[s]]
+            blanks[s] = free[s] + self[t, blank]
+    total = _either(blanks[labels], said[labels - 1] if labels > 0 else -inf)
+    result = -total if total != -inf else inf
+  test:
+    samples:
+      - random(2, 7, 4), [[1, 2, 2], [3, 1, 0]], [7, 5], [3, 2], 0
+
+- func: ctc_loss(Tensor log_probs, Tensor targets, Tensor|int[] input_lengths,
+    Tensor|int[] target_lengths, int blank=0, str reduction="mean",
+    bool zero_infinity=False) -> Tensor
+  module: nn.functional
+  variants: function
+  composite: pyops._composites.nn.alignment.ctc_loss
+  dtypes: floating
+  arg_dtypes:
+    targets: integral
+    input_lengths: integral
+    target_lengths: integral
+  test:
+    samples:
+      - random(7, 2, 4), [[1, 2, 2], [3, 1, 0]], [7, 5], [3, 2]
+      - random(7, 2, 4), [1, 2, 2, 3, 1], [7, 5], [3, 2], reduction="none"
+  doc: |
+    Minus the logarithm of the probability that the frames spell the target, by any alignment.
+
+    `log_probs` is `(T, N, C)` or `(T, C)`. `targets` is `(N, S)`, padded, or all of them end to end.
+    A target that is too long for its frames has an infinite loss, or zero with `zero_infinity`, and
+    no gradient. `mean` first divides each loss by its target's length.
 
 - func: mse_loss(Tensor self, Tensor target, bool? size_average=None, bool? reduce=None,
     str reduction="mean", Tensor? weight=None) -> Tensor

@@ -14,7 +14,7 @@ from ._dtypes import FLOAT32, DType, Kind
 from ._emit import c_kernels, cuda_programs, python_operators
 from ._emit.formula_text import formula_lines
 from ._explain_pipeline import Schedule
-from ._front.model import Composite, DeviceSource, Formula, Indexed, Native, Operator, Pack
+from ._front.model import Composite, DeviceSource, Formula, Native, Operator, Pack
 from ._ir.cases import Branch
 from ._plan.gradients import grad_name, result_name
 from ._plan.indexed_programs import seed_name
@@ -145,7 +145,7 @@ def _summary(plan: Plan, choice: str | None) -> str:
     for condition, case in _cases(plan.tree):
         details = [f"the forward kernel is {case.kernel.symbol}"] if case.kernel else []
         details += _rules(operator, case.gradient) if case.gradient else []
-        if isinstance(operator.body, Indexed):
+        if case.kernel and case.kernel.is_pipeline:
             dtype = _chosen_dtype(operator, None if choice == "all" else choice)
             details += _schedules(operator, case, dtype)
         if details:
@@ -252,14 +252,14 @@ def explain_cuda(pack: Pack, operators: Sequence[Operator], dtype: str | None) -
 
 
 def explain(pack: Pack, operator: Operator, target: str | None, dtype: str | None) -> str:
-    """Without a `target`, shows its first kernel or, if it has none, its Python. An indexed
-    operator's schedule stands in their place."""
+    """Without a `target`, shows its first kernel or, if it has none, its Python. A pipeline's
+    schedule stands in their place."""
     plan = plan_operator(pack, operator)
     plans = [*plan.helpers, plan]
     if target == "c" and not plan.kernels:
         kind = type(operator.body).__name__.lower()
         raise BuildError(f"`{operator.name}` is a {kind}, which has no C; use --target python")
-    if target is None and isinstance(operator.body, Indexed):
+    if target is None and any(kernel.is_pipeline for kernel in plan.kernels):
         return f"{_summary(plan, dtype)}\n\n`--target c`, `cuda` or `python` shows its code."
     if target == "python" or not plan.kernels:
         sources = (python_operators.implementation_source(pack, each) for each in plans)

@@ -10,9 +10,14 @@ from ._ir import graph, linear
 from ._ir.graph import BATCH, Axis, Node
 from ._schedule.pipeline.addresses import irregular_axes
 from ._schedule.pipeline.lanes import vector_nests
-from ._schedule.pipeline.model import Buffer, Group, Pipeline, Role, Stage, is_known_ahead
+from ._schedule.pipeline.model import Buffer, Group, Part, Pipeline, Role, Stage, is_known_ahead
 
 _REDUCTIONS = {"add": "sum", "maximum": "maximum", "minimum": "minimum"}
+_PARTS = {
+    Part.ENTRY: "a copy of a checkpoint",
+    Part.EXIT: "a new checkpoint",
+    Part.TEST: "a test of whether the loop can end",
+}
 
 
 def _listed(items: Iterable[str]) -> str:
@@ -65,13 +70,15 @@ class Schedule:
         return _listed(self._axes[axis] for axis in axes)
 
     def _action(self, stage: Stage) -> str:
+        if stage.part is not Part.STEP:
+            return _PARTS[stage.part]
         if stage.faults:
             kinds = ("subscripts" if f.error == "INDEX_ERROR" else "values" for f in stage.faults)
             return f"a check of {_listed(kinds)}"
         steps = []
         if stage.product:
             steps.append(f"a matrix product over {self._along(stage.reduced)}")
-        elif stage.reduced:
+        elif stage.reduced and not stage.carries:
             kind = "reduction" if stage.fold else _REDUCTIONS[stage.writes[0].buffer.combiner]
             steps.append(f"a {kind} over {self._along(stage.reduced)}")
             steps += ["in order"] if stage.in_order else []
@@ -86,6 +93,11 @@ class Schedule:
         flow = (f", to {written}" if written else "") + (f", from {read}" if read else "")
         yield f"stage {self._pipeline.stages.index(stage)}: {self._action(stage)}{flow}"
         lanes = " or ".join({self._axes[n.lanes]: n for n in self._nests[stage] if n.lanes})
+        for steps in stage.steps:
+            order = "from the last" if steps.is_reversed else "in turn"
+            yield f"    one step of {self._axes[steps.axis]} at a time, {order}"
+        if stage.carries:
+            yield "    a chunk takes all its steps at once, and keeps no earlier state"
         if stage.domain:
             vectors = f"; vectors along {lanes}" if lanes else ""
             yield f"    loops over {self._along(stage.domain)}{vectors}"

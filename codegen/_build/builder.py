@@ -36,7 +36,11 @@ _GCC_KERNEL_FLAGS = (
 )
 # A stage's rows are short, and its own loops need little of what -O3 adds.
 _STAGE_FLAGS = ("-O2", "-ftree-vectorize")
-_GCC_STAGE_FLAGS = ("-fvect-cost-model=dynamic", "-fno-tree-loop-distribute-patterns")
+_GCC_STAGE_FLAGS = (
+    "-fvect-cost-model=dynamic",
+    "-fno-tree-loop-distribute-patterns",
+    "-fno-thread-jumps",  # which turns choices that share a condition into branches
+)
 _GCC_PREFETCH_FLAGS = (
     # A loop with much arithmetic fills the CPU's window, which then reads too little ahead.
     "-fprefetch-loop-arrays",

@@ -78,7 +78,7 @@ def _cast(value: str, source: DType, target: DType) -> str:
     return f"({target.c_type}){value}"
 
 
-def _helper(node: Node) -> str:
+def helper_name(node: Node) -> str:
     name = node.detail.name
     return f"pyops_{_HELPERS.get(name, name.lstrip('_'))}_{node.args[0].dtype.suffix}"
 
@@ -108,7 +108,7 @@ def _primitive(node: Node, args: list[str]) -> str:
             return f"PYOPS_MATH_MAKE({node.dtype.c_type}){{{a}, {b}}}"
         if name == "_scalbn":
             args = [a, f"pyops_to_i32_{dtype.suffix}({b})"]
-    return f"{_helper(node)}({', '.join(args)})"
+    return f"{helper_name(node)}({', '.join(args)})"
 
 
 def find_faults(roots: Collection[Node], signature: Signature) -> dict[str, Node]:
@@ -161,8 +161,8 @@ class Block:
         elif node.op == "select":
             expression = "{} ? {} : {}".format(*args)
         elif self._fast and has_hard_inputs(node):
-            self.lines.append(f"hard |= {_helper(node)}_is_hard({', '.join(args)});")
-            expression = f"{_helper(node)}_fast({', '.join(args)})"
+            self.lines.append(f"hard |= {helper_name(node)}_is_hard({', '.join(args)});")
+            expression = f"{helper_name(node)}_fast({', '.join(args)})"
         else:
             expression = _primitive(node, args)
         self._names[node] = name = f"t{len(self._names)}"

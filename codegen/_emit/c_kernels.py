@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from .. import _dtypes
 from .._cuda.text import quoted
 from .._dtypes import BOOL, DType
-from .._front.model import Core, Native, Operator, Parameter
+from .._front.model import Core, Native, Operator, Parameter, Pointwise
 from .._plan.plans import Kernel, NativeCall, Plan, Role, Slot
 from .._schedule.choice import Schedule
 from .._schedule.elementwise import Elementwise, cost
@@ -18,6 +18,7 @@ from .._schedule.rows import Rows
 from . import c_native, c_pipeline, c_pointwise, c_reduction
 from .c_columns import ColumnWriter
 from .c_expressions import FAULT_PREFIX
+from .c_maths import out_of_line
 from .c_rowwise import RowWriter, per_row_bits
 from .c_signature import Signature, scalar_slots, signature_of
 from .rendering import origin, render
@@ -204,6 +205,7 @@ def kernel_source(operator: Operator, kernel: Kernel) -> str:
         predicate=operator.body.has_implicit_axes
         and all(dtype is BOOL for function in functions.values() for dtype in function.outputs),
         native=native,
+        keeps_layout=kernel.is_pipeline and isinstance(operator.body, Pointwise),
         assertions=list(map(quoted, kernel.assertions)),
         dispatches=bool(operator.dispatch),
         core_dims=_core_dims(native.core) if native and native.core else _trailing_dims(kernel),
@@ -214,7 +216,9 @@ def kernel_source(operator: Operator, kernel: Kernel) -> str:
 def operator_source(plan: Plan) -> str:
     """The first line alone says where the entry is, so that moving it need recompile nothing."""
     kernels = [kernel_source(plan.operator, kernel) for kernel in plan.kernels]
-    return render("operator.c", origin=origin(plan.operator), kernels=kernels)
+    programs = (program for kernel in plan.kernels for program in kernel.programs.values())
+    maths = out_of_line(p.roots for p in programs if not isinstance(p, NativeCall | Pipeline))
+    return render("operator.c", origin=origin(plan.operator), out_of_line=maths, kernels=kernels)
 
 
 def pipeline_sources(operator: Operator, kernels: Iterable[Kernel]) -> dict[str, str]:

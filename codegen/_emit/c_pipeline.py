@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
 from operator import or_
 
@@ -11,14 +11,27 @@ from .._dtypes import BOOL, DType
 from .._ir import algebra, graph
 from .._ir.graph import BATCH, Axis, Node
 from .._ir.programs import length_of, mode_of
+from .._ir.recurrences import counts_in
 from .._plan.plans import Kernel
 from .._schedule.pipeline.lanes import vector_nests
-from .._schedule.pipeline.model import Buffer, Group, Pipeline, Role, Stage, Target, is_known_ahead
+from .._schedule.pipeline.model import (
+    Buffer,
+    Group,
+    Part,
+    Pipeline,
+    Role,
+    Stage,
+    Target,
+    is_known_ahead,
+    is_known_at_once,
+)
 from .._schedule.pipeline.nests import Nest, scalar_nest
 from .._schedule.pipeline.product_nests import product_nest
 from .._schedule.pipeline.sources import find_sources
+from .c_maths import out_of_line
 from .c_signature import scalar_field, scalar_slots
-from .c_stages import ProductLoops, VectorNest, function
+from .c_stages import CarryingNest, ProductLoops, VectorNest, function
+from .c_steps import HostNest, loops_of, part_in, scalar_steps
 from .c_tiles import TiledNest
 from .rendering import indented, render
 from .stage_text import COMBINERS, Names, ScalarNest, StageBlock, fail_on_host, raising
@@ -42,6 +55,7 @@ def names_for(kernel: Kernel, pipeline: Pipeline) -> Names:
     ]
     roots += [size for buffer in pipeline.buffers.values() for size in buffer.sizes]
     roots += [n for fault in pipeline.faults for n in (fault.happens, *fault.shown)]
+    roots += [steps.size for stage in pipeline.stages for steps in stage.steps]
     roots += [axis.extent for axis in pipeline.axes] + [value for _, value in pipeline.sizes]
     dtypes = {node.detail: node.dtype for node in graph.scalar_inputs(roots)}
     slots = enumerate(scalar_slots(kernel))
@@ -70,12 +84,15 @@ class _Printer:
         self._positions = {slot.name: k for k, slot in enumerate(kernel.slots)}
         sizes = [size for buffer in pipeline.buffers.values() for size in buffer.sizes[1:]]
         sizes += [axis.extent for axis in pipeline.axes[1:] if is_known_ahead(axis.extent)]
+        sizes += [period.length for group in pipeline.groups for period in group.periods]
+        loops = [steps for stage in pipeline.stages for steps in stage.steps]
+        sizes += [size for steps in loops for size in (steps.size, steps.period) if size]
         self._vectors = vector_nests(pipeline)
         nests = (nest for each in self._vectors.values() for nest in each)
         sizes += [row.slope for nest in nests for row in nest.moving_rows if row.slope]
-        self._extents = {
-            size: k for k, size in enumerate(dict.fromkeys(sizes), len(pipeline.sizes))
-        }
+        named = self._names.named
+        self._extents = {size: k for k, size in enumerate(dict.fromkeys(sizes), len(named))}
+        self._extents |= {size: named.index(size) for size in pipeline.counts}
         self.functions: list[str] = []
 
     def _mask(self, axes: Iterable[Axis]) -> str:
@@ -108,7 +125,7 @@ class _Printer:
         for k, (_, value) in enumerate(pipeline.sizes):
             give(k, value)
         for size, k in self._extents.items():
-            if is_known_ahead(size):
+            if is_known_at_once(size):
                 give(k, size)
         for fault in pipeline.faults:
             happens, *shown = lowered(fault.happens, *fault.shown)
@@ -117,9 +134,23 @@ class _Printer:
             raising(fault._replace(happens=happens, shown=tuple(shown)), block, fail_on_host)
         return "\n".join(indented(block.lines))
 
+    def derive(self) -> str:
+        """The extents that follow from the counts of loops."""
+        block = StageBlock(self._names)
+        for size, k in self._extents.items():
+            if is_known_ahead(size) and (counts := counts_in(size)) and size not in counts:
+                tests = (
+                    f"{self._names.inputs[each.detail]} == PYOPS_UNMEASURED" for each in counts
+                )
+                (value,) = block.compute(size)
+                block.lines.append(
+                    f"extents[{k}] = {' || '.join(tests)} ? PYOPS_UNMEASURED : {value};"
+                )
+        return "\n".join(indented(block.lines))
+
     def _nest(self, name: str, stage: Stage, nest: Nest, printer: ScalarNest) -> str:
         """Adds the nest's function, and returns its descriptor."""
-        self.functions.append(function(name, self._names, stage, printer.lines(_LEAVE)))
+        self.functions.append(function(name, self._names, [stage], printer.lines(_LEAVE)))
         rows = [
             _braced(
                 [
@@ -145,10 +176,11 @@ class _Printer:
         vectors = self._vectors[stage]
         if stage.faults or not vectors:
             nest = scalar_nest(stage, buffers)
-            scalar = self._nest(name, stage, nest, ScalarNest(names, stage, nest))
+            scalar = self._nest(name, stage, nest, HostNest(names, stage))
             yield from [] if vectors else [scalar]
         for k, nest in enumerate(vectors):
-            printer = (TiledNest if nest.tile else VectorNest)(names, stage, nest, name)
+            kind = CarryingNest if stage.carries else TiledNest if nest.tile else VectorNest
+            printer = kind(names, stage, nest, name)
             yield self._nest(f"{name}_{k}", stage, nest, printer)
 
     def stage(self, k: int, stage: Stage) -> str:
@@ -165,23 +197,58 @@ class _Printer:
             written,
             int(bool(stage.product)),
             int(bool(stage.faults)),
+            int(stage.part is Part.TEST),
         )
 
     def _write(self, buffer: Buffer, target: Target) -> str:
         flags = (target.is_local, target.is_filled, target.is_first, target.is_scattered)
         owners = _braced(self._names.axes[axis] if axis else -1 for axis in target.owners)
         return _braced(
-            [self._mask(target.apart), self._names.arrays[buffer], *map(int, flags), owners]
+            [
+                self._mask(target.apart),
+                self._names.arrays[buffer],
+                *map(int, flags),
+                target.longer or -1,
+                owners,
+            ]
         )
 
+    def _loops(self, group: Group, stages: Sequence[Stage], depth: int) -> Iterator[str]:
+        """Each is followed by those inside it."""
+        for steps, run in loops_of(stages, depth):
+            if not steps:
+                continue
+            name, first = "NULL", group.stages.index(run[0])
+            if not depth:
+                name = f"steps{len(self.functions)}"
+                lines = scalar_steps(self._names, run)
+                self.functions.append(function(name, self._names, run, lines))
+            parts = [part_in(stage, depth) for stage in run]
+            ends = (first + sum(each <= part for each in parts) for part in Part)
+            alone = [s for s in run if s.takes_steps and len(s.steps) == depth + 1]
+            flags = (steps.is_reversed, bool(alone), any(s.is_lane_local for s in alone))
+            period = self._extents[steps.period] if steps.period else -1
+            sizes = (self._extents[steps.size], period, steps.extra, self._names.axes[steps.axis])
+            yield _braced([name, first, *ends, *sizes, *map(int, flags)])
+            yield from self._loops(group, run, depth + 1)
+
     def group(self, group: Group) -> str:
+        loops = list(self._loops(group, group.stages, 0))
+        periods = [
+            _braced([self._extents[each.length], self._names.axes[each.axis], each.order])
+            for each in group.periods
+        ]
         return _joined(
             _listed("uint16_t", map(self._pipeline.stages.index, group.stages)),
             _listed("uint32_t", (hex(bits & 0xFFFFFFFF) for bits in group.serves)),
             _listed("pyops_group_write", (self._write(*each) for each in group.targets.items())),
+            _listed("pyops_steps", loops),
+            _listed("pyops_period", periods),
             self._mask(group.split),
             len(group.stages),
             len(group.targets),
+            len(loops),
+            len(periods),
         )
 
     def array(self, buffer: Buffer) -> str:
@@ -205,26 +272,31 @@ class _Printer:
             f"PYOPS_{buffer.dtype.name.upper()}",
             f"PYOPS_{COMBINERS[buffer.combiner]}",
             len(buffer.sizes),
+            buffer.recurrence.dim if buffer.recurrence and buffer.is_spare else 0,
         )
 
     def text(self, symbol: str, origin: str) -> str:
         pipeline = self._pipeline
         stages = [self.stage(k, stage) for k, stage in enumerate(pipeline.stages)]
+        groups = [*map(self.group, pipeline.groups)]
         return render(
             "pipeline.c",
             origin=origin,
             symbol=symbol,
+            out_of_line=out_of_line(stage.roots for stage in pipeline.stages),
             functions=self.functions,
             measure=self.measure(),
+            derive=self.derive(),
+            stopping=self._mask(s.steps[-1].axis for s in pipeline.stages if s.part is Part.TEST),
             arrays=[*map(self.array, pipeline.buffers.values())],
             stages=stages,
-            groups=[*map(self.group, pipeline.groups)],
+            groups=groups,
             axes=[
                 self._extents[a.extent] if a is not BATCH and is_known_ahead(a.extent) else -1
                 for a in pipeline.axes
             ],
             argument_count=len(pipeline.with_role(Role.ARGUMENT)),
-            extent_count=len(pipeline.sizes) + len(self._extents),
+            extent_count=len(self._names.named) + len(self._extents),
         )
 
 

@@ -8,7 +8,7 @@ from .._dtypes import FLOAT32, FLOAT64, DType
 from .._ir import algebra, graph
 from .._ir.graph import Node
 from .._schedule.elementwise import elementwise
-from .._schedule.pipeline.model import Stage, Write
+from .._schedule.pipeline.model import Role, Stage, Write
 from .._schedule.pipeline.nests import (
     LANE,
     WIDTH,
@@ -16,6 +16,7 @@ from .._schedule.pipeline.nests import (
     Loop,
     Nest,
     Row,
+    flag_of,
     interval_ends,
     partial,
 )
@@ -47,11 +48,11 @@ def _combiner_of(write: Write) -> str:
     return f"PYOPS_{COMBINERS[write.buffer.combiner]}"
 
 
-def function(name: str, names: Names, stage: Stage, lines: list[str]) -> str:
+def function(name: str, names: Names, stages: Sequence[Stage], lines: list[str]) -> str:
     start = [
         *(
             f"const pyops_access {names.array(b)} = frame->arrays[{names.arrays[b]}];"
-            for b in names.used_by(stage)
+            for b in dict.fromkeys(b for stage in stages for b in names.used_by(stage))
         ),
         "const int64_t *extents = frame->extents;",
         "const pyops_scalar *scalars = frame->scalars;",
@@ -279,7 +280,7 @@ class VectorNest(ScalarNest):
                 f"{_rows(dtype)}->reduce(&partial{k}, {rows[0]}, width, {combiner});"
             )
 
-    def _lane_loop(self, targets: dict[Node, str], block: StageBlock) -> None:
+    def _lane_loop(self, targets: Sequence[tuple[Node, str]], block: StageBlock) -> None:
         nest, inputs = self._nest, {LANE.detail: "(int32_t)i", WIDTH.detail: "(int32_t)width"}
         inputs |= dict(zip(nest.scalars, block.compute(*nest.scalars.values()), strict=True))
         inputs |= {
@@ -298,12 +299,12 @@ class VectorNest(ScalarNest):
             f"const __typeof__({text}) {inputs[name]} = {text};"
             for name, text in zip(nest.scalars, block.compute(*nest.scalars.values()), strict=True)
         )
-        outputs = tuple(targets)
+        outputs = tuple(node for node, _ in targets)
         if nest.fails:
             outputs = (
                 graph.make("assertion", LANE.type, (algebra.negate(nest.fails), LANE), _FAILED),
             )
-            targets = {outputs[0]: self._buffer("unused", LANE.dtype)}
+            targets = [(outputs[0], self._buffer("unused", LANE.dtype))]
         signature = Signature(
             (),
             (),
@@ -312,8 +313,7 @@ class VectorNest(ScalarNest):
             (_FAILED,),
         )
         pointers = (
-            f"{node.dtype.c_type} *out{k} = {name};"
-            for k, (node, name) in enumerate(targets.items())
+            f"{node.dtype.c_type} *out{k} = {name};" for k, (node, name) in enumerate(targets)
         )
         loops = loop_statements(
             signature, elementwise(outputs, max_loops=1), "int32_t", self._pragmas
@@ -329,7 +329,7 @@ class VectorNest(ScalarNest):
     def _body(self, block: StageBlock) -> None:
         nest = self._nest
         if self._stage.reduced and not self._is_horizontal:
-            self._lane_loop({value: f"partial{k}" for k, (value,) in enumerate(nest.values)}, block)
+            self._lane_loop([(v, f"partial{k}") for k, (v,) in enumerate(nest.values)], block)
             return
         rows = {
             value: self._buffer(f"values{k}", value.dtype) for k, value in enumerate(self._computed)
@@ -346,7 +346,7 @@ class VectorNest(ScalarNest):
             for value, name in rows.items()
         }
         if places or nest.fails:
-            self._lane_loop(places, block)
+            self._lane_loop([*places.items()], block)
         for k, values in enumerate(nest.values):
             given = [places.get(value) or value.detail.lstrip("_") for value in values]
             if self._is_horizontal:
@@ -359,6 +359,36 @@ class VectorNest(ScalarNest):
     def lines(self, leave: str) -> list[str]:
         body = super().lines(leave)
         return [*self._declared, *body]
+
+
+class CarryingNest(VectorNest):
+    """It takes a chunk through all the steps of a loop, whose states stay in the first cache."""
+
+    def _start_partials(self, block: StageBlock) -> None:
+        for k, (write, row) in enumerate(zip(self._stage.writes, self._nest.targets, strict=True)):
+            self._fetch(f"first{k}", row, block)
+            own, zero = (
+                self._buffer(f"partial{k}", row.buffer.dtype),
+                f"({write.buffer.dtype.c_type}){{0}}",
+            )
+            each = "for (int32_t i = 0; i < n; i++)"
+            block.lines.append(f"{each} {own}[i] = i < (int32_t)width ? first{k}[i] : {zero};")
+
+    def _loop(self, depth: int, block: StageBlock) -> None:
+        ScalarNest._loop(self, depth, block)
+
+    def _body(self, block: StageBlock) -> None:
+        super()._body(block)
+        if (flag := flag_of(self._stage)) is not None:
+            block.lines += [
+                "int32_t goes_on = 0;",
+                f"for (int32_t i = 0; i < n; i++) goes_on |= partial{flag}[i];",
+                "if (!goes_on) break;",
+            ]
+
+    def _finish_partials(self, block: StageBlock) -> None:
+        for k in range(len(self._stage.writes)):
+            self._put(k, f"partial{k}", block)
 
 
 class ProductLoops(ScalarNest):
@@ -391,7 +421,16 @@ class ProductLoops(ScalarNest):
             ("FIRST_IS_MASKED", "SECOND_IS_MASKED", "PRODUCT_IN_ORDER"),
             strict=True,
         )
+        fixed = (
+            bool(stage.steps) and buffer.role is Role.ARGUMENT and load.axes.isdisjoint(stage.times)
+            for buffer, load in zip(product.buffers, write.term.args, strict=False)
+        )
         flags = [
+            *(
+                f"PYOPS_{name}_IS_FIXED"
+                for has, name in zip(fixed, ("FIRST", "SECOND"), strict=True)
+                if has
+            ),
             f"({assigns} ? PYOPS_PRODUCT_ASSIGNS : 0)",
             *(f"PYOPS_{name}" for has, name in marks if has),
         ]
@@ -403,6 +442,7 @@ class ProductLoops(ScalarNest):
             f"pyops_product_axis axes[] = {{{', '.join(axes)}}};",
             f"const pyops_access *arrays[] = {{{arrays}}};",
             f"const int status = {_rows(write.buffer.dtype)}->product(frame->api, arrays, "
-            f"(const int64_t[]){{{offsets}}}, axes, {len(axes)}, {' | '.join(flags)});",
+            f"(const int64_t[]){{{offsets}}}, axes, {len(axes)}, {' | '.join(flags)}, "
+            "frame->packed);",
             "if (status) return status;",
         ]

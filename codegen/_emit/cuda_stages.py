@@ -9,7 +9,7 @@ from .._cuda.text import generated_kernel, quoted
 from .._ir.graph import Axis
 from .._ir.programs import Fault
 from .._plan.plans import Kernel
-from .._schedule.pipeline.model import Pipeline, Stage
+from .._schedule.pipeline.model import UNFINISHED, Pipeline, Stage
 from .._schedule.pipeline.nests import Loop, scalar_nest
 from .c_pipeline import names_for
 from .c_signature import scalar_slots
@@ -19,7 +19,8 @@ from .stage_text import Names, ScalarNest, StageBlock
 
 def _parallel(stage: Stage) -> list[Axis]:
     """The axes that have a thread for each index."""
-    return [axis for axis in stage.axes if axis not in stage.extents]
+    own = stage.steps[-1].axis if stage.takes_steps and stage.is_lane_local else None
+    return [axis for axis in stage.axes if axis not in stage.extents and axis is not own]
 
 
 def _divisible(stage: Stage) -> list[Axis]:
@@ -38,12 +39,16 @@ def _fastest_first(stage: Stage) -> list[Axis]:
 class _ThreadNest(ScalarNest):
     """A thread's loop over a parallel axis has one iteration, or none if a limit excludes it."""
 
+    def _given(self, axis: Axis) -> tuple[str, str]:
+        k = self._names.axes[axis]
+        return f"frame.axis{k}.begin", f"frame.axis{k}.end"
+
     def _range(self, loop: Loop, block: StageBlock) -> tuple[str, str]:
         if loop.axis in self._stage.extents:
             return super()._range(loop, block)
         k = self._names.axes[loop.axis]
-        start, stop = f"frame.axis{k}.begin", f"frame.axis{k}.end"
-        if loop.axis not in self._stage.reduced:
+        start, stop = self._given(loop.axis)
+        if loop.axis in _parallel(self._stage):
             start, stop = f"{start} + rank{k}", f"start{k} + 1"
         block.lines.append(f"int64_t start{k} = {start}, stop{k} = {stop};")
         for limit in loop.limits:
@@ -59,6 +64,8 @@ class _ThreadNest(ScalarNest):
         return [f"for (int64_t {index} = {start} + rank{k}; {index} < {stop}; {step}) {{"]
 
     def _fail(self, fault: Fault, shown: Sequence[str]) -> str:
+        if fault.error == UNFINISHED:
+            return "return (void)(*given.goes_on = 1);"
         pieces = fault.message.rsplit("{}", len(shown))
         message = quoted("{}".join(piece.replace("{", "{{") for piece in pieces))
         arguments = ["given.reporter", f"PYOPS_{fault.error}", "0", message, *shown]
@@ -94,5 +101,5 @@ def usual_stages(entry: str, kernel: Kernel, pipeline: Pipeline) -> Iterator[str
     names = names_for(kernel, pipeline)
     for k, stage in enumerate(pipeline.stages):
         dtypes = tuple(buffer.dtype for buffer in names.used_by(stage))
-        layout = StageLayout(k, dtypes, len(scalar_slots(kernel)), len(pipeline.sizes))
+        layout = StageLayout(k, dtypes, len(scalar_slots(kernel)), len(names.named))
         yield generated_kernel(f"{entry}_stage{k}", layout, _program(names, stage).text)

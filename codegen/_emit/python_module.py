@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._front.model import Indexed, Pack
+from .._front.model import Pack
 from .._front.packs import DERIVATIVES_FILE, OPERATORS_FILE
 from .._plan.bindings import Binding, weakest_first
 from .python_bindings import binding_source, dispatcher_source
@@ -10,8 +10,8 @@ from .rendering import render
 
 
 def _declarations(pack: Pack) -> str | None:
-    """The text of its YAML files, if it has an operator whose higher derivatives need that."""
-    if pack.builtin is None or not any(isinstance(op.body, Indexed) for op in pack.operators):
+    """The text of its YAML files, from which a pipeline's higher derivatives are compiled."""
+    if pack.builtin is None:
         return None
     paths = (pack.directory / name for name in (OPERATORS_FILE, DERIVATIVES_FILE))
     return repr({path.name: path.read_bytes() for path in paths if path.exists()})

@@ -72,7 +72,7 @@ def _pipeline_node(
         f"{'_DECLARATIONS' if pack.builtin else None}, {operator.key!r}, {answers!r}, {inputs!r}"
     )
     attributes |= {
-        "_argument_count": repr(len(operator.parameters)),
+        "_argument_count": repr(len(case.kernel.slots if case.kernel else ())),
         "_output_count": repr(len(operator.result_names)),
         "_kernel_of": f"_staticmethod(_higher_orders({source}))",
         "_saving": f"_kernel_{derived.saving.symbol}" if derived.saving else "None",
@@ -154,12 +154,9 @@ def _saved(operator: Operator, gradient: Gradient, name: str, variable: str) -> 
     if parameter in operator.tensor_lists:
         return f"_without_data({variable})"
     if parameter and not parameter.is_tensor:
-        # A kernel takes a dtype only as a code, and no fused formula can read one.
-        return (
-            "None"
-            if (gradient.fused or gradient.derived) and parameter.kinds == ("ScalarType",)
-            else variable
-        )
+        # A kernel takes neither of these as it is, and no fused formula can read one.
+        is_unread = parameter.kinds in (("ScalarType",), ("Generator",))
+        return "None" if (gradient.fused or gradient.derived) and is_unread else variable
     readers = [index for index, read in enumerate(gradient.reads) if name in read]
     is_operand = operator.has_rows and parameter is not None
     otherwise = f"_without_data({variable})" if is_operand or name in gradient.inspects else "None"
@@ -183,6 +180,7 @@ def record_statements(operator: Operator, case: Case, compute: list[str]) -> lis
         saved.append(
             _saved(operator, gradient, result_name(k) if gradient.fused else name, variable)
         )
+    saved += ["*_keys"] if gradient.derived and operator.draws else []
     function = "_record" if outputs == 1 else "_record_outputs"
     star = "*" * bool(operator.tensor_lists)
     edges = f"_inputs = _edges({star}{', '.join(p.variable for p in gradient.inputs)})"

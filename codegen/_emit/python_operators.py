@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from .._dtypes import ALL
 from .._front.model import (
@@ -156,6 +157,47 @@ def _loading_blas(operator: Operator) -> list[str]:
     return [f"if _any_complex({variables(operator)}):", "    _load_blas()"]
 
 
+def _drawing(operator: Operator, case: Case) -> list[str]:
+    if not case.draws:
+        return ["_keys = None, None, 0, 0"] if operator.draws else []
+    generator = next((p.variable for p in operator.parameters if p.kinds == ("Generator",)), None)
+    ranks = [int(operator.has_rows and not p.per_row) for p in operator.tensors]
+    if isinstance(operator.body, Indexed):
+        ranks = [len(operator.body.shapes.inputs[p.name]) for p in operator.tensors]
+    tensors = ", ".join(p.variable for p in operator.tensors)
+    return _naming_errors(operator, [f"_keys = _keyed({generator}, {tuple(ranks)}, {tensors})"])
+
+
+def _needs_last_row(operator: Operator, case: Case) -> bool:
+    return operator.has_rows and bool(case.kernel and case.kernel.is_pipeline)
+
+
+def _kernel_statements(pack: Pack, operator: Operator, case: Case) -> list[str]:
+    """A derived gradient is that of the kernel, whatever is done to its arguments and results."""
+    lines = _result(pack, operator, case)
+    is_derived = case.gradient and case.gradient.derived
+    return _drawing(operator, case) + (
+        record_statements(operator, case, lines) if is_derived else lines
+    )
+
+
+def _case_statements(pack: Pack, operator: Operator, case: Case) -> list[str]:
+    is_recorded = not case.gradient or case.gradient.derived
+    if not _needs_last_row(operator, case):
+        lines = _kernel_statements(pack, operator, case)
+    else:
+        roles = "".join(
+            "-" if not p.is_tensor else "s" if p.per_row else "r" if p.promotes else "o"
+            for p in operator.parameters
+        )
+        dim = "dim" if operator.parameter("dim") else "-1"
+        keepdim = "keepdim" if operator.parameter("keepdim") else "False"
+        given = f"_rows_{case.symbol}, {dim}, {keepdim}, {roles!r}, {variables(operator)}"
+        call = f"_along_last({given})" if is_recorded else f"_untracked(_along_last, {given})"
+        lines = _naming_errors(operator, [f"_result = {call}"])
+    return lines if is_recorded else record_statements(operator, case, lines)
+
+
 def _broadcast_per_row(operator: Operator) -> list[str]:
     dim = "dim" if operator.parameter("dim") else "-1"
     others = ", ".join(p.variable for p in operator.tensors if not p.per_row)
@@ -267,6 +309,8 @@ def _overload(plan: Plan, writes: bool) -> str:
         "mutated": tuple(map(operator.parameters.index, operator.mutated)),
         "has_inplace_flag": bool(operator.inplace_flag),
         "exact_out": not operator.casts_out,
+        "draws": operator.draws,
+        "moves_rows": any(_needs_last_row(operator, case) for case in plan.cases),
         "has_entry": operator.derivative is not None,
         "saves_results": any(results & read for read in reads),
         "per_row": tuple(i for i, p in enumerate(operator.parameters) if p.per_row),
@@ -299,11 +343,12 @@ def implementation_source(pack: Pack, plan: Plan) -> list[str]:
     parts += [node_class(pack, operator, case).rstrip() for case in plan.cases if case.gradient]
     parts += _author_code(pack, operator) + _vmap_rule(pack, plan) + _device_kernels(pack, plan)
 
-    run = _broadcast_per_row(operator) + _by_case(
-        operator,
-        plan.tree,
-        lambda case: record_statements(operator, case, _result(pack, operator, case)),
-    )
+    for case in (case for case in plan.cases if _needs_last_row(operator, case)):
+        lines = [*_kernel_statements(pack, operator, case), "return _result"]
+        parts.append(_function(f"_rows_{case.symbol}", variables(operator), lines))
+
+    run = _broadcast_per_row(operator)
+    run += _by_case(operator, plan.tree, partial(_case_statements, pack, operator))
     ending = f"return _tuple_{key}._make(_result)" if named else "return _result"
     parts.append(
         _function(f"_run_{key}", variables(operator), [*_checks(pack, operator), *run, ending])
@@ -312,7 +357,12 @@ def implementation_source(pack: Pack, plan: Plan) -> list[str]:
         operator.variants & {"inplace", "out"} or operator.inplace_flag
     ):
         write = _by_case(
-            operator, plan.tree, lambda case: [kernel_call(operator, case.symbol, "*_outputs")]
+            operator,
+            plan.tree,
+            lambda case: [
+                *_drawing(operator, case),
+                kernel_call(operator, case.symbol, "*_outputs"),
+            ],
         )
         parts.append(
             _function(

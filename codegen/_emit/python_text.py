@@ -13,6 +13,7 @@ from .._front.model import Default, Named, Operator, Pack, Required
 _PASSED: dict[tuple[str, ...], str] = {
     ("ScalarType",): "{0} and {0}._code",
     ("Device",): "{0} and {0}._token",
+    ("Generator",): "None",
 }
 
 
@@ -41,6 +42,7 @@ def variables(operator: Operator) -> str:
 
 def kernel_call(operator: Operator, symbol: str, *extra: str) -> str:
     values = [_PASSED.get(p.kinds, "{0}").format(p.variable) for p in operator.parameters]
+    values += ["*_keys"] if operator.draws else []
     return f"_kernel_{symbol}({', '.join([*values, *extra])})"
 
 

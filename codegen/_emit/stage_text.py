@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 
 from .._cuda.text import quoted
-from .._ir import algebra, graph
+from .._ir import algebra, arrays, graph
 from .._ir.graph import Axis, Node
 from .._ir.linear import Linear
 from .._ir.programs import Fault
-from .._schedule.pipeline.model import FACTOR, Buffer, Pipeline, Stage, Write
-from .._schedule.pipeline.nests import Limit, Loop, Nest, by_offsets, partial
+from .._schedule.pipeline.model import FACTOR, UNFINISHED, Buffer, Pipeline, Stage, Write
+from .._schedule.pipeline.nests import Limit, Loop, Nest, by_offsets, flag_of, partial
 from .c_expressions import Block, load, value_type
 from .rendering import indented
 
@@ -31,10 +31,12 @@ class Names:
         self.arrays = {buffer: k for k, buffer in enumerate(pipeline.buffers.values())}
         self.axes = {axis: k for k, axis in enumerate(pipeline.axes)}
         self.inputs = dict(scalars)
-        self.inputs |= {size.detail: f"extents[{k}]" for k, (size, _) in enumerate(pipeline.sizes)}
+        self.named = [*(size for size, _ in pipeline.sizes), *pipeline.counts]  # the first extents
+        self.inputs |= {size.detail: f"extents[{k}]" for k, size in enumerate(self.named)}
         self.inputs |= {axis.name: f"x{k}" for axis, k in self.axes.items()}
         self.inputs |= {f"_last{axis.name}": f"(stop{k} - 1)" for axis, k in self.axes.items()}
         for buffer, k in self.arrays.items():
+            self.inputs[buffer.origin.args[0].detail] = f"array{k}.origin"
             for dim in range(len(buffer.sizes)):
                 self.inputs[buffer.stride(dim).args[0].detail] = f"array{k}.strides[{dim}]"
 
@@ -44,12 +46,7 @@ class Names:
     def used_by(self, stage: Stage) -> list[Buffer]:
         """Those that it writes come first. Of the last it may need only the strides."""
         read = [self.pipeline.buffers[load.args[0].detail] for load in stage.loads]
-        names = graph.input_names(stage.roots)
-        strided = (
-            b
-            for b in self.arrays
-            if any(b.stride(d).args[0].detail in names for d in range(len(b.sizes)))
-        )
+        strided = (self.pipeline.buffers[name] for name in stage.strided)
         return list(dict.fromkeys([*(write.buffer for write in stage.writes), *read, *strided]))
 
 
@@ -121,6 +118,12 @@ def message_format(fault: Fault, number: str) -> str:
     )
 
 
+def loop_head(index: str, start: str, stop: str, is_reversed: bool) -> str:
+    if is_reversed:
+        return f"for (int64_t {index} = {stop} - 1; {index} >= {start}; {index}--) {{"
+    return f"for (int64_t {index} = {start}; {index} < {stop}; {index}++) {{"
+
+
 class ScalarNest:
     """Prints nested loops, and computes each value in the outermost one that it can."""
 
@@ -150,11 +153,20 @@ class ScalarNest:
             elif node.op != "tensor":
                 block.values([node])
 
+    def _given(self, axis: Axis) -> tuple[str, str]:
+        """The part of an axis that the block has."""
+        k = self._names.axes[axis]
+        return f"PYOPS_BEGIN({k})", f"PYOPS_END({k})"
+
     def _range(self, loop: Loop, block: StageBlock) -> tuple[str, str]:
         k = self._names.axes[loop.axis]
         own = self._stage.extents.get(loop.axis)
-        ends = ("0", *block.compute(own)) if own else (f"PYOPS_BEGIN({k})", f"PYOPS_END({k})")
-        block.lines.append(f"int64_t start{k} = {ends[0]}, stop{k} = {ends[1]};")
+        is_given = not own or loop.axis in self._stage.times
+        start, stop = self._given(loop.axis) if is_given or not own else ("0", *block.compute(own))
+        block.lines.append(f"int64_t start{k} = {start}, stop{k} = {stop};")
+        if own and is_given:
+            (extent,) = block.compute(own)
+            block.lines.append(f"if (stop{k} > {extent}) stop{k} = {extent};")
         for limit in loop.limits:
             block.narrow(limit, f"start{k}", f"stop{k}")
         return f"start{k}", f"stop{k}"
@@ -162,7 +174,8 @@ class ScalarNest:
     def _head(self, loop: Loop, block: StageBlock) -> list[str]:
         start, stop = self._range(loop, block)
         index = self._names.inputs[loop.axis.name]
-        return [f"for (int64_t {index} = {start}; {index} < {stop}; {index}++) {{"]
+        turns = (each.is_reversed for each in self._stage.steps if each.axis is loop.axis)
+        return [loop_head(index, start, stop, self._stage.takes_steps and any(turns))]
 
     def _loop(self, depth: int, block: StageBlock) -> None:
         loop = self._nest.loops[depth]
@@ -200,9 +213,10 @@ class ScalarNest:
         ]
 
     def _start_partials(self, block: StageBlock) -> None:
-        for k, (write, start) in enumerate(
-            zip(self._stage.writes, block.compute(*self._identities()), strict=True)
-        ):
+        writes = self._stage.writes
+        held = [arrays.load(write.buffer.node, write.places) for write in writes]
+        starts = block.compute(*(held if self._stage.carries else self._identities()))
+        for k, (write, start) in enumerate(zip(writes, starts, strict=True)):
             block.lines.append(f"{value_type(write.buffer.dtype)} partial{k} = {start};")
             block.bind(partial(k, write), f"partial{k}")
 
@@ -231,6 +245,8 @@ class ScalarNest:
                 block.lines.append(f"partial{k} = {value};")
             else:
                 self._store(k, value, block)
+        if (flag := flag_of(self._stage)) is not None:
+            block.lines.append(f"if (!partial{flag}) break;")
 
     def _fail(self, fault: Fault, shown: Sequence[str]) -> str:
         return fail_on_host(fault, shown)
@@ -243,6 +259,8 @@ class ScalarNest:
 
 
 def fail_on_host(fault: Fault, shown: Sequence[str]) -> str:
+    if fault.error == UNFINISHED:
+        return "return PYOPS_UNFINISHED;"
     numbers = "".join(f", (long long){each}" for each in shown)
     return (
         f"return frame->api->fail(PYOPS_{fault.error}, {message_format(fault, '%lld')}{numbers});"

@@ -80,6 +80,13 @@ class Code:
         )
 
     @cached_property
+    def draws(self) -> tuple[ast.Call, ...]:
+        """A formula's calls of `rand()` and `randn()`, in the order of the text."""
+        calls = (node for node in self.nodes if isinstance(node, ast.Call) and not node.args)
+        found = (call for call in calls if getattr(call.func, "id", None) in ("rand", "randn"))
+        return tuple(sorted(found, key=lambda call: (call.lineno, call.col_offset)))
+
+    @cached_property
     def names_read(self) -> frozenset[str]:
         return frozenset(name.id for name in self.reads)
 

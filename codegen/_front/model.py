@@ -15,6 +15,8 @@ from .code import Code
 from .document import Text
 from .schema import Schema
 
+MAX_STEPS = 10_000
+
 
 @dataclass(frozen=True)
 class Named:
@@ -298,6 +300,7 @@ class Operator:
     casts_out: bool = True  # whether `out=` may have another dtype than the result
     updates: bool = False  # its body changes the first argument, of which the function has a copy
     raw_halves: bool = False  # its C only moves elements, so half types need no conversion
+    max_steps: int = MAX_STEPS  # of each `while`
 
     @property
     def name(self) -> str:
@@ -329,6 +332,11 @@ class Operator:
         return [code for formula in formulas if formula for code in formula.codes]
 
     @cached_property
+    def draws(self) -> bool:
+        """Whether its formula has `rand()` or `randn()`."""
+        return not isinstance(self.body, Reduction) and any(c.draws for c in self.formula_codes)
+
+    @cached_property
     def tensors(self) -> tuple[Parameter, ...]:
         return tuple(parameter for parameter in self.parameters if parameter.is_tensor)
 
@@ -339,6 +347,12 @@ class Operator:
     @cached_property
     def mutated(self) -> tuple[Parameter, ...]:
         return tuple(parameter for parameter in self.parameters if parameter.mutable)
+
+    @property
+    def stored_dtypes(self) -> tuple[DType | Parameter | None, ...]:
+        """As `result_dtypes`, for the arguments that it changes if there are any. Left as computed,
+        a result that its argument cannot hold is refused, as it is by `add_`."""
+        return tuple(None if p.promotes else p for p in self.mutated) or self.result_dtypes
 
     @cached_property
     def differentiable(self) -> tuple[Parameter, ...]:

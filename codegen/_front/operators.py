@@ -16,13 +16,14 @@ from . import bodies, dispatch, document, signatures, symbols
 from .code import MAX_CODE_LENGTH, parse_expression
 from .document import Mapping, Text, Value
 from .hints import read_hints
-from .model import Body, Check, Composite, Hints, Operator, Parameter, View
+from .model import MAX_STEPS, Body, Check, Composite, Hints, Operator, Parameter, View
 from .parameters import read_dtypes, read_kinds, read_parameters, with_arg_dtypes, with_per_row
 from .schema import Schema, SchemaError, parse_schema
 
 KEYS = ("func", "variants", "aliases", "module", "operator", "dtypes", "promote", "arg_dtypes",
         "result_dtype", "checks", "doc", "test", "per_row", "split_backward", "updates",
-        "raw_halves", "notes", "casts_out", "dispatch", "shapes", *bodies.READERS)  # fmt: skip
+        "raw_halves", "notes", "casts_out", "dispatch", "shapes", "max_steps",
+        *bodies.READERS)  # fmt: skip
 CHECK_KEYS = ("require", "message", "error")
 VARIANTS = ("function", "method", "inplace", "out", "property")
 PROMOTIONS = ("float", "int64")
@@ -37,6 +38,7 @@ _KINDS_WITH = {
     "result_dtype": _KERNELS,
     "dispatch": _KERNELS,
     "shapes": ("indexed",),
+    "max_steps": ("pointwise", "rowwise", "indexed"),
     "per_row": ("rowwise", "scan"),
     "split_backward": ("pointwise", "reduction", "scan", "rowwise"),
     "updates": ("composite", "native"),
@@ -175,6 +177,13 @@ def _symbol(value: Value) -> Text:
     return word.part(document.choice(word, SYMBOLS), 0)
 
 
+def _max_steps(value: Value) -> int:
+    text = document.text(value)
+    if not re.fullmatch(r"[1-9](_?[0-9]){0,14}", text.value.strip()):
+        raise text.error("expected a positive whole number of at most 15 digits, such as 100")
+    return int(text.value)
+
+
 def _notes(value: Value) -> list[Text]:
     return [document.text(item) for item in document.items(value, "notes")]
 
@@ -277,6 +286,7 @@ def read_operator(value: Value, directory: Path, builtin: bool, report: Report) 
         casts_out=entry.read("casts_out", document.flag, report) is not False,
         updates=updates,
         raw_halves=bool(entry.read("raw_halves", document.flag, report)),
+        max_steps=entry.read("max_steps", _max_steps, report) or MAX_STEPS,
     )
     report.attempt(signatures.check_signature, operator, func)
     if symbol:

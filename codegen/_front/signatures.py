@@ -88,6 +88,8 @@ def _unfit_for_kernel(operator: Operator, parameter: Parameter) -> str | None:
     operand = parameter.is_tensor and kinds <= {"Tensor", "Scalar", "float", "int"}
     scalar = len(kinds) == 1 and kinds <= _KERNEL_SCALARS
     for_native = (integers or kinds == {"Device"}) and isinstance(body, Native)
+    if kinds == {"Generator"} and operator.draws:
+        return None
     if not (operand or scalar or for_native or (parameter.is_list and isinstance(body, Indexed))):
         return f"a kernel cannot take `{'|'.join(parameter.kinds)}`; a composite can"
     if parameter.mutable and not isinstance(body, Pointwise):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from .._diagnostics import SourceError
 from .._dtypes import BOOL, FLOAT64, INT64, UINT64, WIDEST, DType, Kind
@@ -25,11 +25,15 @@ from .lookup import (
     resolve,
     why_not,
 )
+from .loops import LoopEvaluator
 from .primitives import Primitive
+from .recurrences import Loops
 from .reductions import ReductionTyper, settle
 from .scalar_integers import without_wrapping
 
 MAX_INLINING = 24
+# What becomes of a loop that is not short: it is kept, or unrolled if it can be, or `NeedsLoops`.
+LongLoops = Literal["keep", "unroll", "raise"]
 
 
 class Callee(NamedTuple):
@@ -85,8 +89,11 @@ def _is_plain_sum(fold: Node) -> bool:
 class Elaborator:
     """Types the formulas of one case of one operator, for one common dtype."""
 
-    def __init__(self, pack: Pack, answers: Answers, common: DType) -> None:
+    def __init__(
+        self, pack: Pack, answers: Answers, common: DType, long_loops: LongLoops = "unroll"
+    ) -> None:
         self.pack, self.answers, self.common = pack, answers, common
+        self.long_loops, self.loops = long_loops, Loops()
         self.default_float = common.real if common.inexact else FLOAT64
         self.budget = Budget()
         self._inlining: list[Operator] = []
@@ -101,7 +108,7 @@ class Elaborator:
     def evaluator(
         self, code: Code, scope: Scope, author: Operator, along: Along | None = None
     ) -> Evaluator:
-        return Evaluator(code, scope, self.functions(author, along))
+        return LoopEvaluator(code, scope, self.functions(author, along))
 
     def typer(
         self, operator: Operator, common: DType, scope: Scope, along: Along
@@ -129,7 +136,7 @@ class Elaborator:
         if len(self._inlining) > MAX_INLINING:
             raise TooLarge(f"its calls are nested more than {MAX_INLINING} deep")
         code = operator.body.formula.for_dtype(common.dtype)
-        evaluator = Evaluator(code, scope, self.functions(operator, along, defining=True))
+        evaluator = LoopEvaluator(code, scope, self.functions(operator, along, defining=True))
         self._inlining.append(operator)
         try:
             results = (
@@ -294,7 +301,7 @@ class Elaborator:
         return rewrite(rewrite(roots, inline), defuse)
 
     def _lower_node(self, node: Node, args: tuple[Node, ...]) -> Node:
-        if node.op in ("detach", "gate"):
+        if node.op in ("detach", "gate", "proxy"):
             return args[-1]
         if node.op == "select":
             return algebra.select(args[0], args[1], args[2])
@@ -318,6 +325,10 @@ class Names:
         self._exclude = author if defining else None
         self.answers, self.default_float = elaborator.answers, elaborator.default_float
         self.budget, self.common = elaborator.budget, elaborator.common
+        self.row, self.loops = along.axes if along else (), elaborator.loops
+        self.keeps_loops = elaborator.long_loops == "keep"
+        self.unrolls = elaborator.long_loops == "unroll"
+        self.max_steps, self.may_draw = author.max_steps, defining and self.keeps_loops
 
     def bodies(self, name: str) -> list[Body]:
         return [operator.body for operator in self._pack.named(name)[:1]]

@@ -8,7 +8,7 @@ from itertools import permutations
 
 from .._dtypes import BOOL, INT64
 from . import graph
-from .graph import Node
+from .graph import Axis, Node
 from .linear import linear, literal, size_name
 
 CHEAP = 6  # in additions. A value that costs no more is computed wherever it is used.
@@ -46,6 +46,19 @@ def cost_of(root: Node, stored: Container[Node] = ()) -> float:
     nodes = graph.walk(root.args, floor) if root.op != "load" and not root.bound else []
     parts = (1 if n in stored else _own_cost(n) for n in nodes if n.bound or not n.uniform)
     return _own_cost(root) + sum(parts)
+
+
+def is_part_of(place: Node, axis: Axis) -> bool:
+    """Whether it runs over the first of the equal parts that the axis has, as of gates in a row."""
+    own = graph.axis_of(place)
+    return own is not None and any(
+        linear(own.extent) * k == linear(axis.extent) for k in range(2, 9)
+    )
+
+
+def has_sum(root: Node) -> bool:
+    """Or any other reduction, outside the arrays that it reads."""
+    return any(node.bound for node in graph.walk([root], graph.Where(lambda n: n.op == "array")))
 
 
 def _grows_with(size: Node, is_declared: bool = False) -> frozenset[Node]:

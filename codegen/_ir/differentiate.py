@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
 
 from .._diagnostics import SourceError
 from .._dtypes import INT64
@@ -17,6 +18,7 @@ from .faults import unasserted
 from .folds import Along, fold, total
 from .graph import ROW, Axis, Node, rewrite, walk
 from .guards import dependents
+from .joins import joined
 from .lookup import bind
 from .overflow import detach_overflowed
 from .primitives import Primitive
@@ -168,7 +170,7 @@ class _Backward:
         self._add(term, adjoint, node.axes.union(node.bound))
 
     def _through_value(self, node: Node, adjoint: Adjoint) -> None:
-        if node.op == "cast":
+        if node.op in ("cast", "proxy"):
             self._add(node.args[0], adjoint, node.axes)
         elif node.op == "select":
             self._add(node.args[1], adjoint.where(node.args[0]), node.axes)
@@ -204,15 +206,24 @@ class _Backward:
                 part = (
                     Adjoint((), arrays.load(gradient, each.places)).where(guard).where(each.guard)
                 )
-                if used and not self._is_read_back(node, each):
+                if used and (read := self._where_read_back(node, each)):
+                    part = part.where(read)
+                elif used:
                     mark = arrays.load(used, each.places)
                     part = part.where(algebra.apply("gt", (mark, ZERO), INT64))
                 self._add(each.value, part, each.axes)
 
-    def _is_read_back(self, node: Node, store: Store) -> bool:
-        """Whether a load reads every entry that the store reaches."""
-        reads = self._stores.get(node, ())
-        return any(r.places == store.places and r.guard in (TRUE, store.guard) for r in reads)
+    def _where_read_back(self, node: Node, store: Store) -> Node | None:
+        """Where loads read the entries that the store reaches, if that takes no marks to tell."""
+        reads = self._stores.get(node, [])
+        if any(r.places == store.places and r.guard in (TRUE, store.guard) for r in reads):
+            return TRUE
+        guards = [r.guard for r in reads]
+        shared = [p for dim, p in enumerate(store.places) if all(r.places[dim] is p for r in reads)]
+        is_whole = len(shared) == len(store.places) - 1 and joined(reads, arrays.sizes_of(node))
+        if is_whole and graph.axes_of(guards) <= graph.axes_of(shared):
+            return reduce(algebra.either, guards)
+        return None
 
     def _through_extremes(self, node: Node, stores: Sequence[Store]) -> None:
         """The terms that tie for a maximum or a minimum share its gradient equally."""

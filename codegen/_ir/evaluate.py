@@ -5,24 +5,26 @@ from __future__ import annotations
 import ast
 import keyword
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Protocol
 
-from .._diagnostics import suggestion
-from .._dtypes import BY_NAME, DType
+from .._diagnostics import SourceError, suggestion
+from .._dtypes import BY_NAME, FLOAT32, FLOAT64, DType
 from .._front.code import Code, unknown_name
-from . import algebra
+from . import algebra, draws
 from .algebra import TypingError
 from .cases import Answers, Question, ask
 from .folds import Along
-from .graph import Node
+from .graph import Axis, Node
+from .recurrences import Loops
 
 CONSTANTS = {"pi": math.pi, "inf": math.inf, "nan": math.nan}
 MAX_STEPS = 20_000
 MAX_TOTAL_STEPS = 250_000
+DRAWS_ELSEWHERE = "only a pointwise, rowwise or indexed operator's own formula can draw numbers"
 
 BINARY = {
     ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "div", ast.FloorDiv: "floor_divide",
@@ -82,6 +84,16 @@ class Budget:
         finally:
             self._open -= 1
 
+    @contextmanager
+    def trial(self) -> Iterator[None]:
+        """Steps that end in an exception count only towards the kernel's limit."""
+        before = self._formula
+        try:
+            yield
+        except Exception:
+            self._formula = before
+            raise
+
     def step(self) -> None:
         self._formula += 1
         self._total += 1
@@ -116,6 +128,14 @@ class Functions(Protocol):
     answers: Answers
     budget: Budget
     default_float: DType
+    row: tuple[Axis, ...]  # along which its reductions run
+    loops: Loops
+    max_steps: int
+    keeps_loops: bool  # the kernel can have loops with state
+    unrolls: bool  # it cannot, and no other kernel could take its place
+    may_draw: bool
+
+    def lower(self, roots: Iterable[Node]) -> tuple[Node, ...]: ...
 
     def call(self, name: str, args: list[Value], keywords: dict[str, Value]) -> Value: ...
 
@@ -153,7 +173,7 @@ def forced(value: Value | Lazy) -> Value:
     return value.force() if isinstance(value, Lazy) else value
 
 
-_UNSET = refusing("this has no value")
+UNSET = refusing("this has no value")
 
 
 class Evaluator:
@@ -223,8 +243,6 @@ class Evaluator:
             case ast.AugAssign(target=ast.Name() | ast.Subscript() as target, op=op, value=value):
                 updated = ast.copy_location(ast.BinOp(target, op, value), target)
                 self._assign(target, self._value(updated))
-            case ast.For():
-                self._loop(statement)
             case ast.If():
                 self._branch(statement)
             case ast.Assert(test=test, msg=ast.Constant(value=str(message))):
@@ -244,7 +262,7 @@ class Evaluator:
             case _:
                 raise self._code.error(
                     statement,
-                    "a formula has only assignments, `assert`, `if` and `for`; a composite has "
+                    "a formula has only assignments, `assert`, `if` and loops; a composite has "
                     "more",
                 )
 
@@ -252,21 +270,6 @@ class Evaluator:
         holds = algebra.either(algebra.negate(algebra.all_of(self._path)), holds)
         if holds is not algebra.TRUE:
             self._assertions.append((holds, message))
-
-    def _loop(self, loop: ast.For) -> None:
-        match loop.iter:
-            case ast.Call(ast.Name(id="range"), [ast.Constant(value=int(count))], []) if (
-                not loop.orelse
-            ):
-                self._unroll(loop, map(algebra.constant, range(count)))
-            case _:
-                raise self._code.error(loop, "a loop is written `for _ in range(LITERAL)`")
-
-    def _unroll(self, loop: ast.For, values: Iterable[Value]) -> None:
-        for value in values:
-            self._step()
-            self._assign(loop.target, value)
-            self._block(loop.body)
 
     def _branch(self, statement: ast.If) -> None:
         condition = algebra.truth(self._number(statement.test))
@@ -284,7 +287,7 @@ class Evaluator:
             self._scope.clear()
             self._scope.update(before)
         for name in after[0] | after[1]:
-            yes, no = (scope.get(name, _UNSET) for scope in after)
+            yes, no = (scope.get(name, UNSET) for scope in after)
             self._scope[name] = self._joined(name, condition, yes, no)
 
     def _joined(
@@ -293,7 +296,7 @@ class Evaluator:
         """A name's value after an `if`."""
         if yes is no:
             return yes
-        if _UNSET in (yes, no):
+        if UNSET in (yes, no):
             return refusing(f"`{name}` is set in only one branch; give it a value before the `if`")
         if isinstance(yes, Node) and isinstance(no, Node):
             return self._select(condition, yes, no)
@@ -322,6 +325,9 @@ class Evaluator:
             for part, item in zip(target.elts, value, strict=True):
                 self._assign(part, item)
 
+    def _located(self, syntax: ast.AST, error: TypingError) -> SourceError:
+        return self._code.error(syntax, str(error))
+
     def _value(self, syntax: ast.expr) -> Value:
         self._step()
         try:
@@ -331,13 +337,13 @@ class Evaluator:
                 raise
             raise self._code.error(syntax, str(error)) from None
         except TypingError as error:
-            raise self._code.error(syntax, str(error)) from None
+            raise self._located(syntax, error) from None
 
     def _number(self, syntax: ast.expr) -> Node:
         try:
             return number(self._value(syntax))
         except TypingError as error:
-            raise self._code.error(syntax, str(error)) from None
+            raise self._located(syntax, error) from None
 
     def _apply(self, name: str, *args: Node) -> Node:
         return algebra.apply(name, args, self._functions.default_float)
@@ -386,11 +392,30 @@ class Evaluator:
                     return self._select(condition, chosen, self._value(no))
             case ast.Subscript(value=whole, slice=index):
                 return self._item(self._value(whole), self._number(index))
+            case ast.Call(ast.Name(id=name)) if (
+                syntax in self._code.draws and name not in self._scope
+            ):
+                return self._draw(name, syntax)
             case ast.Call(func=ast.Name(id=name)):
                 return self._call(name, syntax)
             case ast.Call(ast.Attribute(operand, "to"), [wanted], []):
                 return algebra.converted(self._number(operand), self._dtype(wanted))
         raise TypingError(unsupported(syntax))
+
+    def _draw_indices(self) -> Sequence[Node]:
+        """Those for each of whose values `rand()` gives a number, besides the item's."""
+        return ()
+
+    def _draw(self, name: str, syntax: ast.Call) -> Node:
+        if not self._functions.may_draw:
+            raise TypingError(DRAWS_ELSEWHERE)
+        named = {
+            each.arg: self._dtype(each.value) for each in syntax.keywords if each.arg == "dtype"
+        }
+        dtype = named.get("dtype", self._functions.default_float)
+        if len(named) < len(syntax.keywords) or dtype not in (FLOAT32, FLOAT64):
+            raise TypingError(f"`{name}` takes only a `dtype=`, which is float32 or float64")
+        return draws.draw(name, self._code.draws.index(syntax), self._draw_indices(), dtype)
 
     def _dtype(self, syntax: ast.expr) -> DType:
         if not isinstance(syntax, ast.Name) or syntax.id not in BY_NAME:
@@ -420,7 +445,7 @@ class Evaluator:
         if name in CONSTANTS:
             return algebra.constant(CONSTANTS[name])
         known = [key + "_" * keyword.iskeyword(key) for key in (*self._scope, *CONSTANTS)]
-        raise TypingError(unknown_name(name, known))
+        raise TypingError(unknown_name(name, [*filter(str.isidentifier, known)]))
 
     def _call(self, name: str, syntax: ast.Call) -> Value:
         if name in self._scope:

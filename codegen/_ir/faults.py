@@ -11,6 +11,10 @@ from .guards import find_guards
 from .programs import Fault
 
 DIVISION, OVERFLOW = "ZERO_DIVISION_ERROR", "OVERFLOW_ERROR"
+_BY_ZERO = "integer division by zero"
+_TOO_WIDE = "an integer argument does not fit in the tensors' dtype"
+# A loop passes its faults on as assertions.
+_ERRORS = {_BY_ZERO: DIVISION, _TOO_WIDE: OVERFLOW}
 
 
 def unasserted(node: Node, args: tuple[Node, ...]) -> Node:
@@ -20,17 +24,18 @@ def unasserted(node: Node, args: tuple[Node, ...]) -> Node:
 
 def _fault_of(node: Node) -> Fault | None:
     if node.op == "assertion":
-        return Fault(algebra.negate(node.args[0]), "RUNTIME_ERROR", node.detail)
+        error = _ERRORS.get(node.detail, "RUNTIME_ERROR")
+        return Fault(algebra.negate(node.args[0]), error, node.detail)
     if algebra.divides_integers(node):
         is_zero = algebra.apply("eq", (node.args[1], algebra.ZERO), FLOAT64)
-        return Fault(is_zero, DIVISION, "integer division by zero")
+        return Fault(is_zero, DIVISION, _BY_ZERO)
     if not algebra.narrows_integer(node):
         return None
     (wide,) = node.args
     changed = algebra.apply("ne", (algebra.cast(node, wide.type), wide), FLOAT64)
     signs = tuple(algebra.apply("lt", (value, algebra.ZERO), FLOAT64) for value in (node, wide))
     happens = algebra.either(changed, algebra.apply("ne", signs, FLOAT64))
-    return Fault(happens, OVERFLOW, "an integer argument does not fit in the tensors' dtype")
+    return Fault(happens, OVERFLOW, _TOO_WIDE)
 
 
 def faults_in(roots: Collection[Node], checked: Container[Node] = ()) -> Iterator[Fault]:

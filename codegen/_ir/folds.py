@@ -66,6 +66,14 @@ def fold(combiner: str, term: Node, axes: Iterable[Axis]) -> Node:
     return graph.make("fold", term.type, (term,), detail)
 
 
+def parts_of(node: Node) -> list[Node]:
+    """Each part of a fold's state."""
+    return [
+        graph.make("fold", part.type, node.args, node.detail._replace(component=k))
+        for k, part in enumerate(node.detail.combine)
+    ]
+
+
 def total(term: Node, axes: Iterable[Axis]) -> Node:
     return fold("add", term, axes)
 

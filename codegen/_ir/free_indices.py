@@ -155,6 +155,12 @@ class LoopBody:
         ]
         return min(set.intersection(*places), default=None)
 
+    def fills(self, name: str) -> bool:
+        """Whether it writes an array at places that may move with the loop."""
+        own = [target for target, each in self._targets.items() if each == name]
+        moving = {self._variable, *self.written}
+        return all(any(each.id in moving for each in subscript_names(t)) for t in own)
+
     def only_accumulates(self, name: str) -> bool:
         found = [(each, accumulation(each)) for each in self._statements]
         own = [(each, a) for each, a in found if a and name_of(a.target) == name]

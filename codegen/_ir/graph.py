@@ -19,6 +19,7 @@ Op = Literal[
     "call",
     "detach",
     "gate",
+    "proxy",
     "assertion",
     "fold",
     "scan",
@@ -46,8 +47,8 @@ class Node:
 
     `detail` is an input's name, a constant's value, a `Primitive` or a `Callee`. A `gate` has the
     value of its second argument, and passes a gradient on only where its first is true. An
-    `assertion` has that value too, and raises `detail` where its first is false. See folds.py,
-    scans.py and arrays.py for the rest.
+    `assertion` has that value too, and raises `detail` where its first is false. So has a `proxy`,
+    whose gradient goes to its first argument. See folds.py, scans.py and arrays.py for the rest.
     """
 
     __slots__ = ("args", "axes", "bound", "detail", "op", "type")

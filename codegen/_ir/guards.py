@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Container, Iterable, Iterator
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping
 
 from . import algebra
 from .algebra import TRUE
@@ -11,6 +11,8 @@ from .graph import Node, make, rewrite, walk
 
 def _own_guard(node: Node, guard: Node) -> Node:
     """A row's sum reads every element, wherever in the row it is used."""
+    if node.op == "array":
+        return algebra.all_of(each for each in algebra.conjuncts(guard) if each.uniform)
     return guard if guard.axes.isdisjoint(node.bound) else TRUE
 
 
@@ -32,9 +34,10 @@ def find_guards(
 ) -> dict[Node, Node]:
     """For each node that the roots reach through nodes of `within`, where its value is used.
 
-    Both branches of an `ignored` condition count as taken.
+    A mapping gives that for each root. Both branches of an `ignored` condition count as taken.
     """
-    guards = {root: TRUE for root in roots if within is None or root in within}
+    given = roots if isinstance(roots, Mapping) else dict.fromkeys(roots, TRUE)
+    guards = {root: guard for root, guard in given.items() if within is None or root in within}
     for node in reversed(walk(roots)):
         if node not in guards:
             continue

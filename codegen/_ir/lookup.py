@@ -26,6 +26,8 @@ _PLAIN_TESTS = (
 
 
 def is_inlinable(operator: Operator, sees_row: bool) -> bool:
+    if operator.draws:
+        return False
     if operator.has_rows:
         return sees_row and not isinstance(operator.body, Scan)
     return isinstance(operator.body, Pointwise) and not operator.mutated
@@ -43,6 +45,8 @@ def why_not(pack: Pack, name: str, exclude: Operator | None, sees_row: bool) -> 
     """Why `resolve` finds nothing."""
     if exclude in pack.named(name):
         return f"`{name}` cannot call itself; calls are inlined, so write a `for` loop"
+    if any(operator.draws for operator in pack.named(name)):
+        return f"`{name}` draws random numbers, so only a composite can call it; use `rand()`"
     if name in pack.names:
         able = "a rowwise formula" if resolve(pack, name, None, True) else "a composite"
         return f"`{name}` is not pointwise, so this formula cannot call it; {able} can"

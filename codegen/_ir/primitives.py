@@ -106,12 +106,14 @@ _TABLE = [
     Primitive("_scalbn", 2, (_F,), cost=6),
     Primitive("_mul_add", 3, (_F,)),  # fused where that is one instruction
     Primitive("_wrap", 3, (_I,), cost=4),  # a subscript, a size, and the code of an `extend` mode
+    # The two halves of what Threefry makes of a key and a counter.
+    *(Primitive(name, 2, (_I,), "int32", cost=24) for name in ("_low_word", "_high_word")),
     # Whichever is not +0.0: a sum of which one term is ever written, that keeps the sign of a zero.
     Primitive("_overlay", 2, (_F, _C), commutes=True, identity=0),
 ]
 PRIMITIVES = {primitive.name: primitive for primitive in _TABLE}
 # Those that a formula may name. The others arise only in its subscripts and its schedule.
-_INTERNAL = ("_mul_add", "_wrap", "_overlay")
+_INTERNAL = ("_mul_add", "_wrap", "_overlay", "_low_word", "_high_word")
 CALLABLE = {name: each for name, each in PRIMITIVES.items() if name not in _INTERNAL}
 # A formula reaches these through a conversion, and not by name.
 ROUNDINGS = {

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from .._dtypes import INT64
 from . import arrays, graph
 from .graph import BATCH, ROW, Axis, Node
+from .recurrences import Count, Loops, Recurrence, extents_of, reached
 
 
 class Fault(NamedTuple):
@@ -51,6 +52,8 @@ class Program:
     dims: Dims | None = None
     # The parts of a reduction's fold. It runs even if no output reads it, since it may raise.
     state: tuple[Node, ...] = ()
+    recurrences: tuple[Recurrence, ...] = ()  # that define the tensors which are not in `tensors`
+    counts: tuple[Count, ...] = ()
 
     @property
     def values(self) -> tuple[Node, ...]:
@@ -69,6 +72,8 @@ class Program:
     def mapped(self, change: Callable[[Iterable[Node]], tuple[Node, ...]]) -> Program:
         """With all its values changed alike."""
         roots = [node for fault in self.faults for node in (fault.happens, *fault.shown)]
+        roots += [node for each in self.recurrences for node in (each.state, each.definition)]
+        roots += [each.value for each in self.counts]
         new = iter(change([*self.outputs, *self.state, *roots]))
         outputs = tuple(next(new) for _ in self.outputs)
         state = tuple(next(new) for _ in self.state)
@@ -76,7 +81,43 @@ class Program:
             fault._replace(happens=next(new), shown=tuple(next(new) for _ in fault.shown))
             for fault in self.faults
         )
-        return replace(self, outputs=outputs, faults=faults, state=state)
+        loops = tuple(r._replace(state=next(new), definition=next(new)) for r in self.recurrences)
+        counts = tuple(each._replace(value=next(new)) for each in self.counts)
+        return replace(
+            self, outputs=outputs, faults=faults, state=state, recurrences=loops, counts=counts
+        )
+
+    @property
+    def definitions(self) -> dict[Node, Node]:
+        return {each.state: each.definition for each in self.recurrences} | dict(self.counts)
+
+    def nodes(self) -> list[Node]:
+        """All that its outputs and its faults depend on."""
+        roots = [node for fault in self.faults for node in (fault.happens, *fault.shown)]
+        return reached([*self.outputs, *roots], self.definitions)
+
+    def states_in_extents(self) -> set[Node]:
+        """No change to the program reaches an extent, so these must stay as they are."""
+        extents = [e for node in self.nodes() for e in extents_of(node)] if self.recurrences else []
+        return {each.state for each in self.recurrences}.intersection(graph.walk(extents))
+
+    def pruned(self) -> Program:
+        """Without the states and the counts that nothing reads."""
+        nodes = set(self.nodes()) if self.recurrences else set()
+        return replace(
+            self,
+            recurrences=tuple(each for each in self.recurrences if each.state in nodes),
+            counts=tuple(each for each in self.counts if each.size in nodes),
+        )
+
+    def with_loops(self, loops: Loops) -> Program:
+        """With those of these states and counts that it reads, and has yet to define."""
+        own = self.definitions
+        return replace(
+            self,
+            recurrences=(*self.recurrences, *(r for r in loops.recurrences if r.state not in own)),
+            counts=(*self.counts, *(each for each in loops.counts if each.size not in own)),
+        ).pruned()
 
 
 def broadcast_program(

@@ -3,39 +3,36 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
-from .._dtypes import INT64, Kind
+from .._dtypes import INT64
 from .._front.code import Code
 from .._front.model import Reduction
 from . import algebra, arrays, costs, graph
 from .algebra import FALSE, TRUE, ZERO, TypingError
 from .calls import Names
 from .evaluate import Evaluator, Scope, TextArgument, Unsettled, Value, forced, number
-from .faults import faults_in, unasserted
+from .faults import faults_in
 from .folds import Along, fold
 from .free_indices import subscripts
-from .graph import Axis, Node, Type
+from .graph import Node, Type
 from .linear import (
     INDEX_TYPE,
     at_least_zero,
-    canonical,
     linear,
     literal,
     size as named_size,
     within,
 )
+from .loops import WEAK_INTEGER, LoopEvaluator, Run
 from .programs import Fault
-from .ranges import clamped, exists, facts_of, is_impossible, simplified
+from .ranges import exists, facts_of, is_impossible, simplified
 from .tables import Table
 
 MODES = ("reflect", "replicate", "circular")  # in the order of their codes in stage.h
-_WEAK_INTEGER = Type(INT64, weak=True)
 _REDUCTIONS = {"max": "amax", "min": "amin"}
-_LONGEST_RANGE = 1 << 61  # bounds are held within it, so that their difference cannot wrap
 
 
 @dataclass(frozen=True)
@@ -53,31 +50,12 @@ def mode_size(argument: str) -> Node:
     return named_size(f"mode({argument})")
 
 
-class Run(NamedTuple):
-    """What a `for` runs over."""
-
-    axis: Axis
-    value: Value
-
-
-class ExpressionEvaluator(Evaluator):
+class ExpressionEvaluator(LoopEvaluator):
     def __init__(self, code: Code, scope: Scope, names: Names, shapes: Sequence[Sequence[Node]]):
         """`shapes` has the sizes of the operator's tensors."""
         super().__init__(code, scope, names)
         self._names, self._shapes = names, shapes
-        self._loops: tuple[Axis, ...] = ()  # that are running, outermost first
         self.faults: dict[Fault, None] = {}
-
-    @contextmanager
-    def _running(self, axis: Axis) -> Iterator[None]:
-        outer, self._loops = self._loops, (*self._loops, axis)
-        try:
-            yield
-        finally:
-            self._loops = outer
-
-    def _place(self, syntax: ast.AST) -> str:
-        return f"line {self._code.error(syntax, '').position.line} of native_functions.yaml"
 
     def _raise_if(self, happens: Node, error: str, message: str, *shown: Node) -> None:
         """Wherever this point is reached."""
@@ -108,13 +86,13 @@ class ExpressionEvaluator(Evaluator):
             raise self._code.error(
                 syntax, "there are no slices; use a free index, as in `x[i + 1]`"
             )
-        node = self._number(syntax)
-        if node.dtype.kind > Kind.INTEGRAL:
-            cure = "use `int(x)` or `//`, or list an integer tensor under `arg_dtypes`"
-            raise self._code.error(syntax, f"{what} is an integer, not {node.dtype.name}; {cure}")
-        # Nothing is differentiated by an integer, so its calls need not stay.
-        (node,) = graph.rewrite(self._names.lower([node]), unasserted)
-        return canonical(algebra.cast(node, INDEX_TYPE))
+        return super()._integer(syntax, what)
+
+    def _assert(self, holds: Node, message: str) -> None:
+        self._raise_if(algebra.negate(holds), "RUNTIME_ERROR", message)
+
+    def _check_values(self, values: Iterable[Node]) -> None:
+        """Each operation has noted its own faults."""
 
     def size(self, syntax: ast.expr) -> Node:
         return self._integer(syntax, "a size")
@@ -164,6 +142,8 @@ class ExpressionEvaluator(Evaluator):
         ]
         plain = [place for place, _ in pairs if graph.axis_of(place)]
         readers = graph.axes_of(place for place, _ in pairs) - {graph.BATCH}
+        if any(costs.is_part_of(*pair) for pair in pairs) and costs.has_sum(table.body):
+            return False
         if len(plain) == len(pairs) or len(readers) < len(pairs):
             return True
         if costs.cost_of(self._names.lower([table.body])[0]) <= costs.CHEAP:
@@ -224,44 +204,11 @@ class ExpressionEvaluator(Evaluator):
         self._check_bounds(syntax, [place], [algebra.index(len(whole))])
         return self._chosen(whole, place)
 
-    def _range(self, bounds: Sequence[ast.expr]) -> Run:
-        if not 1 <= len(bounds) <= 3:
-            raise TypingError("`range` takes one to three integers")
-        given = [self._integer(each, "a bound") for each in bounds]
-        for k, each in enumerate(given[:2] if len(given) > 1 else ()):
-            if each.axes and not costs.is_affine(each):
-                given[k] = clamped(each, _LONGEST_RANGE)
-        start, stop, step = (
-            [algebra.index(0)] * (len(given) == 1) + given + [algebra.index(1)] * (len(given) < 3)
-        )
-        self._raise_if(
-            self._apply("eq", step, ZERO), "RUNTIME_ERROR", "the step of a `range` is zero"
-        )
-        gap = linear(start) - linear(stop)
-        if literal(step) in (1, -1):
-            extent = (-gap * step.detail).node
-        else:
-            steps = algebra.apply("floor_divide", (gap.node, step), INT64)
-            extent = (-linear(simplified([steps])[0])).node
-        axis = graph.new_axis(extent, self._loops)
-        offset = algebra.apply("mul", (axis.index, step), INT64)
-        return Run(axis, (linear(start) + linear(offset)).node)
-
-    def _run_over(self, syntax: ast.expr) -> Run | tuple[Value, ...]:
-        match syntax:
-            case ast.Call(ast.Name(id="range"), bounds, []) if "range" not in self._scope:
-                return self._range(bounds)
-            case ast.Call(ast.Name(id="enumerate" | "zip" | "reversed" as name)):
-                raise self._code.error(
-                    syntax,
-                    f"there is no `{name}`; run over the indices, as in `for i in N` or "
-                    "`for i in range(N - 1, -1, -1)`",
-                )
-        items = self._value(syntax)
+    def _run_along(self, items: Value, syntax: ast.expr) -> Run:
         if isinstance(items, Table) and len(items.sizes) == 1:
             axis = graph.new_axis(items.sizes[0], self._loops)
             return Run(axis, self._entry(items, [axis.index]))
-        return items if isinstance(items, tuple) else self._range([syntax])
+        return super()._run_along(items, syntax)
 
     def _bind(self, target: ast.expr, value: Value) -> None:
         """A generator's variables, to which the rules for a statement's targets do not apply."""
@@ -378,7 +325,7 @@ class ExpressionEvaluator(Evaluator):
                 if not isinstance(items, Table | tuple):
                     raise TypingError("`len` takes a list, a tuple or an array")
                 length = algebra.index(len(items)) if isinstance(items, tuple) else items.sizes[0]
-                return algebra.cast(length, _WEAK_INTEGER if length.uniform else INDEX_TYPE)
+                return algebra.cast(length, WEAK_INTEGER if length.uniform else INDEX_TYPE)
             case _:
                 args = list(map(self._value, syntax.args))
                 keywords = {str(named.arg): self._value(named.value) for named in syntax.keywords}

@@ -19,7 +19,11 @@ from .ranges import Facts, facts_of, is_impossible, simplified
 
 
 class CarriesState(TypingError):
-    """An iteration of a loop depends on an earlier one."""
+    """An iteration of a loop depends on what an earlier one left in a name."""
+
+    @property
+    def name(self) -> str:
+        return str(self)
 
 
 class Write(NamedTuple):
@@ -118,7 +122,7 @@ class Table(Unsettled):
         return [dims.pop(dim) for dim, _, _ in self.pinned]
 
 
-def _unit_slope(form: Linear, axis: Axis) -> int | None:
+def unit_slope(form: Linear, axis: Axis) -> int | None:
     slope = form.slope(axis)
     return slope.constant if slope in (Linear((), 1), Linear((), -1)) and slope else None
 
@@ -137,7 +141,7 @@ def _inverted(write: Write, axes: Sequence[Axis]) -> tuple[Node, Node] | None:
         if not (own := form.axes & unsolved):
             conditions.append(algebra.apply("eq", (target.index, form.node), INT64))
             continue
-        if len(own) > 1 or not (sign := _unit_slope(form, axis := next(iter(own)))):
+        if len(own) > 1 or not (sign := unit_slope(form, axis := next(iter(own)))):
             return None
         place = ((linear(target.index) - form.without(axis)) * sign).node
         conditions.append(within(place, axis.extent))
@@ -166,7 +170,7 @@ def is_injective(write: Write) -> bool:
     return not unsolved
 
 
-def _are_disjoint(a: Write, b: Write) -> bool:
+def are_disjoint(a: Write, b: Write) -> bool:
     if not _are_independent(b.loops):
         return False
     others = fresh_axes(
@@ -303,7 +307,7 @@ def _last_writer_wins(table: Table, writes: Sequence[Write]) -> Node:
 
 
 def _assigned(table: Table, write: Write) -> Table:
-    is_apart = table.apart is not None and all(_are_disjoint(write, each) for each in table.apart)
+    is_apart = table.apart is not None and all(are_disjoint(write, each) for each in table.apart)
     apart = (*table.apart, write) if is_apart and table.apart is not None else None
     if solved := _inverted(write, table.axes):
         keeps_type = solved[0] is not TRUE or table.dtype or not table.body.type.weak
@@ -317,7 +321,7 @@ def _assigned(table: Table, write: Write) -> Table:
 
 def _may_be_reordered(a: Write, b: Write) -> bool:
     """Whether one statement may run for all iterations before the other does."""
-    return (a.places == b.places and a.loops == b.loops and is_injective(a)) or _are_disjoint(a, b)
+    return (a.places == b.places and a.loops == b.loops and is_injective(a)) or are_disjoint(a, b)
 
 
 def written(table: Table, writes: Sequence[Write], running: Iterable[Axis]) -> Table:

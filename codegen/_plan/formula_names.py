@@ -14,9 +14,9 @@ from .._front.code import Code, unknown_name
 from .._front.model import Indexed, Operator, Pack, Pointwise, Reduction, Rowwise
 from .._ir import lookup
 from .._ir.algebra import TypingError
-from .._ir.evaluate import CONSTANTS, Value, unsupported
+from .._ir.assignments import FUNCTIONS as INDEXED_FUNCTIONS
+from .._ir.evaluate import CONSTANTS, DRAWS_ELSEWHERE, Value, unsupported
 from .._ir.free_indices import name_of, subscript_names
-from .._ir.indexed import FUNCTIONS as INDEXED_FUNCTIONS
 from .._ir.primitives import Primitive
 from .._ir.reductions import POSITION_NAMES
 
@@ -78,6 +78,10 @@ class _Checker:
                     explained.update(ast.walk(dtype))
                 case ast.For(iter=steps):
                     explained.update(ast.walk(steps))
+                case ast.Call(func=function) if node in code.draws:
+                    explained.add(function)
+                    if not self.exclude:
+                        yield code.error(node, DRAWS_ELSEWHERE)
                 case ast.Call(func=ast.Name(id=name) as function):
                     explained.add(function)
                     reduces = node.args and isinstance(

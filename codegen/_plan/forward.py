@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 from .._dtypes import DType
 from .._front.model import Operator, Pack, Reduction, Scan
+from .._ir.arrays import sizes_of
 from .._ir.calls import Elaborator
 from .._ir.cases import Answers
 from .._ir.evaluate import Scope
 from .._ir.folds import ALONG_ROW
-from .._ir.graph import BATCH, ROW, Type
+from .._ir.graph import BATCH, ROW, Type, element
 from .._ir.programs import Dims, Program, broadcast_program
 from .._ir.reductions import Reducer
 from .._ir.scans import scan_outputs
@@ -27,6 +28,7 @@ class Forward:
     program: Program
     steps: Reducer | None = None  # of a reduction or a scan
     results_are_states: bool = False  # of a scan, exactly, so that its gradient can read them
+    may_select: bool = True  # if not, its values only stand in for those of a pipeline
 
     def lowered(self) -> Program:
         return self.program.mapped(self.elaborator.lower)
@@ -49,7 +51,9 @@ def _program_of_steps(elaborator: Elaborator, body: Reduction, steps: Reducer) -
 
 
 def elaborate(pack: Pack, operator: Operator, answers: Answers, common: DType) -> Forward:
-    elaborator = Elaborator(pack, answers, common)
+    """It raises `NeedsLoops` if the formula is one for a pipeline."""
+    is_fold = isinstance(operator.body, Reduction)
+    elaborator = Elaborator(pack, answers, common, "unroll" if is_fold else "raise")
     scope = arguments.scope(operator, common, elaborator)
     if isinstance(body := operator.body, Reduction):
         steps = elaborator.typer(operator, common, scope, ALONG_ROW).reducer()
@@ -59,3 +63,18 @@ def elaborate(pack: Pack, operator: Operator, answers: Answers, common: DType) -
     along = [BATCH if row and ROW not in value.axes else ROW for value in values]
     program = broadcast_program(values, along, Dims() if row else None)
     return Forward(elaborator, common, scope, program)
+
+
+def with_results_of(
+    pipeline: Program, pack: Pack, operator: Operator, answers: Answers, common: DType
+) -> Forward:
+    """For a derivative's entry, which needs only the dtypes and the axes of the results."""
+    elaborator = Elaborator(pack, answers, common)
+    dims = Dims() if operator.has_rows else None
+    along = [BATCH if dims and len(sizes_of(each)) == 1 else ROW for each in pipeline.outputs]
+    pairs = enumerate(zip(pipeline.outputs, along, strict=True))
+    values = [element(f"_output{k}", each.dtype, axis) for k, (each, axis) in pairs]
+    scope = arguments.scope(operator, common, elaborator)
+    return Forward(
+        elaborator, common, scope, broadcast_program(values, along, dims), may_select=False
+    )

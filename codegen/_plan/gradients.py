@@ -328,6 +328,10 @@ def plan_fused_gradient(
     }
     widest: dict[Kind, Forward] = {forward.common.kind: forward for forward in forwards}
     recordable = {k: f.elaborator.without_faults(graphs[f.common]) for k, f in widest.items()}
-    selects = not operator.has_rows and only_selects(forwards[0].lowered().values)
+    selects = (
+        not operator.has_rows
+        and forwards[0].may_select
+        and only_selects(forwards[0].lowered().values)
+    )
     fused = FusedGradient(kernels, recordable, selects)
     return Gradient(inputs, tuple(slot.name for slot in slots), reads, frozenset(), fused, state)

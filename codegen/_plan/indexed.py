@@ -1,20 +1,21 @@
-"""Plans an operator whose formula has subscripts: its kernel, and those of its gradients."""
+"""Plans a formula that has subscripts, loops or random numbers: its pipeline and its gradients."""
 
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from .._diagnostics import SourceError
 from .._dtypes import DType
 from .._front.model import Indexed, Operator, Pack, Parameter
-from .._ir import graph
+from .._ir import draws, graph
 from .._ir.algebra import TypingError
 from .._ir.calls import Elaborator
 from .._ir.cases import Answers, Question, ask
 from .._ir.faults import unasserted
 from .._ir.programs import Program
+from .._ir.recurrences import reached
 from .._schedule.choice import schedule
 from .._schedule.pipeline.model import Pipeline, Role as BufferRole
 from .._schedule.pipeline.scheduling import schedule_pair
@@ -24,11 +25,26 @@ from .plans import MAX_SLOTS, Case, DerivedGradient, Gradient, Kernel, Role, Slo
 
 
 def lowered(elaborator: Elaborator, program: Program) -> Program:
-    return program.mapped(lambda roots: graph.rewrite(elaborator.lower(roots), unasserted))
+    """Inlining a call may bring in a loop, which has calls of its own."""
+    while True:
+        known = program.definitions.keys()
+        program = program.mapped(lambda roots: graph.rewrite(elaborator.lower(roots), unasserted))
+        program = program.with_loops(elaborator.loops)
+        if program.definitions.keys() <= known:
+            return program
+
+
+def _slots(operator: Operator) -> tuple[Slot, ...]:
+    keys = (
+        *(Slot(each.detail, Role.SAVED) for each in (draws.ITEMS, draws.FIRSTS)),
+        *(Slot(each.detail, Role.CONSTANT) for each in (draws.SEED, draws.STREAM)),
+    )
+    return arguments.slots(operator, {}) + (keys if operator.draws else ())
 
 
 def _size_names(operator: Operator) -> dict[str, tuple[str, ...]]:
-    assert isinstance(operator.body, Indexed)
+    if not isinstance(operator.body, Indexed):
+        return {}
     shapes = operator.body.shapes
     givers = {size.name: size.tensor.variable for size in shapes.names}
 
@@ -50,12 +66,17 @@ def _attached(
     parameters: Iterable[Parameter], programs: Iterable[Program]
 ) -> tuple[Parameter, ...]:
     """An input that is used only inside `detach` has no gradient."""
-    roots = [output for program in programs for output in program.outputs]
-    used, reached = (
-        {node.detail for node in graph.walk(roots, floor) if node.op == "tensor"}
+    programs = list(programs)
+    used, attached = (
+        {
+            node.detail
+            for each in programs
+            for node in reached(each.outputs, each.definitions, floor)
+            if node.op == "tensor"
+        }
         for floor in ((), graph.Where(lambda node: node.op == "detach"))
     )
-    return tuple(p for p in parameters if p.name not in used - reached)
+    return tuple(p for p in parameters if p.name not in used - attached)
 
 
 class IndexedCase:
@@ -63,7 +84,7 @@ class IndexedCase:
 
     def __init__(self, pack: Pack, operator: Operator, answers: Answers, dtypes: Sequence[DType]):
         self.operator, self._answers = operator, answers
-        self.elaborators = {dtype: Elaborator(pack, answers, dtype) for dtype in dtypes}
+        self.elaborators = {dtype: Elaborator(pack, answers, dtype, "keep") for dtype in dtypes}
         self.programs = {d: forward_program(e, operator) for d, e in self.elaborators.items()}
 
     def inputs(self) -> tuple[Parameter, ...]:
@@ -100,9 +121,7 @@ class IndexedCase:
         """The arguments of a gradient's kernel, and the number of its outputs."""
         roles = {Role.OPERAND: Role.SAVED, Role.DTYPE: Role.OPAQUE}
         slots = [Slot("_dtype", Role.DTYPE), Slot("_wanted", Role.WANTED)]
-        slots += [
-            Slot(s.name, roles.get(s.role, s.role)) for s in arguments.slots(self.operator, {})
-        ]
+        slots += [Slot(s.name, roles.get(s.role, s.role)) for s in _slots(self.operator)]
         count = len(self.operator.schema.returns)
         for each in range(1, order + 1):
             role = Role.OPERAND if each == order else Role.SAVED
@@ -145,9 +164,16 @@ def _pairs(
     )
 
 
-def plan_indexed(pack: Pack, operator: Operator, answers: Answers, symbol: str) -> Case:
+def plan_indexed(
+    pack: Pack,
+    operator: Operator,
+    answers: Answers,
+    symbol: str,
+    by_entry: Callable[[IndexedCase], Gradient | None],
+) -> Case:
+    """`by_entry` plans a gradient that derivatives.yaml gives."""
     case = IndexedCase(pack, operator, answers, arguments.compute_dtypes(operator))
-    inputs = () if operator.derivative else case.inputs()
+    inputs = () if operator.derivative or operator.mutated else case.inputs()
     slots, count = case.gradient_slots(len(inputs), 1)
     if inputs and len(slots) + count > MAX_SLOTS:
         message = f"its backward kernel would have more than {MAX_SLOTS} arguments and results"
@@ -162,16 +188,16 @@ def plan_indexed(pack: Pack, operator: Operator, answers: Answers, symbol: str) 
     }
     kernel = Kernel(
         symbol,
-        arguments.slots(operator, {}),
+        _slots(operator),
         {**pipelines},
         operator.dtypes,
-        operator.result_dtypes,
+        operator.stored_dtypes,
         operator.promote,
         size_names=_size_names(operator),
     )
+    is_random = any(draws.ITEMS in program.nodes() for program in case.programs.values())
     if not pairs:
-        written = gradients.plan_python_gradient(pack, operator) if operator.derivative else None
-        return Case(symbol, kernel, written)
+        return Case(symbol, kernel, by_entry(case) if operator.derivative else None, is_random)
     saved = len(next(iter(pairs.values()))[0].with_role(BufferRole.SAVED))
     slots += [Slot(f"_saved{k}", Role.SAVED) for k in range(saved)]
     backward = case.gradient_kernel(
@@ -190,6 +216,5 @@ def plan_indexed(pack: Pack, operator: Operator, answers: Answers, symbol: str) 
     )
     derived = DerivedGradient(backward, saving if saved else None, tuple(answers.items()))
     values = tuple(parameter.name for parameter in operator.parameters)
-    return Case(
-        symbol, kernel, Gradient(inputs, values, reads, frozenset(values), None, derived=derived)
-    )
+    gradient = Gradient(inputs, values, reads, frozenset(values), None, derived=derived)
+    return Case(symbol, kernel, gradient, is_random)

@@ -1,20 +1,25 @@
-"""The program of an indexed operator in one dtype, and those of its gradients."""
+"""The program of a pipeline in one dtype, and those of its gradients."""
 
 from __future__ import annotations
 
 import ast
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
 
 from .._dtypes import FLOAT64, INT64
 from .._front.code import Code
 from .._front.model import Indexed, NamedSize, Operator, Parameter
-from .._ir import algebra, arrays, graph, linear
+from .._ir import algebra, arrays, draws, graph, linear
 from .._ir.calls import Elaborator
 from .._ir.cases import Question, ask
-from .._ir.differentiate import differentiate
+from .._ir.diagonals import with_diagonals
 from .._ir.evaluate import Lazy, Scope, Value, forced, number
+from .._ir.faults import faults_in
+from .._ir.folds import Along
 from .._ir.graph import BATCH, Node, Type
 from .._ir.indexed import IndexedEvaluator
+from .._ir.loop_adjoints import differentiate_loops
 from .._ir.programs import Program, length_of, mode_of
 from .._ir.reductions import settle
 from .._ir.subscripts import mode_size
@@ -38,6 +43,11 @@ def _table(name: str, source: Node, batch: Node) -> Value:
     return Table(name, axes, entry, is_argument=True) if axes else entry
 
 
+def _if_given(elaborator: Elaborator, parameter: Parameter, value: Value) -> Lazy:
+    question = Question(parameter.name, "none")
+    return Lazy(lambda: None if parameter.optional and ask(elaborator.answers, question) else value)
+
+
 class _Builder:
     def __init__(self, elaborator: Elaborator, operator: Operator) -> None:
         assert isinstance(operator.body, Indexed)
@@ -48,10 +58,6 @@ class _Builder:
         self._sizes: list[tuple[Node, Node]] = []
         self._shapes = IndexedEvaluator(self._body.shapes.code, self._scope, self._names, ())
 
-    def _is_given(self, parameter: Parameter) -> bool:
-        question = Question(parameter.name, "none")
-        return not (parameter.optional and ask(self._elaborator.answers, question))
-
     def _add_list(self, parameter: Parameter) -> None:
         dtype = INT64 if parameter.kinds[0].startswith("int") else FLOAT64
         length = linear.size(f"len({parameter.name})")
@@ -59,7 +65,7 @@ class _Builder:
         sizes = (algebra.index(1), linear.canonical(length))
         self._tensors.append(arrays.tensor(parameter.name, Type(dtype, weak=True), sizes))
         table = _table(parameter.variable, self._tensors[-1], algebra.index(0))
-        self._scope[parameter.name] = Lazy(lambda: table if self._is_given(parameter) else None)
+        self._scope[parameter.name] = _if_given(self._elaborator, parameter, table)
 
     def _add_size(self, size: NamedSize) -> None:
         self._scope[NamedSize.LENGTH] = length_of(size.tensor.name, size.axis)
@@ -75,7 +81,7 @@ class _Builder:
         sizes = self._dimensions(self._body.shapes.inputs[parameter.name])
         self._tensors.append(arrays.tensor(parameter.name, Type(dtype), sizes))
         table = _table(parameter.variable, self._tensors[-1], BATCH.index)
-        self._scope[parameter.name] = Lazy(lambda: table if self._is_given(parameter) else None)
+        self._scope[parameter.name] = _if_given(self._elaborator, parameter, table)
 
     def _output(self, code: Code, name: str, sizes: Sequence[Node], scope: Scope) -> Node:
         value = forced(scope[name])
@@ -113,13 +119,38 @@ class _Builder:
         evaluator.run()
         outputs = tuple(self._output(code, *result, scope) for result in results.items())
         faults = (*(f._replace(is_of_shapes=True) for f in self._shapes.faults), *evaluator.faults)
-        return Program(
-            tuple(self._tensors), outputs, tuple(self._sizes), faults, (None,) * len(outputs)
-        )
+        return Program(tuple(self._tensors), outputs, tuple(self._sizes), faults)
+
+
+def _without_subscripts(elaborator: Elaborator, operator: Operator) -> Program:
+    """That of a pointwise formula, or of a row-wise one whose row is its last dimension."""
+    scope, count = arguments.scope(operator, elaborator.common, elaborator), linear.size("count")
+    row = (graph.new_axis(linear.canonical(count), ()),) if operator.has_rows else ()
+    tensors, lengths = [], [algebra.index(0)]
+    for parameter in operator.tensors:
+        axes = (BATCH,) if parameter.per_row else (BATCH, *row)
+        dtype = arguments.operand(parameter, elaborator.common, elaborator).dtype
+        tensors.append(arrays.tensor(parameter.name, Type(dtype), arrays.sizes_for(axes)))
+        entry = arrays.load(tensors[-1], arrays.places_of(axes))
+        scope[parameter.name] = _if_given(elaborator, parameter, entry)
+        lengths += [length_of(parameter.name, 0)] * (len(axes) - 1)
+    along = Along(row) if row else None
+    scope |= {"dim": along} if row and "dim" in scope else {}
+    values = elaborator.body(operator, scope, Type(elaborator.common), along)
+    outputs = (arrays.tabulated(v, (BATCH, *v.axes.intersection(row))) for v in values)
+    longest = reduce(lambda a, b: algebra.apply("maximum", (a, b), INT64), lengths)
+    faults = tuple(faults_in(elaborator.lower(values)))
+    return Program(tuple(tensors), tuple(outputs), ((count, longest),) if row else (), faults)
 
 
 def forward_program(elaborator: Elaborator, operator: Operator) -> Program:
-    return _Builder(elaborator, operator).program()
+    if operator.body.has_implicit_axes:
+        program = _without_subscripts(elaborator, operator)
+    else:
+        program = _Builder(elaborator, operator).program()
+    tensors = (*program.tensors, *((draws.ITEMS, draws.FIRSTS) if operator.draws else ()))
+    program = replace(program, tensors=tensors, models=(None,) * len(program.outputs))
+    return with_diagonals(program.with_loops(elaborator.loops))
 
 
 def gradient_program(
@@ -134,5 +165,10 @@ def gradient_program(
         guards.append(algebra.truth(bit) if len(program.outputs) > 1 else algebra.TRUE)
     by_name = {tensor.detail: tensor for tensor in program.tensors}
     models = tuple(by_name[name] for name in inputs)
-    gradients = differentiate(elaborator, program.outputs, seeds, models, guards)
-    return Program((*program.tensors, *seeds), gradients, program.sizes, (), models)
+    gradients, adjoints = differentiate_loops(
+        elaborator, program, seeds, models, guards, suffix=f"_grad{order}"
+    )
+    given = ((*program.tensors, *seeds), gradients, program.sizes, (), models)
+    recurrences = (*program.recurrences, *adjoints)
+    gradient = Program(*given, recurrences=recurrences, counts=program.counts)
+    return gradient.with_loops(elaborator.loops)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -14,12 +15,13 @@ from .._ir.algebra import TypingError
 from .._ir.calls import own_dtype
 from .._ir.cases import Answers, ask, explore
 from .._ir.evaluate import TooLarge, too_large
+from .._ir.loops import NeedsLoops
 from .._ir.programs import Program
 from .._schedule.choice import Schedule, schedule
 from . import arguments, forward, gradients, inlining, python_code
 from .associativity import require_associative
-from .indexed import plan_indexed
-from .plans import MAX_ASSERTIONS, Case, Kernel, NativeCall, Plan
+from .indexed import IndexedCase, plan_indexed
+from .plans import MAX_ASSERTIONS, Case, Gradient, Kernel, NativeCall, Plan
 
 
 def _work(program: Program) -> list[graph.Node]:
@@ -73,13 +75,30 @@ class _FormulaPlanner:
         self._count = 0
 
     def case(self, answers: Answers) -> Case:
-        plan = self._broadcasting if self._operator.body.has_implicit_axes else self._indexed
-        case = plan(answers, f"{self._operator.key}_{self._count}")
+        operator, symbol = self._operator, f"{self._operator.key}_{self._count}"
+        case = None
+        if operator.body.has_implicit_axes and not operator.draws:
+            try:
+                case = self._broadcasting(answers, symbol)
+            except NeedsLoops as error:
+                if isinstance(operator.body, Reduction):
+                    raise error.error from None
+        by_entry = partial(self._by_entry, answers, symbol)
+        case = case or plan_indexed(self._pack, operator, answers, symbol, by_entry)
         self._count += 1
         return case
 
-    def _indexed(self, answers: Answers, symbol: str) -> Case:
-        return plan_indexed(self._pack, self._operator, answers, symbol)
+    def _by_entry(self, answers: Answers, symbol: str, case: IndexedCase) -> Gradient | None:
+        pack, operator = self._pack, self._operator
+        if operator.body.has_implicit_axes and python_code.can_fuse(pack, operator):
+            forwards = [
+                forward.with_results_of(p, pack, operator, answers, d)
+                for d, p in case.programs.items()
+            ]
+            helper = partial(_plan_helper, pack, answers)
+            with suppress(NeedsLoops):  # of the entry itself
+                return gradients.plan_fused_gradient(symbol, operator, answers, forwards, helper)
+        return gradients.plan_python_gradient(pack, operator)
 
     def _broadcasting(self, answers: Answers, symbol: str) -> Case:
         pack, operator = self._pack, self._operator
@@ -98,14 +117,12 @@ class _FormulaPlanner:
             rounds = self._rounds_to_half and any(d.compute is not d for d in operator.dtypes)
             exact = not rounds and not any(operator.result_dtypes)
             forwards = [replace(each, results_are_states=exact) for each in forwards]
-        # Left as computed, a result that its argument cannot hold is refused, as it is by `add_`.
-        stored = tuple(None if p.promotes else p for p in operator.mutated)
         kernel = Kernel(
             symbol=symbol,
             slots=arguments.slots(operator, answers),
             programs={each.common: schedule(each.lowered(), each.common) for each in forwards},
             dtypes=operator.dtypes,
-            result_dtypes=stored or operator.result_dtypes,
+            result_dtypes=operator.stored_dtypes,
             promote=operator.promote,
             rounds_to_half=self._rounds_to_half,
         )

@@ -12,6 +12,7 @@ from .._ir.cases import Branch, Question, leaves
 from .._ir.graph import Node
 from .._ir.properties import assertions
 from .._schedule.choice import Schedule
+from .._schedule.pipeline.model import Pipeline
 
 MAX_SLOTS = 32  # PYOPS_MAX_ARGUMENTS
 MAX_ASSERTIONS = 28  # each has a bit of a kernel's faults
@@ -64,6 +65,10 @@ class Kernel:
     # For a pipeline's messages: the name of each argument and output, and then of each size.
     size_names: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
+    @property
+    def is_pipeline(self) -> bool:
+        return isinstance(next(iter(self.programs.values())), Pipeline)
+
     @cached_property
     def assertions(self) -> tuple[str, ...]:
         """Their messages, in the order in which the formulas make them."""
@@ -106,6 +111,7 @@ class Case:
     symbol: str
     kernel: Kernel | None
     gradient: Gradient | None
+    draws: bool = False  # random numbers
 
 
 @dataclass(frozen=True)

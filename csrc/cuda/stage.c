@@ -8,7 +8,7 @@
 enum { ENOUGH_THREADS = 1 << 17, SHORTEST_PART = 64 };
 /* More threads would queue at one entry, and longer sums would lose accuracy. */
 enum { MOST_PARTS = 4096, LONGEST_PART = 4096 };
-enum { HEADER_WORDS = sizeof(pyops_cuda_reporter) / 8 + 1, AXIS_WORDS = 3, ARRAY_WORDS = 4 };
+enum { HEADER_WORDS = sizeof(pyops_cuda_reporter) / 8 + 2, AXIS_WORDS = 3, ARRAY_WORDS = 4 };
 
 typedef struct {
     const pyops_launch *launch;
@@ -17,6 +17,7 @@ typedef struct {
     const pyops_frame *frame;
     const pyops_cuda_stage *loaded;
     int64_t along[PYOPS_MAX_AXES]; /* the threads along each axis */
+    void *goes_on;
 } stage_plan;
 
 /* How a launch treats a reduction: whole, as if it had no terms, or cut among threads. */
@@ -119,6 +120,7 @@ static int run(const stage_plan *plan, reduction_mode mode) {
     memset(words, 0, sizeof words);
     words[offsetof(pyops_cuda_reporter, origin) / 8] =
         (int64_t)(uintptr_t)plan->launch->kernel->name;
+    words[HEADER_WORDS - 2] = (int64_t)(uintptr_t)plan->goes_on;
     words[HEADER_WORDS - 1] = threads;
     pass_frame(plan, mode, frame);
     if (bytes <= PYOPS_CUDA_FRAME_BYTES)
@@ -140,9 +142,20 @@ static bool any_assigns(const stage_plan *plan) {
     return false;
 }
 
+static int run_test(stage_plan *plan) {
+    pyops_backend *backend = plan->launch->backend;
+    int goes_on = 0;
+    PYOPS_TRY(backend->allocate(backend, sizeof goes_on, &plan->goes_on));
+    int status = backend->upload(backend, plan->goes_on, &goes_on, sizeof goes_on);
+    if (!status) status = run(plan, WHOLE);
+    if (!status) status = backend->download(backend, &goes_on, plan->goes_on, sizeof goes_on);
+    backend->deallocate(backend, plan->goes_on, sizeof goes_on);
+    return status ? status : goes_on ? PYOPS_UNFINISHED : PYOPS_OK;
+}
+
 int cuda_stage(const pyops_launch *launch, int index, const pyops_frame *frame) {
     const pyops_pipeline *pipeline = launch->variant->pipeline;
-    stage_plan plan = {launch, pipeline, &pipeline->stages[index], frame, NULL, {0}};
+    stage_plan plan = {launch, pipeline, &pipeline->stages[index], frame, NULL, {0}, NULL};
     PYOPS_TRY(load(&plan, index));
     for (int axis = 0; axis < pipeline->axis_count; axis++)
         plan.along[axis] = plan.loaded->parallel >> axis & 1 ? length_of(&plan, axis) : 1;
@@ -150,6 +163,7 @@ int cuda_stage(const pyops_launch *launch, int index, const pyops_frame *frame) 
     if (!points) return PYOPS_OK;
     /* A range that was read from a tensor may be endless, if a check of it has failed. */
     if (plan.loaded->reads_ranges) PYOPS_TRY(pyops_cuda_settle(launch->device));
+    if (plan.stage->is_test) return run_test(&plan);
     const bool is_cut = cut_reduction(&plan, points);
     /* The parts can only add to an entry, so it gets its first value from a launch of its own. */
     if (is_cut && any_assigns(&plan)) PYOPS_TRY(run(&plan, EMPTY));

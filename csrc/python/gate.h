@@ -184,6 +184,7 @@ void gate_let_go(const pyops_tensor *tensor, gate_literal *literal);
 GATE_FUNCTION(gate_bind);
 GATE_FUNCTION(gate_copy);
 GATE_FUNCTION(gate_register_devices);
+GATE_FUNCTION(gate_watch_signals);
 
 /* factories.c */
 int gate_read_layout(PyObject *sizes_object, PyObject *strides_object, int64_t *sizes,

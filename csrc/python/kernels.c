@@ -93,7 +93,7 @@ static bool prepare_writes(call_arguments *call, PyObject *const *args, Py_ssize
 static GATE_FUNCTION(call_kernel) {
     const pyops_kernel *kernel = PyLong_AsVoidPtr(self);
     const int given = kernel->parameter_count, produced = kernel->output_count;
-    const bool fills = kernel->kind == PYOPS_POINTWISE && count > given;
+    const bool fills = (kernel->kind == PYOPS_POINTWISE || kernel->keeps_layout) && count > given;
     const bool takes_shapes = kernel->kind == PYOPS_NATIVE && !kernel->core.dims;
     if (!gate_expect(count, given + (fills || takes_shapes ? produced : 0))) return NULL;
     for (int i = 0; fills && i < produced; i++)
@@ -171,6 +171,22 @@ static int load_kernel(int device, const pyops_launch *launch, const uint8_t *re
     const bool failed = PyErr_Occurred();
     PyGILState_Release(state);
     return failed ? pyops_fail(PYOPS_RUNTIME_ERROR, "the kernel could not be loaded") : PYOPS_OK;
+}
+
+static bool handler_has_raised(void) {
+    const PyGILState_STATE state = PyGILState_Ensure();
+    const bool has_raised = PyErr_CheckSignals() < 0;
+    PyGILState_Release(state);
+    return has_raised;
+}
+
+/* watch_signals(identifier of the main thread) */
+GATE_FUNCTION(gate_watch_signals) {
+    if (!gate_expect(count, 1)) return NULL;
+    const unsigned long thread = PyLong_AsUnsignedLong(args[0]);
+    if (PyErr_Occurred()) return NULL;
+    pyops_set_signal_check(handler_has_raised, thread);
+    Py_RETURN_NONE;
 }
 
 /* register_devices(call_dispatched, load_kernel) */

@@ -63,6 +63,7 @@ static PyMethodDef functions[] = {
     FUNCTION("grad_enabled", gate_grad_enabled),
     FUNCTION("set_grad_enabled", set_grad_enabled_step),
     FUNCTION("register_batching", register_batching),
+    FUNCTION("watch_signals", gate_watch_signals),
     FUNCTION("register_devices", gate_register_devices),
     FUNCTION("register_observer", register_observer),
     FUNCTION("observe", gate_observe),

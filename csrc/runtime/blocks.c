@@ -4,55 +4,24 @@
  * other axis is cut into parts, each of which adds into a private copy, and the copies are summed
  * in order. A scatter into a large array is instead run by every task, for one range of the array.
  */
-#include "pipeline_call.h"
+#include "block_plan.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-enum { MOST_LOOPS = PYOPS_MAX_LEADING + PYOPS_MAX_AXES, MOST_TASKS = 64, MOST_PARTS = 8 };
+enum { MOST_TASKS = 64 };
 enum { ENOUGH_TASKS = 8, WANTED_TASKS = 32, MERGE_GRAIN = 16384, VECTOR = 16, PAGE_BYTES = 4096 };
 enum { UNCACHED_BYTES = 1 << 24 };
 /* The lengths below which a block of such an axis begins to cost speed. */
-enum { LANES_LENGTH = 256, PRODUCT_LENGTH = 96, SHORTEST_FOR_THREADS = 32 };
+enum { LANES_LENGTH = 256, PRODUCT_LENGTH = 96, STEPPED_LENGTH = 8, SHORTEST_FOR_THREADS = 32 };
 /* Longer sums would lose accuracy, and longer rows of offsets would leave the cache. */
 enum { LONGEST_SUM = 4096, LONGEST_GATHER = 8192 };
 static const double TASK_CYCLES = 20000, CACHED_BYTES = 1 << 17, PRODUCT_BYTES = 1 << 21;
+/* A loop's earlier steps may lie in the second cache. */
+static const double STEPPED_BYTES = 1 << 19;
+static const double STEP_CYCLES = 16, FINEST_STEP_CYCLES = 2000;
+static const double CALL_CYCLES = 80;      /* for a stage to start */
 static const double FAR_BYTE_CYCLES = 0.1; /* for an array that the cache cannot hold */
 static const double MOST_BYTES = 1 << 25, DEVICE_BYTES = 1 << 28, PRIVATE_BYTES = 1 << 25;
-
-typedef struct {
-    int axis, leading; /* each is -1 if the loop is not one of those */
-    int64_t extent, block, wanted;
-    bool is_independent;
-} loop;
-
-typedef struct {
-    const pyops_group_write *write;
-    pyops_tensor *copies[MOST_PARTS];                /* for each part but the first */
-    int64_t strides[PYOPS_ARRAY_RANK], elements, at; /* of a local one, within the scratch memory */
-    int first_stage, last_stage;
-    bool assigns; /* as in pyops_access */
-    int64_t item; /* the elements of an item of the batch, if each cell fills its own items */
-} target;
-
-typedef struct {
-    pyops_pipeline_call *call;
-    const pyops_group *group;
-    int loop_count, target_count, stage_count;
-    loop loops[MOST_LOOPS];
-    loop *loop_of_axis[PYOPS_MAX_AXES], *divided; /* into `parts` */
-    int64_t cells, tasks, parts, ranges, scratch_bytes;
-    double cycles;
-    bool has_product;
-    target *targets;
-} plan;
-
-static int64_t blocks_of(const loop *each) { return PYOPS_CEIL_DIV(each->extent, each->block); }
-
-static const pyops_stage *stage_at(const plan *p, int s) {
-    const bool is_needed = p->group->serves[s] & p->call->launch->wanted;
-    return is_needed ? &p->call->pipeline->stages[p->group->stages[s]] : NULL;
-}
 
 static const pyops_tensor *memory_of(const pyops_array_state *state) {
     return state->staged ? state->staged : state->tensor;
@@ -69,21 +38,23 @@ static void find_targets(plan *p) {
                 if (found.first_stage < 0 && a < stage->written_count) found.first_stage = s;
             }
         }
+        for (int l = 0; l < p->group->loop_count;
+             l++) { /* it lives through all of a loop's steps */
+            const pyops_steps *steps = &p->group->loops[l];
+            if (steps->first < found.first_stage && found.first_stage < steps->stop)
+                found.first_stage = steps->first;
+            if (steps->first <= found.last_stage && found.last_stage < steps->stop)
+                found.last_stage = steps->stop - 1;
+        }
         const bool exists =
             found.write->is_local || memory_of(&p->call->arrays[found.write->array]);
         if (found.first_stage >= 0 && exists) p->targets[p->target_count++] = found;
     }
 }
 
-static bool follows(const plan *p, const target *each, const loop *along) {
-    if (along->leading >= 0)
-        return p->call->arrays[each->write->array].leading >> along->leading & 1;
-    return each->write->apart >> along->axis & 1;
-}
-
 static void add_loop(plan *p, int axis, int leading, int64_t extent) {
     loop *added = &p->loops[p->loop_count++];
-    *added = (loop){axis, leading, extent, axis < 0 ? 1 : PYOPS_MAX(extent, 1), 1, true};
+    *added = (loop){axis, leading, extent, axis < 0 ? 1 : PYOPS_MAX(extent, 1), 1, true, NULL};
     if (axis >= 0) p->loop_of_axis[axis] = added;
     for (int t = 0; t < p->target_count; t++)
         added->is_independent &= p->targets[t].write->is_local || follows(p, &p->targets[t], added);
@@ -110,7 +81,8 @@ static void note_stage(plan *p, const pyops_stage *stage, const pyops_stage_stat
         for (int a = 0; stage->is_product && a < stage->array_count; a++)
             is_matrix |= !(p->call->arrays[stage->arrays[a]].leading >> p->call->batch & 1);
         const bool is_sum = stage->reduced >> axis & 1 && !stage->is_product && axis != nest->lanes;
-        prefer(p->loop_of_axis[axis], is_matrix ? PRODUCT_LENGTH : 1,
+        const int64_t wanted = p->group->loop_count && axis ? STEPPED_LENGTH : 1;
+        prefer(p->loop_of_axis[axis], is_matrix ? PRODUCT_LENGTH : wanted,
                is_sum ? LONGEST_SUM : INT64_MAX);
     }
     if (nest->lanes < 0) return;
@@ -137,16 +109,58 @@ static void find_loops(plan *p) {
         if (stage_at(p, s)) note_stage(p, stage_at(p, s), &call->stages[p->group->stages[s]]);
 }
 
-/* The loop that a dimension of a written array follows, if any. */
-static const loop *loop_along(const plan *p, const target *each, int d) {
-    const int axis = d ? each->write->owners[d] : 0;
-    const loop *along = axis < 0 ? NULL : p->loop_of_axis[axis];
-    return along && (d || follows(p, each, along)) ? along : NULL;
+/* A stage of a loop with state is called at every step, unless the whole loop runs as scalar code.
+ */
+static void note_steps(plan *p) {
+    const pyops_group *group = p->group;
+    for (const pyops_period *each = group->periods; each < group->periods + group->period_count;
+         each++) {
+        loop *along = p->loop_of_axis[each->axis];
+        along->period = each, along->block = p->call->extents[each->length];
+        along->is_independent &= !each->order;
+    }
+    if (!group->loop_count || p->call->launch->device != PYOPS_CPU) return;
+    double calls = 0, counted = 0, in_vectors = 0, in_scalars = 0, items = 1;
+    for (const loop *each = p->loops; each < p->loops + p->loop_count && each->axis < 0; each++)
+        items *= (double)each->extent;
+    for (int s = 0; s < group->stage_count; s++) {
+        double steps = 0, own_calls = 0;
+        for (const pyops_steps *each = group->loops; each < group->loops + group->loop_count;
+             each++) {
+            if (s < each->step || s >= each->exit) continue;
+            const double count = p->call->pipeline->stopping >> each->axis & 1
+                                     ? pyops_likely_extent(p->call, each->axis)
+                                     : (double)count_of_steps(p, each);
+            own_calls = PYOPS_MAX(steps, 1) * (each->is_one_call ? 1 : count);
+            steps = PYOPS_MAX(steps, 1) * count;
+        }
+        if (!steps || !stage_at(p, s)) continue;
+        const pyops_stage_state *state = &p->call->stages[group->stages[s]];
+        /* A step must wait for the one before, however few its lanes are. */
+        const double waiting = steps * items * (STEP_CYCLES + state->nest->work);
+        calls += own_calls, counted += state->cycles, in_scalars += state->scalar_cycles;
+        in_vectors += PYOPS_MAX(state->cycles, waiting);
+    }
+    if (!calls) return;
+    const double by_calls = in_vectors + calls * items * CALL_CYCLES;
+    p->has_scalar_steps = in_scalars < by_calls;
+    p->loop_cycles = PYOPS_MIN(in_scalars, by_calls);
+    p->cycles += p->loop_cycles - counted;
+    p->step_cycles = p->has_scalar_steps ? 0 : counted / calls;
+}
+
+/* Whether that share of a block would leave a step too little work to repay its calls. */
+static bool is_too_fine(const plan *p, double share) {
+    double cycles = p->step_cycles * share;
+    for (const loop *each = p->loops; cycles && each < p->loops + p->loop_count; each++)
+        if (!each->period) cycles *= (double)each->block / (double)PYOPS_MAX(each->extent, 1);
+    return cycles && cycles < FINEST_STEP_CYCLES;
 }
 
 static int64_t block_size(const plan *p, const target *each, int d) {
     const loop *along = loop_along(p, each, d);
-    return along ? along->block : PYOPS_MAX(p->call->arrays[each->write->array].sizes[d], 1);
+    return along ? along->block + (d == each->write->longer)
+                 : PYOPS_MAX(p->call->arrays[each->write->array].sizes[d], 1);
 }
 
 /* What the stages pass to each other within a block. With `along`, only the part that follows it.
@@ -175,8 +189,10 @@ static void halve(loop *along) {
  * one whose block most exceeds its `wanted` length. No block gets much below `wanted / divisor`. */
 static loop *best_to_halve(plan *p, bool (*test)(const plan *, const loop *), int64_t divisor) {
     loop *best = NULL;
+    if (is_too_fine(p, (double)divisor / 2)) return NULL;
     for (loop *each = p->loops; each < p->loops + p->loop_count; each++) {
-        if (each->block < 2 || each->block * 2 * divisor < each->wanted * 3 || !test(p, each))
+        if (each->period || each->block < 2 || each->block * 2 * divisor < each->wanted * 3 ||
+            !test(p, each))
             continue;
         if (each->wanted == 1) return each;
         if (!best ||
@@ -194,7 +210,10 @@ static bool is_independent(const plan *p, const loop *along) { return along->is_
 
 static void fit_cache(plan *p) {
     const bool is_cpu = p->call->launch->device == PYOPS_CPU;
-    const double budget = !is_cpu ? DEVICE_BYTES : p->has_product ? PRODUCT_BYTES : CACHED_BYTES;
+    const double budget = !is_cpu                ? DEVICE_BYTES
+                          : p->has_product       ? PRODUCT_BYTES
+                          : p->group->loop_count ? STEPPED_BYTES
+                                                 : CACHED_BYTES;
     for (double bytes; (bytes = passed_bytes(p, NULL)) > budget;) {
         loop *along = best_to_halve(p, saves_memory, bytes > MOST_BYTES ? LANES_LENGTH : 1);
         if (!along) return;
@@ -231,11 +250,14 @@ static void divide_with_copies(plan *p, int64_t wanted) {
                              (double)(parts - 1) * bytes >
                                  PYOPS_MIN(p->cycles, parts > 2 ? PRIVATE_BYTES : p->cycles)))
             parts /= 2;
-        if (!each->is_independent &&
+        while (!each->period && parts > blocks_of(each) &&
+               is_too_fine(p, (double)blocks_of(each) / (double)parts * (parts == 2 ? 4 : 1)))
+            parts /= 2;
+        if (!each->is_independent && !(each->period && each->period->order) &&
             (parts > p->parts || (parts == p->parts && parts > 1 && bytes < least)))
             p->divided = each, p->parts = parts, least = bytes;
     }
-    if (!p->divided) return;
+    if (!p->divided || p->divided->period) return;
     const int64_t blocks = PYOPS_CEIL_DIV(blocks_of(p->divided), p->parts) * p->parts;
     p->divided->block = PYOPS_CEIL_DIV(p->divided->extent, blocks);
 }
@@ -253,10 +275,12 @@ static void share_out(plan *p) {
     halve_for_threads(p, p->has_product ? enough : wanted, 1);
     if (p->cells < enough / 2 || (p->cells % 2 && p->cells < enough)) divide_with_copies(p, enough);
     /* A product that a range cuts would go term by term, which is slow and rounds differently. */
-    const bool scatters =
-        p->target_count == 1 && p->targets->write->is_scattered && !p->has_product;
+    const bool scatters = p->target_count == 1 && p->targets->write->is_scattered &&
+                          !p->has_product && !p->group->loop_count;
     if (p->parts == 1 && p->cells < enough / 2 && scatters)
         p->ranges = PYOPS_MIN(pyops_free_thread_count(), wanted);
+    else if (p->parts == 1 && p->group->loop_count && !p->has_product) /* a cell takes every step */
+        halve_for_threads(p, PYOPS_MIN(enough, pyops_free_thread_count()), 8);
     else if (p->parts == 1)
         halve_for_threads(p, PYOPS_MIN(enough, 4), LANES_LENGTH / SHORTEST_FOR_THREADS);
     p->tasks = wanted == 1 ? 1 : PYOPS_MIN(p->cells, MOST_TASKS);
@@ -357,173 +381,6 @@ static int prepare_targets(plan *p) {
 
 typedef struct {
     const plan *p;
-    pyops_frame frame;
-    pyops_access *arrays;
-    int64_t *origins; /* of each array, before the leading dimensions */
-    int64_t first[MOST_LOOPS];
-} task;
-
-static int fill_local(const task *t, const target *each) {
-    const pyops_pipeline_call *call = t->p->call;
-    const pyops_array *array = &call->pipeline->arrays[each->write->array];
-    int64_t size = each->elements, stride = 1;
-    const pyops_tensor dense = {.data = t->arrays[each->write->array].data,
-                                .sizes = &size,
-                                .strides = &stride,
-                                .numel = size,
-                                .ndim = 1,
-                                .dtype = array->dtype,
-                                .device = (uint8_t)call->launch->device,
-                                .contiguous = true};
-    return pyops_fill_identity(&dense, array->combiner);
-}
-
-static void move_to_block(task *t) {
-    const plan *p = t->p;
-    for (int l = 0; l < p->loop_count; l++) {
-        const loop *each = &p->loops[l];
-        if (each->axis < 0) continue;
-        t->frame.begin[each->axis] = t->first[l];
-        t->frame.end[each->axis] = t->first[l] + PYOPS_MIN(each->block, each->extent - t->first[l]);
-    }
-    for (int k = 0; k < p->call->pipeline->array_count && p->loop_count && p->loops->axis < 0;
-         k++) {
-        t->arrays[k].origin = t->origins[k];
-        for (int l = 0; l < p->loop_count && p->loops[l].axis < 0; l++)
-            t->arrays[k].origin +=
-                t->first[l] * p->call->arrays[k].leading_strides[p->loops[l].leading];
-    }
-    for (const target *each = p->targets; each < p->targets + p->target_count; each++) {
-        if (!each->write->is_local) continue;
-        int64_t *origin = &t->arrays[each->write->array].origin;
-        *origin = 0;
-        for (int d = 0; d < p->call->pipeline->arrays[each->write->array].rank; d++)
-            if (loop_along(p, each, d))
-                *origin -= t->first[loop_along(p, each, d) - p->loops] * each->strides[d];
-    }
-}
-
-static int run_block(task *t) {
-    const plan *p = t->p;
-    const pyops_pipeline_call *call = p->call;
-    move_to_block(t);
-    const int64_t end = t->frame.end[0];
-    for (int s = 0; s < p->group->stage_count; s++) {
-        const pyops_stage *stage = stage_at(p, s);
-        if (!stage) continue;
-        for (const target *each = p->targets; each < p->targets + p->target_count; each++)
-            if (each->first_stage == s && each->write->is_local && each->write->is_filled)
-                PYOPS_TRY(fill_local(t, each));
-        /* What all items of the batch share is computed for one of them. */
-        const bool is_shared = !(pyops_leading_of(call, stage->sources) >> call->batch & 1);
-        t->frame.end[0] = is_shared ? t->frame.begin[0] + 1 : end;
-        const int index = p->group->stages[s];
-        PYOPS_TRY(call->launch->device == PYOPS_CPU
-                      ? call->stages[index].nest->run(&t->frame)
-                      : call->launch->backend->stage(call->launch, index, &t->frame));
-    }
-    return PYOPS_OK;
-}
-
-/* The blocks of one cell, along the loops from `l` on that are not independent. */
-static int run_in_turn(task *t, int l, int64_t part) {
-    const plan *p = t->p;
-    while (l < p->loop_count && p->loops[l].is_independent) l++;
-    if (l == p->loop_count) return run_block(t);
-    const loop *along = &p->loops[l];
-    const int64_t each =
-        along == p->divided ? PYOPS_CEIL_DIV(blocks_of(along), p->parts) : blocks_of(along);
-    const int64_t first = along == p->divided ? part * each : 0;
-    for (int64_t block = first; block < PYOPS_MIN(first + each, blocks_of(along)); block++) {
-        t->first[l] = block * along->block;
-        PYOPS_TRY(run_in_turn(t, l + 1, part));
-    }
-    return PYOPS_OK;
-}
-
-static void point_at_targets(task *t, char *scratch, int64_t part, int64_t range) {
-    const plan *p = t->p;
-    for (const target *each = p->targets; each < p->targets + p->target_count; each++) {
-        pyops_access *access = &t->arrays[each->write->array];
-        access->assigns = each->assigns;
-        if (each->copies[part]) access->data = each->copies[part]->data;
-        if (each->write->is_local) {
-            access->data = scratch + each->at;
-            access->span = access->direct = (uint64_t)each->elements;
-            access->dtype = p->call->pipeline->arrays[each->write->array].dtype;
-            memcpy(access->strides, each->strides, sizeof each->strides);
-        } else if (p->ranges > 1) {
-            const int64_t span = (int64_t)access->span, length = PYOPS_CEIL_DIV(span, p->ranges);
-            const int64_t start = PYOPS_MIN(range * length, span);
-            access->data += start * pyops_dtypes[access->dtype].size;
-            access->span = access->direct = (uint64_t)PYOPS_MIN(length, span - start);
-            t->origins[each->write->array] = access->origin -= start;
-        }
-    }
-}
-
-static void fill_items(task *t) {
-    const plan *p = t->p;
-    for (const target *each = p->targets; each < p->targets + p->target_count; each++) {
-        if (!each->item) continue;
-        move_to_block(t);
-        const pyops_access *access = &t->arrays[each->write->array];
-        const int64_t first = access->origin + t->frame.begin[0] * each->item;
-        pyops_rows_by_dtype[access->dtype]->fill(
-            access->data + first * pyops_dtypes[access->dtype].size,
-            (t->frame.end[0] - t->frame.begin[0]) * each->item,
-            p->call->pipeline->arrays[each->write->array].combiner);
-    }
-}
-
-static int run_cells(task *t, int64_t index, int64_t part) {
-    const plan *p = t->p;
-    const int64_t each = p->cells / p->tasks, longer = p->cells % p->tasks;
-    const int64_t first = index * each + PYOPS_MIN(index, longer);
-    for (int64_t cell = first; cell < first + each + (index < longer); cell++) {
-        int64_t rest = cell;
-        for (int l = p->loop_count - 1; l >= 0; l--) {
-            const loop *along = &p->loops[l];
-            const int64_t blocks = along->is_independent && rest ? blocks_of(along) : 1;
-            t->first[l] = rest % blocks * along->block, rest /= blocks;
-        }
-        fill_items(t);
-        PYOPS_TRY(run_in_turn(t, 0, part));
-    }
-    return PYOPS_OK;
-}
-
-static int run_task(void *context, int64_t index) {
-    const plan *p = context;
-    const pyops_pipeline_call *call = p->call;
-    const int count = call->pipeline->array_count;
-    pyops_access arrays[count];
-    int64_t origins[count];
-    task t;
-    t.p = p, t.arrays = arrays, t.origins = origins;
-    memcpy(&t.frame, &call->frame, offsetof(pyops_frame, begin));
-    t.frame.arrays = arrays;
-    for (int k = 0; k < count; k++)
-        arrays[k] = call->arrays[k].access, origins[k] = arrays[k].origin;
-    for (int axis = 0; axis < call->pipeline->axis_count; axis++)
-        t.frame.begin[axis] = 0, t.frame.end[axis] = axis ? pyops_axis_extent(call, axis) : 1;
-    pyops_backend *backend = call->launch->backend;
-    const bool is_cpu = call->launch->device == PYOPS_CPU;
-    void *scratch = NULL;
-    if (p->scratch_bytes && is_cpu && !(scratch = pyops_native_api.allocate(p->scratch_bytes)))
-        return PYOPS_MEMORY_ERROR;
-    if (p->scratch_bytes && !is_cpu)
-        PYOPS_TRY(backend->allocate(backend, p->scratch_bytes, &scratch));
-    const int64_t part = index / p->tasks % p->parts;
-    point_at_targets(&t, scratch, part, index / p->tasks / p->parts);
-    const int status = run_cells(&t, index % p->tasks, part);
-    if (scratch && is_cpu) pyops_native_api.deallocate(scratch, p->scratch_bytes);
-    if (scratch && !is_cpu) backend->deallocate(backend, scratch, p->scratch_bytes);
-    return status;
-}
-
-typedef struct {
-    const plan *p;
     const target *each;
 } merging;
 
@@ -544,6 +401,7 @@ static int run_plan(plan *p) {
     find_targets(p);
     find_loops(p);
     if (!p->stage_count) return PYOPS_OK;
+    note_steps(p);
     fit_cache(p);
     p->cells = count_cells(p);
     if (p->call->launch->device == PYOPS_CPU) share_out(p);
@@ -551,7 +409,7 @@ static int run_plan(plan *p) {
     PYOPS_TRY(prepare_targets(p));
     if (!p->cells || !has_work(p)) return PYOPS_OK;
     const int64_t count = p->tasks * p->parts * p->ranges;
-    PYOPS_TRY(count == 1 ? run_task(p, 0) : pyops_parallel_for(count, run_task, p));
+    PYOPS_TRY(count == 1 ? pyops_run_task(p, 0) : pyops_parallel_for(count, pyops_run_task, p));
     for (const target *each = p->targets; each < p->targets + p->target_count; each++)
         if (each->copies[1])
             pyops_parallel_ranges(each->copies[1]->numel, MERGE_GRAIN, merge_range,
@@ -565,7 +423,8 @@ int pyops_run_group(pyops_pipeline_call *call, const pyops_group *group) {
     p.call = call, p.group = group, p.targets = targets, p.divided = NULL;
     p.loop_count = p.target_count = p.stage_count = 0;
     p.tasks = p.parts = p.ranges = 1;
-    p.scratch_bytes = 0, p.cycles = 0, p.has_product = false;
+    p.scratch_bytes = 0, p.cycles = p.step_cycles = p.loop_cycles = 0;
+    p.has_product = p.has_scalar_steps = false;
     const int status = run_plan(&p);
     /* Large scratch memory is not cached, or it would add to the next kernel's peak. */
     if (p.scratch_bytes > UNCACHED_BYTES && call->launch->device == PYOPS_CPU)

@@ -253,7 +253,7 @@ int pyops_call(const pyops_kernel *kernel, const pyops_tensor *const *arguments,
         return pyops_launch_update(&launch, outputs);
 
     const bool allocates = !outputs[0];
-    const int status = launchers[kernel->kind](&launch, outputs);
+    const int status = launchers[allocates ? kernel->kind : PYOPS_POINTWISE](&launch, outputs);
     for (int i = 0; allocates && i < kernel->output_count; i++) {
         if (!status) {
             if (outputs[i]) outputs[i]->common_dtype = (uint8_t)launch.common;

@@ -3,19 +3,22 @@
  * Costs are rough counts of cycles. */
 #include "pipeline_call.h"
 
-enum { VECTOR = 16, CHUNK = 256, SHUFFLED_STEP = 8, UNDECIDED = -2 };
+enum { VECTOR = 16, CHUNK = 256, SHUFFLED_STEP = 8, UNDECIDED = -2, ANY_AXIS = -2 };
 static const double ROW_START = 8, ROW_FETCH = 3, ROW_CALL = 15;
 static const double CONTIGUOUS = 0.08, SHUFFLE = 0.1, STRIDED = 0.8, SCATTERED = 2.2;
+/* Elements that are a multiple of this apart share a few sets of the cache. */
+enum { CONFLICTING_STEP = 256 };
+static const double CONFLICTING = 6;
 static const double ARITHMETIC = 0.03, SCALAR = 0.5, MULTIPLY_ADD = 0.04, COPY = 1.3,
                     COPY_START = 2000;
-static const double SECOND_ROUND = 5000;
+static const double SECOND_ROUND = 5000, JOINT_ROUNDS = 100000, SCALAR_START = 4;
 
 static double points_of(const pyops_pipeline_call *call, uint64_t axes, uint32_t leading) {
     double points = 1;
     for (int d = 0; d < call->leading_count; d++)
         if (leading >> d & 1) points *= (double)call->leading_sizes[d];
     for (axes &= ~(uint64_t)1; axes; axes &= axes - 1)
-        points *= (double)pyops_axis_extent(call, __builtin_ctzll(axes));
+        points *= pyops_likely_extent(call, __builtin_ctzll(axes));
     return points;
 }
 
@@ -47,6 +50,9 @@ static double row_price(const pyops_pipeline_call *call, const pyops_row_use *ro
         (state->tensor && (stride == 0 || (stride == 1 && state->inner == UNDECIDED))))
         return along;
     const double apart = state->tensor && row->slope < 0 ? price_of_step(stride) : SCATTERED;
+    if (state->inner >= 0 && state->sizes[state->inner] % CONFLICTING_STEP == 0 &&
+        apart == SCATTERED)
+        return CONFLICTING;
     if (state->inner != UNDECIDED) return apart;
     const double copy = state->tensor ? copy_price(call, row->array) / (points + 1) : 0;
     return PYOPS_MIN(apart, along + copy);
@@ -80,8 +86,13 @@ static double cycles_of(const pyops_pipeline_call *call, const pyops_stage *stag
     return cycles;
 }
 
-/* Returns the cycles of all. */
-static double choose_for_stages(pyops_pipeline_call *call) {
+/* The same for all axes of one size. */
+static int size_of_lanes(const pyops_pipeline_call *call, const pyops_nest *nest) {
+    return nest->lanes <= 0 ? -1 : call->pipeline->axes[nest->lanes];
+}
+
+/* Returns the cycles of all. Stages take lanes of the `joint` size if they can. */
+static double choose_for_stages(pyops_pipeline_call *call, int joint) {
     double total = 0;
     for (int s = 0; s < call->pipeline->stage_count; s++) {
         const pyops_stage *stage = &call->pipeline->stages[s];
@@ -89,10 +100,17 @@ static double choose_for_stages(pyops_pipeline_call *call) {
         for (int n = 0; state->nest && n < stage->nest_count; n++) {
             /* An earlier nest wins a near tie, so that stages which share arrays choose alike. */
             const double cycles = cycles_of(call, stage, &stage->nests[n]);
-            if (!n || cycles < 0.8 * state->cycles)
+            const bool is_joint =
+                cycles < __builtin_inf() && size_of_lanes(call, &stage->nests[n]) == joint;
+            if (!n || is_joint || cycles < 0.8 * state->cycles)
                 state->nest = &stage->nests[n], state->cycles = cycles;
+            if (is_joint) break;
         }
         total += state->cycles;
+        if (state->nest)
+            state->scalar_cycles =
+                points_of(call, stage->axes, pyops_leading_of(call, stage->sources)) *
+                (state->nest->work + SCALAR_START);
     }
     return total;
 }
@@ -131,16 +149,48 @@ static void choose_for_array(pyops_pipeline_call *call, int k) {
         if (gains[d] > best) best = gains[d], state->inner = d;
 }
 
-void pyops_choose_nests(pyops_pipeline_call *call) {
+/* Returns the cycles of the stages and the copies. */
+static double choose(pyops_pipeline_call *call, int joint) {
     const int count = call->pipeline->array_count;
-    const bool is_free = call->launch->device == PYOPS_CPU;
-    for (int k = 0; k < count; k++)
-        call->arrays[k].inner = is_free ? UNDECIDED : usual_inner(call, k);
+    for (int k = 0; k < count; k++) call->arrays[k].inner = UNDECIDED;
+    double cycles = 0;
     /* A second round fits the nests to the layouts, if there is enough work to repay that. */
-    for (int round = 0; round < 2 && is_free; round++) {
-        const double cycles = choose_for_stages(call);
+    for (int round = 0; round < 2 && (!round || cycles >= SECOND_ROUND); round++) {
+        cycles = choose_for_stages(call, round ? ANY_AXIS : joint);
         for (int k = 0; k < count; k++)
             if (call->arrays[k].is_used) choose_for_array(call, k);
-        if (cycles < SECOND_ROUND) break;
     }
+    for (int k = 0; k < count; k++) {
+        const pyops_array_state *state = &call->arrays[k];
+        if (state->is_used && state->tensor && state->inner != usual_inner(call, k))
+            cycles += copy_price(call, k);
+    }
+    return cycles;
+}
+
+/* The stages around a loop hand their arrays on at every step, so that lanes which are best for
+ * none of them may be best for all. The candidates are those of the busiest. */
+static void choose_jointly(pyops_pipeline_call *call, double least) {
+    int busiest = -1, best = ANY_AXIS;
+    for (int s = 0; s < call->pipeline->stage_count; s++)
+        if (call->stages[s].is_by_loop && !call->pipeline->stages[s].is_product &&
+            (busiest < 0 || call->stages[s].cycles > call->stages[busiest].cycles))
+            busiest = s;
+    if (busiest < 0) return;
+    const pyops_stage *stage = &call->pipeline->stages[busiest];
+    for (const pyops_nest *nest = stage->nests; nest < stage->nests + stage->nest_count; nest++) {
+        const double cycles = choose(call, size_of_lanes(call, nest));
+        if (cycles < least) least = cycles, best = size_of_lanes(call, nest);
+    }
+    choose(call, best);
+}
+
+void pyops_choose_nests(pyops_pipeline_call *call) {
+    if (call->launch->device != PYOPS_CPU) {
+        for (int k = 0; k < call->pipeline->array_count; k++)
+            call->arrays[k].inner = usual_inner(call, k);
+        return;
+    }
+    const double cycles = choose(call, ANY_AXIS);
+    if (cycles > JOINT_ROUNDS) choose_jointly(call, cycles);
 }

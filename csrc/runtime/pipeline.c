@@ -1,5 +1,6 @@
 /* A pipeline's shape rule, and the memory of its arrays. */
 #include "pipeline_call.h"
+#include "watch.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -11,6 +12,7 @@ enum { UNKNOWN_EXTENT = 16, FILL_GRAIN = 32768 };
 typedef struct {
     int ndim;
     int64_t shape[PYOPS_MAX_DIMS];
+    uint8_t order[PYOPS_MAX_DIMS]; /* in which the outputs have them, outermost first */
 } broadcast_shape;
 
 static int trailing(const pyops_array *array) { return array->rank - 1; }
@@ -26,7 +28,14 @@ uint32_t pyops_leading_of(const pyops_pipeline_call *call, uint32_t sources) {
 int64_t pyops_axis_extent(const pyops_pipeline_call *call, int axis) {
     if (axis == 0) return call->leading_sizes[call->batch];
     const int at = call->pipeline->axes[axis];
-    return at < 0 ? UNKNOWN_EXTENT : PYOPS_MAX(call->extents[at], 0);
+    return at < 0 || call->extents[at] == PYOPS_UNMEASURED ? UNKNOWN_EXTENT
+                                                           : PYOPS_MAX(call->extents[at], 0);
+}
+
+double pyops_likely_extent(const pyops_pipeline_call *call, int axis) {
+    const int64_t extent = pyops_axis_extent(call, axis);
+    return (double)(call->pipeline->stopping >> axis & 1 ? PYOPS_MIN(extent, UNKNOWN_EXTENT)
+                                                         : extent);
 }
 
 void pyops_reach(pyops_access *access, const pyops_tensor *tensor, int dtype) {
@@ -88,6 +97,29 @@ static int take_arguments(pyops_pipeline_call *call, broadcast_shape *whole) {
     return PYOPS_OK;
 }
 
+static void order_leading(const pyops_pipeline_call *call, broadcast_shape *whole) {
+    const pyops_tensor *models[PYOPS_MAX_ARGUMENTS];
+    int count = 0;
+    bool is_row_major = true;
+    for (int k = 0; call->launch->kernel->keeps_layout && k < call->pipeline->argument_count; k++) {
+        const pyops_tensor *tensor = call->arrays[k].tensor;
+        if (!tensor || trailing(&call->pipeline->arrays[k])) continue;
+        models[count++] = tensor, is_row_major &= tensor->contiguous;
+    }
+    for (int d = 0; d < whole->ndim; d++) whole->order[d] = (uint8_t)d;
+    if (is_row_major) return;
+    /* Each example of a batch lies together, as it would alone. */
+    const int outer = call->launch->batch_ndim;
+    int64_t strides[PYOPS_MAX_DIMS];
+    pyops_strides_like(strides + outer, count, models, whole->ndim - outer, whole->shape + outer);
+    for (int d = outer + 1; d < whole->ndim; d++) {
+        int at = d;
+        for (; at > outer && strides[whole->order[at - 1]] < strides[d]; at--)
+            whole->order[at] = whole->order[at - 1];
+        whole->order[at] = (uint8_t)d;
+    }
+}
+
 static int measure(pyops_pipeline_call *call) {
     const pyops_pipeline *pipeline = call->pipeline;
     pyops_lengths lengths[PYOPS_MAX_ARGUMENTS];
@@ -100,6 +132,7 @@ static int measure(pyops_pipeline_call *call) {
     const int status = pipeline->measure(&call->frame, lengths, call->extents);
     call->frame.arrays = NULL;
     PYOPS_TRY(status);
+    if (pipeline->derive) pipeline->derive(call->extents);
     for (int k = 0; k < pipeline->array_count; k++) {
         const pyops_array *array = &pipeline->arrays[k];
         const pyops_tensor *tensor = call->arrays[k].tensor;
@@ -130,14 +163,21 @@ static int allocate_outputs(pyops_pipeline_call *call, const broadcast_shape *wh
         if (at >= pipeline->array_count || array->role > PYOPS_ARRAY_SAVED) break;
         const pyops_tensor *model = array->source < 0 ? NULL : call->arrays[array->source].tensor;
         if (!(launch->wanted >> k & 1) || (array->source >= 0 && !model)) continue;
-        int64_t sizes[PYOPS_MAX_DIMS + PYOPS_ARRAY_RANK];
+        int64_t sizes[PYOPS_MAX_DIMS + PYOPS_ARRAY_RANK],
+            strides[PYOPS_MAX_DIMS + PYOPS_ARRAY_RANK];
         int ndim = model ? model->ndim - trailing(array) : whole->ndim;
         for (int d = 0; d < ndim; d++) sizes[d] = model ? model->sizes[d] : whole->shape[d];
         for (int d = 1; d < array->rank; d++)
             sizes[ndim++] = PYOPS_MAX(call->extents[array->sizes[d]], 0);
+        const int leading = ndim - trailing(array), lacked = whole->ndim - leading;
+        uint64_t step = 1; /* may wrap for a shape that is then refused as too large */
+        for (int i = ndim + lacked - 1; i >= 0; i--) {
+            const int d = (i < whole->ndim ? whole->order[i] : i) - lacked;
+            if (d >= 0) strides[d] = (int64_t)step, step *= (uint64_t)PYOPS_MAX(sizes[d], 1);
+        }
         const int dtype =
             array->role == PYOPS_ARRAY_SAVED ? array->dtype : pyops_result_dtype(launch, k);
-        if (!(outputs[k] = pyops_empty(ndim, sizes, NULL, dtype, launch->device)))
+        if (!(outputs[k] = pyops_empty(ndim, sizes, strides, dtype, launch->device)))
             return pyops_error_status();
         call->arrays[at].tensor = outputs[k];
         take_trailing(&call->arrays[at], array);
@@ -161,7 +201,8 @@ static bool continues(const pyops_pipeline_call *call, const broadcast_shape *wh
 static int merge_leading(pyops_pipeline_call *call, const broadcast_shape *whole) {
     const pyops_pipeline *pipeline = call->pipeline;
     call->leading_count = 0;
-    for (int dim = 0; dim < whole->ndim; dim++) {
+    for (int i = 0; i < whole->ndim; i++) {
+        const int dim = whole->order[i];
         if (whole->shape[dim] == 1) continue;
         if (!continues(call, whole, dim)) {
             if (call->leading_count == PYOPS_MAX_LEADING)
@@ -223,7 +264,8 @@ static pyops_tensor as_merged(const pyops_pipeline_call *call, int k, int64_t *s
                    : state->leading >> d & 1 ? call->leading_sizes[d]
                                              : 1;
         strides[d] = own > 0 ? state->access.strides[own] : state->leading_strides[d];
-        if (is_read && !strides[d] && sizes[d]) sizes[d] = 1;
+        const bool is_spare = own > 0 && own == call->pipeline->arrays[k].spare && !state->tensor;
+        if ((is_read && !strides[d] && sizes[d]) || is_spare) sizes[d] = 1;
         numel *= (uint64_t)(sizes[d] = PYOPS_MAX(sizes[d], 0));
     }
     merged.numel = (int64_t)numel;
@@ -272,7 +314,7 @@ static bool needs_staging(const pyops_pipeline_call *call, int k) {
     const pyops_array *array = &call->pipeline->arrays[k];
     if (state->staged || !state->is_used) return false;
     for (int d = 1; d < array->rank; d++)
-        if (state->sizes[d] == INT64_MIN) return false; /* a later stage gives its size */
+        if (state->sizes[d] == PYOPS_UNMEASURED) return false;
     if (!state->tensor) return state->is_whole && array->role != PYOPS_ARRAY_ARGUMENT;
     if (state->tensor->device == PYOPS_META) return false;
     const bool converts = state->tensor->dtype != array->dtype;
@@ -352,6 +394,7 @@ static void mark_needed(pyops_pipeline_call *call) {
             const pyops_stage *stage = &pipeline->stages[group->stages[s]];
             if (!(group->serves[s] & call->launch->wanted)) continue;
             call->stages[group->stages[s]].nest = stage->nests;
+            call->stages[group->stages[s]].is_by_loop |= group->loop_count > 0;
             for (int a = 0; a < stage->array_count; a++) {
                 call->arrays[stage->arrays[a]].is_used = true;
                 call->arrays[stage->arrays[a]].is_in_product |= stage->is_product;
@@ -375,6 +418,7 @@ static int run_groups(pyops_pipeline_call *call) {
         bool has_extents = false;
         PYOPS_TRY(pyops_run_group(call, &pipeline->groups[g]));
         PYOPS_TRY(read_extents(call, &pipeline->groups[g], &has_extents));
+        if (has_extents && pipeline->derive) pipeline->derive(call->extents);
         if (has_extents) PYOPS_TRY(stage_arrays(call));
     }
     return PYOPS_OK;
@@ -400,6 +444,7 @@ static int run_call(pyops_pipeline_call *call, pyops_tensor **outputs) {
     const pyops_launch *launch = call->launch;
     broadcast_shape whole;
     PYOPS_TRY(take_arguments(call, &whole));
+    order_leading(call, &whole);
     bool has_items = true; /* without any, not even what they would share is computed or checked */
     for (int d = 0; d < whole.ndim; d++) has_items &= whole.shape[d] > 0;
     call->frame.end[0] = has_items;
@@ -426,8 +471,12 @@ int pyops_launch_pipeline(pyops_launch *launch, pyops_tensor **outputs) {
     call.frame.rows = pyops_rows_by_dtype, call.frame.api = &pyops_native_api;
     for (int k = 0; k < pipeline->array_count; k++)
         if (pipeline->arrays[k].role == PYOPS_ARRAY_EXTENT)
-            call.extents[pipeline->arrays[k].source] = INT64_MIN;
+            call.extents[pipeline->arrays[k].source] = PYOPS_UNMEASURED;
+    pyops_watch watch;
+    call.frame.poll = pyops_poll, call.frame.watch = &watch;
+    pyops_begin_watch(&watch);
     const int status = run_call(&call, outputs);
+    pyops_end_watch(&watch);
     for (int k = 0; k < pipeline->array_count; k++) pyops_release(call.arrays[k].staged);
     free(memory);
     return status;

@@ -22,6 +22,8 @@ typedef struct {
 typedef struct {
     const pyops_nest *nest; /* NULL if no wanted output needs the stage */
     double cycles;          /* a rough estimate */
+    double scalar_cycles;   /* the same, without vectors */
+    bool is_by_loop;        /* its group has a loop with state */
 } pyops_stage_state;
 
 typedef struct {
@@ -40,6 +42,8 @@ typedef struct {
 uint32_t pyops_leading_of(const pyops_pipeline_call *call, uint32_t sources);
 /* An estimate, for an axis whose range only the stages know. */
 int64_t pyops_axis_extent(const pyops_pipeline_call *call, int axis);
+/* The same, and also for a loop that can end early. */
+double pyops_likely_extent(const pyops_pipeline_call *call, int axis);
 
 /* layouts.c: chooses each stage's nest, and each array's `inner` dimension. */
 void pyops_choose_nests(pyops_pipeline_call *call);

@@ -52,7 +52,7 @@ static int check_output(const pyops_launch *launch, int ndim, const int64_t *sha
 /* Whether writing straight to the outputs could change an input before it is read, or leave the
  * outputs half-written. */
 static bool needs_temporaries(const pyops_launch *launch, pyops_tensor *const *outputs) {
-    if (launch->variant->may_fail) return true;
+    if (launch->variant->may_fail || launch->variant->pipeline) return true;
     for (int i = 0; i < launch->kernel->output_count; i++) {
         for (int other = 0; other < i; other++)
             if (pyops_may_overlap(outputs[i], outputs[other])) return true;
@@ -69,9 +69,12 @@ static bool needs_temporaries(const pyops_launch *launch, pyops_tensor *const *o
 static int run_through_temporaries(pyops_launch *launch, int ndim, const int64_t *shape,
                                    pyops_tensor *const *outputs) {
     pyops_tensor *temporaries[PYOPS_MAX_ARGUMENTS] = {0};
-    int status = allocate_outputs(launch, ndim, shape, temporaries);
-    if (!status) status = run_into(launch, ndim, shape, temporaries);
-    if (!status && launch->variant->may_fail) status = pyops_synchronize(launch->device);
+    const bool is_pipeline = launch->variant->pipeline;
+    int status = is_pipeline ? pyops_launch_pipeline(launch, temporaries)
+                             : allocate_outputs(launch, ndim, shape, temporaries);
+    if (!status && !is_pipeline) status = run_into(launch, ndim, shape, temporaries);
+    if (!status && (launch->variant->may_fail || is_pipeline))
+        status = pyops_synchronize(launch->device);
     for (int i = 0; i < launch->kernel->output_count; i++) {
         if (!status) status = pyops_copy_unchecked(outputs[i], temporaries[i]);
         pyops_release(temporaries[i]);

@@ -2,7 +2,7 @@
  * a nested one, runs its tasks alone. A forked child starts workers of its own when it needs them.
  */
 #define _GNU_SOURCE
-#include "runtime.h"
+#include "watch.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -67,7 +67,7 @@ static uint64_t floating_mode(void) {
 static void set_floating_mode(uint64_t mode) { __asm__ volatile("msr fpcr, %0" : : "r"(mode)); }
 #endif
 
-static int64_t nanoseconds(void) {
+int64_t pyops_nanoseconds(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
@@ -90,7 +90,8 @@ static void take_tasks(int thread) {
 }
 
 static void await_change(unsigned seen, bool spin) {
-    for (const int64_t until = nanoseconds() + SPIN_NANOSECONDS; spin && nanoseconds() < until;)
+    for (const int64_t until = pyops_nanoseconds() + SPIN_NANOSECONDS;
+         spin && pyops_nanoseconds() < until;)
         for (int i = 0; i < 32; i++, relax())
             if (atomic_load(&epoch) != seen) return;
     pthread_mutex_lock(&sleep_lock);
@@ -179,7 +180,7 @@ int pyops_parallel_for(int64_t count, pyops_task task, void *context) {
     take_tasks(0);
     atomic_fetch_add(&epoch, 1);
     for (unsigned spins = 1; atomic_load(&working); spins++)
-        spins % 1024 ? relax() : (void)sched_yield();
+        spins % 1024 ? relax() : (pyops_check_signals(), (void)sched_yield());
 
     const int status = atomic_load(&job.status);
     if (status) pyops_fail(status, "%s", job.message);

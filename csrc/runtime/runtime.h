@@ -146,6 +146,9 @@ int pyops_check_writable(const pyops_tensor *tensor, bool may_overlap_itself);
 
 /* pool.c */
 /* The threads that a job would get. One that a task starts gets only that task's. */
+int64_t pyops_nanoseconds(void);
+/* `check` runs the signal handlers, which only that thread may, and says whether one has raised. */
+void pyops_set_signal_check(bool (*check)(void), unsigned long thread);
 int pyops_free_thread_count(void);
 int pyops_parallel_for(int64_t count, pyops_task task, void *context);
 typedef int (*pyops_range_task)(void *context, int64_t begin, int64_t end);

@@ -58,6 +58,8 @@ class Overload:
     mutated: tuple[int, ...] = ()  # the positions of the arguments that it writes to
     has_inplace_flag: bool = False  # whether its argument `inplace` picks the in-place form
     exact_out: bool = False  # whether `out=` must have the result's dtype
+    draws: bool = False  # whether its formula has `rand()` or `randn()`
+    moves_rows: bool = False  # whether views around its kernel make `dim` the last dimension
     has_entry: bool = False  # in derivatives.yaml
     saves_results: bool = False  # whether its gradient may read them
     per_row: tuple[int, ...] = ()  # the positions of the arguments that have one value a row
@@ -69,6 +71,10 @@ class Overload:
     label: str = ""  # what follows the dot in its schema's name
     returns_others: bool = False  # than plain tensors
     is_builtin: bool = False
+
+    @property
+    def may_draw(self) -> bool:
+        return self.draws or self.kind == "composite"
 
     def in_place(self, *values: Any) -> Tensor:
         position = self.receiver or 0
@@ -132,7 +138,8 @@ class Overload:
         given, targets = self._destinations(out)
         _writes.refuse_recording(self.name, targets, *flattened(values))
         try:
-            if self.write and not self.exact_out:
+            # A write that is refused has already taken its random numbers.
+            if self.write and not (self.exact_out or self.draws):
                 self.write(*values, *targets)
                 return out if self.outputs == 1 else self.pack(given)
         except _errors.OutputShapeError:

@@ -54,6 +54,7 @@ from pyops._calls.parameters import (
     OPERANDS as _OPERANDS,
     Parameter as _Parameter,
 )
+from pyops._calls.pipelines import along_last as _along_last, keyed as _keyed
 from pyops._calls.publishing import bring_into_scope as _bring_into_scope
 from pyops._errors import NAMED_ERRORS as _NAMED_ERRORS, name_error as _name_error
 from pyops._gate import (
@@ -94,6 +95,7 @@ __all__ = [
     "_SelectingNode",
     "_Tensor",
     "_all_of",
+    "_along_last",
     "_any_complex",
     "_any_of",
     "_arithmetic",
@@ -113,6 +115,7 @@ __all__ = [
     "_isinstance",
     "_issubclass",
     "_kernel_finder",
+    "_keyed",
     "_len",
     "_link_view",
     "_load_blas",

@@ -5,6 +5,7 @@ from __future__ import annotations
 import pyops
 from pyops import _dtype, _geometry
 from pyops._batching.tensors import every_example, holds_anywhere
+from pyops._composites.searching import count_below
 from pyops._promotion import kind_of
 from pyops._tensor import Tensor
 
@@ -13,7 +14,7 @@ def _row_ranks(rows: Tensor) -> Tensor:
     """Integers that are ordered as the rows are. Pairs of columns merge until one is left."""
     columns, count = rows.t(), rows._sizes[0]
     while True:
-        ranks = pyops._search(columns.sort()[0], columns, False)
+        ranks = count_below(columns.sort()[0], columns, False)
         if len(ranks) == 1:
             return ranks[0]
         pairs = len(ranks) // 2 * 2

@@ -19,7 +19,7 @@ from pyops._tensor import Tensor
 from pyops.autograd._writes import assign
 
 
-def _varying_levels() -> Levels:
+def varying_levels() -> Levels:
     """Those of `vmap` at which each example gets its own numbers."""
     levels = active_levels()
     if any(level.randomness == "error" for level in levels):
@@ -34,7 +34,7 @@ def _drawn(
     kernel: Callable[..., Tensor], size: Any, generator: Generator | None, *others: Any
 ) -> Tensor:
     others = *draw(generator), *others
-    if not active_levels() or not (levels := _varying_levels()):
+    if not active_levels() or not (levels := varying_levels()):
         return kernel(size, *others)
     return gathered(kernel((*(level.size for level in levels), *size), *others), levels)
 
@@ -46,10 +46,14 @@ class _Undrawn(threading.local):
 undrawn = _Undrawn()
 
 
-def _undrawn(size: Sequence[int], dtype: _dtype.dtype) -> Tensor:
+def undrawn_on_meta() -> None:
     """A run on the meta device takes no numbers, but can show that an operator is random."""
     _gate.spoil()
     undrawn.count += 1
+
+
+def _undrawn(size: Sequence[int], dtype: _dtype.dtype) -> Tensor:
+    undrawn_on_meta()
     return allocate(size, dtype, _device.META, None)
 
 
@@ -201,7 +205,7 @@ def randperm(
     _require_whole_range(0, n - 1, dtype)
     if device == _device.META:
         return _undrawn((n,), dtype).requires_grad_(requires_grad)
-    if _varying_levels():
+    if varying_levels():
         order = integers((n,), 0, None, generator, _dtype.int64, device).argsort()
     else:
         order = _drawn(pyops._random_permutation, n, generator, _dtype.int64, device)

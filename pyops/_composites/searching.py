@@ -22,6 +22,15 @@ def _in_common_dtype(first: Tensor | complex, second: Tensor | complex) -> tuple
     return pyops.as_tensor(first, dtype, device), pyops.as_tensor(second, dtype, device)
 
 
+def count_below(rows: Tensor, values: Tensor, right: bool) -> Tensor:
+    """They have one dtype. Narrow rows are widened only where they are read."""
+    if rows.dtype.is_floating_point:
+        values = values.to(rows.dtype._real)
+    elif rows.dtype.itemsize < 4 or rows.dtype is _dtype.uint32:
+        values = values.long()
+    return pyops._search(rows, values, int(right), rows._sizes[-1].bit_length())
+
+
 def searchsorted(
     sequence: Tensor,
     values: Tensor | float,
@@ -45,7 +54,7 @@ def searchsorted(
         )
     if out_int32 and sequence._sizes[-1] >= 1 << 31:
         raise RuntimeError("the rows are too long for int32 indices")
-    places = pyops._search(sequence, found, right or side == "right").view(shape)
+    places = count_below(sequence, found, right or side == "right").view(shape)
     return places.int() if out_int32 else places
 
 

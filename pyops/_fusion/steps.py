@@ -160,6 +160,8 @@ def results_of(
     """`examples` are the results on the meta device."""
     if not _is_builtin(overload):
         raise Unfusable("it belongs to a pack; call it from a formula in that pack's YAML instead")
+    if overload.draws:
+        raise Unfusable("it draws random numbers")
     if overload.kind in KERNELS:
         return _formula_call(overload, values, examples, rounds)
     if overload.name == "detach":

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import tempfile
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,18 +13,18 @@ import pyops
 from pyops import _dtype, _installation
 from pyops._batching.levels import Levels
 from pyops._batching.tensors import gathered, levels_of, spread
-from pyops._packs.evaluation import Evaluator
+from pyops._packs.evaluated_loops import LoopEvaluator
 from pyops._packs.scalar_operations import dtype_of
 from pyops._tensor import Tensor
 
 if TYPE_CHECKING:
     from codegen._build import derivatives, sources
-    from codegen._ir import programs, subscripts
+    from codegen._ir import draws, programs, subscripts
     from codegen._ir.graph import Node
     from codegen._plan.plans import Role
 else:
     from pyops.codegen._build import derivatives, sources
-    from pyops.codegen._ir import programs, subscripts
+    from pyops.codegen._ir import draws, programs, subscripts
     from pyops.codegen._plan.plans import Role
 
 
@@ -84,11 +86,16 @@ class EvaluatedKernel:
         # A saved tensor that no wanted output reads may be a mere layout.
         readable = {node.detail: each for node, each in tensors.items() if not each.is_meta}
         device = next((t.device for t in readable.values() if not t.is_cpu), pyops.device("cpu"))
+        if draws.ITEMS in tensors:  # a layout, whose elements are their own offsets
+            shape = tensors[draws.ITEMS].shape
+            readable[draws.ITEMS.detail] = pyops.arange(math.prod(shape), device=device).view(shape)
         leading = pyops.broadcast_shapes(*map(_leading, tensors.values(), tensors))
-        evaluator = Evaluator(self._scalars(given, tensors), readable, leading, device)
+        evaluator = LoopEvaluator(self._scalars(given, tensors), readable, leading, device)
         for size, value in self._program.sizes:
             evaluator.scalars[size.detail] = int(evaluator.evaluate([value])[0])
-        values = evaluator.evaluate([self._program.outputs[k] for k in models])
+        outputs = [self._program.outputs[k] for k in models]
+        evaluator.solve(replace(self._program, outputs=tuple(outputs)).pruned())
+        values = evaluator.evaluate(outputs)
         return [
             value.view((*leading, *value.shape[1:])).sum_to_size(shape)
             for value, shape in zip(values, shapes, strict=True)

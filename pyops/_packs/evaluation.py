@@ -40,7 +40,7 @@ def _operands(node: Node) -> Sequence[Node]:
     return [*arrays.sizes_of(node), *(n for store in arrays.stores_of(node) for n in store.nodes)]
 
 
-def _greatest(value: Tensor) -> int:
+def greatest(value: Tensor) -> int:
     """Among the examples of a `vmap` too, and at least 0."""
     entries = every_example(value)
     return max(int(entries.max()), 0) if entries.numel() else 0
@@ -63,6 +63,7 @@ class Evaluator:
         self.scalars = {**scalars, graph.BATCH.extent.detail: math.prod(leading)}
         self._extents: dict[Axis, tuple[Tensor, int]] = {}
         self._states: dict[object, Sequence[Tensor]] = {}
+        self._solved: dict[Node, Tensor] = {}  # the states of loops
 
     def evaluate(self, roots: Sequence[Node], given: _Values | None = None) -> list[Tensor]:
         """With `given` inputs, which have one shape, the roots are computed element by element."""
@@ -85,7 +86,7 @@ class Evaluator:
                 return _aligned(self._indices(axis), frozenset({axis}), graph.in_order(axis.axes))
             return pyops.full((), self.scalars[node.detail], dtype=dtype_of(node.dtype))
         if node.op == "tensor":
-            return self._argument(node)
+            return self._solved[node] if node in self._solved else self._argument(node)
         if node.op == "array":
             return self._array(node, values)
         if node.op == "fold":
@@ -103,8 +104,15 @@ class Evaluator:
     def _extent(self, axis: Axis) -> tuple[Tensor, int]:
         if axis not in self._extents:
             (extent,) = self.evaluate([axis.extent])
-            self._extents[axis] = extent, _greatest(extent)
+            self._extents[axis] = extent, self._length(extent, axis)
         return self._extents[axis]
+
+    def _length(self, extent: Tensor, axis: Axis) -> int:
+        return greatest(extent)
+
+    def _size(self, size: Tensor, places: Sequence[Node]) -> int:
+        """Of an array's dimension, along which its stores have these places."""
+        return greatest(size)
 
     def _indices(self, axis: Axis) -> Tensor:
         return pyops.arange(self._extent(axis)[1], device=self._device)
@@ -154,14 +162,17 @@ class Evaluator:
     def _load(self, node: Node, source: Tensor, places: list[Tensor]) -> Tensor:
         if not source.numel() or not math.prod(self._leading):
             shape = pyops.broadcast_shapes(*(place.shape for place in places))
-            return source.new_zeros(shape)
-        if node.op == "tensor":
+            return pyops.zeros(shape, dtype=source.dtype, device=self._device)
+        if node.op == "tensor" and node not in self._solved:
             places[0] = self._own_items(node, places[0])
         offsets, exist = self._offsets(places, source.shape)
         return pyops.where(exist, self._picked(source, offsets), source.new_zeros(()))
 
     def _array(self, node: Node, values: _Values) -> Tensor:
-        sizes = [_greatest(values[size]) for size in arrays.sizes_of(node)]
+        sizes = [
+            self._size(values[size], [store.places[dim] for store in arrays.stores_of(node)])
+            for dim, size in enumerate(arrays.sizes_of(node))
+        ]
         count, combiner = math.prod(sizes), node.detail.combiner
         (identity,) = self.evaluate([folds.identity_of(combiner, node.dtype)])
         # One entry more takes the terms that are masked.

@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from codegen._dtypes import DType
     from codegen._ir.graph import Node
 
+_WORD = 0xFFFFFFFF
+_ROTATIONS = (13, 15, 26, 6, 17, 29, 16, 24, 13, 15, 26, 6, 17)
+
 
 def dtype_of(dtype: DType) -> _dtype.dtype:
     found: _dtype.dtype = getattr(pyops, dtype.name)
@@ -33,9 +36,24 @@ def _overlaid(a: Tensor, b: Tensor) -> Tensor:
     return -(-a + -b)
 
 
+def _threefry(key: Tensor, counter: Tensor) -> tuple[Tensor, Tensor]:
+    """As pyops_threefry in stage.h, with each word in an int64."""
+    keys = [key & _WORD, key >> 32 & _WORD]
+    keys.append(keys[0] ^ keys[1] ^ 0x1BD11BDA)
+    a, b = counter + keys[0], ((counter >> 32) + keys[1]) & _WORD
+    for done, bits in enumerate(_ROTATIONS, 1):
+        a = a + b
+        b = ((b << bits | b >> 32 - bits) ^ a) & _WORD
+        if done % 4 == 0:
+            a, b = a + keys[done // 4 % 3], (b + keys[(done // 4 + 1) % 3] + done // 4) & _WORD
+    return a, b
+
+
 # The primitives that are no operator, or whose operator takes other arguments.
 _SPECIAL: dict[str, Callable[..., Tensor]] = {
     "_exponent": lambda x: pyops.frexp(x)[1],
+    "_high_word": lambda key, counter: _threefry(key, counter)[1],
+    "_low_word": lambda key, counter: _threefry(key, counter)[0],
     "_mantissa": lambda x: pyops.frexp(x)[0],
     "_mul_add": lambda a, b, c: a * b + c,
     "_overlay": _overlaid,

@@ -67,5 +67,4 @@ class Gamma(Distribution):
 
 def draw_logarithms(concentration: Tensor, shape: Size) -> Tensor:
     """Of samples with a rate of one, in float64. They pass gradients to the concentration."""
-    keys = pyops.randint(-(2**63), 2**63 - 1, shape, device=concentration.device)
-    return pyops._draw_log_gamma(concentration.double().expand(shape), keys)
+    return pyops._draw_log_gamma(concentration.double().expand(shape))

@@ -126,7 +126,7 @@ def _write(call: Call, targets: list[Any], record: bool) -> Any:
 
 
 def take(call: Call) -> Any:
-    if call.overload.kind != "composite":  # and so draws no random numbers
+    if not call.overload.may_draw:
         return answer(call)
     with as_default(CallGenerator(flattened((*call.values, call.out)))):
         return answer(call)

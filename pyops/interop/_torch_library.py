@@ -39,9 +39,9 @@ def _overloads(module: ModuleType, prefix: str = "") -> Iterator[tuple[str, Over
             yield from ((prefix + name, overload) for overload in dispatcher.overloads)
 
 
-def _define_composite(library: torch.library.Library, schema: Schema) -> None:
-    """A composite may be random, and PyTorch's compiler merges equal calls whatever their tags. So
-    it decomposes into PyTorch's own draw of a seed, and a pure operator that takes the seed."""
+def _define_seeded(library: torch.library.Library, schema: Schema) -> None:
+    """PyTorch's compiler merges equal calls whatever their tags. So an operator that may be random
+    decomposes into PyTorch's own draw of a seed, and a pure operator that takes the seed."""
     _define(library, seeded := schema.seeded())
     packet = getattr(getattr(torch.ops, library.ns), seeded.name)
     pure = getattr(packet, seeded.variant or "default")
@@ -113,8 +113,7 @@ def register(pack: ModuleType, namespace: str | None) -> Any:
             library = torch.library.Library(namespace, "FRAGMENT")
             try:
                 for schema in schemas:
-                    is_composite = schema.overload.kind == "composite"
-                    (_define_composite if is_composite else _define)(library, schema)
+                    (_define_seeded if schema.overload.may_draw else _define)(library, schema)
             except BaseException:
                 library._destroy()
                 raise

@@ -54,8 +54,9 @@ def call_seeded(schema: Schema, seeded: Any, /, *args: Any, **kwargs: Any) -> An
 class TorchOperator:
     def __init__(self, schema: Schema) -> None:
         self._schema, self._overload = schema, schema.overload
-        # Other kinds have one node, which can be given its saved tensors without running again.
-        self._runs_again = self._overload.kind in ("composite", "view")
+        # The others have one node, which can be given its saved tensors without running again.
+        overload = schema.overload
+        self._runs_again = overload.may_draw or overload.moves_rows or overload.kind == "view"
         self._first = int(schema.is_seeded)  # the position of the overload's first argument
         self.backward_name = f"_{schema.full_name.replace('.', '_').lstrip('_')}_backward"
         self.backward_operator: Any = None
@@ -75,7 +76,7 @@ class TorchOperator:
 
     @contextmanager
     def _drawing(self, values: Sequence[Any], is_again: bool = False) -> Iterator[None]:
-        """Makes a composite's random numbers follow from its seed."""
+        """Makes the operator's random numbers follow from its seed."""
         seed = values[0] if self._first else None
         generator = CallGenerator(values, None if seed is None else int(seed))
         with as_default(generator):

@@ -1,8 +1,8 @@
-"""One time step of each recurrent layer."""
+"""The kernels of the recurrent layers, and the cells that take one step of them."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import pyops
@@ -14,16 +14,38 @@ from pyops.nn._initializers import within_fan
 from pyops.nn._module import Module
 
 State = tuple[Tensor, ...]  # the hidden state and, for an LSTM, the cell
-Step = Callable[[Tensor, Tensor, State], State]
-
-# From the projections of the input and of the hidden state, to the next state.
-STEPS: dict[str, Step] = {
-    "RNN_TANH": lambda given, recurrent, _: ((given + recurrent).tanh(),),
-    "RNN_RELU": lambda given, recurrent, _: ((given + recurrent).relu(),),
-    "LSTM": lambda given, recurrent, state: pyops._lstm_cell(given, recurrent, state[1]),
-    "GRU": lambda given, recurrent, state: (pyops._gru_cell(given, recurrent, state[0]),),
-}
 GATES = {"RNN_TANH": 1, "RNN_RELU": 1, "LSTM": 4, "GRU": 3}
+
+
+def run_steps(
+    mode: str,
+    given: Tensor,
+    state: State,
+    weight: Tensor,
+    bias: Tensor | None,
+    projection: Tensor | None = None,
+) -> tuple[Tensor, State]:
+    """Every hidden state, and the last state. `given` is what `projected` makes of the input."""
+    cells: list[Tensor] = []
+    if mode == "GRU":
+        bias = weight.new_zeros(len(weight)) if bias is None else bias
+        outputs = pyops._gru(given, weight, bias, state[0])
+    elif mode != "LSTM":
+        outputs = pyops._elman(given, weight, state[0], int(mode == "RNN_RELU"))
+    elif projection is None:
+        outputs, *cells = pyops._lstm(given, weight, *state)
+    else:
+        outputs, *cells = pyops._projected_lstm(given, weight, projection, *state)
+    return outputs, (outputs[-1], *cells)
+
+
+def projected(
+    mode: str, input: Tensor, weight: Tensor, bias: Tensor | None, hidden_bias: Tensor | None
+) -> Tensor:
+    """With both biases, but for a GRU, whose reset gate scales a part of the second."""
+    if bias is not None and hidden_bias is not None and mode != "GRU":
+        bias = bias + hidden_bias
+    return F.linear(input, weight, bias)
 
 
 def elman_mode(layer: Module, nonlinearity: str) -> str:
@@ -94,8 +116,10 @@ class _Cell(Module):
         state = initial_state(self, hx, shapes, input)
         if is_single:
             input, state = input.unsqueeze(0), tuple([each.unsqueeze(0) for each in state])
-        given = F.linear(input, self.weight_ih, self.bias_ih)
-        state = STEPS[self._mode](given, F.linear(state[0], self.weight_hh, self.bias_hh), state)
+        given = projected(
+            self._mode, input.unsqueeze(0), self.weight_ih, self.bias_ih, self.bias_hh
+        )
+        _, state = run_steps(self._mode, given, state, self.weight_hh, self.bias_hh)
         if is_single:
             state = tuple([each.squeeze(0) for each in state])
         return tuple(state) if has_cell else state[0]

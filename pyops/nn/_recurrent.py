@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Sequence
+from itertools import groupby
 from typing import Any
 
 import pyops
@@ -17,7 +18,15 @@ from pyops.nn._arguments import (
     require_probability,
     shown_if_changed,
 )
-from pyops.nn._cells import GATES, STEPS, State, check_input, elman_mode, initial_state
+from pyops.nn._cells import (
+    GATES,
+    State,
+    check_input,
+    elman_mode,
+    initial_state,
+    projected,
+    run_steps,
+)
 from pyops.nn._initializers import within_fan
 from pyops.nn._module import Module
 from pyops.nn._sequences import PackedSequence
@@ -93,36 +102,38 @@ class _Recurrent(Module):
         return [[w for w in self._weights(suffix) if w is not None] for suffix in suffixes]
 
     def _sweep(
-        self, input: Tensor, start: State, suffix: str, time: int, counts: Sequence[int] | None
+        self, input: Tensor, start: State, suffix: str, counts: Sequence[int] | None
     ) -> tuple[Tensor, State]:
         """One layer in one direction. Packed input has `counts` of the sequences at each step."""
         weight_ih, weight_hh, bias_ih, bias_hh, weight_hr = self._weights(suffix)
-        step, linear, is_reversed = STEPS[self.mode], F.linear, suffix.endswith("reverse")
-        if bias_hh is not None and self.mode != "GRU":  # whose reset gate scales a part of it
-            bias_ih, bias_hh = bias_ih + bias_hh, None  # one gradient, not one for each step
-        gates = linear(input, weight_ih, bias_ih)
-        steps = gates.unbind(time) if counts is None else gates.split(counts)
+        is_reversed = suffix.endswith("reverse")
+        parts = [projected(self.mode, input, weight_ih, bias_ih, bias_hh)]
+        if counts is not None:  # the steps that have the same sequences run together
+            shapes = [(len([*run]), count) for count, run in groupby(counts)]
+            rows = parts[0].split([steps * count for steps, count in shapes])
+            parts = [each.unflatten(0, shape) for each, shape in zip(rows, shapes, strict=True)]
         state, outputs, finished = start, [], []
-        for given in reversed(steps) if is_reversed else steps:
-            if counts is not None and (now := len(given)) != (before := len(state[0])):
+        for given in reversed(parts) if is_reversed else parts:
+            if (now := given.size(1)) != (before := len(state[0])):
                 if now < before:
                     finished.append([each[now:] for each in state])
                     state = tuple([each[:now] for each in state])
                 else:
                     joining = zip(state, start, strict=True)
                     state = tuple([pyops.cat([own, new[before:now]]) for own, new in joining])
-            state = step(given, linear(state[0], weight_hh, bias_hh), state)
-            if weight_hr is not None:
-                state = linear(state[0], weight_hr), state[1]
-            outputs.append(state[0])
+            given = given.flip(0) if is_reversed else given
+            output, state = run_steps(self.mode, given, state, weight_hh, bias_hh, weight_hr)
+            outputs.append(output.flip(0) if is_reversed else output)
         if is_reversed:  # in which sequences only join, and what was set aside had not begun
             outputs.reverse()
         elif finished:
             state = tuple(map(pyops.cat, zip(state, *reversed(finished), strict=True)))
-        return pyops.stack(outputs, time) if counts is None else pyops.cat(outputs), state
+        return outputs[0] if counts is None else pyops.cat(
+            [o.flatten(0, 1) for o in outputs]
+        ), state
 
     def _run(
-        self, input: Tensor, state: State, time: int, counts: Sequence[int] | None
+        self, input: Tensor, state: State, counts: Sequence[int] | None
     ) -> tuple[Tensor, State]:
         starts, ends = zip(*[each.unbind() for each in state], strict=True), []
         for layer in range(self.num_layers):
@@ -130,7 +141,7 @@ class _Recurrent(Module):
                 input = F.dropout(input, self.dropout)
             outputs = []
             for suffix in self._suffixes(layer):
-                output, end = self._sweep(input, next(starts), suffix, time, counts)
+                output, end = self._sweep(input, next(starts), suffix, counts)
                 outputs.append(output)
                 ends.append(end)
             input = pyops.cat(outputs, -1) if self.bidirectional else outputs[0]
@@ -147,7 +158,7 @@ class _Recurrent(Module):
         state = self._start(hx, (counts[0],), input.data)
         if hx is not None:
             state = _reordered(state, input.sorted_indices)
-        output, state = self._run(input.data, state, 0, counts)
+        output, state = self._run(input.data, state, counts)
         return input._replace(data=output), _reordered(state, input.unsorted_indices)
 
     def _run_padded(self, input: Tensor, hx: Any) -> tuple[Tensor, State]:
@@ -156,9 +167,11 @@ class _Recurrent(Module):
         if not input._sizes[time]:
             raise RuntimeError(f"{type(self).__name__}: a sequence needs at least one step")
         if input.ndim == 3:
-            return self._run(input, self._start(hx, (input._sizes[1 - time],), input), time, None)
+            state = self._start(hx, (input._sizes[1 - time],), input)
+            output, state = self._run(input.transpose(0, time), state, None)
+            return output.transpose(0, time).contiguous() if time else output, state
         state = tuple([each.unsqueeze(1) for each in self._start(hx, (), input)])
-        output, state = self._run(input.unsqueeze(1), state, 0, None)
+        output, state = self._run(input.unsqueeze(1), state, None)
         return output.squeeze(1), tuple([each.squeeze(1) for each in state])
 
     def forward(self, input: Tensor | PackedSequence, hx: Any = None) -> tuple[Any, Any]:

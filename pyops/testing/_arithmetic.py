@@ -9,7 +9,8 @@ running error bound would explode in a loop that converges.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import reduce
@@ -24,6 +25,8 @@ from pyops.testing._primitives import PRIMITIVES
 _DIVISIONS = ("floor_divide", "remainder", "fmod")
 _COMPLEX_ULPS = 4
 _EXACT_ON_COMPLEX = ("add", "sub", "neg", "conj", "real", "imag")
+_WORK_OF_A_CALL = 200  # NumPy's overhead, in numbers
+EVERYWHERE = np.ones((1, 1, 1), bool)
 
 
 class Varies(IntEnum):
@@ -73,7 +76,18 @@ class Arithmetic:
         self.reordering_ulps = 0.0  # set for additions that a kernel may group differently
         self.zero_divisors: list[Values] = []  # of integers, in any branch
         self.decisions: list[Values] = []  # what changes when the formula changes branch
+        self.reached: Values = EVERYWHERE  # the elements that take the branch which is running
+        self.unended: list[Values] = []  # for each `while`, the elements that used up its steps
+        self.work = 0  # the numbers that it has computed
         self.replicas, self._rng = replicas, np.random.default_rng(0)
+
+    @contextmanager
+    def reaching(self, elements: Values) -> Iterator[None]:
+        outer, self.reached = self.reached, elements
+        try:
+            yield
+        finally:
+            self.reached = outer
 
     def raised(self, type_: Type, kind: Kind) -> Type:
         """What a Python number of that kind promotes the type to."""
@@ -189,6 +203,7 @@ class Arithmetic:
         if name in _DIVISIONS and not common.dtype.inexact:
             self.zero_divisors.append((operands[1] == 0).any(axis=0))
         result = np.asarray(primitive.compute(*operands))
+        self.work += result.size + _WORK_OF_A_CALL
         self._note_decision(name, operands, result)
         dtype = {
             "same": common.dtype,

@@ -27,7 +27,7 @@ from pyops.testing._domains import Fill
 from pyops.testing._findings import Finding, counted, not_run, passed, warning
 from pyops.testing._gradients import as_function
 from pyops.testing._inputs import Inputs
-from pyops.testing._interpreter import UnsupportedFormula
+from pyops.testing._interpreter import TooLarge, UnsupportedFormula
 from pyops.testing._kinds import traits
 from pyops.testing._oracle import predict
 from pyops.testing._samples import Sample
@@ -88,7 +88,7 @@ def _points(inputs: Inputs, case: Case) -> Iterator[Sample]:
             return
         for key, array in line.tensors.items():
             if array.dtype.kind is Kind.FLOATING:
-                with suppress(UnsupportedFormula):  # which the check of the formula reports
+                with suppress(UnsupportedFormula, TooLarge):  # which `formula` reports
                     found = _crossings(inputs, line, key)
                     yield from [found] if found and inputs.is_valid(found) else []
 

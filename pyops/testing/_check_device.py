@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -11,13 +12,14 @@ import numpy as np
 from pyops import _device, _gate, _trees
 from pyops._tensor import Tensor
 from pyops.testing import _sampling
-from pyops.testing._arrays import Array, Layout
+from pyops.testing._arrays import Array, Layout, rounded
 from pyops.testing._check_layouts import LAYOUTS
 from pyops.testing._comparing import difference, jiggled, rounding_allowances, rounding_noise
 from pyops.testing._declarations import Check, DType, dtypes
 from pyops.testing._findings import Finding, counted, describe, failed, not_run, passed
 from pyops.testing._inputs import Inputs
 from pyops.testing._kinds import traits
+from pyops.testing._named_sizes import Sizes
 from pyops.testing._samples import Sample
 from pyops.testing._transformed import (
     Program,
@@ -29,6 +31,7 @@ from pyops.testing._transformed import (
 )
 
 _ORDERS = ("results", "gradients", "second derivatives")
+_MOST_STEPS = 1100
 
 
 class Target(NamedTuple):
@@ -62,6 +65,15 @@ def _moved(value: Any, device: _device.device) -> Any:
     return _gate.view("to", whole, value._sizes, value._strides, value._offset, code)
 
 
+def _has_few_steps(inputs: Inputs, sample: Sample) -> bool:
+    """Each step of a loop may take launches of its own."""
+    operator = inputs.operator
+    nodes = (node for code in operator.formula_codes for node in code.nodes)
+    if not traits(operator).indexed or not any(isinstance(node, ast.For) for node in nodes):
+        return True
+    return max(Sizes.of_sample(operator, sample).named.values(), default=0) <= _MOST_STEPS
+
+
 def _trials(inputs: Inputs, only: DType | None) -> Iterator[_Trial]:
     first = only if only in inputs.dtypes else inputs.dtypes[0]
     cases = inputs.cases(first) if only else list(inputs.assorted_cases())
@@ -70,7 +82,8 @@ def _trials(inputs: Inputs, only: DType | None) -> Iterator[_Trial]:
             yield _Trial(sample, 3 if case.dtype in (first, *inputs.widest_dtypes) else 2)
     for case in inputs.cases(first)[:1]:
         shapes = _sampling.edge_shapes(case)
-        others = [*(inputs.sample(case, shape) for shape in shapes), *_sampling.split(inputs, case)]
+        large = filter(partial(_has_few_steps, inputs), _sampling.split(inputs, case))
+        others = [*(inputs.sample(case, shape) for shape in shapes), *large]
         # An indexed operator's gradient has loops of its own, which these sizes try as well.
         yield from (_Trial(sample, 2 if case.axes else 1) for sample in others if sample)
         sample = _sampling.vectorised(inputs, case) or inputs.sample(case)
@@ -122,6 +135,23 @@ def _on_device(
     return _program(inputs, options, variables, order)(tensors)
 
 
+def _as_overflowed(got: list[Array], want: list[Array]) -> list[Array]:
+    """Once a recurrence has overflowed, the order of its sums decides between inf and NaN."""
+
+    def is_huge(result: Array) -> bool:
+        largest = np.abs(result.wide[np.isfinite(result.values)]).max(initial=0)
+        return not np.isfinite(rounded(np.asarray(largest**2), result.dtype.compute.real))
+
+    def alike(ours: Array, theirs: Array) -> Array:
+        if not theirs.dtype.inexact or ours.shape != theirs.shape:
+            return ours
+        has_number = np.isfinite(ours.values) | np.isfinite(theirs.values)
+        return ours.holding(np.where(has_number, ours.values, theirs.values))
+
+    has_overflowed = any(is_huge(each) for each in want if each.dtype.inexact)
+    return list(map(alike, got, want)) if has_overflowed and len(got) == len(want) else got
+
+
 def _problem(
     inputs: Inputs, trial: _Trial, variables: Sequence[str], order: int, device: _device.device
 ) -> str | bool:
@@ -135,6 +165,7 @@ def _problem(
     if strays := [each for each in results if each._device_code != device._code]:
         return f"one is {strays[0]._summary}"
     got = [Array.from_tensor(result.detach().cpu()) for result in results]
+    got = _as_overflowed(got, want) if traits(inputs.operator).indexed else got
     if found := difference(got, want):
         # Another device adds in another order, and so has errors of its own, as large as the CPU's.
         allowances = rounding_allowances(observe, trial.sample, want)

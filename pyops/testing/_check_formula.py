@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -28,7 +29,16 @@ from pyops.testing._subjects import Subject
 # Few replicas are quick, and may miss how far rounding can reach. Many then confirm a failure.
 _FEW, _MANY = 5, 200
 _NOTABLE_ULPS = 16
+_HEADROOM = 16
 _SHARES = 3
+_FEW_ELEMENTS = 8
+
+
+def _near_overflow(expected: Expected) -> Values:
+    """Along a row with such results, the partial sums of another order may overflow."""
+    return ~np.isfinite(
+        rounded(np.asarray(expected.scale * _HEADROOM), expected.dtype.compute.real)
+    )
 
 
 def _explained(got: Array, expected: Expected, along_rows: bool) -> Values:
@@ -50,6 +60,7 @@ def _explained(got: Array, expected: Expected, along_rows: bool) -> Values:
         # Where only the replicas' order of folding overflows, they have no spread to go by.
         near = np.abs(values - exact) <= _NOTABLE_ULPS * ulp(exact, dtype)
         agree |= near & ~perturbed.any(axis=0)
+        agree |= _near_overflow(expected) & ~np.isfinite(values)
     if along_rows or dtype.kind is Kind.COMPLEX:
         # The order of a fold, and the rules for complex infinities, decide between inf and NaN.
         arithmetic = len(replicas) > 1 or dtype.kind is Kind.COMPLEX
@@ -75,18 +86,34 @@ def _compare(subject: Subject, results: list[Array], prediction: Prediction) -> 
     return None
 
 
+def _is_line(subject: Subject, sample: Sample) -> bool:
+    """Whether its tensors are vectors of one length, whose elements are computed apart."""
+    shapes = {array.shape for array in sample.tensors.values()}
+    return traits(subject.operator).elementwise and [*map(len, shapes)] == [1]
+
+
 def _problem(subject: Subject, sample: Sample) -> str | None:
-    results = subject.run(sample)
-    quick = _compare(subject, results, predict(subject, sample, _FEW))
-    return quick and _compare(subject, results, predict(subject, sample, _MANY))
+    results, quick = subject.run(sample), predict(subject, sample, _FEW)
+    if not _compare(subject, results, quick):
+        return None
+    try:
+        return _compare(subject, results, predict(subject, sample, _MANY))
+    except TooLarge:
+        if not _is_line(subject, sample) or subject.operator.draws:
+            raise
+    explained = map(partial(_explained, along_rows=False), results, quick.outputs)
+    first = np.argmin(np.all([*explained], axis=0), keepdims=True)
+    results = [result.holding(result.values[first]) for result in results]
+    return _compare(subject, results, predict(subject, sample.at(first), _MANY))
 
 
-def _ulp_errors(got: Array, expected: Expected) -> Values:
+def _ulp_errors(got: Array, expected: Expected, along_rows: bool) -> Values:
     exact = expected.replicas[0]
     errors = np.abs(got.values - exact) / ulp(expected.scale, got.dtype)
     # The dtype's largest number has no ULP.
     errors = np.where(np.isfinite(got.values) & ~np.isfinite(errors), 0, errors)
     errors = np.nan_to_num(errors, nan=np.inf, posinf=np.inf)
+    errors = np.where(along_rows & _near_overflow(expected), 0, errors)
     return np.where(np.isfinite(rounded(np.abs(exact), got.dtype.real)), errors, 0)
 
 
@@ -149,6 +176,8 @@ def wrong_error(subject: Subject, sample: Sample, error: Exception | None) -> st
     nodes = (node for callee in callees for code in callee.formula_codes for node in code.nodes)
     if isinstance(error, RuntimeError) and any(isinstance(node, ast.Assert) for node in nodes):
         return None  # the interpreter does not run a callee's assertions
+    if isinstance(error, RuntimeError) and predict(subject, sample, _MANY).may_not_end:
+        return None
     expected = next(iter(prediction.errors), None)
     if error is None and expected is None:
         return None
@@ -181,6 +210,17 @@ def _accepted(subject: Subject, sample: Sample) -> Sample | str | None:
     return None
 
 
+def _predicted(subject: Subject, sample: Sample) -> tuple[Sample, Prediction]:
+    """Of a pointwise formula with a long loop, it takes only a few elements."""
+    try:
+        return sample, predict(subject, sample, _FEW)
+    except TooLarge:
+        if not _is_line(subject, sample):
+            raise
+    few = sample.mapped(lambda array: array.values[:_FEW_ELEMENTS])
+    return few, predict(subject, few, _FEW)
+
+
 def _report(inputs: Inputs, worst: dict[DType, _Error], count: int, too_large: int) -> Finding:
     figures = [f"{dtype} {error.ulps:.3g}" for dtype, error in worst.items()]
     lines = [f"{counted(count, 'call')} in {counted(len(inputs.dtypes), 'dtype')}"]
@@ -200,6 +240,7 @@ def _report(inputs: Inputs, worst: dict[DType, _Error], count: int, too_large: i
 def _check(inputs: Inputs) -> Finding:
     subject, count, too_large = inputs.subject, 0, 0
     worst: dict[DType, _Error] = {}
+    along_rows = not traits(subject.operator).elementwise
     for turn, dtype in enumerate(inputs.dtypes):
         cases = inputs.cases(dtype)
         for number, case in enumerate(cases):
@@ -211,15 +252,18 @@ def _check(inputs: Inputs) -> Finding:
                         return failed(subject.operator.position, sample, f"input: {drawn}")
                     if sample is None:
                         continue
-                    results, prediction = subject.run(sample), predict(subject, sample, _FEW)
+                    sample, prediction = _predicted(subject, sample)
+                    results = subject.run(sample)
+                    differs = _compare(subject, results, prediction) and _problem(subject, sample)
                 except TooLarge:
                     too_large += 1
                     continue
                 if prediction.errors and (found := wrong_error(subject, sample, None)):
                     return failed(subject.operator.position, found, f"input: {sample}")
                 count += 1
-                if _compare(subject, results, prediction) and (found := _problem(subject, sample)):
-                    sample, found = shrink(inputs, sample, found, partial(_problem, subject))
+                if found := differs:
+                    with suppress(TooLarge):
+                        sample, found = shrink(inputs, sample, found, partial(_problem, subject))
                     problem = "the kernel disagrees with its formula"
                     if traits(subject.operator).folds:
                         problem += "; is `combine` associative, and `identity` its identity?"
@@ -228,7 +272,7 @@ def _check(inputs: Inputs) -> Finding:
                     )
                 for output, got in enumerate(results if counts else ()):
                     if got.dtype.inexact and got.values.size:
-                        errors = _ulp_errors(got, prediction.outputs[output])
+                        errors = _ulp_errors(got, prediction.outputs[output], along_rows)
                         name, index = result_name(output, len(results)), errors == errors.max()
                         error = _Error(float(errors.max()), sample, name, at_first(index))
                         if got.dtype not in worst or error.ulps > worst[got.dtype].ulps:

@@ -30,7 +30,9 @@ def _batches(inputs: Inputs, case: Case, shape: Shape, counts: Shape) -> Iterato
         k for k, form in case.forms.items() if form((0, *shape[1:])) != form((1, *shape[1:]))
     ]
     results, allowances = subject.run(whole), None
-    for part in (slice(total - count, total) for count in counts) if batched else ():
+    # An item's random numbers follow from its number, which only the first items keep.
+    parts = (slice(0, n) if inputs.operator.draws else slice(total - n, total) for n in counts)
+    for part in parts if batched else ():
         sample = whole.with_tensors(
             {k: whole.tensors[k].holding(whole.tensors[k].values[part]) for k in batched}
         )

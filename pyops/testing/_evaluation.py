@@ -11,10 +11,20 @@ from typing import cast
 import numpy as np
 
 from pyops.testing import _folds
-from pyops.testing._arithmetic import Arithmetic, Number, Type, Varies, elements, literal
+from pyops.testing._arithmetic import (
+    EVERYWHERE,
+    Arithmetic,
+    Number,
+    Type,
+    Varies,
+    elements,
+    literal,
+)
+from pyops.testing._arrays import Values
 from pyops.testing._declarations import DType, Kind, dtypes, model
+from pyops.testing._flow import Flow
 from pyops.testing._folds import State
-from pyops.testing._interpreter import Interpreter, Scope, UnsupportedFormula, Value
+from pyops.testing._interpreter import Scope, UnsupportedFormula, Value
 from pyops.testing._kinds import traits
 from pyops.testing._primitives import PRIMITIVES
 
@@ -90,7 +100,8 @@ class Evaluation:
         """The outputs, or the new values of the arguments that the operator changes."""
         scope, body = self._scope(operator, given, common), operator.body
         if isinstance(body, model.Reduction):
-            results = self._reduced(operator, body, scope, common)
+            with self._arithmetic.reaching(EVERYWHERE):  # its folds have other shapes
+                results = self._reduced(operator, body, scope, common)
         else:
             assert isinstance(body, model.Pointwise | model.Rowwise)
             if isinstance(body, model.Rowwise):
@@ -149,8 +160,10 @@ class Evaluation:
     def _run(
         self, author: model.Operator, formula: model.Formula, scope: Scope, common: Type
     ) -> Value:
-        interpreter = Interpreter(self._arithmetic, scope, partial(self.call, author))
-        return interpreter.run(formula.for_dtype(common.dtype))
+        place = [np.arange(self._rows).reshape(1, -1, 1), self._index.values]
+        place = place if traits(author).rows else place[1:]
+        flow = Flow(self._arithmetic, scope, partial(self.call, author), author.max_steps, place)
+        return flow.run(formula.for_dtype(common.dtype))
 
     def _state_types(
         self, mapped: State, identity: State, combine: Callable[..., State]
@@ -238,13 +251,19 @@ class Evaluation:
         for callee in pack.named(name):
             given = _bound(callee, args, named) if _may_call(author, callee) else None
             if given is not None and (common := self._common(callee, given)):
-                results = self.results(callee, given, common)
+                with self._arithmetic.reaching(self._callers(author)):
+                    results = self.results(callee, given, common)
                 return _as_value(
                     tuple(map(partial(self._declared, given), results, callee.result_dtypes))
                 )
         if name not in PRIMITIVES:
             raise UnsupportedFormula(f"{name}(...)")
         return self._arithmetic.apply(name, *args)
+
+    def _callers(self, author: model.Operator) -> Values:
+        """In a branch that any element takes, a reduction may read the whole row."""
+        reached = self._arithmetic.reached
+        return np.asarray(reached.any(axis=-1, keepdims=True)) if traits(author).rows else reached
 
     def _declared(
         self, given: Scope, result: Number, wanted: DType | model.Parameter | None

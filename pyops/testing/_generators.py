@@ -73,6 +73,7 @@ class Reducer:
     def __init__(self, pack: model.Pack, author: model.Operator, arithmetic: Arithmetic) -> None:
         self._pack, self._author, self.arithmetic = pack, author, arithmetic
         self.call = partial(Evaluation(pack, arithmetic, 1, 1).call, author)
+        self.max_steps = author.max_steps
 
     def allows_empty(self, name: str) -> bool:
         callees = self._pack.owner(self._author).named(_OF_A_GENERATOR.get(name, name))
@@ -90,7 +91,8 @@ class Reducer:
             args = [*terms.rows(lanes, passes, count), *map(take, others)]
             evaluation = Evaluation(self._pack, self.arithmetic, len(lanes), count)
             keywords = {key: take(value) for key, value in named.items()}
-            found = evaluation.call(self._author, name, args, keywords)
+            with self.arithmetic.reaching(self.arithmetic.reached[:, lanes]):
+                found = evaluation.call(self._author, name, args, keywords)
             groups.append((lanes, found if isinstance(found, tuple) else (found,)))
         results = []
         for output, first in enumerate(groups[0][1]):

@@ -99,7 +99,8 @@ def grown(
             if found:
                 break
             continue
-        found, guess = sample, math.prod(shapes[0])
+        # A loop whose steps cannot be estimated may take as many as the largest size, as in a sort.
+        found, guess = sample, math.prod(shapes[0]) * max(shapes[0])
         if enough(
             elements(case, shapes[0]), estimate(inputs.subject, sample) or Work(guess, guess)
         ):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -16,6 +16,7 @@ import pyops
 from pyops.testing import _options, _shapes
 from pyops.testing._arrays import Array, Shape, runtime_dtype
 from pyops.testing._cases import Case, given_case
+from pyops.testing._converging import has_while, with_accepted_elements
 from pyops.testing._declarations import DType, Kind, dtypes, model
 from pyops.testing._domains import Fill, Region, evaluate_domain
 from pyops.testing._findings import HintError, describe
@@ -25,7 +26,7 @@ from pyops.testing._options import Placeholder
 from pyops.testing._reading import sentinels_for, thresholds
 from pyops.testing._refusals import Cause, cause_of
 from pyops.testing._samples import Sample, assemble, parameter_name
-from pyops.testing._steering import Steering, read_steering
+from pyops.testing._steering import read_steering
 from pyops.testing._subjects import Subject
 from pyops.testing._subscripts import Search
 
@@ -41,9 +42,7 @@ class Inputs:
         self.refusals: dict[DType, str] = {}  # why the first guess at a call was not accepted
         self.dropped: dict[str, str] = {}  # values that every call raised for, by accident, and why
         self._marks = thresholds(subject.pack, subject.operator)
-        self.steering = (
-            read_steering(self.operator) if traits(self.operator).indexed else Steering()
-        )
+        self.steering, self._has_while = read_steering(self.operator), has_while(subject)
         self._guessed: dict[Kind, list[Case]] = {}
         self._cases: dict[DType, list[Case]] = {}
         self.reseed("")
@@ -185,7 +184,20 @@ class Inputs:
             chosen = {**(shuffled if attempt else typical), **required}
             if chosen not in tried:
                 tried.append(chosen)
-                yield from ((chosen, c) for c in self._shaped(dtype, chosen) if self._accepts(c))
+                cases = self._in_regions(self._shaped(dtype, chosen))
+                yield from ((chosen, case) for case in cases if self._accepts(case))
+
+    def _in_regions(self, cases: Iterable[Case]) -> Iterator[Case]:
+        """A `while` may end only for some inputs, so each case gets the region where most do."""
+
+        def refusals(case: Case) -> int:
+            samples = (self._drawn(case, None, Fill.ORDINARY, False) for _ in range(_ATTEMPTS))
+            return sum(not sample or bool(self.refusal(sample)) for sample in samples)
+
+        for case in cases:
+            regions = _GUESSED_REGIONS if self._has_while and case.dtype.inexact else ()
+            in_each = (replace(case, region=region) for region in regions)
+            yield min(in_each, key=refusals, default=case)
 
     def _shaped(self, dtype: DType, chosen: Mapping[str, Any]) -> Iterator[Case]:
         keys = []
@@ -284,6 +296,12 @@ class Inputs:
 
         `anywhere` looks beyond the guesses, which keep results finite and indices within a row.
         """
+        sample = self._drawn(case, shape, fill, anywhere)
+        return (
+            with_accepted_elements(self.subject, sample) if sample and self._has_while else sample
+        )
+
+    def _drawn(self, case: Case, shape: Shape | None, fill: Fill, anywhere: bool) -> Sample | None:
         if shape is not None and case.shape is None:
             return None
         overall = shape if shape is not None else case.shape or ()

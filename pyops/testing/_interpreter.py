@@ -1,11 +1,11 @@
-"""Runs the Python syntax of a formula that the generator has accepted."""
+"""Runs the expressions and branches of a formula that the generator has accepted."""
 
 from __future__ import annotations
 
 import ast
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from contextlib import AbstractContextManager, ExitStack
 from functools import partial
 from typing import Any
 
@@ -37,7 +37,7 @@ class TooLarge(Exception):
     """The call has more steps than the interpreter has the time or the memory for."""
 
 
-def _known_truth(condition: Number) -> bool | None:
+def known_truth(condition: Number) -> bool | None:
     return bool(condition.values.flat[0]) if condition.varies is Varies.NEVER else None
 
 
@@ -64,13 +64,9 @@ class Interpreter:
                     self._assign(target, value)
             case ast.AugAssign(target=target, op=op, value=syntax):
                 self._assign(target, self._value(ast.BinOp(target, op, syntax)))
-            case ast.For(iter=ast.Call(args=[ast.Constant(value=int(count))])):
-                for index in range(count):
-                    self._assign(statement.target, literal(index))
-                    self._block(statement.body)
             case ast.If(test=test, body=yes, orelse=no):
                 condition = self._arithmetic.truth(self._value(test))
-                if (known := _known_truth(condition)) is not None:
+                if (known := known_truth(condition)) is not None:
                     self._block(yes if known else no)
                 else:
                     self._branch(condition, partial(self._block, yes), partial(self._block, no))
@@ -80,8 +76,8 @@ class Interpreter:
                 raise UnsupportedFormula(ast.unparse(statement))
 
     def _where(self, condition: Number, holds: bool) -> AbstractContextManager[None]:
-        """Surrounds code that only some elements reach. Without subscripts, all may run it."""
-        return nullcontext()
+        """Surrounds code that only some elements reach. All the others run it too."""
+        return self._arithmetic.reaching(self._arithmetic.reached & (condition.values == holds))
 
     def _branch(self, condition: Number, yes: Callable[[], None], no: Callable[[], None]) -> None:
         """Runs both, and gives each name the value from the one that is taken."""
@@ -128,7 +124,7 @@ class Interpreter:
                 return self._logic(True, self._comparisons(syntax))
             case ast.IfExp(test=test, body=yes, orelse=no):
                 condition = arithmetic.truth(self._value(test))
-                if (known := _known_truth(condition)) is not None:
+                if (known := known_truth(condition)) is not None:
                     return self._value(yes if known else no)
                 with self._where(condition, True):
                     taken = self._value(yes)
@@ -167,7 +163,7 @@ class Interpreter:
         result = literal(conjunction)
         with ExitStack() as undecided:
             for operand in map(self._arithmetic.truth, operands):
-                if _known_truth(operand) == (not conjunction):
+                if known_truth(operand) == (not conjunction):
                     return literal(not conjunction)  # the later operands may be None
                 result = self._arithmetic.apply(
                     "bitwise_and" if conjunction else "bitwise_or", result, operand

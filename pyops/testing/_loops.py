@@ -1,6 +1,6 @@
 """Runs an indexed formula as the same Python loops would.
 
-Statements and `for` loops run one after another. The items of the leading axes, the values of free
+Statements and loops run one after another. The items of the leading axes, the values of free
 indices and the terms of a generator are lanes of one NumPy array, and a mask says which lanes a
 branch or a filter lets through. An error is noted and the run goes on, since a kernel may meet
 several errors in any order.
@@ -19,6 +19,7 @@ import numpy as np
 from pyops.testing._arithmetic import Number, Type, Varies, literal
 from pyops.testing._arrays import Shape, Values
 from pyops.testing._declarations import dtypes
+from pyops.testing._flow import ITERATIONS, NO, YES, Flow
 from pyops.testing._free_indices import free_indices, subscripts_of
 from pyops.testing._generators import Reducer, Terms
 from pyops.testing._interpreter import Interpreter, Scope, TooLarge, Value
@@ -44,22 +45,37 @@ def _whole(number: Number) -> Values:
 
 
 def _unset(name: str) -> str:
-    """The key in the scope of where a name has no value, as its loop had no steps."""
+    """The key in the scope of where a name has no value, as its loop never set it."""
     return f"{name} is unset"
 
 
-class Loops(Interpreter):
+def _assigned(statement: ast.stmt) -> set[str]:
+    """The names and the arrays."""
+    nodes = (n for n in ast.walk(statement) if isinstance(getattr(n, "ctx", None), ast.Store))
+    return {ast.unparse(node).partition("[")[0] for node in nodes}
+
+
+class Loops(Flow):
     def __init__(self, reducer: Reducer, scope: Scope, items: int) -> None:
         """`scope` holds the arguments, the sizes, and a table for each output."""
         arrays = {name: value for name, value in scope.items() if isinstance(value, Table)}
         numbers = {name: value for name, value in scope.items() if name not in arrays}
-        super().__init__(reducer.arithmetic, numbers, reducer.call)
+        super().__init__(reducer.arithmetic, numbers, reducer.call, reducer.max_steps)
         self.arrays: dict[str, Table | Extended] = {**arrays}
         self.errors: list[Exception] = []
         self._reducer, self._items, self._steps = reducer, items, 0
         self._free: dict[str, int] = {}  # the sizes of this statement's free indices
         self._item = np.arange(items)  # of each lane
         self._active = np.ones((1, items), bool)
+
+    @property
+    def _active(self) -> Values:
+        """By replica and lane."""
+        return self._arithmetic.reached[..., 0]
+
+    @_active.setter
+    def _active(self, lanes: Values) -> None:
+        self._arithmetic.reached = lanes[..., None]
 
     def _raise_where(self, wrong: Values, error: Exception) -> None:
         """Only the high-precision replica decides."""
@@ -72,13 +88,6 @@ class Loops(Interpreter):
             raise TooLarge
 
     # Lanes
-
-    @contextmanager
-    def _where(self, condition: Number, holds: bool) -> Iterator[None]:
-        before = self._active
-        self._active = before & (condition.values[..., 0] == holds)
-        yield
-        self._active = before
 
     @contextmanager
     def _positions(self, count: Values) -> Iterator[Values]:
@@ -102,6 +111,8 @@ class Loops(Interpreter):
             self._scope = {key: in_lanes(value, repeat) for key, value in self._scope.items()}
             self._scope[name] = _index(flat(start[..., None] + step[..., None] * positions))
             self._mark_set(name)
+            steps = np.broadcast_to(positions, (1, len(before[1]), times))
+            self._scope[ITERATIONS] += (_index(flat(steps)),)
             self._item = np.repeat(self._item, times)
             self._active = flat(self._active[..., None] & (positions < count[..., None]))
             yield times
@@ -109,11 +120,7 @@ class Loops(Interpreter):
 
     def _iterated(self, syntax: ast.expr) -> tuple[Value, ...] | list[Values]:
         """The items of a tuple or an array; or a range's start, step and count in each lane."""
-        match syntax:
-            case ast.Call(func=ast.Name(id="range"), args=args):
-                bounds = list(map(self._value, args))
-            case _:
-                bounds = [self._value(syntax)]
+        bounds = self._bounds(syntax)
         if isinstance(table := bounds[0], Table):
             return tuple(table.read(self._item[None] * len(table) + k) for k in range(len(table)))
         if isinstance(bounds[0], tuple):
@@ -129,19 +136,27 @@ class Loops(Interpreter):
     def _statement(self, statement: ast.stmt) -> None:
         self._count_step()
         match statement:
-            case ast.For(iter=ast.Call(args=[ast.Constant()])) | ast.If():
+            case ast.For() | ast.While():
+                for name in _assigned(statement) - {*self._scope, *self.arrays}:
+                    self._scope[_unset(name)] = YES
                 super()._statement(statement)
-            case ast.For():
-                self._loop(statement)
+            case ast.If():
+                super()._statement(statement)
             case _:
                 bound = {*self._scope, *self.arrays}
                 self._free = free_indices(statement, bound, self._shape_of)
-                if isinstance(statement, ast.Assign) and self._free:
-                    self._mark_set(ast.unparse(statement.targets[0]).partition("[")[0])
+                for name in _assigned(statement) if self._free else ():
+                    self._mark_set(name)
                 with ExitStack() as indices:
                     for index, size in self._free.items():
                         start, step, count = np.array([0, 1, size]).reshape(3, 1, 1)
                         indices.enter_context(self._over(index, start, step, count))
+                    if self._free:  # for a draw, they count in the order of their names
+                        outer = self._scope[ITERATIONS][: -len(self._free)]
+                        self._scope[ITERATIONS] = (
+                            *outer,
+                            *map(self._scope.get, sorted(self._free)),
+                        )
                     self._simple_statement(statement)
 
     def _simple_statement(self, statement: ast.stmt) -> None:
@@ -160,26 +175,19 @@ class Loops(Interpreter):
                 super()._statement(statement)
 
     def _loop(self, loop: ast.For) -> None:
-        def run(value: Value) -> None:
-            self._assign(loop.target, value)
-            self._block(loop.body)
-
-        iterated = self._iterated(loop.iter)
+        match loop.iter:
+            case ast.Call(args=[ast.Constant()]):  # its variable is a literal
+                return super()._loop(loop)
+        iterated, run = self._iterated(loop.iter), partial(partial, self._iteration, loop)
         if isinstance(iterated, tuple):
-            for item in iterated:
-                run(item)
+            self._repeat((YES, run(item)) for item in iterated)
             return
-        (start, step, count), known = iterated, {*self._scope, *self.arrays}
+        start, step, count = iterated
         with self._positions(count) as positions:
-            # A loop of no steps runs once in no lane, which gives its stores their dtypes.
-            for position in np.moveaxis(positions, -1, 0) if positions.size else [count]:
-                body, runs = partial(run, _index(start + step * position)), position < count
-                if runs.all():
-                    body()
-                else:
-                    self._branch(_condition(runs), body, lambda: None)
-        for name in (self._scope.keys() | self.arrays.keys()) - known if not count.all() else ():
-            self._scope[_unset(name)] = _condition(count == 0)
+            self._repeat(
+                (YES if (k < count).all() else _condition(k < count), run(_index(start + step * k)))
+                for k in (np.moveaxis(positions, -1, 0) if positions.size else [count])
+            )
 
     def _updated(self, op: ast.operator, old: Number, value: Number) -> Number:
         """A kernel may add the terms of a loop or of a scatter in another order."""
@@ -204,7 +212,7 @@ class Loops(Interpreter):
 
     def _mark_set(self, name: str) -> None:
         if _unset(name) in self._scope:
-            self._scope[_unset(name)] = literal(False)
+            self._scope[_unset(name)] = NO
 
     def _assign(self, target: ast.expr, value: Value) -> None:
         if isinstance(target, ast.Name):
@@ -263,6 +271,9 @@ class Loops(Interpreter):
             table.write(distinct, arithmetic.cast(new, table.type), arithmetic.replicas)
 
     # Expressions
+
+    def _draw_indices(self) -> list[Values]:
+        return [self._item[None, :, None], *(each.values for each in self._scope[ITERATIONS])]
 
     def _value(self, syntax: ast.expr) -> Value:
         if isinstance(syntax, ast.Name) and (unset := self._scope.get(_unset(syntax.id))):
@@ -359,8 +370,9 @@ class Loops(Interpreter):
             with self._over(ast.unparse(clause.target), *iterated) as times:
                 return filtered().regrouped(lanes, times)
         parts, outer = [], self._scope
-        for item in iterated:
-            self._scope = dict(outer)
+        for number, item in enumerate(iterated):
+            self._scope = {**outer, ITERATIONS: (*outer[ITERATIONS], literal(number))}
+            self._mark_set(ast.unparse(clause.target))
             Interpreter._assign(self, clause.target, item)
             parts.append(filtered())
         self._scope = outer

@@ -37,6 +37,7 @@ class Prediction:
     divides_by_zero: Values  # where an integer divisor is zero, in a taken branch or not
     decisions: list[Values]
     errors: tuple[Exception, ...] = ()  # that an indexed formula meets, any of which may be raised
+    may_not_end: bool = False  # a `while` uses up its steps in some replica
 
 
 class _Rows:
@@ -185,7 +186,11 @@ def _predict_indexed(subject: Subject, sample: Sample, replicas: int) -> Predict
 
     outputs = map(expected, call.outputs(loops), operator.result_dtypes, call.sizes.outputs)
     in_a_callee = np.array(any(map(np.any, arithmetic.zero_divisors)))
-    return Prediction(list(outputs), in_a_callee, [], tuple(loops.errors))
+    errors = loops.errors
+    if any(each.all(axis=0).any() for each in arithmetic.unended):
+        errors.append(RuntimeError("a `while` does not end"))
+    may_not_end = any(map(np.any, arithmetic.unended))
+    return Prediction(list(outputs), in_a_callee, [], tuple(errors), may_not_end)
 
 
 def predict(subject: Subject, sample: Sample, replicas: int) -> Prediction:

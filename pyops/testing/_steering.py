@@ -1,4 +1,4 @@
-"""Which tensors of an indexed formula decide where it reads, and how long its loops are."""
+"""Which tensors of a formula decide where it reads, and how long its loops are."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from pyops.testing._declarations import model
-from pyops.testing._kinds import indexed_body
+from pyops.testing._kinds import indexed_body, traits
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,7 @@ def _assignments(nodes: Iterable[ast.AST]) -> Iterator[tuple[ast.expr, ast.expr]
 
 def read_steering(operator: model.Operator) -> Steering:
     nodes = [node for code in operator.formula_codes for node in code.nodes]
+    is_indexed = traits(operator).indexed
     flows = [(set(_sources(target)), value) for target, value in _assignments(nodes)]
 
     def reaching(uses: Iterable[ast.AST]) -> frozenset[str]:
@@ -53,9 +54,12 @@ def read_steering(operator: model.Operator) -> Steering:
 
     bounds = [node.iter for node in nodes if isinstance(node, ast.For | ast.comprehension)]
     # A loop over a tuple or an array takes its items, which bound nothing.
-    with_axes = {name for name, axes in indexed_body(operator).shapes.inputs.items() if axes}
+    shapes = indexed_body(operator).shapes.inputs if is_indexed else {}
+    with_axes = {name for name, axes in shapes.items() if axes}
     sequences = with_axes.union(*(to for to, value in flows if isinstance(value, ast.Tuple)))
     bounds = [b for b in bounds if not isinstance(b, ast.Tuple) and ast.unparse(b) not in sequences]
+    if not is_indexed:
+        return Steering(bounds=reaching(bounds))
     starts = (b.args[0] for b in bounds if isinstance(b, ast.Call) and len(b.args) > 1)
     subscripts = (node.slice for node in nodes if isinstance(node, ast.Subscript))
     assertions = (node.test for node in nodes if isinstance(node, ast.Assert))

@@ -11,10 +11,12 @@ import numpy as np
 
 from pyops.testing._arithmetic import Arithmetic, Number, Varies, literal
 from pyops.testing._arrays import Values
-from pyops.testing._declarations import dtypes
+from pyops.testing._converging import has_while
+from pyops.testing._declarations import Code, dtypes
 from pyops.testing._generators import Reducer, Terms
 from pyops.testing._indexed_calls import IndexedCall
 from pyops.testing._interpreter import Scope, TooLarge, UnsupportedFormula, Value
+from pyops.testing._kinds import indexed_body
 from pyops.testing._loops import Loops, Merge
 from pyops.testing._samples import Sample
 from pyops.testing._subjects import Subject
@@ -104,10 +106,22 @@ class _Sampled(Loops):
             self._count_operation(self._value(statement.target))
 
 
+def _needs_every_step(code: Code) -> bool:
+    """Whether only those can tell where a loop ends: it may be left, or a counter bounds it."""
+    counters = {ast.unparse(n.target) for n in code.nodes if isinstance(n, ast.AugAssign)}
+    ranges = (n.iter for n in code.nodes if isinstance(n, ast.For | ast.comprehension))
+    bounds = (n.id for each in ranges for n in ast.walk(each) if isinstance(n, ast.Name))
+    exits = (isinstance(n, ast.Break) for n in code.nodes)
+    return any(exits) or not counters.isdisjoint(bounds)
+
+
 def estimate(subject: Subject, sample: Sample) -> Work | None:
     """Of the first item of the leading axes, times their number. None if it cannot be run."""
     operator, common = subject.operator, sample.dtype.compute
     arithmetic = Arithmetic(common if common in operator.dtypes else dtypes.FLOAT32, 1)
+    code = indexed_body(operator).formula.for_dtype(arithmetic.common)
+    if has_while(subject) or _needs_every_step(code):
+        return None
     whole = IndexedCall(subject.pack, operator, sample, arithmetic)
     if not whole.items:
         return Work(0, 0)

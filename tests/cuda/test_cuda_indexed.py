@@ -18,6 +18,7 @@ from cpu_twins import (
 
 import pyops
 from cuda_on_host import TARGETS, compile_with_nvrtc
+from generator.indexed_examples import RECURRENCES
 from generator.miniature import ROOT, load, write_pack
 from packs.catalogue_cases import cases
 from pyops.codegen._build.sources import BUILTIN
@@ -53,7 +54,7 @@ OWN = """
 """
 ENTRIES = {
     entry["func"].partition("(")[0]: entry
-    for source in ((CATALOGUE / "native_functions.yaml").read_text("utf-8"), OWN)
+    for source in ((CATALOGUE / "native_functions.yaml").read_text("utf-8"), OWN, RECURRENCES)
     for entry in yaml.safe_load(source)
 }
 EXAMPLES = [
@@ -99,6 +100,23 @@ def test_broadcasting(build, name):
     first, *rest = arguments_of(name, 2)
     batch = normal(3, 2, *first.shape).transpose(0, 1)
     check(with_gradients(build(name), 1), batch, *rest, tolerance=1e-10)
+
+
+LOOPS = {
+    "selective_scan": [(2, 19, 3), (2, 19, 3), (3, 2), (19, 2), (2, 19, 2), (3,)],
+    "gated_delta": [(18, 2), (18, 2), (18, 3), (18,), (18,)],
+    "lfilter": [(2, 7), (3,), (2,)],
+    "soft_dtw": [(2, 3, 2), (4, 2)],
+}
+
+
+@pytest.mark.parametrize("name", LOOPS)
+def test_loops_with_state(build, name):
+    given = [1 + 0.1 * normal(*shape) for shape in LOOPS[name]]
+    given = {"soft_dtw": [*given, 0.5], "selective_scan": [-each for each in given]}.get(
+        name, given
+    )
+    check(with_gradients(build(name), 1), *given, tolerance=1e-10)
 
 
 @pytest.mark.parametrize("dtype", [pyops.float16, pyops.bfloat16], ids=str)

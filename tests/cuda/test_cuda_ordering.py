@@ -84,7 +84,7 @@ def test_search(dtype, length):
     for side in ("left", "right"):
         wanted = np.stack([np.searchsorted(row, values, side) for row in rows])
         strided = gpu(rows.T.copy()).T
-        assert_same(pyops._search(strided, gpu(values), side == "right"), wanted)
+        assert_same(pyops.searchsorted(strided, gpu(values).expand(3, -1), side=side), wanted)
 
 
 @pytest.mark.parametrize(

@@ -52,9 +52,8 @@ def test_gamma_samples_and_their_drift_are_the_cpus():
     generator = np.random.default_rng(0)
     special = [0, -1, math.inf, math.nan, 1, 5e-324, 1e308]
     a = pyops.tensor(np.array([*special, *np.exp(3 * generator.normal(size=2993))])).view(50, 60)
-    keys = pyops.tensor(generator.integers(-(2**63), 2**63, (60, 50)))
-    agree(lambda a, keys: pyops._draw_log_gamma(a.T, keys), a, keys)
-    agree(lambda a, y: pyops._log_gamma_drift(a.T, y), a, pyops._draw_log_gamma(a.T, keys))
+    agree(lambda a: pyops.manual_seed(1) and pyops._draw_log_gamma(a.T), a)
+    agree(lambda a, y: pyops._log_gamma_drift(a.T, y), a, pyops._draw_log_gamma(a.T))
 
 
 def integers(n, low, last, stream=2):

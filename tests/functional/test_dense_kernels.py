@@ -235,6 +235,11 @@ def test_attention_does_not_hold_all_scores(dropout_p, threads):
     assert taken < 4 * length**2 / (2 if dropout_p else 8)
 
 
+def test_dropout_stores_no_mask():
+    x = pyops.ones(1 << 22, requires_grad=True)
+    assert memory_taken(lambda: F.dropout(x, 0.5)) < 1.1 * x.nbytes
+
+
 def test_attention_with_dropout_differentiates_what_it_drew():
     """It is linear in the values, so the result is the gradient's product with them."""
     q, v = pyops.randn(2100, 3).double(), pyops.randn(2100, 2).double().requires_grad_()

@@ -110,3 +110,20 @@ RECURRENCES = """
             cost[i + 1, j + 1] = best + sum((x[i, d] - y[j, d]) ** 2 for d in D)
     result = cost[N, M]
 """
+
+# They have no subscripts.
+WHILE_AND_RAND = """
+- func: kepler(Tensor self, Tensor eccentricity, float tolerance=1e-6) -> Tensor
+  max_steps: 50
+  pointwise: |
+    angle = self + 0.85 * eccentricity * sign(sin(self))
+    while abs(angle - eccentricity * sin(angle) - self) > tolerance:
+        angle -= (angle - eccentricity * sin(angle) - self) / (1 - eccentricity * cos(angle))
+    angle
+
+- func: dropout_add_norm(Tensor self, Tensor residual, Tensor weight, float p)
+    -> (Tensor normed, Tensor summed)
+  rowwise: |
+    h = residual + (self / (1 - p) if rand() >= p else 0)
+    h * rsqrt(mean(h * h) + 1e-6) * weight, h
+"""

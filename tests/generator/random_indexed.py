@@ -179,9 +179,9 @@ def _shapes(tensors):
     )
 
 
-def random_entry(seed, dtypes="float64"):
+def random_entry(seed, dtypes="float64", kind=Body):
     """The operator `f<seed>`."""
-    body, tensors = Body(seed), FLOATING | INTEGRAL
+    body, tensors = kind(seed), FLOATING | INTEGRAL
     arguments, outputs = (
         ", ".join(f"Tensor {n}" for n in names) for names in (tensors, body.outputs)
     )

@@ -73,15 +73,18 @@ REFUSED = {
     "inlining size": ("more than 20000 steps", chain(24, "{0}({0}({0}({0}(detach(self)))))")),
     "long list": ("unknown value", formula("self", "dtypes: >", "  " + "a, " * 100_000)),
     "both nestings": ("nested too deep", chain(20, "-" * 140 + "{}(self)")),
-    "loops": ("more than 20000", formula(loop(10**6, "for _ in range(1000000): y = 1"))),
+    "unrolled loops": (
+        "more than 20000",
+        reduction(map=loop(10**6, "for _ in range(1000000): y = 1").replace("\n", "\n      ")),
+    ),
     "tuples": (
         "more than 20000",
         formula("|\nt = self\nfor _ in range(99):\n  t = t, t\nt if self else t"),
     ),
     "gradient": (
         "more than 250000 steps",
-        formula("self + 1") + formula(loop(2000, "self = f(self)"), func=OTHER),
-        rule("self: |", "  for _ in range(2000):", "    grad = grad * 1", "  grad"),
+        formula("self + 1") + formula("|\n" + "self = f(self)\n" * 500 + "self", func=OTHER),
+        rule("self: |", *["  grad = grad * 1"] * 500, "  grad"),
     ),
     "cases": (
         "more than 64 kernels",

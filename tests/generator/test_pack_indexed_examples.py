@@ -6,10 +6,11 @@ import warnings
 import pytest
 
 import pyops
-from generator.indexed_examples import EXAMPLES
+from generator.indexed_examples import EXAMPLES, RECURRENCES, WHILE_AND_RAND
 from generator.miniature import load
 from pyops.codegen._emit.reference import reference_text
 
+SOURCE = EXAMPLES + RECURRENCES + WHILE_AND_RAND
 CHECKS = (
     "sizes",
     "layouts",
@@ -25,10 +26,10 @@ CHECKS = (
 
 @pytest.fixture(scope="module")
 def ops(tmp_path_factory):
-    return load(tmp_path_factory.mktemp("indexed_examples"), EXAMPLES)
+    return load(tmp_path_factory.mktemp("indexed_examples"), SOURCE)
 
 
-@pytest.mark.parametrize("name", re.findall(r"func: (\w+)", EXAMPLES))
+@pytest.mark.parametrize("name", re.findall(r"func: (\w+)", SOURCE))
 def test_example(ops, name):
     with warnings.catch_warnings(action="error"):
         report = pyops.testing.check_operator(getattr(ops, name))

@@ -4,7 +4,6 @@ PYOPS_INDEXED_SEEDS=100:400 tries other formulas.
 """
 
 import os
-import re
 
 import numpy as np
 import pytest
@@ -12,12 +11,18 @@ import pytest
 import pyops
 from generator.interpreted import interpret
 from generator.miniature import load
-from generator.random_indexed import FLOATING, random_arguments, random_entry
+from generator.random_indexed import FLOATING, Body, random_arguments, random_entry
+from generator.random_loops import LoopingBody
 from pyops.testing._check_layouts import LAYOUTS
 from pyops.testing._check_threads import thread_count
+from pyops.testing._interpreter import TooLarge
 from pyops.testing._subjects import leaves
 
-SEEDS = range(*map(int, os.environ.get("PYOPS_INDEXED_SEEDS", "0:7").split(":")))
+KINDS = {"parallel": Body, "looping": LoopingBody}
+# These loops are quick to build, and have `break`, `while` and `continue`.
+SEEDS = {"parallel": range(7), "looping": (28, 45, 56)}
+if chosen := os.environ.get("PYOPS_INDEXED_SEEDS"):
+    SEEDS = dict.fromkeys(KINDS, range(*map(int, chosen.split(":"))))
 # The sizes I, J and K, and the leading axes.
 SMALL = [((3, 4, 5), ()), ((4, 1, 2), (2, 3)), ((1, 3, 1), (2,)), ((9, 11, 10), ())]
 LARGE = [((37, 5, 19), (2,)), ((3, 67, 2), ())]
@@ -28,9 +33,14 @@ needs_long_double = pytest.mark.skipif(
 )
 
 
-@pytest.fixture(scope="module", params=SEEDS)
+@pytest.fixture(
+    scope="module",
+    params=[(seed, kind) for kind in KINDS for seed in SEEDS[kind]],
+    ids=lambda each: f"{each[1]}-{each[0]}",
+)
 def subject(request, tmp_path_factory):
-    print(text := random_entry(request.param))
+    seed, kind = request.param
+    print(text := random_entry(seed, kind=KINDS[kind]))
     return pyops.testing.list_operators(load(tmp_path_factory.mktemp("random_indexed"), text))[0]
 
 
@@ -73,12 +83,13 @@ def weighted(subject, arguments, weights, *steps):
 
 
 def test_values(subject):
-    # Three nested indices of one size are too many for the interpreter at a length past 256.
-    body = subject.operator.formula_codes[0].text.value
-    longest = 261 if len(set(re.findall(r"\bi\d+", body))) < 3 else 41
-    for rng, arguments in calls(subject, [*SMALL, *LARGE, ((longest, 2, 3), ())]):
-        outputs = run(subject, rng, arguments)[0]
-        for got, want in zip(outputs, interpret(subject, **arguments), strict=True):
+    for rng, arguments in calls(subject, [*SMALL, *LARGE, ((261, 2, 3), ())]):
+        try:
+            wanted = interpret(subject, **arguments)
+        except TooLarge:  # for nested indices of one size
+            ((rng, arguments),) = calls(subject, [((17, 2, 3), ())])
+            wanted = interpret(subject, **arguments)
+        for got, want in zip(run(subject, rng, arguments)[0], wanted, strict=True):
             assert got.shape == want.shape
             np.testing.assert_allclose(got.detach().numpy(), want, rtol=1e-10, atol=1e-11)
 

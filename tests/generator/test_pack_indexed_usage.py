@@ -110,7 +110,7 @@ def test_a_filter_whose_index_cancels_leaves_no_entry_unwritten(ops, rows):
         ("result[i] = ▸(1, 2, 3)[i, i]", "a tuple takes one subscript"),
         ("for i in ▸reversed(range(N)):\n    result[i] = 1", "there is no `reversed`"),
         ("result[i] = i in ▸range(3)", "`range` stands only"),
-        ("▸while self[0] > 0:\n    result[0] = 1", "there is no `while`"),
+        ("while self[0] > 0:\n    break\nelse:\n    ▸result[0] = 1", "a loop has no `else`"),
     ],
 )
 def test_a_body_that_would_not_mean_what_it_does_in_python_is_refused(tmp_path, body, message):

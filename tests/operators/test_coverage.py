@@ -42,7 +42,7 @@ TESTED_ONE_BY_ONE = {
     *("cumsum", "cumprod", "logcumsumexp", "prod"),  # test_scans
     *("softmax", "log_softmax", "logsumexp"),  # test_softmax
     *(f"nn.functional.dropout{kind}" for kind in ("", "1d", "2d", "3d")),  # functional/
-    "nn.functional.gumbel_softmax",
+    *("nn.functional.gumbel_softmax", "nn.functional.ctc_loss"),
     *("matmul", "mm"),  # test_matrix_products
     *("rand_like", "randn_like", "randint", "randint_like", "randperm", "normal"),  # test_random
     *("bernoulli", "multinomial", "uniform_", "normal_", "exponential_", "bernoulli_", "random_"),

@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 import pyops
+from generator.indexed_examples import RECURRENCES
 from generator.miniature import ROOT, load
 from packs.catalogue_cases import cases
 from pyops._packs.evaluated_kernel import EvaluatedKernel
@@ -128,6 +129,129 @@ def test_absent_seeds_and_unwanted_outputs(tmp_path, evaluations):
         assert_close(results(evaluated), expected)
         (on_meta,) = derivatives(lambda x: evaluated.cubes(x, None, [1]), [normal(4).to("meta")])
     assert on_meta.is_meta and on_meta.shape == (4,) and evaluations.called
+
+
+LOOPS = """
+- func: halved(Tensor self) -> Tensor
+  pointwise: |
+    x = self * self
+    while x > 0.01:
+        x = 0.7 * sin(x)
+    x
+- func: power(Tensor self, Tensor n) -> Tensor
+  arg_dtypes: {n: int64}
+  pointwise: |
+    p = 1
+    for _ in range(n):
+        p *= self
+    p
+- func: nested(Tensor self) -> Tensor
+  pointwise: |
+    x, rounds = self, 0
+    while rounds < 10:
+        y = 1 + x * x
+        while y > 0.1:
+            y *= 0.8
+        x, rounds = sin(x + y), rounds + 1
+    x
+- func: until(Tensor self, float level) -> Tensor
+  shapes: self[T] -> result
+  indexed: |
+    for t in T:
+        result += self[t] ** 2
+        if result > level:
+            break
+- func: noisy(Tensor self) -> Tensor
+  rowwise: sin(self * randn()) * sum(self * rand(dtype=float32))
+"""
+
+
+def halved(x):
+    x = x * x
+    for _ in range(30):
+        x = pyops.where(x > 0.01, 0.7 * x.sin(), x)
+    return x
+
+
+def nested(x):
+    for _ in range(10):
+        y = 1 + x * x
+        for _ in range(30):
+            y = pyops.where(y > 0.1, 0.8 * y, y)
+        x = (x + y).sin()
+    return x
+
+
+def until(x, level):
+    squares = x * x
+    return (squares * (squares.cumsum(-1) - squares <= level)).sum(-1)
+
+
+def lfilter(x, b, a):
+    y = []
+    for t in range(x.size(-1)):
+        drive = sum(b[m] * x[..., t - m] for m in range(min(t + 1, len(b))))
+        y.append((drive - sum(a[n] * y[t - n] for n in range(1, min(t + 1, len(a))))) / a[0])
+    return pyops.stack(y, -1)
+
+
+def soft_dtw(x, y, gamma):
+    cost = {(-1, -1): x.new_zeros(())}
+    for i, j in np.ndindex(len(x), len(y)):
+        ways = [cost[at] for at in [(i - 1, j - 1), (i - 1, j), (i, j - 1)] if at in cost]
+        best = -gamma * (-pyops.stack(ways) / gamma).logsumexp(0)
+        cost[i, j] = best + (x[i] - y[j]).square().sum()
+    return cost[len(x) - 1, len(y) - 1]
+
+
+def load_looping(folder, name):
+    entries = yaml.safe_load(LOOPS + RECURRENCES)
+    (entry,) = (each for each in entries if each["func"].startswith(f"{name}("))
+    return getattr(load(folder, yaml.safe_dump([{**entry, "dtypes": "float64"}])), name)
+
+
+@pytest.mark.parametrize(
+    ("name", "by_steps", "arguments"),
+    [
+        ("halved", halved, [normal(2, 5)]),
+        ("power", pyops.pow, [1 + normal(4) / 9, pyops.tensor([0, 1, 8, 19])]),
+        ("nested", nested, [normal(3)]),
+        ("until", until, [normal(4, 20), 12.0]),
+        ("lfilter", lfilter, [normal(2, 6), normal(3), 2 + normal(2)]),
+        ("soft_dtw", soft_dtw, [normal(3, 2), normal(4, 2, seed=1), 0.7]),
+    ],
+    ids=lambda each: each if isinstance(each, str) else "",
+)
+def test_loops(tmp_path, evaluations, name, by_steps, arguments):
+    operator = load_looping(tmp_path, name)
+    with evaluating(tmp_path):
+        assert_close(derivatives(operator, arguments), derivatives(by_steps, arguments))
+    assert evaluations.called
+
+
+def test_examples_whose_loops_end_at_different_steps(tmp_path, evaluations):
+    def third(function):
+        grad = pyops.func.grad
+        return [pyops.vmap(grad(grad(grad(function))))(normal(5))]
+
+    operator = load_looping(tmp_path, "halved")
+    with evaluating(tmp_path):
+        assert_close(third(operator), third(halved))
+    assert evaluations.called
+
+
+def test_random_numbers_are_drawn_again(tmp_path, evaluations):
+    def results(ops):
+        pyops.manual_seed(2**64 - 3)
+        mapped = pyops.vmap(ops.noisy, randomness="different")
+        return [*derivatives(ops.noisy, [normal(3, 4)]), *derivatives(mapped, [normal(2, 3, 4)])]
+
+    entry = yaml.safe_load(LOOPS)[-1]
+    compiled, evaluated = twins(tmp_path, yaml.safe_dump([{**entry, "dtypes": "float64"}]))
+    expected = results(compiled)
+    with evaluating(tmp_path):
+        assert_close(results(evaluated), expected)
+    assert evaluations.called
 
 
 def test_a_kernel_with_too_many_arguments(tmp_path, evaluations):

@@ -25,7 +25,6 @@ SCALAR_LOOPS = {
             ("backward_0_f32_columns", 1),
         )
     },
-    "op__standard_scores_0_backward_0_f32_columns": 1,
     "op_mean_0_f32_finish": 1,
     "op_nanmean_0_f32_finish": 1,
     "op_nanmean_0_backward_0_f32": 1,

@@ -19,12 +19,14 @@ def is_wrapped(place: Node) -> bool:
     return algebra.is_primitive(place, "_wrap") and costs.is_affine(place.args[0])
 
 
-def _irregular_terms(places: Sequence[Node]) -> list[_Term]:
+def _irregular_terms(buffer: Buffer, places: Sequence[Node]) -> list[_Term]:
+    """A state's subscript may be any function of its loop's index, which is never in the lanes."""
+    fixed = {BATCH, *(buffer.recurrence.time.axes if buffer.recurrence else ())}
     return [
         (dim, atom, factor)
         for dim, place in enumerate(places)
         for atom, factor in (() if is_wrapped(place) else linear(place).terms)
-        if atom.axes - {BATCH} and not costs.is_affine(atom)
+        if atom.axes - fixed and not costs.is_affine(atom)
     ]
 
 
@@ -56,7 +58,7 @@ def addressed(
     point nowhere. `stored` gives a value a buffer of its own."""
     forms, offset = [linear(place) for place in places], Linear(())
     left = list(algebra.conjuncts(mask))
-    clusters = _clusters(_irregular_terms(places))
+    clusters = _clusters(_irregular_terms(buffer, places))
     for cluster in clusters:
         axes = graph.axes_of(atom for _, atom, _ in cluster) | {BATCH}
         own = [c for c in left if c.axes <= axes and c.axes - {BATCH}]

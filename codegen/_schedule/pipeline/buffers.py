@@ -6,17 +6,20 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from ..._dtypes import BOOL, INT32, INT64
-from ..._ir import algebra, arrays, costs, graph
+from ..._ir import algebra, arrays, costs, draws, graph
 from ..._ir.algebra import TRUE, ZERO, TypingError
 from ..._ir.arrays import Store
 from ..._ir.graph import BATCH, Axis, Node, Type
+from ..._ir.joins import joined_stores
 from ..._ir.linear import within
 from ..._ir.programs import Program
 from ..._ir.ranges import facts_of, simplified
+from ..._ir.recurrences import Recurrence
 from . import products
 from .addresses import addressed, irregular_axes
+from .checkpoints import is_checkpoints
 from .gathers import Gatherer, table_of, whole_axes
-from .model import FACTOR, Buffer, Product, Role, is_known_ahead
+from .model import FACTOR, Buffer, Part, Product, Role, is_known_ahead
 from .phases import store_in_phases
 from .unrolling import pieces, under_outer_filter
 
@@ -27,6 +30,7 @@ MAX_BUFFERS = 400  # each task has their addresses on its stack
 class Sink(NamedTuple):
     store: Store
     assigns: bool
+    part: Part = Part.STEP  # any other must not even write the identity where its guard fails
 
 
 class Table(NamedTuple):
@@ -35,10 +39,11 @@ class Table(NamedTuple):
     buffer: Buffer
     value: Node
     axes: tuple[Axis, ...]
+    at: tuple[Node, ...] = ()  # its places, if it lies in a loop's state and so has no `axes`
 
     @property
     def places(self) -> tuple[Node, ...]:
-        return arrays.places_of(self.axes)
+        return self.at or arrays.places_of(self.axes)
 
     def read(self, places: Sequence[Node]) -> Node:
         loaded = arrays.load(self.buffer.node, places)
@@ -51,7 +56,7 @@ class Buffers:
     """The values that it gives hold no arrays, and only subscripts that a loop can follow."""
 
     def __init__(self, program: Program, gatherer: Gatherer, saved: Collection[Node]) -> None:
-        self._shapes, self._gatherer, self._saved = program.shapes, gatherer, saved
+        self._shapes, self._gatherer, self._saved = gatherer.shapes, gatherer, saved
         self.by_name: dict[str, Buffer] = {}
         self.sinks: dict[Buffer, list[Sink]] = {}
         self.tables: dict[Node, Table] = {}  # by their values
@@ -74,6 +79,13 @@ class Buffers:
             for k, (each, model) in enumerate(zip(program.outputs, program.models, strict=True))
         ]
         self.by_name |= {buffer.name: buffer for buffer in self.outputs}
+        self.states = [self._add_state(each) for each in program.recurrences]
+        self.counts = [self._add_extent(*each) for each in program.counts]
+        for buffer in self.states:
+            for size in buffer.sizes:
+                self.measure(size)
+        for buffer in self.states:
+            self._fill_state(buffer)
         for buffer, output in zip(self.outputs, program.outputs, strict=True):
             self._fill(buffer, self._unwrapped(output, buffer))
 
@@ -86,7 +98,13 @@ class Buffers:
                 return source if buffer.model is None or source.detail.combiner == "add" else output
         return output
 
-    def _add(self, type_: Type, sizes: Sequence[Node], role: Role = Role.TEMPORARY) -> Buffer:
+    def _add(
+        self,
+        type_: Type,
+        sizes: Sequence[Node],
+        role: Role = Role.TEMPORARY,
+        is_measured: bool = True,
+    ) -> Buffer:
         if len(sizes) > MAX_DIMENSIONS:
             raise TypingError(
                 f"a value has more than {MAX_DIMENSIONS - 1} axes; split the operator"
@@ -96,17 +114,90 @@ class Buffers:
         buffer = Buffer(f"_buffer{len(self.by_name)}", type_, tuple(sizes), role)
         buffer.is_large = not costs.fits_in(sizes, self._shapes)
         self.by_name[buffer.name] = buffer
-        for size in sizes:
+        for size in sizes if is_measured else ():
             self.measure(size)
+        return buffer
+
+    def _add_state(self, recurrence: Recurrence) -> Buffer:
+        state = recurrence.state
+        role = Role.SAVED if state in self._saved else Role.TEMPORARY
+        buffer = self._add(state.type, arrays.sizes_of(state), role, is_measured=False)
+        buffer.recurrence, buffer.is_checkpoints = recurrence, is_checkpoints(state)
+        buffer.is_large = recurrence.has_checkpoints and not buffer.is_checkpoints
+        self._new[state] = buffer.node
+        if role is Role.SAVED:
+            self.saved[state] = buffer
+        return buffer
+
+    def _state_stores(self, buffer: Buffer, stores: list[Store]) -> list[tuple[Store, bool]]:
+        """Each with whether it assigns. It notes if those that do reach every entry."""
+        state = buffer.recurrence
+        assert state is not None
+
+        def alone(own: list[Store], dim: int | None) -> list[tuple[Store, bool]]:
+            kept = [d for d in range(len(buffer.sizes)) if d != dim]
+            parts = (each._replace(places=tuple(each.places[d] for d in kept)) for each in own)
+            sizes = [buffer.sizes[d] for d in kept]
+            is_whole = len(own) == 1 and whole_axes(next(parts), sizes) is not None
+            return [(each, is_whole) for each in own]
+
+        def covers(own: list[tuple[Store, bool]]) -> bool:
+            return bool(own) and own[0][1] and own[0][0].guard is TRUE
+
+        if not state.is_chain or buffer.is_checkpoints:
+            found = alone(stores, state.dim if buffer.is_checkpoints else None)
+            buffer.is_covered = covers(found)
+            return found
+        steps = [each for each in stores if each.places[state.dim] is state.written_place]
+        first = [each for each in stores if each.places[state.dim] is state.first_place]
+        if len(steps) + len(first) < len(stores):
+            return [(each, False) for each in stores]
+        later, initial = self._gatherer.merged_steps(state, steps), alone(first, state.dim)
+        buffer.is_covered = covers(later) and (covers(initial) or state.has_checkpoints)
+        return initial + later
+
+    def _fill_state(self, buffer: Buffer) -> None:
+        assert buffer.recurrence is not None
+        stores = arrays.stores_of(buffer.recurrence.definition)
+        sinks = self.sinks[buffer] = []
+        if buffer.recurrence.has_checkpoints:
+            copy = Store.of([*map(self._lowered, stores.pop(0).nodes)])
+            sinks.append(Sink(copy, True, Part.EXIT if buffer.is_checkpoints else Part.ENTRY))
+        found = self._state_stores(buffer, stores)
+        for store, assigns in found:
+            parts = [self._sink(buffer, part, assigns) for part in self._parts(store, buffer)]
+            guard, value, places = parts[0].store if parts else store
+            is_plain = (
+                len(parts) == 1
+                and algebra.is_constant(guard, True)
+                and all(own for _, own in found)
+            )
+            is_step = value.axes == store.axes and buffer.recurrence.time in value.axes
+            is_new = value not in self.tables and value.op not in ("load", "input")
+            if is_plain and is_step and is_new and not buffer.is_checkpoints:
+                # Whatever else needs the value then reads it from the state.
+                self.tables[value] = Table(buffer, value, (), places)
+            else:
+                sinks += parts
+
+    def _parts(self, store: Store, buffer: Buffer) -> list[Store]:
+        times = self._gatherer.times
+        return [
+            store_in_phases(buffer.combiner, piece, buffer.sizes, times)
+            for piece in pieces(buffer.combiner, store, times)
+        ]
+
+    def _add_extent(self, size: Node, value: Node) -> Buffer:
+        buffer = self.measured[size] = self._add(Type(INT64), (algebra.index(1),), Role.EXTENT)
+        buffer.is_covered = True
+        self.sinks[buffer] = [Sink(Store(TRUE, self.of(value), (algebra.index(0),)), True)]
         return buffer
 
     def measure(self, size: Node) -> Buffer | None:
         """The buffer that a stage leaves the size in, unless the host can compute it."""
-        if size not in self.measured and not is_known_ahead(size):
-            buffer = self.measured[size] = self._add(Type(INT64), (algebra.index(1),), Role.EXTENT)
-            buffer.is_covered = True
-            self.sinks[buffer] = [Sink(Store(TRUE, self.of(size), (algebra.index(0),)), True)]
-        return self.measured.get(size)
+        if is_known_ahead(size):
+            return None
+        return self.measured.get(size) or self._add_extent(size, size)
 
     def natural_order(self, axes: Iterable[Axis]) -> tuple[Axis, ...]:
         """As in the operator's tensors, whose last axes are likely to have a unit stride."""
@@ -177,14 +268,11 @@ class Buffers:
 
     def _fill(self, buffer: Buffer, array: Node) -> None:
         buffer.combiner, sinks = array.detail.combiner, []
+        is_joined = joined_stores(array) == arrays.stores_of(array)
         for k, store in enumerate(arrays.stores_of(array)):
-            assigns = k == 0 and whole_axes(store, buffer.sizes) is not None
+            assigns = is_joined or (k == 0 and whole_axes(store, buffer.sizes) is not None)
             buffer.is_covered |= assigns and store.guard is TRUE
-            parts = (
-                store_in_phases(buffer.combiner, piece, buffer.sizes)
-                for piece in pieces(buffer.combiner, store)
-            )
-            sinks += [self._sink(buffer, part, assigns) for part in parts]
+            sinks += [self._sink(buffer, part, assigns) for part in self._parts(store, buffer)]
         self.sinks[buffer] = sinks
 
     def _array(self, node: Node) -> Node:
@@ -201,6 +289,10 @@ class Buffers:
 
     def _load(self, node: Node, mask: Node = TRUE) -> Node:
         source, *given = (self._new[arg] for arg in node.args)
+        if node.args[0] is draws.ITEMS:
+            buffer = self.by_name[source.detail]
+            offset = algebra.apply("mul", (given[0], buffer.stride(0)), INT64)
+            return algebra.select(mask, algebra.apply("add", (buffer.origin, offset), INT64), ZERO)
         places, mask = addressed(
             self.by_name[source.detail], given, mask, self._stored, is_store=False
         )

@@ -12,12 +12,16 @@ from ..._ir import algebra, arrays, costs, graph
 from ..._ir.adjoints import Adjoint, merged
 from ..._ir.algebra import TRUE, ZERO
 from ..._ir.arrays import Store
-from ..._ir.folds import identity_of
+from ..._ir.folds import identity_of, parts_of
 from ..._ir.graph import BATCH, Axis, Node
+from ..._ir.joins import joined_stores
 from ..._ir.linear import Linear, linear, literal, size_names, within
+from ..._ir.programs import Program
 from ..._ir.ranges import facts_of, simplified
+from ..._ir.recurrences import Recurrence
 from ..._ir.tables import fresh_axes
-from .phases import terms_in_phases
+from .model import is_known_ahead
+from .phases import in_lanes, terms_in_phases
 from .unrolling import (
     LONGEST_LISTED,
     filter_and_terms,
@@ -26,8 +30,6 @@ from .unrolling import (
     under_outer_filter,
     unrolled_fold,
 )
-
-Shapes = Sequence[Sequence[Node]]
 
 
 def whole_axes(store: Store, sizes: Sequence[Node]) -> tuple[Axis, ...] | None:
@@ -82,8 +84,9 @@ def _unknown(place: Node, size: Node, solved: Iterable[Axis]) -> tuple[Axis, int
 
 
 class Gatherer:
-    def __init__(self, shapes: Shapes) -> None:
-        self._shapes = shapes
+    def __init__(self, program: Program) -> None:
+        self.shapes = program.shapes
+        self.times = frozenset(each.time for each in program.recurrences)
         self._new: dict[Node, Node] = {}
 
     def _kept(
@@ -106,7 +109,7 @@ class Gatherer:
                 continue
             axes = graph.in_order(node.axes)
             if node.axes - {BATCH} <= moved and not costs.fits_in(
-                arrays.sizes_for(axes), self._shapes
+                arrays.sizes_for(axes), self.shapes
             ):
                 return None
             costly[node] = arrays.load(arrays.tabulated(node, axes), arrays.places_of(axes))
@@ -150,24 +153,61 @@ class Gatherer:
             algebra.conjuncts(whole.guard), self.rewritten(whole.value) if inner else whole.value
         )
 
+    def _with_times(self, axes: tuple[Axis, ...], stores: Sequence[Store]) -> tuple[Axis, ...]:
+        """What a step of a loop stores must stay at that step's index."""
+        fixed: dict[int, Axis] = {}
+        for store in stores:
+            for dim, axis in enumerate(map(graph.axis_of, store.places[1:])):
+                is_free = axis in self.times and axis not in fixed.values()
+                if axis and is_free and axis.extent is axes[dim].extent:
+                    fixed.setdefault(dim, axis)
+        if all(axes[dim] is axis for dim, axis in fixed.items()):
+            return axes
+        extents = (axis.extent for dim, axis in enumerate(axes) if dim not in fixed)
+        others = iter(fresh_axes(extents, fixed.values()))
+        return tuple(fixed.get(dim) or next(others) for dim in range(len(axes)))
+
+    def merged_steps(self, chain: Recurrence, stores: Sequence[Store]) -> list[tuple[Store, bool]]:
+        """For the stores by which a chain's steps write the next entry. Each comes with whether it
+        may assign."""
+
+        def moved(store: Store, by: int) -> Store:
+            places = [*store.places]
+            places[chain.dim] = (linear(places[chain.dim]) + by).node
+            return store._replace(places=tuple(places))
+
+        sizes, shift = [*arrays.sizes_of(chain.state)], int(not chain.is_reversed)
+        sizes[chain.dim] = arrays.bound_of(chain.time)
+        array = self._array(
+            arrays.array(chain.state.type, sizes, (moved(s, -shift) for s in stores))
+        )
+        return [
+            (moved(store, shift), k == 0 and whole_axes(store, sizes) is not None)
+            for k, store in enumerate(arrays.stores_of(array))
+        ]
+
     def _array(self, node: Node) -> Node:
         sizes, combiner = arrays.sizes_of(node), node.detail.combiner
         stores = arrays.stores_of(node)
-        if table_of(node) or not all(size.uniform and not _has_fold(size) for size in sizes):
+        if table_of(node) or not all(size.uniform and not costs.has_sum(size) for size in sizes):
             return node
+        # One store would compute every part's value for each entry.
+        joined = joined_stores(node) or []
+        if sum(costs.cost_of(each.value) > costs.CHEAP for each in joined) > 1:
+            return arrays.array(node.type, sizes, joined, combiner)
         stores = [
             part
             for each in stores
-            for piece in _cut(combiner, each, sizes)
+            for piece in _cut(combiner, each, sizes, self.times)
             for part in _by_edges(piece)
         ]
         whole = [(each, whole_axes(each, sizes)) for each in stores]
         plain = [axes for each, axes in whole if axes is not None and each.value.op != "fold"]
-        axes = plain[0] if plain else fresh_axes(sizes[1:], ())
+        axes = self._with_times(plain[0] if plain else fresh_axes(sizes[1:], ()), stores)
         parts, rest = [], []
         for each, own in whole:
             if own is not None and (
-                each.value.op == "fold" or (own != axes and _has_fold(each.value))
+                each.value.op == "fold" or (own != axes and costs.has_sum(each.value))
             ):
                 rest.append(each)
             elif own == axes:
@@ -193,15 +233,20 @@ class Gatherer:
         store, axes = table
         pairs = zip(places, axes, strict=True)
         is_plain = all(graph.axis_of(p) or costs.is_short(axis.extent) for p, axis in pairs)
+        is_plain &= not any(map(costs.is_part_of, places, axes))
         if not is_plain and costs.cost_of(store.value) > costs.CHEAP:
             return node
         value = graph.reindex([store.value], dict(zip(axes, places, strict=True)))
         return algebra.cast(simplified(value)[0], node.type)
 
-    @staticmethod
-    def _fold(node: Node) -> Node:
+    def _fold(self, node: Node) -> Node:
         if (node := unrolled_fold(node)).op != "fold" or BATCH in node.bound:
             return node
+        detail, (axis, *others) = node.detail, node.bound
+        is_alone = not others and node.axes <= self.times | {BATCH} and node.axes & self.times
+        is_long = is_known_ahead(axis.extent) and not costs.is_short(axis.extent)
+        if is_alone and is_long and detail.commutative and len(detail.combine) > 1:
+            return under_outer_filter(node, _by_lanes)
         return under_outer_filter(node, _flattened)
 
     def _with_all_loops(self, old: Node) -> Node:
@@ -237,15 +282,19 @@ def _flattened(fold: Node) -> Node:
     return refolded(fold, *(terms_in_phases(*parts) if fold.detail.commutative else parts))
 
 
-def _has_fold(root: Node) -> bool:
-    return any(node.bound for node in graph.walk([root], graph.Where(lambda n: n.op == "array")))
+def _by_lanes(fold: Node) -> Node:
+    """A fold of several parts has vectors only across its results, so each lane gets its own."""
+    conditions, terms = filter_and_terms(fold)
+    passes, parts, along, lanes = in_lanes(algebra.all_of(conditions), terms, *fold.bound)
+    inner = refolded(fold, passes, parts, [along])
+    return refolded(fold, TRUE, parts_of(inner), [lanes])
 
 
-def _cut(combiner: str, store: Store, sizes: Sequence[Node]) -> list[Store]:
+def _cut(combiner: str, store: Store, sizes: Sequence[Node], times: frozenset[Axis]) -> list[Store]:
     (guard,) = simplified([store.guard])
     store = store._replace(guard=guard)
     is_whole = whole_axes(store, sizes) is not None
-    return [store] if is_whole else pieces(combiner, store)
+    return [store] if is_whole else pieces(combiner, store, times)
 
 
 def _total(parts: Sequence[Adjoint], combiner: str, places: tuple[Node, ...]) -> Store:

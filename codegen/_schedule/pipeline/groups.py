@@ -5,12 +5,13 @@ A large buffer never outlives its group. Each group that reads it computes it ag
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from ..._ir import graph
 from ..._ir.graph import BATCH, Axis, Node
 from .addresses import irregular_axes
-from .model import Buffer, Group, Role, Stage, Target, Write
+from .checkpoints import period_of
+from .model import Buffer, Group, Period, Role, Stage, Steps, Target, Write
 from .stages import needs, waits_for
 
 _MANY_BUFFERS = 4  # passing so many through memory costs more than private copies of a target do
@@ -31,6 +32,13 @@ def _followed(
 ) -> tuple[Axis | None, ...]:
     """For each dimension, the axis that is its subscript in every access."""
     accesses = [buffer.subscripts(places) for places in _accesses(stages, buffer, with_reads)]
+    if (chain := buffer.recurrence) and chain.has_checkpoints:
+        # A block of steps has the entries at both its ends, and the checkpoints there.
+        ends = (chain.read_place, chain.written_place)
+        for places in accesses:
+            place = places[chain.dim]
+            is_step = place and chain.time in place.axes if buffer.is_checkpoints else place in ends
+            places[chain.dim] = chain.time.index if is_step else place
     return tuple(
         graph.axis_of(same[0]) if len(set(same)) == 1 and same[0] else None
         for same in zip(*accesses, strict=True)
@@ -50,6 +58,29 @@ def _written(stages: Collection[Stage]) -> list[Buffer]:
     return list(dict.fromkeys(write.buffer for stage in stages for write in stage.writes))
 
 
+def _periods(stages: Collection[Stage]) -> dict[Axis, set[int]]:
+    """For the axis of each loop that has checkpoints, the directions in which they are made."""
+    found: dict[Axis, set[int]] = {}
+    for buffer in _written(stages):
+        if (chain := buffer.recurrence) and chain.has_checkpoints:
+            own = (s for s in stages if buffer in _written([s]))
+            is_made = buffer.is_checkpoints and any(chain.time in s.times for s in own)
+            if is_made or not buffer.is_checkpoints:
+                orders = found.setdefault(chain.time, set())
+                orders.update([-1 if chain.is_reversed else 1] if is_made else [])
+    return found
+
+
+def _settle_loops(loops: Iterable[Sequence[Stage]]) -> None:
+    """A loop runs again as a whole or not at all, so all that it writes is held in one way."""
+    for stages in loops:
+        buffers = [buffer for buffer in _written(stages) if not buffer.is_checkpoints]
+        is_free = all(b.role is Role.TEMPORARY and not b.is_flat for b in buffers)
+        is_large = is_free and any(b.recurrence and b.recurrence.has_checkpoints for b in buffers)
+        for buffer in buffers:
+            buffer.is_large = is_large
+
+
 def _is_recomputed(buffer: Buffer) -> bool:
     return buffer.is_large and not buffer.is_flat and buffer.role is Role.TEMPORARY
 
@@ -61,28 +92,42 @@ class _Grouper:
         self._needs = {stage: needs(stage, buffers, measured) for stage in stages}
         self._waits = {stage: waits_for(stage, stages, self._needs[stage]) for stage in stages}
         self._outputs = [each for each in buffers.values() if each.role is Role.OUTPUT]
+        self._loops: dict[Steps, list[Stage]] = {}  # by the outermost
+        for stage in (each for each in stages if each.steps):
+            self._loops.setdefault(stage.steps[0], []).append(stage)
+        _settle_loops(self._loops.values())
         self._order: dict[Stage, None] = {}
         for stage in stages:
             if stage.faults:
                 self._visit(stage)
         self._last_check = len(self._order)
+        for stage, *_ in self._loops.values():  # so that what reads their states can join them
+            self._visit(stage)
         for stage in stages:
             if any(write.buffer.role is Role.OUTPUT for write in stage.writes):
                 self._visit(stage)
         self._groups: list[list[Stage]] = []
 
+    def _together(self, stage: Stage) -> list[Stage]:
+        return self._loops[stage.steps[0]] if stage.steps else [stage]
+
     def _visit(self, stage: Stage) -> None:
         if stage not in self._order:
-            for earlier in self._waits[stage]:
-                self._visit(earlier)
-            self._order[stage] = None
+            together = self._together(stage)
+            for earlier in (each for own in together for each in self._waits[own]):
+                if earlier not in together:
+                    self._visit(earlier)
+            self._order |= dict.fromkeys(together)
 
     def _is_feeder(self, stage: Stage) -> bool:
         """Whether it runs in the groups that read it, and in none of its own."""
         return bool(stage.writes) and all(_is_recomputed(write.buffer) for write in stage.writes)
 
     def _with_feeders(self, root: Stage) -> list[Stage]:
-        found = [root]
+        found = [
+            root,
+            *(s for s in self._together(root) if s is not root and not self._is_feeder(s)),
+        ]
         for stage in found:
             found += [
                 each for each in self._waits[stage] if self._is_feeder(each) and each not in found
@@ -101,7 +146,8 @@ class _Grouper:
             if any(buffer in self._needs[stage] for stage in stages):
                 own = {a for s in stages if buffer in _written([s]) for a in s.domain}
                 axes -= own.difference(_followed(stages, buffer, True))
-        return axes - {BATCH}
+        opposed = {axis for axis, orders in _periods(stages).items() if len(orders) > 1}
+        return axes - opposed - {BATCH}
 
     def _is_parallel(self, stages: Collection[Stage]) -> bool:
         """Whether blocks along some axis write apart."""
@@ -115,11 +161,19 @@ class _Grouper:
         both, (root, *feeders) = [*group, *cone], cone
         roots = [stage for stage in both if not self._is_feeder(stage)]
         kinds = {(bool(s.faults), BATCH in s.axes, BATCH in s.reduced) for s in roots}
-        if len(kinds) > 1 or not (split := self._split(both)) or BATCH in root.reduced:
+        split = self._split(both)
+        # The items of the batch are blocks enough for loops that have no other axes.
+        is_by_items = any(stage.steps for stage in both) and BATCH in root.axes
+        is_by_items &= not self._split(group) and not self._split(cone)
+        if len(kinds) > 1 or not (split or is_by_items) or BATCH in root.reduced:
+            return 0
+        if any(self._split(each).intersection(_periods(each)) - split for each in (group, cone)):
             return 0
         if any(stage in group for stage in feeders):
             return 2
-        if feeders and split != self._split(cone):
+        if any(stage.steps for stage in group) and not self._split(group) <= split:
+            return 0  # its blocks would no longer fit the cache
+        if any(map(self._is_feeder, feeders)) and split != self._split(cone):
             return 0
         reads = {buffer for stage in cone for buffer in self._needs[stage] if len(buffer.sizes) > 1}
         passed = reads.intersection(_written(group))
@@ -156,6 +210,11 @@ class _Grouper:
 
     def _serves(self) -> list[dict[Stage, int]]:
         masks = [dict.fromkeys(group, 0) for group in self._groups]
+        while (before := [*map(dict, masks)]) and self._pass_back(masks) != before:
+            pass  # a loop's stages serve each other
+        return masks
+
+    def _pass_back(self, masks: list[dict[Stage, int]]) -> list[dict[Stage, int]]:
         for own in reversed(masks):
             for stage in reversed(own):
                 bits = (
@@ -175,7 +234,7 @@ class _Grouper:
         for position, stage in enumerate(self._order):
             # Work waits for all the checks, since a range that fails one may be endless.
             floor = len(self._groups) if position == self._last_check else floor
-            if not self._is_feeder(stage):
+            if not self._is_feeder(stage) and not any(stage in each for each in self._groups):
                 self._place(stage, floor)
         self._groups = [
             [stage for stage in self._order if stage in group] for group in self._groups
@@ -185,7 +244,12 @@ class _Grouper:
             split = self._split(group) or self._common_axes(group, roots)
             targets = {buffer: self._target(group, split, buffer) for buffer in _written(group)}
             order = tuple(axis for axis in group[-1].domain if axis in split)
-            yield Group(tuple(group), tuple(serves.values()), order, targets)
+            periods = (
+                Period(axis, period_of(axis), sum(orders))
+                for axis, orders in _periods(group).items()
+                if axis in split
+            )
+            yield Group(tuple(group), tuple(serves.values()), order, targets, tuple(periods))
 
     def _target(self, group: list[Stage], split: frozenset[Axis], buffer: Buffer) -> Target:
         def writes(stages: list[Stage]) -> list[Write]:
@@ -195,7 +259,8 @@ class _Grouper:
         assigning = [each for each in writers if any(write.assigns for write in writes(each))]
         others = (stage for each in self._groups if each is not group for stage in each)
         is_shared = len(writers) > 1 or any(buffer in self._needs[stage] for stage in others)
-        is_own = buffer.role is Role.TEMPORARY and not buffer.is_flat and not is_shared
+        is_whole = buffer.is_flat or buffer.is_checkpoints
+        is_own = buffer.role is Role.TEMPORARY and not is_whole and not is_shared
         is_local = is_own or _is_recomputed(buffer)
         is_read = any(load.args[0] is buffer.node for stage in group for load in stage.loads)
         is_irregular = all(irregular_axes(w.places) and not w.assigns for w in writes(group))
@@ -207,6 +272,7 @@ class _Grouper:
             is_first=writers[0] is group,
             is_filled=not buffer.is_covered or (not is_local and assigning != writers[:1]),
             is_scattered=is_irregular and not is_read,
+            longer=chain.dim if (chain := buffer.recurrence) and chain.has_checkpoints else None,
         )
 
 

@@ -42,7 +42,7 @@ def _candidates(stage: Stage, pipeline: Pipeline) -> dict[Axis, Nest]:
     """The likeliest first. There are none if the stage only tests its ranges."""
     if stage.product or (stage.faults and all(fault.happens is TRUE for fault in stage.faults)):
         return {}
-    outer = graph.axes_of(axis.extent for axis in stage.extents)
+    outer = graph.axes_of(axis.extent for axis in stage.extents) | stage.times
     nests = {}
     for axis in reversed(stage.domain):
         is_free = axis not in outer and not (stage.in_order and axis in stage.reduced)
@@ -67,6 +67,13 @@ def _common_lanes(
     return min(
         fit, key=lambda a: sum(_penalty(s, candidates[s][a], sizes) for s in stages), default=None
     )
+
+
+def _state_axes(group: Group) -> frozenset[Axis]:
+    """Those of the states that the group's loops write, but for the loops' own."""
+    writes = (write for stage in group.stages for write in stage.writes)
+    chains = ((w, w.buffer.recurrence) for w in writes if w.buffer.recurrence)
+    return frozenset(a for w, chain in chains for a in graph.axes_of(w.places) - {chain.time})
 
 
 def _by_shared_subscripts(
@@ -95,6 +102,7 @@ def vector_nests(pipeline: Pipeline) -> dict[Stage, list[Nest]]:
     chosen: dict[Stage, list[Nest]] = {}
     for group in pipeline.groups:
         common = _common_lanes(group, candidates, pipeline.tensor_sizes)
+        of_states = _state_axes(group)
         for stage in (each for each in group.stages if each not in chosen):
             own = candidates[stage]
             long = [
@@ -103,13 +111,16 @@ def vector_nests(pipeline: Pipeline) -> dict[Stage, list[Nest]]:
                 if a is not BATCH and not _is_window(own[a], a, pipeline.tensor_sizes)
             ]
             ranked = sorted(
-                long or [a for a in own if a is not BATCH], key=lambda a: a is not common
+                long or [a for a in own if a is not BATCH],
+                key=lambda a: (a is not common, a not in of_states),
             )
             others = ranked[:count]
             # Items that are small enough to want it would have no use for a matrix product.
             is_wanted = count > 1 and not any(each.product for each in group.stages)
             by_batch = [BATCH] if BATCH in own and (is_wanted or len(others) < count) else []
             chosen[stage] = [own[axis] for axis in (*others, *by_batch)]
-            if count > 1 and (nest := _by_shared_subscripts(stage, pipeline, sources)):
+            # It suits only some calls, so it is never a stage's only nest.
+            may_share = count > 1 and chosen[stage]
+            if may_share and (nest := _by_shared_subscripts(stage, pipeline, sources)):
                 chosen[stage].append(nest)
     return chosen

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from enum import Enum
+from enum import Enum, IntEnum
 from functools import cached_property
 
 from ..._dtypes import INT64, DType
@@ -12,11 +12,23 @@ from ..._ir import algebra, graph
 from ..._ir.folds import Fold, identity_of
 from ..._ir.graph import BATCH, Axis, Node, Type
 from ..._ir.programs import Fault
+from ..._ir.recurrences import Recurrence, counts_in
 
 # The combiner of a product's factor, whose absent terms are -0.0 while its real zeros are +0.0.
 FACTOR = "factor"
 # An offset that no array reaches. Reading there gives zero, and writing there does nothing.
 NOWHERE = algebra.index(-(1 << 62))
+# The error of a fault that is none: it says that a loop has further steps to take.
+UNFINISHED = "UNFINISHED"
+
+
+class Part(IntEnum):
+    """What a stage does in its innermost loop, in their order."""
+
+    ENTRY = -1  # copies a checkpoint, before a block of steps
+    STEP = 0
+    EXIT = 1  # makes one, after it
+    TEST = 2  # of whether the loop can end early
 
 
 class Role(Enum):
@@ -43,6 +55,9 @@ class Buffer:
     # The dimensions along which an offset may move. One that has any is held whole.
     flat_dims: frozenset[int] = frozenset()
     model: str | None = None  # the argument whose leading dimensions it has
+    recurrence: Recurrence | None = None  # if it is a loop's state
+    is_checkpoints: bool = False  # of a state, which is then held between two of them at a time
+    is_spare: bool = False  # checkpoints, of which the last is enough unless they are saved
 
     @property
     def dtype(self) -> DType:
@@ -60,6 +75,14 @@ class Buffer:
         """Of an access, for each dimension. None where its offset holds a part of the subscript."""
         hidden = self.flat_dims if len(places) > len(self.sizes) else ()
         return [None if dim in hidden else places[dim] for dim in range(len(self.sizes))]
+
+    def step_of(self, places: Sequence[Node]) -> Node | None:
+        """The subscript of a state's access along its steps, if it can be told."""
+        return self.subscripts(places)[self.recurrence.dim] if self.recurrence else None
+
+    @property
+    def origin(self) -> Node:
+        return algebra.cast(graph.scalar(f"_stride_origin_{self.name}", INT64), Type(INT64))
 
     @property
     def has_batch(self) -> bool:
@@ -91,6 +114,18 @@ class Product:
     masked: tuple[bool, bool]  # whether each factor has absent terms
 
 
+@dataclass(frozen=True)
+class Steps:
+    """A loop around some stages, which runs them all for one index at a time."""
+
+    axis: Axis
+    is_reversed: bool
+    name: str  # of one of its states
+    size: Node  # the number of steps, plus `extra`
+    extra: int
+    period: Node | None  # the steps between its checkpoints
+
+
 @dataclass(frozen=True, eq=False)
 class Stage:
     """One loop nest. Its values read only buffers, and hold no fold."""
@@ -105,6 +140,17 @@ class Stage:
     fold: Fold | None = None  # if the writes are the parts of a state that no primitive combines
     product: Product | None = None
     in_order: bool = False  # each sum must come out the same however it is blocked
+    steps: tuple[Steps, ...] = ()  # the loops around it, outermost first
+    part: Part = Part.STEP
+    takes_steps: bool = False  # it is its innermost loop's only step, and can run a range of them
+    is_lane_local: bool = False  # of its states, each lane then reads only what it has written
+    carries: bool = (
+        False  # it holds those as a fold holds its own, and `reduced` is the loop's axis
+    )
+
+    @property
+    def times(self) -> frozenset[Axis]:
+        return frozenset(each.axis for each in self.steps)
 
     @property
     def domain(self) -> tuple[Axis, ...]:
@@ -117,13 +163,34 @@ class Stage:
         return [*self.extents.values(), *self.guard, *written, *raised]
 
     def mapped(self, change: Callable[[Node], Node]) -> Stage:
-        """With another guard and other writes."""
+        """With all its values changed alike."""
+        faults = (
+            f._replace(happens=change(f.happens), shown=tuple(map(change, f.shown)))
+            for f in self.faults
+        )
+        extents = {axis: change(extent) for axis, extent in self.extents.items()}
         writes = (
             replace(w, term=change(w.term), places=tuple(map(change, w.places)))
             for w in self.writes
         )
         guard, optional = tuple(map(change, self.guard)), frozenset(map(change, self.optional))
-        return replace(self, guard=guard, optional=optional, writes=tuple(writes))
+        return replace(
+            self,
+            guard=guard,
+            optional=optional,
+            writes=tuple(writes),
+            faults=tuple(faults),
+            extents=extents,
+        )
+
+    @cached_property
+    def strided(self) -> list[str]:
+        """The names of the buffers whose strides it reads."""
+        names = sorted(graph.input_names(self.roots))
+        return [name.split("_", 3)[-1] for name in names if name.startswith("_stride_")]
+
+    def reads(self, buffer: Buffer) -> list[tuple[Node, ...]]:
+        return [load.args[1:] for load in self.loads if load.args[0] is buffer.node]
 
     @cached_property
     def loads(self) -> list[Node]:
@@ -145,6 +212,16 @@ class Target:
     is_first: bool  # no earlier group writes it
     is_filled: bool  # it starts as its combiner's identity even where the stages may assign
     is_scattered: bool
+    longer: int | None = None  # the dimension along which a block has one entry more than steps
+
+
+@dataclass(frozen=True)
+class Period:
+    """A split axis whose blocks are the steps between two checkpoints."""
+
+    axis: Axis
+    length: Node
+    order: int  # 1 or -1 if each block needs the checkpoint that the one before leaves, or else 0
 
 
 @dataclass(frozen=True)
@@ -155,6 +232,7 @@ class Group:
     serves: tuple[int, ...]  # for each stage, a bit for each output that needs it
     split: tuple[Axis, ...]
     targets: dict[Buffer, Target]
+    periods: tuple[Period, ...] = ()
 
     @cached_property
     def local(self) -> frozenset[Buffer]:
@@ -172,6 +250,10 @@ class Pipeline:
     @cached_property
     def stages(self) -> list[Stage]:
         return list(dict.fromkeys(stage for group in self.groups for stage in group.stages))
+
+    @cached_property
+    def counts(self) -> list[Node]:
+        return [size for size in self.measured if size in counts_in(size)]
 
     @cached_property
     def axes(self) -> list[Axis]:
@@ -195,5 +277,10 @@ class Pipeline:
 
 
 def is_known_ahead(node: Node) -> bool:
-    """Whether the host can compute it from the arguments alone."""
+    """Whether the host can compute it from the arguments, and the counts of earlier loops."""
     return node.uniform and not any(n.bound or n.op == "array" for n in graph.walk([node]))
+
+
+def is_known_at_once(node: Node) -> bool:
+    """Before any stage has run."""
+    return is_known_ahead(node) and not counts_in(node)

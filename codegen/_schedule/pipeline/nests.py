@@ -23,6 +23,7 @@ _AHEAD = 8  # iterations
 _MOST_PREFETCHED = 3  # with more rows in an iteration, the processor's waits overlap anyway
 _ALL_LANES = 1 << 30
 _ONE = Linear((), 1)
+_ENDS = ("start", "stop")
 
 
 class Limit(NamedTuple):
@@ -100,8 +101,15 @@ def partial(k: int, write: Write) -> Node:
     return graph.element(f"_partial{k}", write.buffer.dtype, BATCH)
 
 
+def flag_of(stage: Stage) -> int | None:
+    """Which write of a stage that carries its chains says whether their loop goes on."""
+    states = (write.buffer.recurrence for write in stage.writes if stage.carries)
+    return next((k for k, state in enumerate(states) if state and state.is_flag), None)
+
+
 def interval_ends(name: str) -> tuple[Node, Node]:
-    return graph.scalar(f"{name}_start", INT32), graph.scalar(f"{name}_stop", INT32)
+    start, stop = (graph.make("input", LANE.type, detail=f"{name}_{end}") for end in _ENDS)
+    return start, stop
 
 
 def _arithmetic(name: str, *args: Node) -> Node:
@@ -155,6 +163,9 @@ class _Planner:
         self._stage, self._buffers, self._lanes = stage, buffers, lanes
         self._nest = Nest(lanes, [], [Loop(axis) for axis in self._order()])
         self._rows: dict[Node, Node] = {}
+        for k, write in enumerate(stage.writes if stage.carries else ()):
+            own = (load for load in stage.loads if load.args[0] is write.buffer.node)
+            self._rows |= dict.fromkeys(own, partial(k, write))
 
     def _order(self) -> list[Axis]:
         stage, lanes = self._stage, self._lanes
@@ -192,8 +203,10 @@ class _Planner:
     def _skip_absent_terms(self) -> None:
         """A test that all the writes and all the lanes share leaves out an iteration."""
         stage, loops = self._stage, self._nest.loops
-        if stage.fold or not (
-            stage.reduced or (loops and not any(w.assigns for w in stage.writes))
+        if (
+            stage.fold
+            or stage.carries
+            or not (stage.reduced or (loops and not any(w.assigns for w in stage.writes)))
         ):
             return
         filters = [_filter_of(write) for write in stage.writes]
@@ -257,7 +270,9 @@ class _Planner:
 
     def _ahead(self, offset: Node) -> Node | None:
         axes = [loop.axis for loop in self._nest.loops if loop.axis in offset.axes]
-        if not (axes := [axis for axis in axes if axis is not self._lanes and axis is not BATCH]):
+        if not (
+            axes := [axis for axis in axes if axis not in (self._lanes, BATCH, *self._stage.times)]
+        ):
             return None
         loads = (node for node in graph.walk([offset]) if node.op == "load")
         if axes[-1] not in self._stage.extents and axes[-1] not in graph.axes_of(loads):
@@ -367,16 +382,9 @@ class _Planner:
     def _values(self, mask: Node) -> list[tuple[Node, ...]]:
         stage = self._stage
         terms = [write.term for write in stage.writes]
-        if not stage.reduced:
-            return [
-                (value,)
-                for value in self._in_lanes(
-                    [
-                        algebra.cast(t, w.buffer.type)
-                        for t, w in zip(terms, stage.writes, strict=True)
-                    ]
-                )
-            ]
+        if not stage.reduced or stage.carries:
+            values = self._in_lanes([algebra.cast(w.term, w.buffer.type) for w in stage.writes])
+            return [(value,) for value in graph.substitute(values, self._rows)]
         if self._lanes not in stage.reduced:
             mask, *terms = self._in_lanes([mask, *terms])
             return [(value,) for value in self._combined(terms, mask)]
@@ -388,8 +396,8 @@ class _Planner:
             factors = self._factors(term) if write.buffer.combiner == "add" else (term,)
             is_dot = all(self._lanes in factor.axes for factor in factors)
             parts.append(factors if is_dot else (term,))
-        values = iter(self._in_lanes([factor for each in parts for factor in each]))
-        return [tuple(next(values) for _ in each) for each in parts]
+        given = iter(self._in_lanes([factor for each in parts for factor in each]))
+        return [tuple(next(given) for _ in each) for each in parts]
 
     def nest(self) -> Nest:
         mask = self._place_conditions()
@@ -416,12 +424,21 @@ class _Planner:
         nest, reduced = self._nest, self._stage.reduced
         rows = len(nest.rows) + sum(map(len, nest.values))
         is_short = rows > 4 or (reduced and self._lanes not in reduced)
-        return 64 if rows > 64 else 128 if rows > 24 else 256 if is_short else 1024
+        # A chunk of a loop that can end early takes as many steps as its slowest lane.
+        return (
+            64
+            if rows > 64 or flag_of(self._stage) is not None
+            else 128
+            if rows > 24
+            else 256
+            if is_short
+            else 1024
+        )
 
     def _tile(self) -> int:
         """It pays where loading and storing the partial results would be most of the work."""
         stage, nest = self._stage, self._nest
-        if not self._lanes or not stage.reduced or self._lanes in stage.reduced or stage.faults:
+        if not self._lanes or not stage.reduced or self._lanes in stage.reduced or stage.carries:
             return 0
         sizes = [write.buffer.dtype.size for write in stage.writes]
         is_light = nest.work <= _LIGHT and len(sizes) <= 2 and min(sizes) >= 4

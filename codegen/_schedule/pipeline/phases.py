@@ -18,6 +18,7 @@ from ..._ir.ranges import proves, simplified
 from .model import is_known_ahead
 
 _ARRAYS = graph.Where(lambda node: node.op == "array")
+_LANES = 64
 
 
 def _integer(name: str, *args: Node) -> Node:
@@ -105,9 +106,12 @@ def _split(axis: Axis, divisor: Linear, taken: set[Axis]) -> _Split:
     return _Split(axis, divisor.node, step, along, phase)
 
 
-def store_in_phases(combiner: str, store: Store, sizes: Sequence[Node]) -> Store:
+def store_in_phases(
+    combiner: str, store: Store, sizes: Sequence[Node], times: frozenset[Axis]
+) -> Store:
+    """Not in a loop with state, whose rows are too short to be cut up."""
     split = _find(store.nodes, store.axes, [(store.places[-1], sizes[-1])])
-    if not split:
+    if not split or store.axes & times:
         return store
 
     def change(nodes: Sequence[Node]) -> list[Node]:
@@ -115,6 +119,16 @@ def store_in_phases(combiner: str, store: Store, sizes: Sequence[Node]) -> Store
         return [algebra.both(inside, guard), *rest]
 
     return arrays.changed_store(combiner, store, change)
+
+
+def in_lanes(
+    passes: Node, terms: Sequence[Node], axis: Axis
+) -> tuple[Node, Sequence[Node], Axis, Axis]:
+    """The filter and terms of a fold along two new axes: of the vectors, and of their lanes."""
+    nodes = graph.walk([passes, *terms, axis.index], _ARRAYS)
+    split = _split(axis, Linear((), _LANES), {a for n in nodes for a in n.axes.union(n.bound)})
+    inside, passes, *terms = split.applied([passes, *terms])
+    return algebra.both(inside, passes), terms, split.along, split.phase
 
 
 def terms_in_phases(

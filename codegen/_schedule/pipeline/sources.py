@@ -5,6 +5,7 @@ What depends only on tensors that the batch shares is then computed once.
 
 from __future__ import annotations
 
+from ..._ir import draws
 from ..._ir.graph import BATCH
 from .model import Buffer, Pipeline, Role, Stage
 
@@ -22,7 +23,9 @@ def find_sources(pipeline: Pipeline) -> dict[Buffer | Stage, int]:
     passes: list[tuple[Buffer | Stage, Buffer | Stage]] = []
     for group in pipeline.groups:
         for stage in (stage for stage in group.stages if BATCH in stage.domain):
-            passes += [(pipeline.buffers[load.args[0].detail], stage) for load in stage.loads]
+            read = [load.args[0].detail for load in stage.loads]
+            read += [name for name in stage.strided if name == draws.ITEMS.detail]
+            passes += [(pipeline.buffers[name], stage) for name in read]
             written = [write.buffer for write in stage.writes if write.buffer.has_batch]
             passes += [pair for buffer in written for pair in ((stage, buffer), (buffer, stage))]
             # It runs in every block of its group, so no two of those may write the same entries.

@@ -12,14 +12,16 @@ from dataclasses import dataclass, field, replace
 from ..._dtypes import BOOL, INT64
 from ..._ir import algebra, arrays, costs, graph
 from ..._ir.algebra import TRUE
-from ..._ir.folds import Fold
+from ..._ir.folds import Fold, parts_of
 from ..._ir.graph import BATCH, Axis, Node
 from ..._ir.linear import inequalities
 from ..._ir.programs import Fault
+from ..._ir.recurrences import counts_in
 from . import products
 from .addresses import is_wrapped
 from .buffers import Buffers, Sink, Table
-from .model import Buffer, Product, Role, Stage, Write, is_known_ahead
+from .model import Buffer, Part, Product, Role, Stage, Write, is_known_ahead
+from .sequencing import Sequencer, reads_own_state
 from .unrolling import filter_and_terms
 
 _Guard = tuple[Node, ...]
@@ -54,6 +56,7 @@ class _Job:
     product: Product | None = None
     in_order: bool = False
     values: tuple[Node, ...] = ()  # whose tables it writes
+    part: Part = Part.STEP
     key: Hashable = None
 
     @property
@@ -69,7 +72,16 @@ class _Cutter:
         self._jobs: list[_Job] = []
         self._kept: dict[Node, _Job] = {}
         roots = [n for fault in faults for n in (fault.happens, *fault.shown)]
-        self._order = self._walk([*roots, *(buffer.node for buffer in buffers.outputs)])
+        # A state depends on itself, so the walk starts from its stores, and stops at its readers.
+        self._required = {t.value for t in buffers.tables.values() if t.buffer.recurrence}
+        roots += [node for buffer in buffers.states for node in self._stored_in(buffer)]
+        roots += [t.value for t in buffers.tables.values() if t.buffer.recurrence]
+        self._times = {buffer.recurrence.time for buffer in buffers.states if buffer.recurrence}
+        flags = (b.recurrence for b in buffers.states if b.recurrence and b.recurrence.is_flag)
+        # The axis of each loop that can end early, and with it those of the loops around it.
+        self._stopping = [(each.time, self._times.intersection(each.axes)) for each in flags]
+        self._ends = [buffer.node for buffer in (*buffers.counts, *buffers.outputs)]
+        self._order = self._walk([*roots, *self._ends])
         self._readers = Counter(child for children in self._order.values() for child in children)
         self._readers.update(roots)
         self._depths: dict[Node, int] = {}
@@ -98,7 +110,9 @@ class _Cutter:
         return [buffer.node for size in sizes if (buffer := self._buffers.measure(size))]
 
     def _table_of(self, buffer: Buffer) -> Table | None:
-        return next((t for t in self._buffers.tables.values() if t.buffer is buffer), None)
+        return next(
+            (t for t in self._buffers.tables.values() if t.buffer is buffer and not t.at), None
+        )
 
     def _children(self, node: Node) -> list[Node]:
         if node.op != "tensor":
@@ -107,6 +121,9 @@ class _Cutter:
         buffer = self._buffers.by_name[node.detail]
         if table := self._table_of(buffer):
             return [table.value]
+        return self._sizes(buffer.sizes) if buffer.recurrence else self._stored_in(buffer)
+
+    def _stored_in(self, buffer: Buffer) -> list[Node]:
         stores = [sink.store for sink in self._buffers.sinks.get(buffer, ())]
         ranges = self._ranges(graph.axes_of(place for each in stores for place in each.places))
         return [
@@ -155,7 +172,7 @@ class _Cutter:
         # A cheap gradient shares no work with the others, and may be the only one that is wanted.
         cheap = (w.buffer for w in job.writes if costs.cost_of(w.term) <= 2 * costs.CHEAP)
         own = frozenset(buffer for buffer in cheap if buffer.model)
-        job.key = job if is_alone else (*loops, depth, is_large, bool(job.faults), own)
+        job.key = job if is_alone else (*loops, depth, is_large, bool(job.faults), own, job.part)
         self._jobs.append(job)
         for node in (each for each in job.guard if each not in job.optional):
             self._use(node, job, tuple(job.optional))
@@ -208,9 +225,9 @@ class _Cutter:
         for sink in self._buffers.sinks.get(buffer, ()):
             guard, value, places = sink.store
             conditions = algebra.conjuncts(guard)
-            bounds = tuple(filter(is_range, conditions))
+            bounds = tuple(filter(is_range, conditions)) if sink.part is Part.STEP else conditions
             passes = algebra.all_of(each for each in conditions if each not in bounds)
-            job = _Job(graph.axes_of(sink.store.nodes), bounds, [])
+            job = _Job(graph.axes_of(sink.store.nodes), bounds, [], part=sink.part)
             write = Write(buffer, places, value, sink.assigns)
             if self._is_fused(buffer, sink):
                 self._start(self._folding(job, value, [write]))
@@ -232,15 +249,10 @@ class _Cutter:
         return all(self._buffers.by_name[each.detail].role is Role.ARGUMENT for each in tensors)
 
     def _keep(self, node: Node) -> None:
-        parts = [node]
-        if node.op == "fold" and len(node.detail.combine) > 1:
-            parts = [
-                graph.make("fold", part.type, node.args, node.detail._replace(component=k))
-                for k, part in enumerate(node.detail.combine)
-            ]
+        parts = parts_of(node) if node.op == "fold" and node.detail.combine[1:] else [node]
         tables = [self._buffers.table(part) for part in parts]
         # The other parts of a state may have readers that have not been met yet.
-        demand = self._demand(node) if len(parts) == 1 else ()
+        demand = self._demand(node) if len(parts) == 1 and node not in self._required else ()
         job = _Job(node.axes, demand, [], optional=frozenset(demand), values=tuple(parts))
         job.writes = [
             Write(t.buffer, t.places, algebra.cast(t.value, t.buffer.type), True) for t in tables
@@ -273,10 +285,30 @@ class _Cutter:
             for arg, own in zip(node.args, guards, strict=True):
                 self._use(arg, job, own)
 
-    def _is_worth_keeping(self, node: Node) -> bool:
-        if not node.axes - {BATCH} or node.op in ("input", "load") or _is_positional(node):
+    def _eases_step(self, node: Node, job: _Job) -> bool:
+        """A scalar state's steps may get no vectors, unlike costly work on their inputs alone."""
+        state = job.writes[0].buffer.recurrence if job.writes else None
+        if not state or not job.axes <= state.time.axes | {BATCH} or self._stopping:
             return False
+        loads = [each for each in graph.walk([node]) if each.op == "load"]
+        is_given = not any(self._buffers.by_name[each.args[0].detail].recurrence for each in loads)
+        is_stream = any(each.axes >= node.axes and state.time in each.axes for each in loads)
+        return is_given and is_stream and costs.cost_of(node) > 2 * costs.CHEAP
+
+    def _is_worth_keeping(self, node: Node) -> bool:
         jobs = list(self._uses[node])
+        # A nest computes what an item's lanes share once, but the items may be a loop's lanes.
+        is_stepped = BATCH in node.axes and any(self._times & job.axes for job in jobs)
+        is_shared = not node.axes - {BATCH} and not is_stepped
+        is_step_number = node.axes <= self._times and not node.dtype.inexact
+        if is_step_number and not any(n.op == "load" for n in graph.walk([node])):
+            return False
+        if is_shared or node.op in ("input", "load") or _is_positional(node):
+            return False
+        if any(time in node.axes and not node.axes >= loops for time, loops in self._stopping):
+            return False  # it would be computed ahead, for all the steps that might be taken
+        if any(self._eases_step(node, job) for job in jobs):
+            return True
         axes = node.axes | {BATCH}
         is_repeated = any(not axes >= job.axes.union(job.reduced) for job in jobs)
         if len({job.key for job in jobs}) == 1 and not is_repeated:
@@ -286,7 +318,9 @@ class _Cutter:
         return costs.cost_of(node, kept) > (costs.TRIVIAL if is_repeated else costs.CHEAP)
 
     def jobs(self) -> list[_Job]:
-        needed = {buffer.node for buffer in self._buffers.outputs}
+        needed = self._required.union(self._ends)
+        for buffer in self._buffers.states:
+            self._fill(buffer)
         read_whole: set[Node] = set()
         for node in reversed(self._order):
             if node in self._kept or (node not in self._uses and node not in needed):
@@ -297,10 +331,11 @@ class _Cutter:
                     read_whole.add(table.value)
                     for job, guard in self._uses[node].items():
                         self._use(table.value, job, guard)
-                self._fill(buffer)
+                if not buffer.recurrence:
+                    self._fill(buffer)
                 continue
             table = self._buffers.tables.get(node)
-            is_saved = table and table.buffer.role is Role.SAVED
+            is_saved = table and (table.buffer.role is Role.SAVED or table.at)
             if node.bound or node in read_whole or is_saved or self._is_worth_keeping(node):
                 self._keep(node)
             else:
@@ -346,35 +381,45 @@ class _Cutter:
             fold=first.fold,
             product=first.product,
             in_order=first.in_order,
+            part=first.part,
         )
 
 
 def needs(stage: Stage, buffers: dict[str, Buffer], measured: dict[Node, Buffer]) -> list[Buffer]:
     """What must be complete before it runs."""
     read = [buffers[load.args[0].detail] for load in stage.loads]
-    strides = (
-        name.split("_", 3)[-1]
-        for name in graph.input_names(stage.roots)
-        if name.startswith("_stride_")
-    )
-    shaped = [
-        *read,
-        *(write.buffer for write in stage.writes),
-        *(buffers[name] for name in sorted(strides)),
-    ]
-    sizes = (measured[size] for buffer in shaped for size in buffer.sizes if size in measured)
-    return list(dict.fromkeys([*read, *sizes]))
+    written = (write.buffer for write in stage.writes)
+    shaped = [*read, *written, *(buffers[name] for name in stage.strided)]
+    sizes = [size for buffer in shaped for size in buffer.sizes]
+    values = [*sizes, *(axis.extent for axis in stage.domain), *stage.roots] if measured else []
+    sizes += [count for value in values for count in counts_in(value)]
+    return list(dict.fromkeys([*read, *(measured[size] for size in sizes if size in measured)]))
 
 
 def waits_for(stage: Stage, stages: Collection[Stage], needed: Collection[Buffer]) -> list[Stage]:
     """The writers of what it needs, and those that assign to what it accumulates into."""
-    added = {write.buffer for write in stage.writes if not write.assigns}
+    added = {_part(write) for write in stage.writes if not write.assigns}
     return [
         other
         for other in stages
-        if other is not stage
-        and any(w.buffer in needed or (w.assigns and w.buffer in added) for w in other.writes)
+        if any(
+            w.buffer in needed or (w.assigns and _part(w) in added and other is not stage)
+            for w in other.writes
+            if other is not stage or w.buffer.recurrence
+        )
     ]
+
+
+def _part(write: Write) -> tuple[Buffer, Node | None]:
+    """Different steps of a state are never assigned and added to in turn."""
+    return write.buffer, write.buffer.step_of(write.places)
+
+
+def _waits(stages: Collection[Stage], buffers: Buffers) -> dict[Stage, list[Stage]]:
+    return {
+        stage: waits_for(stage, stages, needs(stage, buffers.by_name, buffers.measured))
+        for stage in stages
+    }
 
 
 def cut_into_stages(buffers: Buffers, faults: Sequence[Fault]) -> list[Stage]:
@@ -382,17 +427,20 @@ def cut_into_stages(buffers: Buffers, faults: Sequence[Fault]) -> list[Stage]:
     cutter = _Cutter(buffers, faults)
     jobs = cutter.jobs()
     singles = {cutter.stage([job]): job for job in jobs}
-    waits = {
-        job: {
-            singles[other]
-            for other in waits_for(stage, singles, needs(stage, buffers.by_name, buffers.measured))
+    sequencer = Sequencer(_waits(singles, buffers))
+    loops = {singles[stage]: steps for stage, steps in sequencer.loops.items()}
+    waits_in = {
+        steps: {
+            singles[stage]: {singles[each] for each in writers}
+            for stage, writers in sequencer.waits_within(steps).items()
         }
-        for stage, job in singles.items()
+        for steps in set(loops.values())
     }
     merged: list[list[_Job]] = []
 
     def is_reached(start: Iterable[_Job], goal: Collection[_Job]) -> bool:
         """By way of another stage."""
+        waits = waits_in[loops[next(iter(goal))]]
         waiting, seen = [each for job in start for each in waits[job] if each not in goal], set()
         while waiting:
             if (job := waiting.pop()) in goal:
@@ -411,7 +459,10 @@ def cut_into_stages(buffers: Buffers, faults: Sequence[Fault]) -> list[Stage]:
             for each in others
             for b in each.writes
         )
-        return others[0].key == job.key and not is_mixed and not is_reached(both, both)
+        is_alike = others[0].key == job.key and loops[others[0]] == loops[job]
+        if not is_alike or is_mixed or is_reached(both, both):
+            return False
+        return not (buffers.states and reads_own_state(cutter.stage(both)))
 
     for job in jobs:
         home = next((each for each in merged if can_join(job, each)), None)
@@ -419,4 +470,8 @@ def cut_into_stages(buffers: Buffers, faults: Sequence[Fault]) -> list[Stage]:
             home.append(job)
         else:
             merged.append([job])
-    return [cutter.stage(each) for each in merged]
+    stages = [cutter.stage(each) for each in merged]
+    if not buffers.states:
+        return stages
+    ordered = Sequencer(_waits(stages, buffers)).loops
+    return [replace(stage, steps=steps) for stage, steps in ordered.items()]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from functools import partial, reduce
 from itertools import product
 
@@ -108,14 +108,18 @@ def _reaching(combiner: str, store: Store, changes: Iterable[Change]) -> list[St
     return [each for each in stores if not algebra.is_constant(each.guard, False)]
 
 
-def unrolled(combiner: str, store: Store) -> list[Store]:
+def unrolled(combiner: str, store: Store, times: Container[Axis]) -> list[Store]:
     nodes = graph.walk([store.value], graph.Where(lambda node: node.op == "array"))
     tests = [n.args for n in nodes if algebra.is_primitive(n, "eq") and n.args[0].dtype is INT64]
     listed = {graph.axis_of(a) for a, b in tests if b.op == "constant"}
 
     def is_wanted(axis: Axis) -> bool:
         length = literal(axis.extent)
-        return length is not None and length <= (LONGEST_LISTED if axis in listed else costs.SHORT)
+        return (
+            axis not in times
+            and length is not None
+            and length <= (LONGEST_LISTED if axis in listed else costs.SHORT)
+        )
 
     return _reaching(combiner, store, copiers(store.nodes, is_wanted))
 
@@ -132,12 +136,12 @@ def _thresholds(nodes: Sequence[Node], axis: Axis) -> Iterator[Linear]:
                 yield divisor
 
 
-def halves(combiner: str, store: Store) -> list[Store]:
+def halves(combiner: str, store: Store, times: Container[Axis]) -> list[Store]:
     """Cuts a store that treats two long parts of an axis differently, as a join of arrays does."""
     nodes = graph.walk(store.nodes, graph.Where(lambda node: node.op == "array"))
     is_plain = not any(node.bound for node in nodes) and store.guard is not FALSE
     for axis in graph.in_order(store.axes) if is_plain else ():
-        for cut in _thresholds(nodes, axis):
+        for cut in _thresholds(nodes, axis) if axis not in times else ():
             rest = linear(axis.extent) - cut
             if not (cut.terms and rest.terms and cut.is_modest and proves(cut) and proves(rest)):
                 continue
@@ -149,11 +153,14 @@ def halves(combiner: str, store: Store) -> list[Store]:
     return [store]
 
 
-def pieces(combiner: str, store: Store) -> list[Store]:
-    """Stores that together do what this one does. Those of an assignment reach different entries."""
+def pieces(combiner: str, store: Store, times: Container[Axis]) -> list[Store]:
+    """Stores that together do what this one does. Those of an assignment reach different entries.
+    They keep the `times`, which are the axes of the loops with state."""
 
     def with_plain_places(nodes: Sequence[Node]) -> list[Node]:
         return [*nodes[:2], *map(canonical, nodes[2:])]
 
-    parts = (half for part in unrolled(combiner, store) for half in halves(combiner, part))
+    parts = (
+        half for part in unrolled(combiner, store, times) for half in halves(combiner, part, times)
+    )
     return [arrays.changed_store(combiner, each, with_plain_places) for each in parts]

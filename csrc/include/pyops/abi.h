@@ -8,7 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define PYOPS_ABI_VERSION 11
+#define PYOPS_ABI_VERSION 12
 #define PYOPS_MAX_DIMS 64
 #define PYOPS_MAX_ARGUMENTS 32 /* a kernel's arguments and outputs together */
 #ifdef __GNUC__
@@ -216,6 +216,7 @@ typedef struct {
     bool predicate;    /* every output is bool */
     bool strided;      /* native: takes any strides, so inputs need no contiguous copy */
     bool self_threads; /* native: threads a large item by itself */
+    bool keeps_layout; /* a pipeline whose outputs lie as a pointwise kernel's do */
     bool dispatches;   /* the entry gives some device a kernel of its own */
     const char *const *assertions; /* the message of each */
     pyops_core core;

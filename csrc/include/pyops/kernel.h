@@ -22,6 +22,14 @@
 #define PYOPS_KEEP_LOOP _Pragma("GCC unroll 1")
 #endif
 
+/* Of maths that a long formula calls. gcc also makes a form that takes a whole vector. */
+#define PYOPS_OUT_OF_LINE static __attribute__((noinline, const, unused))
+#if defined(__clang__)
+#define PYOPS_VECTOR_OUT_OF_LINE PYOPS_OUT_OF_LINE
+#else
+#define PYOPS_VECTOR_OUT_OF_LINE PYOPS_OUT_OF_LINE __attribute__((simd("notinbranch")))
+#endif
+
 #define PYOPS_MAYBE_UNUSED __attribute__((unused))
 #define PYOPS_COLD __attribute__((cold, noinline))
 #define PYOPS_INF __builtin_inf()

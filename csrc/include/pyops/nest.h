@@ -39,6 +39,8 @@ PYOPS_NEST_INLINE bool pyops_holds(uint64_t span, int64_t offset, int64_t n) {
 
 #define PYOPS_BEGIN(axis) frame->begin[axis]
 #define PYOPS_END(axis) frame->end[axis]
+#define PYOPS_POLL()                                                                               \
+    for (const int status = frame->poll(frame->watch); status;) return status
 #define PYOPS_ELEMENT(S, array, offset) pyops_element_##S(frame, &array, offset)
 /* It reads zero from an array that needs conversion. */
 #define PYOPS_PLAIN_ELEMENT(S, array, offset) pyops_plain_element_##S(&array, offset)

@@ -9,6 +9,11 @@
  * over the others. */
 enum { PYOPS_ARRAY_RANK = 12, PYOPS_MAX_AXES = 64 };
 
+/* No error: what the test of a loop returns if some item has further steps to take. */
+enum { PYOPS_UNFINISHED = PYOPS_STATUS_COUNT };
+/* An extent that a later stage gives. */
+#define PYOPS_UNMEASURED INT64_MIN
+
 enum { PYOPS_ADD, PYOPS_MAXIMUM, PYOPS_MINIMUM, PYOPS_OVERLAY, PYOPS_FACTOR, PYOPS_ASSIGN };
 /* Whether a combiner ignores what the entry held. */
 #define PYOPS_OVERWRITES(combiner) ((combiner) == PYOPS_FACTOR || (combiner) == PYOPS_ASSIGN)
@@ -46,8 +51,18 @@ enum {
     PYOPS_FIRST_IS_MASKED = 1, /* in such a factor, -0.0 marks a term that is absent */
     PYOPS_SECOND_IS_MASKED = 2,
     PYOPS_PRODUCT_ASSIGNS = 4,
-    PYOPS_PRODUCT_IN_ORDER = 8 /* each sum must be the same for any blocks */
+    PYOPS_PRODUCT_IN_ORDER = 8, /* each sum must be the same for any blocks */
+    PYOPS_FIRST_IS_FIXED = 16,  /* such a factor is an argument that every step of a loop reads */
+    PYOPS_SECOND_IS_FIXED = 32
 };
+
+/* A task's copies of such factors, in the order in which a product reads them. */
+enum { PYOPS_MOST_PACKED = 4 };
+typedef struct {
+    const void *source; /* NULL if this one is free */
+    int64_t sizes[2], steps[2], bytes;
+    void *panels;
+} pyops_packed;
 
 /* The routines that stages share, for one dtype. A row of n elements is readable up to the next
  * multiple of 64 bytes. */
@@ -68,7 +83,7 @@ typedef struct {
     void (*fill)(void *data, int64_t n, int combiner); /* with its identity */
     /* For real floats: the sum of products of the first two arrays, into the third. */
     int (*product)(const pyops_api *api, const pyops_access *const *arrays, const int64_t *offsets,
-                   pyops_product_axis *axes, int count, int flags);
+                   pyops_product_axis *axes, int count, int flags, pyops_packed *packed);
 } pyops_rows;
 
 /* What a stage is given. */
@@ -79,6 +94,9 @@ typedef struct {
     const pyops_scalar *scalars;
     const pyops_rows *const *rows; /* by dtype */
     const pyops_api *api;
+    int (*poll)(void *watch); /* it fails if Ctrl-C has stopped the call */
+    void *watch;
+    pyops_packed *packed;
     int64_t begin[PYOPS_MAX_AXES], end[PYOPS_MAX_AXES]; /* the block */
 } pyops_frame;
 
@@ -106,7 +124,7 @@ typedef struct {
     uint64_t axes, reduced;
     uint32_t sources; /* the arguments whose leading dimensions it runs along */
     uint16_t nest_count, array_count, written_count;
-    bool is_product, may_fail;
+    bool is_product, may_fail, is_test;
 } pyops_stage;
 
 /* An array that a group writes. */
@@ -117,16 +135,40 @@ typedef struct {
     bool is_filled; /* it starts as its combiner's identity even where the stages may assign */
     bool is_first;  /* no earlier group writes it */
     bool is_scattered;
+    int8_t longer; /* the dimension along which a block has one entry more, or -1 */
     int8_t owners[PYOPS_ARRAY_RANK]; /* the split axis that each dimension follows, or -1 */
 } pyops_group_write;
+
+/* A loop with state, which runs some of a group's stages for one index of its axis at a time. */
+typedef struct {
+    int (*run)(const pyops_frame *frame); /* its steps in scalar code, if it is an outermost one */
+    /* Among the group's stages: where those begin that copy a checkpoint, take a step, make a
+     * checkpoint and test for the end, and where they stop. */
+    uint16_t first, step, exit, test, stop;
+    uint16_t size;  /* where its number of steps plus `extra` is, among the extents */
+    int16_t period; /* likewise the steps between its checkpoints, or -1 */
+    uint8_t extra, axis;
+    bool is_reversed;
+    bool is_one_call,
+        is_one_launch; /* one stage takes any range of steps, on the CPU and elsewhere */
+} pyops_steps;
+
+/* A split axis whose blocks are the steps between two checkpoints. */
+typedef struct {
+    uint16_t length; /* where that is, among the extents */
+    uint8_t axis;
+    int8_t order; /* 1 or -1 if each block needs the one before or after it, or else 0 */
+} pyops_period;
 
 /* Stages that take turns on one block of the split axes at a time. */
 typedef struct {
     const uint16_t *stages;
     const uint32_t *serves; /* for each stage, the outputs that need it */
     const pyops_group_write *writes;
+    const pyops_steps *loops; /* each before those inside it */
+    const pyops_period *periods;
     uint64_t split;
-    uint16_t stage_count, write_count;
+    uint16_t stage_count, write_count, loop_count, period_count;
 } pyops_group;
 
 enum {
@@ -146,6 +188,7 @@ typedef struct {
      * extent that an EXTENT gives. */
     int16_t source;
     uint8_t role, dtype, combiner, rank;
+    uint8_t spare; /* a dimension along which one entry serves for all unless it is saved, or 0 */
 } pyops_array;
 
 typedef int64_t pyops_lengths[PYOPS_ARRAY_RANK];
@@ -153,7 +196,9 @@ typedef int64_t pyops_lengths[PYOPS_ARRAY_RANK];
 struct pyops_pipeline {
     /* Finds the extents that follow from the arguments' trailing sizes, or fails. */
     int (*measure)(const pyops_frame *frame, const pyops_lengths *lengths, int64_t *extents);
-    const pyops_array *arrays; /* the arguments, then the outputs, then the rest */
+    void (*derive)(int64_t *extents); /* those that follow from the counts of loops, if any */
+    uint64_t stopping;                /* the axes of the loops that can end early */
+    const pyops_array *arrays;        /* the arguments, then the outputs, then the rest */
     const pyops_stage *stages;
     const pyops_group *groups;
     const int16_t *axes; /* where each one's extent is, or -1 if only the stages know it */

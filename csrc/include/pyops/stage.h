@@ -41,6 +41,23 @@ PYOPS_SCALAR_FUNCTION int64_t pyops_wrap_i64(int64_t index, int64_t size, int64_
     return place < size ? place : period - place;
 }
 
+/* Threefry-2x32 of Salmon, Moraes, Dror and Shaw (2011), with the 13 rounds that pass BigCrush. It
+ * needs no multiplication, so it suits a vector of counters. */
+PYOPS_SCALAR_FUNCTION int32_t pyops_threefry(int64_t key, int64_t counter, bool is_high) {
+    const uint32_t k0 = (uint32_t)key, k1 = (uint32_t)((uint64_t)key >> 32);
+    const uint32_t k2 = k0 ^ k1 ^ 0x1BD11BDAu;
+    uint32_t a = (uint32_t)counter + k0, b = (uint32_t)((uint64_t)counter >> 32) + k1;
+#define PYOPS_MIX(bits) (a += b, b = (b << bits | b >> (32 - bits)) ^ a)
+    PYOPS_MIX(13), PYOPS_MIX(15), PYOPS_MIX(26), PYOPS_MIX(6), a += k1, b += k2 + 1;
+    PYOPS_MIX(17), PYOPS_MIX(29), PYOPS_MIX(16), PYOPS_MIX(24), a += k2, b += k0 + 2;
+    PYOPS_MIX(13), PYOPS_MIX(15), PYOPS_MIX(26), PYOPS_MIX(6), a += k0, b += k1 + 3;
+    PYOPS_MIX(17);
+#undef PYOPS_MIX
+    return (int32_t)(is_high ? b : a);
+}
+#define pyops_low_word_i64(key, counter) pyops_threefry(key, counter, false)
+#define pyops_high_word_i64(key, counter) pyops_threefry(key, counter, true)
+
 /* Whichever is not +0.0. Adding them would turn -0.0 into +0.0. */
 #define PYOPS_OVERLAYS(S, T, C)                                                                    \
     PYOPS_SCALAR_FUNCTION T pyops_overlay_##S(T a, T b) {                                          \

@@ -12,6 +12,7 @@ typedef struct {
     const pyops_product_axis *loops;
     int loop_count;
     bool is_in_order;
+    pyops_packed *packed; /* NULL unless the second factor is worth keeping there */
 } contraction;
 
 INLINE int role_of(const pyops_product_axis *axis) {
@@ -123,6 +124,39 @@ static int multiply_apart(const pyops_api *api, product p, int64_t c_step, bool 
     return status;
 }
 
+/* The copy of b, which is made now if there is a place for it. */
+static const element *kept_panels(const contraction *job, const product *p) {
+    const pyops_packed wanted = {p->b.data,
+                                 {p->depth, p->columns},
+                                 {p->b.row_step, p->b.column_step},
+                                 bytes_of((double)p->depth * (double)rounded_up(p->columns, PANEL)),
+                                 NULL};
+    for (pyops_packed *each = job->packed; each < job->packed + PYOPS_MOST_PACKED; each++) {
+        if (each->source && !__builtin_memcmp(each, &wanted, offsetof(pyops_packed, panels)))
+            return each->panels;
+        if (each->source) continue;
+        element *panels = job->api->allocate(wanted.bytes);
+        if (!panels) return NULL;
+        pack_panels(panels, p->depth * PANEL, p->b, p->depth, p->columns);
+        *each = wanted, each->panels = panels;
+        return panels;
+    }
+    return NULL;
+}
+
+/* It adds in the order of `multiply_packed`, so no result depends on whether there was a place. */
+static void multiply_kept(const product *whole, const element *panels) {
+    const int64_t depth = even_piece(whole->depth, BLOCK_DEPTH);
+    for (int64_t column = 0; column < whole->columns; column += PANEL) {
+        const product p = part_of_product(*whole, 0, whole->rows, column, PANEL);
+        for (int64_t k = 0; k < whole->depth; k += depth) {
+            block b = block_at(&p, k, depth);
+            b.b = panels + column * whole->depth + k * PANEL, b.b_pitch = PANEL;
+            multiply_block(&b);
+        }
+    }
+}
+
 static int multiply_once(const contraction *job, const element *a, const element *b, element *c,
                          bool assigns) {
     const pyops_product_axis *rows = &job->matrix[AS_ROWS], *columns = &job->matrix[AS_COLUMNS],
@@ -146,6 +180,13 @@ static int multiply_once(const contraction *job, const element *a, const element
             status = multiply_by(job->api, p, multiply_packed);
         }
         return status;
+    }
+    if (job->packed && !job->loop_count && c_step == 1 && p.a.column_step == 1 && p.rows > 1 &&
+        p.columns >= LANES) {
+        const element *panels = kept_panels(job, &p);
+        if (!panels) return multiply_by(job->api, p, multiply_packed);
+        multiply_kept(&p, panels);
+        return PYOPS_OK;
     }
     const bool is_narrow = p.columns <= FEW_ROWS && p.rows >= LANES && p.depth >= LANES;
     return c_step != 1 || is_narrow ? multiply_apart(job->api, p, c_step, assigns)
@@ -179,7 +220,8 @@ static void choose_matrix(contraction *job, pyops_product_axis *axes, int count)
 }
 
 int TYPED(pyops_product)(const pyops_api *api, const pyops_access *const *arrays,
-                         const int64_t *offsets, pyops_product_axis *axes, int count, int flags) {
+                         const int64_t *offsets, pyops_product_axis *axes, int count, int flags,
+                         pyops_packed *packed) {
     bool has_terms = true, is_plain = true, is_turned = false;
     uint64_t places[3];
     for (int i = 0; i < count; i++) {
@@ -212,6 +254,7 @@ int TYPED(pyops_product)(const pyops_api *api, const pyops_access *const *arrays
         axes[i].steps[FIRST] = axes[i].steps[SECOND], axes[i].steps[SECOND] = step;
     }
     contraction job = {.api = api, .is_in_order = flags & PYOPS_PRODUCT_IN_ORDER};
+    if (flags & PYOPS_SECOND_IS_FIXED >> is_turned) job.packed = packed;
     choose_matrix(&job, axes, count);
     return multiply_each(&job, 0, factors[is_turned], factors[!is_turned],
                          (element *)arrays[RESULT]->data + places[RESULT],

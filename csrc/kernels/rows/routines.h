@@ -84,6 +84,12 @@ static void *NAME(fetch)(void *row, const pyops_access *from, int64_t offset, in
         !pyops_reaches(from, pyops_sub_i64(offset, from->origin), step, n))
         return zeros;
 #if IS_FAST
+    if (step == 0 && (uint64_t)offset < from->direct) {
+        const T value = ((const T *)from->data)[offset];
+        for (int64_t at = 0; at < n; at += LANES)
+            PYOPS_KEEP_LOOP for (int i = 0; i < LANES; i++)((T *)row)[at + i] = value;
+        return row;
+    }
     if (step > 1 && step <= 8 &&
         pyops_holds(from->direct, offset, PYOPS_PADDED(n, (int)sizeof(T)) * step)) {
         const T *source = (const T *)from->data + offset;

@@ -44,7 +44,7 @@ extern const pyops_cast pyops_cast_table[PYOPS_DTYPE_COUNT][PYOPS_DTYPE_COUNT];
 /* From kernels/dense. */
 #define DECLARE_DENSE(S)                                                                           \
     int pyops_product_##S(const pyops_api *, const pyops_access *const *, const int64_t *,         \
-                          pyops_product_axis *, int, int);
+                          pyops_product_axis *, int, int, pyops_packed *);
 DECLARE_DENSE(f32)
 DECLARE_DENSE(f64)
 

@@ -7,7 +7,6 @@ import math
 import pyops
 from pyops import _dtype, _gate, _geometry
 from pyops._batching.tensors import may_be_non_finite
-from pyops._composites.nn.dropout import drop
 from pyops._composites.nn.dtypes import require_one_dtype
 from pyops._tensor import Tensor
 from pyops.autograd._checkpoint import checkpoint
@@ -29,19 +28,12 @@ def weights(
 
 
 def _by_blocks(
-    query: Tensor,
-    key: Tensor,
-    value: Tensor,
-    mask: Tensor | None,
-    dropout_p: float,
-    is_causal: bool,
-    scale: float,
+    query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, is_causal: bool, scale: float
 ) -> Tensor:
-    """For what the kernel lacks. Blocks are checkpoints, so that their scores are not kept."""
+    """For a mask that needs a gradient. Each block is a checkpoint, and keeps no scores."""
 
     def attend(queries: Tensor, rows: Tensor | None, first: int) -> Tensor:
-        found = weights(queries, key, rows, first if is_causal else None, scale)
-        return pyops.matmul(drop(found, dropout_p, True, 0), value)
+        return pyops.matmul(weights(queries, key, rows, first if is_causal else None, scale), value)
 
     heads = math.prod(_geometry.broadcast(query._sizes[:-2], key._sizes[:-2]))
     height = max(_MOST_SCORES // max(heads * key.size(-2), 1), 16)
@@ -131,8 +123,12 @@ def attend(
     scale = 1 / math.sqrt(q[-1] or 1) if scale is None else scale
 
     def run(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-        if dropout_p or _gate.edges(mask) is not None:
-            return _by_blocks(query, key, value, mask, dropout_p, is_causal, scale)
+        if dropout_p:
+            bias = query.new_zeros(1) if mask is None else mask
+            bias, reach = bias.expand(*(bias._sizes[:-1] or [1]), k[-2]), 0 if is_causal else k[-2]
+            return pyops._dropped_attention(query, key, value, bias, reach, scale, dropout_p)
+        if _gate.edges(mask) is not None:
+            return _by_blocks(query, key, value, mask, is_causal, scale)
         return _by_kernel(query, key, value, mask, is_causal, scale)
 
     # A product would pass a masked NaN on, since its weight of zero does not remove it. Unless

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import pyops
 from pyops import _dtype
-from pyops._composites.sampling import sample
 from pyops._tensor import Tensor
 
 
@@ -16,8 +15,9 @@ def drop(input: Tensor, p: float, training: bool, shared: int) -> Tensor:
         return input
     if input.dtype._kind < _dtype.FLOATING:
         raise RuntimeError(f"elements of {input.dtype._name} cannot be scaled")
+    scale = 1 / (1 - p) if p < 1 else 0.0
+    if not shared:
+        return pyops._dropped(input, p, scale)
     shape = input._sizes[: input.ndim - shared] + (1,) * shared
-    # The 24 bits of a float32 would distort the chance of a rare outcome.
-    dtype = _dtype.float32 if min(p, 1 - p) > 2**-10 else _dtype.float64
-    kept = sample(shape, False, None, dtype, input.device) >= p
-    return pyops._scale_kept(input, kept, 1 / (1 - p) if p < 1 else 0.0)
+    ones = input.new_ones((), dtype=_dtype.float32).expand(shape)
+    return pyops._scale_kept(input, pyops._dropped(ones, p, 1.0).bool(), scale)

@@ -13,7 +13,7 @@ from pyops._tensor import Tensor
 _MANY_CLASSES = 128  # from which picking one costs less than reading them all
 
 
-def _reduction(
+def chosen_reduction(
     size_average: bool | None, reduce: bool | None, reduction: str, others: tuple[str, ...] = ()
 ) -> str:
     if size_average is not None or reduce is not None:
@@ -25,7 +25,7 @@ def _reduction(
     return reduction
 
 
-def _reduced(losses: Tensor, reduction: str, divisor: Tensor | None = None) -> Tensor:
+def reduced(losses: Tensor, reduction: str, divisor: Tensor | None = None) -> Tensor:
     """`divisor` is what a mean divides by, if that is not the number of losses."""
     if reduction != "mean":
         return losses if reduction == "none" else losses.sum()
@@ -52,11 +52,11 @@ def _check_broadcast(input: Tensor, target: Tensor, warns: bool = True) -> None:
 
 def _weighted(losses: Tensor, weight: Tensor | None, reduction: str, by_weight: bool) -> Tensor:
     if weight is None:
-        return _reduced(losses, reduction)
+        return reduced(losses, reduction)
     if weight._sizes != losses._sizes:
         raise ValueError(f"weight must have shape {list(losses._sizes)}, not {list(weight._sizes)}")
     total = weight.sum(dtype=losses.dtype._real) if by_weight else None
-    return _reduced(losses * weight, reduction, total)
+    return reduced(losses * weight, reduction, total)
 
 
 def mse_loss(
@@ -67,7 +67,7 @@ def mse_loss(
     reduction: str,
     weight: Tensor | None,
 ) -> Tensor:
-    reduction = _reduction(size_average, reduce, reduction)
+    reduction = chosen_reduction(size_average, reduce, reduction)
     _check_broadcast(input, target)
     return _weighted(pyops._squared_error(input, target), weight, reduction, True)
 
@@ -80,7 +80,7 @@ def l1_loss(
     reduction: str,
     weight: Tensor | None,
 ) -> Tensor:
-    reduction = _reduction(size_average, reduce, reduction)
+    reduction = chosen_reduction(size_average, reduce, reduction)
     _check_broadcast(input, target)
     return _weighted(pyops._absolute_error(input, target), weight, reduction, True)
 
@@ -93,17 +93,17 @@ def smooth_l1_loss(
     reduction: str,
     beta: float,
 ) -> Tensor:
-    reduction = _reduction(size_average, reduce, reduction)
+    reduction = chosen_reduction(size_average, reduce, reduction)
     _check_broadcast(input, target)
     if beta == 0:
-        return _reduced(pyops._absolute_error(input, target), reduction)
-    return _reduced(pyops._huber_error(input, target, beta, 1 / beta), reduction)
+        return reduced(pyops._absolute_error(input, target), reduction)
+    return reduced(pyops._huber_error(input, target, beta, 1 / beta), reduction)
 
 
 def huber_loss(
     input: Tensor, target: Tensor, reduction: str, delta: float, weight: Tensor | None
 ) -> Tensor:
-    reduction = _reduction(None, None, reduction)
+    reduction = chosen_reduction(None, None, reduction)
     _check_broadcast(input, target)
     return _weighted(pyops._huber_error(input, target, delta, 1.0), weight, reduction, False)
 
@@ -116,12 +116,12 @@ def kl_div(
     reduction: str,
     log_target: bool,
 ) -> Tensor:
-    reduction = _reduction(size_average, reduce, reduction, ("batchmean",))
+    reduction = chosen_reduction(size_average, reduce, reduction, ("batchmean",))
     _check_broadcast(input, target, warns=False)
     losses = pyops._divergence(input, target, log_target)
     if reduction != "batchmean":
-        return _reduced(losses, reduction)
-    return _reduced(losses, "mean", pyops.full((), len(input) if input.ndim else 1))
+        return reduced(losses, reduction)
+    return reduced(losses, "mean", pyops.full((), len(input) if input.ndim else 1))
 
 
 def _scaled(losses: Tensor, weight: Tensor | None, dtype: _dtype.dtype) -> Tensor:
@@ -146,13 +146,13 @@ def binary_cross_entropy(
     reduce: bool | None,
     reduction: str,
 ) -> Tensor:
-    reduction = _reduction(size_average, reduce, reduction)
+    reduction = chosen_reduction(size_average, reduce, reduction)
     _require_one_shape(input, target)
     for name, tensor in (("input", input), ("target", target)):
         if holds_anywhere(~((tensor >= 0) & (tensor <= 1))):
             raise RuntimeError(f"an element of the {name} is not between 0 and 1")
     losses = pyops._binary_cross_entropy(input, target)
-    return _reduced(_scaled(losses, weight, losses.dtype), reduction)
+    return reduced(_scaled(losses, weight, losses.dtype), reduction)
 
 
 def binary_cross_entropy_with_logits(
@@ -164,11 +164,11 @@ def binary_cross_entropy_with_logits(
     reduction: str,
     pos_weight: Tensor | None,
 ) -> Tensor:
-    reduction = _reduction(size_average, reduce, reduction)
+    reduction = chosen_reduction(size_average, reduce, reduction)
     _require_one_shape(input, target)
     positive = None if pos_weight is None else pos_weight.expand(input._sizes)
     losses = pyops._logit_cross_entropy(input, target, positive)
-    return _reduced(_scaled(losses, weight, pyops.result_type(input, target)), reduction)
+    return reduced(_scaled(losses, weight, pyops.result_type(input, target)), reduction)
 
 
 # Losses over classes
@@ -229,7 +229,7 @@ def nll_loss(
     reduce: bool | None,
     reduction: str,
 ) -> Tensor:
-    reduction, dim = _reduction(size_average, reduce, reduction), _class_dim(input, weight)
+    reduction, dim = chosen_reduction(size_average, reduce, reduction), _class_dim(input, weight)
     target, total = _checked_classes(input, target, dim, ignore_index)
     if input._sizes[dim] < _MANY_CLASSES:
         losses = pyops._negated_pick(input, target, ignore_index, dim)
@@ -240,7 +240,7 @@ def nll_loss(
     if weight is not None:
         each, total = _class_weights(weight, target, ignore_index)
         losses = losses * each
-    return _reduced(losses, reduction, total)
+    return reduced(losses, reduction, total)
 
 
 def cross_entropy(
@@ -253,7 +253,7 @@ def cross_entropy(
     reduction: str,
     smoothing: float,
 ) -> Tensor:
-    reduction, dim = _reduction(size_average, reduce, reduction), _class_dim(input, weight)
+    reduction, dim = chosen_reduction(size_average, reduce, reduction), _class_dim(input, weight)
     even_share = smoothing / max(input._sizes[dim], 1)
 
     def against(shares: Tensor) -> Tensor:
@@ -265,7 +265,7 @@ def cross_entropy(
         if ignore_index >= 0:
             raise RuntimeError("ignore_index has no meaning when the target is probabilities")
         shares = target * (1 - smoothing) + even_share if smoothing else target
-        return _reduced(against(shares), reduction)
+        return reduced(against(shares), reduction)
     target, total = _checked_classes(input, target, dim, ignore_index)
     losses = pyops._cross_entropy(input, target, ignore_index, dim)
     if weight is not None:
@@ -274,4 +274,4 @@ def cross_entropy(
     if smoothing:
         spread = against(input.new_full((), even_share)).masked_fill(target == ignore_index, 0)
         losses = spread.add(losses, alpha=1 - smoothing)
-    return _reduced(losses, reduction, total)
+    return reduced(losses, reduction, total)

@@ -71,7 +71,8 @@ def max_pool(
 ) -> Tensor | tuple[Tensor, Tensor]:
     geometry = _geometry(rank, input._sizes, kernel, stride, padding, dilation, ceil)
     is_batch = input.ndim == rank + 2
-    if is_batch and rank == 2 and not with_indices and _has_channels_last(input):
+    is_plain = is_batch and rank == 2 and not with_indices and max(geometry[1]) <= 1024
+    if is_plain and _has_channels_last(input):
         pooled = pyops._window_maxima(input.movedim(1, -1), *chain.from_iterable(geometry))
         return pooled.movedim(-1, 1).contiguous()
     batch = input if is_batch else input.unsqueeze(0)

@@ -71,6 +71,7 @@ struct pyops_stage_kind {
     static constexpr int block = PYOPS_CUDA_BLOCK;
     struct arguments {
         pyops_cuda_reporter reporter;
+        int *goes_on; /* which the test of a loop sets */
         uint64_t threads;
         Frame passed;
         const Frame &frame() const { return passed; }
@@ -82,6 +83,7 @@ template <class Frame> struct pyops_stage_kind<Frame, false> {
     static constexpr int block = PYOPS_CUDA_BLOCK;
     struct arguments {
         pyops_cuda_reporter reporter;
+        int *goes_on; /* which the test of a loop sets */
         uint64_t threads;
         const Frame *uploaded;
         const Frame &frame() const { return *uploaded; }
