@@ -441,3 +441,164 @@
   indexed: |
     result[r, f] = sum(value[e] * dense[column[e], f] for e in range(start[r], start[r + 1]))
   doc: Multiplies a matrix in compressed sparse row form by a dense one.
+
+# Loops with state
+
+- func: selective_scan(Tensor x, Tensor dt, Tensor a, Tensor b, Tensor c, Tensor skip)
+    -> (Tensor y, Tensor state)
+  shapes: x[T, D], dt[T, D], a[D, N], b[T, N], c[T, N], skip[D] -> y[T, D], state[D, N]
+  indexed: |
+    for t in T:
+        step[d] = softplus(dt[t, d])
+        state[d, n] = exp(step[d] * a[d, n]) * state[d, n] + step[d] * b[t, n] * x[t, d]
+        y[t, d] = sum(state[d, n] * c[t, n] for n in N) + skip[d] * x[t, d]
+  doc: Mamba's recurrence, and its last state. The length of a step is the softplus of `dt`.
+
+- func: state_space_duality(Tensor x, Tensor dt, Tensor a, Tensor b, Tensor c, Tensor skip)
+    -> (Tensor y, Tensor state)
+  shapes: x[T, D], dt[T], b[T, N], c[T, N] -> y[T, D], state[N, D]
+  indexed: |
+    for t in T:
+        step = softplus(dt[t])
+        state[n, d] = exp(step * a) * state[n, d] + step * b[t, n] * x[t, d]
+        y[t, d] = sum(c[t, n] * state[n, d] for n in N) + skip * x[t, d]
+  doc: |
+    One head of Mamba 2, as a recurrence, and its last state.
+
+    Heads are a leading axis. Each has one number in `a` and one in `skip`.
+
+- func: gated_delta(Tensor q, Tensor k, Tensor v, Tensor decay, Tensor beta) -> Tensor
+  shapes: q[T, D], k[T, D], v[T, E], decay[T], beta[T] -> result[T, E]
+  indexed: |
+    state = zeros(D, E)
+    for t in T:
+        state[d, e] = exp(decay[t]) * state[d, e]
+        error[e] = beta[t] * (v[t, e] - sum(k[t, d] * state[d, e] for d in D))
+        state[d, e] += k[t, d] * error[e]
+        result[t, e] = sum(q[t, d] * state[d, e] for d in D)
+  doc: |
+    Linear attention by the gated delta rule.
+
+    Each step scales the memory by `exp(decay)`, and moves what it holds for the key towards the
+    value, at the rate `beta`.
+
+- func: farthest_points(Tensor self, int count) -> Tensor
+  result_dtype: int64
+  shapes: self[N, D] -> result[count]
+  indexed: |
+    near, last = full((N,), inf), 0
+    for k in count:
+        result[k] = last
+        near[n] = min(near[n], sum((self[n, d] - self[last, d]) ** 2 for d in D))
+        last = argmax(near[n] for n in N)
+  doc: The indices of `count` points, from point 0 on, each the farthest from those before it.
+
+- func: lfilter(Tensor self, Tensor b, Tensor a) -> Tensor
+  shapes: self[T], b[M], a[N] -> result[T]
+  indexed: |
+    for t in T:
+        drive = sum(b[m] * self[t - m] for m in M if m <= t)
+        result[t] = (drive - sum(a[n] * result[t - n] for n in range(1, N) if n <= t)) / a[0]
+  doc: The recursive filter whose transfer function has the numerator `b` and the denominator `a`.
+
+- func: soft_dtw(Tensor x, Tensor y, float gamma) -> Tensor
+  shapes: x[N, D], y[M, D] -> result
+  indexed: |
+    cost = full((N + 1, M + 1), inf)
+    cost[0, 0] = 0
+    for i in N:
+        for j in M:
+            ways = cost[i, j], cost[i, j + 1], cost[i + 1, j]
+            best = -gamma * logsumexp(-way / gamma for way in ways)
+            cost[i + 1, j + 1] = best + sum((x[i, d] - y[j, d]) ** 2 for d in D)
+    result = cost[N, M]
+  doc: The cost of aligning two series by dynamic time warping, with a minimum softened by `gamma`.
+
+- func: ray_weights(Tensor density, Tensor length, Tensor start) -> (Tensor weight, Tensor left)
+  arg_dtypes:
+    start: integral
+  shapes: density[E], length[E], start[R + 1] -> weight[E], left[R]
+  indexed: |
+    for r in R:
+        through = 1.0
+        for e in range(start[r], start[r + 1]):
+            alpha = -expm1(-density[e] * length[e])
+            weight[e] += through * alpha
+            through *= 1 - alpha
+        left[r] = exp(-sum(density[k] * length[k] for k in range(start[r], start[r + 1])))
+  doc: |
+    The share of its ray's light that each sample of a volume stops, and the share that is left.
+
+    Ray `r` has the samples from `start[r]` up to `start[r + 1]`, the nearest first.
+
+- func: ctc_loss(Tensor self, Tensor target, Tensor frames, Tensor labels) -> Tensor
+  arg_dtypes:
+    target: integral
+    frames: integral
+    labels: integral
+  shapes: self[T, C], target[S] -> result
+  indexed: |
+    assert 0 <= frames <= T and 0 <= labels <= S, "a length is out of range"
+    symbol, score = zeros(2 * S + 1, dtype=int64), full((2 * S + 1,), -inf)
+    symbol[s] = int(target[s // 2]) if s % 2 == 1 and s < 2 * labels else 0
+    score[0] = 0
+    for t in T:
+        if t < frames:
+            before = extend(score, -inf)
+            score[s] = self[t, symbol[s]] + logsumexp(way for way in (
+                score[s], before[s - 1],
+                score[s - 2] if s >= 2 and symbol[s] != symbol[s - 2] else -inf))
+    result = -logsumexp(score[2 * labels - k] for k in 2 if k <= 2 * labels)
+  doc: |
+    The loss of connectionist temporal classification, from log-probabilities. Class 0 is the blank.
+
+    Only the first `frames` rows of `input` count, and the first `labels` entries of `target`.
+
+# `while` and `break`
+
+- func: composite_gaussians(Tensor pixel, Tensor centre, Tensor conic, Tensor opacity,
+    Tensor colour) -> (Tensor image, Tensor left)
+  shapes: pixel[P, 2], centre[G, 2], conic[G, 3], opacity[G], colour[G, C] -> image[P, C], left[P]
+  indexed: |
+    for p in P:
+        through = 1.0
+        for g in G:
+            x, y = pixel[p, 0] - centre[g, 0], pixel[p, 1] - centre[g, 1]
+            far = conic[g, 0] * x * x + 2 * conic[g, 1] * x * y + conic[g, 2] * y * y
+            alpha = opacity[g] * exp(-far / 2)
+            image[p, c] += through * alpha * colour[g, c]
+            through *= 1 - alpha
+            if through < 1e-4:
+                break
+        left[p] = through
+  doc: |
+    Blends 2-D Gaussians, the nearest first, until a pixel is opaque. Also gives the light left.
+
+    A row of `conic` is `(xx, xy, yy)` of an inverse covariance. Tiles are a leading axis.
+
+- func: lambert_w(Tensor self) -> Tensor
+  max_steps: 16
+  pointwise: |
+    square = 2 + 2 * exp(1) * self
+    w = log1p(self) if self > -0.25 else sqrt(square) - square / 3 - 1
+    miss = inf
+    while abs(miss) > 1e-6 * abs(w) * (w + 2) and w > -1:
+        miss = w - self * exp(-w)
+        w -= miss / (w + 1 - (w + 2) * miss / (2 * w + 2))
+    w
+  test:
+    domain:
+      self: (-0.36, inf)
+  doc: The solution of `w * exp(w) == input` that is at least -1, by Halley's method.
+
+# Random numbers
+
+- func: dropout_add_norm(Tensor self, Tensor residual, Tensor weight, float p)
+    -> (Tensor normed, Tensor summed)
+  rowwise: |
+    h = residual + (self / (1 - p) if rand() >= p else 0)
+    h * rsqrt(mean(h * h) + 1e-6) * weight, h
+  test:
+    domain:
+      p: (0, 1)
+  doc: Drops each element with probability `p` and adds `residual`. Gives the RMS norm, and the sum.

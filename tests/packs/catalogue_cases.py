@@ -24,6 +24,9 @@ def cases(scale, seed):
         """The last group is empty."""
         return normal(c, b), below(a - 1, c), a
 
+    def between(low, high, *shape):
+        return rng.uniform(low, high, shape)
+
     camera = normal(3, 4)
     camera[2, 3] += 20  # far in front
     level = np.array([[0, a, b], [a * b, 2, d]])
@@ -74,4 +77,39 @@ def cases(scale, seed):
         "segment_sum": (normal(c, b), starts(c, a)),
         "segment_max": (normal(c, b), starts(c, a)),
         "sparse_matmul": (normal(3 * c), below(d, 3 * c), starts(3 * c, a), normal(d, b)),
+        "selective_scan": (
+            *normal(2, c, b),
+            between(-2, -0.1, b, a),
+            *normal(2, c, a),
+            normal(b),
+        ),
+        "state_space_duality": (
+            normal(c, b),
+            normal(c),
+            between(-2, -0.1),
+            *normal(2, c, a),
+            normal(),
+        ),
+        "gated_delta": (
+            *normal(2, c, a) / a**0.5,
+            normal(c, b),
+            between(-1, 0, c),
+            between(0, 1, c),
+        ),
+        "farthest_points": (normal(c, 3), a),
+        "lfilter": (normal(3 * c), normal(d), np.append(1.5, between(-1, 1, 3) / 3)),
+        "soft_dtw": (normal(a, d), normal(b, d), 0.7),
+        "ray_weights": (between(0, 3, 3 * c), between(0, 1, 3 * c), starts(3 * c, a)),
+        # There are frames enough for a blank between all the labels, which repeat.
+        "ctc_loss": (normal(c + 2, 4), below(3, a) + 1, below(3) + c, np.array(a - seed % 4)),
+        # The middle turns opaque before the last Gaussian, and the edges do not.
+        "composite_gaussians": (
+            between(-2, 2, b, 2),
+            normal(4 * c, 2) / 2,
+            between(-0.2, 0.2, 4 * c, 3) + np.array([1, 0, 1]),
+            between(0.5, 0.99, 4 * c),
+            normal(4 * c, 3),
+        ),
+        "lambert_w": (np.exp(between(-3, 5, c)) - 0.4,),
+        "dropout_add_norm": (*normal(3, c), 0.0),
     }

@@ -236,3 +236,92 @@ def segment_max(x, start):
 
 def sparse_matmul(value, column, start, dense):
     return scipy.sparse.csr_array((value, column, start), (len(start) - 1, len(dense))) @ dense
+
+
+def selective_scan(x, dt, a, b, c, skip):
+    """Without a recurrence: step `s` reaches step `t` decayed by all the time between them."""
+    step = np.logaddexp(0, dt)
+    clock = step.cumsum(0)
+    states = [
+        np.einsum(
+            "sdn,sd,sn->dn",
+            np.exp((clock[t] - clock[: t + 1])[..., None] * a),
+            (step * x)[: t + 1],
+            b[: t + 1],
+        )
+        for t in range(len(x))
+    ]
+    return np.einsum("tdn,tn->td", states, c) + skip * x, states[-1]
+
+
+def state_space_duality(x, dt, a, b, c, skip):
+    """The dual form, which is masked attention."""
+    step = np.logaddexp(0, dt)
+    mask = np.tril(np.exp(a * np.tril(np.subtract.outer(step.cumsum(), step.cumsum())))) * step
+    return (c @ b.T * mask) @ x + skip * x, b.T * mask[-1] @ x
+
+
+def gated_delta(q, k, v, decay, beta):
+    state, rows = np.zeros((k.shape[1], v.shape[1])), []
+    for query, key, value, gate, rate in zip(q, k, v, np.exp(decay), beta, strict=True):
+        forget = np.eye(len(key)) - rate * np.outer(key, key)
+        state = gate * forget @ state + rate * np.outer(key, value)
+        rows.append(query @ state)
+    return np.array(rows)
+
+
+def farthest_points(points, count):
+    far, chosen = cdist(points, points), [0]
+    while len(chosen) < count:
+        chosen.append(far[chosen].min(0).argmax())
+    return np.array(chosen)
+
+
+def lfilter(x, b, a):
+    return signal.lfilter(b, a, x)
+
+
+def soft_dtw(x, y, gamma):
+    """The logarithm of the sum over all alignments, a row at a time."""
+    above = [0, *[-np.inf] * len(y)]
+    for gains in -cdist(x, y, "sqeuclidean") / gamma:
+        row = [-np.inf]
+        for j, gain in enumerate(gains):
+            row.append(gain + np.logaddexp.reduce([above[j], above[j + 1], row[j]]))
+        above = row
+    return -gamma * above[-1]
+
+
+def ray_weights(density, length, start):
+    lights = [np.exp(-np.append(0, depth).cumsum()) for depth in _segments(density * length, start)]
+    return np.hstack([-np.diff(light) for light in lights]), np.array([x[-1] for x in lights])
+
+
+def ctc_loss(log_probs, target, frames, labels):
+    """A hidden Markov model's likelihood, with a matrix of the moves that are allowed."""
+    states = np.zeros(2 * labels + 1, int)
+    states[1::2] = target[:labels]
+    count = len(states)
+    moves = np.eye(count) + np.eye(count, k=1) + np.eye(count, k=2) * (states[:, None] != states)
+    chance = np.eye(count)[0]
+    for row in np.exp(log_probs[:frames]):
+        chance = chance @ moves * row[states]
+    return -np.log(chance[-2:].sum())
+
+
+def composite_gaussians(pixel, centre, conic, opacity, colour):
+    offset = pixel[:, None] - centre
+    far = np.einsum("pga,gab,pgb->pg", offset, conic[:, [[0, 1], [1, 2]]], offset)
+    alpha = opacity * np.exp(-far / 2)
+    reaching = np.cumprod(np.insert(1 - alpha, 0, 1, axis=1), 1)[:, :-1]
+    alpha *= reaching >= 1e-4
+    return reaching * alpha @ colour, (1 - alpha).prod(1)
+
+
+def lambert_w(x):
+    return scipy.special.lambertw(x, tol=1e-14).real
+
+
+def dropout_add_norm(x, residual, weight, p, kept=True):
+    summed = residual + kept * x / (1 - p)
+    return rms_norm(summed, weight), summed

@@ -68,6 +68,8 @@ def test_values_and_gradients(ops, name, layout):
     results, wanted = as_tuple(getattr(ops, name)(*tensors)), reference(name, arguments, *batching)
     for result, want in zip(results, wanted, strict=True):
         np.testing.assert_allclose(result.detach().numpy(), want, 1e-11, 1e-12, strict=True)
+    if name == "farthest_points":  # indices have no gradient
+        return
 
     weights = [rng.normal(size=want.shape) for want in wanted]
     grads = pyops.autograd.grad(results, leaves, list(map(pyops.tensor, weights)))
@@ -84,6 +86,24 @@ def test_values_and_gradients(ops, name, layout):
         slope = (loss_after(position, change) - loss_after(position, -change)) / (2 * STEP)
         got = (grad.numpy() * change).sum() / STEP
         np.testing.assert_allclose(got, slope, 1e-6, 1e-6, err_msg=f"argument {position}")
+
+
+def test_dropout_and_its_gradient_share_a_mask(ops):
+    x, residual, weight = np.random.default_rng(0).normal(size=(3, 4000))
+    leaf = pyops.tensor(x, requires_grad=True)
+    pyops.manual_seed(0)
+    normed, summed = ops.dropout_add_norm(leaf, pyops.tensor(residual), pyops.tensor(weight), 0.25)
+    kept = summed.detach().numpy() != residual
+    assert kept.mean() == pytest.approx(0.75, abs=0.03)
+    wanted = catalogue_references.dropout_add_norm(x, residual, weight, 0.25, kept)
+    np.testing.assert_allclose([normed.detach(), summed.detach()], wanted, 1e-11, 1e-12)
+    np.testing.assert_allclose(pyops.autograd.grad(summed.sum(), leaf)[0], kept / 0.75, 1e-11)
+
+
+def test_lambert_w_at_the_ends_of_its_domain(ops):
+    x = np.array([-0.3678, 0, 1e-300, 1e300, np.inf])
+    np.testing.assert_allclose(ops.lambert_w(x), catalogue_references.lambert_w(x), 1e-11)
+    assert np.isnan(ops.lambert_w(np.array([-0.368, np.nan]))).all()
 
 
 def test_the_cookbook_quotes_the_pack():
