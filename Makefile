@@ -25,6 +25,7 @@ bench: built-bench
 	.venv-bench/bin/python -m benchmarks.indexed $(ARGS)
 	.venv-bench/bin/python -m benchmarks.transforms $(ARGS)
 	.venv-bench/bin/python -m benchmarks.networks $(ARGS)
+	.venv-bench/bin/python -m benchmarks.mamba $(ARGS)
 	.venv-bench/bin/python -m benchmarks.growth
 	.venv-bench/bin/python -m benchmarks.build
 

@@ -1,4 +1,5 @@
-"""Times building, checking, importing, `load_pack` and `fuse`, in a copy of the tracked files."""
+"""Times building, checking, importing, `load_pack` and `fuse`, in a copy of the tracked files.
+Also times the builds of two long formulas, and measures their memory."""
 
 import argparse
 import shutil
@@ -24,6 +25,42 @@ FUSED_CALL = (
     "pyops.fuse(lambda x, y: x * pyops.sigmoid(1.702 * x) * y + 0.1 * x)(x, y).sum().backward()"
 )
 EDITED_OPERATOR, EDITED_FORMULA = "frac", "self - floor(self)"
+
+RK4 = """
+- func: formula(Tensor x, Tensor v, float h=0.01) -> (Tensor angle, Tensor speed)
+  pointwise: |
+    for _ in range(1000):
+        a1, b1 = v, -sin(x)
+        a2, b2 = v + h / 2 * b1, -sin(x + h / 2 * a1)
+        a3, b3 = v + h / 2 * b2, -sin(x + h / 2 * a2)
+        a4, b4 = v + h * b3, -sin(x + h * a3)
+        x, v = x + h / 6 * (a1 + 2 * a2 + 2 * a3 + a4), v + h / 6 * (b1 + 2 * b2 + 2 * b3 + b4)
+    x, v
+"""
+STRAIGHT_LINE = "\n    ".join(
+    [
+        "- func: formula(Tensor x, Tensor v) -> Tensor\n  pointwise: |",
+        *["x = sin(x) + v"] * 2000,
+        "x\n",
+    ]
+)
+LONG_FORMULAS = {
+    "`range(1000)` of an RK4 step": RK4,
+    "a straight line of 2,000 steps with `sin`": STRAIGHT_LINE,
+}
+# It prints the seconds from an empty cache to a gradient, and the KiB of two peaks.
+LONG_BUILD = """
+import os, resource, sys, time, pyops
+os.environ["PYOPS_CACHE_DIR"] = sys.argv[1] + "/cache"
+x, v = pyops.ones(8, requires_grad=True), pyops.full((8,), 0.01, requires_grad=True)
+start = time.perf_counter()
+sum(pyops.load_pack(sys.argv[1] + "/pack").formula(x, v)).sum().backward()
+print(time.perf_counter() - start)
+assert (v.grad.isfinite() & (v.grad != 0)).all()
+for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN):
+    print(resource.getrusage(who).ru_maxrss)
+"""
+CHECKOUT = "the checkout"
 
 
 def copy_tracked_files(target: Path) -> None:
@@ -95,8 +132,16 @@ def time_check(checkout: Path) -> float:
     return median(once() for _ in range(IMPORT_ROUNDS))
 
 
-def main() -> None:
-    argparse.ArgumentParser(prog="python -m benchmarks.build", description=__doc__).parse_args()
+def long_formula_row(name: str) -> list[str]:
+    """Builds every floating dtype. The compiler's peak is that of its largest process."""
+    with tempfile.TemporaryDirectory() as folder:
+        (Path(folder) / "pack").mkdir()
+        (Path(folder) / "pack/native_functions.yaml").write_text(LONG_FORMULAS[name])
+        seconds, *peaks = map(float, run_python(ROOT, "-c", LONG_BUILD, folder).split())
+    return [name, report.duration(seconds), *(f"{peak * 1024 / 1e6:.0f} MB" for peak in peaks)]
+
+
+def checkout_table() -> str:
     with tempfile.TemporaryDirectory() as folder:
         checkout = Path(folder)
         copy_tracked_files(checkout)
@@ -127,9 +172,23 @@ def main() -> None:
         ("`pyops check` of the built-in library", check),
     ]
     lines = [[name, report.duration(seconds)] for name, seconds in results]
+    return report.table(["work", "time"], lines)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.build", description=__doc__)
+    parser.add_argument("names", nargs="*", help="time only work whose name contains one of these")
+    names, works = parser.parse_args().names or [""], [CHECKOUT, *LONG_FORMULAS]
+    chosen = [work for work in works if any(name in work for name in names)]
+    if not chosen:
+        parser.error(f"no work matches; it has {'; '.join(works)}")
     print(f"{machine.describe()}.")
-    print(f"Each build runs once; the rest are medians of {IMPORT_ROUNDS} runs.\n")
-    print(report.table(["work", "time"], lines))
+    print(f"Each build runs once; the rest are medians of {IMPORT_ROUNDS} runs.")
+    if CHECKOUT in chosen:
+        print(f"\n{checkout_table()}", flush=True)
+    if lines := [long_formula_row(work) for work in chosen if work in LONG_FORMULAS]:
+        header = ["first `load_pack`, with a gradient", "time", "Python's peak", "compiler's peak"]
+        print(f"\n{report.table(header, lines)}")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
 """Times indexed formulas on PyTorch's tensors, forward and backward in float32, against the other
-ways to write them, and prints Markdown tables."""
+ways to write them, and prints Markdown tables. The loops are also timed forward alone."""
 
 import argparse
 import importlib.util
@@ -17,7 +17,7 @@ from statistics import median
 from . import machine, report, turns
 from .indexed_calls import ROOT, write_pack
 from .indexed_results import Results
-from .indexed_rows import CONTESTANTS, KEOPS, MEMORY, OURS, ROWS, Row
+from .indexed_rows import CONTESTANTS, IN_BYTES, KEOPS, OURS, ROWS, Row
 
 _WORKER = "benchmarks.indexed_worker"
 _LOADS = {
@@ -151,9 +151,9 @@ def main() -> None:
 
     results = Results(options.saved, f"{machine.describe()}, {options.threads} threads")
     for number in range(options.rounds):
-        _time_round(number, [row for row in rows if row.group != MEMORY], results, options)
+        _time_round(number, [row for row in rows if row.group not in IN_BYTES], results, options)
     for row in rows:
-        if row.group == MEMORY:
+        if row.group in IN_BYTES:
             _measure_memory(row, results, options)
     print(_setting(rows, results, options))
     for group in dict.fromkeys(row.group for row in rows):

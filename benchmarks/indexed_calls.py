@@ -1,4 +1,4 @@
-"""Each contestant's ways to run a row of `benchmarks.indexed`, forward and backward."""
+"""Each contestant's ways to run a row of `benchmarks.indexed`, with any backward pass."""
 
 import functools
 import importlib
@@ -10,11 +10,33 @@ from typing import Any
 import numpy as np
 
 from .indexed_inputs import Inputs
-from .indexed_rows import BUILT_IN, COMPILE, JAX, KEOPS, OUR_ATTENTION, OURS, Row
+from .indexed_rows import (
+    BUILT_IN,
+    CHUNKED,
+    COMPILE,
+    EAGER,
+    JAX,
+    KEOPS,
+    NUMBA,
+    OUR_ATTENTION,
+    OURS,
+    SCIPY,
+    Row,
+)
 
 ROOT = Path(__file__).parent.parent
 Function = Callable[..., Any]
 Call = Callable[[], Sequence[Any]]  # it gives the results, and then the gradients
+_TORCH = ("indexed_torch", "indexed_torch_loops")
+_MODULES = {
+    EAGER: _TORCH,
+    COMPILE: _TORCH,
+    JAX: ("indexed_jax", "indexed_jax_loops"),
+    NUMBA: ("indexed_numba",),
+    SCIPY: ("indexed_scipy",),
+    CHUNKED: ("indexed_chunked",),
+}
+_FAST_MATHS = {"reassoc", "contract", "arcp", "nsz", "afn"}  # all that keeps infinities
 
 
 def write_pack(operator: str, folder: Path, dtypes: str = "floating") -> Path:
@@ -23,6 +45,9 @@ def write_pack(operator: str, folder: Path, dtypes: str = "floating") -> Path:
     (entry,) = re.findall(rf"^- func: {operator}\(.*?(?=^\S|\Z)", source, re.S | re.M)
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "native_functions.yaml").write_text(f"{entry}  dtypes: {dtypes}\n")
+    derivatives = (ROOT / "examples/catalogue/derivatives.yaml").read_text()
+    own = re.findall(rf"^- name: {operator}$.*?(?=^\S|\Z)", derivatives, re.S | re.M)
+    (folder / "derivatives.yaml").write_text("".join(own))
     return folder
 
 
@@ -38,9 +63,24 @@ def _keops_gaussian_sum(x: Any, y: Any, weight: Any, sigma: float) -> Any:
     return (far * (-0.5 / sigma**2)).exp() @ weight
 
 
-def _ways(module: str, operator: str) -> list[Function]:
-    members = vars(importlib.import_module(f"benchmarks.{module}"))
-    return [way for name, way in members.items() if name.partition("_by_")[0] == operator]
+def _our_ctc_loss(logits: Any, *rest: Any) -> Any:
+    """Everyone starts from logits, since PyTorch's gradient is right only through a softmax."""
+    return _ours("ctc_loss")(logits.log_softmax(-1), *rest)
+
+
+@functools.cache
+def _with_numba(way: Function) -> Any:
+    numba = importlib.import_module("numba")
+    return numba.njit(way, parallel=True, fastmath=_FAST_MATHS, error_model="numpy", cache=True)
+
+
+def _ways(contestant: str, operator: str) -> list[Function]:
+    return [
+        way
+        for module in _MODULES[contestant]
+        for name, way in vars(importlib.import_module(f"benchmarks.{module}")).items()
+        if name.partition("_by_")[0] == operator
+    ]
 
 
 def _functions(contestant: str, row: Row) -> list[Function]:
@@ -48,13 +88,15 @@ def _functions(contestant: str, row: Row) -> list[Function]:
         library = "pyops" if contestant == OURS else "torch"
         return [getattr(importlib.import_module(f"{library}.nn.functional"), row.operator)]
     if contestant == OURS:
-        return [_ours(row.operator)]
+        return [_our_ctc_loss if row.operator == "ctc_loss" else _ours(row.operator)]
     if contestant == OUR_ATTENTION:
         attention = importlib.import_module("pyops.nn.functional").scaled_dot_product_attention
         return [functools.partial(attention, is_causal=True)]
     if contestant == KEOPS:
         return [_keops_gaussian_sum]
-    ways = _ways("indexed_jax" if contestant == JAX else "indexed_torch", row.operator)
+    ways = _ways(contestant, row.operator)
+    if contestant == NUMBA:
+        return list(map(_with_numba, ways))
     if contestant == COMPILE:
         torch = importlib.import_module("torch")
         torch.compiler.reset()  # so that each row gets code for its own sizes
@@ -87,8 +129,10 @@ def _torch_call(function: Function, inputs: Inputs, extras: dict[str, Any]) -> C
 
     def both() -> Sequence[Any]:
         results = _as_tuple(function(*arguments, **keywords))
+        if not leaves:
+            return results
         if not grads:
-            grads.extend(map(convert, _upstream(results, inputs)))
+            grads.extend(map(torch.from_numpy, _upstream(results, inputs)))
         return *results, *torch.autograd.grad(results, leaves, grads)
 
     return both
@@ -110,13 +154,22 @@ def _jax_call(function: Function, inputs: Inputs, extras: dict[str, Any]) -> Cal
         results, pull_back = jax.vjp(functools.partial(forward, others), *leaves)
         return *results, *pull_back(tuple(grads))
 
+    if not leaves:
+        alone = jax.jit(forward)
+        return lambda: jax.block_until_ready(alone(arrays))
     grads = jax.device_put(_upstream(jax.eval_shape(forward, arrays, *leaves), inputs))
     compiled = jax.jit(both)
     return lambda: jax.block_until_ready(compiled(grads, arrays, *leaves))
 
 
+def _numpy_call(function: Function, inputs: Inputs) -> Call:
+    return lambda: _as_tuple(function(*inputs.arguments))
+
+
 def prepare(contestant: str, row: Row) -> list[Call]:
     inputs = row.inputs()
+    if contestant in (NUMBA, SCIPY):
+        return [_numpy_call(function, inputs) for function in _functions(contestant, row)]
     extras = {} if contestant == OURS else inputs.for_peers
     make = _jax_call if contestant == JAX else _torch_call
     return [make(function, inputs, extras) for function in _functions(contestant, row)]

@@ -224,6 +224,85 @@ moving_var = moving_mean
 scatter_mean = scatter_softmax = scatter_sum
 segment_max = segment_sum
 
+# The loops
+
+
+def _uniform(rng: Generator, low: float, high: float, *shape: int) -> Any:
+    return rng.uniform(low, high, shape).astype(np.float32)
+
+
+def selective_scan(rng: Generator, batch: int, steps: int, channels: int, states: int) -> Inputs:
+    x, dt = _normal(rng, 2, batch, steps, channels)
+    a, (b, c) = _uniform(rng, -8, -1, channels, states), _normal(rng, 2, batch, steps, states)
+    return Inputs((x, dt - 4, a, b, c, _normal(rng, channels)))
+
+
+def state_space_duality(rng: Generator, heads: int, steps: int, width: int, states: int) -> Inputs:
+    """The heads share `b` and `c`."""
+    x, dt = _normal(rng, heads, steps, width), _normal(rng, heads, steps) - 4
+    b, c = _normal(rng, 2, steps, states)
+    return Inputs((x, dt, _uniform(rng, -8, -1, heads), b, c, _normal(rng, heads)))
+
+
+def gated_delta(rng: Generator, heads: int, steps: int, width: int) -> Inputs:
+    q, k, v = _normal(rng, 3, heads, steps, width)
+    k /= np.linalg.norm(k, axis=-1, keepdims=True)
+    decay, beta = _uniform(rng, -0.1, 0, heads, steps), _uniform(rng, 0, 1, heads, steps)
+    return Inputs((q, k, v, decay, beta))
+
+
+def farthest_points(rng: Generator, clouds: int, points: int, count: int) -> Inputs:
+    """Whole coordinates have exact distances, so rounding cannot change a choice."""
+    return Inputs((rng.integers(0, 2048, (clouds, points, 3)).astype(np.float32), count))
+
+
+def lfilter(rng: Generator, signals: int, steps: int, order: int) -> Inputs:
+    a = np.insert(_uniform(rng, -0.9, 0.9, order) / order, 0, 1)  # a stable filter
+    return Inputs((_normal(rng, signals, steps), _normal(rng, order + 1), a))
+
+
+def soft_dtw(rng: Generator, pairs: int, rows: int, columns: int, width: int) -> Inputs:
+    x, y = (_normal(rng, pairs, length, width) / math.sqrt(width) for length in (rows, columns))
+    return Inputs((x, y, 1.0))
+
+
+def ray_weights(rng: Generator, rays: int, samples: int) -> Inputs:
+    ray = np.sort(_groups(rng, samples, rays))
+    start = _starts(ray)
+    longest = int(np.diff(start).max())
+    place = ray * longest + np.arange(samples) - start[ray]
+    density, length = _uniform(rng, 0, 4, samples), _uniform(rng, 0, rays / samples, samples)
+    layout = {"ray": ray, "place": place, "longest": longest}
+    return Inputs((density, length, start), (1,), layout)
+
+
+def ctc_loss(rng: Generator, batch: int, frames: int, classes: int, labels: int) -> Inputs:
+    """The logits favour one alignment, as a model's do. With random ones, the loss is so large
+    that float32 leaves PyTorch's gradient too few digits to compare."""
+    target, logits = rng.integers(1, classes, (batch, labels)), _normal(rng, batch, frames, classes)
+    share = np.linspace(1, 0.7, batch)
+    lengths, counts = (frames * share).astype(np.int64), (labels * share).astype(np.int64)
+    for item, (length, count) in enumerate(zip(lengths, counts, strict=True)):
+        path = np.zeros(frames, np.int64)
+        path[np.arange(count) * length // count] = target[item, :count]
+        logits[item, np.arange(frames), path] += math.log(classes) + 5
+    return Inputs((logits, target, lengths, counts))
+
+
+def composite_gaussians(rng: Generator, tiles: int, side: int, gaussians: int) -> Inputs:
+    """About half of the pixels turn opaque before the last Gaussian."""
+    pixel = np.indices((side, side), np.float32).reshape(2, -1).T.copy()
+    centre = _uniform(rng, 0, side, tiles, gaussians, 2)
+    shape = _uniform(rng, -0.3, 0.3, tiles, gaussians, 3) + np.array([1, 0, 1], np.float32)
+    opacity = _uniform(rng, 0, min(100 / gaussians, 0.99), tiles, gaussians)
+    colour = _uniform(rng, 0, 1, tiles, gaussians, 3)
+    return Inputs((pixel, centre, shape * (5 / side) ** 2, opacity, colour), (0,))
+
+
+def lambert_w(rng: Generator, count: int) -> Inputs:
+    return Inputs((np.exp(_uniform(rng, -3, 7, count)) - 0.35,))
+
+
 # The built-in operators
 
 

@@ -7,7 +7,17 @@ from statistics import geometric_mean, median
 from typing import TypedDict
 
 from . import report
-from .indexed_rows import CATALOGUE, CONTESTANTS, MEMORY, OURS, Row
+from .indexed_rows import (
+    CATALOGUE,
+    CONTESTANTS,
+    FORWARD,
+    IN_BYTES,
+    LOOPS,
+    MEMORY,
+    OURS,
+    WORKSPACE,
+    Row,
+)
 from .indexed_sketch import Sketch, difference
 
 
@@ -74,6 +84,8 @@ class Results:
         figure = self._figures(row).get(name)
         if figure is None:
             return "failed"
+        if row.group == WORKSPACE:
+            return f"{figure / 2**20:.1f} MiB"
         return f"{figure / 1e6:.0f} MB" if row.group == MEMORY else report.duration(figure)
 
     def section(self, group: str, rows: Sequence[Row]) -> str:
@@ -84,8 +96,8 @@ class Results:
             for row, ratio in zip(rows, ratios, strict=True)
         ]
         known = [ratio for ratio in ratios if ratio]
-        if group == CATALOGUE and len(known) > 1:
+        if group in (CATALOGUE, LOOPS, FORWARD) and len(known) > 1:
             title = f"**geometric mean of {len(known)}**"
             lines.append([title, *[""] * len(names), f"{geometric_mean(known):.2f}x"])
-        last = "least peer / ours" if group == MEMORY else "vs fastest peer"
+        last = "least peer / ours" if group in IN_BYTES else "vs fastest peer"
         return f"### {group}\n\n{report.table(['work', *names, last], lines)}\n"

@@ -1,7 +1,7 @@
 """The rows of `benchmarks.indexed`. `indexed_inputs.py` says what each operator's sizes mean."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,8 +9,12 @@ from . import indexed_inputs
 
 OURS, OUR_ATTENTION = "pyops", "pyops-sdpa"
 EAGER, COMPILE, JAX, KEOPS = "eager", "compile", "jax", "keops"
-CONTESTANTS = (OURS, EAGER, COMPILE, JAX, KEOPS, OUR_ATTENTION)
+NUMBA, SCIPY, CHUNKED = "numba", "scipy", "chunked"
+CONTESTANTS = (OURS, EAGER, COMPILE, JAX, KEOPS, OUR_ATTENTION, NUMBA, SCIPY, CHUNKED)
 CATALOGUE, FULL_SIZE, BUILT_IN, MEMORY = "catalogue", "full size", "built in", "memory"
+LOOPS, FORWARD, IN_CHUNKS = "loops", "loops, forward", "loops, against chunks"
+WORKSPACE = "loops, memory"  # it leaves out the results and all gradients
+IN_BYTES = (MEMORY, WORKSPACE)
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,8 @@ class Row:
     def inputs(self) -> indexed_inputs.Inputs:
         make = getattr(indexed_inputs, self.operator)
         made: indexed_inputs.Inputs = make(np.random.default_rng(0), *self.sizes)
+        if self.group == FORWARD:
+            return replace(made, constant=tuple(range(len(made.arguments))))
         return made
 
 
@@ -110,6 +116,45 @@ _BUILT_IN: dict[str, Sequence[tuple[int, ...]]] = {
     "max_pool2d": _POOLING,
     "avg_pool2d": _POOLING,
 }
+_LOOPS: dict[str, dict[str, tuple[int, ...]]] = {
+    "selective_scan": {
+        "batch": (4, 256, 256, 16),
+        "long": (1, 2048, 64, 16),
+        "small state": (64, 256, 4, 4),
+        "large state": (1, 256, 1536, 16),
+    },
+    "state_space_duality": {
+        "batch": (16, 256, 32, 16),
+        "long": (1, 2048, 32, 32),
+        "small state": (64, 256, 4, 4),
+        "large state": (4, 128, 64, 128),
+    },
+    "gated_delta": {
+        "batch": (16, 256, 32),
+        "long": (1, 2048, 64),
+        "small state": (64, 256, 4),
+        "large state": (4, 128, 128),
+    },
+    "farthest_points": {"batch": (16, 2048, 128), "long": (1, 30000, 256)},
+    "lfilter": {"batch": (256, 1024, 2), "long": (1, 100000, 2), "large state": (32, 1024, 16)},
+    "soft_dtw": {"batch": (32, 64, 80, 8), "long": (1, 400, 500, 2)},
+    "ray_weights": {"batch": (4096, 262144), "long": (1, 100000), "short": (65536, 262144)},
+    "ctc_loss": {"batch": (32, 200, 32, 40), "long": (1, 1500, 32, 200)},
+    "composite_gaussians": {"batch": (32, 16, 128), "long": (1, 16, 2048)},
+    "lambert_w": {"batch": (500000,)},
+}
+
+
+def _loop_rows(operator: str, label: str, sizes: tuple[int, ...]) -> Iterator[Row]:
+    # A step of a Python loop for each sample would take seconds a call.
+    peers = (JAX,) if (operator, label) == ("lfilter", "long") else (EAGER, JAX)
+    if operator != "farthest_points":  # indices have no gradient
+        yield Row(LOOPS, operator, label, sizes, peers)
+    scipy = (SCIPY,) if operator in ("lfilter", "lambert_w") else ()
+    yield Row(FORWARD, operator, f"forward {label}", sizes, (*peers, NUMBA, *scipy))
+    if operator in ("state_space_duality", "gated_delta") and label in ("long", "large state"):
+        yield Row(IN_CHUNKS, operator, f"vs chunks {label}", sizes, (CHUNKED,))
+
 
 _ROWS = [
     *(
@@ -127,12 +172,22 @@ _ROWS = [
         for operator, cases in _BUILT_IN.items()
         for label, sizes in zip(_LABELS, cases, strict=True)
     ),
+    *(
+        row
+        for operator, cases in _LOOPS.items()
+        for label, sizes in cases.items()
+        for row in _loop_rows(operator, label, sizes)
+    ),
     # The distances alone would take a peer 10 GB.
     Row(MEMORY, "gaussian_sum", "memory", (50000, 50000, 3, 1), ()),
     Row(MEMORY, "linear_cross_entropy", "memory", (4096, 576, 49152)),
+    Row(WORKSPACE, "gated_delta", "memory", (1, 4096, 128), (EAGER, JAX)),
 ]
 ROWS = {row.name: row for row in _ROWS}
 
 
 def smallest(operator: str) -> Row:
-    return next(row for row in _ROWS if row.operator == operator)
+    row = next(row for row in _ROWS if row.operator == operator)
+    if operator in _LOOPS:  # none of whose rows is small
+        return replace(row, sizes=tuple(min(size, 8) for size in row.sizes))
+    return row

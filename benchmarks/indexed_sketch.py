@@ -23,7 +23,8 @@ def sketch(result: Any) -> Sketch:
     signs = np.random.default_rng(2).integers(0, 2, array.size, np.int8) * 2 - 1
     signed = np.pad(array.ravel() * signs, (0, -array.size % BUCKETS))
     sums = signed.reshape(-1, BUCKETS).sum(0, np.float64)
-    return {"shape": list(array.shape), "dtype": array.dtype.name, "sums": sums.tolist()}
+    dtype = "int64" if array.dtype == np.int32 else array.dtype.name  # JAX's indices are narrow
+    return {"shape": list(array.shape), "dtype": dtype, "sums": sums.tolist()}
 
 
 def difference(got: Sequence[Sketch], wanted: Sequence[Sketch]) -> str | None:

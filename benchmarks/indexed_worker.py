@@ -13,10 +13,28 @@ from pathlib import Path
 from . import turns
 from .growth import resident_bytes
 from .indexed_calls import Call, prepare
-from .indexed_rows import JAX, KEOPS, OUR_ATTENTION, OURS, ROWS, Row, smallest
+from .indexed_rows import (
+    JAX,
+    KEOPS,
+    NUMBA,
+    OUR_ATTENTION,
+    OURS,
+    ROWS,
+    SCIPY,
+    WORKSPACE,
+    Row,
+    smallest,
+)
 from .indexed_sketch import sketch
 
-_LIBRARIES = {OURS: "pyops", OUR_ATTENTION: "pyops", JAX: "jax", KEOPS: "pykeops"}
+_LIBRARIES = {
+    OURS: "pyops",
+    OUR_ATTENTION: "pyops",
+    JAX: "jax",
+    KEOPS: "pykeops",
+    NUMBA: "numba",
+    SCIPY: "scipy",
+}
 
 
 @functools.lru_cache(maxsize=1)  # a row is timed right after its check
@@ -46,6 +64,10 @@ def _memory(contestant: str, row: Row) -> str:
     before = resident_bytes("VmRSS")
     results = call()
     added = resident_bytes("VmHWM") - before
+    if row.group == WORKSPACE:
+        added -= sum(result.nbytes for result in results)
+        if contestant != JAX:  # which has the results' gradients before its call
+            added -= sum(result.nbytes for result in results[: -len(row.inputs().differentiated)])
     return json.dumps({"ways": [list(map(sketch, results))], "bytes": added})
 
 
@@ -53,7 +75,8 @@ def main() -> None:
     contestant, threads = sys.argv[1], int(sys.argv[2])
     os.environ["KEOPS_VERBOSE"] = os.environ["PYKEOPS_VERBOSE"] = "0"  # stdout is for answers
     library = importlib.import_module(_LIBRARIES.get(contestant, "torch"))
-    if contestant != JAX:  # which takes every core that the process may use
+    # JAX takes every core that the process may use, and Numba's count is in the environment.
+    if contestant not in (JAX, NUMBA, SCIPY):
         importlib.import_module("torch").set_num_threads(threads)
     if library.__name__ == "pyops":
         library.set_num_threads(threads)

@@ -72,11 +72,11 @@ def cnn(lib: Any) -> Step:
     return _training(lib, model, optimiser, _random(lib, 64, 3, 32, 32), _classes(lib, 10, 64))
 
 
-def lstm(lib: Any) -> Step:
+def recurrent(lib: Any, layer: str, steps: int = 32, batch: int = 32, width: int = 256) -> Step:
     nn = lib.nn
-    parts = _seeded(lib, nn.ModuleList([nn.LSTM(64, 256), nn.Linear(256, 10)]))
+    parts = _seeded(lib, nn.ModuleList([getattr(nn, layer)(64, width), nn.Linear(width, 10)]))
     optimiser = lib.optim.Adam(parts.parameters(), 1e-5)
-    data = _random(lib, 32, 32, 64), _classes(lib, 10, 32)
+    data = _random(lib, steps, batch, 64), _classes(lib, 10, batch)
     return _training(lib, lambda x: parts[1](parts[0](x)[0][-1]), optimiser, *data)
 
 

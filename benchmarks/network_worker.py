@@ -14,11 +14,15 @@ from typing import Any
 
 from . import models, turns
 
+_long_sequence = functools.partial(models.recurrent, steps=1000, batch=1, width=64)
 WORKS: dict[str, Callable[[Any], models.Step]] = {
     "MLP training step": models.mlp,
     "transformer training step": models.transformer,
     "CNN training step": models.cnn,
-    "LSTM training step": models.lstm,
+    "LSTM training step": functools.partial(models.recurrent, layer="LSTM"),
+    "GRU training step": functools.partial(models.recurrent, layer="GRU"),
+    "LSTM training step, one long sequence": functools.partial(_long_sequence, layer="LSTM"),
+    "GRU training step, one long sequence": functools.partial(_long_sequence, layer="GRU"),
     f"GPT-2, {models.NEW_TOKENS} tokens": models.gpt2,
     "ResNet-18, 1 image": functools.partial(models.resnet, images=1),
     "ResNet-18, 8 images": functools.partial(models.resnet, images=8),

@@ -92,11 +92,13 @@ class Contestant:
         return line.strip()
 
 
-def read_options(program: str, description: str | None, works: Sequence[str]) -> argparse.Namespace:
+def read_options(
+    program: str, description: str | None, works: Sequence[str], rounds: int = 5
+) -> argparse.Namespace:
     """`works` becomes those that the command line chose, which may be none."""
     parser = argparse.ArgumentParser(prog=f"python -m {program}", description=description)
     parser.add_argument("names", nargs="*", help="time only work whose name contains one of these")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=rounds)
     parser.add_argument("--threads", type=int, default=machine.usable_cores())
     options = parser.parse_args()
     if min(options.rounds, options.threads) < 1:
