@@ -7796,14 +7796,23 @@
 
 # Neural networks: recurrent layers. `given` is the projection of the input, for N sequences.
 
-- func: _elman(Tensor given, Tensor weight, Tensor hidden, int rectifies) -> Tensor
+- func: _tanh_rnn(Tensor given, Tensor weight, Tensor hidden) -> Tensor
+  variants: function
+  dtypes: floating, complex
+  shapes: given[T, N, H], weight[H, H], hidden[N, H] -> result[T, N, H]
+  indexed: |
+    h[n, k] = hidden[n, k]
+    for t in T:
+        h[n, k] = tanh(given[t, n, k] + sum(h[n, j] * weight[k, j] for j in H))
+        result[t, n, k] = h[n, k]
+
+- func: _relu_rnn(Tensor given, Tensor weight, Tensor hidden) -> Tensor
   variants: function
   shapes: given[T, N, H], weight[H, H], hidden[N, H] -> result[T, N, H]
   indexed: |
     h[n, k] = hidden[n, k]
     for t in T:
-        total[n, k] = given[t, n, k] + sum(h[n, j] * weight[k, j] for j in H)
-        h[n, k] = relu(total[n, k]) if rectifies else tanh(total[n, k])
+        h[n, k] = relu(given[t, n, k] + sum(h[n, j] * weight[k, j] for j in H))
         result[t, n, k] = h[n, k]
 
 - func: _gru(Tensor given, Tensor weight, Tensor bias, Tensor hidden) -> Tensor

@@ -29,6 +29,7 @@ from .._schedule.pipeline.nests import Nest, scalar_nest
 from .._schedule.pipeline.product_nests import product_nest
 from .._schedule.pipeline.sources import find_sources
 from .c_maths import out_of_line
+from .c_panels import PanelNest
 from .c_signature import scalar_field, scalar_slots
 from .c_stages import CarryingNest, ProductLoops, VectorNest, function
 from .c_steps import HostNest, loops_of, part_in, scalar_steps
@@ -180,7 +181,7 @@ class _Printer:
             yield from [] if vectors else [scalar]
         for k, nest in enumerate(vectors):
             kind = CarryingNest if stage.carries else TiledNest if nest.tile else VectorNest
-            printer = kind(names, stage, nest, name)
+            printer = (PanelNest if nest.is_panel else kind)(names, stage, nest, name)
             yield self._nest(f"{name}_{k}", stage, nest, printer)
 
     def stage(self, k: int, stage: Stage) -> str:

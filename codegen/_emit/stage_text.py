@@ -174,8 +174,11 @@ class ScalarNest:
     def _head(self, loop: Loop, block: StageBlock) -> list[str]:
         start, stop = self._range(loop, block)
         index = self._names.inputs[loop.axis.name]
+        return [loop_head(index, start, stop, self._is_reversed(loop))]
+
+    def _is_reversed(self, loop: Loop) -> bool:
         turns = (each.is_reversed for each in self._stage.steps if each.axis is loop.axis)
-        return [loop_head(index, start, stop, self._stage.takes_steps and any(turns))]
+        return self._stage.takes_steps and any(turns)
 
     def _loop(self, depth: int, block: StageBlock) -> None:
         loop = self._nest.loops[depth]

@@ -31,7 +31,8 @@ def run_steps(
         bias = weight.new_zeros(len(weight)) if bias is None else bias
         outputs = pyops._gru(given, weight, bias, state[0])
     elif mode != "LSTM":
-        outputs = pyops._elman(given, weight, state[0], int(mode == "RNN_RELU"))
+        run = pyops._relu_rnn if mode == "RNN_RELU" else pyops._tanh_rnn
+        outputs = run(given, weight, state[0])
     elif projection is None:
         outputs, *cells = pyops._lstm(given, weight, *state)
     else:

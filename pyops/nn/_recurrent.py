@@ -128,9 +128,9 @@ class _Recurrent(Module):
             outputs.reverse()
         elif finished:
             state = tuple(map(pyops.cat, zip(state, *reversed(finished), strict=True)))
-        return outputs[0] if counts is None else pyops.cat(
-            [o.flatten(0, 1) for o in outputs]
-        ), state
+        if counts is None:
+            return outputs[0], state
+        return pyops.cat([each.flatten(0, 1) for each in outputs]), state
 
     def _run(
         self, input: Tensor, state: State, counts: Sequence[int] | None

@@ -32,6 +32,12 @@
   aspects: [gradient]
   reason: PyTorch gives `input` the gradient of the very elements that were overwritten.
 
+- operators: [nn.functional.ctc_loss]
+  aspects: [gradient]
+  reason: >-
+    PyTorch's is not the derivative by `log_probs`, and is right only through a `log_softmax`, which is
+    how tests/peers/test_nn_layers.py compares it.
+
 - operators: [cat, gather, kthvalue, masked_select, take]
   aspects: [error]
   sample: out=

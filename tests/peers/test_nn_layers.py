@@ -105,6 +105,8 @@ CASES = [
     ("KLDivLoss(log_target=True)", "r(3, 4), r(3, 4)"),
     ("BCELoss(T.ones(4).cumsum(0))", "p(3, 4), p(3, 4)"),
     ("BCEWithLogitsLoss(pos_weight=T.ones(4).cumsum(0))", "r(3, 4), p(3, 4)"),
+    ("CTCLoss(1, 'sum')", "r(6, 2, 4).log_softmax(2), T.tensor([[0, 2], [3, 3]]), [6, 5], [1, 2]"),
+    ("CTCLoss()", "r(6, 2, 4).log_softmax(2), T.tensor([1, 2, 2]), (6, 4), (1, 2)"),
     ("RNNCell(3, 2, False, 'relu')", "r(4, 3), r(4, 2)"),
     ("LSTMCell(3, 2)", "r(3), (r(2), r(2))"),
     ("GRUCell(3, 2)", "r(4, 3)"),
@@ -208,6 +210,17 @@ def test_results_and_gradients(constructor, arguments):
     assert list(ours) == list(theirs)
     for name, expected in theirs.items():
         np.testing.assert_allclose(ours[name], expected, 1e-9, 1e-12, err_msg=name, strict=True)
+
+
+def test_a_complex_rnn():
+    theirs = torch.nn.RNN(3, 2, dtype=torch.complex128)
+    ours = pyops.nn.RNN(3, 2, dtype=pyops.complex128)
+    ours.load_state_dict(theirs.state_dict())
+    x = torch.randn(5, 4, 3, dtype=torch.complex128) / 4
+    ours(pyops.tensor(x.numpy()))[0].abs().sum().backward()
+    theirs(x)[0].abs().sum().backward()
+    for own, expected in zip(ours.parameters(), theirs.parameters(), strict=True):
+        np.testing.assert_allclose(as_array(own.grad), as_array(expected.grad), 1e-9)
 
 
 @pytest.mark.parametrize("constructor", dict(CASES))

@@ -84,6 +84,7 @@ class Nest:
     work: float = 0  # in additions, for each lane
     chunk: int = 0  # how many lanes an iteration takes at most
     tile: int = 0  # how many lanes keep their partial results in registers
+    is_panel: bool = False  # whether short rows get a loop of their own
     shared: frozenset[Buffer] = frozenset()  # it runs only if these have no batch
 
     @property
@@ -413,7 +414,7 @@ class _Planner:
         nest.targets = [self._row(write.buffer, write.places) for write in stage.writes]
         roots = [value for each in nest.values for value in each] + [nest.fails or TRUE]
         nest.work = sum(n.detail.cost for n in graph.walk(roots) if n.op == "primitive" and n.axes)
-        nest.chunk, nest.tile = self._chunk(), self._tile()
+        nest.chunk, nest.tile, nest.is_panel = self._chunk(), self._tile(), self._is_panel()
         if sum(bool(row.ahead) for row in nest.moving_rows) > _MOST_PREFETCHED:
             nest.rows = {name: replace(row, ahead=None) for name, row in nest.rows.items()}
             nest.targets = [replace(row, ahead=None) for row in nest.targets]
@@ -446,6 +447,24 @@ class _Planner:
             row.dim < 0 or (row.slope and literal(row.slope)) for row in nest.rows.values()
         )
         return _TILE_BYTES // max(sizes) if is_light and is_plain and nest.rows else 0
+
+    def _is_panel(self) -> bool:
+        """It pays for light work at every step of a loop, on a state whose rows are short."""
+        stage, nest = self._stage, self._nest
+        if not self._lanes or self._lanes is BATCH or not stage.steps or stage.reduced:
+            return False
+        around, lanes = nest.loops[-2:]
+        rows = (*nest.rows.values(), *nest.targets)
+        is_whole = not (around.tests or lanes.tests or lanes.limits or nest.intervals or nest.fails)
+        return (
+            nest.work <= _LIGHT
+            and is_whole
+            and self._lanes not in stage.extents
+            and (around.axis not in stage.times or stage.takes_steps)
+            and all(row.dim >= 0 and not (row.wrap or row.slope or row.ahead) for row in rows)
+            and all(write.assigns for write in stage.writes)
+            and not any(value.detail in nest.rows for (value,) in nest.values)
+        )
 
 
 def scalar_nest(stage: Stage, buffers: dict[str, Buffer]) -> Nest:
