@@ -181,4 +181,5 @@ F.scaled_dot_product_attention: >-
 F.kl_div: normal(m, n), unit(m, n), reduction="sum"
 F.binary_cross_entropy: unit(m, n), unit(m, n)
 F.binary_cross_entropy_with_logits: normal(m, n), unit(m, n)
+F.ctc_loss: normal(k, b, s), index(s - 1, b, k // 4), [k] * b, [k // 4] * b, blank=s - 1
 F.nll_loss F.cross_entropy: normal(m, n), index(n, m)

@@ -14,6 +14,7 @@ _TIES = re.compile(r"^(mode|sort\(.*(bfloat16|int64)).*forward")  # which may ta
 _INCOMPARABLE = {
     r"^sort\(.*large.*bfloat16 backward": "the libraries break ties differently",
     r"^layer_norm\(.*large.*bfloat16 backward": "PyTorch rounds the weight's gradient as it sums",
+    r"^F.ctc_loss\(.*backward": "PyTorch's gradient is right only through a `log_softmax`",
     r"^as_strided_scatter\(.*backward": "PyTorch's gradient disagrees with finite differences",
 }
 _ANY_SIGN = re.compile(r"linalg\.(svd|eigh|qr)$")

@@ -16,8 +16,9 @@ def drop(input: Tensor, p: float, training: bool, shared: int) -> Tensor:
     if input.dtype._kind < _dtype.FLOATING:
         raise RuntimeError(f"elements of {input.dtype._name} cannot be scaled")
     scale = 1 / (1 - p) if p < 1 else 0.0
-    if not shared:
+    # A fused function's stand-in is no Tensor. It reads the same draws from a mask.
+    if not shared and issubclass(type(input), Tensor):
         return pyops._dropped(input, p, scale)
     shape = input._sizes[: input.ndim - shared] + (1,) * shared
-    ones = input.new_ones((), dtype=_dtype.float32).expand(shape)
+    ones = pyops.ones((), dtype=_dtype.float32, device=input.device).expand(shape)
     return pyops._scale_kept(input, pyops._dropped(ones, p, 1.0).bool(), scale)
