@@ -91,6 +91,7 @@ class _Printer:
         self._vectors = vector_nests(pipeline)
         nests = (nest for each in self._vectors.values() for nest in each)
         sizes += [row.slope for nest in nests for row in nest.moving_rows if row.slope]
+        sizes += pipeline.measured
         named = self._names.named
         self._extents = {size: k for k, size in enumerate(dict.fromkeys(sizes), len(named))}
         self._extents |= {size: named.index(size) for size in pipeline.counts}
@@ -259,9 +260,7 @@ class _Printer:
         elif buffer.model:
             source = self._names.arrays[pipeline.buffers[buffer.model]]
         elif buffer.role is Role.EXTENT:
-            source = next(
-                self._extents.get(s, 0) for s, each in pipeline.measured.items() if each is buffer
-            )
+            source = next(self._extents[s] for s, b in pipeline.measured.items() if b is buffer)
         label, *texts = self._kernel.size_names.get(buffer.name, (buffer.name,))
         return _joined(
             quoted(label),
