@@ -31,11 +31,18 @@ def _active_states(
     return [each for each in recurrences if each.state in used and each.state in states]
 
 
+def _is_before_last(chain: Recurrence, place: Node) -> bool:
+    """Whether it is an entry that some step reads, whichever axis now stands for the steps."""
+    axis = graph.axis_of((linear(place) - chain.is_reversed).node)
+    return axis is not None and axis.extent is chain.time.extent and axis.extent.uniform
+
+
 def _without_unread_step(chain: Recurrence, nodes: Sequence[Node]) -> Node:
     """The definition of a chain, less its last step if nothing reads what that leaves. A zero
     gradient would give NaN there, if the step's slope were infinite."""
     ends = (n.args[1 + chain.dim] for n in nodes if n.op == "load" and n.args[0] is chain.state)
-    if not chain.is_chain or chain.last_place in ends:
+    others = (each for each in ends if each is not chain.read_place)
+    if not chain.is_chain or not all(_is_before_last(chain, each) for each in others):
         return chain.definition
     gap = linear(chain.last_place) - linear(chain.written_place)
     is_read = at_least_zero((-gap if chain.is_reversed else gap) - 1)

@@ -6,6 +6,7 @@ A large buffer never outlives its group. Each group that reads it computes it ag
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from ..._ir import graph
 from ..._ir.graph import BATCH, Axis, Node
@@ -71,18 +72,39 @@ def _periods(stages: Collection[Stage]) -> dict[Axis, set[int]]:
     return found
 
 
-def _settle_loops(loops: Iterable[Sequence[Stage]]) -> None:
-    """A loop runs again as a whole or not at all, so all that it writes is held in one way."""
-    for stages in loops:
-        buffers = [buffer for buffer in _written(stages) if not buffer.is_checkpoints]
+def _is_recomputed(buffer: Buffer) -> bool:
+    return buffer.is_large and not buffer.is_flat and buffer.role is Role.TEMPORARY
+
+
+def _outermost_loops(stages: Iterable[Stage]) -> dict[Steps, list[Stage]]:
+    loops: dict[Steps, list[Stage]] = {}
+    for stage in (each for each in stages if each.steps):
+        loops.setdefault(stage.steps[0], []).append(stage)
+    return loops
+
+
+def _settle_loops(stages: Iterable[Stage]) -> None:
+    """A loop runs again as a whole or not at all, so all that it writes is held in one way. So is
+    all that is written by another loop which shares a buffer with it."""
+    joined: list[set[Buffer]] = []
+    for loop in _outermost_loops(stages).values():
+        own = {buffer for buffer in _written(loop) if not buffer.is_checkpoints}
+        own = own.union(*(each for each in joined if each & own))
+        joined = [*(each for each in joined if not each & own), own]
+    for buffers in joined:
         is_free = all(b.role is Role.TEMPORARY and not b.is_flat for b in buffers)
         is_large = is_free and any(b.recurrence and b.recurrence.has_checkpoints for b in buffers)
         for buffer in buffers:
             buffer.is_large = is_large
 
 
-def _is_recomputed(buffer: Buffer) -> bool:
-    return buffer.is_large and not buffer.is_flat and buffer.role is Role.TEMPORARY
+def _parted(stage: Stage) -> list[Stage]:
+    """The first entries of a loop that runs again are written again, and nothing else with them."""
+    again = tuple(w for w in stage.writes if _is_recomputed(w.buffer))
+    once = tuple(w for w in stage.writes if not _is_recomputed(w.buffer))
+    if not (again and once and any(write.buffer.recurrence for write in stage.writes)):
+        return [stage]
+    return [replace(stage, writes=again), replace(stage, writes=once)]
 
 
 class _Grouper:
@@ -92,10 +114,7 @@ class _Grouper:
         self._needs = {stage: needs(stage, buffers, measured) for stage in stages}
         self._waits = {stage: waits_for(stage, stages, self._needs[stage]) for stage in stages}
         self._outputs = [each for each in buffers.values() if each.role is Role.OUTPUT]
-        self._loops: dict[Steps, list[Stage]] = {}  # by the outermost
-        for stage in (each for each in stages if each.steps):
-            self._loops.setdefault(stage.steps[0], []).append(stage)
-        _settle_loops(self._loops.values())
+        self._loops = _outermost_loops(stages)
         self._order: dict[Stage, None] = {}
         for stage in stages:
             if stage.faults:
@@ -279,4 +298,6 @@ class _Grouper:
 def group_stages(
     stages: Sequence[Stage], buffers: dict[str, Buffer], measured: dict[Node, Buffer]
 ) -> tuple[Group, ...]:
+    _settle_loops(stages)
+    stages = [part for stage in stages for part in _parted(stage)]
     return tuple(_Grouper(stages, buffers, measured).groups())

@@ -245,8 +245,9 @@ class _Cutter:
         return tuple(c for c in useful if costs.cost_of(c) <= costs.CHEAP and self._is_given(c))
 
     def _is_given(self, root: Node) -> bool:
-        tensors = (node for node in graph.walk([root]) if node.op == "tensor")
-        return all(self._buffers.by_name[each.detail].role is Role.ARGUMENT for each in tensors)
+        nodes = graph.walk([root])
+        roles = {self._buffers.by_name[each.detail].role for each in nodes if each.op == "tensor"}
+        return roles <= {Role.ARGUMENT} and not any(each.bound for each in nodes)
 
     def _keep(self, node: Node) -> None:
         parts = parts_of(node) if node.op == "fold" and node.detail.combine[1:] else [node]
