@@ -101,6 +101,6 @@ def _in_turn(names: Names, stages: Sequence[Stage], depth: int) -> list[str]:
 def scalar_steps(names: Names, stages: Sequence[Stage]) -> list[str]:
     """Of an outermost loop. The runtime copies its checkpoints."""
     own = [stage for stage in stages if part_in(stage, 0) in (Part.STEP, Part.TEST)]
-    if own[0].takes_steps and len(own[0].steps) == 1:
+    if own and own[0].takes_steps and len(own[0].steps) == 1:
         return HostNest(names, own[0]).lines("return PYOPS_OK;")
     return _in_turn(names, own, 0)

@@ -86,8 +86,9 @@ class _Roller:
         buffers = dict.fromkeys(w.buffer for s in stages for w in s.writes)
         dims = {b: self._rolling_dimension(b, loop) for b in buffers if not b.is_checkpoints}
         chains = [b for b in dims if (r := b.recurrence) and r.is_chain and r.time is time]
-        first, *others = (s for s in stages if s.part is Part.STEP or s.steps != loop)
-        is_alone = not others and first.steps == loop and not first.product
+        steps = [s for s in stages if s.part is Part.STEP or s.steps != loop]
+        first = (steps or stages)[0]  # a loop may do nothing but copy its checkpoints
+        is_alone = steps == [first] and first.steps == loop and not first.product
         carries = is_alone and _is_lane_local(first) and not first.guard
         carries &= all(w.assigns and dims[w.buffer] and w.buffer in chains for w in first.writes)
         carries &= len(first.writes) == len(chains)

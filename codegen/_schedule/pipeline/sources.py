@@ -31,6 +31,9 @@ def find_sources(pipeline: Pipeline) -> dict[Buffer | Stage, int]:
             # It runs in every block of its group, so no two of those may write the same entries.
             if not group.local.issuperset(write.buffer for write in stage.writes):
                 passes += [(other, stage) for other in group.stages]
+        # A loop may run as one function, which takes the same items for all its stages.
+        stepped = [stage for stage in group.stages if stage.steps]
+        passes += [(a, b) for a in stepped for b in stepped if a.steps[0] == b.steps[0]]
     while changes := [(a, b) for a, b in passes if sources[a] & ~sources[b]]:
         for a, b in changes:
             sources[b] |= sources[a]
