@@ -95,7 +95,11 @@ class IndexedEvaluator(AssignmentEvaluator):
         if not isinstance(before, Table) or before.is_argument:
             return super()._carrier(name, this, start, may_fill)
         _fresh(before.body)
-        return (Filler if may_fill and LoopBody(this.loop).fills(name) else Chain)(before, start)
+        return (Filler if may_fill and self._fills(name, this) else Chain)(before, start)
+
+    def _fills(self, name: str, this: Pass) -> bool:
+        """Within another loop nothing is left to a second pass, which waits for all the first."""
+        return LoopBody(this.loop).fills(name) and not (this.stops and self._loops)
 
     def _entering(self, name: str, this: Pass) -> Value | Lazy:
         body, current, run = LoopBody(this.loop), self._scope[name], this.run
@@ -111,7 +115,7 @@ class IndexedEvaluator(AssignmentEvaluator):
             if dim is not None and dim < len(current.sizes) and linear(run.value).slope(run.axis):
                 return current.sliced(dim, run.value)
         is_table = isinstance(current, Table)
-        if this.stops and not body.fills(name) and (accumulates or is_table):
+        if this.stops and not self._fills(name, this) and (accumulates or is_table):
             raise CarriesState(name)
         if accumulates or (body.only_stores(name, is_table) and (is_table or not this.has_exits)):
             value = forced(current)

@@ -48,7 +48,8 @@ class StateError(SourceError):
 
     def __init__(self, position: Position, name: str) -> None:
         message = f"an iteration of this loop depends on what an earlier one left in `{name}`"
-        super().__init__(position, f"{message}; only a number or an array can be kept so")
+        cure = "make it a number, an output, or a temporary such as `zeros(N)`, before the loop"
+        super().__init__(position, f"{message}, which cannot be a tuple or an input; {cure}")
         self.name = name
 
 
@@ -365,9 +366,9 @@ class LoopEvaluator(Evaluator):
         is_while = isinstance(loop, ast.While)
         self._scope[flags.limit] = (linear(run.axis.extent) - int(is_while)).node
 
-        def along(axis: Axis, stops: bool = False) -> None:
+        def along(axis: Axis, stops: bool = False) -> Carriers:
             pair = (axis.index, self._item_at(run, axis.index))
-            self._as_a_loop(Pass(flags.loop, Run(axis, pair), True, flags.running, stops))
+            return self._as_a_loop(Pass(flags.loop, Run(axis, pair), True, flags.running, stops))
 
         # The size of a tensor bounds the work and the memory of a gradient well enough.
         is_bounded = not extent.uniform or bool(size_names(extent))
@@ -375,7 +376,7 @@ class LoopEvaluator(Evaluator):
             along(graph.new_axis(extent, self._loops))
         else:
             restore, ordinal = self._saved(), _OWN_ORDINALS + self._functions.loops.new_number()
-            along(graph.new_axis(extent, (), ordinal), stops=True)
+            carriers = along(graph.new_axis(extent, (), ordinal), stops=True)
             if is_while:
                 steps = f"{self._functions.max_steps} steps"
                 message = f"a `while` has not ended after {steps} ({self._place(loop)})"
@@ -387,7 +388,9 @@ class LoopEvaluator(Evaluator):
                 restore()
                 along(graph.new_axis(longest, self._loops))
             for name, result in results.items():
-                if name in self._scope and not self._is_left_to_second_pass(name, flags.loop):
+                is_chain = isinstance(carriers.get(name), Chain)
+                is_final = is_chain or not self._is_left_to_second_pass(name, flags.loop)
+                if name in self._scope and is_final:
                     self._scope[name] = self._with_gradient_of(result, self._scope[name])
         self._drop_flags(loop, before)
 
@@ -423,7 +426,7 @@ class LoopEvaluator(Evaluator):
         self._check_values([before])
         return Chain(Table(name, (), before), start, is_flag=this.stops and name == this.running)
 
-    def _as_a_loop(self, this: Pass) -> None:
+    def _as_a_loop(self, this: Pass) -> Carriers:
         """Tries it with no state, and then with each name that turns out to carry some."""
         # A flag starts as the condition under which its loop is reached.
         reached, functions = TRUE if this.running else algebra.all_of(self._path), self._functions
@@ -438,7 +441,8 @@ class LoopEvaluator(Evaluator):
             fillers = [name for name, each in carriers.items() if isinstance(each, Filler)]
             try:
                 with self._functions.budget.trial():
-                    return self._run_loop(this, start, carriers)
+                    self._run_loop(this, start, carriers)
+                return carriers
             except Revised:
                 restore()
             except (NotFilled, CarriesState, SourceError) as error:
