@@ -6919,6 +6919,7 @@
   variants: function
   dtypes: float32, float64
   shapes: self[H, W, C] -> result[I, J, C]
+  # The loops run over a window's padding too, so larger ones go to the C kernel.
   checks: &small_window
     - require: max(A, B) <= 1024
       message: a window is at most 1024 elements a side

@@ -14,8 +14,6 @@ class Unless(ast.If):
 
 
 class Flagged(NamedTuple):
-    """The names that the rewritten loop adds have a space, so no formula can use them."""
-
     loop: ast.For  # its target is a pair: the number of the step, and the item
     running: str | None  # true until a `break`, if it has any
     steps: str  # how many it has begun, if it has a `break`
@@ -32,6 +30,12 @@ def _exits(statements: Sequence[ast.stmt]) -> Iterator[ast.stmt]:
 
 def has_exits(loop: Loop) -> bool:
     return isinstance(loop, ast.While) or any(_exits(loop.body))
+
+
+def added_names(loop: Loop) -> list[str]:
+    """Those of the rewritten loop. They have a space, so no formula can use them."""
+    words = ("running", "proceeds", "steps", "limit", "step", "item")
+    return [f"{word} {loop.lineno}" for word in words]
 
 
 def _load(name: str) -> ast.Name:
@@ -61,10 +65,7 @@ def _without_exits(statements: Sequence[ast.stmt], running: str, flag: str) -> l
 def with_flags(loop: Loop, has_limit: bool) -> Flagged:
     """A `for` that `has_limit` ends there as if by a `break`. A `while` takes one step more than
     its limit, for the last test."""
-    running, proceeds, steps, limit, step, item = (
-        f"{word} {loop.lineno}"
-        for word in ("running", "proceeds", "steps", "limit", "step", "item")
-    )
+    running, proceeds, steps, limit, step, item = added_names(loop)
     below_limit = ast.Compare(_load(step), [ast.Lt()], [_load(limit)])
     body: list[ast.stmt]
     if isinstance(loop, ast.While):

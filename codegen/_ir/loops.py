@@ -20,7 +20,7 @@ from . import algebra, costs, graph
 from .algebra import FALSE, TRUE, ZERO, TypingError
 from .carriers import Chain, Filler, NotFilled, Revised, Start, accumulated
 from .evaluate import UNSET, Evaluator, Functions, Lazy, Scope, Value, forced, refusing
-from .exits import Flagged, Loop, Unless, has_exits, with_flags
+from .exits import Flagged, Loop, Unless, added_names, has_exits, with_flags
 from .faults import faults_in, unasserted
 from .folds import fold
 from .free_indices import LoopBody
@@ -98,11 +98,13 @@ def _parts(value: Node | _Partial) -> tuple[Node, Node]:
 
 
 def unrolled_size(syntax: ast.AST) -> int:
+    if isinstance(syntax, ast.expr_context | ast.operator):
+        return 0
     size = 1 + sum(map(unrolled_size, ast.iter_child_nodes(syntax)))
     match syntax:
         case ast.For(iter=ast.Call(args=[ast.Constant(value=int(count))])):
             return size * max(count, 1)
-    return int(not isinstance(syntax, ast.expr_context | ast.operator)) and size
+    return size
 
 
 def _by_proxy(result: Node, differentiated: Node) -> Node:
@@ -187,9 +189,9 @@ class LoopEvaluator(Evaluator):
         for k, each in enumerate(given[:2] if len(given) > 1 else ()):
             if each.axes and not costs.is_affine(each):
                 given[k] = clamped(each, _LONGEST_RANGE)
-        start, stop, step = (
-            [algebra.index(0)] * (len(given) == 1) + given + [algebra.index(1)] * (len(given) < 3)
-        )
+        if len(given) == 1:
+            given.insert(0, algebra.index(0))
+        start, stop, step = [*given, algebra.index(1)][:3]
         (moves,) = simplified([self._apply("ne", step, ZERO)])
         self._assert(moves, "the step of a `range` is zero")
         gap = linear(start) - linear(stop)
@@ -263,7 +265,8 @@ class LoopEvaluator(Evaluator):
         return count * sum(map(unrolled_size, loop.body)) <= _MOST_UNROLLED
 
     def _has_own_limit(self, run: Run) -> bool:
-        """Whether it is to end by a test, so that items with other counts can share a vector."""
+        """Whether its count differs between elements. It then becomes a loop with a `break`, so
+        that one vector can hold elements with different counts."""
         return not run.axis.extent.uniform
 
     def _loop(self, loop: Loop) -> None:
@@ -294,7 +297,8 @@ class LoopEvaluator(Evaluator):
             self._unroll(loop, items)
 
     def _may_unroll_after(self, error: SourceError) -> bool:
-        """Only when it is unrolled can a tuple be its state, or its variable count as a literal."""
+        """Whether a loop that failed is tried again unrolled, where a tuple can be its state and
+        its variable counts as a literal."""
         return True
 
     def _flags(self, loop: Loop, has_limit: bool = False) -> Flagged:
@@ -307,9 +311,9 @@ class LoopEvaluator(Evaluator):
         return flags
 
     def _drop_flags(self, loop: Loop, before: Scope) -> None:
-        """And settles what the loop may have left unset."""
+        """After the loop. A name that it set at only some steps falls back on its old value."""
         for name, value in list(self._scope.items()):
-            if name.endswith(f" {loop.lineno}"):
+            if name in added_names(loop):
                 del self._scope[name]
             elif isinstance(value, _Partial) and value is not before.get(name):
                 self._scope[name] = self._or_else(name, value, before.get(name, UNSET))
@@ -451,7 +455,7 @@ class LoopEvaluator(Evaluator):
                 if name in written and name in self._scope and name not in carriers:
                     carriers[name], known[name] = self._carrier(name, this, start, True), None
                 elif fillers and (name is None or name in fillers):
-                    name = name or getattr(error, "table", fillers[0])
+                    name = error.table if isinstance(error, NotFilled) else name or fillers[0]
                     if name not in fillers:
                         raise
                     carriers[name] = self._carrier(name, this, start, may_fill=False)
@@ -478,7 +482,9 @@ class LoopEvaluator(Evaluator):
             ends = {name: v for name, v in self._scope.items() if v is not before.get(name, UNSET)}
             for name, value in ends.items():
                 # A number that only some iterations set is a state, even if none reads it.
-                is_number = isinstance(before.get(name), Node) and isinstance(value, Lazy)
+                is_number = isinstance(before.get(name), Node | _Earlier) and isinstance(
+                    value, Lazy
+                )
                 if name in carriers or (is_number and not isinstance(value, _Partial)):
                     ends[name] = forced(value)
             self._check_values(

@@ -232,7 +232,8 @@ def _accumulated(table: Table, write: Write) -> Node:
     is_plain = all(
         graph.axis_of(place) or place.axes.isdisjoint(write.loops) for place in write.places
     )
-    if combiner == "mul" or (combiner == "add" and is_plain):
+    is_single = not write.loops and not is_blank
+    if combiner == "mul" or (combiner == "add" and is_plain) or is_single:
         term = algebra.select(
             write.guard, algebra.cast(write.value, type_), identity_of(combiner, type_.dtype)
         )

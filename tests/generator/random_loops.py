@@ -1,5 +1,7 @@
 """Seeded indexed bodies whose loops carry state. Steps are damped, so that errors do not grow."""
 
+import random
+
 from generator.random_indexed import Body
 
 
@@ -154,3 +156,48 @@ class LoopingBody(Body):
         for head in reversed(heads):
             lines = [head, *indented(lines)]
         self.lines += lines
+
+
+class NestedBody(Body):
+    """Loops that change single entries in place, whose inner ranges vary and may be empty."""
+
+    OUTER = ("I", "range(1, I)", "range(I - 1, -1, -1)", "range(0, I, 2)", "range(ends[0, 1])")
+    INNER = ("range({})", "range({} + 1, I)", "range({}, -1, -1)", "range(I - 1, {}, -1)")
+
+    def __init__(self, seed):
+        self.rng, self.outputs = random.Random(seed), {"out": "I"}
+        self.lines = ["out[i] = x[i, 0]", "level, grid = s, zeros(I, I)", *self.nest([])]
+        self.lines.append("out[i] += level + sum(grid[i, j] * (j + 1) for j in I)")
+
+    def index(self, names):
+        forms = ["{}"] * 4 + ["I - 1 - {}", "max({} - 1, 0)", "({} + 1) % I", "0"]
+        return self.rng.choice(forms).format(self.rng.choice(names))
+
+    def entry(self, names):
+        first, second = self.index(names), self.index(names)
+        return self.rng.choice([f"out[{first}]", f"grid[{first}, {second}]", "level"])
+
+    def operand(self, names):
+        return self.rng.choice([self.entry(names), f"x[{self.index(names)}, 0]"])
+
+    def nest(self, names):
+        inner = [each.format(name) for name in names[-1:] for each in self.INNER]
+        names = [*names, "pqr"[len(names)]]
+        body = [line for _ in range(self.rng.randint(1, 2)) for line in self.statement(names)]
+        return [f"for {names[-1]} in {self.rng.choice([*self.OUTER, *inner])}:", *indented(body)]
+
+    def statement(self, names):
+        value = f"sin({self.operand(names)} + 0.5 * {self.operand(names)} + 0.1)"
+        update = f"{self.entry(names)} {self.rng.choice(['=', '=', '+='])} 0.7 * {value}"
+        test, row = f"if {self.operand(names)} > 0.4321:", self.index(names)
+        first, second = self.entry(names), self.entry(names)
+        forms = [
+            [update],
+            [update],
+            [test, f"    {update}"],
+            [test, f"    {self.rng.choice(['break', 'continue'])}", update],
+            [f"{first}, {second} = {second}, {value}"],
+            [f"grid[{row}, i] = 0.5 * grid[{self.index(names)}, i] + {value} * out[i]"],
+        ]
+        is_deeper = self.rng.random() < (0.6, 0.1, 0)[len(names) - 1]
+        return self.nest(names) if is_deeper else self.rng.choice(forms)

@@ -12,15 +12,15 @@ import pyops
 from generator.interpreted import interpret
 from generator.miniature import load
 from generator.random_indexed import FLOATING, Body, random_arguments, random_entry
-from generator.random_loops import LoopingBody
+from generator.random_loops import LoopingBody, NestedBody
 from pyops.testing._check_layouts import LAYOUTS
 from pyops.testing._check_threads import thread_count
 from pyops.testing._interpreter import TooLarge
 from pyops.testing._subjects import leaves
 
-KINDS = {"parallel": Body, "looping": LoopingBody}
+KINDS = {"parallel": Body, "looping": LoopingBody, "nested": NestedBody}
 # These loops are quick to build, and have `break`, `while` and `continue`.
-SEEDS = {"parallel": range(7), "looping": (28, 45, 56)}
+SEEDS = {"parallel": range(7), "looping": (28, 45, 56), "nested": (0, 1)}
 if chosen := os.environ.get("PYOPS_INDEXED_SEEDS"):
     SEEDS = dict.fromkeys(KINDS, range(*map(int, chosen.split(":"))))
 # The sizes I, J and K, and the leading axes.

@@ -40,7 +40,7 @@ def is_checkpoints(state: Node) -> bool:
     return bool(state.detail.endswith(_SUFFIX))
 
 
-def _is_large(chain: Recurrence, program: Program) -> bool:
+def is_large(chain: Recurrence, program: Program) -> bool:
     sizes = arrays.sizes_of(chain.state)
     known = {name for shape in program.shapes for size in shape for name in size_names(size)}
     counted = size_names(sizes[chain.dim])
@@ -73,7 +73,7 @@ def _chosen(program: Program) -> Iterator[Recurrence]:
         is_plain = all(each.is_chain for each in states) and all(map(is_known_ahead, sizes))
         is_fixed = is_plain and not is_nested and is_known_ahead(time.extent)
         is_fixed &= not any(each.is_flag or each.state in measuring for each in states)
-        large = [each for each in states if is_fixed and _is_large(each, program)]
+        large = [each for each in states if is_fixed and is_large(each, program)]
         # Integers have no gradient, for which steps might be needed again.
         has_gradient = any(each.dtype.inexact for each in program.outputs)
         has_gradient &= any(each.state.dtype.inexact for each in states)

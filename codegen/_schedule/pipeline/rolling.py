@@ -1,7 +1,8 @@
 """Holds only the latest steps of what nothing reads later, and lets a loop's only stage run it.
 
-A chain that rolls has two entries, which its steps use in turn. If one stage is all of the loop,
-and each of its lanes reads only what it wrote, the chains stay in that stage until the loop ends.
+A chain that rolls has two entries, which its steps use in turn, or one that they overwrite. If one
+stage is all of the loop, and each of its lanes reads only what it wrote, the chains stay in that
+stage until the loop ends.
 """
 
 from __future__ import annotations
@@ -15,6 +16,7 @@ from ..._dtypes import INT64
 from ..._ir import algebra, arrays, graph
 from ..._ir.graph import Axis, Node
 from ..._ir.programs import Fault
+from .in_place import overwriting
 from .model import UNFINISHED, Buffer, Group, Part, Role, Stage, Steps
 
 _Loop = tuple[Steps, ...]  # with those around it
@@ -78,30 +80,43 @@ class _Roller:
             pairs = zip((inside, written, read), ends, strict=True)
             fits = all(places[chain.dim] in end for accesses, end in pairs for places in accesses)
             return chain.dim if fits else None
-        dims = (d for d in range(len(buffer.sizes)) if all(p[d] is time.index for p in inside))
+        dims = (d for d in range(1, len(buffer.sizes)) if all(p[d] is time.index for p in inside))
         return None if written or read else next(dims, None)
 
     def _plan(self, loop: _Loop) -> None:
         time, stages = loop[-1].axis, [s for s in self._stages if _is_inside(s, loop)]
         buffers = dict.fromkeys(w.buffer for s in stages for w in s.writes)
-        dims = {b: self._rolling_dimension(b, loop) for b in buffers if not b.is_checkpoints}
-        chains = [b for b in dims if (r := b.recurrence) and r.is_chain and r.time is time]
+        rolled = {b: self._rolling_dimension(b, loop) for b in buffers if not b.is_checkpoints}
+        dims = {buffer: dim for buffer, dim in rolled.items() if dim is not None}
+        chains = [b for b in rolled if (r := b.recurrence) and r.is_chain and r.time is time]
         steps = [s for s in stages if s.part is Part.STEP or s.steps != loop]
         first = (steps or stages)[0]  # a loop may do nothing but copy its checkpoints
         is_alone = steps == [first] and first.steps == loop and not first.product
         carries = is_alone and _is_lane_local(first) and not first.guard
-        carries &= all(w.assigns and dims[w.buffer] and w.buffer in chains for w in first.writes)
+        carries &= all(w.assigns and w.buffer in dims and w.buffer in chains for w in first.writes)
         carries &= len(first.writes) == len(chains)
+        single = {b: found for b in chains if b in dims and (found := self._overwriting(b, loop))}
+        self._new |= single.values()
+        is_sparse = self._new.get(first, first) is not first
+        carries &= not is_sparse
         for buffer, dim in dims.items():
-            if dim:
-                self._entries.setdefault(buffer, {})[dim] = (
-                    2 if buffer in chains and not carries else 1
-                )
+            is_double = buffer in chains and not carries and buffer not in single
+            self._entries.setdefault(buffer, {})[dim] = 2 if is_double else 1
         if is_alone:
-            self._new[first] = self._taking_steps(first, time, carries)
+            is_lane_local = _is_lane_local(first) and not is_sparse
+            stage = replace(self._new.get(first, first), is_lane_local=is_lane_local)
+            self._new[first] = self._taking_steps(stage, time, carries)
         flag = next((b for b in chains if b.recurrence and b.recurrence.is_flag), None)
-        if flag and all(dims[each] for each in chains):
+        if flag and all(each in dims for each in chains):
             self._tests[loop] = self._test(flag, next(s for s in stages if _written(s, flag)))
+
+    def _overwriting(self, buffer: Buffer, loop: _Loop) -> tuple[Stage, Stage] | None:
+        """It must suit every group that runs the loop."""
+        groups = [group for group in self._groups if buffer in group.targets]
+        split = {axis for group in groups for axis in group.split}
+        inside = ([s for s in group.stages if _is_inside(s, loop)] for group in groups)
+        found = [overwriting(buffer, stages, split) for stages in inside if stages]
+        return found[0] if all(found) else None
 
     @staticmethod
     def _taking_steps(stage: Stage, time: Axis, carries: bool) -> Stage:
@@ -115,7 +130,7 @@ class _Roller:
         )
         before = [axis for axis in stage.axes if axis in outer and axis is not time]
         after = [axis for axis in stage.axes if axis not in outer and axis is not time]
-        stage = replace(stage, takes_steps=True, is_lane_local=_is_lane_local(stage))
+        stage = replace(stage, takes_steps=True)
         if carries:
             return replace(
                 stage, axes=(*before, *after), reduced=(time,), in_order=True, carries=True
@@ -167,7 +182,7 @@ class _Roller:
                     )
 
     def _note_spare_checkpoints(self) -> None:
-        """Those that no group runs the steps again from need not be kept."""
+        """If the loop runs only once, each checkpoint can take the place of the one before."""
         for buffer in {b for group in self._groups for b in group.targets if b.is_checkpoints}:
             parts = [
                 {s.part for s in group.stages if s.reads(buffer) or _written(s, buffer)}

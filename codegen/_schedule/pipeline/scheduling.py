@@ -14,7 +14,7 @@ from ..._ir.programs import Fault, Program
 from ..._ir.ranges import exists, simplified
 from ..._ir.recurrences import Recurrence, reached
 from .buffers import Buffers
-from .checkpoints import is_checkpoints, with_checkpoints
+from .checkpoints import is_checkpoints, is_large, with_checkpoints
 from .gathers import Gatherer, table_of
 from .groups import group_stages
 from .model import Buffer, Pipeline, Role, is_known_at_once
@@ -109,8 +109,11 @@ def _is_worth_saving(node: Node, forward: Program) -> bool:
     return is_worth and is_long and costs.fits_in(sizes, forward.shapes, node.op == "array")
 
 
-def _is_held_whole(recurrence: Recurrence) -> bool:
-    is_whole = is_checkpoints(recurrence.state) or not recurrence.has_checkpoints
+def _is_held_whole(recurrence: Recurrence, program: Program) -> bool:
+    is_rolled = recurrence.has_checkpoints or (
+        recurrence.is_chain and is_large(recurrence, program)
+    )
+    is_whole = is_checkpoints(recurrence.state) or not is_rolled
     return is_whole and all(map(is_known_at_once, arrays.sizes_of(recurrence.state)[1:]))
 
 
@@ -122,7 +125,8 @@ def _shared_work(forward: Program, backward: Program, limit: int) -> list[Node]:
     compared = set(graph.walk(n for n in tests if not any(arg.uniform for arg in n.args)))
     # What a step computes may exist only between two checkpoints, or only in that step.
     stopping = {each.time for each in forward.recurrences if each.is_flag}
-    kept = {r.state for r in forward.recurrences if _is_held_whole(r) and not stopping & r.axes}
+    whole = (each for each in forward.recurrences if _is_held_whole(each, forward))
+    kept = {each.state for each in whole if not stopping & each.axes}
     states = {each.state for each in forward.recurrences} - kept
     stepped = set(states)
     for node in graph.walk(forward.outputs) if states else ():

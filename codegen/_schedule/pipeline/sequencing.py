@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
+from ..._ir import graph
 from ..._ir.algebra import TypingError
 from ..._ir.graph import Node
 from ..._ir.recurrences import Recurrence, count_of
@@ -63,6 +65,26 @@ def _ties(
     yield from (each for each in alike.values() if len(each[1]) > 1)
 
 
+def _early_readers(stages: Collection[Stage]) -> Iterator[tuple[Stage, Stage]]:
+    """Each step of an array's chain, with the stages that had best read the array just before it.
+    The chain then needs no entries but its latest."""
+    writes = [(s, w, chain) for s in stages for w in s.writes if (chain := w.buffer.recurrence)]
+    for stage, write, chain in writes:
+        is_step = chain.is_chain and write.buffer.step_of(write.places) is chain.written_place
+        is_reread = any(
+            c.time is chain.time and c.is_reversed != chain.is_reversed for *_, c in writes
+        )
+        if not is_step or is_reread or not write.places[chain.dim + 1 :]:
+            continue
+        loops = graph.axes_of(write.places[: chain.dim + 1])
+        for reader in (each for each in stages if each is not stage and not each.product):
+            steps = {write.buffer.step_of(places) for places in reader.reads(write.buffer)}
+            # The readers of an outermost loop's whole state do better on a block of its steps.
+            is_wanted = chain.dim > 1 or loops.issuperset(reader.domain)
+            if steps == {chain.read_place} and loops.issubset(reader.axes) and is_wanted:
+                yield stage, reader
+
+
 def _steps_of(state: Recurrence, counter: Buffer) -> Steps:
     period = period_of(state.time) if state.has_checkpoints else None
     if is_known_ahead(state.time.extent):
@@ -77,12 +99,12 @@ class Sequencer:
     def __init__(self, waits: Waits) -> None:
         written = (write.buffer for stage in waits for write in stage.writes)
         self._buffers = {buffer.recurrence: buffer for buffer in written if buffer.recurrence}
-        try:
-            self._sequence(waits, with_optional=True)
-        except TypingError:
-            self._sequence(waits, with_optional=False)
+        for optional, with_readers in ((True, True), (True, False)):
+            with suppress(TypingError):
+                return self._sequence(waits, optional, with_readers)
+        self._sequence(waits, with_optional=False, with_readers=False)
 
-    def _sequence(self, waits: Waits, with_optional: bool) -> None:
+    def _sequence(self, waits: Waits, with_optional: bool, with_readers: bool) -> None:
         self._edges = {
             stage: [edge for writer in writers for edge in _edges(stage, writer)]
             for stage, writers in waits.items()
@@ -90,6 +112,8 @@ class Sequencer:
         for state, stages in _ties(waits, with_optional):
             for stage, other in zip(stages, [*stages[1:], stages[0]], strict=True):
                 self._edges[stage].append(_Edge(other, state))
+        for stage, reader in _early_readers(waits) if with_readers else ():
+            self._edges[stage].append(_Edge(reader, None))
         self._carried: dict[tuple[Steps, ...], frozenset[Recurrence]] = {(): frozenset()}
         self.loops = dict(self._placed([*waits], ())) if self._buffers else dict.fromkeys(waits, ())
 

@@ -20,6 +20,8 @@ from pyops._composites.nn.windows import (
 )
 from pyops._tensor import Tensor
 
+_WIDEST_WINDOW = 1024  # that `_window_maxima` takes
+
 
 @lru_cache(1024)
 def _geometry(
@@ -71,7 +73,7 @@ def max_pool(
 ) -> Tensor | tuple[Tensor, Tensor]:
     geometry = _geometry(rank, input._sizes, kernel, stride, padding, dilation, ceil)
     is_batch = input.ndim == rank + 2
-    is_plain = is_batch and rank == 2 and not with_indices and max(geometry[1]) <= 1024
+    is_plain = is_batch and rank == 2 and not with_indices and max(geometry[1]) <= _WIDEST_WINDOW
     if is_plain and _has_channels_last(input):
         pooled = pyops._window_maxima(input.movedim(1, -1), *chain.from_iterable(geometry))
         return pooled.movedim(-1, 1).contiguous()
