@@ -25,6 +25,7 @@ from .tables import CarriesState, Table, Write
 _STALE = "_earlier_"
 # A loop with a literal count is unrolled up to this count, and this many nodes of syntax.
 _MOST_COPIES, _MOST_UNROLLED = 8, 4000
+_MOST_GROWTH = 16  # of the text of a nest of loops
 
 
 def _fresh(node: Node) -> Node:
@@ -48,7 +49,8 @@ class IndexedEvaluator(AssignmentEvaluator):
 
     def _is_unrolled(self, loop: Loop, count: int) -> bool:
         size = count * sum(map(unrolled_size, loop.body))
-        return count <= _MOST_COPIES and size <= _MOST_UNROLLED
+        written = sum(1 for _ in ast.walk(loop))
+        return count <= _MOST_COPIES and size <= min(_MOST_UNROLLED, _MOST_GROWTH * written)
 
     def _has_own_limit(self, run: Run) -> bool:
         return False

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -26,9 +26,15 @@ def _is_same_step(write: Write, places: Sequence[Node]) -> bool:
     return step is not None and step is write.buffer.step_of(write.places)
 
 
-def reads_own_state(stage: Stage) -> bool:
-    """At the entry that it is writing."""
-    return any(_is_same_step(w, places) for w in stage.writes for places in stage.reads(w.buffer))
+def reads_too_soon(stage: Stage, around: Iterable[Steps]) -> bool:
+    """Whether it reads a state that it writes, other than from an earlier step of those loops."""
+    times = {each.axis for each in around}
+    return any(
+        _is_same_step(write, places) or state.time not in times
+        for write in stage.writes
+        if (state := write.buffer.recurrence)
+        for places in stage.reads(write.buffer)
+    )
 
 
 def _edges(stage: Stage, writer: Stage) -> Iterator[_Edge]:

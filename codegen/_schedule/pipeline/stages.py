@@ -21,7 +21,7 @@ from . import products
 from .addresses import is_wrapped
 from .buffers import Buffers, Sink, Table
 from .model import Buffer, Part, Product, Role, Stage, Write, is_known_ahead
-from .sequencing import Sequencer, reads_own_state
+from .sequencing import Sequencer, reads_too_soon
 from .unrolling import filter_and_terms
 
 _Guard = tuple[Node, ...]
@@ -463,7 +463,7 @@ def cut_into_stages(buffers: Buffers, faults: Sequence[Fault]) -> list[Stage]:
         is_alike = others[0].key == job.key and loops[others[0]] == loops[job]
         if not is_alike or is_mixed or is_reached(both, both):
             return False
-        return not (buffers.states and reads_own_state(cutter.stage(both)))
+        return not (buffers.states and reads_too_soon(cutter.stage(both), loops[job]))
 
     for job in jobs:
         home = next((each for each in merged if can_join(job, each)), None)
