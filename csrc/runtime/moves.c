@@ -13,6 +13,9 @@ enum {
     COLUMNS_AHEAD = 16
 };
 
+/* Of the first cache: the lines in a set, the step that stays in one set, and one that uses few. */
+enum { WAYS = 8, PAGE = 4096, CROWDED_STEP = 512 };
+
 #define INLINE static inline __attribute__((always_inline))
 
 /* The C library fills with the widest vectors that the processor has. */
@@ -100,24 +103,36 @@ INLINE pyops_grid from_corner(pyops_grid grid, int64_t row, int64_t column) {
     return grid;
 }
 
+/* If the nearer runs share few cache sets too, they are given as much of a line at a time as the
+ * farther ones leave room for. */
+INLINE int64_t squares_at_once(int64_t near_step, int64_t far_step, int64_t side) {
+    const int64_t most = far_step % PAGE ? LINE / VECTOR : WAYS / side;
+    return near_step % CROWDED_STEP ? 1 : PYOPS_MAX(PYOPS_MIN(most, LINE / VECTOR), 1);
+}
+
 /* `to` runs along rows, and `from` along columns. The side whose runs are farther apart is walked
  * run by run, since those may all share a cache set, and so cannot stay in the cache together. */
 INLINE void transpose(pyops_grid to, pyops_grid from, int64_t rows, int64_t n, int64_t size) {
     const int64_t side = VECTOR / size, high = rows / side * side, wide = n / side * side;
     if (__builtin_llabs(from.step) >= __builtin_llabs(to.row_step)) {
-        for (int64_t i = 0; i < wide; i += side) {
-            for (int64_t k = i + COLUMNS_AHEAD; k < PYOPS_MIN(i + COLUMNS_AHEAD + side, n); k++)
+        const int64_t band = side * squares_at_once(to.row_step, from.step, side);
+        for (int64_t first = 0; first < wide; first += band) {
+            const int64_t ahead = first + COLUMNS_AHEAD, stop = PYOPS_MIN(first + band, wide);
+            for (int64_t k = ahead; k < PYOPS_MIN(ahead + band, n); k++)
                 for (int64_t at = 0; at < PYOPS_MIN(rows * size, 8 * LINE); at += LINE)
                     __builtin_prefetch(from.data + k * from.step + at, 0, 2);
             for (int64_t row = 0; row < high; row += side)
-                transpose_square(from_corner(to, row, i).data, to.row_step,
-                                 from_corner(from, row, i).data, from.step, size);
+                for (int64_t i = first; i < stop; i += side)
+                    transpose_square(from_corner(to, row, i).data, to.row_step,
+                                     from_corner(from, row, i).data, from.step, size);
         }
     } else {
-        for (int64_t row = 0; row < high; row += side)
+        const int64_t band = side * squares_at_once(from.step, to.row_step, side);
+        for (int64_t first = 0; first < high; first += band)
             for (int64_t i = 0; i < wide; i += side)
-                transpose_square(from_corner(to, row, i).data, to.row_step,
-                                 from_corner(from, row, i).data, from.step, size);
+                for (int64_t row = first; row < PYOPS_MIN(first + band, high); row += side)
+                    transpose_square(from_corner(to, row, i).data, to.row_step,
+                                     from_corner(from, row, i).data, from.step, size);
     }
     if (wide < n)
         move_rows(from_corner(to, 0, wide), from_corner(from, 0, wide), high, n - wide, size);

@@ -5,6 +5,7 @@
 
 enum { FIRST, SECOND, RESULT };
 enum { AS_ROWS, AS_COLUMNS, AS_DEPTH, AS_LOOP };
+enum { SMALL_SIDE = 32 };
 
 typedef struct {
     const pyops_api *api;
@@ -157,6 +158,47 @@ static void multiply_kept(const product *whole, const element *panels) {
     }
 }
 
+/* One row of a small product, for which choosing a method would take longer than the arithmetic.
+ * Either the rows or the columns of b are contiguous. */
+static void multiply_small_row(matrix a, matrix b, int64_t depth, int64_t columns, element *c,
+                               int64_t c_step, bool assigns) {
+    for (int64_t j = 0; j < columns; j += LANES) {
+        const int64_t n = least(columns - j, LANES);
+        element sums[LANES];
+        if (b.column_step == 1) {
+            vector sum = {0};
+            for (int64_t k = 0; k < depth; k++)
+                sum = multiply_add(splat(a.data[k * a.column_step]),
+                                   load_first(part_from(b, k, j).data, n), sum);
+            store(sums, sum);
+        } else {
+            for (int64_t i = 0; i < n; i++) {
+                const element *column = part_from(b, 0, j + i).data;
+                vector sum = {0};
+                for (int64_t k = 0; k < depth; k += LANES)
+                    sum = multiply_add(load_first(a.data + k, depth - k),
+                                       load_first(column + k, depth - k), sum);
+                sums[i] = sum_of_lanes(sum);
+            }
+        }
+        for (int64_t i = 0; i < n; i++)
+            c[(j + i) * c_step] = assigns ? sums[i] : c[(j + i) * c_step] + sums[i];
+    }
+}
+
+INLINE bool multiplies_small(product p, int64_t c_step, bool assigns) {
+    if (p.rows > 1) {
+        c_step = p.c_pitch;
+        p = (product){p.columns, p.rows, p.depth, transposed(p.b), transposed(p.a), p.c,
+                      0,         NULL,   0};
+    }
+    const bool is_contiguous = p.b.column_step == 1 || (p.b.row_step == 1 && p.a.column_step == 1);
+    if (p.rows > 1 || p.columns > SMALL_SIDE || p.depth > SMALL_SIDE || !is_contiguous)
+        return false;
+    multiply_small_row(p.a, p.b, p.depth, p.columns, p.c, c_step, assigns);
+    return true;
+}
+
 static int multiply_once(const contraction *job, const element *a, const element *b, element *c,
                          bool assigns) {
     const pyops_product_axis *rows = &job->matrix[AS_ROWS], *columns = &job->matrix[AS_COLUMNS],
@@ -181,6 +223,7 @@ static int multiply_once(const contraction *job, const element *a, const element
         }
         return status;
     }
+    if (multiplies_small(p, c_step, assigns)) return PYOPS_OK;
     if (job->packed && !job->loop_count && c_step == 1 && p.a.column_step == 1 && p.rows > 1 &&
         p.columns >= LANES) {
         const element *panels = kept_panels(job, &p);
