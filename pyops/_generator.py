@@ -198,3 +198,16 @@ def get_rng_state() -> Tensor:
 def set_rng_state(new_state: Tensor) -> None:
     """Puts the default generator back in a state that `get_rng_state` gave."""
     default_generator.set_state(new_state)
+
+
+class _Undrawn(threading.local):
+    count = 0  # how many random tensors this thread has asked for on the meta device
+
+
+undrawn = _Undrawn()
+
+
+def undrawn_on_meta() -> None:
+    """A run on the meta device takes no numbers, but can show that an operator is random."""
+    _gate.spoil()
+    undrawn.count += 1

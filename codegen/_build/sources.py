@@ -50,6 +50,7 @@ class _Emitted(NamedTuple):
     c: str
     cuda: dict[str, Programs]
     stages: dict[str, str]
+    has_pipelines: bool
 
 
 def _defined_names(body: list[ast.stmt]) -> set[str]:
@@ -140,9 +141,8 @@ def _emit(
                 c = c_kernels.operator_source(part) if with_c and part.kernels else ""
                 cuda = {k.symbol: cuda_programs.programs_of(k) for k in part.kernels if with_c}
                 stages = c_kernels.pipeline_sources(part.operator, part.kernels if with_c else ())
-                parts.append(
-                    _Emitted(part.operator.key, origin(part.operator), python, c, cuda, stages)
-                )
+                code = (python, c, cuda, stages, any(k.is_pipeline for k in part.kernels))
+                parts.append(_Emitted(part.operator.key, origin(part.operator), *code))
     return emitted
 
 
@@ -174,7 +174,9 @@ def _check(draft: Draft, package: Path, with_c: bool, report: Report) -> Checked
     pack, skipped = triage(draft, Inspector(pack, scope, doubtful, report), report)
     emitted = _emit_all(pack, skipped, with_c, report)
     report.raise_if_any()
-    module = python_module.module_source(pack, [(e.origin, e.python) for e in emitted], bindings)
+    operators = [(each.origin, each.python) for each in emitted]
+    has_pipelines = any(each.has_pipelines for each in emitted)
+    module = python_module.module_source(pack, operators, bindings, has_pipelines)
     python_files = {"operators.py": module, **stubs.stub_sources(bindings, pack.builtin is None)}
     if pack.builtin:
         python_files["__init__.py"] = render("pack_init.py")

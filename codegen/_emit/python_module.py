@@ -18,7 +18,7 @@ def _declarations(pack: Pack) -> str | None:
 
 
 def module_source(
-    pack: Pack, operators: list[tuple[str, list[str]]], bindings: list[Binding]
+    pack: Pack, operators: list[tuple[str, list[str]]], bindings: list[Binding], has_pipelines: bool
 ) -> str:
     """`operators` has the origin and the implementation of each."""
     namespaces: dict[str, list[str]] = {}
@@ -27,7 +27,7 @@ def module_source(
     return render(
         "operators.py",
         is_builtin=pack.builtin is None,
-        declarations=_declarations(pack),
+        declarations=_declarations(pack) if has_pipelines else None,
         operators=operators,
         dispatchers=[dispatcher_source(binding) for binding in bindings],
         namespaces=namespaces,

@@ -79,3 +79,13 @@ def repeating(epochs: list[int]) -> Iterator[None]:
         yield
     finally:
         _thread.next_epoch = outer
+
+
+def varying_levels() -> Levels:
+    """Those of `vmap` at which each example gets its own numbers."""
+    levels = active_levels()
+    if any(level.randomness == "error" for level in levels):
+        raise RuntimeError(
+            "random numbers under vmap need its randomness to be 'same' or 'different'"
+        )
+    return tuple([level for level in levels if level.randomness == "different"])

@@ -10,10 +10,9 @@ from typing import Any
 
 import pyops
 from pyops import _device, _dtype, _gate, _geometry
-from pyops._batching.levels import active_levels
+from pyops._batching.levels import active_levels, varying_levels
 from pyops._batching.tensors import gathered
-from pyops._composites.sampling import undrawn_on_meta, varying_levels
-from pyops._generator import Generator, draw
+from pyops._generator import Generator, draw, undrawn_on_meta
 from pyops._tensor import Tensor
 
 _META, _INT64 = _device.META._code, _dtype.int64._code

@@ -3,30 +3,19 @@
 from __future__ import annotations
 
 import math
-import threading
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
 
 import pyops
 from pyops import _device, _dtype, _errors, _gate, _geometry, _layout, _settings
-from pyops._batching.levels import Levels, active_levels
+from pyops._batching.levels import active_levels, varying_levels
 from pyops._batching.tensors import gathered, holds_anywhere
 from pyops._composites.creation import allocate, allocate_like, as_signed
-from pyops._generator import Generator, draw
+from pyops._generator import Generator, draw, undrawn_on_meta
 from pyops._limits import FORMATS, finfo, iinfo
 from pyops._tensor import Tensor
 from pyops.autograd._writes import assign
-
-
-def varying_levels() -> Levels:
-    """Those of `vmap` at which each example gets its own numbers."""
-    levels = active_levels()
-    if any(level.randomness == "error" for level in levels):
-        raise RuntimeError(
-            "random numbers under vmap need its randomness to be 'same' or 'different'"
-        )
-    return tuple([level for level in levels if level.randomness == "different"])
 
 
 @_gate.one_draw
@@ -37,19 +26,6 @@ def _drawn(
     if not active_levels() or not (levels := varying_levels()):
         return kernel(size, *others)
     return gathered(kernel((*(level.size for level in levels), *size), *others), levels)
-
-
-class _Undrawn(threading.local):
-    count = 0  # how many random tensors this thread has asked for on the meta device
-
-
-undrawn = _Undrawn()
-
-
-def undrawn_on_meta() -> None:
-    """A run on the meta device takes no numbers, but can show that an operator is random."""
-    _gate.spoil()
-    undrawn.count += 1
 
 
 def _undrawn(size: Sequence[int], dtype: _dtype.dtype) -> Tensor:

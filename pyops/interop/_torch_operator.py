@@ -12,8 +12,7 @@ from torch.autograd import forward_ad
 import pyops
 from pyops import _geometry
 from pyops._calls.guests import Call
-from pyops._composites.sampling import undrawn
-from pyops._generator import as_default
+from pyops._generator import as_default, undrawn
 from pyops._tensor import Tensor
 from pyops.autograd import _engine
 from pyops.autograd._modes import call_in_mode

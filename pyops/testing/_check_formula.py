@@ -57,8 +57,10 @@ def _explained(got: Array, expected: Expected, along_rows: bool) -> Values:
     perturbed = finite[1:] if len(finite) > 1 else finite
     at_the_edge = perturbed.any(axis=0) & ~finite.all(axis=0)  # of overflow, or of the domain
     if along_rows:
-        # Where only the replicas' order of folding overflows, they have no spread to go by.
-        near = np.abs(values - exact) <= _NOTABLE_ULPS * ulp(exact, dtype)
+        # Where only the replicas' order of folding overflows, the other elements' spread serves.
+        ulps = (spread / ulp(exact, dtype))[finite.all(axis=0) & (exact != 0)]
+        usual = np.quantile(ulps, 0.9, method="lower") if ulps.size else 0
+        near = np.abs(values - exact) <= max(_NOTABLE_ULPS, 2 * usual) * ulp(exact, dtype)
         agree |= near & ~perturbed.any(axis=0)
         agree |= _near_overflow(expected) & ~np.isfinite(values)
     if along_rows or dtype.kind is Kind.COMPLEX:

@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 
 import pyops
-from generator.marked import refusal
-from generator.miniature import assert_close, double, load, normal, write_pack
+from generator.miniature import assert_close, double, load, normal
 from pyops.testing._check_threads import thread_count
 
 OPERATORS = """
@@ -138,15 +137,19 @@ def test_nested_loops(ops):
     assert_gradients(result, [x], [[[1, 0, 0], [4, 3, 0], [0, 35, 0]]])
 
 
-def test_a_recurrence_through_an_array_is_refused(tmp_path):
+def test_a_recurrence_through_an_array(tmp_path):
     operator = """
     - func: running(Tensor self) -> Tensor
+      dtypes: float64
       shapes: self[T] -> result[T]
       indexed: |
         for t in T:
             result[t] = self[t] * (result[t - 1] if t > 0 else 1)
     """
-    assert "native_functions.yaml:5:" in refusal(write_pack(tmp_path, operator))
+    x = double([2, 0, 5], requires_grad=True)
+    result = load(tmp_path, operator).running(x)
+    assert_close(result, [2, 0, 0])
+    assert_gradients(result, [x], [[1, 10 * 2 + 100 * 2 * 5, 0]], [1, 10, 100])
 
 
 def test_a_diagonal_that_is_read_at_repeated_places(ops):

@@ -23,7 +23,7 @@ NOT_RUN = {
     "_random": ["reference"],
     "_random_integers": ["reference"],
     "_random_permutation": ["reference"],
-    "_draw_log_gamma": ["reference", *DERIVATIVES],
+    "_draw_log_gamma": DERIVATIVES,
     "_spread_noise": DERIVATIVES,
     "normal": DERIVATIVES,
     "normal.number_mean": DERIVATIVES,

@@ -162,6 +162,11 @@ static void multiply_kept(const product *whole, const element *panels) {
  * Either the rows or the columns of b are contiguous. */
 static void multiply_small_row(matrix a, matrix b, int64_t depth, int64_t columns, element *c,
                                int64_t c_step, bool assigns) {
+    element row[SMALL_SIDE];
+    if (a.column_step != 1 && b.column_step != 1) {
+        copy_row(row, a.data, a.column_step, depth);
+        a.data = row;
+    }
     for (int64_t j = 0; j < columns; j += LANES) {
         const int64_t n = least(columns - j, LANES);
         element sums[LANES];
@@ -192,7 +197,7 @@ INLINE bool multiplies_small(product p, int64_t c_step, bool assigns) {
         p = (product){p.columns, p.rows, p.depth, transposed(p.b), transposed(p.a), p.c,
                       0,         NULL,   0};
     }
-    const bool is_contiguous = p.b.column_step == 1 || (p.b.row_step == 1 && p.a.column_step == 1);
+    const bool is_contiguous = p.b.column_step == 1 || p.b.row_step == 1;
     if (p.rows > 1 || p.columns > SMALL_SIDE || p.depth > SMALL_SIDE || !is_contiguous)
         return false;
     multiply_small_row(p.a, p.b, p.depth, p.columns, p.c, c_step, assigns);
@@ -236,10 +241,36 @@ static int multiply_once(const contraction *job, const element *a, const element
                                     : multiply(job->api, p);
 }
 
+/* Many small products that lie side by side, each in a lane of its own. */
+static void multiply_in_lanes(const contraction *job, int64_t count, const element *a,
+                              const element *b, element *c, bool assigns) {
+    const pyops_product_axis *rows = &job->matrix[AS_ROWS], *columns = &job->matrix[AS_COLUMNS],
+                             *depth = &job->matrix[AS_DEPTH];
+    for (int64_t at = 0; at < count; at += LANES)
+        for (int64_t i = 0; i < rows->extent; i++)
+            for (int64_t j = 0; j < columns->extent; j++) {
+                const element *left = a + at + i * rows->steps[FIRST];
+                const element *right = b + at + j * columns->steps[SECOND];
+                element *to = c + at + i * rows->steps[RESULT] + j * columns->steps[RESULT];
+                vector sum = assigns ? splat(0) : load_first(to, count - at);
+                for (int64_t k = 0; k < depth->extent; k++)
+                    sum =
+                        multiply_add(load_first(left + k * depth->steps[FIRST], count - at),
+                                     load_first(right + k * depth->steps[SECOND], count - at), sum);
+                store_first(to, sum, count - at);
+            }
+}
+
 static int multiply_each(const contraction *job, int loop, const element *a, const element *b,
                          element *c, bool assigns) {
     if (loop == job->loop_count) return multiply_once(job, a, b, c, assigns);
     const int64_t *steps = job->loops[loop].steps;
+    const bool has_lanes = steps[FIRST] == 1 && steps[SECOND] == 1 && steps[RESULT] == 1;
+    if (has_lanes && loop + 1 == job->loop_count && !job->is_in_order &&
+        job->matrix[AS_DEPTH].extent <= BLOCK_DEPTH) {
+        multiply_in_lanes(job, job->loops[loop].extent, a, b, c, assigns);
+        return PYOPS_OK;
+    }
     int status = PYOPS_OK;
     for (int64_t i = 0; i < job->loops[loop].extent && !status; i++)
         status = multiply_each(job, loop + 1, a + i * steps[FIRST], b + i * steps[SECOND],
