@@ -240,6 +240,8 @@ static double private_bytes(const plan *p, const loop *along) {
 }
 
 static void divide_with_copies(plan *p, int64_t wanted) {
+    /* Checkpoints are there to save memory, which many copies would spend again. */
+    const double most_bytes = p->group->period_count ? PRIVATE_BYTES / 8 : PRIVATE_BYTES;
     double least = 0;
     for (loop *each = p->loops; each < p->loops + p->loop_count; each++) {
         const double bytes = private_bytes(p, each);
@@ -248,7 +250,7 @@ static void divide_with_copies(plan *p, int64_t wanted) {
         /* Clearing and adding a copy costs about a cycle for every eight bytes. */
         while (parts > 1 && (parts * p->cells > 2 * wanted || parts * shortest > each->extent ||
                              (double)(parts - 1) * bytes >
-                                 PYOPS_MIN(p->cycles, parts > 2 ? PRIVATE_BYTES : p->cycles)))
+                                 PYOPS_MIN(p->cycles, parts > 2 ? most_bytes : p->cycles)))
             parts /= 2;
         while (!each->period && parts > blocks_of(each) &&
                is_too_fine(p, (double)blocks_of(each) / (double)parts * (parts == 2 ? 4 : 1)))

@@ -117,7 +117,9 @@ def test_a_selective_scan(ops, batch, steps, channels, width):
     assert_like(both(ops.selective_scan), both(scan_by_steps), arrays)
 
 
-@pytest.mark.parametrize(("steps", "keys", "values"), [(5, 1, 1), (49, 7, 3), (70, 32, 96)])
+@pytest.mark.parametrize(
+    ("steps", "keys", "values"), [(5, 1, 1), (49, 7, 3), (70, 32, 96), (300, 64, 64)]
+)
 def test_a_delta_rule(ops, steps, keys, values):
     def by_steps(q, k, v, decay, beta):
         state, outputs = pyops.zeros(2, keys, values).double(), []

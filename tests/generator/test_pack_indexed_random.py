@@ -25,7 +25,7 @@ if chosen := os.environ.get("PYOPS_INDEXED_SEEDS"):
     SEEDS = dict.fromkeys(KINDS, range(*map(int, chosen.split(":"))))
 # The sizes I, J and K, and the leading axes.
 SMALL = [((3, 4, 5), ()), ((4, 1, 2), (2, 3)), ((1, 3, 1), (2,)), ((9, 11, 10), ())]
-LARGE = [((37, 5, 19), (2,)), ((3, 67, 2), ())]
+LARGE = [((37, 5, 19), (2,)), ((3, 67, 2), ()), ((16, 32, 16), ())]
 # A long double has the digits for differences of this step to give a second derivative to 1e-7.
 STEP = np.longdouble(2) ** -17
 needs_long_double = pytest.mark.skipif(

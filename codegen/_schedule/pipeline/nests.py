@@ -459,6 +459,7 @@ class _Planner:
         return (
             nest.work <= _LIGHT
             and is_whole
+            and lanes.axis is self._lanes
             and self._lanes not in stage.extents
             and (around.axis not in stage.times or stage.takes_steps)
             and all(row.dim >= 0 and not (row.wrap or row.slope or row.ahead) for row in rows)
