@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from functools import reduce
 from typing import NamedTuple
 
-from . import algebra
+from . import algebra, graph
 from .algebra import ZERO
 from .graph import Node
 
@@ -35,12 +35,28 @@ def _are_opposite(a: Sequence[Node], b: Sequence[Node]) -> bool:
     )
 
 
+def _is_plain_sum(node: Node) -> bool:
+    """It has no filter, and is no matrix product, as an array that it reads has all its axes."""
+    if node.op != "fold" or node.detail.combiner != "add" or node.args[0].op == "select":
+        return False
+    nodes = graph.walk(node.args, graph.Where(lambda each: each.op == "load"))
+    return any(each.op == "load" and each.axes >= node.axes.union(node.bound) for each in nodes)
+
+
+def _added(a: Node, b: Node) -> Node:
+    """Two sums along the same axes become one, which needs only one buffer."""
+    is_alike = (a.bound, a.axes, a.type) == (b.bound, b.axes, b.type)
+    if is_alike and _is_plain_sum(a) and _is_plain_sum(b):
+        return a.with_args((algebra.apply("add", (a.args[0], b.args[0]), a.dtype),))
+    return algebra.apply("add", (a, b), a.dtype)
+
+
 def _sum(a: Adjoint, b: Adjoint) -> Adjoint:
     shared = tuple([each for each in a.guard if each in b.guard])
     a, b = (x._replace(guard=tuple([c for c in x.guard if c not in shared])) for x in (a, b))
     if _are_opposite(a.guard, b.guard):
         return Adjoint(shared, algebra.select(algebra.all_of(a.guard), a.value, b.value))
-    value = algebra.apply("add", (a.everywhere, b.everywhere), a.value.dtype)
+    value = _added(a.everywhere, b.everywhere)
     anywhere = algebra.either(algebra.all_of(a.guard), algebra.all_of(b.guard))
     return Adjoint(shared, value).where(anywhere)
 

@@ -10,7 +10,7 @@
 
 enum { MOST_TASKS = 64 };
 enum { ENOUGH_TASKS = 8, WANTED_TASKS = 32, MERGE_GRAIN = 16384, VECTOR = 16, PAGE_BYTES = 4096 };
-enum { UNCACHED_BYTES = 1 << 24 };
+enum { UNCACHED_BYTES = 1 << 24, MINOR_SHARE = 8 };
 /* The lengths below which a block of such an axis begins to cost speed. */
 enum { LANES_LENGTH = 256, PRODUCT_LENGTH = 96, STEPPED_LENGTH = 8, SHORTEST_FOR_THREADS = 32 };
 /* Longer sums would lose accuracy, and longer rows of offsets would leave the cache. */
@@ -66,7 +66,8 @@ static void prefer(loop *along, int64_t wanted, int64_t longest) {
     if (along->block > longest) along->block = longest;
 }
 
-static void note_stage(plan *p, const pyops_stage *stage, const pyops_stage_state *state) {
+static void note_stage(plan *p, const pyops_stage *stage, const pyops_stage_state *state,
+                       double heaviest) {
     const pyops_nest *nest = state->nest;
     p->cycles += state->cycles, p->has_product |= stage->is_product;
     if (p->call->launch->device != PYOPS_CPU) return;
@@ -90,7 +91,10 @@ static void note_stage(plan *p, const pyops_stage *stage, const pyops_stage_stat
     for (int r = 0; r < nest->row_count; r++) gathers |= nest->rows[r].dim == PYOPS_GATHERED;
     const int64_t longest =
         stage->reduced >> nest->lanes & 1 ? LONGEST_SUM * LANES_LENGTH : INT64_MAX;
-    prefer(p->loop_of_axis[nest->lanes], LANES_LENGTH, gathers ? LONGEST_GATHER : longest);
+    /* A small part of a step does not keep the whole loop on one thread. */
+    const bool is_minor = p->group->loop_count && state->cycles * MINOR_SHARE < heaviest;
+    prefer(p->loop_of_axis[nest->lanes], is_minor ? 1 : LANES_LENGTH,
+           gathers ? LONGEST_GATHER : longest);
 }
 
 static void find_loops(plan *p) {
@@ -105,8 +109,13 @@ static void find_loops(plan *p) {
     if (leading >> call->batch & 1) add_loop(p, 0, call->batch, call->leading_sizes[call->batch]);
     for (uint64_t axes = p->group->split; axes; axes &= axes - 1)
         add_loop(p, __builtin_ctzll(axes), -1, pyops_axis_extent(call, __builtin_ctzll(axes)));
+    double heaviest = 0;
     for (int s = 0; s < p->group->stage_count; s++)
-        if (stage_at(p, s)) note_stage(p, stage_at(p, s), &call->stages[p->group->stages[s]]);
+        if (stage_at(p, s))
+            heaviest = PYOPS_MAX(heaviest, call->stages[p->group->stages[s]].cycles);
+    for (int s = 0; s < p->group->stage_count; s++)
+        if (stage_at(p, s))
+            note_stage(p, stage_at(p, s), &call->stages[p->group->stages[s]], heaviest);
 }
 
 /* A stage of a loop with state is called at every step, unless the whole loop runs as scalar code.

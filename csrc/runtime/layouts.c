@@ -50,8 +50,10 @@ static double row_price(const pyops_pipeline_call *call, const pyops_row_use *ro
         (state->tensor && (stride == 0 || (stride == 1 && state->inner == UNDECIDED))))
         return along;
     const double apart = state->tensor && row->slope < 0 ? price_of_step(stride) : SCATTERED;
-    if (state->inner >= 0 && state->sizes[state->inner] % CONFLICTING_STEP == 0 &&
-        apart == SCATTERED)
+    const int64_t step = state->inner >= 0 ? state->sizes[state->inner]
+                         : state->tensor   ? stride
+                                           : 1;
+    if (state->inner != UNDECIDED && apart == SCATTERED && step % CONFLICTING_STEP == 0)
         return CONFLICTING;
     if (state->inner != UNDECIDED) return apart;
     const double copy = state->tensor ? copy_price(call, row->array) / (points + 1) : 0;
