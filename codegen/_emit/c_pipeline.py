@@ -153,10 +153,13 @@ class _Printer:
     def _nest(self, name: str, stage: Stage, nest: Nest, printer: ScalarNest) -> str:
         """Adds the nest's function, and returns its descriptor."""
         self.functions.append(function(name, self._names, [stage], printer.lines(_LEAVE)))
+        # Checkpoints are copied too seldom for their rows to be priced at every step.
+        seldom = {each.time for w in stage.writes if (each := w.buffer.recurrence)}
+        seldom = seldom if stage.part in (Part.ENTRY, Part.EXIT) else set()
         rows = [
             _braced(
                 [
-                    self._mask(nest.around(row)),
+                    self._mask(set(nest.around(row)) - seldom),
                     self._names.arrays[row.buffer],
                     self._extents[row.slope] if row.slope else -1,
                     row.dim,
