@@ -41,6 +41,9 @@ _GCC_STAGE_FLAGS = (
     "-fno-tree-loop-distribute-patterns",
     "-fno-thread-jumps",  # which turns choices that share a condition into branches
 )
+# An optimiser's time and memory grow faster than a function's length. By the most lines that
+# each level is given:
+_LONGEST_OPTIMISED, _LONGEST_VECTORISED = 3000, 12000
 _GCC_PREFETCH_FLAGS = (
     # A loop with much arithmetic fills the CPU's window, which then reads too little ahead.
     "-fprefetch-loop-arrays",
@@ -108,6 +111,14 @@ def _kernel_sources(checked: Checked, root: Path, work: Path) -> dict[Path, str]
     return fingerprints
 
 
+def _lesser_effort(text: str) -> tuple[str, ...]:
+    """Flags that override the usual ones, for generated C with a very long function."""
+    lines = max(function.count("\n") for function in text.split("\n}\n"))
+    if lines <= _LONGEST_OPTIMISED:
+        return ()
+    return ("-O1", "-ftree-vectorize") if lines <= _LONGEST_VECTORISED else ("-O0",)
+
+
 def _kernel_units(
     checked: Checked, root: Path, compiler: Compiler, work: Path, request: str
 ) -> dict[str, list[Unit]]:
@@ -118,6 +129,8 @@ def _kernel_units(
         str(checked.pack.directory / "csrc"),
     )
 
+    generated = checked.c_files | checked.stage_files
+
     def flags(source: Path) -> tuple[str, ...]:
         own: tuple[str, ...]
         for_gcc: tuple[str, ...]
@@ -127,7 +140,8 @@ def _kernel_units(
             own, for_gcc = ("-O3",), _GCC_KERNEL_FLAGS[:1]
         else:
             own, for_gcc = ("-O3",), (*_GCC_KERNEL_FLAGS, *_GCC_PREFETCH_FLAGS)
-        return (*own, *(() if compiler.is_clang else for_gcc), *shared)
+        effort = _lesser_effort(generated.get(source.stem, ""))
+        return (*own, *(() if compiler.is_clang else for_gcc), *effort, *shared)
 
     pack = checked.pack
     native = {op.key for op in pack.operators if pack.builtin and isinstance(op.body, Native)}

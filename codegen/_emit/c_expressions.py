@@ -145,6 +145,13 @@ class Block:
         for fault, happens in zip(faults, self.values(faults.values()), strict=True):
             self.lines.append(f"{variable} |= {happens} ? {fault} : 0;")
 
+    def stores(self, roots: Iterable[Node], place: str, faults: dict[str, Node]) -> list[str]:
+        """All its lines, to put each root at `place` with its number. Fast maths leave any fault
+        for the retry to report."""
+        values = self.values(roots)
+        self.report(faults, "hard" if self._fast else "faults")
+        return [*self.lines, *(f"{place.format(k)} = {value};" for k, value in enumerate(values))]
+
     def _define(self, node: Node) -> None:
         if node.op == "constant":
             self._names[node] = _literal(node.detail, node.dtype)

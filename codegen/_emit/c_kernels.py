@@ -217,7 +217,7 @@ def operator_source(plan: Plan) -> str:
     """The first line alone says where the entry is, so that moving it need recompile nothing."""
     kernels = [kernel_source(plan.operator, kernel) for kernel in plan.kernels]
     programs = (program for kernel in plan.kernels for program in kernel.programs.values())
-    maths = out_of_line(p.roots for p in programs if not isinstance(p, NativeCall | Pipeline))
+    maths = out_of_line(p.roots for p in programs if isinstance(p, Folding | Rows))
     return render("operator.c", origin=origin(plan.operator), out_of_line=maths, kernels=kernels)
 
 

@@ -6,11 +6,8 @@ from collections.abc import Iterable, Sequence
 
 from .._dtypes import Kind
 from .._ir.graph import Node, walk
-from .._ir.properties import has_hard_inputs
+from .._ir.properties import has_hard_inputs, too_many_to_inline
 from .c_expressions import helper_name
-
-_COSTLY = 8  # in additions
-_MOST_INLINED = 24  # such calls in one program
 
 
 def _definitions(call: Node) -> Iterable[str]:
@@ -27,10 +24,7 @@ def _definitions(call: Node) -> Iterable[str]:
 
 def out_of_line(programs: Iterable[Sequence[Node]]) -> list[str]:
     """What a file of these programs begins with, given the roots of each."""
-    calls: dict[str, Node] = {}
-    for roots in programs:
-        primitives = (node for node in walk(roots) if node.op == "primitive" and node.dtype.inexact)
-        costly = [node for node in primitives if node.detail.cost >= _COSTLY]
-        if len(costly) > _MOST_INLINED:
-            calls |= {helper_name(node): node for node in costly}
+    calls = {
+        helper_name(node): node for roots in programs for node in too_many_to_inline(walk(roots))
+    }
     return [line for name in sorted(calls) for line in _definitions(calls[name])]

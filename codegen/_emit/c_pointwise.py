@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from .._ir.graph import Node, walk
 from .._schedule.elementwise import Branch, Elementwise, Loop
+from .._schedule.tapes import tape_of
+from .c_blocks import tape_statements, with_retry
 from .c_expressions import Block, find_faults, load
 from .c_signature import Signature
 from .rendering import indented
@@ -26,43 +28,24 @@ class Writer:
         yes, no = self.statements(loops.yes, block), self.statements(loops.no, block)
         return [*block.lines, f"if ({test}) {{", *indented(yes), "} else {", *indented(no), "}"]
 
-    def _element(
-        self,
-        outputs: tuple[Node, ...],
-        faults: dict[str, Node],
-        block: Block,
-        place: str,
-        flags: str = "faults",
-    ) -> list[str]:
-        values = block.values(outputs)
-        block.report(faults, flags)
-        return indented(
-            [*block.lines, *(f"{place.format(k)} = {value};" for k, value in enumerate(values))]
-        )
-
     def _loop(self, loop: Loop, faults: dict[str, Node], before: Block) -> list[str]:
         """`before` has computed the values that are the same for every element."""
         outputs = loop.outputs
+        if tape := tape_of([*outputs, *faults.values()]):
+            return tape_statements(tape, outputs, faults, self._inputs, before)
         if not loop.retries:
-            body = self._element(outputs, faults, Block(self._inputs, before), "out{}[i]")
+            body = Block(self._inputs, before).stores(outputs, "out{}[i]", faults)
             head = f"{self._pragmas}for ({self._counter} i = 0; i < n; i++) {{"
-            return ["PYOPS_INDEPENDENT", head, *body, "}"]
+            return ["PYOPS_INDEPENDENT", head, *indented(body), "}"]
 
         # Results wait in a buffer, because an output may be an input that a retry has to read.
-        fast = self._element(
-            outputs, faults, Block(self._inputs, before, fast=True), "block{}[i - start]", "hard"
-        )
-        exact = self._element(outputs, faults, Block(self._inputs, before), "block{}[i - start]")
-        each = "for (int64_t i = start; i < end; i++) {"
         chunk = [
             "const int64_t end = n - start < PYOPS_RETRY_BLOCK ? n : start + PYOPS_RETRY_BLOCK;",
             *(
                 f"{node.dtype.c_type} block{k}[PYOPS_RETRY_BLOCK];"
                 for k, node in enumerate(outputs)
             ),
-            "int hard = 0;",
-            *(each, *fast, "}"),
-            *("if (hard) {", *indented([each, *exact, "}"]), "}"),
+            *with_retry(self._inputs, before, outputs, "block{}[i - start]", faults),
             *(
                 f"pyops_store_block(out{k} + start, block{k}, (end - start) * sizeof *out{k});"
                 for k in range(len(outputs))

@@ -98,6 +98,7 @@ class Elaborator:
         self.budget = Budget()
         self._inlining: list[Operator] = []
         self._expansions: dict[tuple[Operator, tuple[Value, ...]], tuple[Node, ...]] = {}
+        self._lowered: dict[Node, Node] = {}  # or each line of a formula would lower all before it
 
     def functions(
         self, author: Operator, along: Along | None = None, defining: bool = False
@@ -279,7 +280,11 @@ class Elaborator:
 
     def lower(self, roots: Iterable[Node]) -> tuple[Node, ...]:
         """The same values in primitives alone."""
-        return rewrite(roots, self._lower_node)
+        roots, lowered = tuple(roots), self._lowered
+        for node in walk(roots, lowered):
+            if node not in lowered:
+                lowered[node] = self._lower_node(node, tuple([lowered[a] for a in node.args]))
+        return tuple(lowered[root] for root in roots)
 
     def without_faults(self, roots: Iterable[Node]) -> tuple[Node, ...]:
         """For tensor operations, which would also divide by zero in an untaken branch."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable, Container, Hashable, Iterable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, Literal, NamedTuple
 
 from .._dtypes import INT64, DType
@@ -239,8 +239,8 @@ def reindex(roots: Sequence[Node], places: dict[Axis, Node]) -> tuple[Node, ...]
     for axis in in_order(axes_of(roots) - places.keys()):
         if not axis.axes.isdisjoint(places):
             places[axis] = _moved(axis, places, axes_of([*roots, *places.values()])).index
-    new: dict[Node, Node] = {axis.index: place for axis, place in places.items()}
-    floor = Where(lambda node: node.bound or node.axes.isdisjoint(places))
+    new = _reindexed(frozenset(places.items()))
+    floor = Where(lambda node: node in new or node.bound or node.axes.isdisjoint(places))
     for node in walk(roots, floor):
         if node in new or node.axes.isdisjoint(places):
             new.setdefault(node, node)
@@ -250,6 +250,12 @@ def reindex(roots: Sequence[Node], places: dict[Axis, Node]) -> tuple[Node, ...]
         else:
             new[node] = node.with_args(tuple([new[arg] for arg in node.args]))
     return tuple(new[root] for root in roots)
+
+
+@lru_cache(maxsize=64)
+def _reindexed(places: frozenset[tuple[Axis, Node]]) -> dict[Node, Node]:
+    """What is known so far. Each line of a formula moves an array's body to the same few places."""
+    return {axis.index: place for axis, place in places}
 
 
 def _moved(axis: Axis, places: dict[Axis, Node], taken: Container[Axis]) -> Axis:

@@ -7,6 +7,9 @@ from collections.abc import Iterable, Sequence
 from .._dtypes import BOOL, Kind
 from .graph import Node, walk
 
+_COSTLY = 8  # in additions
+_MOST_INLINED = 24
+
 
 def only_selects(outputs: Iterable[Node]) -> bool:
     """Whether it compares its inputs and picks among them, and does no arithmetic."""
@@ -21,6 +24,13 @@ def has_hard_inputs(node: Node) -> bool:
     return (
         node.op == "primitive" and node.detail.has_hard_inputs and node.dtype.kind is Kind.FLOATING
     )
+
+
+def too_many_to_inline(nodes: Iterable[Node]) -> list[Node]:
+    """Its calls of costly maths, if a compiler would take long over a copy of each."""
+    primitives = (node for node in nodes if node.op == "primitive" and node.dtype.inexact)
+    costly = [node for node in primitives if node.detail.cost >= _COSTLY]
+    return costly if len(costly) > _MOST_INLINED else []
 
 
 def may_overflow(combine: Sequence[Node]) -> bool:

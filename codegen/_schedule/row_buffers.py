@@ -9,11 +9,12 @@ from .._dtypes import DType
 from .._ir import graph
 from .._ir.graph import BATCH, ROW, Node
 from .._ir.scans import Running
-from .elementwise import Elementwise, cost, elementwise
+from .elementwise import Elementwise, elementwise
 from .folding import Folding, folding_of_stored
 from .passes import Pass, Task
 
 _WORTH_KEEPING = 4  # the cost, in additions, from which a value is stored instead of recomputed
+_MOST_KEPT = 32  # values by one pass. More rows than that would leave the cache.
 
 
 @dataclass(frozen=True)
@@ -132,7 +133,23 @@ class _Allocator:
     def _worth_keeping(self, now: Sequence[Node], later: Sequence[Node]) -> list[Node]:
         computed = set(graph.walk(now, self._known))
         shared = (n for n in graph.walk(later, computed | set(self._known)) if n in computed)
-        return [n for n in shared if ROW in n.axes and cost(self._remaining([n])) > _WORTH_KEEPING]
+        costly = [node for node in shared if ROW in node.axes and self._is_costly(node)]
+        return costly if len(costly) <= _MOST_KEPT else []
+
+    def _is_costly(self, root: Node) -> bool:
+        """It stops counting once it knows, since a long formula asks this of every value."""
+        seen, waiting, additions = set(), [root], 0
+        while waiting and additions < _WORTH_KEEPING:
+            node = waiting.pop()
+            if node in seen or node in self._known or not self._varies(node):
+                continue
+            seen.add(node)
+            waiting += node.args
+            additions += node.detail.cost if node.op == "primitive" else 0
+        return additions >= _WORTH_KEEPING
+
+    def _varies(self, node: Node) -> bool:
+        return ROW in node.axes or (self._side_by_side and not node.uniform)
 
     def _loop(self, each: Pass) -> None:
         due = ((self._outputs[k], Result(k)) for k in each.outputs)

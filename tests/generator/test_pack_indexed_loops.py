@@ -242,7 +242,7 @@ def test_a_last_step_that_nothing_reads_adds_no_nan(ops):
 def test_a_tuple_cannot_be_state(tmp_path):
     body = "pair = 0, 1\n▸for t in T:\n    pair = pair[1], pair[0] + self[t]\nresult = pair[0]"
     declared = entry("shapes: self[T] -> result", "indexed: |\n" + textwrap.indent(body, " " * 4))
-    assert "only a number or an array can be kept" in assert_reported(tmp_path, declared)
+    assert "make it a number, an output, or a temporary" in assert_reported(tmp_path, declared)
 
 
 MEMORY = """

@@ -26,6 +26,7 @@ if chosen := os.environ.get("PYOPS_INDEXED_SEEDS"):
 # The sizes I, J and K, and the leading axes.
 SMALL = [((3, 4, 5), ()), ((4, 1, 2), (2, 3)), ((1, 3, 1), (2,)), ((9, 11, 10), ())]
 LARGE = [((37, 5, 19), (2,)), ((3, 67, 2), ()), ((16, 32, 16), ())]
+LONGEST_NESTED = 11  # three loops over I make I ** 3 steps, so the batch is long in its place
 # A long double has the digits for differences of this step to give a second derivative to 1e-7.
 STEP = np.longdouble(2) ** -17
 needs_long_double = pytest.mark.skipif(
@@ -38,16 +39,30 @@ needs_long_double = pytest.mark.skipif(
     params=[(seed, kind) for kind in KINDS for seed in SEEDS[kind]],
     ids=lambda each: f"{each[1]}-{each[0]}",
 )
-def subject(request, tmp_path_factory):
-    seed, kind = request.param
+def drawn(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def subject(drawn, tmp_path_factory):
+    seed, kind = drawn
     print(text := random_entry(seed, kind=KINDS[kind]))
     return pyops.testing.list_operators(load(tmp_path_factory.mktemp("random_indexed"), text))[0]
 
 
-def calls(subject, shapes):
-    for number, (sizes, leading) in enumerate(shapes):
-        rng = np.random.default_rng([int(subject.operator.name[1:]), number])
-        yield rng, random_arguments(rng, dict(zip("IJK", sizes, strict=True)), leading)
+@pytest.fixture
+def calls(drawn):
+    seed, kind = drawn
+
+    def each_call(shapes):
+        for number, ((first, *others), leading) in enumerate(shapes):
+            if kind == "nested" and first > LONGEST_NESTED:
+                first, leading = LONGEST_NESTED, (first // 4,)
+            rng = np.random.default_rng([seed, number])
+            sizes = dict(zip("IJK", (first, *others), strict=True))
+            yield rng, random_arguments(rng, sizes, leading)
+
+    return each_call
 
 
 def run(subject, rng, arguments):
@@ -82,12 +97,12 @@ def weighted(subject, arguments, weights, *steps):
     return sum((output * weight).sum() for output, weight in zip(outputs, weights, strict=True))
 
 
-def test_values(subject):
-    for rng, arguments in calls(subject, [*SMALL, *LARGE, ((261, 2, 3), ())]):
+def test_values(subject, calls):
+    for rng, arguments in calls([*SMALL, *LARGE, ((261, 2, 3), ())]):
         try:
             wanted = interpret(subject, **arguments)
         except TooLarge:  # for nested indices of one size
-            ((rng, arguments),) = calls(subject, [((17, 2, 3), ())])
+            ((rng, arguments),) = calls([((17, 2, 3), ())])
             wanted = interpret(subject, **arguments)
         for got, want in zip(run(subject, rng, arguments)[0], wanted, strict=True):
             assert got.shape == want.shape
@@ -95,9 +110,9 @@ def test_values(subject):
 
 
 @needs_long_double
-def test_gradients(subject):
+def test_gradients(subject, calls):
     step = STEP / 1024  # many elements have many kinks for a longer one to cross
-    for rng, arguments in calls(subject, SMALL + LARGE[:1]):
+    for rng, arguments in calls(SMALL + LARGE[:1]):
         outputs, variables = run(subject, rng, arguments)
         weights = like(rng, outputs)
         modes = [pulled_back(outputs, weights, variables, record) for record in (False, True)]
@@ -111,8 +126,8 @@ def test_gradients(subject):
 
 
 @needs_long_double
-def test_second_derivatives(subject):
-    for rng, arguments in calls(subject, SMALL[:3]):
+def test_second_derivatives(subject, calls):
+    for rng, arguments in calls(SMALL[:3]):
         outputs, variables = run(subject, rng, arguments)
         weights, first = like(rng, outputs), like(rng, variables)
         gradients = pulled_back(outputs, weights, variables, create_graph=True)
@@ -130,9 +145,9 @@ def test_second_derivatives(subject):
             assert (product.numpy() * way).sum() == pytest.approx(want, rel=1e-6, abs=1e-6), name
 
 
-def test_the_bits_do_not_depend_on_the_threads(subject):
+def test_the_bits_do_not_depend_on_the_threads(subject, calls):
     def observe(threads):
-        ((rng, arguments),) = calls(subject, [((131, 37, 67), (3,))])
+        ((rng, arguments),) = calls([((131, 37, 67), (3,))])
         with thread_count(threads):
             outputs, variables = run(subject, rng, arguments)
             found = [*outputs, *pulled_back(outputs, like(rng, outputs), variables)]
