@@ -43,7 +43,7 @@ _GCC_STAGE_FLAGS = (
 )
 # An optimiser's time and memory grow faster than a function's length. By the most lines that
 # each level is given:
-_LONGEST_OPTIMISED, _LONGEST_VECTORISED = 3000, 12000
+_LONGEST_OPTIMISED, _LONGEST_VECTORISED = 2000, 5000
 _GCC_PREFETCH_FLAGS = (
     # A loop with much arithmetic fills the CPU's window, which then reads too little ahead.
     "-fprefetch-loop-arrays",
@@ -111,12 +111,15 @@ def _kernel_sources(checked: Checked, root: Path, work: Path) -> dict[Path, str]
     return fingerprints
 
 
-def _lesser_effort(text: str) -> tuple[str, ...]:
-    """Flags that override the usual ones, for generated C with a very long function."""
+def _lesser_effort(text: str, is_pipeline: bool) -> tuple[str, ...]:
+    """Flags that override the usual ones, for generated C with a very long function. A pipeline's
+    functions are all one kernel, so they also count together."""
     lines = max(function.count("\n") for function in text.split("\n}\n"))
+    if is_pipeline:
+        lines = max(lines, text.count("\n") // 8)
     if lines <= _LONGEST_OPTIMISED:
         return ()
-    return ("-O1", "-ftree-vectorize") if lines <= _LONGEST_VECTORISED else ("-O0",)
+    return ("-O2", "-ftree-vectorize") if lines <= _LONGEST_VECTORISED else ("-O0",)
 
 
 def _kernel_units(
@@ -140,7 +143,7 @@ def _kernel_units(
             own, for_gcc = ("-O3",), _GCC_KERNEL_FLAGS[:1]
         else:
             own, for_gcc = ("-O3",), (*_GCC_KERNEL_FLAGS, *_GCC_PREFETCH_FLAGS)
-        effort = _lesser_effort(generated.get(source.stem, ""))
+        effort = _lesser_effort(generated.get(source.stem, ""), source.stem in checked.stage_files)
         return (*own, *(() if compiler.is_clang else for_gcc), *effort, *shared)
 
     pack = checked.pack

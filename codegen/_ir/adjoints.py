@@ -52,8 +52,9 @@ def _added(a: Node, b: Node) -> Node:
 
 
 def _sum(a: Adjoint, b: Adjoint) -> Adjoint:
-    shared = tuple([each for each in a.guard if each in b.guard])
-    a, b = (x._replace(guard=tuple([c for c in x.guard if c not in shared])) for x in (a, b))
+    common = set(a.guard).intersection(b.guard)
+    shared = tuple([each for each in a.guard if each in common])
+    a, b = (x._replace(guard=tuple([c for c in x.guard if c not in common])) for x in (a, b))
     if _are_opposite(a.guard, b.guard):
         return Adjoint(shared, algebra.select(algebra.all_of(a.guard), a.value, b.value))
     value = _added(a.everywhere, b.everywhere)

@@ -205,9 +205,11 @@ def all_of(conditions: Iterable[Node]) -> Node:
 def conjuncts(condition: Node) -> tuple[Node, ...]:
     """The conditions that must all hold for this one to."""
     found: dict[Node, None] = {}
-    waiting = [condition]
+    waiting, seen = [condition], set()
     while waiting:
-        node = waiting.pop()
+        if (node := waiting.pop()) in seen:
+            continue
+        seen.add(node)
         if is_primitive(node, "bitwise_and"):
             waiting += node.args[::-1]
         elif node.op == "select" and is_constant(node.args[2], False):

@@ -110,7 +110,7 @@ class _Backward:
             return
         lacking = used_along - node.axes
         guard = [each for each in part.guard if each.axes.isdisjoint(lacking)]
-        passes = algebra.all_of(each for each in part.guard if each not in guard)
+        passes = algebra.all_of(each for each in part.guard if not each.axes.isdisjoint(lacking))
         value = total(algebra.select(passes, algebra.cast(part.value, node.type), ZERO), lacking)
         may_be_unused = passes is not TRUE or any(axis.extent.axes for axis in lacking)
         if may_be_unused and node in self._steep:

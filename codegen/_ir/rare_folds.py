@@ -8,17 +8,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from .algebra import TRUE
-from .graph import ROW, Node, make, substitute, walk
+from .graph import ROW, Node, Where, make, substitute, walk
 from .guards import find_guards
 
 _CHEAP = 4  # in additions. Anything dearer may be shared with a pass that always runs.
 
 
 def _is_cheap(fold: Node) -> bool:
-    earlier = {node for node in walk(fold.args) if node.bound}
     return all(
         node.detail.cost <= _CHEAP
-        for node in walk(fold.args, earlier)
+        for node in walk(fold.args, Where(lambda earlier: earlier.bound))
         if node.op == "primitive" and ROW in node.axes
     )
 

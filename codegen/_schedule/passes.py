@@ -11,8 +11,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._ir import graph
+from .._ir.algebra import TypingError
 from .._ir.graph import Node, Op
 from .._ir.rare_folds import is_guarded
+
+MAX_TASKS = 200  # on a GPU, the text of each pass repeats that of the passes before it
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,11 @@ def passes_of(outputs: Sequence[Node], per_row: Sequence[bool]) -> tuple[Pass, .
     for node in graph.walk(outputs):
         depths[node] = max((depths[arg] for arg in node.args), default=0) + bool(node.bound)
     tasks = _tasks([node for node in depths if node.bound])
+    if len(tasks) > MAX_TASKS:
+        raise TypingError(
+            f"with its gradient, it has more than {MAX_TASKS} reductions and scans along the row; "
+            "write a `for` loop, or split the operator"
+        )
     return tuple(
         Pass(
             tuple(k for k, node in enumerate(outputs) if depths[node] == depth and not per_row[k]),

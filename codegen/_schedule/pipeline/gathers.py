@@ -31,6 +31,8 @@ from .unrolling import (
     unrolled_fold,
 )
 
+_LONGEST_MOVED = 64  # operations
+
 
 def whole_axes(store: Store, sizes: Sequence[Node]) -> tuple[Axis, ...] | None:
     """The axis of each dimension after the batch, if the store runs right along every one."""
@@ -83,6 +85,12 @@ def _unknown(place: Node, size: Node, solved: Iterable[Axis]) -> tuple[Axis, int
     return (best, units[best]) if is_longest else None
 
 
+def _is_long(value: Node) -> bool:
+    """Each stencil in a row would double the text of such a gradient, by moving it both ways."""
+    nodes = graph.walk([value], graph.Where(lambda node: node.op == "load" or node.bound))
+    return sum(not node.uniform for node in nodes) > _LONGEST_MOVED
+
+
 class Gatherer:
     def __init__(self, program: Program) -> None:
         self.shapes = program.shapes
@@ -104,7 +112,7 @@ class Gatherer:
             if costs.cost_of(node) <= costs.CHEAP:
                 continue
             is_simple = node.op == "select" or (node.op == "primitive" and node.detail.cost == 1)
-            if is_simple and node.axes >= domain - {BATCH}:
+            if is_simple and node.axes >= domain - {BATCH} and not _is_long(node):
                 waiting += node.args
                 continue
             axes = graph.in_order(node.axes)
