@@ -26,8 +26,8 @@ from pyops.testing._samples import Sample, assemble
 from pyops.testing._shrinking import shrink
 from pyops.testing._subjects import Subject
 
-# Few replicas are quick, and may miss how far rounding can reach. Many then confirm a failure.
-_FEW, _MANY = 5, 200
+# Few replicas are quick, and may miss how far rounding can reach. More then confirm a failure.
+_FEW, _SOME, _MANY = 5, 16, 200
 _NOTABLE_ULPS = 16
 _HEADROOM = 16
 _SHARES = 3
@@ -51,6 +51,10 @@ def _explained(got: Array, expected: Expected, along_rows: bool) -> Values:
     exact, finite = replicas[0], np.isfinite(replicas)
     agree |= identical(rounded(exact, dtype), values)
     spread = np.where(finite, np.abs(replicas - exact), 0).max(axis=0)
+    if along_rows:
+        # In a chaotic recurrence no digit is left, and a few replicas cannot show how far one goes.
+        is_lost = 4 * spread > np.abs(exact)
+        spread = np.where(is_lost, spread.max(initial=0, where=is_lost), spread)
     # In another order, a product can lose more to underflow than any replica does.
     underflow = smallest_normal(dtype.compute) if along_rows else 0
     agree |= np.abs(values - exact) <= 2 * spread + ulp(exact, dtype) + underflow
@@ -99,7 +103,9 @@ def _problem(subject: Subject, sample: Sample) -> str | None:
     if not _compare(subject, results, quick):
         return None
     try:
-        return _compare(subject, results, predict(subject, sample, _MANY))
+        return _compare(subject, results, predict(subject, sample, _SOME)) and _compare(
+            subject, results, predict(subject, sample, _MANY)
+        )
     except TooLarge:
         if not _is_line(subject, sample) or subject.operator.draws:
             raise
