@@ -6,7 +6,8 @@ from __future__ import annotations
 from .._cuda.layout import Access, Layout, StageProgram
 from .._cuda.text import generated_kernel
 from .._dtypes import BOOL, DType
-from .._ir.graph import Node
+from .._ir.graph import Node, walk
+from .._ir.properties import too_many_to_inline
 from .._ir.reductions import COUNT, INDEX, Reducer
 from .._plan.plans import Kernel, NativeCall
 from .._schedule.elementwise import Elementwise, Loop
@@ -15,6 +16,7 @@ from .._schedule.pipeline.model import Pipeline
 from .._schedule.rows import Rows
 from . import c_pointwise
 from .c_expressions import Block, value_type
+from .c_maths import with_calls
 from .c_reduction import function_body
 from .c_signature import Signature, scalar_slots, signature_of
 from .cuda_rowwise import RowProgram
@@ -39,6 +41,8 @@ class _Lanes(c_pointwise.Writer):
         block.report(faults, "if (i < share.live) faults")
         stores = (f"out{k}[i] = {value};" for k, value in enumerate(values))
         body = indented([*block.lines, *stores])
+        if too_many_to_inline(walk(loop.outputs)):
+            return ["#pragma unroll 1", "for (int i = 0; i < kind::width; i++) {", *body, "}"]
         return ["PYOPS_EACH_LANE(i, kind::width) {", *body, "}"]
 
 
@@ -81,11 +85,12 @@ def program_text(kernel: Kernel, common: DType) -> str:
     signature = signature_of(kernel, common, program.roots)
     match program:
         case Elementwise():
-            return _pointwise(signature, program, scalar_count)
+            text = _pointwise(signature, program, scalar_count)
         case Folding():
-            return _reduction(signature, program.steps, scalar_count)
+            text = _reduction(signature, program.steps, scalar_count)
         case Rows():
-            return RowProgram(signature, program).text(scalar_count)
+            text = RowProgram(signature, program).text(scalar_count)
+    return with_calls(program.roots, text)
 
 
 def programs_of(kernel: Kernel) -> Programs:

@@ -11,6 +11,7 @@ from .._ir.programs import Fault
 from .._plan.plans import Kernel
 from .._schedule.pipeline.model import UNFINISHED, Pipeline, Stage
 from .._schedule.pipeline.nests import Loop, scalar_nest
+from .c_maths import with_calls
 from .c_pipeline import names_for
 from .c_signature import scalar_slots
 from .rendering import indented, render
@@ -88,6 +89,7 @@ def _program(names: Names, stage: Stage) -> StageProgram:
         *_ThreadNest(names, stage, scalar_nest(stage, names.pipeline.buffers)).lines("return;"),
     ]
     text = render("stage.cu", members=members, body="\n".join(indented(lines)))
+    text = with_calls(stage.roots, text)
     return StageProgram(text, mask(_parallel(stage)), mask(_divisible(stage)), bool(stage.extents))
 
 

@@ -14,7 +14,13 @@ from pyops._tensor import Tensor
 from pyops.testing import _sampling
 from pyops.testing._arrays import Array, Layout, rounded
 from pyops.testing._check_layouts import LAYOUTS
-from pyops.testing._comparing import difference, jiggled, rounding_allowances, rounding_noise
+from pyops.testing._comparing import (
+    difference,
+    jiggled,
+    near_overflow,
+    rounding_allowances,
+    rounding_noise,
+)
 from pyops.testing._declarations import Check, DType, dtypes
 from pyops.testing._findings import Finding, counted, describe, failed, not_run, passed
 from pyops.testing._inputs import Inputs
@@ -136,7 +142,8 @@ def _on_device(
 
 
 def _as_overflowed(got: list[Array], want: list[Array]) -> list[Array]:
-    """Once a recurrence has overflowed, the order of its sums decides between inf and NaN."""
+    """Once a recurrence has overflowed, the order of its sums decides between inf, NaN and a
+    number that is all but infinite."""
 
     def is_huge(result: Array) -> bool:
         largest = np.abs(result.wide[np.isfinite(result.values)]).max(initial=0)
@@ -145,8 +152,10 @@ def _as_overflowed(got: list[Array], want: list[Array]) -> list[Array]:
     def alike(ours: Array, theirs: Array) -> Array:
         if not theirs.dtype.inexact or ours.shape != theirs.shape:
             return ours
-        has_number = np.isfinite(ours.values) | np.isfinite(theirs.values)
-        return ours.holding(np.where(has_number, ours.values, theirs.values))
+        is_lost = ~(np.isfinite(ours.values) & np.isfinite(theirs.values))
+        for each in (ours, theirs):
+            is_lost &= near_overflow(np.abs(each.wide), each.dtype)
+        return ours.holding(np.where(is_lost, theirs.values, ours.values))
 
     has_overflowed = any(is_huge(each) for each in want if each.dtype.inexact)
     return list(map(alike, got, want)) if has_overflowed and len(got) == len(want) else got

@@ -13,7 +13,13 @@ import numpy as np
 from pyops.testing import _indexed_sampling, _sampling
 from pyops.testing._arrays import Array, Shape, Values, identical, rounded, smallest_normal, ulp
 from pyops.testing._cases import Case
-from pyops.testing._comparing import at_first, element_name, result_name, show_element
+from pyops.testing._comparing import (
+    at_first,
+    element_name,
+    near_overflow,
+    result_name,
+    show_element,
+)
 from pyops.testing._declarations import DType, Kind
 from pyops.testing._domains import Fill
 from pyops.testing._findings import Finding, counted, describe, failed, not_run, passed, warning
@@ -29,16 +35,8 @@ from pyops.testing._subjects import Subject
 # Few replicas are quick, and may miss how far rounding can reach. More then confirm a failure.
 _FEW, _SOME, _MANY = 5, 16, 200
 _NOTABLE_ULPS = 16
-_HEADROOM = 16
 _SHARES = 3
 _FEW_ELEMENTS = 8
-
-
-def _near_overflow(expected: Expected) -> Values:
-    """Along a row with such results, the partial sums of another order may overflow."""
-    return ~np.isfinite(
-        rounded(np.asarray(expected.scale * _HEADROOM), expected.dtype.compute.real)
-    )
 
 
 def _explained(got: Array, expected: Expected, along_rows: bool) -> Values:
@@ -66,7 +64,7 @@ def _explained(got: Array, expected: Expected, along_rows: bool) -> Values:
         usual = np.quantile(ulps, 0.9, method="lower") if ulps.size else 0
         near = np.abs(values - exact) <= max(_NOTABLE_ULPS, 2 * usual) * ulp(exact, dtype)
         agree |= near & ~perturbed.any(axis=0)
-        agree |= _near_overflow(expected) & ~np.isfinite(values)
+        agree |= near_overflow(expected.scale, expected.dtype) & ~np.isfinite(values)
     if along_rows or dtype.kind is Kind.COMPLEX:
         # The order of a fold, and the rules for complex infinities, decide between inf and NaN.
         arithmetic = len(replicas) > 1 or dtype.kind is Kind.COMPLEX
@@ -121,7 +119,7 @@ def _ulp_errors(got: Array, expected: Expected, along_rows: bool) -> Values:
     # The dtype's largest number has no ULP.
     errors = np.where(np.isfinite(got.values) & ~np.isfinite(errors), 0, errors)
     errors = np.nan_to_num(errors, nan=np.inf, posinf=np.inf)
-    errors = np.where(along_rows & _near_overflow(expected), 0, errors)
+    errors = np.where(along_rows & near_overflow(expected.scale, expected.dtype), 0, errors)
     return np.where(np.isfinite(rounded(np.abs(exact), got.dtype.real)), errors, 0)
 
 

@@ -7,11 +7,21 @@ from functools import partial
 
 import numpy as np
 
-from pyops.testing._arrays import Array, Values, epsilon, identical, show_values, smallest_normal
+from pyops.testing._arrays import (
+    Array,
+    Values,
+    epsilon,
+    identical,
+    rounded,
+    show_values,
+    smallest_normal,
+)
+from pyops.testing._declarations import DType
 from pyops.testing._samples import Sample
 
 Observe = Callable[[Sample], list[Array]]
 _JIGGLES = 8
+_HEADROOM = 16
 _NOISE_ULPS = 128  # far enough to round afresh, and too near for curvature to show
 
 
@@ -29,6 +39,11 @@ def element_name(name: str, index: tuple[int, ...]) -> str:
 
 def show_element(array: Array, index: tuple[int, ...]) -> str:
     return show_values(np.asarray(array.values[index]), array.dtype)
+
+
+def near_overflow(sizes: Values, dtype: DType) -> Values:
+    """Where a sum of that size may overflow on the way, if it is taken in another order."""
+    return ~np.isfinite(rounded(np.asarray(sizes * _HEADROOM), dtype.compute.real))
 
 
 def difference(

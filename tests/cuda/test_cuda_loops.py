@@ -5,6 +5,9 @@ from cpu_twins import check, normal, on_gpu, with_gradients
 
 import pyops
 from generator.looping_operators import Operators
+from generator.miniature import load
+from generator.test_pack_long_formulas import ENTRIES, entry
+from generator.test_pack_nested_loops import entry as nested_entry
 
 
 @pytest.fixture(scope="module")
@@ -23,6 +26,19 @@ CALLS = {
 @pytest.mark.parametrize("name", CALLS)
 def test_loops_that_end_early(ops, name):
     check(with_gradients(getattr(ops, name)), *CALLS[name](), tolerance=1e-10)
+
+
+@pytest.mark.parametrize("name", ["insertion_sort", "error_diffusion", "triangle"])
+def test_loops_that_change_an_array_in_place(tmp_path, name):
+    operator = getattr(load(tmp_path, nested_entry(name)), name)
+    check(with_gradients(operator), normal(3, 5), normal(5), pyops.tensor(2), tolerance=1e-10)
+
+
+@pytest.mark.parametrize("name", ["sines", "shares", "total"])
+def test_long_formulas_call_their_maths(tmp_path, name):
+    (declared,) = (entry(*each) for each in ENTRIES.items() if each[0].startswith(name))
+    operator = getattr(load(tmp_path, declared), name)
+    check(with_gradients(operator), normal(3, 5), normal(3, 5).sigmoid(), tolerance=1e-10)
 
 
 def test_a_while_that_does_not_end(ops):
