@@ -23,6 +23,7 @@ from pyops.codegen._diagnostics import MAX_ERRORS
 from pyops.codegen._front import code, operators, shapes, signatures, yaml_file
 from pyops.codegen._ir import calls, cases, evaluate
 from pyops.codegen._plan.plans import MAX_ASSERTIONS
+from pyops.codegen._schedule.passes import MAX_TASKS
 from pyops.codegen._schedule.pipeline import buffers, scheduling
 
 
@@ -85,6 +86,15 @@ REFUSED = {
         "more than 250000 steps",
         formula("self + 1") + formula("|\n" + "self = f(self)\n" * 500 + "self", func=OTHER),
         rule("self: |", *["  grad = grad * 1"] * 500, "  grad"),
+    ),
+    "passes over a row": (
+        "more than 200 reductions and scans along the row",
+        entry(
+            "rowwise: |",
+            *["  self = self - mean(self)"] * 201,
+            "  self",
+            func="f(Tensor self, int dim) -> Tensor",
+        ),
     ),
     "cases": (
         "more than 64 kernels",
@@ -193,6 +203,7 @@ def test_the_manual_states_the_limits():
         evaluate.MAX_STEPS,
         evaluate.MAX_TOTAL_STEPS,
         cases._MAX_CASES,
+        MAX_TASKS,
         MAX_ASSERTIONS,
         shapes.MAX_RANK,
         scheduling.MAX_AXES - 1,
