@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import gc
 import sys
-import traceback
 import weakref
 from contextlib import suppress
 from types import FrameType
@@ -30,8 +29,12 @@ def _example(tensor: Any) -> Tensor:
 
 def _clear_finished_frames(caller: FrameType) -> None:
     """Of the calls below this one. A sampling profiler, such as Dask's, keeps their variables."""
-    for frame in [each for each in gc.get_objects() if type(each) is FrameType]:
-        if any(outer is caller for outer, _ in traceback.walk_stack(frame)):
+    frames = [caller]
+    while frames:
+        # `gc.get_objects` would hold the tuples that other threads are building, and so fail them.
+        referrers = gc.get_referrers(*frames)
+        frames = [each for each in referrers if type(each) is FrameType and each.f_back in frames]
+        for frame in frames:
             with suppress(RuntimeError):  # it is still running
                 frame.clear()
 

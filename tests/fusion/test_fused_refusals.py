@@ -1,6 +1,9 @@
 """What one kernel cannot do is refused by name, and never computed wrongly."""
 
 import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -183,3 +186,29 @@ def test_a_profiler_that_keeps_frames_stores_no_tensor():
         return doubled
 
     assert pyops.fuse(sampled)(pyops.ones(2)).tolist() == [2, 2]
+
+
+def test_looking_for_kept_frames_leaves_other_threads_tuples_alone():
+    """Python cannot finish a tuple while anything else refers to it."""
+    frames, stop = [], threading.Event()
+
+    @pyops.fuse
+    def sampled(x):
+        frames.append(sys._getframe())
+        return x + 1
+
+    def build_tuples():
+        while not stop.is_set():
+            tuple(time.sleep(0) for _ in range(3))
+
+    interval = sys.getswitchinterval()
+    with ThreadPoolExecutor(1) as pool:
+        building = pool.submit(build_tuples)
+        try:
+            sys.setswitchinterval(1e-5)
+            results = [sampled(pyops.ones(3)).tolist() for _ in range(10)]
+        finally:
+            sys.setswitchinterval(interval)
+            stop.set()
+        building.result()
+    assert results == [[2, 2, 2]] * 10
