@@ -40,16 +40,20 @@ static double price_of_step(int64_t step) {
                : CONTIGUOUS + SHUFFLE * (double)(step > 1) * (double)step;
 }
 
-/* The price of each element of a row. An undecided array is taken to suit every stage. */
-static double row_price(const pyops_pipeline_call *call, const pyops_row_use *row, double points) {
+/* The price of each element of a row. An undecided array is taken to suit every stage, and a tensor
+ * may return to its own layout unless the new one `is_final`. */
+static double row_price(const pyops_pipeline_call *call, const pyops_row_use *row, double points,
+                        bool is_final) {
     const pyops_array_state *state = &call->arrays[row->array];
     if (row->dim < 0) return row->dim == PYOPS_GATHERED ? SCATTERED : STRIDED;
     const int64_t stride = state->access.strides[row->dim];
     const double along = price_of_step(row->slope < 0 ? 1 : call->extents[row->slope]);
-    if (row->dim == state->inner ||
+    if (row->dim == state->inner || (!row->dim && state->sizes[0] == 1) ||
         (state->tensor && (stride == 0 || (stride == 1 && state->inner == UNDECIDED))))
         return along;
-    const double apart = state->tensor && row->slope < 0 ? price_of_step(stride) : SCATTERED;
+    const bool is_as_given = state->tensor && (!is_final || state->inner < 0 ||
+                                               state->access.strides[state->inner] == 1);
+    const double apart = is_as_given && row->slope < 0 ? price_of_step(stride) : SCATTERED;
     const int64_t step = state->inner >= 0 ? state->sizes[state->inner]
                          : state->tensor   ? stride
                                            : 1;
@@ -61,7 +65,7 @@ static double row_price(const pyops_pipeline_call *call, const pyops_row_use *ro
 }
 
 static double cycles_of(const pyops_pipeline_call *call, const pyops_stage *stage,
-                        const pyops_nest *nest) {
+                        const pyops_nest *nest, bool is_final) {
     const uint32_t leading = pyops_leading_of(call, stage->sources);
     const double points = points_of(call, stage->axes, leading);
     if (pyops_leading_of(call, nest->shared) >> call->batch & 1) return __builtin_inf();
@@ -79,7 +83,7 @@ static double cycles_of(const pyops_pipeline_call *call, const pyops_stage *stag
         const double own = points_of(call, row->axes, leading);
         int sharing = 0; /* one copy serves all the rows of its array */
         for (int r = 0; r < nest->row_count; r++) sharing += nest->rows[r].array == row->array;
-        const double price = row_price(call, row, own * sharing);
+        const double price = row_price(call, row, own * sharing, is_final);
         const bool is_copied =
             call->arrays[row->array].inner == UNDECIDED && row->dim >= 0 && price < SHUFFLE * 2;
         const double start = price == CONTIGUOUS || is_copied ? ROW_FETCH : ROW_CALL;
@@ -94,14 +98,14 @@ static int size_of_lanes(const pyops_pipeline_call *call, const pyops_nest *nest
 }
 
 /* Returns the cycles of all. Stages take lanes of the `joint` size if they can. */
-static double choose_for_stages(pyops_pipeline_call *call, int joint) {
+static double choose_for_stages(pyops_pipeline_call *call, int joint, bool is_final) {
     double total = 0;
     for (int s = 0; s < call->pipeline->stage_count; s++) {
         const pyops_stage *stage = &call->pipeline->stages[s];
         pyops_stage_state *state = &call->stages[s];
         for (int n = 0; state->nest && n < stage->nest_count; n++) {
             /* An earlier nest wins a near tie, so that stages which share arrays choose alike. */
-            const double cycles = cycles_of(call, stage, &stage->nests[n]);
+            const double cycles = cycles_of(call, stage, &stage->nests[n], is_final);
             const bool is_joint =
                 cycles < __builtin_inf() && size_of_lanes(call, &stage->nests[n]) == joint;
             if (!n || is_joint || cycles < 0.8 * state->cycles)
@@ -126,29 +130,36 @@ static int usual_inner(const pyops_pipeline_call *call, int k) {
     return -1;
 }
 
-static void choose_for_array(pyops_pipeline_call *call, int k) {
-    pyops_array_state *state = &call->arrays[k];
-    double gains[PYOPS_ARRAY_RANK] = {0};
-    const int usual = usual_inner(call, k);
-    state->inner = -1;
+/* Of all the rows of an array, as it is now laid out. `dims` gets those that they run along. */
+static double price_of_rows(const pyops_pipeline_call *call, int k, uint32_t *dims) {
+    double total = 0;
     for (int s = 0; s < call->pipeline->stage_count; s++) {
         const pyops_nest *nest = call->stages[s].nest;
         for (int r = 0; nest && r < nest->row_count; r++) {
             const pyops_row_use *row = &nest->rows[r];
-            if (row->array != k || row->dim < 0 || state->sizes[row->dim] == 1) continue;
+            if (row->array != k || row->dim < 0 || call->arrays[k].sizes[row->dim] == 1) continue;
             const uint32_t leading = pyops_leading_of(call, call->pipeline->stages[s].sources);
             const double points = points_of(call, row->axes, leading);
-            /* What the row would cost if another dimension got the unit stride. */
-            const double apart = row->dim == usual ? SCATTERED : row_price(call, row, points);
-            const double along = price_of_step(row->slope < 0 ? 1 : call->extents[row->slope]);
-            gains[row->dim] += points * (apart - along);
+            total += points * row_price(call, row, points, true), *dims |= 1u << row->dim;
         }
     }
-    state->inner = usual;
-    double best = state->inner < 0 ? 0 : gains[state->inner];
-    if (state->tensor) best += copy_price(call, k);
-    for (int d = call->pipeline->arrays[k].rank - 1; d >= 0; d--)
-        if (gains[d] > best) best = gains[d], state->inner = d;
+    return total;
+}
+
+static void choose_for_array(pyops_pipeline_call *call, int k) {
+    pyops_array_state *state = &call->arrays[k];
+    const int usual = usual_inner(call, k);
+    int best = state->inner = usual;
+    uint32_t dims = 0;
+    double least = price_of_rows(call, k, &dims);
+    for (int d = call->pipeline->arrays[k].rank - 1; d >= 0; d--) {
+        if (d == usual || !(dims >> d & 1)) continue;
+        state->inner = d;
+        const double price =
+            price_of_rows(call, k, &dims) + (state->tensor ? copy_price(call, k) : 0);
+        if (price < least) least = price, best = d;
+    }
+    state->inner = best;
 }
 
 /* Returns the cycles of the stages and the copies. */
@@ -158,10 +169,13 @@ static double choose(pyops_pipeline_call *call, int joint) {
     double cycles = 0;
     /* A second round fits the nests to the layouts, if there is enough work to repay that. */
     for (int round = 0; round < 2 && (!round || cycles >= SECOND_ROUND); round++) {
-        cycles = choose_for_stages(call, round ? ANY_AXIS : joint);
+        cycles = choose_for_stages(call, round ? ANY_AXIS : joint, false);
         for (int k = 0; k < count; k++)
             if (call->arrays[k].is_used) choose_for_array(call, k);
     }
+    /* Layouts that have just changed may not suit the nests, and a comparison needs the true sum.
+     */
+    if (cycles > JOINT_ROUNDS) cycles = choose_for_stages(call, ANY_AXIS, true);
     for (int k = 0; k < count; k++) {
         const pyops_array_state *state = &call->arrays[k];
         if (state->is_used && state->tensor && state->inner != usual_inner(call, k))
