@@ -496,9 +496,11 @@
 - func: lfilter(Tensor self, Tensor b, Tensor a) -> Tensor
   shapes: self[T], b[M], a[N] -> result[T]
   indexed: |
+    gain[m] = b[m] / a[0]
+    feedback[n] = a[n] / a[0]
     for t in T:
-        drive = sum(b[m] * self[t - m] for m in M if m <= t)
-        result[t] = (drive - sum(a[n] * result[t - n] for n in range(1, N) if n <= t)) / a[0]
+        drive = sum(gain[m] * self[t - m] for m in M if m <= t)
+        result[t] = drive - sum(feedback[n] * result[t - n] for n in range(1, N) if n <= t)
   doc: The recursive filter whose transfer function has the numerator `b` and the denominator `a`.
 
 - func: soft_dtw(Tensor x, Tensor y, float gamma) -> Tensor
