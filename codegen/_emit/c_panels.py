@@ -26,6 +26,11 @@ class PanelNest(VectorNest):
             *(f"{array}.direct == {array}.span" for array in read),
             *(f"{self._names.array(row.buffer)}.assigns" for row in nest.targets),
             *(f"{step} == 1" for step in steps),
+            *(
+                f"pyops_has_room(&{self._names.array(row.buffer)}, width, n, "
+                f"{str(row.is_whole).lower()})"
+                for row in nest.targets
+            ),
         ]
         return list(dict.fromkeys(tests))
 
@@ -70,7 +75,7 @@ class PanelNest(VectorNest):
         if self._nest.loops[depth] is not self._around:
             return super()._loop(depth, block)
         fast, (start, stop) = StageBlock(self._names, block), self._given(self._nest.loops[-1].axis)
-        tests = [f"width > 0 && width <= {self._chunk} && width == n", *self._conditions(block)]
+        tests = [f"width > 0 && width <= {self._chunk}", *self._conditions(block)]
         fast.element_macro, self._is_in_place = "PYOPS_PLAIN_ELEMENT", True
         super()._loop(depth, fast)
         self._is_in_place = False

@@ -234,7 +234,8 @@ class VectorNest(ScalarNest):
         if not write.assigns or self._is_horizontal or row.picks or row.wrap:
             return spare
         place = (f"&{self._names.array(row.buffer)}", *block.compute(row.offset, row.step))
-        return _call("pyops_target", spare, *place, "width, n", row.buffer.dtype.size)
+        sizes = ("width, n", row.buffer.dtype.size, str(row.is_whole).lower())
+        return _call("pyops_target", spare, *place, *sizes)
 
     def _put(self, k: int, values: str, block: StageBlock, *conditions: str) -> None:
         write, row = self._stage.writes[k], self._nest.targets[k]

@@ -18,7 +18,7 @@ typedef struct {
     pyops_tensor *copies[MOST_PARTS];                /* for each part but the first */
     int64_t strides[PYOPS_ARRAY_RANK], elements, at; /* of a local one, within the scratch memory */
     int first_stage, last_stage;
-    bool assigns; /* as in pyops_access */
+    bool assigns, is_padded; /* as in pyops_access */
     int64_t item; /* the elements of an item of the batch, if each cell fills its own items */
 } target;
 

@@ -10,7 +10,7 @@
 
 enum { MOST_TASKS = 64 };
 enum { ENOUGH_TASKS = 8, WANTED_TASKS = 32, MERGE_GRAIN = 16384, VECTOR = 16, PAGE_BYTES = 4096 };
-enum { UNCACHED_BYTES = 1 << 24, MINOR_SHARE = 8 };
+enum { UNCACHED_BYTES = 1 << 24, MINOR_SHARE = 8, SHORTEST_PADDED = 9 };
 /* The lengths below which a block of such an axis begins to cost speed. */
 enum { LANES_LENGTH = 256, PRODUCT_LENGTH = 96, STEPPED_LENGTH = 8, SHORTEST_FOR_THREADS = 32 };
 /* Longer sums would lose accuracy, and longer rows of offsets would leave the cache. */
@@ -305,10 +305,14 @@ static int lay_out_locals(plan *p) {
         const int inner = PYOPS_MAX(p->call->arrays[each->write->array].inner, 0);
         const int size = pyops_dtypes[array->dtype].size;
         int64_t step = block_size(p, each, inner);
-        if (step >= LANES_LENGTH && step < INT64_MAX / 32) {
-            step = PYOPS_CEIL_DIV(step, VECTOR) * VECTOR;
-            step +=
-                step * size % (PAGE_BYTES / 4) ? 0 : VECTOR; /* or rows would evict each other */
+        /* Padding would hinder shuffles across short rows, and a product that merges its axes. */
+        const bool may_pad = !p->has_product && p->call->launch->device == PYOPS_CPU;
+        each->is_padded =
+            step >= (may_pad ? SHORTEST_PADDED : LANES_LENGTH) && step < INT64_MAX / 32;
+        if (each->is_padded) {
+            step = PYOPS_CEIL_DIV(step, PYOPS_ROW_PADDING) * PYOPS_ROW_PADDING;
+            if (step >= LANES_LENGTH && step * size % (PAGE_BYTES / 4) == 0)
+                step += VECTOR; /* or rows would evict each other */
         }
         for (int d = array->rank - 1; d >= 0; d--) {
             each->strides[d] = d == inner ? 1 : step;

@@ -185,7 +185,7 @@ static void point_at_targets(task *t, char *scratch, int64_t part, int64_t range
     const plan *p = t->p;
     for (const target *each = p->targets; each < p->targets + p->target_count; each++) {
         pyops_access *access = &t->arrays[each->write->array];
-        access->assigns = each->assigns;
+        access->assigns = each->assigns, access->is_padded = each->is_padded;
         if (each->copies[part]) access->data = each->copies[part]->data;
         if (each->write->is_local) {
             access->data = scratch + each->at;

@@ -57,6 +57,29 @@ OPERATORS = """
   indexed: |
     line = extend(self, 0)
     result[j] = sum(line[j - delay[k]] for k in K)
+- func: binned(Tensor self, Tensor at, int size) -> Tensor
+  dtypes: float32, float64
+  arg_dtypes: {at: int64}
+  shapes: self[N], at[N] -> result[size]
+  indexed: result[at[i]] += self[i]
+- func: shifted_state(Tensor self) -> Tensor
+  dtypes: float32, float64
+  shapes: self[T, D] -> result[D]
+  indexed: |
+    state = zeros(D)
+    for t in T:
+        around = extend(state, 0)
+        state[d] = self[t, d] + around[d - 1] - around[d + 1]
+    result[d] = state[d]
+- func: painted(Tensor self, Tensor start, Tensor stop, int size) -> Tensor
+  dtypes: float32
+  arg_dtypes: {start: int64, stop: int64}
+  shapes: self[R], start[R], stop[R] -> result[size]
+  indexed: |
+    for r in R:
+        for e in range(start[r], stop[r]):
+            if e * (size - 1 - e) >= 0 and e % 3 != 1:
+                result[e] += self[r]
 """
 
 
@@ -183,3 +206,43 @@ def test_threads_share_no_entry_of_a_scatter_that_a_tensor_shifts(ops, length, t
     for _ in range(5):
         found = on_any_threads(ops.delayed, [leaf(x)], grad, pyops.tensor(delay))
         np.testing.assert_array_equal(found, [total, slopes])
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("length", [15, 16, 81, 3000])
+def test_a_scatter_whose_lanes_share_one_entry(ops, length, dtype):
+    rng = np.random.default_rng(0)
+    values, at = rng.integers(-9, 9, length).astype(dtype), rng.integers(0, 7, length)
+    at[::2] = 3
+    np.testing.assert_array_equal(ops.binned(values, at, 7), np.bincount(at, values, 7))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("width", [8, 9, 16, 17, 47, 257])
+def test_what_is_written_after_a_row_reaches_no_result(ops, width, dtype):
+    def neighbours(state):
+        padded = np.pad(state, [(0, 0), (1, 1)])
+        return padded[:, :-2] - padded[:, 2:]
+
+    values = np.random.default_rng(0).integers(-9, 9, (3, 11, width)).astype(dtype)
+    state, adjoint, expected = np.zeros((3, width)), np.ones((3, width)), np.empty_like(values)
+    for step in range(11):
+        state = values[:, step] + neighbours(state)
+        expected[:, -1 - step], adjoint = adjoint, -neighbours(adjoint)
+    given = pyops.tensor(values, requires_grad=True)
+    result = ops.shifted_state(given)
+    result.sum().backward()
+    np.testing.assert_array_equal(result.detach(), state)
+    np.testing.assert_array_equal(given.grad, expected)
+
+
+@pytest.mark.parametrize("size", [2, 50, 700])
+def test_a_ragged_row_that_a_filter_cuts_stays_in_its_item(ops, size):
+    rng = np.random.default_rng(0)
+    values = rng.integers(1, 9, (4, 30)).astype(np.float32)
+    start = rng.integers(-size, size, (4, 30))
+    stop = start + rng.integers(-3, 2 * size, (4, 30))
+    places = np.arange(size)
+    covers = (start[..., None] <= places) & (places < stop[..., None]) & (places % 3 != 1)
+    expected = (values[..., None] * covers).sum(1)
+    np.testing.assert_array_equal(ops.painted(values, start, stop, size), expected)

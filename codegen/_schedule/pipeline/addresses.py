@@ -47,6 +47,15 @@ def _clusters(terms: Sequence[_Term]) -> list[list[_Term]]:
     return clusters
 
 
+def _is_ragged_row(place: Node, size: Node, axes: frozenset[Axis]) -> bool:
+    """Whether, from a start along `axes`, it moves evenly along one axis of varying length. The
+    size then bounds that axis's loop."""
+    others = [*(place.axes - axes)]
+    if len(others) != 1 or not is_known_ahead(size):
+        return False
+    return not others[0].extent.uniform and linear(place).slope(others[0]) == Linear((), 1)
+
+
 def addressed(
     buffer: Buffer,
     places: Sequence[Node],
@@ -67,7 +76,10 @@ def addressed(
             bounds = [(places[dim], buffer.sizes[dim]) for dim, _, _ in cluster]
             is_bounded = all(p.axes <= axes and is_known_ahead(size) for p, size in bounds)
             inside = [within(*pair) for pair in bounds]
-            own = [*own, *inside] if is_bounded and len(clusters) == 1 else left
+            if len(clusters) == 1 and all(_is_ragged_row(*pair, axes) for pair in bounds):
+                left += [c for each in inside for c in algebra.conjuncts(each) if c not in left]
+            else:
+                own = [*own, *inside] if is_bounded and len(clusters) == 1 else left
         own = own if not offset.terms and (is_store or not buffer.is_large) else []
         if len(cluster) == 1 and cluster[0][1].op == "load" and not own:
             continue

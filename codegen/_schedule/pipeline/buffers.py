@@ -33,6 +33,15 @@ class Sink(NamedTuple):
     part: Part = Part.STEP  # any other must not even write the identity where its guard fails
 
 
+def _held_as(type_: Type) -> Type:
+    """Bytes in a loop of floats would make it take 64 elements at a time."""
+    return Type(INT32) if type_.dtype is BOOL else type_
+
+
+def _as_value(loaded: Node, type_: Type) -> Node:
+    return algebra.cast(algebra.truth(loaded) if type_.dtype is BOOL else loaded, type_)
+
+
 class Table(NamedTuple):
     """The buffer of one value, which has a dimension for each of the value's axes."""
 
@@ -46,10 +55,7 @@ class Table(NamedTuple):
         return self.at or arrays.places_of(self.axes)
 
     def read(self, places: Sequence[Node]) -> Node:
-        loaded = arrays.load(self.buffer.node, places)
-        return algebra.cast(
-            algebra.truth(loaded) if self.value.dtype is BOOL else loaded, self.value.type
-        )
+        return _as_value(arrays.load(self.buffer.node, places), self.value.type)
 
 
 class Buffers:
@@ -225,9 +231,7 @@ class Buffers:
     def table(self, value: Node, axes: Sequence[Axis] | None = None) -> Table:
         if value not in self.tables:
             axes = self.natural_order(value.axes) if axes is None else tuple(axes)
-            # Bytes in a loop of floats would make it take 64 elements at a time.
-            type_ = Type(INT32) if value.dtype is BOOL else value.type
-            buffer = self._add(type_, arrays.sizes_for(axes))
+            buffer = self._add(_held_as(value.type), arrays.sizes_for(axes))
             buffer.is_covered = True
             self.tables[value] = Table(buffer, value, axes)
         return self.tables[value]
@@ -253,6 +257,7 @@ class Buffers:
 
     def _sink(self, buffer: Buffer, store: Store, assigns: bool) -> Sink:
         guard, value, *given = map(self._lowered, store.nodes)
+        value = algebra.cast(value, buffer.type) if value.dtype is BOOL else value
         places, guard = addressed(buffer, given, guard, self._stored, is_store=True)
         # A term that is masked out still has an address, which must not be another thread's.
         regular = (
@@ -282,7 +287,8 @@ class Buffers:
             is_long = not any(costs.is_short(axis.extent) for axis in axes)
             if is_long and value.axes == store.axes and self.table(value, whole).axes == whole:
                 return self.tables[value].buffer.node
-        buffer = self._add(node.type, arrays.sizes_of(node))
+        is_free = table and node not in self._saved
+        buffer = self._add(_held_as(node.type) if is_free else node.type, arrays.sizes_of(node))
         buffer.is_large = not costs.fits_in(buffer.sizes, self._shapes, is_declared=not table)
         self._fill(buffer, node)
         return buffer.node
@@ -296,11 +302,8 @@ class Buffers:
         places, mask = addressed(
             self.by_name[source.detail], given, mask, self._stored, is_store=False
         )
-        return (
-            algebra.select(mask, arrays.load(source, places), ZERO)
-            if mask is not TRUE
-            else arrays.load(source, places)
-        )
+        loaded = _as_value(arrays.load(source, places), node.type)
+        return loaded if mask is TRUE else algebra.select(mask, loaded, ZERO)
 
     def _changed(self, node: Node) -> Node:
         if node.op == "array":

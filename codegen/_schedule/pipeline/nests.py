@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from ..._dtypes import BOOL, FLOAT32, FLOAT64, INT32, INT64, Kind
-from ..._ir import algebra, graph
+from ..._ir import algebra, arrays, graph
 from ..._ir.algebra import TRUE
 from ..._ir.folds import state_inputs
 from ..._ir.graph import BATCH, Axis, Node, Type
@@ -65,6 +65,7 @@ class Row:
     scale: Node = algebra.ZERO
     slope: Node | None = None  # how far a lane moves along `dim`, unless that is always 1
     ahead: Node | None = None  # the offset of a later row, which the processor could not foresee
+    is_whole: bool = False  # a target whose chunks reach every entry along `dim` that is read
 
 
 @dataclass
@@ -269,6 +270,15 @@ class _Planner:
             self._ahead(offset_in(buffer, starts)) if dim >= 0 and is_unit and not wrap else None,
         )
 
+    def _target(self, write: Write) -> Row:
+        row, lanes, buffer = self._row(write.buffer, write.places), self._lanes, write.buffer
+        if not lanes or row.dim < 0 or write.places[row.dim] is not lanes.index:
+            return row
+        is_limited = any(loop.limits for loop in self._nest.loops if loop.axis is lanes)
+        is_ragged = lanes in self._stage.extents and not buffer.is_covered
+        spans = lanes is BATCH or arrays.bound_of(lanes) is buffer.sizes[row.dim]
+        return replace(row, is_whole=spans and not is_limited and not is_ragged)
+
     def _ahead(self, offset: Node) -> Node | None:
         axes = [loop.axis for loop in self._nest.loops if loop.axis in offset.axes]
         if not (
@@ -411,7 +421,7 @@ class _Planner:
             (fails,) = self._in_lanes([algebra.both(mask, happens)])
             nest.fails = algebra.both(fails, _arithmetic("lt", LANE, WIDTH))
         nest.values = self._values(mask)
-        nest.targets = [self._row(write.buffer, write.places) for write in stage.writes]
+        nest.targets = [self._target(write) for write in stage.writes]
         roots = [value for each in nest.values for value in each] + [nest.fails or TRUE]
         nest.work = sum(n.detail.cost for n in graph.walk(roots) if n.op == "primitive" and n.axes)
         nest.chunk, nest.tile, nest.is_panel = self._chunk(), self._tile(), self._is_panel()

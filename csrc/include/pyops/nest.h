@@ -82,12 +82,22 @@ PYOPS_NEST_INLINE const void *pyops_wrapped_row(const pyops_rows *rows, void *ro
     return rows->fetch_wrapped(row, shared, &at, &wrapping, width);
 }
 
+/* Whether the lanes after the first `width` may be written too. With `is_whole_row`, a chunk that
+ * has any is the end of one of the array's rows. */
+PYOPS_NEST_INLINE bool pyops_has_room(const pyops_access *to, int64_t width, int64_t padded,
+                                      const bool is_whole_row) {
+    const int64_t unit = is_whole_row && to->is_padded ? PYOPS_ROW_PADDING : 1;
+    return padded <= ((width + unit - 1) & -unit);
+}
+
 /* Where a loop is to write: the array itself, or else `row`, which is then put there. */
 PYOPS_NEST_INLINE void *pyops_target(void *row, const pyops_access *to, int64_t offset,
-                                     int64_t step, int64_t width, int64_t padded, int64_t size) {
+                                     int64_t step, int64_t width, int64_t padded, int64_t size,
+                                     const bool is_whole_row) {
     offset = pyops_add_i64(offset, to->origin);
-    const bool is_direct =
-        to->assigns && step == 1 && width == padded && pyops_holds(to->span, offset, width);
+    const bool is_direct = to->assigns && step == 1 &&
+                           pyops_has_room(to, width, padded, is_whole_row) &&
+                           pyops_holds(to->span, offset, padded);
     return is_direct ? to->data + offset * size : row;
 }
 

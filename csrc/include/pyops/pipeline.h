@@ -7,7 +7,7 @@
 
 /* An array's dimension 0, and axis 0, are one of the call's leading dimensions. The runtime loops
  * over the others. */
-enum { PYOPS_ARRAY_RANK = 12, PYOPS_MAX_AXES = 64 };
+enum { PYOPS_ARRAY_RANK = 12, PYOPS_MAX_AXES = 64, PYOPS_ROW_PADDING = 16 };
 
 /* No error: what the test of a loop returns if some item has further steps to take. */
 enum { PYOPS_UNFINISHED = PYOPS_STATUS_COUNT };
@@ -28,7 +28,8 @@ typedef struct {
     uint64_t direct; /* the span, or 0 if the elements must be converted */
     int64_t strides[PYOPS_ARRAY_RANK];
     uint8_t dtype;
-    bool assigns; /* a first write may overwrite, as no other block adds to the same entries */
+    bool assigns;   /* a first write may overwrite, as no other block adds to the same entries */
+    bool is_padded; /* unused entries follow each row, up to a multiple of PYOPS_ROW_PADDING */
 } pyops_access;
 
 /* Lane i is at offset + i * step + scale * picks[i]. */

@@ -232,11 +232,32 @@ INLINE void NAME(combine_at)(const pyops_access *to, pyops_lanes_at at, const T 
     }
 }
 
+/* Each addition to one entry would wait for the store before it, so the first lane's entry, which
+ * many share, is summed in a register. The order of the sum stays the same. */
+INLINE void NAME(add_at_repeats)(const pyops_access *to, pyops_lanes_at at, const T *row,
+                                 int64_t n) {
+    T *data = (T *)to->data;
+    const uint64_t span = to->span, repeated = lane_place(&at, 0);
+    T total = repeated < span ? data[repeated] : ZERO;
+    UNROLL for (int64_t i = 0; i < n; i++) {
+        const uint64_t place = lane_place(&at, i);
+        if (place == repeated)
+            total = NAME(combined)(total, row[i], PYOPS_ADD);
+        else if (LIKELY(place < span))
+            data[place] = NAME(combined)(data[place], row[i], PYOPS_ADD);
+    }
+    if (repeated < span) data[repeated] = total;
+}
+
 INLINE void NAME(add_at_picks)(const pyops_access *to, int64_t offset, const int64_t *picks,
                                const T *row, int64_t n) {
     const pyops_lanes_at at = {offset, 0, 1, picks};
     int64_t i = 0;
 #if IS_FAST
+    if (n >= 16 && picks[0] == picks[2] && picks[0] == picks[4] && picks[0] == picks[14]) {
+        NAME(add_at_repeats)(to, at, row, n);
+        return;
+    }
     for (int allowed = MISSES_ALLOWED(picks, n); allowed > 0 && i + VECTOR <= n; i += VECTOR) {
         const bool is_run = NAME(pyops_add_run)(to, offset, picks + i, row + i);
         if (!is_run) NAME(combine_at)(to, at, row, i, i + VECTOR, PYOPS_ADD);
