@@ -24,6 +24,7 @@ NEW_ENTRY = """
 FUSED_CALL = (
     "pyops.fuse(lambda x, y: x * pyops.sigmoid(1.702 * x) * y + 0.1 * x)(x, y).sum().backward()"
 )
+EDITED_FILE = "native_functions/pointwise.yaml"
 EDITED_OPERATOR, EDITED_FORMULA = "frac", "self - floor(self)"
 
 RK4 = """
@@ -97,7 +98,7 @@ def with_edited_formula(text: str) -> str:
         if fields["func"].value.startswith(f"{EDITED_OPERATOR}("):
             old = fields["pointwise"]
             return f"{text[: old.start_mark.index]}{EDITED_FORMULA}\n{text[old.end_mark.index :]}"
-    sys.exit(f"native_functions.yaml declares no {EDITED_OPERATOR} to edit")
+    sys.exit(f"{EDITED_FILE} declares no {EDITED_OPERATOR} to edit")
 
 
 def time_imports(checkout: Path) -> tuple[float, float]:
@@ -157,7 +158,7 @@ def checkout_table() -> str:
         first_call, cached_call = time_first_uses(checkout, FUSED_CALL, "x.grad.sum() > 4.7")
         declarations.write_text(declarations.read_text() + NEW_ENTRY)
         appended = time_build(checkout, "pyops.benchmark_gate(x, x).item() < 0")
-        declarations.write_text(with_edited_formula(declarations.read_text()))
+        (checkout / EDITED_FILE).write_text(with_edited_formula((ROOT / EDITED_FILE).read_text()))
         edited = time_build(checkout, "x.frac().item() == 0.75")
 
     results = [

@@ -17,7 +17,7 @@ from ._diagnostics import BuildError
 from ._emit.reference import reference_text
 from ._explain import TARGETS, explain, explain_cuda
 from ._front.model import Pack
-from ._front.packs import DERIVATIVES_FILE, OPERATORS_FILE
+from ._front.packs import OPERATORS_FILE
 from ._scaffold.writer import write_scaffold
 from ._selection import select_operators
 
@@ -34,9 +34,9 @@ def _is_checkout(folder: Path) -> bool:
 
 def _choose_directory(given: Path | None, fallbacks: Sequence[Path]) -> Path:
     here = Path.cwd()
-    if given and given.name in (OPERATORS_FILE, DERIVATIVES_FILE) and given.is_file():
-        given = given.parent
     candidates = [given.resolve()] if given else [here, *here.parents, *fallbacks]
+    if given and given.suffix == ".yaml" and given.is_file():
+        candidates = [given.parent.resolve(), *given.parent.resolve().parents]
     for folder in candidates:
         if any(
             (folder / OPERATORS_FILE).with_suffix(suffix).exists() for suffix in (".yaml", ".yml")

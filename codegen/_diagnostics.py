@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import difflib
+import os
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import ParamSpec, TypeVar, cast
 
 P = ParamSpec("P")
@@ -37,15 +39,31 @@ def _width(text: str) -> int:
     )
 
 
+def shown_path(path: Path) -> str:
+    """What messages call a file."""
+    relative = os.path.relpath(path)
+    return str(path) if relative.startswith("..") else relative
+
+
 @dataclass(frozen=True, order=True)
 class Position:
     file: str
     line: int
     column: int  # in characters
     source: tuple[str, ...] = field(default=(), compare=False, repr=False)  # the file's lines
+    # Generated code shows this, because `file` depends on the current folder.
+    path_in_pack: str = field(default="", compare=False, repr=False)
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}:{self.column}"
+
+    def at(self, line: int, column: int) -> Position:
+        """Another place in the same file."""
+        return Position(self.file, line, column, self.source, self.path_in_pack)
+
+    def seen_from(self, other: Position) -> str:
+        """How a message about `other` refers to this line."""
+        return f"line {self.line}" + ("" if other.file == self.file else f" of {self.file}")
 
     def excerpt(self) -> list[str]:
         """The source line, or a window on a long one, and a caret under this column."""

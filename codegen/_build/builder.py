@@ -14,9 +14,8 @@ from importlib import metadata
 from pathlib import Path
 
 from .._diagnostics import BuildError
-from .._emit import c_kernels, runtime_glue
-from .._front.model import Native
-from .._front.packs import DERIVATIVES_FILE, OPERATORS_FILE
+from .._emit import c_kernels, json_schemas, runtime_glue
+from .._front.model import Native, Pack
 from . import files, interface
 from .compiler import Compiler, Unit, receipt_of
 from .derivatives import check_request
@@ -53,6 +52,9 @@ _GCC_PREFETCH_FLAGS = (
     "--param=prefetch-min-insn-to-mem-ratio=1",
 )
 
+# The time, size and checksum of each source. An import compares them, to notice a stale build.
+_Inputs = dict[str, tuple[int, int, str] | None]
+
 
 @dataclass(frozen=True)
 class Options:
@@ -64,7 +66,7 @@ class Options:
 class Built:
     folder: Path
     compiled: int  # how many C files had to be compiled
-    included: dict[str, str]  # the checksums, by path, of what a pack's native C included
+    included: dict[str, str]  # the checksums, by path, of a pack's YAML and its C's includes
 
 
 def _includes(*folders: Path) -> tuple[str, ...]:
@@ -202,18 +204,21 @@ def _runtime_units(root: Path, work: Path) -> list[Unit]:
     ]
 
 
-def _describe_inputs(root: Path, others: Iterable[Path]) -> dict[str, tuple[int, int, str] | None]:
-    """What an import compares with the sources, to notice that the build is stale."""
-    paths = [root / OPERATORS_FILE, root / DERIVATIVES_FILE, *others]
+def _describe_code(root: Path, paths: Iterable[Path]) -> _Inputs:
     return {
         path.relative_to(root).as_posix(): (
             path.stat().st_mtime_ns,
             path.stat().st_size,
             files.checksum(path),
         )
-        if path.exists()
-        else None
         for path in paths
+    }
+
+
+def _describe_yaml(pack: Pack) -> _Inputs:
+    return {
+        name: (file.modified, len(file.content), files.checksum(file.content)) if file else None
+        for name, file in pack.files.items()
     }
 
 
@@ -264,7 +269,9 @@ def _build(
     _publish(output, contents, manifest)
     current = {*map(compiler.object_of, units), *linked.values()}
     files.remove_others(compiler.cache, {*current, *map(receipt_of, current)})
-    return Built(output, compiled, compiler.included_by(units))
+    pack = checked.pack
+    read = {str(pack.directory / name): files.checksum(text) for name, text in pack.texts.items()}
+    return Built(output, compiled, read | compiler.included_by(units))
 
 
 def build_checkout(root: Path, options: Options) -> int:
@@ -273,15 +280,12 @@ def build_checkout(root: Path, options: Options) -> int:
     with files.locked(work):
         code = files.files_under(root / "csrc", ".c", ".h", ".cu", ".cuh")
         code += files.files_under(root / "codegen", ".py", ".j2")
-        inputs = _describe_inputs(root, code)  # first, so that an edit meanwhile is noticed
-        built = _build(
-            check_folder(root, None, root / "pyops"),
-            root,
-            work,
-            root / "pyops" / "_generated",
-            options,
-            {"inputs": inputs},
-        )
+        inputs = _describe_code(root, code)  # first, so that an edit meanwhile is noticed
+        checked = check_folder(root, None, root / "pyops")
+        manifest: dict[str, object] = {"inputs": _describe_yaml(checked.pack) | inputs}
+        built = _build(checked, root, work, root / "pyops" / "_generated", options, manifest)
+        for path, text in json_schemas.sources().items():
+            files.write(root / path, text)
         # As pip does for an installed copy: where Python may not write bytecode, imports are slow.
         for folder in (root / "pyops", root / "codegen"):
             compileall.compile_dir(folder, rx=re.compile(r"/_generated/[^/]*$"), quiet=2)
@@ -299,11 +303,11 @@ def build_pack(
 ) -> Built:
     """Builds another pack against the built-in one at `root`, by default into `work`."""
     with files.locked(work):
-        inputs = _describe_inputs(directory, files.files_under(directory / "csrc"))
+        inputs = _describe_code(directory, files.files_under(directory / "csrc"))
         checked = check_against(directory, root)
         package = package_of(directory)
         manifest: dict[str, object] = {
-            "inputs": inputs,
+            "inputs": _describe_yaml(checked.pack) | inputs,
             "package": package and package.as_posix(),
             **interface.needs(checked),
         }

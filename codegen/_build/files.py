@@ -46,8 +46,8 @@ def digest(parts: Iterable[str | bytes]) -> str:
     return hasher.hexdigest()
 
 
-def checksum(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()
+def checksum(file: Path | bytes) -> str:
+    return hashlib.sha256(file.read_bytes() if isinstance(file, Path) else file).hexdigest()
 
 
 def files_under(folder: Path, *suffixes: str) -> list[Path]:

@@ -34,5 +34,6 @@ def indented(lines: Iterable[str]) -> list[str]:
 
 
 def origin(operator: Operator) -> str:
-    """Holds no text of the author's but an identifier, so it is safe in any comment."""
-    return f"{operator.schema.full_name}, from native_functions.yaml:{operator.position.line}"
+    """The reader has checked both the identifier and the path, so this is safe in any comment."""
+    position = operator.position
+    return f"{operator.schema.full_name}, from {position.path_in_pack}:{position.line}"

@@ -16,6 +16,7 @@ from .._dtypes import DType
 from . import document
 from .code import Code, parse_code, parse_expression
 from .document import Mapping, Text, Value
+from .keys import EMPTY_DIMS, FOLD_KEYS, NATIVE_KEYS, REDUCTION_KEYS, SCAN_KEYS, Keys, required
 from .model import (
     Body,
     Composite,
@@ -34,12 +35,6 @@ from .model import (
 from .parameters import read_dtypes
 from .schema import Schema
 from .shapes import read_shapes
-
-_STEPS = ("identity", "combine", "map", "finish")
-REDUCTION_KEYS = (*_STEPS, "commutative", "allow_empty", "empty_dim")
-SCAN_KEYS = (*_STEPS, "reverse", "sequential")
-NATIVE_KEYS = ("source", "core", "shape", "strided", "blas", "threads", "vmap")
-EMPTY_DIMS = ("everything", "nothing")
 
 _CORE_ITEM = r"\((?:\w+(?:,\w+)*)?\)"
 _CORE_LIST = rf"{_CORE_ITEM}(?:,{_CORE_ITEM})*"
@@ -84,11 +79,11 @@ def _pointwise(value: Value, context: Context) -> Pointwise:
 
 
 def _steps(
-    keys: Mapping, known: tuple[str, ...], report: Report
+    keys: Mapping, known: Keys, report: Report
 ) -> tuple[Formula, Formula, Formula | None, Formula | None]:
     """The formulas that reductions and scans share. Raises the report's mistakes with its own."""
-    report.attempt(keys.allow, known, required=("identity", "combine"))
-    identity, combine, map_, finish = (keys.read(name, read_formula, report) for name in _STEPS)
+    report.attempt(keys.allow, known, required=required(known))
+    identity, combine, map_, finish = (keys.read(name, read_formula, report) for name in FOLD_KEYS)
     report.raise_if_any()
     assert identity and combine
     return identity, combine, map_, finish

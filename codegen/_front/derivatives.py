@@ -11,12 +11,11 @@ from . import document
 from .bodies import read_code, read_formula
 from .code import Code
 from .document import Mapping, Text, Value
+from .keys import DERIVATIVE_KEYS, MISSING, NO_GRADIENT
 from .missing_derivatives import refusal
 from .model import Derivative, Formula, Operator
 from .operators import read_schema
 
-KEYS = ("name", "module", "let", "surrogate")
-NO_GRADIENT, MISSING = "non_differentiable", "not_implemented"
 _MISSPELLINGS = {NO_GRADIENT: r"no[nt]?[-_ ]?diff\w*ble", MISSING: r"(no[nt]?|un)[-_ ]?impl\w*ed"}
 
 
@@ -89,7 +88,7 @@ def check_syntax(entry: Mapping, report: Report) -> None:
     for key in entry.keys:
         if key in readers:
             entry.read(key, readers[key], report)
-        elif key not in KEYS and nearest(key, KEYS) != "name":
+        elif key not in DERIVATIVE_KEYS and nearest(key, DERIVATIVE_KEYS) != "name":
             entry.read(key, _gradient, report)
 
 
@@ -103,7 +102,7 @@ def read_derivative(
     _check_operator(operator, entry.position)
     tensors = operator.tensors + operator.tensor_lists
     differentiable = operator.differentiable + operator.tensor_lists
-    known = [*KEYS, *(parameter.name for parameter in tensors)]
+    known = [*DERIVATIVE_KEYS, *(parameter.name for parameter in tensors)]
     report.attempt(entry.allow, known, "key or tensor argument")
     missing = [f"`{p.name}`" for p in differentiable if not entry.mentions(p.name, known)]
     if missing and is_sound:

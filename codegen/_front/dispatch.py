@@ -10,9 +10,9 @@ from .._diagnostics import Report, SourceError, nearest
 from . import bodies, document
 from .code import parse_expression
 from .document import Mapping, Text, Value
+from .keys import DEVICE_SOURCE_KEYS, required
 from .model import Body, Composite, DeviceSource, Native
 
-SOURCE_KEYS = ("source", "threads")
 _FILE = re.compile(r"[\w./-]+\.(cu|c)")
 
 
@@ -34,7 +34,7 @@ def _source(name: Text, threads: Value | None, context: bodies.Context) -> Devic
 
 def _kernel(value: Value, context: bodies.Context) -> Composite | DeviceSource:
     if isinstance(value, Mapping):
-        value.allow(SOURCE_KEYS, required=("source",))
+        value.allow(DEVICE_SOURCE_KEYS, required=required(DEVICE_SOURCE_KEYS))
         return _source(document.text(value.values["source"]), value.values.get("threads"), context)
     if _FILE.fullmatch(document.text(value).value):
         return _source(document.text(value), None, context)

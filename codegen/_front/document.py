@@ -84,7 +84,7 @@ class Text:
             line, column = self._places[max(count - 1, 0)]
         else:
             return start
-        return Position(start.file, line, column, start.source)
+        return start.at(line, column)
 
     def part(self, value: str, offset: int) -> Text:
         """A word that stands in this text."""

@@ -12,6 +12,7 @@ from .._diagnostics import SourceError, suggestion
 from . import document
 from .code import BUILTINS, parse_code, parse_expression
 from .document import Sequence, Text, Value
+from .keys import TEST_KEYS
 from .model import Domain, Example, Hints, Parameter, Reference
 
 
@@ -156,7 +157,7 @@ def read_hints(value: Value | None, parameters: tuple[Parameter, ...]) -> Hints:
     if value is None:
         return Hints()
     keys = document.mapping(value, "`domain`, `samples` or `reference`")
-    keys.allow(("domain", "samples", "reference", "tolerance", "skip", "hermitian"))
+    keys.allow(TEST_KEYS)
     matrix = keys.values.get("hermitian")
     tensors = [p.name for p in parameters if p.is_tensor]
     domain, samples, reference, tolerance, skip = map(

@@ -407,11 +407,19 @@ class Operator:
         return next((p for p in self.parameters if name in (p.name, p.variable)), None)
 
 
+@dataclass(frozen=True)
+class YamlFile:
+    content: bytes
+    modified: int  # in nanoseconds
+
+
 @dataclass(frozen=True, eq=False)
 class Pack:
     directory: Path
     operators: tuple[Operator, ...]
     builtin: Pack | None = field(repr=False)  # None for the built-in library itself
+    # Its YAML as it was read, by the path within the pack. An absent derivatives.yaml is None.
+    files: dict[str, YamlFile | None] = field(default_factory=dict, repr=False)
 
     @cached_property
     def _by_name(self) -> dict[str, list[Operator]]:
@@ -427,6 +435,10 @@ class Pack:
         inherited = self.builtin.names if self.builtin else frozenset()
         in_place = (f"{n}_" for op in self.operators if "inplace" in op.variants for n in op.names)
         return inherited.union(self._by_name, in_place)
+
+    @property
+    def texts(self) -> dict[str, bytes]:
+        return {name: file.content for name, file in self.files.items() if file}
 
     def named(self, name: str) -> list[Operator]:
         """The overloads of a name: the pack's own first, and those of no module before others."""

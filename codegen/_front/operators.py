@@ -12,38 +12,16 @@ from pathlib import Path
 from .. import _dtypes
 from .._diagnostics import Report, SourceError, read_each
 from .._dtypes import DType
-from . import bodies, dispatch, document, signatures, symbols
+from . import bodies, dispatch, document, signatures
 from .code import MAX_CODE_LENGTH, parse_expression
 from .document import Mapping, Text, Value
 from .hints import read_hints
+from .keys import CHECK_KEYS, ERRORS, OPERATOR_KEYS, PROMOTIONS, SYMBOLS, VARIANTS, required
 from .model import MAX_STEPS, Body, Check, Composite, Hints, Operator, Parameter, View
 from .parameters import read_dtypes, read_kinds, read_parameters, with_arg_dtypes, with_per_row
 from .schema import Schema, SchemaError, parse_schema
 
-KEYS = ("func", "variants", "aliases", "module", "operator", "dtypes", "promote", "arg_dtypes",
-        "result_dtype", "checks", "doc", "test", "per_row", "split_backward", "updates",
-        "raw_halves", "notes", "casts_out", "dispatch", "shapes", "max_steps",
-        *bodies.READERS)  # fmt: skip
-CHECK_KEYS = ("require", "message", "error")
-VARIANTS = ("function", "method", "inplace", "out", "property")
-PROMOTIONS = ("float", "int64")
-ERRORS = ("RuntimeError", "ValueError", "TypeError", "IndexError")
-SYMBOLS = tuple(symbols.ARITHMETIC | symbols.COMPARISONS | symbols.UNARY)
 MAX_SCHEMA_VALUES = 255  # arguments and results
-
-# The keys that only some kinds have a use for.
-_KERNELS = ("pointwise", "reduction", "scan", "rowwise", "indexed", "native")
-_KINDS_WITH = {
-    "promote": _KERNELS,
-    "result_dtype": _KERNELS,
-    "dispatch": _KERNELS,
-    "shapes": ("indexed",),
-    "max_steps": ("pointwise", "rowwise", "indexed"),
-    "per_row": ("rowwise", "scan"),
-    "split_backward": ("pointwise", "reduction", "scan", "rowwise"),
-    "updates": ("composite", "native"),
-    "raw_halves": ("native",),
-}
 
 
 def read_schema(text: Text) -> Schema:
@@ -122,7 +100,7 @@ def _fields(message: Text, parameters: tuple[Parameter, ...]) -> tuple[str, ...]
 
 def _check(value: Value, parameters: tuple[Parameter, ...]) -> Check:
     keys, report = document.mapping(value, "`require` and `message`"), Report()
-    report.attempt(keys.allow, CHECK_KEYS, required=("require", "message"))
+    report.attempt(keys.allow, CHECK_KEYS, required=required(CHECK_KEYS))
     require = keys.read("require", lambda code: parse_expression(document.text(code)), report)
     message = keys.read("message", document.text, report)
     fields = report.attempt(_fields, message, parameters) if message else None
@@ -206,7 +184,7 @@ def _docstring(doc: Text | None, shapes: Value | None, notes: list[Text]) -> str
 def _body(entry: Mapping, context: bodies.Context, report: Report) -> Body | None:
     kinds = [kind for kind in entry.keys if kind in bodies.READERS]
     if not kinds:
-        if not any(entry.mentions(kind, KEYS) for kind in bodies.READERS):
+        if not any(entry.mentions(kind, OPERATOR_KEYS) for kind in bodies.READERS):
             message = f"the entry needs one of {', '.join(bodies.READERS)}"
             report.add(SourceError(entry.position, message))
         return None
@@ -215,8 +193,8 @@ def _body(entry: Mapping, context: bodies.Context, report: Report) -> Body | Non
         message = f"an entry has one kind, and this one is already `{kind}`; remove one"
         report.add(entry.keys[other].error(message))
     article = "an" if kind[0] in "aeiou" else "a"
-    for key, users in _KINDS_WITH.items():
-        if key in entry.keys and not set(kinds) & set(users):
+    for key, described in OPERATOR_KEYS.items():
+        if key in entry.keys and described.kinds and not set(kinds) & set(described.kinds):
             report.add(
                 entry.keys[key].error(
                     f"`{key}` has no effect on {article} {kind} operator; remove it"
@@ -233,7 +211,7 @@ def read_operator(value: Value, directory: Path, builtin: bool, report: Report) 
     entry = report.attempt(document.mapping, value, "an operator's `func` and kind")
     if entry is None:
         return None
-    report.attempt(entry.allow, KEYS, required=("func",))
+    report.attempt(entry.allow, OPERATOR_KEYS, required=required(OPERATOR_KEYS))
     func = entry.read("func", document.text, report)
     schema, parameters = (report.attempt(_signature, func) if func else None) or (None, ())
     variants = entry.read("variants", _variants, report)

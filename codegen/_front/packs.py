@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import difflib
-import os
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
-from .._diagnostics import Position, Report, SourceError, nearest
+from .._diagnostics import Position, Report, SourceError, nearest, shown_path
 from . import derivatives, document, operators
 from .document import Mapping, Sequence, Text, Value
+from .includes import FileReader
+from .keys import DERIVATIVE_KEYS, OPERATOR_KEYS
 from .missing_derivatives import with_refusals
 from .model import Composite, Derivative, Operator, Pack
 from .pytorch_dialect import foreign_entries
-from .yaml_file import Unreadable, read_entries
+from .yaml_file import Unreadable
 
 OPERATORS_FILE = "native_functions.yaml"
 DERIVATIVES_FILE = "derivatives.yaml"
@@ -33,12 +34,6 @@ class Draft:
     doubtful: frozenset[str] = frozenset()  # every name of an entry that has a mistake
 
 
-def shown_path(path: Path) -> str:
-    """What messages call a file."""
-    relative = os.path.relpath(path)
-    return str(path) if relative.startswith("..") else relative
-
-
 def _misnamed(path: Path) -> Path | None:
     """A file that is meant to be this one, and would otherwise be ignored."""
     if path.with_suffix(".yml").exists():
@@ -48,18 +43,6 @@ def _misnamed(path: Path) -> Path | None:
     stems = {other.stem.lower(): other for other in path.parent.glob("*.y*ml")}
     near = difflib.get_close_matches(path.stem, stems, n=1, cutoff=0.9)
     return stems[near[0]] if near else None
-
-
-def _read_file(path: Path, report: Report) -> list[_Entry] | None:
-    """None if the file cannot be read at all."""
-    if misnamed := _misnamed(path):
-        remedy = "move its entries to" if path.exists() else "rename this file to"
-        message = f"pyops does not read this name; {remedy} {path.name}"
-        report.add(SourceError(Position(shown_path(misnamed), 1, 1), message))
-        return None
-    if path.name == DERIVATIVES_FILE and not path.exists():
-        return []
-    return report.attempt(read_entries, path, shown_path(path), report)
 
 
 def _outline(entry: _Entry) -> list[tuple[str, str]]:
@@ -76,7 +59,7 @@ def _outline(entry: _Entry) -> list[tuple[str, str]]:
 
 def _names_in(entry: _Entry) -> set[str]:
     """The operators that an entry of either file is about, even if it is otherwise unreadable."""
-    known, names = (*operators.KEYS, *derivatives.KEYS), set()
+    known, names = (*OPERATOR_KEYS, *DERIVATIVE_KEYS), set()
     for key, value in _outline(entry):
         meant = key if key in known else nearest(key, known)
         if meant == "aliases":
@@ -98,12 +81,25 @@ class _Reader:
     ) -> None:
         self._directory, self._builtin, self._report = directory, builtin, report
         self._unread = unread
+        self._files = FileReader(directory, (OPERATORS_FILE, DERIVATIVES_FILE), report)
         self._operators: dict[str, Operator] = {}
         self._flawed: set[Operator] = set()
         self._doubtful: set[str] = set()
         self._knows_every_name = True
         self._derivatives: dict[Operator, Derivative] = {}
         self._lost_derivatives: set[str] = set()  # by their operators' names
+
+    def _entries(self, name: str) -> list[_Entry] | None:
+        """None if the file cannot be read at all."""
+        path = self._directory / name
+        if misnamed := _misnamed(path):
+            remedy = "move its entries to" if path.exists() else "rename this file to"
+            message = f"pyops does not read this name; {remedy} {name}"
+            self._report.add(SourceError(Position(shown_path(misnamed), 1, 1), message))
+            return None
+        if name == DERIVATIVES_FILE and not path.exists():
+            return []
+        return self._report.attempt(self._files.entries, name)
 
     def _operator(self, entry: _Entry) -> None:
         report, failures = self._report, self._report.failures
@@ -119,7 +115,8 @@ class _Reader:
             self._flawed.add(operator)
         elif operator and first and first is not operator and first not in self._flawed:
             message = (
-                f"`{operator.schema.full_name}` is already declared on line {first.position.line}; "
+                f"`{operator.schema.full_name}` is already declared on "
+                f"{first.position.seen_from(operator.position)}; "
                 f"an overload needs a name of its own, as in `{operator.name}.other`"
             )
             report.add(SourceError(operator.position, message))
@@ -136,8 +133,8 @@ class _Reader:
         try:
             return derivatives.find_operator(entry, list(self._operators.values()))
         except SourceError as error:
-            if "name" not in entry.keys and entry.mentions("name", derivatives.KEYS):
-                key = next(key for key in entry.keys if nearest(key, derivatives.KEYS) == "name")
+            if "name" not in entry.keys and entry.mentions("name", DERIVATIVE_KEYS):
+                key = next(key for key in entry.keys if nearest(key, DERIVATIVE_KEYS) == "name")
                 self._report.add(
                     entry.keys[key].error(f"unknown key `{key}`; did you mean `name`?")
                 )
@@ -163,16 +160,16 @@ class _Reader:
         derivative = report.attempt(derivatives.read_derivative, keys, operator, sound, report)
         if earlier := self._derivatives.get(operator):
             message = (
-                f"`{operator.name}` already has a derivative on line {earlier.position.line}; "
-                "remove one"
+                f"`{operator.name}` already has a derivative on "
+                f"{earlier.position.seen_from(keys.position)}; remove one"
             )
             report.add(SourceError(keys.position, message))
         elif derivative:
             self._derivatives[operator] = derivative
 
     def draft(self) -> Draft:
-        entries = _read_file(self._directory / OPERATORS_FILE, self._report)
-        rules = _read_file(self._directory / DERIVATIVES_FILE, self._report)
+        entries = self._entries(OPERATORS_FILE)
+        rules = self._entries(DERIVATIVES_FILE)
         foreign = set(map(id, foreign_entries(entries or (), rules or (), self._report)))
         for entry in entries or ():
             if id(entry) in foreign:
@@ -193,7 +190,7 @@ class _Reader:
             )
         complete = dict(zip(complete, with_refusals(list(complete.values())), strict=True))
         return Draft(
-            Pack(self._directory, tuple(complete.values()), self._builtin),
+            Pack(self._directory, tuple(complete.values()), self._builtin, self._files.files),
             frozenset(new for old, new in complete.items() if old in self._flawed),
             frozenset(self._doubtful),
         )
@@ -214,10 +211,13 @@ def read_pack(directory: Path, builtin: Pack | None, unread: Collection[str] = (
 
 def read_callees(directory: Path) -> Pack:
     """The built-in pack, without the keys that its callers have no use for, which saves time."""
-    paths = (directory / OPERATORS_FILE, directory / DERIVATIVES_FILE)
-    return _callees(directory, *((shown_path(p), p.is_file() and p.read_bytes()) for p in paths))
+    pack = _callees(directory, shown_path(directory))
+    paths = {name: directory / name for name in pack.files}
+    if pack.texts != {name: path.read_bytes() for name, path in paths.items() if path.is_file()}:
+        _callees.cache_clear()
+    return _callees(directory, shown_path(directory))
 
 
 @lru_cache(maxsize=1)
-def _callees(directory: Path, *_files: object) -> Pack:
+def _callees(directory: Path, _shown_as: str) -> Pack:
     return read_pack(directory, None, ("test", "doc", "notes"))

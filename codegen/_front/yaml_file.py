@@ -10,9 +10,10 @@ from pathlib import Path
 
 import yaml
 
-from .._diagnostics import Position, Report, SourceError, SourceErrors, suggestion
+from .._diagnostics import Position, Report, SourceError, SourceErrors, shown_path, suggestion
 from . import yaml_syntax
 from .document import Mapping, Sequence, Text, Value, items, mapping, text
+from .model import YamlFile
 
 MAX_BYTES = 2 << 20
 MAX_DEPTH = 32
@@ -40,8 +41,8 @@ class _LostAnchor(Exception):
 class _Composer:
     """Builds nodes from the parser's events, which bounds their size and applies merge keys."""
 
-    def __init__(self, name: str, lines: tuple[str, ...]) -> None:
-        self._name, self._lines = name, lines
+    def __init__(self, start: Position) -> None:
+        self._start, self._lines = start, start.source
         self._first_line = 0
         self._events: Iterator[yaml.Event] = iter(())
         self._anchors: dict[str, tuple[Value, int]] = {}  # each with its size
@@ -56,7 +57,7 @@ class _Composer:
         return self._first_line + getattr(mark, "line", 0) + 1, getattr(mark, "column", 0) + 1
 
     def _position(self, mark: object) -> Position:
-        return Position(self._name, *self._place(mark), self._lines)
+        return self._start.at(*self._place(mark))
 
     def entries(self, first_line: int, end_line: int) -> tuple[Value, ...]:
         self._first_line = first_line
@@ -162,15 +163,21 @@ def _position_after(name: str, before: str, content: str) -> Position:
     return Position(name, len(lines), len(lines[-1]) + 1, _split(content))
 
 
-def _read_lines(path: Path, name: str) -> tuple[str, ...]:
+def read_file(path: Path) -> YamlFile:
+    top = Position(shown_path(path), 1, 1)
     try:
+        modified = path.stat().st_mtime_ns  # first, so that an edit meanwhile is noticed
         with path.open("rb") as file:
-            raw = file.read(MAX_BYTES + 1)
+            content = file.read(MAX_BYTES + 1)
     except OSError as error:
-        raise SourceError(Position(name, 1, 1), f"cannot read this: {error.strerror}") from None
-    if len(raw) > MAX_BYTES:
-        message = f"the file is larger than {MAX_BYTES >> 20} MiB; split the pack in two"
-        raise SourceError(Position(name, 1, 1), message)
+        raise SourceError(top, f"cannot read this: {error.strerror}") from None
+    if len(content) > MAX_BYTES:
+        message = f"the file is larger than {MAX_BYTES >> 20} MiB; split it with `include`"
+        raise SourceError(top, message)
+    return YamlFile(content, modified)
+
+
+def _lines_of(raw: bytes, name: str) -> tuple[str, ...]:
     try:
         content = raw.decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -186,16 +193,15 @@ def _read_lines(path: Path, name: str) -> tuple[str, ...]:
     return _split(content)
 
 
-def _entry_by_entry(
-    name: str, lines: tuple[str, ...], report: Report
-) -> Iterator[Value | Unreadable]:
+def _entry_by_entry(top: Position, report: Report) -> Iterator[Value | Unreadable]:
     """The parser stops at its first error, so each entry gets a parser of its own."""
+    lines = top.source
     dashes = {
         row: dash.end() for row, line in enumerate(lines) if (dash := _ENTRY_START.match(line))
     }
     outermost = min(dashes.values(), default=0)
     starts = [row for row, column in dashes.items() if column == outermost]
-    composer = _Composer(name, lines)
+    composer = _Composer(top)
     for start, end in pairwise([0, *starts[1:], len(lines)]):
         try:
             entries = report.attempt(composer.entries, start, end)
@@ -209,17 +215,20 @@ def _entry_by_entry(
         yield from (Unreadable(lines[start:end]),) if entries is None else entries
 
 
-def read_entries(path: Path, name: str, report: Report) -> list[Value | Unreadable]:
-    """The file's top-level list. `name` is what messages call the file.
+def read_entries(
+    directory: Path, name: str, content: bytes, report: Report
+) -> list[Value | Unreadable]:
+    """The top-level list of the pack's file `name`.
 
     Raises the mistakes that leave nothing to read, and reports the others.
     """
-    lines = _read_lines(path, name)
+    shown = shown_path(directory / name)
+    top = Position(shown, 1, 1, _lines_of(content, shown), name)
     try:
-        return list(_Composer(name, lines).entries(0, len(lines)))
+        return list(_Composer(top).entries(0, len(top.source)))
     except (SourceError, SourceErrors):
         failures = report.failures
-        entries = list(_entry_by_entry(name, lines, report))
+        entries = list(_entry_by_entry(top, report))
         if report.failures == failures:
             raise  # the mistake lies between the entries
         return entries

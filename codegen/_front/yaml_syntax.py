@@ -21,7 +21,7 @@ def false_space(start: Position, line_count: int) -> SourceError | None:
     for number, line in enumerate(lines, start.line):
         if found := _FALSE_SPACE.match(line):
             return SourceError(
-                Position(start.file, number, found.start(1) + 1, start.source),
+                start.at(number, found.start(1) + 1),
                 f"YAML does not read U+{ord(found[1]):04X} as a space; type a plain one",
             )
     return None

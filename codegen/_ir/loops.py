@@ -146,7 +146,8 @@ class LoopEvaluator(Evaluator):
         return (*self._indices, *(axis.index for axis in self._functions.row))
 
     def _place(self, syntax: ast.AST) -> str:
-        return f"line {self._code.error(syntax, '').position.line} of native_functions.yaml"
+        position = self._code.error(syntax, "").position
+        return f"line {position.line} of {position.path_in_pack}"
 
     def _state_error(self, syntax: ast.AST, name: str) -> StateError:
         return StateError(self._code.error(syntax, "").position, name)

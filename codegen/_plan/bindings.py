@@ -119,8 +119,8 @@ def plan_bindings(pack: Pack, taken: Taken, report: Report) -> list[Binding]:
                     ):
                         raise SourceError(
                             position,
-                            f"`{name}` is already defined by `{other.schema.full_name}` on line "
-                            f"{other.position.line}; choose another name",
+                            f"`{name}` is already defined by `{other.schema.full_name}` on "
+                            f"{other.position.seen_from(position)}; choose another name",
                         )
                 binding.overloads.append(operator)
     return list(bindings.values())

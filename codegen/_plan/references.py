@@ -11,10 +11,9 @@ from dataclasses import dataclass, field
 from importlib.machinery import all_suffixes
 from pathlib import Path
 
-from .._diagnostics import Position, SourceError, suggestion
+from .._diagnostics import Position, SourceError, shown_path, suggestion
 from .._front.code import Code, bound_by
 from .._front.model import Operator
-from .._front.packs import shown_path
 from .python_calls import OperatorScope
 
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)

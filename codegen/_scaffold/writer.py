@@ -11,8 +11,9 @@ from pathlib import Path
 import jinja2
 
 from .._diagnostics import BuildError
-from .._front.editors import json_schema_paths
+from .._emit import json_schemas
 
+_HOME = Path(__file__).resolve().parents[2]  # the checkout, or the installed package
 _TEMPLATES = Path(__file__).parent / "templates"
 _FILES = {
     "native_functions.yaml": "native_functions.yaml",
@@ -63,8 +64,8 @@ def write_scaffold(directory: Path) -> None:
             path = directory / target.format(package=package)
             path.parent.mkdir(parents=True, exist_ok=True)
             text = templates.get_template(f"{template}.j2").render(name=name, package=package)
-            if schema := json_schema_paths().get(target):
-                text = f"# yaml-language-server: $schema={schema.as_uri()}\n{text}"
+            if schema := json_schemas.PATHS.get(target):
+                text = f"# yaml-language-server: $schema={(_HOME / schema).as_uri()}\n{text}"
             path.write_text(text, "utf-8")
     except BaseException:
         shutil.rmtree(directory, ignore_errors=True)

@@ -93,11 +93,13 @@ def _verified(receipt: Path, compiler: str | None) -> Path | None:
 
 
 def _remove_old_entries(home: Path) -> None:
-    receipts = sorted(home.glob("*.json"), key=lambda path: -path.stat().st_mtime_ns)
-    for receipt in receipts[_KEPT_ENTRIES:]:
-        receipt.unlink()
-        for entry in home.glob(f"{receipt.stem}-*"):
-            shutil.rmtree(entry, ignore_errors=True)
+    entries = sorted(home.glob("*-*/"), key=lambda path: -path.stat().st_mtime_ns)
+    for entry in entries[_KEPT_ENTRIES:]:
+        shutil.rmtree(entry, ignore_errors=True)
+    kept = {entry.name.partition("-")[0] for entry in entries[:_KEPT_ENTRIES]}
+    for receipt in home.glob("*.json"):
+        if receipt.stem not in kept:
+            receipt.unlink()
 
 
 def _build(folder: Path, level: str, receipt: Path, compiler: str | None) -> None:

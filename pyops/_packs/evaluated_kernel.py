@@ -36,6 +36,7 @@ def _derivative(
         return derivatives.derivative(sources.BUILTIN, sources.BUILTIN, request)
     with tempfile.TemporaryDirectory() as folder:  # as the cache may not be writable
         for name, data in declarations.items():
+            Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
             Path(folder, name).write_bytes(data)
         return derivatives.derivative(Path(folder), sources.BUILTIN, request)
 

@@ -118,9 +118,8 @@ def import_cached(entry: Path, directory: Path) -> ModuleType:
     manifest = _installation.read_manifest(entry)
     python = directory / (manifest["package"] or "")
     # The pack's own Python is no part of the build, but an edit to it also makes a new module.
-    contents = digest(
-        checksums([*sources(directory), *own_python.sources(python, manifest["imports"])])
-    )
+    built_from = [*sources(directory), *(directory / name for name in manifest["inputs"])]
+    contents = digest(checksums([*built_from, *own_python.sources(python, manifest["imports"])]))
     name = loaded.module_name(directory, contents, digest(entry.name))
     with _lock:
         try:

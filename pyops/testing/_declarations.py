@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from codegen._front import model, symbols
     from codegen._front.code import Code
     from codegen._front.hints import Check
-    from codegen._front.packs import DERIVATIVES_FILE, OPERATORS_FILE, read_pack
+    from codegen._front.packs import OPERATORS_FILE, read_pack
     from codegen._selection import qualified_name, select_operators
 else:
     from pyops.codegen import _dtypes as dtypes
@@ -26,5 +26,5 @@ else:
     from pyops.codegen._front import model, symbols
     from pyops.codegen._front.code import Code
     from pyops.codegen._front.hints import Check
-    from pyops.codegen._front.packs import DERIVATIVES_FILE, OPERATORS_FILE, read_pack
+    from pyops.codegen._front.packs import OPERATORS_FILE, read_pack
     from pyops.codegen._selection import qualified_name, select_operators

@@ -8,13 +8,13 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 import pyops
 from pyops import _installation
 from pyops._packs.cache import checksums
 from pyops.testing._declarations import (
     BUILTIN,
-    DERIVATIVES_FILE,
     OPERATORS_FILE,
     BuildError,
     model,
@@ -35,10 +35,8 @@ def _with_parents(folder: Path) -> list[Path]:
     return [folder, *folder.parents]
 
 
-def _source(module: ModuleType, build: Path, candidates: Iterable[Path]) -> Path:
+def _source(module: ModuleType, declarations: dict[str, Any], candidates: Iterable[Path]) -> Path:
     """The first folder whose YAML is what the module was built from."""
-    inputs = _installation.read_manifest(build)["inputs"]
-    declarations = {name: inputs[name] for name in (OPERATORS_FILE, DERIVATIVES_FILE)}
     packs = [folder for folder in candidates if (folder / OPERATORS_FILE).is_file()]
     for folder in packs:
         if _installation.first_changed(folder, declarations) is None:
@@ -79,8 +77,10 @@ def pack_and_subjects(
         around = _with_parents(build) + _with_parents(Path.cwd())
     else:
         raise TypeError(f"expected a pack's module or folder, not {pack!r}")
-    folder = _source(pack, build, [Path(source).resolve()] if source else around)
-    contents = checksums(folder / file for file in (OPERATORS_FILE, DERIVATIVES_FILE))
+    inputs = _installation.read_manifest(build)["inputs"]
+    declarations = {file: described for file, described in inputs.items() if file.endswith(".yaml")}
+    folder = _source(pack, declarations, [Path(source).resolve()] if source else around)
+    contents = checksums(folder / file for file in declarations)
     declared = _read(folder, tuple(contents.values()))
     return declared, [Subject(op, declared, pack, own_package) for op in declared.operators]
 

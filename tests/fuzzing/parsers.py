@@ -10,6 +10,7 @@ from pathlib import Path
 import yaml
 
 import pyops
+from builtin_yaml import plain_entries
 from fuzzing.supervision import supervised
 from pyops.codegen import parse_schema
 from pyops.codegen._build import sources
@@ -63,7 +64,7 @@ def corpus():
 
 
 def _loaded(path):
-    entries = yaml.safe_load(path.read_text())
+    entries = plain_entries(path)
     return [{k: v for k, v in each.items() if k not in ("doc", "notes")} for each in entries]
 
 

@@ -13,6 +13,7 @@ import textwrap
 
 import pytest
 
+from builtin_yaml import copy_builtin_yaml
 from generator.miniature import ROOT, run_python, write_pack
 
 FLAGS = f"{os.environ.get('CFLAGS', '')} -O0"
@@ -91,8 +92,7 @@ def copy_sources(root):
     skipped = shutil.ignore_patterns("__pycache__", "_generated")
     for folder in ("pyops", "codegen", "csrc"):
         shutil.copytree(ROOT / folder, root / folder, ignore=skipped, dirs_exist_ok=True)
-    for name in ("native_functions.yaml", "derivatives.yaml"):
-        shutil.copy(ROOT / name, root)
+    copy_builtin_yaml(root)
     return Checkout(root)
 
 
@@ -129,6 +129,8 @@ def test_two_appended_lines_make_an_operator(shared_root):
     """
     assert checkout.output("-c", textwrap.dedent(program)) == "10.0 13.0 13.0 12.0 2.0 30.0"
     assert b"def cubic_(" in checkout.generated()["methods.pyi"]
+    checkout.edit("derivatives/views.yaml", "# Views", "# Edited")
+    assert "derivatives/views.yaml has changed" in checkout.import_error()
 
 
 def test_an_unbuilt_checkout_says_what_to_run_and_can_be_checked(tmp_path):

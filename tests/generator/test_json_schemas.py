@@ -10,14 +10,11 @@ import yaml
 
 from generator.marked import FILES, GOOD, UNARY, entry, formula, native, reduction, refusal, rule
 from generator.miniature import ROOT, write_pack
-from pyops.codegen import _dtypes
-from pyops.codegen._front import bodies, derivatives, operators
-from pyops.codegen._front.editors import json_schema_paths
+from pyops.codegen._emit.json_schemas import PATHS
+from pyops.codegen._front import bodies, keys
 from pyops.codegen._scaffold.writer import write_scaffold
 
-SCHEMAS = {name: json.loads(path.read_bytes()) for name, path in json_schema_paths().items()}
-OPERATOR, DERIVATIVE = (SCHEMAS[name]["items"]["properties"] for name in FILES)
-CHECK = OPERATOR["checks"]["items"]["properties"]
+SCHEMAS = {name: json.loads((ROOT / path).read_bytes()) for name, path in PATHS.items()}
 
 
 def complaints(name, text):
@@ -28,7 +25,8 @@ def complaints(name, text):
 @pytest.mark.parametrize("name", FILES)
 def test_the_built_in_library_is_valid(name):
     jsonschema.Draft7Validator.check_schema(SCHEMAS[name])
-    assert complaints(name, (ROOT / name).read_text("utf-8")) == []
+    for path in (ROOT / name, *(ROOT / name).with_suffix("").rglob("*.yaml")):
+        assert complaints(name, path.read_text("utf-8")) == [], path
     assert complaints(name, "# nothing yet") == []
 
 
@@ -42,37 +40,8 @@ def test_the_documented_examples_are_valid(name, start):
     assert complaints(name, "".join(examples)) == []
 
 
-@pytest.mark.parametrize(
-    ("described", "read"),
-    [
-        (OPERATOR, operators.KEYS),
-        (CHECK, operators.CHECK_KEYS),
-        (OPERATOR["reduction"]["properties"], bodies.REDUCTION_KEYS),
-        (OPERATOR["scan"]["properties"], bodies.SCAN_KEYS),
-        (OPERATOR["native"]["properties"], bodies.NATIVE_KEYS),
-        (DERIVATIVE, derivatives.KEYS),
-    ],
-)
-def test_every_key_is_described(described, read):
-    assert set(described) == set(read)
-    assert all(key["description"] for key in described.values())
-
-
-def test_the_enumerations_are_the_readers():
-    assert tuple(OPERATOR["operator"]["enum"]) == operators.SYMBOLS
-    assert tuple(OPERATOR["promote"]["enum"]) == operators.PROMOTIONS
-    assert tuple(CHECK["error"]["enum"]) == operators.ERRORS
-    assert tuple(OPERATOR["reduction"]["properties"]["empty_dim"]["enum"]) == bodies.EMPTY_DIMS
-    kinds = [choice["required"] for choice in SCHEMAS[FILES[0]]["items"]["oneOf"]]
-    assert kinds == [[kind] for kind in bodies.READERS]
-    dtypes = SCHEMAS[FILES[0]]["definitions"]["dtypes"]
-    for described, words in ((OPERATOR["variants"], operators.VARIANTS), (dtypes, _dtypes.SETS)):
-        one, listed, with_commas = described["anyOf"]
-        assert one["enum"] == listed["items"]["enum"] == list(words)
-        assert f"({'|'.join(words)})" in with_commas["pattern"]
-    for schema in SCHEMAS.values():
-        by_dtype = schema["definitions"]["formula"]["anyOf"][1]
-        assert by_dtype["propertyNames"]["pattern"] == dtypes["anyOf"][2]["pattern"]
+def test_every_kind_has_a_reader():
+    assert list(keys.KINDS) == list(bodies.READERS)
 
 
 @pytest.mark.parametrize(
@@ -80,6 +49,8 @@ def test_the_enumerations_are_the_readers():
     [
         [entry("pointwize: self")],
         [entry()],
+        ["- inclde: more.yaml\n"],
+        [native("source: kernel.c", "core: ()->()", "shape: self.shape")],
         ["- pointwise: self\n"],
         [f"func: {UNARY}\npointwise: self\n"],
         [formula("self", func="f(Tensor self)")],

@@ -2,15 +2,13 @@
 
 import functools
 from dataclasses import dataclass
-from pathlib import Path
 
 import yaml
 
 import pyops
+from builtin_yaml import ROOT, plain_entries
 from operators.arrays import ALL, BOOL, COMPLEX, FLOATING, INTEGRAL
 from pyops.codegen import parse_schema
-
-ROOT = Path(__file__).parents[2]
 
 _CLASSES = {
     "bool": BOOL,
@@ -92,7 +90,7 @@ def _entry(fields):
 
 def _load(name):
     # The base loader keeps every scalar as text, so that no formula turns into a number.
-    return yaml.load((ROOT / name).read_text(), yaml.BaseLoader)
+    return plain_entries(ROOT / name, yaml.BaseLoader)
 
 
 ENTRIES = [

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 
+from builtin_yaml import copy_builtin_yaml
 from native import ROOT
 
 PACK = """
@@ -113,8 +114,8 @@ def test_the_sdist_and_its_wheel(sdist, tmp_path, tmp_path_factory):
     assert_builds_a_pack(tmp_path, python, CC="clang")
 
     shutil.copytree(ROOT / "tests", tmp_path / "tests")
-    for name in ("native_functions.yaml", "derivatives.yaml", "pyproject.toml"):
-        shutil.copy(ROOT / name, tmp_path)
+    copy_builtin_yaml(tmp_path)
+    shutil.copy(ROOT / "pyproject.toml", tmp_path)
     for name in ("docs", "examples"):
         shutil.copytree(ROOT / name, tmp_path / name)
     best = run(python, "-c", "import pyops; print(pyops.get_cpu_level())", cwd=tmp_path).strip()

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from builtin_yaml import copy_builtin_yaml
 from generator.miniature import ROOT, run_python, write_pack
 from pyops.codegen._cli import main
 
@@ -170,8 +171,7 @@ def test_explain_says_what_it_cannot_show(pack, capsys, arguments, message):
 def test_explain_needs_no_build(tmp_path):
     for name in ("pyops", "codegen", "csrc"):
         shutil.copytree(ROOT / name, tmp_path / name, ignore=shutil.ignore_patterns("_generated"))
-    for path in ROOT.glob("*.yaml"):
-        shutil.copy(path, tmp_path)
+    copy_builtin_yaml(tmp_path)
     done = run_python("-m", "pyops", "explain", "exp", cwd=tmp_path)
     assert (done.returncode, "op_exp_0_f32" in done.stdout) == (0, True)
     assert not (tmp_path / "pyops" / "_generated").exists()
