@@ -73,43 +73,28 @@ def _includes(*folders: Path) -> tuple[str, ...]:
     return tuple(f"-I{folder}" for folder in folders)
 
 
-def _with_includes(source: Path) -> list[str | bytes]:
-    """The text of a built-in kernel, and of the files beside it that it includes."""
-    texts: dict[Path, bytes] = {}
-    waiting = [source]
-    while waiting:
-        if (path := waiting.pop().resolve()) not in texts and path.is_file():
-            texts[path] = path.read_bytes()
-            names = re.findall(rb'^#include "(.+)"', texts[path], re.MULTILINE)
-            waiting += [path.parent / name.decode() for name in names]
-    return list(texts.values())
+def _native_keys(pack: Pack) -> set[str]:
+    """Those of the operators whose C is an author's, and not pyops's own."""
+    return {op.key for op in pack.operators if pack.builtin and isinstance(op.body, Native)}
 
 
 def _kernel_sources(checked: Checked, root: Path, work: Path) -> dict[Path, str]:
     """Writes the generated C, and returns the fingerprint of each file of the kernel library."""
     pack = checked.pack
-    shared = files.files_under(root / "csrc" / "include", ".h")
-    headers = files.digest_files(
-        path for path in shared if path.parent.name != "cuda" and path.name != "backend.h"
-    )
-    # A pack's native source can include any file beside it, in any way.
-    own_files = files.digest_files(files.files_under(pack.directory / "csrc"))
-    native = {
-        op.key: [own_files, source.read_bytes()] if pack.builtin else _with_includes(source)
-        for op in pack.operators
-        if isinstance(op.body, Native) and (source := pack.directory / "csrc" / op.body.source)
-    }
+    # The compiler's list misses a new file that hides another, and one that assembly embeds.
+    own_files = files.files_under(pack.directory / "csrc") if pack.builtin else []
+    beside = dict.fromkeys(_native_keys(pack), files.digest_files(own_files))
     fingerprints = {}
     texts = {"pyops-library": c_kernels.library_source(), **checked.c_files, **checked.stage_files}
     for key, text in texts.items():
         path = work / "kernels" / f"{key}.c"
         files.write(path, text)
-        included = native.get(key, ())
-        fingerprints[path] = files.digest([headers, text.partition("\n")[2], *included])
+        # The first line names the entry's line, which an edit above it would move.
+        fingerprints[path] = files.digest([text.partition("\n")[2], beside.get(key, "")])
     files.remove_others(work / "kernels", fingerprints)
     if pack.builtin is None:
         for source in files.files_under(root / "csrc" / "kernels" / "shared", ".c"):
-            fingerprints[source] = files.digest([headers, *_with_includes(source)])
+            fingerprints[source] = files.checksum(source)
     return fingerprints
 
 
@@ -148,8 +133,7 @@ def _kernel_units(
         effort = _lesser_effort(generated.get(source.stem, ""), source.stem in checked.stage_files)
         return (*own, *(() if compiler.is_clang else for_gcc), *effort, *shared)
 
-    pack = checked.pack
-    native = {op.key for op in pack.operators if pack.builtin and isinstance(op.body, Native)}
+    native = _native_keys(checked.pack)
     return {
         level: [
             Unit(source, flags(source) + level_flags, fingerprint, source.stem in native)
@@ -180,15 +164,6 @@ def _runtime_units(root: Path, work: Path) -> list[Unit]:
     files.remove_others(generated, (module, generated / "dtype_tables.h"))
 
     folders = (csrc / "runtime", csrc / "cuda", csrc / "python", generated)
-    headers = files.digest_files(
-        [
-            *(
-                csrc / "include" / "pyops" / name
-                for name in ("abi.h", "backend.h", "pipeline.h", "cuda/launch.h")
-            ),
-            *(p for f in folders for p in files.files_under(f, ".h")),
-        ]
-    )
     flags = (
         "-O2",
         "-ftree-vectorize",
@@ -198,7 +173,7 @@ def _runtime_units(root: Path, work: Path) -> list[Unit]:
         str(python_headers),
     )
     return [
-        Unit(source, flags, files.digest([headers, source.read_bytes()]))
+        Unit(source, flags, files.checksum(source))
         for folder in folders
         for source in files.files_under(folder, ".c")
     ]

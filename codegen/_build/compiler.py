@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import os
 import re
@@ -9,8 +10,10 @@ import shlex
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,8 +42,8 @@ _SEARCH_PATHS = ("CPATH", "C_INCLUDE_PATH", "LIBRARY_PATH")
 class Unit:
     source: Path
     flags: tuple[str, ...]
-    fingerprint: str  # of the source and of everything it is expected to include
-    includes_anything: bool = False  # an author's C, whose includes only the compiler can list
+    fingerprint: str  # of the source; the compiler lists what that includes
+    is_authors: bool = False  # it includes a pack's own C
 
 
 def _words_of(variable: str) -> list[str]:
@@ -50,23 +53,48 @@ def _words_of(variable: str) -> list[str]:
         raise BuildError(f"{variable} cannot be split into words: {error}") from None
 
 
-def _prerequisites(rule: str) -> list[str]:
+def _prerequisites(path: Path) -> list[str]:
     """The files in a rule that the compiler wrote for make."""
-    words = re.findall(r"(?:\\[ #]|\S)+", rule.partition(":")[2].replace("\\\n", " "))
+    rule = os.fsdecode(path.read_bytes())
+    words = re.findall(r"(?:\\[ #]|[^ \n])+", rule.partition(":")[2].replace("\\\n", " "))
     return [os.path.abspath(re.sub(r"\\([ #])|\$(\$)", r"\1\2", word)) for word in words]
 
 
 def receipt_of(output: Path) -> Path:
-    """Holds the checksums of an output, and of included files that its name does not cover."""
+    """Holds the checksums of an output, and of the files that its source included."""
     return output.with_suffix(".json")
 
 
-def _is_intact(output: Path) -> bool:
+class _Headers:
+    """The checksums of included files, each read once in a build."""
+
+    def __init__(self, cache: Path) -> None:
+        cache.mkdir(parents=True, exist_ok=True)
+        cache.touch()
+        self._start = cache.stat().st_ctime_ns  # by the file system's clock, which is coarse
+        self._checksum = functools.cache(lambda path: checksum(Path(path)))
+
+    def match(self, recorded: dict[str, str]) -> bool:
+        return all(self._checksum(path) == value for path, value in recorded.items())
+
+    def record(self, paths: Iterable[str]) -> dict[str, str]:
+        """A file that changed during the build may not be what the compiler read, so it gets a
+        checksum that never matches."""
+        recorded = dict.fromkeys(paths, "")
+        for path in recorded:
+            with suppress(OSError):
+                value = self._checksum(path)
+                if not self._start < os.stat(path).st_ctime_ns <= time.time_ns():
+                    recorded[path] = value
+        return recorded
+
+
+def _is_intact(output: Path, headers: _Headers | None = None) -> bool:
     try:
         receipt = json.loads(receipt_of(output).read_bytes())
-        expected = {output: receipt["output"], **receipt["included"]}
-        return all(checksum(Path(path)) == value for path, value in expected.items())
-    except (OSError, ValueError, LookupError, TypeError):
+        is_current = headers is None or headers.match(receipt["included"])
+        return is_current and checksum(output) == receipt["output"]
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
         return False
 
 
@@ -115,30 +143,31 @@ class Compiler:
         return self.cache / f"{stem}-{name[:20]}{suffix}"
 
     def _produce(
-        self, output: Path, arguments: Sequence[str], list_includes: bool = False
+        self, output: Path, arguments: Sequence[str], headers: _Headers | None = None
     ) -> subprocess.CompletedProcess[str]:
-        self.cache.mkdir(parents=True, exist_ok=True)
-        # The compiler of a killed build may still be writing to that build's file.
+        # The compiler of a killed build may still be writing to that build's files.
         partial = output.with_suffix(f".{os.getpid()}.partial")
-        listing = ["-MD", "-MF", "-", "-MT", "object"] * list_includes
+        rule = partial.with_suffix(".d")
+        listing = ["-MD", "-MF", str(rule), "-MT", "object"] if headers else []
         done = self._call([*arguments, *listing, "-o", str(partial)])
         if done.returncode == 0:
-            included = {path: checksum(Path(path)) for path in _prerequisites(done.stdout)[1:]}
+            included = headers.record(_prerequisites(rule)[1:]) if headers else {}
             os.replace(partial, output)
             receipt = {"output": checksum(output), "included": included}
             write(receipt_of(output), json.dumps(receipt))
+        rule.unlink(missing_ok=True)
         return done
 
     def _flags(self, unit: Unit) -> tuple[str, ...]:
-        warnings = _NATIVE_FLAGS if unit.includes_anything else _ALL_WARNINGS
+        warnings = _NATIVE_FLAGS if unit.is_authors else _ALL_WARNINGS
         return (*_FLAGS, *warnings, *unit.flags, *self._user_flags)
 
-    def _compile(self, unit: Unit) -> tuple[bool, list[str]]:
+    def _compile(self, unit: Unit, headers: _Headers) -> tuple[bool, list[str]]:
         """Whether it compiled, and the compiler's messages."""
         # An error inside one of pyops's macros belongs where the author used it, as in clang.
         at_use = ["-ftrack-macro-expansion=0"] * (not self.is_clang)
         arguments = [*self._flags(unit), *at_use, "-c", str(unit.source)]
-        done = self._produce(self.object_of(unit), arguments, unit.includes_anything)
+        done = self._produce(self.object_of(unit), arguments, headers)
         messages = compiler_messages.condensed(done.stderr, unit.source, unit.flags)
         if done.returncode and not messages:
             messages = [f"{unit.source}: the compiler ended with status {done.returncode}"]
@@ -149,14 +178,15 @@ class Compiler:
 
     def compile(self, units: Sequence[Unit], progress: Callable[[int, int], None]) -> int:
         """Compiles the units that have no object yet, and returns how many those were."""
-        missing = [unit for unit in units if not _is_intact(self.object_of(unit))]
+        headers = _Headers(self.cache)
+        missing = [unit for unit in units if not _is_intact(self.object_of(unit), headers)]
         missing.sort(key=lambda unit: -unit.source.stat().st_size)
         pool = ThreadPoolExecutor(usable_cores())
         try:
-            jobs = {pool.submit(self._compile, unit): unit for unit in missing}
+            jobs = {pool.submit(self._compile, unit, headers): unit for unit in missing}
             for finished, job in enumerate(as_completed(jobs), 1):
                 compiled, _ = job.result()
-                if not compiled and not jobs[job].includes_anything:
+                if not compiled and not jobs[job].is_authors:
                     break  # not the author's mistake, so the other units would only repeat it
                 progress(finished, len(jobs))
         finally:
@@ -170,7 +200,8 @@ class Compiler:
 
     def included_by(self, units: Sequence[Unit]) -> dict[str, str]:
         """The checksums, by path, of the files that the author's C included."""
-        receipts = (json.loads(receipt_of(self.object_of(unit)).read_bytes()) for unit in units)
+        objects = (self.object_of(unit) for unit in units if unit.is_authors)
+        receipts = (json.loads(receipt_of(each).read_bytes()) for each in objects)
         return {path: value for receipt in receipts for path, value in receipt["included"].items()}
 
     def link(self, name: str, units: Sequence[Unit], flags: Sequence[str] = ()) -> Path:

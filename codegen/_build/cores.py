@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import multiprocessing
 import os
-import pickle
+import signal
+import threading
 from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
-from typing import BinaryIO, TypeVar
+from typing import Any, TypeVar
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 _LEAST_SHARE = 48  # items; fewer do not repay a fork
+_work: Callable[[int], object]  # in a worker
 
 
 def usable_cores() -> int:
@@ -25,19 +29,22 @@ def _may_fork() -> bool:
     return False
 
 
-def _forked(
-    work: Callable[[Sequence[_Item]], object], share: Sequence[_Item]
-) -> tuple[int, BinaryIO]:
-    reader, writer = os.pipe()
-    if child := os.fork():
-        os.close(writer)
-        return child, os.fdopen(reader, "rb")
-    try:
-        os.close(reader)
-        with os.fdopen(writer, "wb") as pipe:
-            pipe.write(pickle.dumps(work(share)))
-    finally:
-        os._exit(0)
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _start_worker(work: Callable[[int], object]) -> None:
+    """The work comes through the fork, because it cannot be pickled."""
+    global _work
+    _work = work
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # the parent reports it
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _run_share(number: int) -> Any:
+    return _work(number)
 
 
 def on_every_core(
@@ -48,15 +55,14 @@ def on_every_core(
     count = min(usable_cores(), len(items) // _LEAST_SHARE)
     if count < 2 or not _may_fork():
         return None
-    children = []
+
+    def share(number: int) -> _Result:
+        return work(items[number::count])
+
+    context = multiprocessing.get_context("fork")
     try:
-        for k in range(1, count):
-            children.append(_forked(work, items[k::count]))
-        return [work(items[::count]), *(pickle.load(pipe) for _, pipe in children)]
+        with ProcessPoolExecutor(count - 1, context, _start_worker, (share,)) as pool:
+            others = pool.map(_run_share, range(1, count))
+            return [share(0), *others]
     except Exception:
         return None
-    finally:
-        for _, pipe in children:
-            pipe.close()
-        for child, _ in reversed(children):  # a later child holds the earlier ones' pipes open
-            os.waitpid(child, 0)

@@ -8,14 +8,14 @@ import pytest
 from generator.miniature import ROOT
 
 PROGRAM = """
-import hashlib, sys
+import hashlib, os, sys
 from pathlib import Path
 from codegen._build import cores, sources
 from codegen._diagnostics import BuildError
 
 cores.usable_cores = lambda: int(sys.argv[2])
-forked, children = cores._forked, []
-cores._forked = lambda *arguments: children.append(1) or forked(*arguments)
+children = []
+os.register_at_fork(after_in_parent=lambda: children.append(1))
 try:
     checked = sources.check_against(Path(sys.argv[1]), Path.cwd())
     print(hashlib.sha256(repr((checked.python_files, checked.c_files)).encode()).hexdigest())
@@ -43,3 +43,24 @@ def test_the_code_and_the_errors_are_those_of_one_process(tmp_path, wrong):
     assert (alone.pop(), shared.pop()) == ("0", "2")
     assert alone == shared
     assert sum("native_functions.yaml:" in line for line in shared) == len(wrong)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+def test_workers_end_with_a_parent_that_is_killed():
+    program = """
+import os, signal, time
+from codegen._build import cores
+
+def work(share):
+    if share[0] == 0:
+        os.kill(os.getpid(), signal.SIGKILL)
+    time.sleep(600)
+
+cores.usable_cores = lambda: 3
+cores.on_every_core(work, range(300))
+"""
+    # The output ends only when every process that inherited it has.
+    done = subprocess.run(
+        [sys.executable, "-c", program], cwd=ROOT, capture_output=True, timeout=120
+    )
+    assert (done.returncode, done.stderr) == (-9, b"")

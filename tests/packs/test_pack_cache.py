@@ -128,6 +128,14 @@ def test_an_edit_during_the_build_is_not_cached_as_the_old_code(pack, monkeypatc
     assert value(pack) == 1110
 
 
+def test_a_header_edited_just_after_it_was_read_is_read_again(pack, monkeypatch):
+    header = shlex.quote("outer $#.h")
+    edit = f"echo '#define OUTER 20' > {header}; exit"
+    once = f'if grep -q 10 {header}; then {COMPILER} "$@"; {edit}; fi'
+    use_compiler(pack, monkeypatch, f'case "$*" in *constant.c*) {once};; esac')
+    assert value(pack) == 1120
+
+
 @pytest.mark.parametrize("pattern", ["*.so", "*.pyc", "*.json", "*"])
 def test_damage_is_repaired(pack, pattern):
     assert in_another_process(pack) == "1110 True"
