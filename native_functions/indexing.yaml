@@ -134,7 +134,7 @@
 - func: _gather_backward(int[] size, Tensor grad, Tensor index, int dim, int span,
     bool wraps) -> Any
   arg_dtypes: *indices
-  composite: pyops._batching.summing.scattered
+  composite: pyops.autograd._vmap_sums.scattered
   test:
     domain: *three_places
     samples:

@@ -56,7 +56,7 @@
     zero and `"floor"` downwards, and both keep integers integral.
 
 - func: _are_real_numbers(Tensor|Scalar self, Tensor|Scalar other) -> bool
-  composite: pyops._promotion.are_real_numbers
+  composite: pyops._core._promotion.are_real_numbers
 
 - func: true_divide(Tensor|Scalar self, Tensor|Scalar other) -> Tensor
   variants: function, method, inplace, out

@@ -1,11 +1,12 @@
 """Tensor operators generated from YAML, under PyTorch's names."""
 
 import importlib as _importlib
+import sys as _sys
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from pyops import _aliases, _installation
 
-__version__ = "0.1.0"
+__version__ = _installation.VERSION
 
 # These are slow to import, and few programs need them.
 _ON_DEMAND = ("array_api", "backends", "codegen", "cuda", "distributed", "distributions", "func",
@@ -24,7 +25,9 @@ def _start_runtime() -> None:
         api = _importlib.import_module("pyops._api")
         globals().update({name: getattr(api, name) for name in api.__all__})
         publishing = _importlib.import_module("pyops._calls.publishing")
-        globals()["__all__"] = publishing.publish_builtin_operators(api.__all__)
+        globals()["__all__"] = publishing.publish_builtin_operators(
+            _sys.modules[__name__], api.__all__
+        )
 
 
 if _TYPE_CHECKING:

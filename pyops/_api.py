@@ -3,9 +3,8 @@
 from math import e, inf, nan, pi
 
 from pyops import autograd, interop, return_types
-from pyops._device import device
-from pyops._dlpack import from_dlpack
-from pyops._dtype import (
+from pyops._core._device import device
+from pyops._core._dtype import (
     bfloat16,
     bool,
     complex64,
@@ -31,9 +30,7 @@ from pyops._dtype import (
     uint32,
     uint64,
 )
-from pyops._errors import OutOfMemoryError
-from pyops._fusion import fuse
-from pyops._generator import (
+from pyops._core._generator import (
     Generator,
     default_generator,
     get_rng_state,
@@ -41,7 +38,7 @@ from pyops._generator import (
     seed,
     set_rng_state,
 )
-from pyops._layout import (
+from pyops._core._layout import (
     channels_last,
     channels_last_3d,
     contiguous_format,
@@ -50,13 +47,10 @@ from pyops._layout import (
     preserve_format,
     strided,
 )
-from pyops._limits import finfo, iinfo
-from pyops._packs import load_pack
-from pyops._printing import set_printoptions
-from pyops._profiler import profile
-from pyops._promotion import can_cast, promote_types, result_type
-from pyops._saving import load, save
-from pyops._settings import (
+from pyops._core._limits import finfo, iinfo
+from pyops._core._printing import set_printoptions
+from pyops._core._promotion import can_cast, promote_types, result_type
+from pyops._core._settings import (
     empty_cache,
     get_cache_limit,
     get_cpu_level,
@@ -68,7 +62,13 @@ from pyops._settings import (
     set_default_dtype,
     set_num_threads,
 )
-from pyops._size import Size, broadcast_shapes
+from pyops._core._size import Size, broadcast_shapes
+from pyops._exchange._dlpack import from_dlpack
+from pyops._fusion import fuse
+from pyops._packs import load_pack
+from pyops._profiler import profile
+from pyops._runtime._errors import OutOfMemoryError
+from pyops._saving import load, save
 from pyops._tensor import Tensor, is_complex, is_floating_point, is_tensor, numel
 from pyops.autograd import (
     enable_grad,

@@ -15,6 +15,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+VERSION = "0.1.0"
 _PACKAGE = Path(__file__).resolve().parent
 _ROOT = _PACKAGE.parent
 _GENERATOR = _ROOT / "codegen" / "__init__.py"

@@ -7,23 +7,22 @@ format gets a new function beside the old one.
 from __future__ import annotations
 
 import pickle
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
-import pyops
-from pyops import _dtype, _gate, _numpy
-from pyops._hooks import RemovableHandle
-
-if TYPE_CHECKING:
-    from pyops._tensor import Tensor
+from pyops._core import _dtype, ops
+from pyops._core._copying import attributes_of
+from pyops._core._tensor_base import Tensor
+from pyops._exchange import _numpy
+from pyops._runtime import _extension
+from pyops.autograd._hooks import RemovableHandle
 
 T = TypeVar("T", bound="Tensor")
-_AUTOGRAD_STATE = ("_grad", "_leaf", "_protection", "_after_write", "_export", "_former_base")
 
 
 def bytes_of(contiguous: Tensor) -> np.typing.NDArray[np.uint8]:
-    flat = _gate.view(
+    flat = _extension.view(
         "pickle",
         contiguous,
         (contiguous.nbytes,),
@@ -34,20 +33,18 @@ def bytes_of(contiguous: Tensor) -> np.typing.NDArray[np.uint8]:
     return _numpy.to_array(flat)
 
 
-def attributes_of(tensor: Tensor) -> dict[str, Any]:
-    return {name: value for name, value in vars(tensor).items() if name not in _AUTOGRAD_STATE}
-
-
 def _tensor_of(dtype: _dtype.dtype, shape: tuple[int, ...], elements: Any) -> Tensor:
+    layout = ops.empty(shape, dtype=dtype, device="meta")
+    if elements is None:
+        return layout
     raw = np.frombuffer(elements, np.uint8)
-    layout = pyops.empty(shape, dtype=dtype, device="meta")
     if len(raw) != layout.nbytes:
         raise ValueError(f"the pickle has {len(raw)} bytes for {dtype._name} {list(shape)}")
     # What came in band is copied, since the allocator's alignment suits the kernels better.
     may_share = len(raw) and raw.flags.writeable and not isinstance(elements, bytearray)
     if may_share and raw.ctypes.data % dtype.itemsize == 0:
         return _numpy.from_array(raw).view(dtype).view(shape)
-    tensor = pyops.empty(shape, dtype=dtype)
+    tensor = ops.empty(shape, dtype=dtype)
     bytes_of(tensor)[:] = raw
     return tensor
 
@@ -56,11 +53,8 @@ def rebuild_tensor_v1(
     cls: type[T], dtype: str, shape: tuple[int, ...], elements: Any, requires_grad: bool
 ) -> T:
     """`elements` is a buffer, little-endian and in row-major order, or None on the meta device."""
-    if elements is None:
-        tensor = pyops.empty(shape, dtype=_dtype.BY_NAME[dtype], device="meta")
-    else:
-        tensor = _tensor_of(_dtype.BY_NAME[dtype], shape, elements)
-    return _gate.TensorBase.__new__(cls, tensor).requires_grad_(requires_grad)
+    tensor = _tensor_of(_dtype.BY_NAME[dtype], shape, elements)
+    return _extension.TensorBase.__new__(cls, tensor).requires_grad_(requires_grad)
 
 
 def rebuild_on_device_v1(
@@ -71,8 +65,8 @@ def rebuild_on_device_v1(
     elements: Any,
     requires_grad: bool,
 ) -> T:
-    moved = rebuild_tensor_v1(pyops.Tensor, dtype, shape, elements, False).to(device)
-    return _gate.TensorBase.__new__(cls, moved).requires_grad_(requires_grad)
+    moved = _tensor_of(_dtype.BY_NAME[dtype], shape, elements).to(device)
+    return _extension.TensorBase.__new__(cls, moved).requires_grad_(requires_grad)
 
 
 def rebuild_handle_v1(table: dict[object, Any], key: object) -> RemovableHandle:

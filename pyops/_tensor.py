@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import importlib
 import math
 import operator
 import weakref
@@ -12,34 +13,21 @@ from typing import TYPE_CHECKING, Any, Self, SupportsIndex, overload
 
 import numpy as np
 
-import pyops
-from pyops import (
-    _backends,
-    _copying,
-    _device,
-    _dlpack,
-    _dtype,
-    _errors,
-    _gate,
-    _geometry,
-    _layout,
-    _numpy,
-    _repr,
-    _serialization,
-    _trees,
-    _ufuncs,
-)
-from pyops._hooks import Hook, Hooks, RemovableHandle, hooks_of
-from pyops._node import AccumulateGrad, Carrier, Node
-from pyops._observers import with_tangents_of
-from pyops._size import Count, Size, along
+from pyops import _serialization, autograd
+from pyops._core import _copying, _device, _dtype, _geometry, _layout, _settings, _trees, ops
+from pyops._core._size import Count, Size, along
+from pyops._exchange import _dlpack, _numpy, _repr, _ufuncs
+from pyops._runtime import _backends, _errors, _extension
+from pyops.autograd._hooks import Hook, Hooks, RemovableHandle, hooks_of
+from pyops.autograd._node import AccumulateGrad, Carrier, Node
+from pyops.autograd._observers import with_tangents_of
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
 
     from pyops._generated.methods import Methods
 else:
-    Methods = _gate.TensorBase
+    Methods = _extension.TensorBase
 
 ARRAY_API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12")
 _new_size, _new_count = tuple.__new__, int.__new__
@@ -64,9 +52,9 @@ class Tensor(Methods):
         if len(data) == 1 and isinstance(data[0], Tensor):
             source = data[0][...]
         elif len(data) == 1 and not isinstance(data[0], int | Size):
-            source = pyops.tensor(data[0], dtype=pyops.get_default_dtype())
+            source = ops.tensor(data[0], dtype=_settings.get_default_dtype())
         else:
-            source = pyops.empty(*data or (0,))
+            source = ops.empty(*data or (0,))
         tensor = super().__new__(cls, source)
         tensor._edge, tensor._view = source._edge, source._view
         return tensor
@@ -261,7 +249,7 @@ class Tensor(Methods):
         inputs: Tensor | Sequence[Tensor] | None = None,
     ) -> None:
         """Adds this tensor's gradient to the `grad` of each leaf; see `autograd.backward`."""
-        pyops.autograd.backward((self,), (gradient,), retain_graph, create_graph, inputs=inputs)
+        autograd.backward((self,), (gradient,), retain_graph, create_graph, inputs=inputs)
 
     @property
     def data(self) -> Tensor:
@@ -299,7 +287,7 @@ class Tensor(Methods):
         """
         if force and not (self.is_cpu or self.is_meta):
             return _numpy.to_array(self.detach().cpu())
-        if not force and _gate.edges(self) is not None:
+        if not force and _extension.edges(self) is not None:
             raise RuntimeError(
                 "numpy(): the tensor requires grad, or has a tangent; use detach().numpy() instead"
             )
@@ -325,7 +313,7 @@ class Tensor(Methods):
         if api_version not in (None, *ARRAY_API_VERSIONS):
             known = ", ".join(ARRAY_API_VERSIONS)
             raise ValueError(f"pyops has versions {known}, not {api_version!r}")
-        return pyops.array_api
+        return importlib.import_module("pyops.array_api")
 
     def to_device(self, device: _device.device | str, /, *, stream: None = None) -> Tensor:
         """The array API standard's name for `to(device)`."""
@@ -382,7 +370,7 @@ class Tensor(Methods):
 
     def _as_number(self) -> Any:
         """NumPy and `math` convert this way unasked, as in `array[0] = tensor`."""
-        if _gate.edges(self) is not None:
+        if _extension.edges(self) is not None:
             _errors.warn_caller(
                 "the number loses the tensor's gradient; use item() if that is meant"
             )
@@ -472,4 +460,4 @@ def numel(input: Tensor) -> int:
     return input.numel()
 
 
-_gate.register(Tensor, _dtype.BY_CODE, _errors.BY_STATUS)
+_extension.register(Tensor, _dtype.BY_CODE, _errors.BY_STATUS)

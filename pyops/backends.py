@@ -2,7 +2,7 @@
 
 from pathlib import Path as _Path
 
-from pyops._backends import Backend, Program, get, register, types
+from pyops._runtime._backends import Backend, Program, get, register, types
 
 __all__ = ["Backend", "Program", "get", "include_folder", "register", "types"]
 

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from pyops._errors import LinAlgError as LinAlgError
+from pyops._runtime._errors import LinAlgError as LinAlgError
 
 if _TYPE_CHECKING:
     from pyops._generated.module_linalg import *  # noqa: F403

@@ -1,7 +1,4 @@
-"""Imports run one way, and form no cycle. Those inside functions count too.
-
-Operators are called as `pyops.name`, which is looked up at the call, and is no import of a part.
-"""
+"""Imports run one way, and form no cycle. Those inside functions count too."""
 
 import ast
 import graphlib
@@ -13,31 +10,17 @@ import pytest
 
 from generator.miniature import ROOT
 
-# From the bottom up. A part may import its own layer and those below.
-GENERATOR = [
-    "_diagnostics _dtypes _cuda",
-    "_front",
-    "_ir",
-    "_schedule",
-    "_plan",
-    "_emit",
-    "_build _explain _explain_pipeline _scaffold _selection",
-    "_cli __init__",
-]
-PACKAGE = [
-    "_installation _aliases _resources _files _locks _guests _printing return_types",
-    "_gate _errors _runtime _blas _backends _device _dtype _layout _geometry _size _trees _settings"
-    " _limits _numpy _dlpack _generator _hooks _node _observers _profiler"
-    " _overrides _storage",
-    "_tensor _repr _serialization _copying _resizing _ufuncs _promotion _kernels",
-    "_batching",
-    "autograd",
-    "_calls",
-    "_packs _saving",
-    "_composites _fusion interop cuda",
-    "func linalg fft array_api backends utils testing distributions optim nn distributed _api",
-    "__init__ __main__",
-]
+# From the bottom up. A part may import itself and those before it.
+GENERATOR = """
+    _diagnostics _dtypes _cuda _front _ir _schedule _plan _emit
+    _build _explain_pipeline _explain _scaffold _selection _cli __init__
+"""
+PACKAGE = """
+    _installation _aliases return_types _runtime _core _exchange _profiler _batching autograd
+    _serialization _tensor _calls _packs _saving cuda _composites interop _fusion _api linalg fft
+    __init__ array_api func backends utils nn optim distributions distributed nn.parallel testing
+    __main__
+"""
 
 
 def modules_in(folder, package):
@@ -64,19 +47,25 @@ def imported(name, text):
 
 def graph_of(sources):
     def module_of(name):
+        if "._generated" in name or name.startswith("pyops.codegen"):
+            return None
         parent = name.rpartition(".")[0]
         guesses = (name, f"{name}.__init__", parent, f"{parent}.__init__")
         return next((guess for guess in guesses if guess in sources), None)
 
     return {
-        name: set(map(module_of, imported(name, text))) - {None, name, "pyops.__init__"}
+        name: set(map(module_of, imported(name, text))) - {None, name}
         for name, text in sources.items()
     }
 
 
 def upward_imports(graph, layers):
-    height = {part: k for k, layer in enumerate(layers) for part in layer.split()}
-    heights = {name: height[name.split(".")[1]] for name in graph}
+    height = {part: k for k, part in enumerate(layers.split())}
+    paths = {name: name.partition(".")[2] for name in graph}
+    heights = {
+        name: height[path if path in height else path.partition(".")[0]]
+        for name, path in paths.items()
+    }
     return [(a, b) for a, targets in graph.items() for b in targets if heights[b] > heights[a]]
 
 
@@ -93,7 +82,7 @@ def test_imports_run_downwards(package, layers):
 
 def test_a_wrong_import_is_noticed():
     graph = graph_of({"a.low": "def f():\n from . import high", "a.high": "from a.low import f"})
-    assert upward_imports(graph, ["low", "high"]) == [("a.low", "a.high")]
+    assert upward_imports(graph, "low high") == [("a.low", "a.high")]
     with pytest.raises(graphlib.CycleError):
         graphlib.TopologicalSorter(graph).prepare()
 

@@ -135,7 +135,7 @@ def measure(lib: Any, row: Row) -> Outcome:
     else:
         # pyops replays a call once it has seen its shapes twice, so it forgets them that often.
         if lib.__name__ == "pyops":
-            setup += "; import pyops; pyops._gate.forget_tapes()"
+            setup += "; import pyops; pyops._runtime._extension.forget_tapes()"
         seconds = (
             min(timeit.repeat(code, setup, repeat=_SHORT_BATCHES, number=2, globals=names)) / 2
         )

@@ -73,7 +73,7 @@ def _taken_names(package: Path) -> Taken:
     """Read from the source, because the runtime may be unbuilt."""
     trees = {
         name: ast.parse((package / name).read_text("utf-8"))
-        for name in ("_api.py", "_tensor.py", "_gate.pyi")
+        for name in ("_api.py", "_tensor.py", "_runtime/_extension.pyi")
     }
     exported = {
         alias.asname or alias.name
@@ -83,7 +83,7 @@ def _taken_names(package: Path) -> Taken:
     }
     classes: list[ast.stmt] = [
         node
-        for name in ("_tensor.py", "_gate.pyi")
+        for name in ("_tensor.py", "_runtime/_extension.pyi")
         for node in trees[name].body
         if isinstance(node, ast.ClassDef)
     ]

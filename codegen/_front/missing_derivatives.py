@@ -16,7 +16,7 @@ from .model import Derivative, Formula, Native, Operator
 def refusal(operator: Operator, name: str, position: Position) -> Formula:
     """The formula of an input that is `not_implemented`."""
     message = f"the derivative of {operator.name}() by `{name}` is not implemented"
-    code = f"raise pyops._errors.MissingDerivativeError({message!r})\n0"
+    code = f"raise pyops._runtime._errors.MissingDerivativeError({message!r})\n0"
     return read_formula(Text(code, position))
 
 

@@ -1,30 +1,30 @@
 /* Converting between Python values and the runtime's. */
-#include "gate.h"
+#include "extension.h"
 
 #include <stdlib.h>
 
-PyObject *gate_raise(const char *operator_name) {
+PyObject *ext_raise(const char *operator_name) {
     if (PyErr_Occurred()) return NULL; /* a back end's Python has raised */
     const int status = pyops_error_status();
     const bool known = status > PYOPS_OK && status < PYOPS_STATUS_COUNT;
-    PyObject *kind = PyTuple_GetItem(gate.errors, known ? status : PYOPS_RUNTIME_ERROR);
+    PyObject *kind = PyTuple_GetItem(ext.errors, known ? status : PYOPS_RUNTIME_ERROR);
     if (operator_name) return PyErr_Format(kind, "%s(): %s", operator_name, pyops_error_message());
     return PyErr_Format(kind, "%s", pyops_error_message());
 }
 
-bool gate_expect(Py_ssize_t count, Py_ssize_t expected) {
+bool ext_expect(Py_ssize_t count, Py_ssize_t expected) {
     if (count != expected)
         PyErr_Format(PyExc_TypeError, "expected %zd arguments, got %zd", expected, count);
     return count == expected;
 }
 
-pyops_tensor *gate_unwrap(PyObject *object) {
-    if (gate_is_tensor(object)) return ((gate_tensor *)object)->tensor;
+pyops_tensor *ext_unwrap(PyObject *object) {
+    if (ext_is_tensor(object)) return ((ext_tensor *)object)->tensor;
     PyErr_Format(PyExc_TypeError, "expected a Tensor, got %R", (PyObject *)Py_TYPE(object));
     return NULL;
 }
 
-bool gate_read_dtype(PyObject *code, int *dtype) {
+bool ext_read_dtype(PyObject *code, int *dtype) {
     const long value = PyLong_AsLong(code);
     *dtype = (int)value;
     if (value >= 0 && value < PYOPS_DTYPE_COUNT) return true;
@@ -32,7 +32,7 @@ bool gate_read_dtype(PyObject *code, int *dtype) {
     return false;
 }
 
-bool gate_read_device(PyObject *code, int *device) {
+bool ext_read_device(PyObject *code, int *device) {
     const long value = PyLong_AsLong(code);
     *device = (int)value;
     if (value >= 0 && value < PYOPS_MAX_DEVICES && pyops_backends[value]) return true;
@@ -48,14 +48,14 @@ static bool read_integers(PyObject *sequence, Py_ssize_t length, int64_t *values
         int overflow;
         values[i] = PyLong_AsLongLongAndOverflow(item, &overflow);
         if (overflow)
-            PyErr_SetString(PyTuple_GetItem(gate.errors, PYOPS_OVERFLOW_ERROR),
+            PyErr_SetString(PyTuple_GetItem(ext.errors, PYOPS_OVERFLOW_ERROR),
                             "a size, stride or dimension does not fit in 64 bits");
         if (values[i] == -1 && PyErr_Occurred()) return false;
     }
     return true;
 }
 
-int gate_read_dims(PyObject *sequence, int64_t *values) {
+int ext_read_dims(PyObject *sequence, int64_t *values) {
     if (!PyTuple_Check(sequence) && !PyList_Check(sequence)) {
         PyErr_Format(PyExc_TypeError, "expected a list of integers, got %R", sequence);
         return -1;
@@ -69,7 +69,7 @@ int gate_read_dims(PyObject *sequence, int64_t *values) {
     return read_integers(sequence, length, values) ? (int)length : -1;
 }
 
-PyObject *gate_tuple_of(int count, const int64_t *values) {
+PyObject *ext_tuple_of(int count, const int64_t *values) {
     PyObject *tuple = PyTuple_New(count);
     for (int i = 0; tuple && i < count; i++) {
         PyObject *value = PyLong_FromLongLong(values[i]);
@@ -78,38 +78,38 @@ PyObject *gate_tuple_of(int count, const int64_t *values) {
     return tuple;
 }
 
-PyObject *gate_tuple_of_objects(PyObject *const *objects, Py_ssize_t count) {
+PyObject *ext_tuple_of_objects(PyObject *const *objects, Py_ssize_t count) {
     PyObject *tuple = PyTuple_New(count);
     for (Py_ssize_t i = 0; tuple && i < count; i++)
         PyTuple_SetItem(tuple, i, Py_NewRef(objects[i]));
     return tuple;
 }
 
-PyObject *gate_call(PyObject *function, PyObject *const *args, Py_ssize_t count) {
-    PyObject *arguments = gate_tuple_of_objects(args, count);
+PyObject *ext_call(PyObject *function, PyObject *const *args, Py_ssize_t count) {
+    PyObject *arguments = ext_tuple_of_objects(args, count);
     PyObject *result = arguments ? PyObject_Call(function, arguments, NULL) : NULL;
     Py_XDECREF(arguments);
     return result;
 }
 
-GATE_FUNCTION(gate_is_int_tuple) {
-    if (!gate_expect(count, 1)) return NULL;
+EXT_FUNCTION(ext_is_int_tuple) {
+    if (!ext_expect(count, 1)) return NULL;
     bool holds = PyTuple_Check(args[0]);
     for (Py_ssize_t i = 0; holds && i < Py_SIZE(args[0]); i++)
         holds = PyLong_CheckExact(PyTuple_GetItem(args[0], i));
     return PyBool_FromLong(holds);
 }
 
-GATE_FUNCTION(gate_is_tensor_list) {
-    if (!gate_expect(count, 1)) return NULL;
+EXT_FUNCTION(ext_is_tensor_list) {
+    if (!ext_expect(count, 1)) return NULL;
     const bool is_tuple = PyTuple_Check(args[0]);
     bool holds = is_tuple || PyList_Check(args[0]);
     for (Py_ssize_t i = 0; holds && i < Py_SIZE(args[0]); i++)
-        holds = gate_is_tensor((is_tuple ? PyTuple_GetItem : PyList_GetItem)(args[0], i));
+        holds = ext_is_tensor((is_tuple ? PyTuple_GetItem : PyList_GetItem)(args[0], i));
     return PyBool_FromLong(holds);
 }
 
-static bool read_integer(PyObject *object, gate_literal *literal, const char *operator_name) {
+static bool read_integer(PyObject *object, ext_literal *literal, const char *operator_name) {
     int overflow;
     literal->value.integer = PyLong_AsLongLongAndOverflow(object, &overflow);
     literal->tensor.dtype = overflow ? PYOPS_UINT64 : PYOPS_INT64;
@@ -117,17 +117,17 @@ static bool read_integer(PyObject *object, gate_literal *literal, const char *op
     if (!overflow || (overflow > 0 && !PyErr_Occurred())) return true;
     PyErr_Clear();
     pyops_fail(PYOPS_OVERFLOW_ERROR, "an integer argument does not fit in 64 bits");
-    return gate_raise(operator_name);
+    return ext_raise(operator_name);
 }
 
-static void make_vector(gate_literal *literal, int dtype, const void *data, Py_ssize_t length) {
+static void make_vector(ext_literal *literal, int dtype, const void *data, Py_ssize_t length) {
     literal->size = literal->tensor.numel = length;
     literal->stride = literal->tensor.ndim = 1;
     literal->tensor.dtype = (uint8_t)dtype;
     literal->tensor.data = (void *)data;
 }
 
-static bool read_literal(PyObject *object, gate_literal *literal, const char *operator_name) {
+static bool read_literal(PyObject *object, ext_literal *literal, const char *operator_name) {
     if (PyBool_Check(object)) {
         literal->tensor.dtype = PYOPS_BOOL;
         literal->value.truth = object == Py_True;
@@ -163,12 +163,12 @@ static bool read_literal(PyObject *object, gate_literal *literal, const char *op
     return true;
 }
 
-bool gate_acquire(PyObject *object, gate_literal *literal, const pyops_tensor **tensor,
-                  const char *operator_name) {
+bool ext_acquire(PyObject *object, ext_literal *literal, const pyops_tensor **tensor,
+                 const char *operator_name) {
     *tensor = NULL;
     if (object == Py_None) return true;
-    if (!PyFloat_CheckExact(object) && !PyLong_CheckExact(object) && gate_is_tensor(object)) {
-        *tensor = pyops_retain(((gate_tensor *)object)->tensor);
+    if (!PyFloat_CheckExact(object) && !PyLong_CheckExact(object) && ext_is_tensor(object)) {
+        *tensor = pyops_retain(((ext_tensor *)object)->tensor);
         return true;
     }
     literal->heap = NULL;
@@ -185,7 +185,7 @@ bool gate_acquire(PyObject *object, gate_literal *literal, const pyops_tensor **
     return *tensor != NULL;
 }
 
-void gate_let_go(const pyops_tensor *tensor, gate_literal *literal) {
+void ext_let_go(const pyops_tensor *tensor, ext_literal *literal) {
     if (tensor == &literal->tensor)
         free(literal->heap);
     else

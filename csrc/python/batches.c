@@ -1,5 +1,5 @@
 /* Tensors that stand for one example of a batch. pyops/_batching has the rules. */
-#include "gate.h"
+#include "extension.h"
 
 static void release_batch(void *batch) {
     if (!Py_IsInitialized()) return;
@@ -8,15 +8,15 @@ static void release_batch(void *batch) {
     PyGILState_Release(state);
 }
 
-const pyops_tensor *gate_batch_memory(PyObject *batch) {
-    return ((gate_tensor *)PyTuple_GetItem(batch, BATCH_MEMORY))->tensor;
+const pyops_tensor *ext_batch_memory(PyObject *batch) {
+    return ((ext_tensor *)PyTuple_GetItem(batch, BATCH_MEMORY))->tensor;
 }
 
-int64_t gate_batch_version(const pyops_tensor *tensor) {
-    return pyops_version(tensor) + gate_version(gate_batch_memory(pyops_batch_of(tensor)));
+int64_t ext_batch_version(const pyops_tensor *tensor) {
+    return pyops_version(tensor) + ext_version(ext_batch_memory(pyops_batch_of(tensor)));
 }
 
-bool gate_require_elements(const pyops_tensor *tensor) {
+bool ext_require_elements(const pyops_tensor *tensor) {
     if (!pyops_batch_of(tensor)) return true;
     PyErr_SetString(PyExc_RuntimeError,
                     "a tensor under vmap has other elements in each example, so they cannot be "
@@ -26,8 +26,8 @@ bool gate_require_elements(const pyops_tensor *tensor) {
 
 static bool is_batch(PyObject *batch) {
     const bool fits = PyTuple_Check(batch) && Py_SIZE(batch) > BATCH_MEMORY &&
-                      gate_is_tensor(PyTuple_GetItem(batch, BATCH_MEMORY)) &&
-                      gate_batch_memory(batch)->device != PYOPS_META;
+                      ext_is_tensor(PyTuple_GetItem(batch, BATCH_MEMORY)) &&
+                      ext_batch_memory(batch)->device != PYOPS_META;
     if (!fits) PyErr_SetString(PyExc_TypeError, "expected a batch");
     return fits;
 }
@@ -35,23 +35,23 @@ static bool is_batch(PyObject *batch) {
 static void attach(const pyops_tensor *tensor, PyObject *batch) {
     PyObject *previous = tensor->storage->batch;
     pyops_release_batch = release_batch;
-    tensor->storage->version = gate_version(tensor);
+    tensor->storage->version = ext_version(tensor);
     tensor->storage->batch = Py_NewRef(batch);
     Py_XDECREF(previous);
 }
 
-GATE_FUNCTION(gate_next_epoch) {
+EXT_FUNCTION(ext_next_epoch) {
     return PyLong_FromLongLong(__atomic_add_fetch(&pyops_epoch, 1, __ATOMIC_RELAXED));
 }
 
 /* stand_in(batch, model, sizes, strides, least bytes, whether nothing else has its memory) */
-GATE_FUNCTION(gate_stand_in) {
+EXT_FUNCTION(ext_stand_in) {
     int64_t sizes[PYOPS_MAX_DIMS], strides[PYOPS_MAX_DIMS];
     int ndim;
-    if (!gate_expect(count, 6) || !is_batch(args[0]) ||
-        (ndim = gate_read_layout(args[2], args[3], sizes, strides)) < 0)
+    if (!ext_expect(count, 6) || !is_batch(args[0]) ||
+        (ndim = ext_read_layout(args[2], args[3], sizes, strides)) < 0)
         return NULL;
-    const pyops_tensor *model = gate_unwrap(args[1]);
+    const pyops_tensor *model = ext_unwrap(args[1]);
     const int64_t bytes = model ? PyLong_AsLongLong(args[4]) : 0;
     if (PyErr_Occurred()) return NULL;
     if (model->device == PYOPS_META)
@@ -59,12 +59,12 @@ GATE_FUNCTION(gate_stand_in) {
     pyops_tensor *tensor = pyops_stand_in(model, ndim, sizes, strides, bytes);
     if (tensor) attach(tensor, args[0]);
     if (tensor && args[5] != Py_True) tensor->storage->epoch = 0;
-    return gate_wrap(tensor, NULL);
+    return ext_wrap(tensor, NULL);
 }
 
 /* set_batch(tensor, batch): every view of its storage now stands for one example. */
-GATE_FUNCTION(gate_set_batch) {
-    const pyops_tensor *tensor = gate_expect(count, 2) ? gate_unwrap(args[0]) : NULL;
+EXT_FUNCTION(ext_set_batch) {
+    const pyops_tensor *tensor = ext_expect(count, 2) ? ext_unwrap(args[0]) : NULL;
     if (!tensor || !is_batch(args[1])) return NULL;
     if (tensor->device == PYOPS_META)
         return PyErr_Format(PyExc_TypeError, "a meta tensor has no batch");
@@ -73,11 +73,11 @@ GATE_FUNCTION(gate_set_batch) {
 }
 
 /* spread(tensor, batch sizes, batch strides in bytes, rank): all examples, each of that rank. */
-GATE_FUNCTION(gate_spread) {
+EXT_FUNCTION(ext_spread) {
     int64_t sizes[PYOPS_MAX_DIMS], strides[PYOPS_MAX_DIMS];
     int outer;
-    const pyops_tensor *example = gate_expect(count, 4) ? gate_unwrap(args[0]) : NULL;
-    if (!example || (outer = gate_read_layout(args[1], args[2], sizes, strides)) < 0) return NULL;
+    const pyops_tensor *example = ext_expect(count, 4) ? ext_unwrap(args[0]) : NULL;
+    if (!example || (outer = ext_read_layout(args[1], args[2], sizes, strides)) < 0) return NULL;
     const long rank = PyLong_AsLong(args[3]);
     if (PyErr_Occurred()) return NULL;
     if (rank < example->ndim || rank > PYOPS_MAX_DIMS - outer)
@@ -97,20 +97,20 @@ GATE_FUNCTION(gate_spread) {
         strides[d] = own < 0 ? 0 : example->strides[own];
     }
     PyObject *batch = pyops_batch_of(example);
-    pyops_tensor *all = pyops_view(batch ? gate_batch_memory(batch) : example, ndim, sizes, strides,
+    pyops_tensor *all = pyops_view(batch ? ext_batch_memory(batch) : example, ndim, sizes, strides,
                                    example->offset, example->dtype);
     if (all) {
         all->batch_ndim = (uint8_t)(outer + example->batch_ndim);
         all->is_scalar = !example->ndim || example->is_scalar;
     }
-    return gate_wrap(all, NULL);
+    return ext_wrap(all, NULL);
 }
 
 /* describe(kernel's address): its name, its kind, the role of each parameter, the number of its
  * outputs, the number of core dimensions of each operand if it has a signature, and which
  * parameters promote. */
-GATE_FUNCTION(gate_describe) {
-    const pyops_kernel *kernel = gate_expect(count, 1) ? PyLong_AsVoidPtr(args[0]) : NULL;
+EXT_FUNCTION(ext_describe) {
+    const pyops_kernel *kernel = ext_expect(count, 1) ? PyLong_AsVoidPtr(args[0]) : NULL;
     if (!kernel) return PyErr_Occurred() ? NULL : PyErr_Format(PyExc_ValueError, "no kernel");
     int64_t roles[PYOPS_MAX_ARGUMENTS], core_ndims[PYOPS_MAX_ARGUMENTS],
         promotes[PYOPS_MAX_ARGUMENTS];
@@ -123,7 +123,7 @@ GATE_FUNCTION(gate_describe) {
         if (core && is_operand) core += 1 + (core_ndims[operands++] = *core);
     }
     return Py_BuildValue("siNiNN", kernel->name, kernel->kind,
-                         gate_tuple_of(kernel->parameter_count, roles), kernel->output_count,
-                         core ? gate_tuple_of(operands, core_ndims) : Py_NewRef(Py_None),
-                         gate_tuple_of(kernel->parameter_count, promotes));
+                         ext_tuple_of(kernel->parameter_count, roles), kernel->output_count,
+                         core ? ext_tuple_of(operands, core_ndims) : Py_NewRef(Py_None),
+                         ext_tuple_of(kernel->parameter_count, promotes));
 }

@@ -1,5 +1,5 @@
 /* DLPack capsules, in both directions. The structs have the layout of DLPack 1.x. */
-#include "gate.h"
+#include "extension.h"
 
 #include <stdlib.h>
 
@@ -55,10 +55,10 @@ static void destroy_capsule(PyObject *capsule) {
 }
 
 /* to_dlpack(tensor, DLPack's type code, versioned, copied, DLPack's device type, device index) */
-GATE_FUNCTION(gate_to_dlpack) {
-    gate_spoil_tape();
+EXT_FUNCTION(ext_to_dlpack) {
+    ext_spoil_tape();
     const pyops_tensor *tensor =
-        gate_expect(count, 6) && gate_own_memory(args[0]) ? gate_unwrap(args[0]) : NULL;
+        ext_expect(count, 6) && ext_own_memory(args[0]) ? ext_unwrap(args[0]) : NULL;
     const long code = tensor ? PyLong_AsLong(args[1]) : -1;
     if (PyErr_Occurred()) return NULL;
     const long device_type = PyLong_AsLong(args[4]),
@@ -66,7 +66,7 @@ GATE_FUNCTION(gate_to_dlpack) {
     if (PyErr_Occurred()) return NULL;
     if (tensor->device == PYOPS_META)
         return PyErr_Format(PyExc_BufferError, "a meta tensor has no memory");
-    if (!gate_require_elements(tensor)) return NULL;
+    if (!ext_require_elements(tensor)) return NULL;
     tensor->storage->epoch = 0;
     const bool versioned = args[2] == Py_True;
     void *managed = malloc(sizeof(dl_versioned));
@@ -98,8 +98,8 @@ GATE_FUNCTION(gate_to_dlpack) {
 /* take_dlpack(capsule) uses the capsule up. It returns the memory's new owner, its address, the
  * sizes, the strides or None, (device type, index), (type code, bits, lanes), and if it is
  * read-only. */
-GATE_FUNCTION(gate_take_dlpack) {
-    if (!gate_expect(count, 1)) return NULL;
+EXT_FUNCTION(ext_take_dlpack) {
+    if (!ext_expect(count, 1)) return NULL;
     const bool versioned = PyCapsule_IsValid(args[0], VERSIONED);
     if (!versioned && !PyCapsule_IsValid(args[0], LEGACY))
         return PyErr_Format(PyExc_ValueError, "this is no DLPack capsule, or it was already used");
@@ -116,8 +116,8 @@ GATE_FUNCTION(gate_take_dlpack) {
     PyCapsule_SetName(args[0], versioned ? "used_dltensor_versioned" : "used_dltensor");
     return Py_BuildValue("NKNN(ii)(iii)N", owner,
                          (unsigned long long)((uintptr_t)t->data + t->byte_offset),
-                         gate_tuple_of(t->ndim, t->shape),
-                         t->strides ? gate_tuple_of(t->ndim, t->strides) : Py_NewRef(Py_None),
+                         ext_tuple_of(t->ndim, t->shape),
+                         t->strides ? ext_tuple_of(t->ndim, t->strides) : Py_NewRef(Py_None),
                          (int)t->device_type, (int)t->device_id, t->code, t->bits, t->lanes,
                          PyBool_FromLong(header && header->flags & DL_READ_ONLY));
 }

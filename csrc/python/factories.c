@@ -1,51 +1,51 @@
 /* Making tensors from Python: new ones, views, and wrappers of foreign memory. */
-#include "gate.h"
+#include "extension.h"
 
-int gate_read_layout(PyObject *sizes_object, PyObject *strides_object, int64_t *sizes,
-                     int64_t *strides) {
-    const int ndim = gate_read_dims(sizes_object, sizes);
-    const int stride_count = ndim < 0 ? -1 : gate_read_dims(strides_object, strides);
+int ext_read_layout(PyObject *sizes_object, PyObject *strides_object, int64_t *sizes,
+                    int64_t *strides) {
+    const int ndim = ext_read_dims(sizes_object, sizes);
+    const int stride_count = ndim < 0 ? -1 : ext_read_dims(strides_object, strides);
     if (stride_count < 0 || stride_count == ndim) return stride_count;
     PyErr_Format(PyExc_RuntimeError, "got %d sizes but %d strides", ndim, stride_count);
     return -1;
 }
 
 /* empty(sizes, dtype code, device code) */
-GATE_FUNCTION(gate_empty) {
+EXT_FUNCTION(ext_empty) {
     int64_t sizes[PYOPS_MAX_DIMS];
     int ndim, dtype, device;
-    if (!gate_expect(count, 3) || (ndim = gate_read_dims(args[0], sizes)) < 0 ||
-        !gate_read_dtype(args[1], &dtype) || !gate_read_device(args[2], &device))
+    if (!ext_expect(count, 3) || (ndim = ext_read_dims(args[0], sizes)) < 0 ||
+        !ext_read_dtype(args[1], &dtype) || !ext_read_device(args[2], &device))
         return NULL;
-    return gate_wrap(pyops_empty(ndim, sizes, NULL, dtype, device), NULL);
+    return ext_wrap(pyops_empty(ndim, sizes, NULL, dtype, device), NULL);
 }
 
 /* empty_like(tensor, dtype code, device code): dense, with dimensions in the tensor's order. */
-GATE_FUNCTION(gate_empty_like) {
+EXT_FUNCTION(ext_empty_like) {
     int dtype, device;
-    if (!gate_expect(count, 3) || !gate_read_dtype(args[1], &dtype) ||
-        !gate_read_device(args[2], &device))
+    if (!ext_expect(count, 3) || !ext_read_dtype(args[1], &dtype) ||
+        !ext_read_device(args[2], &device))
         return NULL;
-    const pyops_tensor *model = gate_unwrap(args[0]);
+    const pyops_tensor *model = ext_unwrap(args[0]);
     if (!model) return NULL;
     int64_t strides[PYOPS_MAX_DIMS];
     pyops_strides_like(strides, !model->contiguous, &model, model->ndim, model->sizes);
-    return gate_wrap(pyops_empty(model->ndim, model->sizes, strides, dtype, device), NULL);
+    return ext_wrap(pyops_empty(model->ndim, model->sizes, strides, dtype, device), NULL);
 }
 
 /* view(operator name, base, sizes, strides, offset, dtype code) */
-GATE_FUNCTION(gate_view) {
+EXT_FUNCTION(ext_view) {
     int64_t sizes[PYOPS_MAX_DIMS], strides[PYOPS_MAX_DIMS];
     int ndim, dtype, overflow;
-    if (!gate_expect(count, 6) || (ndim = gate_read_layout(args[2], args[3], sizes, strides)) < 0 ||
-        !gate_read_dtype(args[5], &dtype))
+    if (!ext_expect(count, 6) || (ndim = ext_read_layout(args[2], args[3], sizes, strides)) < 0 ||
+        !ext_read_dtype(args[5], &dtype))
         return NULL;
     int64_t offset = PyLong_AsLongLongAndOverflow(args[4], &overflow);
     if (offset == -1 && PyErr_Occurred()) return NULL;
     if (overflow) offset = INT64_MAX;
     const char *name = PyUnicode_AsUTF8AndSize(args[0], NULL);
-    const pyops_tensor *base = name ? gate_unwrap(args[1]) : NULL;
-    return base ? gate_wrap(pyops_view(base, ndim, sizes, strides, offset, dtype), name) : NULL;
+    const pyops_tensor *base = name ? ext_unwrap(args[1]) : NULL;
+    return base ? ext_wrap(pyops_view(base, ndim, sizes, strides, offset, dtype), name) : NULL;
 }
 
 static void release_owner(pyops_storage *storage) {
@@ -64,14 +64,14 @@ static PyObject *adopt(PyObject *owner, void *first, int ndim, const int64_t *si
         Py_INCREF(owner);
         tensor->storage->is_foreign = is_foreign;
     }
-    return gate_wrap(tensor, NULL);
+    return ext_wrap(tensor, NULL);
 }
 
 /* adopt_array(NumPy array, dtype code): None if its memory is not aligned to its elements. */
-GATE_FUNCTION(gate_adopt_array) {
+EXT_FUNCTION(ext_adopt_array) {
     int dtype;
     Py_buffer buffer;
-    if (!gate_expect(count, 2) || !gate_read_dtype(args[1], &dtype) ||
+    if (!ext_expect(count, 2) || !ext_read_dtype(args[1], &dtype) ||
         PyObject_GetBuffer(args[0], &buffer, PyBUF_STRIDES))
         return NULL;
     int64_t sizes[PYOPS_MAX_DIMS], strides[PYOPS_MAX_DIMS];
@@ -95,12 +95,12 @@ GATE_FUNCTION(gate_adopt_array) {
 
 /* adopt(owner, address, sizes, strides, dtype code, read-only, device code[, shared]). Memory is
  * shared if its owner may write to it, and the caller does not watch for that. */
-GATE_FUNCTION(gate_adopt) {
+EXT_FUNCTION(ext_adopt) {
     int64_t sizes[PYOPS_MAX_DIMS], strides[PYOPS_MAX_DIMS];
     int ndim, dtype, device;
-    if (!gate_expect(count, count > 7 ? 8 : 7) ||
-        (ndim = gate_read_layout(args[2], args[3], sizes, strides)) < 0 ||
-        !gate_read_dtype(args[4], &dtype) || !gate_read_device(args[6], &device))
+    if (!ext_expect(count, count > 7 ? 8 : 7) ||
+        (ndim = ext_read_layout(args[2], args[3], sizes, strides)) < 0 ||
+        !ext_read_dtype(args[4], &dtype) || !ext_read_device(args[6], &device))
         return NULL;
     void *first = PyLong_AsVoidPtr(args[1]);
     if (PyErr_Occurred()) return NULL;

@@ -1,5 +1,5 @@
 /* Python callables that run kernels. */
-#include "gate.h"
+#include "extension.h"
 
 #include <stdlib.h>
 
@@ -8,7 +8,7 @@ enum { BRIEF_WORK = 1024 };
 
 typedef struct {
     const pyops_tensor *tensors[2 * PYOPS_MAX_ARGUMENTS];
-    gate_literal literals[2 * PYOPS_MAX_ARGUMENTS];
+    ext_literal literals[2 * PYOPS_MAX_ARGUMENTS];
     Py_ssize_t count;
     int64_t work; /* an upper bound on the broadcast size, which saturates */
     bool is_batched;
@@ -16,7 +16,7 @@ typedef struct {
 } call_arguments;
 
 static void let_go(call_arguments *call) {
-    for (Py_ssize_t i = 0; i < call->count; i++) gate_let_go(call->tensors[i], &call->literals[i]);
+    for (Py_ssize_t i = 0; i < call->count; i++) ext_let_go(call->tensors[i], &call->literals[i]);
 }
 
 static bool acquire(call_arguments *call, PyObject *const *args, Py_ssize_t count,
@@ -25,7 +25,7 @@ static bool acquire(call_arguments *call, PyObject *const *args, Py_ssize_t coun
     call->is_batched = call->is_elsewhere = false;
     for (call->count = 0; call->count < count; call->count++) {
         const Py_ssize_t i = call->count;
-        if (!gate_acquire(args[i], &call->literals[i], &call->tensors[i], name)) {
+        if (!ext_acquire(args[i], &call->literals[i], &call->tensors[i], name)) {
             let_go(call);
             return false;
         }
@@ -45,7 +45,7 @@ static PyObject *hand_over(call_arguments *call, PyObject *rule, PyObject *first
                            PyObject *const *args, Py_ssize_t count) {
     let_go(call);
     if (!rule) return PyErr_Format(PyExc_RuntimeError, "the rules for this call are not loaded");
-    PyObject *arguments = gate_tuple_of_objects(args, count);
+    PyObject *arguments = ext_tuple_of_objects(args, count);
     PyObject *result =
         arguments ? PyObject_CallFunctionObjArgs(rule, first, arguments, NULL) : NULL;
     Py_XDECREF(arguments);
@@ -53,7 +53,7 @@ static PyObject *hand_over(call_arguments *call, PyObject *rule, PyObject *first
 }
 
 static PyObject *wrap_output(pyops_tensor *output) {
-    return output ? gate_wrap(output, NULL) : Py_NewRef(Py_None);
+    return output ? ext_wrap(output, NULL) : Py_NewRef(Py_None);
 }
 
 static PyObject *wrap_outputs(pyops_tensor **outputs, int count) {
@@ -82,7 +82,7 @@ static bool may_have_own_kernel(const pyops_kernel *kernel, const call_arguments
 /* The arguments after the parameters are outputs to fill, shapes, or the tensor to update. */
 static bool prepare_writes(call_arguments *call, PyObject *const *args, Py_ssize_t first) {
     for (Py_ssize_t i = first; i < call->count; i++)
-        if (call->tensors[i] && !gate_prepare_write(args[i], call->tensors[i])) {
+        if (call->tensors[i] && !ext_prepare_write(args[i], call->tensors[i])) {
             let_go(call);
             return false;
         }
@@ -90,23 +90,23 @@ static bool prepare_writes(call_arguments *call, PyObject *const *args, Py_ssize
 }
 
 /* kernel(*arguments) returns new outputs. A pointwise kernel(*arguments, *outputs) fills them. */
-static GATE_FUNCTION(call_kernel) {
+static EXT_FUNCTION(call_kernel) {
     const pyops_kernel *kernel = PyLong_AsVoidPtr(self);
     const int given = kernel->parameter_count, produced = kernel->output_count;
     const bool fills = (kernel->kind == PYOPS_POINTWISE || kernel->keeps_layout) && count > given;
     const bool takes_shapes = kernel->kind == PYOPS_NATIVE && !kernel->core.dims;
-    if (!gate_expect(count, given + (fills || takes_shapes ? produced : 0))) return NULL;
+    if (!ext_expect(count, given + (fills || takes_shapes ? produced : 0))) return NULL;
     for (int i = 0; fills && i < produced; i++)
-        if (!gate_unwrap(args[given + i])) return NULL;
+        if (!ext_unwrap(args[given + i])) return NULL;
     for (Py_ssize_t i = given; i < count; i++)
-        if (!gate_own_memory(args[i])) return NULL;
+        if (!ext_own_memory(args[i])) return NULL;
 
     call_arguments call;
     if (!acquire(&call, args, count, kernel->name)) return NULL;
-    if (call.is_batched) return hand_over(&call, gate.call_batched, self, args, count);
+    if (call.is_batched) return hand_over(&call, ext.call_batched, self, args, count);
     if (!prepare_writes(&call, args, given)) return NULL;
     if (call.is_elsewhere && may_have_own_kernel(kernel, &call)) {
-        PyObject *result = hand_over(&call, gate.call_dispatched, self, args, count);
+        PyObject *result = hand_over(&call, ext.call_dispatched, self, args, count);
         if (result != Py_NotImplemented) return result;
         Py_DECREF(result);
         if (!acquire(&call, args, count, kernel->name)) return NULL;
@@ -121,30 +121,30 @@ static GATE_FUNCTION(call_kernel) {
     const int status = pyops_call(kernel, call.tensors, outputs);
     if (thread) PyEval_RestoreThread(thread);
     let_go(&call);
-    if (status) return gate_raise(kernel->name);
+    if (status) return ext_raise(kernel->name);
     return fills ? Py_NewRef(Py_None) : wrap_outputs(outputs, produced);
 }
 
-GATE_STEP(kernel_step, call_kernel, STEP_COMPUTES)
+EXT_STEP(kernel_step, call_kernel, STEP_COMPUTES)
 
 /* bind(address of a pyops_kernel) */
-GATE_FUNCTION(gate_bind) {
+EXT_FUNCTION(ext_bind) {
     static PyMethodDef method = {"kernel", (PyCFunction)(void (*)(void))kernel_step, METH_FASTCALL,
                                  NULL};
-    if (!gate_expect(count, 1)) return NULL;
+    if (!ext_expect(count, 1)) return NULL;
     if (!PyLong_AsVoidPtr(args[0]))
         return PyErr_Occurred() ? NULL : PyErr_Format(PyExc_ValueError, "the kernel is missing");
     return PyCFunction_NewEx(&method, args[0], NULL);
 }
 
 /* copy(operator name, destination, tensor or number, may the destination overlap itself) */
-GATE_FUNCTION(gate_copy) {
-    if (!gate_expect(count, 4) || !gate_unwrap(args[1]) || !gate_own_memory(args[1])) return NULL;
+EXT_FUNCTION(ext_copy) {
+    if (!ext_expect(count, 4) || !ext_unwrap(args[1]) || !ext_own_memory(args[1])) return NULL;
     const char *name = PyUnicode_AsUTF8AndSize(args[0], NULL);
     call_arguments call;
     if (!name || !acquire(&call, args + 1, 2, name)) return NULL;
-    if (call.is_batched) return hand_over(&call, gate.copy_batched, args[0], args + 1, 3);
-    if (!gate_prepare_write(args[1], call.tensors[0])) {
+    if (call.is_batched) return hand_over(&call, ext.copy_batched, args[0], args + 1, 3);
+    if (!ext_prepare_write(args[1], call.tensors[0])) {
         let_go(&call);
         return NULL;
     }
@@ -155,16 +155,16 @@ GATE_FUNCTION(gate_copy) {
                            : pyops_fail(PYOPS_RUNTIME_ERROR, "cannot copy None");
     if (thread) PyEval_RestoreThread(thread);
     let_go(&call);
-    return status ? gate_raise(name) : Py_NewRef(Py_None);
+    return status ? ext_raise(name) : Py_NewRef(Py_None);
 }
 
-/* An exception stays with the thread, where gate_raise finds it. */
+/* An exception stays with the thread, where ext_raise finds it. */
 static int load_kernel(int device, const pyops_launch *launch, const uint8_t *request, int length,
                        void **kernel) {
     const PyGILState_STATE state = PyGILState_Ensure();
     const unsigned long long address = launch ? (uintptr_t)launch->kernel : 0;
     PyObject *result =
-        PyObject_CallFunction(gate.load_kernel, "iKiy#", device, address,
+        PyObject_CallFunction(ext.load_kernel, "iKiy#", device, address,
                               launch ? launch->common : 0, request, (Py_ssize_t)length);
     *kernel = result ? PyLong_AsVoidPtr(result) : NULL;
     Py_XDECREF(result);
@@ -181,8 +181,8 @@ static bool handler_has_raised(void) {
 }
 
 /* watch_signals(identifier of the main thread) */
-GATE_FUNCTION(gate_watch_signals) {
-    if (!gate_expect(count, 1)) return NULL;
+EXT_FUNCTION(ext_watch_signals) {
+    if (!ext_expect(count, 1)) return NULL;
     const unsigned long thread = PyLong_AsUnsignedLong(args[0]);
     if (PyErr_Occurred()) return NULL;
     pyops_set_signal_check(handler_has_raised, thread);
@@ -190,10 +190,10 @@ GATE_FUNCTION(gate_watch_signals) {
 }
 
 /* register_devices(call_dispatched, load_kernel) */
-GATE_FUNCTION(gate_register_devices) {
-    if (!gate_expect(count, 2)) return NULL;
-    gate.call_dispatched = Py_NewRef(args[0]);
-    gate.load_kernel = Py_NewRef(args[1]);
+EXT_FUNCTION(ext_register_devices) {
+    if (!ext_expect(count, 2)) return NULL;
+    ext.call_dispatched = Py_NewRef(args[0]);
+    ext.load_kernel = Py_NewRef(args[1]);
     pyops_load_kernel = load_kernel;
     Py_RETURN_NONE;
 }

@@ -2,7 +2,7 @@
  * the memory of its source. Whichever of the two is first written to, or shown to another library,
  * moves to new memory with all its Python tensors. That holds the GIL, so no thread sees it half
  * done. */
-#include "gate.h"
+#include "extension.h"
 
 /* Fewer bytes are copied at once. So is a sparse view, whose move would take all that it spans. */
 enum { FEWEST_BYTES = 4096, MOST_SPAN_PER_BYTE = 4 };
@@ -12,22 +12,22 @@ static bool is_private(const pyops_storage *storage) {
            (!storage->owner || pyops_lazy_source(storage));
 }
 
-PyObject *gate_lazy_copy(PyObject *object, PyObject *unused) {
-    const pyops_tensor *tensor = ((gate_tensor *)object)->tensor;
+PyObject *ext_lazy_copy(PyObject *object, PyObject *unused) {
+    const pyops_tensor *tensor = ((ext_tensor *)object)->tensor;
     int64_t low, high;
-    gate_spoil_tape();
+    ext_spoil_tape();
     const bool is_small = tensor->numel * pyops_dtypes[tensor->dtype].size < FEWEST_BYTES;
     if (is_small && tensor->device == PYOPS_CPU && !pyops_batch_of(tensor))
-        return gate_wrap(pyops_converted(tensor, tensor->dtype), NULL);
+        return ext_wrap(pyops_converted(tensor, tensor->dtype), NULL);
     if (is_small || !is_private(tensor->storage) || !pyops_extent(tensor, &low, &high) ||
         high - low >= MOST_SPAN_PER_BYTE * tensor->numel)
         Py_RETURN_NONE;
-    return gate_wrap(pyops_lazy_copy(tensor), NULL);
+    return ext_wrap(pyops_lazy_copy(tensor), NULL);
 }
 
 static bool move_objects(pyops_storage *from, const pyops_tensor *memory) {
     for (int is_saved = 0; is_saved < 2; is_saved++) {
-        for (gate_tensor *each = from->objects[is_saved], *next; each; each = next) {
+        for (ext_tensor *each = from->objects[is_saved], *next; each; each = next) {
             const pyops_tensor *old = each->tensor;
             next = each->next;
             if (old->storage != from) continue; /* a saved batch, which follows its memory */
@@ -36,20 +36,20 @@ static bool move_objects(pyops_storage *from, const pyops_tensor *memory) {
             if (!moved) return false;
             moved->common_dtype = old->common_dtype, moved->disposable = old->disposable;
             moved->batch_ndim = old->batch_ndim, moved->is_scalar = old->is_scalar;
-            gate_replace_tensor(each, moved);
+            ext_replace_tensor(each, moved);
         }
     }
     return true;
 }
 
-bool gate_move_apart(const pyops_tensor *tensor) {
+bool ext_move_apart(const pyops_tensor *tensor) {
     pyops_storage *storage = tensor->storage;
     pyops_tensor *bytes = pyops_view(tensor, 1, &storage->bytes, &(int64_t){1}, 0, PYOPS_UINT8);
     pyops_tensor *memory = bytes ? pyops_converted(bytes, PYOPS_UINT8) : NULL;
     if (memory)
         memory->storage->version = storage->version, memory->storage->epoch = storage->epoch;
     const bool succeeded = memory && move_objects(storage, memory);
-    if (!succeeded) gate_raise(NULL);
+    if (!succeeded) ext_raise(NULL);
     pyops_release(memory);
     pyops_release(bytes);
     return succeeded;

@@ -1,21 +1,21 @@
 /* The part of an autograd node that is made, checked and freed once per operator call. */
-#include "gate.h"
+#include "extension.h"
 
 #include <structmember.h>
 
-#define NODE(object) ((gate_node *)(object))
+#define NODE(object) ((ext_node *)(object))
 
 static PyObject *levels_of(const pyops_tensor *tensor) {
     return pyops_batch_of(tensor) ? PyTuple_GetItem(pyops_batch_of(tensor), BATCH_LEVELS) : NULL;
 }
 
-PyObject *gate_new_node(PyTypeObject *type, const pyops_tensor *output, PyObject *inputs,
-                        PyObject *saved) {
+PyObject *ext_new_node(PyTypeObject *type, const pyops_tensor *output, PyObject *inputs,
+                       PyObject *saved) {
     if (!PyTuple_Check(inputs) || !PyTuple_Check(saved))
         return PyErr_Format(PyExc_TypeError, "a node's inputs and saved values must be tuples");
     pyops_tensor *meta = pyops_meta_like(output);
-    if (!meta) return gate_raise(NULL);
-    gate_node *node = NODE(PyType_GenericAlloc(type, 0));
+    if (!meta) return ext_raise(NULL);
+    ext_node *node = NODE(PyType_GenericAlloc(type, 0));
     if (!node) {
         pyops_release(meta);
         return NULL;
@@ -32,11 +32,11 @@ PyObject *gate_new_node(PyTypeObject *type, const pyops_tensor *output, PyObject
 /* NodeBase.__new__(cls, output, inputs, saved) */
 static PyObject *new_node(PyTypeObject *type, PyObject *args, PyObject *keywords) {
     PyObject *output, *inputs, *saved;
-    if (!PyArg_ParseTuple(args, "O!OO", gate.base_type, &output, &inputs, &saved)) return NULL;
-    return gate_new_node(type, ((gate_tensor *)output)->tensor, inputs, saved);
+    if (!PyArg_ParseTuple(args, "O!OO", ext.base_type, &output, &inputs, &saved)) return NULL;
+    return ext_new_node(type, ((ext_tensor *)output)->tensor, inputs, saved);
 }
 
-static int traverse(gate_node *self, visitproc visit, void *arg) {
+static int traverse(ext_node *self, visitproc visit, void *arg) {
     Py_VISIT(Py_TYPE((PyObject *)self));
     Py_VISIT(self->inputs);
     Py_VISIT(self->saved);
@@ -44,7 +44,7 @@ static int traverse(gate_node *self, visitproc visit, void *arg) {
     return 0;
 }
 
-static void free_node(gate_node *self) {
+static void free_node(ext_node *self) {
     PyTypeObject *type = Py_TYPE((PyObject *)self);
     Py_XDECREF(self->hooks);
     Py_XDECREF(self->levels);
@@ -57,11 +57,11 @@ static void free_node(gate_node *self) {
 
 /* Nodes that are deep in a chain wait for the outermost to free them. Python's own deferral, from
  * version 3.13, starts too late for a small stack. */
-static void deallocate(gate_node *self) {
+static void deallocate(ext_node *self) {
     enum { DEEPEST = 32 };
     static _Thread_local struct {
         int depth;
-        gate_node *waiting; /* linked through `weak_references` */
+        ext_node *waiting; /* linked through `weak_references` */
     } chain;
     PyObject_GC_UnTrack(self);
     if (self->weak_references) PyObject_ClearWeakRefs((PyObject *)self);
@@ -80,7 +80,7 @@ static void deallocate(gate_node *self) {
 }
 
 static PyObject *get_output(PyObject *self, void *unused) {
-    return gate_wrap(pyops_retain(NODE(self)->output), NULL);
+    return ext_wrap(pyops_retain(NODE(self)->output), NULL);
 }
 
 static PyObject *get_common_code(PyObject *self, void *unused) {
@@ -89,8 +89,8 @@ static PyObject *get_common_code(PyObject *self, void *unused) {
 
 /* Whether a value is a tensor with the output's shape, dtype, device and levels. */
 static PyObject *fits(PyObject *self, PyObject *value) {
-    if (!gate_is_tensor(value)) Py_RETURN_FALSE;
-    const pyops_tensor *output = NODE(self)->output, *tensor = ((gate_tensor *)value)->tensor;
+    if (!ext_is_tensor(value)) Py_RETURN_FALSE;
+    const pyops_tensor *output = NODE(self)->output, *tensor = ((ext_tensor *)value)->tensor;
     PyObject *own = NODE(self)->levels, *levels = levels_of(tensor);
     if (own != levels && (!own || !levels || PyObject_RichCompareBool(own, levels, Py_EQ) != 1))
         Py_RETURN_FALSE;
@@ -101,17 +101,17 @@ static PyObject *fits(PyObject *self, PyObject *value) {
                            pyops_has_shape(tensor, output->ndim, output->sizes));
 }
 
-static const gate_tensor *saved_tensor(PyObject *saved, Py_ssize_t index) {
+static const ext_tensor *saved_tensor(PyObject *saved, Py_ssize_t index) {
     PyObject *value = PyTuple_GetItem(saved, index);
-    return gate_is_tensor(value) ? (gate_tensor *)value : NULL;
+    return ext_is_tensor(value) ? (ext_tensor *)value : NULL;
 }
 
 /* The index of a saved tensor that has been written to since, or -1. */
 static PyObject *find_changed(PyObject *self, PyObject *unused) {
     PyObject *saved = NODE(self)->saved;
     for (Py_ssize_t i = 0; saved && PyTuple_Check(saved) && i < Py_SIZE(saved); i++) {
-        const gate_tensor *value = saved_tensor(saved, i);
-        if (value && value->saved_version != gate_version(value->tensor))
+        const ext_tensor *value = saved_tensor(saved, i);
+        if (value && value->saved_version != ext_version(value->tensor))
             return PyLong_FromSsize_t(i);
     }
     return PyLong_FromLong(-1);
@@ -121,7 +121,7 @@ static PyObject *find_changed(PyObject *self, PyObject *unused) {
 static PyObject *release(PyObject *self, PyObject *unused) {
     PyObject *saved = NODE(self)->saved;
     for (Py_ssize_t i = 0; saved && PyTuple_Check(saved) && i < Py_SIZE(saved); i++) {
-        const gate_tensor *value = saved_tensor(saved, i);
+        const ext_tensor *value = saved_tensor(saved, i);
         if (value && value->tensor->storage) {
             NODE(self)->saved = Py_NewRef(Py_None);
             Py_DECREF(saved);
@@ -133,10 +133,10 @@ static PyObject *release(PyObject *self, PyObject *unused) {
 
 /* For a leaf that has been converted: gradients must now be like this tensor. */
 static PyObject *refit(PyObject *self, PyObject *model) {
-    const pyops_tensor *tensor = gate_unwrap(model);
+    const pyops_tensor *tensor = ext_unwrap(model);
     if (!tensor) return NULL;
     pyops_tensor *previous = NODE(self)->output, *meta = pyops_meta_like(tensor);
-    if (!meta) return gate_raise(NULL);
+    if (!meta) return ext_raise(NULL);
     NODE(self)->output = meta;
     pyops_release(previous);
     Py_RETURN_NONE;
@@ -149,12 +149,12 @@ static PyGetSetDef properties[] = {
 };
 
 static PyMemberDef members[] = {
-    {"_inputs", T_OBJECT_EX, offsetof(gate_node, inputs), READONLY, NULL},
-    {"_saved", T_OBJECT_EX, offsetof(gate_node, saved), 0, NULL},
-    {"_levels", T_OBJECT, offsetof(gate_node, levels), READONLY, NULL},
-    {"_sequence", T_LONGLONG, offsetof(gate_node, sequence), READONLY, NULL},
-    {"_hooks", T_OBJECT, offsetof(gate_node, hooks), 0, NULL},
-    {"__weaklistoffset__", T_PYSSIZET, offsetof(gate_node, weak_references), READONLY, NULL},
+    {"_inputs", T_OBJECT_EX, offsetof(ext_node, inputs), READONLY, NULL},
+    {"_saved", T_OBJECT_EX, offsetof(ext_node, saved), 0, NULL},
+    {"_levels", T_OBJECT, offsetof(ext_node, levels), READONLY, NULL},
+    {"_sequence", T_LONGLONG, offsetof(ext_node, sequence), READONLY, NULL},
+    {"_hooks", T_OBJECT, offsetof(ext_node, hooks), 0, NULL},
+    {"__weaklistoffset__", T_PYSSIZET, offsetof(ext_node, weak_references), READONLY, NULL},
     {0},
 };
 
@@ -176,9 +176,9 @@ static PyType_Slot slots[] = {
     {0},
 };
 
-PyType_Spec gate_node_spec = {
-    .name = "pyops._gate.NodeBase",
-    .basicsize = sizeof(gate_node),
+PyType_Spec ext_node_spec = {
+    .name = "pyops._runtime._extension.NodeBase",
+    .basicsize = sizeof(ext_node),
     .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC,
     .slots = slots,
 };

@@ -40,7 +40,7 @@ static void replace(entry **place, entry *next) {
     entry *previous = *place;
     *place = next;
     if (!previous) return;
-    gate_release_tape(previous->steps);
+    ext_release_tape(previous->steps);
     Py_DECREF(previous->constants);
     free(previous);
 }
@@ -48,12 +48,12 @@ static void replace(entry **place, entry *next) {
 /* Takes over the tape. Without the memory for it, there is no entry. */
 static void store(const call_signature *signature, tape *steps) {
     const size_t bytes = (size_t)signature->length * sizeof(uint64_t);
-    PyObject *constants = gate_tuple_of_objects(signature->constants, signature->constant_count);
+    PyObject *constants = ext_tuple_of_objects(signature->constants, signature->constant_count);
     entry *made = constants ? malloc(sizeof *made + bytes) : NULL;
     if (!made) {
         PyErr_Clear();
         Py_XDECREF(constants);
-        gate_release_tape(steps);
+        ext_release_tape(steps);
         return;
     }
     *made = (entry){signature->hash, ++calls, steps, constants, signature->length};
@@ -74,66 +74,66 @@ static bool has_recurred(const call_signature *signature) {
     return true;
 }
 
-static GATE_FUNCTION(call_replayed) {
+static EXT_FUNCTION(call_replayed) {
     call_signature signature;
-    if (pauses || gate_mode.observation || gate_is_taping() ||
-        !gate_sign(&signature, self, args, count))
-        return gate_call(self, args, count);
+    if (pauses || ext_mode.observation || ext_is_taping() ||
+        !ext_sign(&signature, self, args, count))
+        return ext_call(self, args, count);
     entry *found = find(&signature);
     if (found) found->last_call = ++calls;
     if (found && found->steps) {
-        PyObject *result = gate_replay(found->steps, signature.tensors);
+        PyObject *result = ext_replay(found->steps, signature.tensors);
         replays += result != NULL;
         if (result || (PyErr_Occurred() && !PyErr_ExceptionMatches(PyExc_Exception))) return result;
         if (!PyErr_Occurred() && (found = find(&signature))) {
             tape *misleading = found->steps;
             found->steps = NULL;
-            gate_release_tape(misleading);
+            ext_release_tape(misleading);
         }
         PyErr_Clear(); /* the function explains an error, or handles it */
     } else if (!found && has_recurred(&signature)) {
         tape *steps;
         for (int i = 0; i < signature.constant_count; i++) Py_INCREF(signature.constants[i]);
-        PyObject *result = gate_tape(&signature, self, args, count, &steps);
+        PyObject *result = ext_tape(&signature, self, args, count, &steps);
         if (result) store(&signature, steps);
         for (int i = 0; i < signature.constant_count; i++) Py_DECREF(signature.constants[i]);
         return result;
     }
-    return gate_call(self, args, count);
+    return ext_call(self, args, count);
 }
 
-static GATE_FUNCTION(call_whole) { return gate_call(self, args, count); }
-GATE_STEP(call_as_step, call_whole, STEP_COMPUTES)
-GATE_STEP(call_as_draw, call_whole, STEP_DRAWS)
+static EXT_FUNCTION(call_whole) { return ext_call(self, args, count); }
+EXT_STEP(call_as_step, call_whole, STEP_COMPUTES)
+EXT_STEP(call_as_draw, call_whole, STEP_DRAWS)
 
 #define WRAPPER(name, call)                                                                        \
-    GATE_FUNCTION(gate_##name) {                                                                   \
+    EXT_FUNCTION(ext_##name) {                                                                     \
         static PyMethodDef method = {#name, (PyCFunction)(void (*)(void))call, METH_FASTCALL,      \
                                      NULL};                                                        \
-        return gate_expect(count, 1) ? PyCFunction_NewEx(&method, args[0], NULL) : NULL;           \
+        return ext_expect(count, 1) ? PyCFunction_NewEx(&method, args[0], NULL) : NULL;            \
     }
 
 WRAPPER(replayed, call_replayed)
 WRAPPER(one_step, call_as_step)
 WRAPPER(one_draw, call_as_draw)
 
-GATE_FUNCTION(gate_spoil) {
-    gate_spoil_tape();
+EXT_FUNCTION(ext_spoil) {
+    ext_spoil_tape();
     Py_RETURN_NONE;
 }
 
 /* pause_replays(whether a pause begins) */
-GATE_FUNCTION(gate_pause_replays) {
-    if (!gate_expect(count, 1)) return NULL;
+EXT_FUNCTION(ext_pause_replays) {
+    if (!ext_expect(count, 1)) return NULL;
     pauses += args[0] == Py_True ? 1 : -1;
     Py_RETURN_NONE;
 }
 
-GATE_FUNCTION(gate_forget_tapes) {
+EXT_FUNCTION(ext_forget_tapes) {
     for (int set = 0; set < SETS; set++)
         for (int way = 0; way < WAYS; way++) replace(&table[set][way], NULL);
     memset(counters, 0, sizeof counters);
     Py_RETURN_NONE;
 }
 
-GATE_FUNCTION(gate_replay_count) { return PyLong_FromUnsignedLongLong(replays); }
+EXT_FUNCTION(ext_replay_count) { return PyLong_FromUnsignedLongLong(replays); }

@@ -1,23 +1,23 @@
 /* Who shares a tensor's memory. Each storage lists the Python tensors on it, so that they can be
  * moved together, and so that a saved tensor can be given a copy before a write that its version
  * would not count. The lists are guarded by the GIL. */
-#include "gate.h"
+#include "extension.h"
 
 /* Under vmap the elements are in the batch's memory. */
 static const pyops_tensor *elements_of(const pyops_tensor *tensor) {
-    while (pyops_batch_of(tensor)) tensor = gate_batch_memory(pyops_batch_of(tensor));
+    while (pyops_batch_of(tensor)) tensor = ext_batch_memory(pyops_batch_of(tensor));
     return tensor;
 }
 
-const pyops_tensor *gate_anchor(const pyops_tensor *batched) {
+const pyops_tensor *ext_anchor(const pyops_tensor *batched) {
     return pyops_retain(elements_of(batched));
 }
 
 /* The listed objects that pass the test, leaving out those that are being freed. */
 static PyObject *listed(const pyops_tensor *tensor, bool is_saved,
-                        bool (*passes)(const gate_tensor *, const pyops_tensor *)) {
+                        bool (*passes)(const ext_tensor *, const pyops_tensor *)) {
     PyObject *found = PyList_New(0);
-    gate_tensor *each = tensor->storage ? pyops_lender(tensor->storage)->objects[is_saved] : NULL;
+    ext_tensor *each = tensor->storage ? pyops_lender(tensor->storage)->objects[is_saved] : NULL;
     for (; found && each; each = each->next)
         if (Py_REFCNT((PyObject *)each) && (!passes || passes(each, tensor)) &&
             PyList_Append(found, (PyObject *)each))
@@ -26,10 +26,10 @@ static PyObject *listed(const pyops_tensor *tensor, bool is_saved,
 }
 
 /* sharers(tensor): every tensor on its memory, `.data` included, but none that a node has saved. */
-GATE_FUNCTION(gate_sharers) {
-    const pyops_tensor *tensor = gate_expect(count, 1) ? gate_unwrap(args[0]) : NULL;
+EXT_FUNCTION(ext_sharers) {
+    const pyops_tensor *tensor = ext_expect(count, 1) ? ext_unwrap(args[0]) : NULL;
     if (!tensor) return NULL;
-    gate_spoil_tape();
+    ext_spoil_tape();
     PyObject *found = listed(pyops_retain(tensor), false, NULL);
     pyops_release(tensor);
     return found;
@@ -73,7 +73,7 @@ static bool has_other_writer(pyops_storage *storage) {
     return is_reachable && is_writable;
 }
 
-bool gate_is_shared(const pyops_tensor *tensor) {
+bool ext_is_shared(const pyops_tensor *tensor) {
     if (!(tensor = elements_of(tensor))->storage) return false;
     pyops_storage *storage = pyops_lender(tensor->storage);
     if (!storage->read_only && __atomic_load_n(&storage->exports, __ATOMIC_RELAXED)) return true;
@@ -88,31 +88,31 @@ bool gate_is_shared(const pyops_tensor *tensor) {
 
 /* Takes over the list. */
 static bool keep_values(PyObject *saved) {
-    PyObject *done = saved && Py_SIZE(saved) && gate.keep_values
-                         ? PyObject_CallFunctionObjArgs(gate.keep_values, saved, NULL)
+    PyObject *done = saved && Py_SIZE(saved) && ext.keep_values
+                         ? PyObject_CallFunctionObjArgs(ext.keep_values, saved, NULL)
                          : Py_XNewRef(saved);
     Py_XDECREF(saved);
     Py_XDECREF(done);
     return done != NULL;
 }
 
-PyObject *gate_kept_if_shared(PyObject *saved) {
-    if (gate_is_shared(((gate_tensor *)saved)->tensor) && !keep_values(Py_BuildValue("[O]", saved)))
+PyObject *ext_kept_if_shared(PyObject *saved) {
+    if (ext_is_shared(((ext_tensor *)saved)->tensor) && !keep_values(Py_BuildValue("[O]", saved)))
         Py_CLEAR(saved);
     return saved;
 }
 
-static bool is_reached(const gate_tensor *saved, const pyops_tensor *target) {
+static bool is_reached(const ext_tensor *saved, const pyops_tensor *target) {
     return saved->anchor || pyops_may_overlap(saved->tensor, target);
 }
 
-static bool misses_write(const gate_tensor *saved, const pyops_tensor *target) {
+static bool misses_write(const ext_tensor *saved, const pyops_tensor *target) {
     const pyops_tensor *elements = saved->anchor ? saved->anchor : saved->tensor;
     return elements->storage != target->storage && is_reached(saved, target);
 }
 
-bool gate_protect_saved(const pyops_tensor *tensor) {
-    gate_spoil_tape();
+bool ext_protect_saved(const pyops_tensor *tensor) {
+    ext_spoil_tape();
     if (!tensor->storage || tensor->storage->read_only ||
         !pyops_lender(tensor->storage)->objects[true])
         return true;
@@ -121,35 +121,35 @@ bool gate_protect_saved(const pyops_tensor *tensor) {
     return succeeded;
 }
 
-bool gate_prepare_write(PyObject *object, const pyops_tensor *target) {
+bool ext_prepare_write(PyObject *object, const pyops_tensor *target) {
     if (!target->storage || target->storage->batch) return true;
     const pyops_storage *lender = pyops_lender(target->storage);
     if (lender->is_lent && lender->objects[true] &&
         !keep_values(listed(target, true, misses_write)))
         return false;
-    if (!gate_was_observed || !gate_mode.observation || !gate.before_write) return true;
-    PyObject *done = PyObject_CallFunctionObjArgs(gate.before_write, object, NULL);
+    if (!ext_was_observed || !ext_mode.observation || !ext.before_write) return true;
+    PyObject *done = PyObject_CallFunctionObjArgs(ext.before_write, object, NULL);
     Py_XDECREF(done);
     return done != NULL;
 }
 
 /* register_keeper(keep_values) */
-GATE_FUNCTION(gate_register_keeper) {
-    if (!gate_expect(count, 1)) return NULL;
-    gate.keep_values = Py_NewRef(args[0]);
+EXT_FUNCTION(ext_register_keeper) {
+    if (!ext_expect(count, 1)) return NULL;
+    ext.keep_values = Py_NewRef(args[0]);
     Py_RETURN_NONE;
 }
 
 /* Whether nothing else can reach the elements, given that the caller knows of every reference to
  * the tensor's Python object. */
-bool gate_is_alone(const pyops_tensor *tensor) {
+bool ext_is_alone(const pyops_tensor *tensor) {
     const pyops_storage *storage = tensor->storage;
     if (tensor->references != 1 || !storage || storage->references != 1) return false;
     /* An adopted array, such as SciPy's FFT, stops being foreign once nothing else holds it. */
     if (storage->is_foreign)
-        return !gate_is_shared(tensor) && !storage->is_foreign && !storage->read_only;
+        return !ext_is_shared(tensor) && !storage->is_foreign && !storage->read_only;
     if (!storage->batch) return !storage->owner;
     PyObject *batch = storage->batch, *memory = PyTuple_GetItem(batch, BATCH_MEMORY);
     return Py_REFCNT(batch) == 1 && Py_REFCNT(memory) == 1 &&
-           gate_is_alone(((gate_tensor *)memory)->tensor);
+           ext_is_alone(((ext_tensor *)memory)->tensor);
 }

@@ -22,8 +22,8 @@ enum { DEEPEST = 4, MOST_CLASSES = 12 };
 static PyTypeObject *plain_classes[MOST_CLASSES];
 
 /* register_plain(a class of tensors, of tuples, or of immutable objects) */
-GATE_FUNCTION(gate_register_plain) {
-    if (!gate_expect(count, 1)) return NULL;
+EXT_FUNCTION(ext_register_plain) {
+    if (!ext_expect(count, 1)) return NULL;
     for (int i = 0; i < MOST_CLASSES && PyType_Check(args[0]); i++) {
         if (plain_classes[i]) continue;
         plain_classes[i] = (PyTypeObject *)Py_NewRef(args[0]);
@@ -38,8 +38,8 @@ static bool is_plain(PyObject *object) {
     return false;
 }
 
-bool gate_is_named_constant(PyObject *object) {
-    return is_plain(object) && !PyTuple_Check(object) && !gate_is_tensor(object);
+bool ext_is_named_constant(PyObject *object) {
+    return is_plain(object) && !PyTuple_Check(object) && !ext_is_tensor(object);
 }
 
 static bool put(call_signature *signature, uint64_t word) {
@@ -59,13 +59,13 @@ static bool put_real(call_signature *signature, double value) {
 }
 
 /* One bit for each thing that autograd may ask of it, or -1 if its history is out of date. */
-static int history_of(const gate_tensor *tensor) {
-    if ((PyObject *)Py_TYPE(tensor->edge) == gate.carrier_type) return -1;
+static int history_of(const ext_tensor *tensor) {
+    if ((PyObject *)Py_TYPE(tensor->edge) == ext.carrier_type) return -1;
     const int own = tensor->edge != Py_None;
     if (tensor->view == Py_None) return own;
-    const gate_link *link = (gate_link *)tensor->view;
-    if (!gate_is_current(link) || link->base->tensor->storage != tensor->tensor->storage ||
-        (PyObject *)Py_TYPE(link->seen) == gate.carrier_type)
+    const ext_link *link = (ext_link *)tensor->view;
+    if (!ext_is_current(link) || link->base->tensor->storage != tensor->tensor->storage ||
+        (PyObject *)Py_TYPE(link->seen) == ext.carrier_type)
         return -1;
     return own | (link->seen != Py_None) << 1 | 1 << 2 | link->tracks << 3;
 }
@@ -83,15 +83,15 @@ static bool put_layout(call_signature *signature, const pyops_tensor *t) {
 }
 
 static bool put_tensor(call_signature *signature, PyObject *object) {
-    const pyops_tensor *t = ((gate_tensor *)object)->tensor;
-    const int history = history_of((gate_tensor *)object), count = signature->tensor_count;
+    const pyops_tensor *t = ((ext_tensor *)object)->tensor;
+    const int history = history_of((ext_tensor *)object), count = signature->tensor_count;
     if (history < 0 || t->device > PYOPS_META || pyops_batch_of(t) || t->batch_ndim ||
         t->disposable || count == MOST_OBJECTS)
         return false;
     uint64_t same_object = 0, same_storage = 0;
     for (int i = 0; i < count; i++) {
         if (signature->tensors[i] == object) same_object = (uint64_t)i + 1;
-        if (((gate_tensor *)signature->tensors[i])->tensor->storage == t->storage)
+        if (((ext_tensor *)signature->tensors[i])->tensor->storage == t->storage)
             same_storage = (uint64_t)i + 1;
     }
     signature->tensors[signature->tensor_count++] = object;
@@ -130,7 +130,7 @@ static bool put_items(call_signature *signature, PyObject *sequence, int depth) 
 
 /* A backward step is told its own node, and of other nodes needs only what they receive. */
 static bool put_node(call_signature *signature, PyObject *object, int depth) {
-    const gate_node *node = (gate_node *)object;
+    const ext_node *node = (ext_node *)object;
     return !node->levels && put_tagged(signature, NODE, depth ? 0 : (uintptr_t)Py_TYPE(object)) &&
            put_layout(signature, node->output) &&
            (depth || put_value(signature, node->inputs, depth + 1));
@@ -161,7 +161,7 @@ static bool put_slice(call_signature *signature, PyObject *slice) {
 
 static bool put_value(call_signature *signature, PyObject *object, int depth) {
     const PyTypeObject *type = Py_TYPE(object);
-    if (type == gate.tensor_type) return put_tensor(signature, object);
+    if (type == ext.tensor_type) return put_tensor(signature, object);
     if (type == &PyLong_Type) {
         int overflow;
         const long long value = PyLong_AsLongLongAndOverflow(object, &overflow);
@@ -181,23 +181,23 @@ static bool put_value(call_signature *signature, PyObject *object, int depth) {
                put_real(signature, PyComplex_RealAsDouble(object)) &&
                put_real(signature, PyComplex_ImagAsDouble(object));
     if (!is_plain(object))
-        return PyType_IsSubtype(Py_TYPE(object), gate.node_type) &&
+        return PyType_IsSubtype(Py_TYPE(object), ext.node_type) &&
                put_node(signature, object, depth);
     if (PyTuple_Check(object)) return put_items(signature, object, depth);
-    if (gate_is_tensor(object)) return put_tensor(signature, object);
+    if (ext_is_tensor(object)) return put_tensor(signature, object);
     if (signature->constant_count == MOST_OBJECTS) return false;
     signature->constants[signature->constant_count++] = object;
     return put_tagged(signature, IDENTITY, (uintptr_t)object);
 }
 
-bool gate_sign(call_signature *signature, PyObject *function, PyObject *const *args,
-               Py_ssize_t count) {
+bool ext_sign(call_signature *signature, PyObject *function, PyObject *const *args,
+              Py_ssize_t count) {
     signature->length = signature->tensor_count = 0;
     signature->has_history = false;
     signature->constant_count = 1;
     signature->constants[0] = function;
     put(signature, (uintptr_t)function);
-    put(signature, (uint64_t)pyops_default_dtype() << 1 | gate_mode.grad_enabled);
+    put(signature, (uint64_t)pyops_default_dtype() << 1 | ext_mode.grad_enabled);
     for (Py_ssize_t i = 0; i < count; i++)
         if (!put_value(signature, args[i], 0)) return false;
     uint64_t hash = 0;

@@ -15,7 +15,7 @@ typedef struct {
 } term;
 
 typedef struct {
-    gate_function function;
+    ext_function function;
     PyObject *self;
     PyObject *expected; /* for a test of the elements, what it gave; borrowed */
     int given;
@@ -42,13 +42,13 @@ typedef struct {
     uint8_t last_use[MOST_REGISTERS];
 } draft;
 
-int gate_tapings;
+int ext_tapings;
 static _Thread_local draft *current;
 
-bool gate_is_taping(void) { return gate_tapings && current; }
+bool ext_is_taping(void) { return ext_tapings && current; }
 
-void gate_spoil_tape(void) {
-    if (gate_is_taping() && !current->is_within_step) current->is_spoilt = true;
+void ext_spoil_tape(void) {
+    if (ext_is_taping() && !current->is_within_step) current->is_spoilt = true;
 }
 
 static void release_objects(const tape *steps) {
@@ -56,7 +56,7 @@ static void release_objects(const tape *steps) {
     for (int i = 0; i < steps->step_count; i++) Py_XDECREF(steps->steps[i].self);
 }
 
-void gate_release_tape(tape *steps) {
+void ext_release_tape(tape *steps) {
     if (!steps || --steps->references) return;
     release_objects(steps);
     free(steps);
@@ -69,15 +69,15 @@ static bool new_register(draft *d, PyObject *value) {
     const int number = d->tape.register_count;
     if (number == MOST_REGISTERS) return false;
     d->last_use[d->tape.register_count++] = (uint8_t)d->tape.step_count;
-    if (!gate_is_tensor(value)) return true;
-    gate_tensor *tensor = (gate_tensor *)value;
+    if (!ext_is_tensor(value)) return true;
+    ext_tensor *tensor = (ext_tensor *)value;
     tensor->taped_as = d->serial * (MOST_REGISTERS + 1) + number;
     return tensor->tensor->device <= PYOPS_META && !pyops_batch_of(tensor->tensor);
 }
 
 static int register_of(const draft *d, PyObject *value) {
     if (value == d->edges) return d->edges_register;
-    const int64_t mark = gate_is_tensor(value) ? ((gate_tensor *)value)->taped_as : 0;
+    const int64_t mark = ext_is_tensor(value) ? ((ext_tensor *)value)->taped_as : 0;
     return mark / (MOST_REGISTERS + 1) == d->serial ? (int)(mark % (MOST_REGISTERS + 1)) : -1;
 }
 
@@ -91,17 +91,17 @@ static bool is_function_without_closure(PyObject *value) {
 }
 
 /* as_constant(a tensor that nobody changes) */
-GATE_FUNCTION(gate_as_constant) {
-    if (!gate_expect(count, 1) || !gate_unwrap(args[0])) return NULL;
-    ((gate_tensor *)args[0])->taped_as = AS_CONSTANT;
+EXT_FUNCTION(ext_as_constant) {
+    if (!ext_expect(count, 1) || !ext_unwrap(args[0])) return NULL;
+    ((ext_tensor *)args[0])->taped_as = AS_CONSTANT;
     return Py_NewRef(args[0]);
 }
 
 static bool is_constant(PyObject *value) {
-    if (gate_is_tensor(value)) return ((gate_tensor *)value)->taped_as == AS_CONSTANT;
+    if (ext_is_tensor(value)) return ((ext_tensor *)value)->taped_as == AS_CONSTANT;
     return value == Py_None || PyBool_Check(value) || PyLong_CheckExact(value) ||
            PyFloat_CheckExact(value) || PyComplex_CheckExact(value) ||
-           PyUnicode_CheckExact(value) || PyType_Check(value) || gate_is_named_constant(value) ||
+           PyUnicode_CheckExact(value) || PyType_Check(value) || ext_is_named_constant(value) ||
            (PyCallable_Check(value) && is_function_without_closure(value));
 }
 
@@ -152,7 +152,7 @@ static bool add_value(draft *d, PyObject *value, int user, int depth) {
 static int64_t versions_of(const call_signature *signature) {
     int64_t total = 0;
     for (int i = 0; i < signature->tensor_count; i++)
-        total += pyops_version(((gate_tensor *)signature->tensors[i])->tensor);
+        total += pyops_version(((ext_tensor *)signature->tensors[i])->tensor);
     return total;
 }
 
@@ -173,7 +173,7 @@ static bool add_results(draft *d, step *next, int role, PyObject *result) {
     next->results = next->unpacks ? (int)Py_SIZE(result) : 1;
     for (int i = 0; i < next->results; i++) {
         PyObject *item = next->unpacks ? PyTuple_GetItem(result, i) : result;
-        if (!gate_is_tensor(item) || register_of(d, item) >= 0 || !new_register(d, item))
+        if (!ext_is_tensor(item) || register_of(d, item) >= 0 || !new_register(d, item))
             return false;
     }
     return true;
@@ -192,11 +192,11 @@ static bool add_step(draft *d, step next, int role, PyObject *const *args, PyObj
     d->has_drawn |= role == STEP_DRAWS;
     d->has_written = versions_of(d->signature) != d->versions;
     /* Whether autograd allows a write depends on more than the signature. */
-    return !(d->has_written && d->signature->has_history && gate_mode.grad_enabled);
+    return !(d->has_written && d->signature->has_history && ext_mode.grad_enabled);
 }
 
-PyObject *gate_tape_step(gate_function function, int role, PyObject *self, PyObject *const *args,
-                         Py_ssize_t count) {
+PyObject *ext_tape_step(ext_function function, int role, PyObject *self, PyObject *const *args,
+                        Py_ssize_t count) {
     draft *d = current;
     if (!d || d->is_spoilt || d->is_within_step) return function(self, args, count);
     d->is_within_step = true;
@@ -222,12 +222,12 @@ static tape *finished(const tape *drafted) {
     return made;
 }
 
-PyObject *gate_tape(const call_signature *signature, PyObject *function, PyObject *const *args,
-                    Py_ssize_t count, tape **made) {
+PyObject *ext_tape(const call_signature *signature, PyObject *function, PyObject *const *args,
+                   Py_ssize_t count, tape **made) {
     static int64_t serial;
     *made = NULL;
     draft *d = malloc(sizeof *d);
-    if (!d) return gate_call(function, args, count);
+    if (!d) return ext_call(function, args, count);
     memset(d, 0, offsetof(draft, steps));
     d->tape = (tape){1, .input_count = signature->tensor_count, .steps = d->steps,
                      .terms = d->terms, .last_use = d->last_use};
@@ -237,13 +237,13 @@ PyObject *gate_tape(const call_signature *signature, PyObject *function, PyObjec
     for (int i = 0; i < signature->tensor_count; i++)
         new_register(d, Py_NewRef(signature->tensors[i]));
 
-    const bool grad_was_enabled = gate_mode.grad_enabled;
+    const bool grad_was_enabled = ext_mode.grad_enabled;
     current = d;
-    gate_tapings++;
-    PyObject *result = gate_call(function, args, count);
-    gate_tapings--;
+    ext_tapings++;
+    PyObject *result = ext_call(function, args, count);
+    ext_tapings--;
     current = NULL;
-    if (result && !d->is_spoilt && gate_mode.grad_enabled == grad_was_enabled &&
+    if (result && !d->is_spoilt && ext_mode.grad_enabled == grad_was_enabled &&
         add_value(d, result, FOREVER, 0))
         *made = finished(&d->tape);
     if (!*made) release_objects(&d->tape);
@@ -294,12 +294,12 @@ static bool take_step(const step *own, const term **next, PyObject **registers) 
     return is_as_taped;
 }
 
-PyObject *gate_replay(tape *steps, PyObject *const *tensors) {
+PyObject *ext_replay(tape *steps, PyObject *const *tensors) {
     PyObject *registers[MOST_REGISTERS];
     for (int i = 0; i < steps->register_count; i++)
         registers[i] = i < steps->input_count ? Py_NewRef(tensors[i]) : NULL;
     steps->references++; /* another thread may put it out of the table meanwhile */
-    const bool grad_was_enabled = gate_mode.grad_enabled;
+    const bool grad_was_enabled = ext_mode.grad_enabled;
     const term *next = steps->terms;
     int done = 0;
     for (; done < steps->step_count; done++) {
@@ -313,8 +313,8 @@ PyObject *gate_replay(tape *steps, PyObject *const *tensors) {
             if (steps->last_use[i] == done) Py_CLEAR(registers[i]);
     }
     PyObject *result = done == steps->step_count ? evaluate(&next, registers) : NULL;
-    gate_mode.grad_enabled = grad_was_enabled;
+    ext_mode.grad_enabled = grad_was_enabled;
     for (int i = 0; i < steps->register_count; i++) Py_XDECREF(registers[i]);
-    gate_release_tape(steps);
+    ext_release_tape(steps);
     return result;
 }

@@ -1,29 +1,29 @@
 /* The Python object that owns a C tensor. */
-#include "gate.h"
+#include "extension.h"
 
-#define TENSOR(object) (((gate_tensor *)(object))->tensor)
+#define TENSOR(object) (((ext_tensor *)(object))->tensor)
 
 /* Adds it to its storage's list; see sharing.c. */
-static inline void enlist(gate_tensor *object) {
+static inline void enlist(ext_tensor *object) {
     const pyops_tensor *tensor = object->tensor;
-    if (object->is_saved && pyops_batch_of(tensor)) tensor = object->anchor = gate_anchor(tensor);
+    if (object->is_saved && pyops_batch_of(tensor)) tensor = object->anchor = ext_anchor(tensor);
     if (!tensor->storage) return;
     void **first = &pyops_lender(tensor->storage)->objects[object->is_saved];
-    if ((object->next = *first)) ((gate_tensor *)*first)->previous = &object->next;
+    if ((object->next = *first)) ((ext_tensor *)*first)->previous = &object->next;
     object->previous = first;
     *first = object;
 }
 
 /* Leaves the anchor to the caller. */
-static inline void delist(gate_tensor *object) {
+static inline void delist(ext_tensor *object) {
     if (!object->previous) return;
     if ((*object->previous = object->next))
-        ((gate_tensor *)object->next)->previous = object->previous;
+        ((ext_tensor *)object->next)->previous = object->previous;
     object->previous = NULL;
 }
 
 static inline PyObject *wrap_as(PyTypeObject *type, pyops_tensor *tensor, bool is_saved) {
-    gate_tensor *object = (gate_tensor *)PyType_GenericAlloc(type, 0);
+    ext_tensor *object = (ext_tensor *)PyType_GenericAlloc(type, 0);
     if (!object) {
         pyops_release(tensor);
         return NULL;
@@ -31,32 +31,32 @@ static inline PyObject *wrap_as(PyTypeObject *type, pyops_tensor *tensor, bool i
     object->tensor = tensor;
     object->edge = Py_NewRef(Py_None);
     object->view = Py_NewRef(Py_None);
-    object->saved_version = gate_version(tensor);
+    object->saved_version = ext_version(tensor);
     object->is_saved = is_saved;
     enlist(object);
     return (PyObject *)object;
 }
 
-PyObject *gate_wrap(pyops_tensor *tensor, const char *operator_name) {
-    return tensor ? wrap_as(gate.tensor_type, tensor, false) : gate_raise(operator_name);
+PyObject *ext_wrap(pyops_tensor *tensor, const char *operator_name) {
+    return tensor ? wrap_as(ext.tensor_type, tensor, false) : ext_raise(operator_name);
 }
 
-PyObject *gate_saved_alias(const pyops_tensor *tensor) {
-    PyObject *alias = wrap_as(gate.tensor_type, pyops_retain(tensor), true);
+PyObject *ext_saved_alias(const pyops_tensor *tensor) {
+    PyObject *alias = wrap_as(ext.tensor_type, pyops_retain(tensor), true);
     const pyops_storage *storage = alias ? tensor->storage : NULL;
     const bool may_be_shared = storage && (storage->owner || storage->batch ||
                                            __atomic_load_n(&storage->exports, __ATOMIC_RELAXED));
-    return may_be_shared ? gate_kept_if_shared(alias) : alias;
+    return may_be_shared ? ext_kept_if_shared(alias) : alias;
 }
 
 /* TensorBase.__new__(cls, tensor) is the only constructor, so no object is without a C tensor. */
 static PyObject *new_alias(PyTypeObject *type, PyObject *args, PyObject *keywords) {
     PyObject *source;
-    if (!PyArg_ParseTuple(args, "O!", gate.base_type, &source)) return NULL;
+    if (!PyArg_ParseTuple(args, "O!", ext.base_type, &source)) return NULL;
     return wrap_as(type, pyops_retain(TENSOR(source)), false);
 }
 
-static int traverse(gate_tensor *self, visitproc visit, void *arg) {
+static int traverse(ext_tensor *self, visitproc visit, void *arg) {
     Py_VISIT(Py_TYPE((PyObject *)self));
     Py_VISIT(self->edge);
     Py_VISIT(self->view);
@@ -69,13 +69,13 @@ static void replace(PyObject **field, PyObject *value) {
     Py_DECREF(previous);
 }
 
-static int clear(gate_tensor *self) {
+static int clear(ext_tensor *self) {
     replace(&self->edge, Py_None);
     replace(&self->view, Py_None);
     return 0;
 }
 
-static void deallocate(gate_tensor *self) {
+static void deallocate(ext_tensor *self) {
     PyTypeObject *type = Py_TYPE((PyObject *)self);
     PyObject_GC_UnTrack(self);
     delist(self);
@@ -94,12 +94,12 @@ static void deallocate(gate_tensor *self) {
     }
 
 /* For what is no part of a call's signature. */
-#define VARYING(name, value) GETTER(name, (gate_spoil_tape(), value))
+#define VARYING(name, value) GETTER(name, (ext_spoil_tape(), value))
 
-GETTER(dtype, Py_NewRef(PyTuple_GetItem(gate.dtypes, t->dtype)))
+GETTER(dtype, Py_NewRef(PyTuple_GetItem(ext.dtypes, t->dtype)))
 GETTER(ndim, PyLong_FromLong(t->ndim))
-GETTER(sizes, gate_tuple_of(t->ndim, t->sizes))
-GETTER(strides, gate_tuple_of(t->ndim, t->strides))
+GETTER(sizes, ext_tuple_of(t->ndim, t->sizes))
+GETTER(strides, ext_tuple_of(t->ndim, t->strides))
 GETTER(offset, PyLong_FromLongLong(t->offset))
 GETTER(numel, PyLong_FromLongLong(t->numel))
 GETTER(device_code, PyLong_FromLong(t->device))
@@ -109,34 +109,34 @@ GETTER(disposable, PyBool_FromLong(t->disposable))
 GETTER(contiguous, PyBool_FromLong(t->contiguous))
 GETTER(storage_id, PyLong_FromVoidPtr(t->storage))
 VARYING(memory_id, PyLong_FromVoidPtr(t->storage ? pyops_lender(t->storage) : NULL))
-VARYING(is_shared, PyBool_FromLong(gate_is_shared(t)))
+VARYING(is_shared, PyBool_FromLong(ext_is_shared(t)))
 VARYING(storage_bytes, PyLong_FromLongLong(t->storage ? t->storage->bytes : 0))
 GETTER(read_only, PyBool_FromLong(t->storage && t->storage->read_only))
-VARYING(version, PyLong_FromLongLong(gate_version(t)))
+VARYING(version, PyLong_FromLongLong(ext_version(t)))
 GETTER(batch, Py_NewRef(pyops_batch_of(t) ? (PyObject *)pyops_batch_of(t) : Py_None))
 VARYING(epoch, PyLong_FromLongLong(t->storage ? t->storage->epoch : 0))
 
 /* For a kernel, which does not keep it. */
 static PyObject *get_pointer(PyObject *self, void *unused) {
-    gate_spoil_tape();
-    return gate_require_elements(TENSOR(self)) ? PyLong_FromVoidPtr(TENSOR(self)->data) : NULL;
+    ext_spoil_tape();
+    return ext_require_elements(TENSOR(self)) ? PyLong_FromVoidPtr(TENSOR(self)->data) : NULL;
 }
 
 static PyObject *get_address(PyObject *self, void *unused) {
-    if (!gate_own_memory(self)) return NULL;
+    if (!ext_own_memory(self)) return NULL;
     const pyops_tensor *t = TENSOR(self);
-    if (!gate_require_elements(t)) return NULL;
-    gate_spoil_tape();
+    if (!ext_require_elements(t)) return NULL;
+    ext_spoil_tape();
     if (t->storage) t->storage->epoch = 0;
     return PyLong_FromVoidPtr(t->data);
 }
 
 static PyObject *get_edge(PyObject *self, void *unused) {
-    return Py_NewRef(((gate_tensor *)self)->edge);
+    return Py_NewRef(((ext_tensor *)self)->edge);
 }
 
 static PyObject *get_view(PyObject *self, void *unused) {
-    return Py_NewRef(((gate_tensor *)self)->view);
+    return Py_NewRef(((ext_tensor *)self)->view);
 }
 
 static int set_field(PyObject **field, PyObject *value, PyTypeObject *type) {
@@ -144,64 +144,64 @@ static int set_field(PyObject **field, PyObject *value, PyTypeObject *type) {
         PyErr_Format(PyExc_TypeError, "expected None or a %R", (PyObject *)type);
         return -1;
     }
-    gate_spoil_tape();
+    ext_spoil_tape();
     replace(field, value);
     return 0;
 }
 
 static int set_edge(PyObject *self, PyObject *value, void *unused) {
-    return set_field(&((gate_tensor *)self)->edge, value, gate.node_type);
+    return set_field(&((ext_tensor *)self)->edge, value, ext.node_type);
 }
 
 static int set_view(PyObject *self, PyObject *value, void *unused) {
-    return set_field(&((gate_tensor *)self)->view, value, gate.link_type);
+    return set_field(&((ext_tensor *)self)->view, value, ext.link_type);
 }
 
 static PyObject *set_version(PyObject *self, PyObject *number) {
     const long long version = PyLong_AsLongLong(number);
     if (PyErr_Occurred()) return NULL;
     const pyops_tensor *t = TENSOR(self);
-    gate_spoil_tape();
+    ext_spoil_tape();
     if (t->storage)
-        __atomic_add_fetch(&t->storage->version, (uint64_t)version - (uint64_t)gate_version(t),
+        __atomic_add_fetch(&t->storage->version, (uint64_t)version - (uint64_t)ext_version(t),
                            __ATOMIC_RELAXED);
     Py_RETURN_NONE;
 }
 
 static PyObject *exported(PyObject *self, PyObject *unused) {
-    gate_spoil_tape();
-    if (!gate_require_elements(TENSOR(self)) || !gate_own_memory(self)) return NULL;
-    return gate_wrap(pyops_export(TENSOR(self)), NULL);
+    ext_spoil_tape();
+    if (!ext_require_elements(TENSOR(self)) || !ext_own_memory(self)) return NULL;
+    return ext_wrap(pyops_export(TENSOR(self)), NULL);
 }
 
 static PyObject *protect_saved(PyObject *self, PyObject *unused) {
-    return gate_protect_saved(TENSOR(self)) ? Py_NewRef(Py_None) : NULL;
+    return ext_protect_saved(TENSOR(self)) ? Py_NewRef(Py_None) : NULL;
 }
 
 static PyObject *meta(PyObject *self, PyObject *unused) {
-    return gate_wrap(pyops_meta_like(TENSOR(self)), NULL);
+    return ext_wrap(pyops_meta_like(TENSOR(self)), NULL);
 }
 
 static PyObject *alias(PyObject *self, PyObject *unused) {
-    return gate_wrap(pyops_retain(TENSOR(self)), NULL);
+    return ext_wrap(pyops_retain(TENSOR(self)), NULL);
 }
 
 static PyObject *unversioned(PyObject *self, PyObject *unused) {
-    gate_spoil_tape();
-    return gate_own_memory(self) ? gate_wrap(pyops_unversioned(TENSOR(self)), NULL) : NULL;
+    ext_spoil_tape();
+    return ext_own_memory(self) ? ext_wrap(pyops_unversioned(TENSOR(self)), NULL) : NULL;
 }
 
 /* A new tensor on the same elements, that counts as a kernel's result of this common dtype. */
 static PyObject *as_result(PyObject *self, PyObject *code) {
     const pyops_tensor *t = TENSOR(self);
     int common;
-    if (!gate_read_dtype(code, &common)) return NULL;
+    if (!ext_read_dtype(code, &common)) return NULL;
     pyops_tensor *result = pyops_view(t, t->ndim, t->sizes, t->strides, t->offset, t->dtype);
     if (result) result->common_dtype = (uint8_t)common;
-    return gate_wrap(result, NULL);
+    return ext_wrap(result, NULL);
 }
 
-void gate_replace_tensor(gate_tensor *object, pyops_tensor *tensor) {
+void ext_replace_tensor(ext_tensor *object, pyops_tensor *tensor) {
     /* Letting go of memory may run Python, so that comes last. */
     const pyops_tensor *previous = object->tensor, *anchor = object->anchor;
     object->anchor = NULL;
@@ -213,15 +213,15 @@ void gate_replace_tensor(gate_tensor *object, pyops_tensor *tensor) {
 }
 
 static PyObject *become(PyObject *self, PyObject *other) {
-    const pyops_tensor *next = gate_unwrap(other);
+    const pyops_tensor *next = ext_unwrap(other);
     if (!next) return NULL;
-    gate_spoil_tape();
-    gate_replace_tensor((gate_tensor *)self, pyops_retain(next));
+    ext_spoil_tape();
+    ext_replace_tensor((ext_tensor *)self, pyops_retain(next));
     Py_RETURN_NONE;
 }
 
 static PyObject *own_memory(PyObject *self, PyObject *unused) {
-    return gate_own_memory(self) ? Py_NewRef(Py_None) : NULL;
+    return ext_own_memory(self) ? Py_NewRef(Py_None) : NULL;
 }
 
 static PyObject *set_disposable(PyObject *self, PyObject *flag) {
@@ -231,26 +231,26 @@ static PyObject *set_disposable(PyObject *self, PyObject *flag) {
 
 static PyObject *overlaps_itself(PyObject *self, PyObject *unused) {
     bool overlaps;
-    return pyops_overlaps_itself(TENSOR(self), &overlaps) ? gate_raise(NULL)
+    return pyops_overlaps_itself(TENSOR(self), &overlaps) ? ext_raise(NULL)
                                                           : PyBool_FromLong(overlaps);
 }
 
 static PyObject *may_overlap(PyObject *self, PyObject *other) {
-    gate_spoil_tape();
-    return gate_unwrap(other) ? PyBool_FromLong(pyops_may_overlap(TENSOR(self), TENSOR(other)))
-                              : NULL;
+    ext_spoil_tape();
+    return ext_unwrap(other) ? PyBool_FromLong(pyops_may_overlap(TENSOR(self), TENSOR(other)))
+                             : NULL;
 }
 
 static PyObject *is_alone(PyObject *self, PyObject *unused) {
-    gate_spoil_tape();
-    return PyBool_FromLong(gate_is_alone(TENSOR(self)));
+    ext_spoil_tape();
+    return PyBool_FromLong(ext_is_alone(TENSOR(self)));
 }
 
 /* Whether it is alone, is no batch, and has no more memory than it needs. */
 static PyObject *owns_alone(PyObject *self, PyObject *unused) {
     const pyops_tensor *t = TENSOR(self);
-    gate_spoil_tape();
-    return PyBool_FromLong(gate_is_alone(t) && !t->storage->batch &&
+    ext_spoil_tape();
+    return PyBool_FromLong(ext_is_alone(t) && !t->storage->batch &&
                            t->storage->bytes == t->numel * pyops_dtypes[t->dtype].size);
 }
 
@@ -269,7 +269,7 @@ static PyObject *item(PyObject *self, PyObject *unused) {
     const pyops_tensor *t = TENSOR(self);
     if (t->device == PYOPS_META)
         return PyErr_Format(PyExc_RuntimeError, "a tensor on the meta device has no data");
-    if (!gate_require_elements(t)) return NULL;
+    if (!ext_require_elements(t)) return NULL;
     if (t->numel != 1)
         return PyErr_Format(PyExc_RuntimeError, "a tensor with %lld elements is not one number",
                             (long long)t->numel);
@@ -280,7 +280,7 @@ static PyObject *item(PyObject *self, PyObject *unused) {
     _Alignas(16) char fetched[16];
     const void *element = t->device == PYOPS_CPU ? t->data : fetched;
     const int dtype = t->dtype, kind = pyops_dtypes[dtype].kind;
-    if (element == fetched && download(t, fetched)) return gate_raise(NULL);
+    if (element == fetched && download(t, fetched)) return ext_raise(NULL);
     const int wide = kind > PYOPS_KIND_INTEGRAL ? PYOPS_COMPLEX128 : PYOPS_INT64;
     pyops_casts[wide][dtype](&value, element, 1);
     if (kind == PYOPS_KIND_BOOL) return PyBool_FromLong(value.integer != 0);
@@ -292,13 +292,13 @@ static PyObject *item(PyObject *self, PyObject *unused) {
 
 /* A method as a step, whose first argument is the tensor. */
 #define METHOD_STEP(name, role)                                                                    \
-    static GATE_FUNCTION(name##_function) {                                                        \
-        return gate_unwrap(args[0]) ? name(args[0], count > 1 ? args[1] : NULL) : NULL;            \
+    static EXT_FUNCTION(name##_function) {                                                         \
+        return ext_unwrap(args[0]) ? name(args[0], count > 1 ? args[1] : NULL) : NULL;             \
     }                                                                                              \
     static PyObject *name##_step(PyObject *self, PyObject *argument) {                             \
         PyObject *const args[] = {self, argument};                                                 \
-        return gate_tapings ? gate_tape_step(name##_function, role, NULL, args, 1 + !!argument)    \
-                            : name(self, argument);                                                \
+        return ext_tapings ? ext_tape_step(name##_function, role, NULL, args, 1 + !!argument)      \
+                           : name(self, argument);                                                 \
     }
 
 METHOD_STEP(item, STEP_TESTS)
@@ -349,7 +349,7 @@ static PyMethodDef methods[] = {
     {"_set_version", set_version, METH_O, NULL},
     {"_exported", exported, METH_NOARGS, NULL},
     {"_protect_saved", protect_saved, METH_NOARGS, NULL},
-    {"_lazy_copy", gate_lazy_copy, METH_NOARGS, NULL},
+    {"_lazy_copy", ext_lazy_copy, METH_NOARGS, NULL},
     {"_own_memory", own_memory, METH_NOARGS, NULL},
     {"_is_alone", is_alone, METH_NOARGS, NULL},
     {"_owns_alone", owns_alone, METH_NOARGS, NULL},
@@ -366,9 +366,9 @@ static PyType_Slot slots[] = {
     {0},
 };
 
-PyType_Spec gate_tensor_spec = {
-    .name = "pyops._gate.TensorBase",
-    .basicsize = sizeof(gate_tensor),
+PyType_Spec ext_tensor_spec = {
+    .name = "pyops._runtime._extension.TensorBase",
+    .basicsize = sizeof(ext_tensor),
     .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC,
     .slots = slots,
 };

@@ -50,7 +50,7 @@ void pyops_drop_cached(int64_t bytes);
 enum { PYOPS_MAX_DEVICES = 256 };
 extern pyops_backend *pyops_backends[PYOPS_MAX_DEVICES];
 
-/* loaded.c: see pyops_services. The gate sets the function that asks Python. */
+/* loaded.c: see pyops_services. The extension sets the function that asks Python. */
 int pyops_loaded_kernel(pyops_backend *backend, const pyops_launch *launch, const uint8_t *request,
                         int length, void **kernel);
 extern int (*pyops_load_kernel)(int device, const pyops_launch *launch, const uint8_t *request,
@@ -68,12 +68,12 @@ typedef struct pyops_storage {
     bool is_lent;    /* to a borrower, which counts its own writes */
     void (*release)(struct pyops_storage *);
     void *owner;
-    /* If set, `data` is not to be read: this stands for one example of a batch, which the gate's
+    /* If set, `data` is not to be read: this stands for one example of a batch, which the extension's
      * object describes. */
     void *batch;
     int64_t epoch; /* pyops_epoch when it was made, or 0 if something else can reach its memory */
     struct pyops_storage *lender; /* of a borrower; see pyops_unversioned */
-    void *objects[2];    /* the gate's lists of Python tensors: the ordinary and the saved ones */
+    void *objects[2];    /* the extension's lists of Python tensors: the ordinary and the saved ones */
     int32_t exports;     /* see pyops_export */
     int32_t lazy_copies; /* that read its memory */
 } pyops_storage;

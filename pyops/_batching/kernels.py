@@ -6,12 +6,12 @@ import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import pyops
-from pyops import _device, _dtype, _gate
 from pyops._batching.levels import Levels
 from pyops._batching.tensors import expose, gathered, levels_of, spread, widen
-from pyops._kernels import DTYPE, SAVED, SUMMED, Kernel, described, on_meta
-from pyops._tensor import Tensor
+from pyops._core import _device, _dtype, ops
+from pyops._core._kernels import DTYPE, SAVED, SUMMED, Kernel, described, on_meta
+from pyops._core._tensor_base import Tensor
+from pyops._runtime import _extension
 
 _META = _device.META._code
 
@@ -58,8 +58,8 @@ def _with_scalars_on(device: int, kernel: Kernel, arguments: Sequence[Any]) -> t
 def _uploaded(scalar: Tensor, device: int) -> Tensor:
     levels = levels_of((scalar,))
     examples = spread(scalar, levels, 0) if levels else scalar
-    moved = _gate.empty(examples._sizes, scalar.dtype._code, device)
-    _gate.copy("vmap", moved, examples, False)
+    moved = _extension.empty(examples._sizes, scalar.dtype._code, device)
+    _extension.copy("vmap", moved, examples, False)
     return gathered(moved, levels) if levels else moved
 
 
@@ -97,10 +97,10 @@ def _looped(kernel: Kernel, arguments: Sequence[Any], batches: Sequence[Any], si
     if not results:
         device = next(each.device for each in arguments if isinstance(each, Tensor) and each._batch)
         models = on_meta(kernel.run, arguments)
-        return _each(lambda r: pyops.empty(0, *r.shape, dtype=r.dtype, device=device), models)
+        return _each(lambda r: ops.empty(0, *r.shape, dtype=r.dtype, device=device), models)
     if kernel.outputs == 1:
-        return pyops.stack(results)
-    return tuple(map(pyops.stack, zip(*results, strict=True)))
+        return ops.stack(results)
+    return tuple(map(ops.stack, zip(*results, strict=True)))
 
 
 def _example(batches: Sequence[Any], index: int) -> list[Any]:
@@ -168,14 +168,16 @@ def call(address: int, arguments: tuple[Any, ...]) -> Any:
 def copy(name: str, arguments: tuple[Any, ...]) -> None:
     target, source, may_overlap_itself = arguments
     is_tensor = isinstance(source, Tensor)
-    _gate.copy(name, target._meta(), source._meta() if is_tensor else source, may_overlap_itself)
+    _extension.copy(
+        name, target._meta(), source._meta() if is_tensor else source, may_overlap_itself
+    )
     if target.is_meta:
         return
     levels = levels_of(arguments)
     widen(name, target, levels, overwrites=True)
     if is_tensor and source._batch:
         source = spread(source, levels, max(target.ndim, source.ndim))
-    _gate.copy(name, spread(target, levels, target.ndim), source, may_overlap_itself)
+    _extension.copy(name, spread(target, levels, target.ndim), source, may_overlap_itself)
 
 
-_gate.register_batching(call, copy)
+_extension.register_batching(call, copy)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from pyops import _gate
+from pyops._runtime import _extension
 
 
 class Level(NamedTuple):
@@ -22,7 +22,7 @@ Levels = tuple[Level, ...]  # outermost first
 
 class _Thread(threading.local):
     levels: Levels = ()
-    next_epoch: Callable[[], int] = staticmethod(_gate.next_epoch)
+    next_epoch: Callable[[], int] = staticmethod(_extension.next_epoch)
 
 
 _thread = _Thread()
@@ -40,11 +40,11 @@ def merged(first: Levels, second: Iterable[Level]) -> Levels:
 @contextmanager
 def only_active(levels: Levels) -> Iterator[None]:
     outer, _thread.levels = _thread.levels, levels
-    _gate.pause_replays(True)  # what a draw gives depends on the levels
+    _extension.pause_replays(True)  # what a draw gives depends on the levels
     try:
         yield
     finally:
-        _gate.pause_replays(False)
+        _extension.pause_replays(False)
         _thread.levels = outer
 
 

@@ -7,16 +7,17 @@ from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from typing import NamedTuple
 
-from pyops import _dtype, _gate, _layout
 from pyops._batching.levels import Level, Levels, active_levels, finished, merged, only_active
-from pyops._tensor import Tensor
+from pyops._core import _dtype, _layout
+from pyops._core._tensor_base import Tensor
+from pyops._runtime import _extension
 
 _SIZE = operator.attrgetter("size")
 _new = tuple.__new__  # faster than calling a named tuple's class
 
 
 class Batch(NamedTuple):
-    """Where the examples of a storage are. The gate reads the first two fields."""
+    """Where the examples of a storage are. The extension reads the first two fields."""
 
     levels: Levels
     memory: Tensor  # any view of the storage that holds them
@@ -59,7 +60,7 @@ def spread(tensor: Tensor, levels: Levels, rank: int) -> Tensor:
     """For a kernel: a dimension for each level, and then an example that is padded to `rank`."""
     batch = tensor._batch
     strides = batch.strides_at(levels) if batch else [0] * len(levels)
-    return _gate.spread(tensor, [*map(_SIZE, levels)], strides, rank)
+    return _extension.spread(tensor, [*map(_SIZE, levels)], strides, rank)
 
 
 def gathered(examples: Tensor, levels: Levels) -> Tensor:
@@ -70,7 +71,7 @@ def gathered(examples: Tensor, levels: Levels) -> Tensor:
         return examples
     count, strides, size = len(levels), examples._strides, examples.dtype.itemsize
     batch = _new(Batch, (levels, examples, tuple(map(size.__mul__, strides[:count]))))
-    return _gate.stand_in(batch, examples, examples._sizes[count:], strides[count:], 0, True)
+    return _extension.stand_in(batch, examples, examples._sizes[count:], strides[count:], 0, True)
 
 
 def hide(tensor: Tensor, level: Level, dim: int, is_own: bool = False) -> Tensor:
@@ -79,11 +80,13 @@ def hide(tensor: Tensor, level: Level, dim: int, is_own: bool = False) -> Tensor
     del sizes[dim]
     step = strides.pop(dim) * tensor.dtype.itemsize
     if tensor.is_meta:  # all examples are alike
-        return _gate.view("vmap", tensor, sizes, strides, tensor._offset, tensor.dtype._code)
+        return _extension.view("vmap", tensor, sizes, strides, tensor._offset, tensor.dtype._code)
     old = tensor._batch or Batch((), tensor._alias(), ())
     levels, steps = zip(*sorted([*zip(old.levels, old.strides), (level, step)]))  # noqa: B905
     reach = 0 if is_own else tensor._storage_bytes
-    return _gate.stand_in(Batch(levels, old.memory, steps), tensor, sizes, strides, reach, is_own)
+    return _extension.stand_in(
+        Batch(levels, old.memory, steps), tensor, sizes, strides, reach, is_own
+    )
 
 
 def expose(tensor: Tensor, level: Level, dim: int) -> Tensor:
@@ -93,7 +96,7 @@ def expose(tensor: Tensor, level: Level, dim: int) -> Tensor:
     sizes.insert(dim, level.size)
     if batch is None:
         strides.insert(dim, 0)
-        return _gate.view("vmap", tensor, sizes, strides, tensor._offset, tensor.dtype._code)
+        return _extension.view("vmap", tensor, sizes, strides, tensor._offset, tensor.dtype._code)
     steps = dict(zip(batch.levels, batch.strides, strict=True))
     has_level = level in steps
     step, rest = divmod(steps.pop(level, 0), tensor.dtype.itemsize)
@@ -105,8 +108,10 @@ def expose(tensor: Tensor, level: Level, dim: int) -> Tensor:
         if steps:
             others = Batch(tuple(steps), source, tuple(steps.values()))
             is_own = tensor._epoch > 0
-            return _gate.stand_in(others, tensor, sizes, strides, tensor._storage_bytes, is_own)
-    return _gate.view("vmap", source, sizes, strides, tensor._offset, tensor.dtype._code)
+            return _extension.stand_in(
+                others, tensor, sizes, strides, tensor._storage_bytes, is_own
+            )
+    return _extension.view("vmap", source, sizes, strides, tensor._offset, tensor.dtype._code)
 
 
 def widen(name: str, target: Tensor, levels: Levels, overwrites: bool = False) -> None:
@@ -121,20 +126,20 @@ def widen(name: str, target: Tensor, levels: Levels, overwrites: bool = False) -
         )
     size, byte = target._storage_bytes, _dtype.uint8._code
     shape = [*(level.size for level in levels), size]
-    memory = _gate.empty(shape, byte, target._device_code)
+    memory = _extension.empty(shape, byte, target._device_code)
     if not (overwrites and target.nbytes == size and not target._overlaps_itself()):
-        old = _gate.view(name, target, (size,), (1,), 0, byte)
-        _gate.copy(name, memory, spread(old, levels, 1), False)
-    _gate.set_batch(target, Batch(levels, memory, tuple(_layout.dense_strides(shape)[:-1])))
+        old = _extension.view(name, target, (size,), (1,), 0, byte)
+        _extension.copy(name, memory, spread(old, levels, 1), False)
+    _extension.set_batch(target, Batch(levels, memory, tuple(_layout.dense_strides(shape)[:-1])))
 
 
 def without_elements(tensor: Tensor) -> Tensor:
     """Its shape, dtype and levels, and none of its memory."""
     if not (batch := tensor._batch):
         return tensor._meta()
-    nothing = _gate.empty((0,), tensor.dtype._code, tensor._device_code)
+    nothing = _extension.empty((0,), tensor.dtype._code, tensor._device_code)
     hollow = batch._replace(memory=nothing)
-    return _gate.stand_in(hollow, nothing, tensor._sizes, tensor._strides, 0, False)
+    return _extension.stand_in(hollow, nothing, tensor._sizes, tensor._strides, 0, False)
 
 
 def every_example(tensor: Tensor) -> Tensor:

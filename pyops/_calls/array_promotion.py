@@ -12,13 +12,13 @@ from typing import Any
 
 import numpy as np
 
-import pyops
-from pyops import _dtype, _numpy, _promotion
 from pyops._calls.overload import Overload
 from pyops._calls.parameters import NUMBERS
-from pyops._generator import Generator, as_default
+from pyops._core import _dtype, _promotion, _settings, ops
+from pyops._core._generator import Generator, as_default
+from pyops._core._trees import flattened, leaves, mapped
+from pyops._exchange import _numpy
 from pyops._tensor import Tensor
-from pyops._trees import flattened, leaves, mapped
 
 Casts = dict[int, _dtype.dtype]  # by the argument's position
 _KEPT_DECISIONS = 4096
@@ -31,15 +31,15 @@ def _ufuncs() -> dict[Overload, np.ufunc]:
     return {
         overload: ufunc
         for name, ufunc in vars(np).items()
-        if isinstance(ufunc, np.ufunc) and hasattr(getattr(pyops, name, None), "_dispatcher")
-        for overload in getattr(pyops, name)._dispatcher.overloads
+        if isinstance(ufunc, np.ufunc) and hasattr(getattr(ops, name, None), "_dispatcher")
+        for overload in getattr(ops, name)._dispatcher.overloads
     }
 
 
 @cache
 def _comparisons() -> set[Overload]:
     names = ("eq", "ne", "lt", "le", "gt", "ge")
-    return {overload for name in names for overload in getattr(pyops, name)._dispatcher.overloads}
+    return {overload for name in names for overload in getattr(ops, name)._dispatcher.overloads}
 
 
 def _as_meta(dtype: _dtype.dtype | None, least_ndim: int, value: Any) -> Any:
@@ -51,7 +51,7 @@ def _as_meta(dtype: _dtype.dtype | None, least_ndim: int, value: Any) -> Any:
         sizes = ()
     else:
         return value
-    return pyops.empty(sizes or (1,) * least_ndim, dtype=dtype, device="meta")
+    return ops.empty(sizes or (1,) * least_ndim, dtype=dtype, device="meta")
 
 
 class _Trials:
@@ -185,10 +185,10 @@ def comparable(overload: Overload, values: list[Any], examples: Sequence[Any]) -
         return values
     is_signed_first = dtypes[0].kind == "i"
     signed, unsigned = values if is_signed_first else reversed(values)
-    is_negative = pyops.lt(signed, 0)
+    is_negative = ops.lt(signed, 0)
     pair = [
-        pyops.where(is_negative, 0, Tensor.to(signed, _dtype.uint64)),
-        pyops.where(is_negative, 1, unsigned),
+        ops.where(is_negative, 0, Tensor.to(signed, _dtype.uint64)),
+        ops.where(is_negative, 1, unsigned),
     ]
     return pair if is_signed_first else pair[::-1]
 
@@ -209,7 +209,7 @@ def casts_for(overload: Overload, values: Sequence[Any], passed: Mapping[int, An
         numbers = [i for i in types if isinstance(values[i], NUMBERS)]
         return {i: _numpy.FROM_NUMPY[types[i][0]] for i in numbers}  # ready for `comparable`
     sorts = *map(_sort_of, flattened(values)), *(getattr(v, "dtype", None) for v in passed.values())
-    key = (overload, pyops.get_default_dtype(), *sorts)
+    key = (overload, _settings.get_default_dtype(), *sorts)
     if (casts := _decisions.get(key)) is None:
         trials = _Trials(overload, values, types)
         casts = trials.casts()
@@ -231,7 +231,7 @@ def _sort_of(value: Any) -> object:
 
 def _cast(dtype: _dtype.dtype, value: Any) -> Any:
     if isinstance(value, NUMBERS):
-        return pyops.tensor(value, dtype=dtype)
+        return ops.tensor(value, dtype=dtype)
     return value.to(dtype) if isinstance(value, Tensor) else value
 
 

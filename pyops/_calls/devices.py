@@ -7,8 +7,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pyops import _backends, _device, _dtype, _errors, _gate, _geometry
-from pyops._kernels import DEVICE, DTYPE, OPERAND, SCALAR, Kernel, described, on_meta
+from pyops._core import _device, _dtype, _geometry
+from pyops._core._kernels import DEVICE, DTYPE, OPERAND, SCALAR, Kernel, described, on_meta
+from pyops._runtime import _backends, _errors, _extension
 from pyops._tensor import Tensor
 
 _NUMBERS = {_dtype.FLOATING: float, _dtype.COMPLEX: complex}
@@ -41,8 +42,8 @@ def _operand(value: Any, dtype: _dtype.dtype | None, device: _device.device) -> 
             return value._as_result(dtype._code)
     elif dtype is None:
         dtype = _dtype.BY_PYTHON_TYPE[type(value)]
-    staged = _gate.empty(getattr(value, "_sizes", ()), dtype._code, device._code)
-    _gate.copy("_copy", staged, value, False)
+    staged = _extension.empty(getattr(value, "_sizes", ()), dtype._code, device._code)
+    _extension.copy("_copy", staged, value, False)
     return staged
 
 
@@ -99,8 +100,8 @@ def _as_result(result: Any, model: Tensor, device: _device.device, taken: set[in
         )
     is_fresh = result._storage_id not in taken and not result._read_only
     if not (is_fresh and result.dtype is model.dtype and result._contiguous):
-        result, source = _gate.empty(model._sizes, model.dtype._code, device._code), result
-        _gate.copy("_copy", result, source, False)
+        result, source = _extension.empty(model._sizes, model.dtype._code, device._code), result
+        _extension.copy("_copy", result, source, False)
     taken.add(result._storage_id)
     return result._as_result(model._common_code)  # type: ignore[no-any-return]
 
@@ -122,7 +123,7 @@ def _run(kernel: Kernel, arguments: Sequence[Any]) -> Any:
     for target in targets:
         if target._device_code != device._code:
             raise RuntimeError(_device.misplaced_output(target.device, device))
-        _gate.copy(kernel.name, target, target, False)  # refuses it, or counts the write
+        _extension.copy(kernel.name, target, target, False)  # refuses it, or counts the write
 
     updates = bool(targets) and not fills
     common = targets[0].dtype if updates else _dtype.BY_CODE[models[0]._common_code]
@@ -133,7 +134,9 @@ def _run(kernel: Kernel, arguments: Sequence[Any]) -> Any:
                 values[i] = values[i].clone()
         values[0]._set_disposable(targets[0]._disposable)
     if isinstance(own, DeviceSource):
-        results = [_gate.empty(m._sizes, m.dtype._code, device._code) for m in models[updates:]]
+        results = [
+            _extension.empty(m._sizes, m.dtype._code, device._code) for m in models[updates:]
+        ]
         _run_source(kernel, own, values, results or values[:1], common, device)
     else:
         results = own(*values)
@@ -146,7 +149,7 @@ def _run(kernel: Kernel, arguments: Sequence[Any]) -> Any:
     taken = {each._storage_id for each in arguments if isinstance(each, Tensor)}
     results = [_as_result(*pair, device, taken) for pair in zip(results, models, strict=True)]
     for target, result in zip(targets, results, strict=False):
-        _gate.copy(kernel.name, target, result, False)
+        _extension.copy(kernel.name, target, result, False)
     return None if fills else results[0] if kernel.outputs == 1 else tuple(results)
 
 
@@ -168,4 +171,4 @@ def _load_kernel(code: int, address: int, common: int, request: bytes) -> int:
     return _backends.get(device._type).load_kernel(device._index or 0, program, request)
 
 
-_gate.register_devices(_call, _load_kernel)
+_extension.register_devices(_call, _load_kernel)

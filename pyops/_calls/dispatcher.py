@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from pyops import _errors, _gate
 from pyops._calls.guests import Call, answer_in_kind, opaque_to_compilers
 from pyops._calls.overload import Overload
 from pyops._calls.parameters import MISSING, Parameter, convert
-from pyops._locks import cached_property
+from pyops._runtime import _errors, _extension
+from pyops._runtime._locks import cached_property
 
 # NumPy's names for arguments, and those that PyTorch uses in some signatures only.
 _OTHER_SPELLINGS = {
@@ -223,7 +223,7 @@ class Dispatcher:
     @cached_property
     def _ways(self) -> tuple[Callable[..., Any], ...]:
         ways: tuple[Callable[..., Any], ...] = (self._call, self._rebind)
-        return tuple(map(_gate.replayed, ways)) if self.overloads[0].is_builtin else ways
+        return tuple(map(_extension.replayed, ways)) if self.overloads[0].is_builtin else ways
 
     @opaque_to_compilers
     def call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

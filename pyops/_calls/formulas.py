@@ -5,15 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-import pyops
-from pyops import _dtype, _geometry
 from pyops._calls.parameters import NUMBERS
+from pyops._core import _dtype, _geometry, ops
 from pyops._tensor import Tensor
 
 
 def as_tensor(value: Tensor | complex, dtype: _dtype.dtype) -> Tensor:
     if not isinstance(value, Tensor):
-        return pyops.full((), value, dtype=dtype)
+        return ops.full((), value, dtype=dtype)
     return value if value.dtype is dtype else value.to(dtype)
 
 
@@ -44,7 +43,7 @@ def choose(
 ) -> Any:
     if is_scalar(condition):
         return yes() if condition else no()
-    return in_precision(dtype, pyops.where, as_tensor(condition, _dtype.bool), yes(), no())
+    return in_precision(dtype, ops.where, as_tensor(condition, _dtype.bool), yes(), no())
 
 
 def negation(value: Any) -> Any:
@@ -65,11 +64,11 @@ def _logic(
 
 
 def all_of(*operands: Callable[[], Any]) -> Any:
-    return _logic(operands, False, pyops.logical_and)
+    return _logic(operands, False, ops.logical_and)
 
 
 def any_of(*operands: Callable[[], Any]) -> Any:
-    return _logic(operands, True, pyops.logical_or)
+    return _logic(operands, True, ops.logical_or)
 
 
 def _exact(value: Any) -> Any:
@@ -137,11 +136,11 @@ def row_call(
 
 
 def row_shift(model: Tensor, dim: int, value: Tensor, first: Tensor, reverse: bool) -> Tensor:
-    return pyops._shift(value.expand(model._sizes), first, dim, reverse)
+    return ops._shift(value.expand(model._sizes), first, dim, reverse)
 
 
 def row_recurrence(
     model: Tensor, dim: int, decay: Tensor | int, drive: Tensor, reverse: bool
 ) -> Tensor:
-    recurrence = pyops._reverse_recurrence if reverse else pyops._recurrence
+    recurrence = ops._reverse_recurrence if reverse else ops._recurrence
     return recurrence(as_tensor(decay, drive.dtype), drive.expand(model._sizes), dim)

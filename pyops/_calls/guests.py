@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pyops._calls import array_promotion
-from pyops._guests import host_of
+from pyops._core._trees import flattened, mapped
+from pyops._exchange._guests import host_of
 from pyops._tensor import Tensor
-from pyops._trees import flattened, mapped
 
 if TYPE_CHECKING:
     from pyops._calls.overload import Overload

@@ -11,21 +11,23 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from pyops import _dtype, _gate, _geometry, _layout, _runtime, return_types
+from pyops import return_types
 from pyops._calls import devices
+from pyops._core import _dtype, _geometry, _layout
+from pyops._core._trees import flattened, mapped
+from pyops._runtime import _extension, _library
 from pyops._tensor import Tensor
-from pyops._trees import flattened, mapped
 from pyops.autograd._modes import call_unobserved
 
 
 def kernel_finder(module_path: str) -> Callable[[str], Callable[..., Any]]:
     """Finds the kernels of the library that stands beside a generated module."""
     folder = Path(module_path).parent
-    address_of = _runtime.open_kernels(folder)
+    address_of = _library.open_kernels(folder)
 
     def find(symbol: str) -> Callable[..., Any]:
         devices.ORIGINS[address := address_of(symbol)] = symbol, folder
-        return _gate.bind(address)
+        return _extension.bind(address)
 
     return find
 
@@ -109,7 +111,7 @@ def one_per_row(name: str, value: Any, dim: Any, *others: Any) -> Any:
 def untracked(body: Callable[..., Any], *values: Any) -> Any:
     """Runs the body of a composite whose history is one node, made from its own derivative."""
     leaves = tuple(flattened(values))
-    if _gate.edges(*leaves) is None:
+    if _extension.edges(*leaves) is None:
         return body(*values)
     # That node cannot follow writes through a view, so a result gets memory of its own.
     shared = {value._storage_id for value in leaves if isinstance(value, Tensor)}

@@ -8,16 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from pyops import _device, _errors, _gate, _numpy, _resizing
 from pyops._calls.parameters import Parameter
-from pyops._locks import cached_property
-from pyops._observers import thread
-from pyops._runtime import lib
+from pyops._core import _device, _resizing
+from pyops._core._trees import flattened
+from pyops._exchange import _numpy
+from pyops._runtime import _errors, _extension
+from pyops._runtime._library import lib
+from pyops._runtime._locks import cached_property
 from pyops._tensor import Tensor
-from pyops._trees import flattened
 from pyops.autograd import _writes
+from pyops.autograd._observers import thread
 
-_edges = _gate.edges
+_edges = _extension.edges
 
 
 def _check_destination(name: str, target: Tensor, result: Tensor, may_resize: bool) -> None:
@@ -91,7 +93,7 @@ class Overload:
 
     @cached_property
     def _change(self) -> Callable[..., Any]:
-        return _gate.replayed(self._change_fully) if self.is_builtin else self._change_fully
+        return _extension.replayed(self._change_fully) if self.is_builtin else self._change_fully
 
     def _change_fully(self, target: Tensor, *values: Any) -> Tensor:
         def run_on(receiver: Tensor) -> Any:
@@ -120,7 +122,7 @@ class Overload:
         if recorded:
             _writes.store_result(name, target, result)
         else:
-            _gate.copy(name, target, result, False)
+            _extension.copy(name, target, result, False)
         return target
 
     def _destinations(self, out: Any) -> tuple[list[Any], list[Tensor]]:
@@ -178,7 +180,7 @@ class Overload:
                 )
         for target, result in zip(targets, results, strict=True):
             if target._sizes != result._sizes:
-                model = _gate.empty_like(result, target.dtype._code, _device.META._code)
+                model = _extension.empty_like(result, target.dtype._code, _device.META._code)
                 _resizing.resize(target, model)
-            _gate.copy(self.name, target, result, False)
+            _extension.copy(self.name, target, result, False)
         return out if self.outputs == 1 else self.pack(given)

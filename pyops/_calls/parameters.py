@@ -8,11 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pyops import _dtype, _gate, _numpy
-from pyops._device import device
-from pyops._generator import Generator
-from pyops._guests import is_guest
-from pyops._layout import layout, memory_format
+from pyops._core import _dtype
+from pyops._core._device import device
+from pyops._core._generator import Generator
+from pyops._core._layout import layout, memory_format
+from pyops._exchange import _numpy
+from pyops._exchange._guests import is_guest
+from pyops._runtime import _extension
 from pyops._tensor import Tensor
 
 NUMBERS = (float, int, complex)
@@ -48,7 +50,11 @@ def _number(value: Any) -> Any:
     if isinstance(value, np.ndarray) and _numpy.has_own_arithmetic(value):
         return MISSING  # `item` would drop its mask or its unit
     # A number has no gradient, so one that is needed must not be dropped here.
-    if isinstance(value, Tensor | np.ndarray) and not value.ndim and _gate.edges(value) is None:
+    if (
+        isinstance(value, Tensor | np.ndarray)
+        and not value.ndim
+        and _extension.edges(value) is None
+    ):
         return _number(value.item())
     if is_guest(value) and not value.ndim and not value.requires_grad:
         return _number(value.item())

@@ -8,11 +8,11 @@ from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import Any
 
-import pyops
-from pyops import _device, _dtype, _gate, _geometry
 from pyops._batching.levels import active_levels, varying_levels
 from pyops._batching.tensors import gathered
-from pyops._generator import Generator, draw, undrawn_on_meta
+from pyops._core import _device, _dtype, _geometry, _promotion, ops
+from pyops._core._generator import Generator, draw, undrawn_on_meta
+from pyops._runtime import _extension
 from pyops._tensor import Tensor
 
 _META, _INT64 = _device.META._code, _dtype.int64._code
@@ -24,14 +24,14 @@ def keyed(generator: Generator | None, ranks: Sequence[int], *given: Any) -> tup
     pairs = [pair for pair in zip(given, ranks, strict=True) if isinstance(pair[0], Tensor)]
     shapes = [each._sizes[: each.ndim - rank] if rank else each._sizes for each, rank in pairs]
     shape = shapes[0] if len(shapes) == 1 else _geometry.broadcast(*shapes)
-    items = _gate.empty(shape, _INT64, _META)
+    items = _extension.empty(shape, _INT64, _META)
     if any(each._device_code == _META for each, _ in pairs):
         undrawn_on_meta()
         return items, None, 0, 0
     if not active_levels() or not (levels := varying_levels()):
         return items, None, *draw(generator)
     sizes, device = [level.size for level in levels], _device.of_operands(t for t, _ in pairs)
-    firsts = pyops.arange(math.prod(sizes), device=device) * math.prod(shape)
+    firsts = ops.arange(math.prod(sizes), device=device) * math.prod(shape)
     return items, gathered(firsts.view(sizes), levels), *draw(generator)
 
 
@@ -81,10 +81,10 @@ def along_last(
 def _promoted(value: Any, promoting: Sequence[Any], role: str) -> Tensor:
     """Once it has dimensions, a number would no longer yield to the others' dtype."""
     device = _device.of_operands(each for each in promoting if isinstance(each, Tensor))
-    dtypes = (pyops.result_type(value, each) for each in promoting)
-    shaped = [pyops.result_type(value, each) for each in promoting if getattr(each, "ndim", 0)]
-    dtype = reduce(pyops.promote_types, shaped or dtypes) if role == "r" else None
-    return pyops.as_tensor(value, dtype, device)
+    dtypes = (_promotion.result_type(value, each) for each in promoting)
+    shaped = [_promotion.result_type(value, each) for each in promoting if getattr(each, "ndim", 0)]
+    dtype = reduce(_promotion.promote_types, shaped or dtypes) if role == "r" else None
+    return ops.as_tensor(value, dtype, device)
 
 
-_gate.watch_signals(threading.main_thread().ident)
+_extension.watch_signals(threading.main_thread().ident)

@@ -10,8 +10,8 @@ from collections.abc import Collection, Mapping
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
-import pyops
 from pyops._calls import replay
+from pyops._core import ops
 from pyops._profiler import recording
 from pyops._tensor import Tensor
 
@@ -80,17 +80,20 @@ def receive_operators(module_name: str) -> None:
     _fill(sys.modules[module_name], namespaces[module_name.removeprefix("pyops.")])
 
 
-def publish_builtin_operators(written_by_hand: Collection[str]) -> list[str]:
+def publish_builtin_operators(package: ModuleType, written_by_hand: Collection[str]) -> list[str]:
     """Returns the names for `from pyops import *`, which leaves Python's built-ins alone."""
     generated = importlib.import_module("pyops._generated.operators")
     replay.enable(vars(generated))
     modules = [owner for owner in generated._NAMESPACES if owner not in ("", _METHODS)]
+    for owner in modules:
+        ops._modules[owner] = SimpleNamespace(**_bindings(generated._NAMESPACES[owner]))
+    vars(ops).update(ops._modules | _bindings(generated._NAMESPACES[""]))
     found = {m: importlib.util.find_spec(f"pyops.{m.partition('.')[0]}") for m in modules}
     written = {module: spec for module, spec in found.items() if spec}
     on_demand = [module for module, spec in written.items() if spec.submodule_search_locations]
     for module in written.keys() - on_demand:
         importlib.import_module(f"pyops.{module}")
-    gained = publish_functions(generated, pyops, on_demand)
+    gained = publish_functions(generated, package, on_demand)
     for name, method in methods_of(generated).items():
         setattr(Tensor, name, method)
     names = {*written_by_hand, *gained}

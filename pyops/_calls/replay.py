@@ -1,4 +1,4 @@
-"""Has the gate replay the built-in operators whose Python is most of a small call's time.
+"""Has the extension replay the built-in operators whose Python is most of a small call's time.
 
 csrc/python/replay.h has the rules. A pack's Python may do anything, so it always runs.
 """
@@ -7,10 +7,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from pyops import _device, _dtype, _gate, _layout
 from pyops._calls.overload import Overload
 from pyops._calls.parameters import MISSING
-from pyops._size import Size
+from pyops._core import _device, _dtype, _layout
+from pyops._core._size import Size
+from pyops._runtime import _extension
 from pyops.autograd._operator_nodes import FusedNode
 from pyops.autograd._pipeline_nodes import PipelineNode
 
@@ -21,12 +22,12 @@ _PLAIN = (_dtype.dtype, Size, _device.device, type(MISSING), _layout.memory_form
 def enable(scope: dict[str, Any]) -> None:
     """`scope` is that of the generated module."""
     for cls in _PLAIN:
-        _gate.register_plain(cls)
+        _extension.register_plain(cls)
     for name, value in list(scope.items()):
         if type(value) is Overload:
             value.is_builtin = True
             if value.kind in ("composite", "view", "native"):
-                value.run = _gate.replayed(value.run)
+                value.run = _extension.replayed(value.run)
                 scope[name.replace("_overload_", "_run_", 1)] = value.run
         elif name.startswith("_node_") and value._gradients not in _KERNEL_CALLS:
-            value._replayed_gradients = _gate.replayed(value._gradients)
+            value._replayed_gradients = _extension.replayed(value._gradients)

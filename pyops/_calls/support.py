@@ -15,7 +15,6 @@ from builtins import (
 )
 
 from pyops._batching.kernels import with_rule as _with_rule
-from pyops._blas import load as _load_blas
 from pyops._calls.devices import DeviceSource as _DeviceSource, with_kernel as _with_kernel
 from pyops._calls.dispatcher import Dispatcher as _Dispatcher
 from pyops._calls.formulas import (
@@ -56,8 +55,9 @@ from pyops._calls.parameters import (
 )
 from pyops._calls.pipelines import along_last as _along_last, keyed as _keyed
 from pyops._calls.publishing import bring_into_scope as _bring_into_scope
-from pyops._errors import NAMED_ERRORS as _NAMED_ERRORS, name_error as _name_error
-from pyops._gate import (
+from pyops._runtime._blas import load as _load_blas
+from pyops._runtime._errors import NAMED_ERRORS as _NAMED_ERRORS, name_error as _name_error
+from pyops._runtime._extension import (
     edges as _edges,
     is_int_tuple as _is_int_tuple,
     is_tensor_list as _is_tensor_list,

@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-import pyops
-from pyops import _device, _dtype, _geometry
 from pyops._composites.data import shared
+from pyops._core import _device, _dtype, _geometry, _layout, _promotion, ops
 from pyops._tensor import Tensor
 
 _Axes = tuple[int, ...] | None
@@ -22,10 +21,10 @@ def promoted(x1: Tensor | complex, x2: Tensor | complex) -> tuple[Tensor, Tensor
             raise TypeError("at least one operand must be an array")
         return promoted(x2, x1)[::-1]
     if not isinstance(x2, Tensor):
-        x2 = x1.new_full((), x2, dtype=pyops.result_type(x1, x2))
+        x2 = x1.new_full((), x2, dtype=_promotion.result_type(x1, x2))
     if x1.dtype is x2.dtype:
         return x1, x2
-    dtype = pyops.promote_types(x1.dtype, x2.dtype)
+    dtype = _promotion.promote_types(x1.dtype, x2.dtype)
     return x1.to(dtype), x2.to(dtype)
 
 
@@ -62,21 +61,21 @@ def _cumulative(scan: Callable[..., Tensor], identity: int) -> Callable[..., Ten
         if not with_first:
             return result
         first = result.new_full(_geometry.replaced(x.shape, dim, 1), identity)
-        return pyops.cat((first, result), dim)
+        return ops.cat((first, result), dim)
 
     return run
 
 
-cumulative_sum = _cumulative(pyops.cumsum, 0)
-cumulative_prod = _cumulative(pyops.cumprod, 1)
+cumulative_sum = _cumulative(ops.cumsum, 0)
+cumulative_prod = _cumulative(ops.cumprod, 1)
 
 
 def _distinct(x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     if not x.is_complex():
         values, inverse, counts = x.unique(True, True, True)
         return values, inverse, counts
-    pairs, inverse, counts = pyops.view_as_real(x).reshape(x.numel(), 2).unique(True, True, True, 0)
-    return pyops.complex(*pairs.unbind(1)), inverse.reshape(x.shape), counts
+    pairs, inverse, counts = ops.view_as_real(x).reshape(x.numel(), 2).unique(True, True, True, 0)
+    return ops.complex(*pairs.unbind(1)), inverse.reshape(x.shape), counts
 
 
 def unique_counts(x: Tensor) -> tuple[Tensor, Tensor]:
@@ -89,8 +88,8 @@ def unique_inverse(x: Tensor) -> tuple[Tensor, Tensor]:
 
 def unique_all(x: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     values, inverse, counts = _distinct(x)
-    places = pyops.arange(x.numel(), device=x.device)
-    first = pyops.full_like(counts, x.numel()).scatter_reduce(0, inverse.flatten(), places, "amin")
+    places = ops.arange(x.numel(), device=x.device)
+    first = ops.full_like(counts, x.numel()).scatter_reduce(0, inverse.flatten(), places, "amin")
     return values, first, inverse, counts
 
 
@@ -109,14 +108,14 @@ def take_along_axis(x: Tensor, indices: Tensor, axis: int) -> Tensor:
     indices, size = _as_int64(indices), x.size(axis)
     from_end = (indices < 0) & (indices >= -size)
     shape = _geometry.broadcast(*(_geometry.replaced(each.shape, axis, 1) for each in (x, indices)))
-    places = pyops.where(from_end, indices + size, indices)
+    places = ops.where(from_end, indices + size, indices)
     x, places = (each.expand(_geometry.replaced(shape, axis, -1)) for each in (x, places))
     return x.gather(axis, places)
 
 
 def reshape(x: Tensor, shape: tuple[int, ...], copy: bool | None) -> Tensor:
     if copy:
-        return x.clone(memory_format=pyops.contiguous_format).view(shape)
+        return x.clone(memory_format=_layout.contiguous_format).view(shape)
     sizes = _geometry.infer_shape(shape, x.numel())
     if copy is False and _geometry.reshaped_strides(x, sizes) is None:
         raise ValueError(f"strides {list(x.stride())} cannot give shape {sizes} without a copy")
@@ -137,7 +136,7 @@ def asarray(
     if source is not None:
         result = source.to(device, dtype, copy=bool(copy))
     else:
-        result = pyops.tensor(obj, dtype=dtype, device=device)
+        result = ops.tensor(obj, dtype=dtype, device=device)
     if copy is False and result is not source:
         raise ValueError(f"making {result._summary} from this {type(obj).__name__} needs a copy")
     return result
@@ -150,7 +149,7 @@ def arange(
         start, stop = 0, start
     if (stop - start) * step < 0:  # empty, where PyTorch raises
         stop = start + 0 * stop
-    return pyops.arange(start, stop, step, dtype=dtype, device=device)
+    return ops.arange(start, stop, step, dtype=dtype, device=device)
 
 
 def vecdot(x1: Tensor, x2: Tensor, axis: int) -> Tensor:
@@ -159,7 +158,7 @@ def vecdot(x1: Tensor, x2: Tensor, axis: int) -> Tensor:
         raise ValueError(f"the vectors have lengths {x1.size(-1)} and {x2.size(-1)}")
     if x1.dtype._kind < _dtype.FLOATING:
         return (x1 * x2).sum(-1, dtype=x1.dtype)
-    return pyops.linalg.vecdot(x1, x2)
+    return ops.linalg.vecdot(x1, x2)
 
 
 def solve(x1: Tensor, x2: Tensor) -> Tensor:
@@ -167,4 +166,4 @@ def solve(x1: Tensor, x2: Tensor) -> Tensor:
     if x2.ndim == 1:
         return solve(x1, x2[:, None]).squeeze(-1)
     # With fewer axes than `x1`, it could be taken for a batch of vectors.
-    return pyops.linalg.solve(x1, x2[(None,) * (x1.ndim - x2.ndim)])
+    return ops.linalg.solve(x1, x2[(None,) * (x1.ndim - x2.ndim)])

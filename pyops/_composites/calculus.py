@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import pyops
-from pyops import _dtype, _geometry
-from pyops._promotion import promoted
+from pyops._core import _dtype, _geometry, _promotion, ops
+from pyops._core._promotion import promoted
 from pyops._tensor import Tensor
 
 
 def _pairs(tensor: Tensor, dim: int) -> tuple[Tensor, Tensor]:
     """Each element but the first, and the one before it."""
-    return pyops.slice(tensor, dim, 1), pyops.slice(tensor, dim, 0, -1)
+    return ops.slice(tensor, dim, 1), ops.slice(tensor, dim, 0, -1)
 
 
 def diff(
@@ -33,12 +32,12 @@ def diff(
                 )
             parts.append(part)
         elif part is not None:
-            model = tensor.new_empty((), dtype=pyops.result_type(tensor, part))
-            parts.append(pyops._as_elements_of(part, model).expand(edge))
-    result = pyops.cat(parts, dim) if len(parts) > 1 else tensor
+            model = tensor.new_empty((), dtype=_promotion.result_type(tensor, part))
+            parts.append(ops._as_elements_of(part, model).expand(edge))
+    result = ops.cat(parts, dim) if len(parts) > 1 else tensor
     if not result._numel or n >= result.size(dim):  # nothing is left, however many steps it takes
         return result.narrow(dim, 0, max(result.size(dim) - n, 0)).clone()
-    step = pyops.ne if result.dtype is _dtype.bool else pyops.sub
+    step = ops.ne if result.dtype is _dtype.bool else ops.sub
     for _ in range(n):
         result = step(*_pairs(result, dim))
     return result
@@ -46,9 +45,11 @@ def diff(
 
 def trapezoid(y: Tensor, x: Tensor | None, dx: float | None, dim: int) -> Tensor:
     at = _geometry.existing_dim(dim, y.ndim) - y.ndim
-    dtype = pyops.result_type(y.new_empty(0, dtype=y.dtype if x is None else promoted((x, y))), 0.5)
-    wide = pyops.promote_types(dtype, _dtype.float32)  # in which a sum of two does not wrap
-    heights = pyops.add(*_pairs(y.to(wide), at))
+    dtype = _promotion.result_type(
+        y.new_empty(0, dtype=y.dtype if x is None else promoted((x, y))), 0.5
+    )
+    wide = _promotion.promote_types(dtype, _dtype.float32)  # in which a sum of two does not wrap
+    heights = ops.add(*_pairs(y.to(wide), at))
     if x is None:
         return (heights.sum(at) * ((1 if dx is None else dx) / 2)).to(dtype)
     if x.ndim == 1:
@@ -56,4 +57,4 @@ def trapezoid(y: Tensor, x: Tensor | None, dx: float | None, dim: int) -> Tensor
             raise RuntimeError(f"there are {y._sizes[at]} values, but {len(x)} points")
         x = x.view(-1, *[1] * (-at - 1))
     x = x.view((1,) * (y.ndim - x.ndim) + x._sizes)
-    return ((heights * pyops.sub(*_pairs(x.to(wide), at))).sum(at) / 2).to(dtype)
+    return ((heights * ops.sub(*_pairs(x.to(wide), at))).sum(at) / 2).to(dtype)

@@ -8,8 +8,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-import pyops
-from pyops import _dtype
+from pyops._core import _dtype, ops
 from pyops._tensor import Tensor
 
 Labels = tuple[Hashable, ...]
@@ -149,8 +148,8 @@ def _matrix_product(a: Tensor, b: Tensor) -> Tensor:
     # One kernel for all the rows beats a call to BLAS for each.
     is_dot = a._sizes[-2] == b._sizes[-1] == 1
     if is_dot and a.dtype is b.dtype and a.dtype._kind >= _dtype.FLOATING:
-        return pyops._dot(a, b.mT, (-1,))
-    return pyops.matmul(a, b)
+        return ops._dot(a, b.mT, (-1,))
+    return ops.matmul(a, b)
 
 
 def contract(operands: Sequence[Tensor], inputs: tuple[Labels, ...], output: Labels) -> Tensor:

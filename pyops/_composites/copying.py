@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import pyops
-from pyops import _device, _dtype, _errors, _gate, _layout
 from pyops._composites.creation import allocate_like
+from pyops._core import _device, _dtype, _layout, ops
+from pyops._runtime import _errors, _extension
 from pyops._tensor import Tensor
 from pyops.autograd import _writes
 
@@ -22,7 +22,7 @@ def copy(
 ) -> Tensor:
     result = allocate_like(source, dtype, device, memory_format)
     _warn_of_lost_parts(source, result.dtype)
-    _gate.copy("_copy", result, source, False)
+    _extension.copy("_copy", result, source, False)
     return result
 
 
@@ -42,12 +42,12 @@ def narrowed(value: Tensor, dtype: _dtype.dtype) -> Tensor:
     ):
         return value
     # A cast would wrap. A kernel checks its operands, on any device and under `vmap`.
-    return (pyops.zeros(1, dtype=dtype, device=value.device) + value).squeeze(0)
+    return (ops.zeros(1, dtype=dtype, device=value.device) + value).squeeze(0)
 
 
 def as_elements_of(value: Tensor | complex, model: Tensor) -> Tensor:
     if not isinstance(value, Tensor):
-        return pyops.full((), value, dtype=model.dtype, device=model.device)
+        return ops.full((), value, dtype=model.dtype, device=model.device)
     return narrowed(value, model.dtype).to(model.dtype)
 
 

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import pyops
-from pyops import _dtype, _geometry
 from pyops._batching.tensors import every_example, holds_anywhere
 from pyops._composites.searching import count_below
-from pyops._promotion import kind_of
+from pyops._core import _dtype, _geometry, ops
+from pyops._core._promotion import kind_of
 from pyops._tensor import Tensor
 
 
@@ -18,7 +17,7 @@ def _row_ranks(rows: Tensor) -> Tensor:
         if len(ranks) == 1:
             return ranks[0]
         pairs = len(ranks) // 2 * 2
-        columns = pyops.cat((ranks[:pairs:2] * count + ranks[1:pairs:2], ranks[pairs:]))
+        columns = ops.cat((ranks[:pairs:2] * count + ranks[1:pairs:2], ranks[pairs:]))
 
 
 def distinct(
@@ -34,15 +33,15 @@ def distinct(
     if sorts and count:
         order = (items if items.ndim == 1 else _row_ranks(items.detach().flatten(1))).argsort()
         items = items.index_select(0, order)
-    is_first = pyops.ones(count, dtype=_dtype.bool, device=tensor.device)
+    is_first = ops.ones(count, dtype=_dtype.bool, device=tensor.device)
     differs = items[1:] != items[:-1]
     is_first[1:] = differs if items.ndim == 1 else differs.flatten(1).any(1)
-    starts = pyops.argwhere(is_first).squeeze(1)
+    starts = ops.argwhere(is_first).squeeze(1)
     results = [items.index_select(0, starts).movedim(0, at).contiguous()]
     if return_inverse:
         inverse = is_first.cumsum(0) - 1
         if order is not None:
-            inverse = pyops.empty_like(inverse).scatter_(0, order, inverse)
+            inverse = ops.empty_like(inverse).scatter_(0, order, inverse)
         results.append(inverse.view(tensor._sizes) if dim is None else inverse)
     if return_counts:
         results.append(starts.diff(append=count))
@@ -54,14 +53,14 @@ def bincount(tensor: Tensor, weights: Tensor | None, minlength: int) -> Tensor:
     if low < 0:
         raise RuntimeError(f"only integers from 0 up can be counted, not {low}")
     if weights is None:
-        weights = pyops.ones((), dtype=_dtype.int64, device=tensor.device)
+        weights = ops.ones((), dtype=_dtype.int64, device=tensor.device)
     elif weights.is_complex():
         raise RuntimeError("the weights must be real")
     dtype = weights.dtype if not weights.ndim or weights.dtype is _dtype.float32 else _dtype.float64
     # A float32 total would stop growing at 2**24 times a weight.
     weights = weights.double() if weights.ndim else weights
     totals = weights.new_zeros(max(high + 1, minlength))
-    return pyops._scatter_add_(totals, weights, tensor.long(), 0, 1, False).to(dtype)
+    return ops._scatter_add_(totals, weights, tensor.long(), 0, 1, False).to(dtype)
 
 
 def _ends_of_bins(values: Tensor, bins: int, low: float, high: float) -> tuple[Tensor, Tensor]:
@@ -78,14 +77,14 @@ def _ends_of_bins(values: Tensor, bins: int, low: float, high: float) -> tuple[T
     # A float32 0.7 is less than the double, and yet it belongs to a range that starts at 0.7.
     least, most = (end.to(values.dtype).double() for end in (first, last))
     is_usable = (most - least).isfinite() & (least < most)
-    return pyops.where(is_usable, least, first), pyops.where(is_usable, most, last)
+    return ops.where(is_usable, least, first), ops.where(is_usable, most, last)
 
 
 def histc(tensor: Tensor, bins: int, low: float, high: float) -> Tensor:
     if max(kind_of(low), kind_of(high)) == _dtype.COMPLEX:
         raise RuntimeError("the range must be real")
     values = tensor.detach().reshape(-1)
-    places = pyops._bin_of(values.double(), bins, *_ends_of_bins(values, bins, low, high))
+    places = ops._bin_of(values.double(), bins, *_ends_of_bins(values, bins, low, high))
     counts = places.new_zeros(bins + 1)
-    pyops._scatter_add_(counts, counts.new_ones(()), places, 0, 1, False)
+    ops._scatter_add_(counts, counts.new_ones(()), places, 0, 1, False)
     return counts[:-1].to(tensor.dtype)

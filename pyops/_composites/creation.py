@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-import pyops
-from pyops import _device, _dtype, _gate, _layout, _settings
-from pyops._promotion import kind_of
+from pyops._core import _device, _dtype, _layout, _settings, ops
+from pyops._core._promotion import kind_of
+from pyops._runtime import _extension
 from pyops._tensor import Tensor
 
 
@@ -18,11 +18,13 @@ def allocate(
     memory_format: _layout.memory_format | None,
 ) -> Tensor:
     code = (dtype or _settings.get_default_dtype())._code
-    tensor = _gate.empty(size, code, device._code if device else 0)
+    tensor = _extension.empty(size, code, device._code if device else 0)
     if memory_format in (None, _layout.contiguous_format):
         return tensor
     assert memory_format is not None
-    return _gate.view("empty", tensor, size, _layout.dense_strides(size, memory_format), 0, code)
+    return _extension.view(
+        "empty", tensor, size, _layout.dense_strides(size, memory_format), 0, code
+    )
 
 
 def allocate_like(
@@ -33,7 +35,7 @@ def allocate_like(
 ) -> Tensor:
     dtype, device = dtype or model.dtype, device or model.device
     if memory_format in (None, _layout.preserve_format):
-        return _gate.empty_like(model, dtype._code, device._code)
+        return _extension.empty_like(model, dtype._code, device._code)
     return allocate(model._sizes, dtype, device, memory_format)
 
 
@@ -68,7 +70,7 @@ def full(
     requires_grad: bool,
 ) -> Tensor:
     tensor = allocate(size, dtype or _settings.default_dtype_of_kind(kind_of(value)), device, None)
-    _gate.copy("full", tensor, value, False)
+    _extension.copy("full", tensor, value, False)
     return tensor.requires_grad_() if requires_grad else tensor
 
 
@@ -76,7 +78,7 @@ def require_fit(name: str, dtype: _dtype.dtype, *values: complex) -> None:
     """Refuses numbers that the dtype cannot hold."""
     probe = allocate((), dtype, None, None)
     for value in values:
-        _gate.copy(name, probe, value, False)
+        _extension.copy(name, probe, value, False)
 
 
 def as_signed(value: int) -> int:
@@ -102,7 +104,7 @@ def empty_strided(
         raise RuntimeError(f"sizes {list(size)} with strides {list(stride)} span too much memory")
     memory = allocate((length,), dtype, device, None)
     offset = -sum(reach for reach in reaches if reach < 0)
-    tensor = _gate.view("empty_strided", memory, size, stride, offset, memory.dtype._code)
+    tensor = _extension.view("empty_strided", memory, size, stride, offset, memory.dtype._code)
     return tensor.requires_grad_(requires_grad)
 
 
@@ -138,5 +140,5 @@ def arange(
     if dtype is _dtype.uint64:
         start, step = as_signed(int(start)), as_signed(int(step))
     exact = _dtype.int64 if kind == _dtype.INTEGRAL else _dtype.float64
-    values = pyops._arange(start, step, length, dtype if dtype is _dtype.float32 else exact, device)
+    values = ops._arange(start, step, length, dtype if dtype is _dtype.float32 else exact, device)
     return values.to(dtype).requires_grad_(requires_grad)

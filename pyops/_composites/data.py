@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-import pyops
-from pyops import _device, _dlpack, _dtype, _errors, _numpy, _settings
-from pyops._promotion import kind_of
-from pyops._runtime import lib
+from pyops._core import _device, _dtype, _settings, ops
+from pyops._core._promotion import kind_of
+from pyops._exchange import _dlpack, _numpy
+from pyops._runtime import _errors
+from pyops._runtime._library import lib
 from pyops._tensor import Tensor
 
 _MAX_DIMS = 64
@@ -100,7 +101,7 @@ def _from_sequence(data: Any, dtype: _dtype.dtype | None) -> Tensor:
         raise _errors.NumberOverflowError(
             f"a number does not fit in {dtype._name}: {error}"
         ) from None
-    return pyops._copy(_numpy.from_array(array.reshape(shape)), dtype, None, None)
+    return ops._copy(_numpy.from_array(array.reshape(shape)), dtype, None, None)
 
 
 def shared(data: Any, may_copy: bool = True) -> Tensor | None:
@@ -127,7 +128,7 @@ def tensor(
     data: Any, dtype: _dtype.dtype | None, device: _device.device | None, requires_grad: bool
 ) -> Tensor:
     if (source := shared(data)) is not None:
-        result = pyops._copy(source.detach(), dtype, device, None)
+        result = ops._copy(source.detach(), dtype, device, None)
     else:
         result = _from_sequence(data, dtype)
     return (result.to(device) if device else result).requires_grad_(requires_grad)

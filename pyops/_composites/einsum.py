@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
-import pyops
 from pyops._composites.contraction import Labels, contract
+from pyops._core import ops
 from pyops._tensor import Tensor
 
 _LETTERS = string.ascii_uppercase + string.ascii_lowercase  # in the order of an implicit output
@@ -76,4 +76,4 @@ def einsum_of_sublists(arguments: Sequence[Any]) -> Tensor:
     if paired < len(arguments):
         equation += f"->{_spelled(arguments[-1])}"
     operands: Sequence[Tensor] = arguments[:paired:2]
-    return pyops.einsum(equation, tuple(operands))
+    return ops.einsum(equation, tuple(operands))

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-import pyops
-from pyops import _dtype, _gate, _geometry, _numpy
 from pyops._batching.tensors import every_example, gathered, levels_of
 from pyops._calls.devices import no_kernel
+from pyops._core import _dtype, _geometry, _settings, ops
+from pyops._exchange import _numpy
+from pyops._runtime import _extension
 from pyops._tensor import Tensor
 
 _NORMS = ("backward", "ortho", "forward")
@@ -16,7 +17,7 @@ _THREADED = 32768  # the elements that repay waking SciPy's threads
 _Ints = Sequence[int] | None
 
 
-@_gate.one_step
+@_extension.one_step
 def _by_scipy(
     name: str, tensor: Tensor, dims: Sequence[int], norm: str, length: int, dtype: _dtype.dtype,
     sizes: _Ints = None,
@@ -26,7 +27,7 @@ def _by_scipy(
     if tensor.is_meta or not examples._numel:
         shape = list(tensor._sizes)
         shape[dims[-1]] = length
-        return pyops.empty(shape, dtype=dtype, device=tensor.device)
+        return ops.empty(shape, dtype=dtype, device=tensor.device)
     if not tensor.is_cpu:
         raise no_kernel(tensor.device)
     import scipy.fft  # slow to import
@@ -35,7 +36,7 @@ def _by_scipy(
     lengths: Any = sizes
     if len(dims) == 1:  # whose functions spend less time on their arguments
         name, axes, lengths = name.removesuffix("n"), axes[0], sizes and sizes[0]
-    threads = pyops.get_num_threads() if examples._numel >= _THREADED else 1
+    threads = _settings.get_num_threads() if examples._numel >= _THREADED else 1
     transform = getattr(scipy.fft, name)
     array = transform(_numpy.to_array(examples), lengths, axes, norm, workers=threads)
     result = _numpy.from_array(array)
@@ -65,7 +66,7 @@ def _resized(tensor: Tensor, dim: int, size: int) -> Tensor:
     if missing <= 0:
         return tensor.narrow(dim, 0, size) if missing else tensor
     shape = [missing if d == dim else old for d, old in enumerate(tensor._sizes)]
-    return pyops.cat((tensor, tensor.new_zeros(()).expand(shape)), dim)
+    return ops.cat((tensor, tensor.new_zeros(()).expand(shape)), dim)
 
 
 def _dims_and_sizes(tensor: Tensor, sizes: _Ints, dim: _Ints) -> tuple[tuple[int, ...], list[int]]:
@@ -91,7 +92,7 @@ def transform(
     if norm not in _NORMS:
         raise RuntimeError(f"norm must be 'backward', 'ortho' or 'forward', not {norm!r}")
     if tensor.dtype._kind < _dtype.FLOATING:
-        tensor = tensor.to(pyops.get_default_dtype()._real)
+        tensor = tensor.to(_settings.get_default_dtype()._real)
     dims, lengths = _dims_and_sizes(tensor, sizes, dim)
     if not dims:
         if kind != "neither":
@@ -105,8 +106,8 @@ def transform(
             raise RuntimeError(f"a transform needs at least one point, not {length}")
         tensor = _resized(tensor, d, length // 2 + 1 if is_halved else length)
     if kind == "output":
-        return pyops._fft_c2r(tensor.to(tensor.dtype._complex), dims, length, norm, forward)
-    return (pyops._fft_r2c if kind == "input" else pyops._fft_c2c)(tensor, dims, norm, forward)
+        return ops._fft_c2r(tensor.to(tensor.dtype._complex), dims, length, norm, forward)
+    return (ops._fft_r2c if kind == "input" else ops._fft_c2c)(tensor, dims, norm, forward)
 
 
 def transform_one(
@@ -122,9 +123,9 @@ def frequencies(
 ) -> Tensor:
     if n < 0:
         raise RuntimeError(f"n must not be negative, got {n}")
-    steps = pyops.arange(n // 2 + 1 if one_sided else n, dtype=_dtype.float64, device=device)
-    cycles = pyops._frequency(steps, n + 1 if one_sided else (n + 1) // 2, n, n * spacing)
-    return cycles.to(dtype or pyops.get_default_dtype())
+    steps = ops.arange(n // 2 + 1 if one_sided else n, dtype=_dtype.float64, device=device)
+    cycles = ops._frequency(steps, n + 1 if one_sided else (n + 1) // 2, n, n * spacing)
+    return cycles.to(dtype or _settings.get_default_dtype())
 
 
 def shift(tensor: Tensor, dim: _Ints, inverse: bool) -> Tensor:

@@ -8,14 +8,13 @@ from typing import Any
 
 import numpy as np
 
-import pyops
-from pyops import _dtype, _geometry
 from pyops._batching.tensors import every_example, holds_anywhere, is_remote
 from pyops._calls.parameters import MISSING, Parameter, convert
 from pyops._composites import scattering
 from pyops._composites.copying import narrowed
 from pyops._composites.scattering import Places
-from pyops._errors import BadIndexError
+from pyops._core import _dtype, _geometry, ops
+from pyops._runtime._errors import BadIndexError
 from pyops._tensor import Tensor
 from pyops.autograd import _writes
 
@@ -50,7 +49,7 @@ def _normalised(item: Any) -> Any:
                 "an index must be an integer, a slice, None, ..., or a tensor or list of integers "
                 f"or bools, not {type(item).__name__}"
             )
-        given, item = item, pyops.as_tensor(item)
+        given, item = item, ops.as_tensor(item)
         if isinstance(given, Sequence) and not item._numel:
             item = item.long()
     _require_index_dtype(item)
@@ -84,7 +83,7 @@ def _pick(view: Tensor, dim: int, index: Tensor) -> Places:
             f"a mask of shape {list(index._sizes)} does not fit the sizes {list(sizes)} from "
             f"dimension {dim}"
         )
-    return Places(pyops.argwhere(index.reshape(-1)).squeeze(1).to(view.device), dim, index.ndim)
+    return Places(ops.argwhere(index.reshape(-1)).squeeze(1).to(view.device), dim, index.ndim)
 
 
 def _apply(tensor: Tensor, items: Sequence[Any]) -> tuple[Tensor, list[Places]]:
@@ -99,7 +98,7 @@ def _apply(tensor: Tensor, items: Sequence[Any]) -> tuple[Tensor, list[Places]]:
         if type(item) is slice:
             if item.start is not None or item.stop is not None or item.step is not None:
                 step = 1 if item.step is None else operator.index(item.step)
-                view = pyops.slice(view, dim, _bound(item.start), _bound(item.stop), step)
+                view = ops.slice(view, dim, _bound(item.start), _bound(item.stop), step)
             dim += 1
         elif item is None:
             view = view.unsqueeze(dim)
@@ -128,7 +127,7 @@ def _merged(view: Tensor, picks: list[Places]) -> tuple[Tensor, Places]:
     entries: Tensor | int = 0
     for pick in picks:
         size = view.shape[pick.dim : pick.dim + pick.span].numel()
-        entries = pyops._ravel_step(entries, pick.entries, size)
+        entries = ops._ravel_step(entries, pick.entries, size)
     assert isinstance(entries, Tensor)
     if is_remote(entries) or holds_anywhere(entries < 0):
         for pick in picks:
@@ -146,8 +145,8 @@ def getitem(tensor: Tensor, index: Any) -> Tensor:
     view, picks = _apply(tensor, _items(index))
     if picks:
         view, pick = _merged(view, picks)
-        return pyops._gather(view, *pick)
-    return pyops._whole(tensor) if view is tensor else view
+        return ops._gather(view, *pick)
+    return ops._whole(tensor) if view is tensor else view
 
 
 def _without_leading_ones(source: Tensor, ndim: int) -> Tensor:
@@ -161,7 +160,7 @@ def _store(view: Tensor, picks: list[Places], values: Tensor, accumulate: bool) 
     shape = _geometry.addressed(view._sizes, pick.entries._sizes, pick.dim, pick.span)
     values = _without_leading_ones(values, len(shape))
     _geometry.expanded(values._sizes, values._strides, shape)
-    (scattering.accumulate if accumulate else pyops._scatter_)(view, values, *pick)
+    (scattering.accumulate if accumulate else ops._scatter_)(view, values, *pick)
 
 
 def _fill_unknown_places(tensor: Tensor, mask: Any, value: Tensor | complex) -> bool:
@@ -187,7 +186,7 @@ def setitem(tensor: Tensor, index: Any, value: Any) -> None:
         return
     view, picks = _apply(tensor, _items(index))
     if picks:
-        _store(view, picks, pyops._as_elements_of(source, view), False)
+        _store(view, picks, ops._as_elements_of(source, view), False)
         return
     if isinstance(source, Tensor):
         source = _without_leading_ones(narrowed(source, view.dtype), view.ndim)
@@ -221,12 +220,12 @@ def _require_values(count: int, values: Tensor) -> None:
 def masked_scatter_(tensor: Tensor, mask: Tensor, source: Tensor) -> Tensor:
     picked, values = mask.expand(tensor._sizes).reshape(-1), source.reshape(-1)
     if not (mask._batch or mask.is_meta):
-        places = pyops.argwhere(picked).squeeze(1)
+        places = ops.argwhere(picked).squeeze(1)
         _require_values(len(places), values)
-        return pyops._scatter_(tensor, values[: len(places)], places, 0, tensor.ndim, False)
+        return ops._scatter_(tensor, values[: len(places)], places, 0, tensor.ndim, False)
     if holds_anywhere((count := picked.count_nonzero()) > len(values)):
         _require_values(int(every_example(count).amax()), values)
     # There is no one list of places, so each element looks up the value that it would get.
-    padded = pyops.cat((values.new_zeros(1), values))
+    padded = ops.cat((values.new_zeros(1), values))
     chosen = padded.take(picked.cumsum(0) * picked).view(tensor._sizes)
-    return tensor.copy_(pyops.where(mask, chosen, tensor))
+    return tensor.copy_(ops.where(mask, chosen, tensor))

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import pairwise
 
-import pyops
-from pyops import _device, _dtype, _gate, _geometry, _layout
 from pyops._composites.creation import allocate
-from pyops._promotion import promoted
+from pyops._core import _device, _dtype, _geometry, _layout, ops
+from pyops._core._promotion import promoted
+from pyops._runtime import _extension
 from pyops._tensor import Tensor
 
 
@@ -41,8 +41,8 @@ def cat(tensors: Sequence[Tensor], dim: int) -> Tensor:
     strides, offset = result._strides, 0
     for part in parts if result._numel else ():
         sizes = part._sizes
-        _gate.copy(
-            "cat", _gate.view("cat", result, sizes, strides, offset, dtype._code), part, False
+        _extension.copy(
+            "cat", _extension.view("cat", result, sizes, strides, offset, dtype._code), part, False
         )
         offset += sizes[at] * strides[at]
     return result
@@ -50,17 +50,17 @@ def cat(tensors: Sequence[Tensor], dim: int) -> Tensor:
 
 def block_diag(tensors: Sequence[Tensor]) -> Tensor:
     if not tensors:
-        return pyops.empty(1, 0)
+        return ops.empty(1, 0)
     blocks = [tensor.view((1, 1, *tensor.shape)[-2:]) for tensor in tensors]
     dtype, width = promoted(blocks), sum(block.size(1) for block in blocks)
-    zero = pyops.zeros((), dtype=dtype, device=blocks[0].device)
+    zero = ops.zeros((), dtype=dtype, device=blocks[0].device)
     bands, left = [], 0
     for block in blocks:
         rows, columns = block.shape
         margins = zero.expand(rows, left), zero.expand(rows, width - left - columns)
-        bands.append(pyops.cat((margins[0], block, margins[1]), 1))
+        bands.append(ops.cat((margins[0], block, margins[1]), 1))
         left += columns
-    return pyops.cat(bands)
+    return ops.cat(bands)
 
 
 def tensor_split(
@@ -75,4 +75,4 @@ def tensor_split(
             raise RuntimeError(f"the number of sections must be from 1 to 2**31 - 1, not {cuts}")
         size, longer = divmod(tensor.size(dim), cuts)
         cuts = [k * size + min(k, longer) for k in _geometry.parts(range(cuts))[1:]]
-    return tuple(pyops.slice(tensor, dim, *ends) for ends in pairwise([None, *cuts, None]))
+    return tuple(ops.slice(tensor, dim, *ends) for ends in pairwise([None, *cuts, None]))

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import pyops
-from pyops import _dtype, _gate
+from pyops._core import _dtype, _layout, _limits, ops
+from pyops._runtime import _extension
 from pyops._tensor import Tensor
 
 _SMALL_SIDE = 8
@@ -37,15 +37,15 @@ def solve(A: Tensor, B: Tensor, left: bool) -> Tensor:
     if not left:
         A, sides = A.mT, sides.mT
     # The gradient solves with the same factors.
-    solution = pyops._solve(A, sides, pyops._lu_factor(A), False)
+    solution = ops._solve(A, sides, ops._lu_factor(A), False)
     return solution.squeeze(-1) if has_vectors else solution if left else solution.mT
 
 
 def solve_triangular(A: Tensor, B: Tensor, upper: bool, left: bool, unitriangular: bool) -> Tensor:
     _require_system(A, B, left)
     if left:
-        return pyops._solve_triangular(A, B, upper, unitriangular)
-    return pyops._solve_triangular(A.mT, B.mT, not upper, unitriangular).mT
+        return ops._solve_triangular(A, B, upper, unitriangular)
+    return ops._solve_triangular(A.mT, B.mT, not upper, unitriangular).mT
 
 
 def _is_wide(matrices: Tensor) -> bool:
@@ -68,7 +68,7 @@ def _decomposed(kernel: Callable[[Tensor], Sequence[Tensor]], A: Tensor) -> Sequ
 
 def slogdet(A: Tensor) -> tuple[Tensor, Tensor]:
     _require_matrices(A, square=True)
-    sign, logarithm = pyops._slogdet(A)
+    sign, logarithm = ops._slogdet(A)
     return sign, _real(logarithm)
 
 
@@ -76,12 +76,12 @@ def qr(A: Tensor, mode: str) -> tuple[Tensor, Tensor]:
     if mode not in ("reduced", "complete", "r"):
         raise RuntimeError(f"mode must be 'reduced', 'complete' or 'r', not {mode!r}")
     if _is_wide(A):
-        Q, R = pyops._qr(A[..., : A._sizes[-2]])
-        R = pyops.cat((R, Q.mH @ A[..., A._sizes[-2] :]), -1)
+        Q, R = ops._qr(A[..., : A._sizes[-2]])
+        R = ops.cat((R, Q.mH @ A[..., A._sizes[-2] :]), -1)
     elif mode == "complete":
-        Q, R = pyops._qr_complete(A)
+        Q, R = ops._qr_complete(A)
     else:
-        Q, R = pyops._qr_r(A) if mode == "r" else pyops._qr(A)
+        Q, R = ops._qr_r(A) if mode == "r" else ops._qr(A)
     return A.new_empty(0) if mode == "r" else Q, R
 
 
@@ -89,14 +89,14 @@ def svd(A: Tensor, full_matrices: bool, driver: str | None) -> tuple[Tensor, Ten
     if _is_wide(A):
         U, S, Vh = svd(A.mT, full_matrices, driver)
         return Vh.mT, S, U.mT
-    U, S, Vh = _decomposed(pyops._svd, A)
+    U, S, Vh = _decomposed(ops._svd, A)
     if full_matrices and U._sizes[-2] > U._sizes[-1]:
-        U = pyops.cat((U, pyops._qr_complete(U.detach())[0][..., U._sizes[-1] :]), -1)
+        U = ops.cat((U, ops._qr_complete(U.detach())[0][..., U._sizes[-1] :]), -1)
     return U, _real(S), Vh
 
 
 def svdvals(A: Tensor, driver: str | None = None) -> Tensor:
-    decompose = pyops._svd if _gate.edges(A) else pyops._svdvals  # a gradient needs the vectors
+    decompose = ops._svd if _extension.edges(A) else ops._svdvals  # a gradient needs the vectors
     return _real(decompose(A.mT if _is_wide(A) else A)[1])
 
 
@@ -108,12 +108,12 @@ def _with_lower_triangle(A: Tensor, triangle: str) -> Tensor:
 
 
 def eigh(A: Tensor, triangle: str) -> tuple[Tensor, Tensor]:
-    values, vectors = _decomposed(pyops._eigh, _with_lower_triangle(A, triangle))
+    values, vectors = _decomposed(ops._eigh, _with_lower_triangle(A, triangle))
     return _real(values), vectors
 
 
 def eigvalsh(A: Tensor, triangle: str) -> Tensor:
-    decompose = pyops._eigh if _gate.edges(A) else pyops._eigvalsh
+    decompose = ops._eigh if _extension.edges(A) else ops._eigvalsh
     return _real(decompose(_with_lower_triangle(A, triangle))[0])
 
 
@@ -123,7 +123,7 @@ def _counts_as_nonzero(A: Tensor, sizes: Tensor, atol: Any, rtol: Any) -> Tensor
         if isinstance(given, Tensor) and given.is_complex():
             raise RuntimeError(f"{name} must be real, not {given.dtype}")
     if rtol is None:
-        rtol = pyops.finfo(sizes.dtype).eps * max(A._sizes[-2:])
+        rtol = _limits.finfo(sizes.dtype).eps * max(A._sizes[-2:])
         if atol is not None:  # which replaces the default where it is positive
             rtol = (atol <= 0) * rtol
     largest = sizes.amax(-1) if sizes._sizes[-1] else sizes.sum(-1)
@@ -146,17 +146,17 @@ def pinv(A: Tensor, atol: Any, rtol: Any, hermitian: bool) -> Tensor:
     else:
         U, values, Vh = svd(A, False, None)
     kept = _counts_as_nonzero(A, values.abs(), atol, rtol)
-    return (Vh.mH * pyops.where(kept, values.reciprocal(), 0).unsqueeze(-2)) @ U.mH
+    return (Vh.mH * ops.where(kept, values.reciprocal(), 0).unsqueeze(-2)) @ U.mH
 
 
 def matrix_power(A: Tensor, n: int) -> Tensor:
     _require_matrices(A, square=True)
     if n == 0:  # a copy keeps the result in the graph
-        identity = pyops.eye(A._sizes[-1], dtype=A.dtype, device=A.device)
-        return A.clone(memory_format=pyops.contiguous_format).copy_(identity)
+        identity = ops.eye(A._sizes[-1], dtype=A.dtype, device=A.device)
+        return A.clone(memory_format=_layout.contiguous_format).copy_(identity)
     if n == 1:
         return A.clone()
-    power = base = A if n > 0 else pyops.linalg.inv(A)
+    power = base = A if n > 0 else ops.linalg.inv(A)
     for bit in f"{abs(n):b}"[1:]:
         power = power @ power @ base if bit == "1" else power @ power
     return power

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-import pyops
+import math
+
 from pyops._batching.tensors import holds_anywhere
+from pyops._core import _limits, ops
 from pyops._tensor import Tensor
 
 
@@ -15,7 +17,7 @@ def _is_absent(grad: Tensor) -> bool:
 
 
 def _identity_like(matrices: Tensor) -> Tensor:
-    return pyops.eye(matrices._sizes[-1], dtype=matrices.dtype.to_real(), device=matrices.device)
+    return ops.eye(matrices._sizes[-1], dtype=matrices.dtype.to_real(), device=matrices.device)
 
 
 def _skew(matrices: Tensor) -> Tensor:
@@ -29,8 +31,8 @@ def _turning(vectors: Tensor, grad: Tensor) -> Tensor:
 
 def _with_phase_fixed(vectors: Tensor, grad: Tensor, turning: Tensor) -> Tensor:
     """The kernels turn each column until one element is real, which moves the gradient there."""
-    anchors = pyops.where(vectors.imag == 0, vectors.real, 0).detach().argmax(-2, keepdim=True)
-    is_anchor = pyops.arange(vectors._sizes[-2], device=vectors.device).unsqueeze(-1) == anchors
+    anchors = ops.where(vectors.imag == 0, vectors.real, 0).detach().argmax(-2, keepdim=True)
+    is_anchor = ops.arange(vectors._sizes[-2], device=vectors.device).unsqueeze(-1) == anchors
     return grad - is_anchor * (1j * turning / (vectors.real * is_anchor).sum(-2, keepdim=True))
 
 
@@ -38,8 +40,8 @@ def cholesky_backward(grad: Tensor, factor: Tensor) -> Tensor:
     adjoint = factor.mH
     lower = (adjoint @ grad).tril() / 2
     middle = lower + lower.tril(-1).mH
-    half_solved = pyops._solve_triangular(adjoint, middle, True, False)
-    return pyops._solve_triangular(adjoint, half_solved.mH, True, False).mH
+    half_solved = ops._solve_triangular(adjoint, middle, True, False)
+    return ops._solve_triangular(adjoint, half_solved.mH, True, False).mH
 
 
 def qr_backward(grad_q: Tensor, grad_r: Tensor, Q: Tensor, R: Tensor) -> Tensor:
@@ -47,7 +49,7 @@ def qr_backward(grad_q: Tensor, grad_r: Tensor, Q: Tensor, R: Tensor) -> Tensor:
         raise RuntimeError("the complete Q of a tall matrix is not unique, so it has no gradient")
     lower = (R @ grad_r.mH - grad_q.mH @ Q).tril() * (1 - _identity_like(R) / 2)
     scaled = grad_q + Q @ (lower + lower.mH)
-    return pyops._solve_triangular(R, scaled.mH, True, False).mH
+    return ops._solve_triangular(R, scaled.mH, True, False).mH
 
 
 def eigh_backward(grad_values: Tensor, grad_vectors: Tensor, values: Tensor, V: Tensor) -> Tensor:
@@ -99,31 +101,31 @@ def pinv_backward(grad: Tensor, A: Tensor, inverse: Tensor) -> Tensor:
 def _rotations(A: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     """U, S, Vh, and the phase of the determinant, which is NaN if A is not finite."""
     is_finite = A.isfinite().all((-2, -1), keepdim=True)
-    U, S, Vh = pyops._svd(pyops.where(is_finite, A, 0))
-    phase = pyops._slogdet(U @ Vh)[0][..., None, None]
-    return U, S.real, Vh, pyops.where(is_finite, phase, pyops.nan)
+    U, S, Vh = ops._svd(ops.where(is_finite, A, 0))
+    phase = ops._slogdet(U @ Vh)[0][..., None, None]
+    return U, S.real, Vh, ops.where(is_finite, phase, math.nan)
 
 
 def cofactors(A: Tensor) -> Tensor:
     """The determinant times the inverse's transpose, or its limit where there is no inverse."""
-    determinant = pyops._det(A)[..., None, None]
-    usual = determinant * pyops._inverse(A, False).mT
+    determinant = ops._det(A)[..., None, None]
+    usual = determinant * ops._inverse(A, False).mT
     # A determinant that underflows says nothing about the minors.
-    is_normal = determinant.abs() >= pyops.finfo(A.dtype).tiny
+    is_normal = determinant.abs() >= _limits.finfo(A.dtype).tiny
     is_sound = is_normal & usual.isfinite().all((-2, -1), keepdim=True)
     if not holds_anywhere(~is_sound):
         return usual
     U, S, Vh, phase = _rotations(A)
-    minors = pyops._product_of_others(S, -1).unsqueeze(-2)
-    return pyops.where(is_sound, usual, phase * ((U * minors) @ Vh).conj())
+    minors = ops._product_of_others(S, -1).unsqueeze(-2)
+    return ops.where(is_sound, usual, phase * ((U * minors) @ Vh).conj())
 
 
 def cofactors_backward(grad: Tensor, A: Tensor) -> Tensor:
     """The determinant's second derivative is simplest between the singular vectors."""
     U, S, Vh, phase = _rotations(A)
     identity = _identity_like(A)
-    without_one = pyops.where(identity == 1, 1, S.unsqueeze(-2))
-    without_two = pyops._product_of_others(without_one, -1) * (1 - identity)
+    without_one = ops.where(identity == 1, 1, S.unsqueeze(-2))
+    without_two = ops._product_of_others(without_one, -1) * (1 - identity)
     direction = U.mH @ grad.conj() @ Vh.mH
     diagonal = (without_two * direction.diagonal(0, -2, -1).unsqueeze(-2)).sum(-1, keepdim=True)
     change = identity * diagonal - without_two * direction.mT

@@ -6,8 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import pyops
-from pyops import _dtype, _geometry
+from pyops._core import _dtype, _geometry, _promotion, ops
 from pyops._tensor import Tensor
 
 _Dims = Sequence[int] | None
@@ -16,7 +15,10 @@ _Dims = Sequence[int] | None
 def _converted(tensor: Tensor, dtype: _dtype.dtype | None) -> Tensor:
     if dtype is None:
         return tensor
-    if dtype._kind != tensor.dtype._kind or pyops.promote_types(tensor.dtype, dtype) is not dtype:
+    if (
+        dtype._kind != tensor.dtype._kind
+        or _promotion.promote_types(tensor.dtype, dtype) is not dtype
+    ):
         raise RuntimeError(
             f"dtype must be of the same kind as {tensor.dtype} and hold it, not {dtype}"
         )
@@ -34,12 +36,12 @@ def vector_norm(
 ) -> Tensor:
     tensor, order = _converted(tensor, dtype), _real_order(order)
     if order == 2 and not tensor.is_complex():
-        return pyops._norm_2(tensor, dim, keepdim)
+        return ops._norm_2(tensor, dim, keepdim)
     dims = tuple(_geometry.row_dims(dim, tensor.ndim))
     if dim and not dims:
         _geometry.wrap_dims(dim, 0)
     if order == 2:  # without the absolute values, whose second derivative is infinite at zero
-        norms = pyops._norm_2(pyops.view_as_real(tensor), (*dims, -1), keepdim)
+        norms = ops._norm_2(ops.view_as_real(tensor), (*dims, -1), keepdim)
         return norms.squeeze(-1) if keepdim else norms
     if (order < 0 or order == math.inf) and not all(tensor._sizes[d] for d in dims):
         raise RuntimeError(f"the norm of order {order} needs elements, and there are none")
@@ -47,9 +49,9 @@ def vector_norm(
         return tensor.abs().amin(dims, keepdim)
     if tensor.is_complex():
         tensor = tensor.abs()
-    if kernel := {0: pyops._norm_0, 1: pyops._norm_1, math.inf: pyops._norm_max}.get(order):
+    if kernel := {0: ops._norm_0, 1: ops._norm_1, math.inf: ops._norm_max}.get(order):
         return kernel(tensor, dims, keepdim)
-    return pyops._norm_p(tensor, order, dims, keepdim)
+    return ops._norm_p(tensor, order, dims, keepdim)
 
 
 def _extreme(values: Tensor, order: float, dims: Sequence[int]) -> Tensor:
@@ -73,7 +75,7 @@ def matrix_norm(
         return vector_norm(tensor, 2, dims, keepdim, dtype)
     tensor = _converted(tensor, dtype)
     if order in ("nuc", 2, -2):
-        values = pyops.linalg.svdvals(tensor.movedim(dims, (-2, -1)))
+        values = ops.linalg.svdvals(tensor.movedim(dims, (-2, -1)))
         norms = values.sum(-1, keepdim=True) if order == "nuc" else _extreme(values, order, (-1,))
         norms = norms.unsqueeze(-1).movedim((-2, -1), dims)
     else:

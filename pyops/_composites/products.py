@@ -6,10 +6,9 @@ import math
 import operator
 from typing import Any
 
-import pyops
-from pyops import _dtype, _geometry
 from pyops._composites.contraction import contract
 from pyops._composites.copying import narrowed
+from pyops._core import _dtype, _geometry, _promotion, ops
 from pyops._tensor import Tensor
 
 
@@ -24,7 +23,7 @@ def add_product(base: Tensor, left: Tensor, right: Tensor, beta: Any, alpha: Any
         beta, alpha = convert(beta.real), convert(alpha.real)
     if dtype in (_dtype.float16, _dtype.bfloat16):  # which are rounded only once
         return add_product(base.float(), left.float(), right.float(), beta, alpha).to(dtype)
-    product = pyops.matmul(left, right)
+    product = ops.matmul(left, right)
     if base._sizes != product._sizes and base._sizes != product._sizes[-1:]:
         _geometry.expanded(base._sizes, base._strides, product._sizes)
     # A term that is scaled by zero is left out with any NaN in it, but stays in the graph.
@@ -32,7 +31,7 @@ def add_product(base: Tensor, left: Tensor, right: Tensor, beta: Any, alpha: Any
         product = product * alpha if alpha else _zeroed(product)
     if beta == 0 and not base.requires_grad:
         return product
-    return pyops.add(product, base if beta else _zeroed(base), alpha=beta)
+    return ops.add(product, base if beta else _zeroed(base), alpha=beta)
 
 
 def _zeroed(tensor: Tensor) -> Tensor:
@@ -72,7 +71,7 @@ def kron(a: Tensor, b: Tensor) -> Tensor:
     pairs = [pair for pair in pairs if pair != (1, 1)] or [(1, 1)]
     if not (a._numel and b._numel):
         pairs = [(a._numel, 1), (1, b._numel)]
-    dtype = pyops.result_type(a, b)
+    dtype = _promotion.result_type(a, b)
     a, b = narrowed(a, dtype), narrowed(b, dtype)
     left = a.to(dtype).contiguous().view([m for m, _ in pairs])
     right = b.to(dtype).contiguous().view([n for _, n in pairs])
@@ -93,6 +92,6 @@ def cross(a: Tensor, b: Tensor, dim: int | None) -> Tensor:
         sizes = f"{a._sizes[dim]} and {b._sizes[dim]}"
         raise RuntimeError(f"dimension {dim} must have size 3 in both tensors, not {sizes}")
     if a._sizes != b._sizes:
-        a, b = pyops.broadcast_tensors(a, b)
+        a, b = ops.broadcast_tensors(a, b)
     columns = (*a._sizes[: dim + 1], math.prod(a._sizes[dim + 1 :]))
-    return pyops._cross(a.reshape(columns), b.reshape(columns)).view(a._sizes)
+    return ops._cross(a.reshape(columns), b.reshape(columns)).view(a._sizes)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-import pyops
-from pyops import _device, _dtype, _gate, _settings
 from pyops._batching.tensors import every_example, levels_of
 from pyops._composites.creation import allocate, require_fit
-from pyops._promotion import kind_of
+from pyops._core import _device, _dtype, _settings, ops
+from pyops._core._promotion import kind_of
+from pyops._runtime import _extension
 from pyops._tensor import Tensor
 
 
@@ -35,24 +35,24 @@ def _spaced(
         device = _device.META
     device = device or next((bound.device for bound in tensors if not bound.is_cpu), None)
     is_inexact = dtype._kind >= _dtype.FLOATING
-    if levels_of(tensors) or (is_inexact and _gate.edges(start, end) is not None):
+    if levels_of(tensors) or (is_inexact and _extension.edges(start, end) is not None):
         if is_inexact:
-            first, last = (pyops.as_tensor(bound, dtype) for bound in (start, end))
-            return pyops.lerp(first, last, _spaced(0, 1, steps, dtype, device))
-        first, last = (pyops.as_tensor(bound).long().double() for bound in (start, end))
+            first, last = (ops.as_tensor(bound, dtype) for bound in (start, end))
+            return ops.lerp(first, last, _spaced(0, 1, steps, dtype, device))
+        first, last = (ops.as_tensor(bound).long().double() for bound in (start, end))
         return _spaced(first, last, steps, _dtype.float64, device).to(dtype)
     if device == _device.META:
         return allocate((steps,), dtype, device, None)
     start, end = (bound.item() if isinstance(bound, Tensor) else bound for bound in (start, end))
     if dtype.is_complex:
-        real = pyops._linspace(float(start.real), float(end.real), steps, dtype._real, device)
-        imag = pyops._linspace(float(start.imag), float(end.imag), steps, dtype._real, device)
-        return pyops.complex(real, imag)
+        real = ops._linspace(float(start.real), float(end.real), steps, dtype._real, device)
+        imag = ops._linspace(float(start.imag), float(end.imag), steps, dtype._real, device)
+        return ops.complex(real, imag)
     if dtype.is_floating_point:
-        return pyops._linspace(float(start), float(end), steps, dtype._real, device).to(dtype)
+        return ops._linspace(float(start), float(end), steps, dtype._real, device).to(dtype)
     require_fit("linspace", dtype, start, end)
     widest = _dtype.int64 if dtype.is_signed else _dtype.uint64
-    return pyops._linspace(int(start), int(end), steps, widest, device).to(dtype)
+    return ops._linspace(int(start), int(end), steps, widest, device).to(dtype)
 
 
 def linspace(
@@ -81,11 +81,11 @@ def logspace(
     dtype = _checked_dtype(start, end, steps, dtype)
     if dtype._kind < _dtype.FLOATING:
         start, end = (
-            pyops.as_tensor(bound, _dtype.float64).trunc().detach() for bound in (start, end)
+            ops.as_tensor(bound, _dtype.float64).trunc().detach() for bound in (start, end)
         )
     # The power magnifies the exponent's rounding error, so that is always a double.
     wide = _dtype.complex128 if dtype.is_complex else _dtype.float64
-    powers = pyops.pow(base, _spaced(start, end, steps, wide, device))
+    powers = ops.pow(base, _spaced(start, end, steps, wide, device))
     if dtype._kind < _dtype.FLOATING and steps and not powers.is_meta:
         require_fit("logspace", dtype, *(end.item() for end in every_example(powers).aminmax()))
     result = powers.to(dtype)

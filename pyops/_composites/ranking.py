@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import pyops
-from pyops import _device, _dtype, _geometry
 from pyops._batching.tensors import every_example, holds_anywhere
-from pyops._errors import BadIndexError
+from pyops._core import _device, _dtype, _geometry, ops
+from pyops._runtime._errors import BadIndexError
 from pyops._tensor import Tensor
 
 
@@ -31,7 +30,7 @@ def _restored(rows: Tensor, model: Tensor, dim: int) -> Tensor:
 
 
 def _at(rows: Tensor, indices: Tensor) -> Tensor:
-    return pyops._gather(rows, indices, rows.ndim - 1, -1, False)
+    return ops._gather(rows, indices, rows.ndim - 1, -1, False)
 
 
 def _found(
@@ -44,31 +43,31 @@ def _found(
 
 
 def argsort(tensor: Tensor, dim: int, descending: bool, stable: bool | None) -> Tensor:
-    return _restored(pyops._argsort(_rows(tensor, dim), descending), tensor, dim)
+    return _restored(ops._argsort(_rows(tensor, dim), descending), tensor, dim)
 
 
 def sort(tensor: Tensor, dim: int, descending: bool, stable: bool | None) -> tuple[Tensor, Tensor]:
     rows = _rows(tensor, dim).contiguous()
-    return _found(rows, pyops._argsort(rows, descending), tensor, dim)
+    return _found(rows, ops._argsort(rows, descending), tensor, dim)
 
 
 def topk(tensor: Tensor, k: int, dim: int, largest: bool, sorted: bool) -> tuple[Tensor, Tensor]:
     rows = _rows(tensor, dim)
     if not 0 <= k <= rows._sizes[-1]:
         raise RuntimeError(f"k is {k}, and dimension {dim} has {rows._sizes[-1]} elements")
-    ranks = pyops.arange(k, device=rows.device)
-    return _found(rows, pyops._select(rows, ranks, largest), tensor, dim)
+    ranks = ops.arange(k, device=rows.device)
+    return _found(rows, ops._select(rows, ranks, largest), tensor, dim)
 
 
 def _rank(rows: Tensor, rank: int) -> Tensor:
-    return pyops.full((1,), rank, device=rows.device)
+    return ops.full((1,), rank, device=rows.device)
 
 
 def kthvalue(tensor: Tensor, k: int, dim: int, keepdim: bool) -> tuple[Tensor, Tensor]:
     rows = _filled_rows(tensor, dim)
     if not 1 <= k <= rows._sizes[-1]:
         raise RuntimeError(f"k must be from 1 to {rows._sizes[-1]}, not {k}")
-    return _found(rows, pyops._select(rows, _rank(rows, k - 1), False), tensor, dim, keepdim)
+    return _found(rows, ops._select(rows, _rank(rows, k - 1), False), tensor, dim, keepdim)
 
 
 def median(tensor: Tensor, dim: int, keepdim: bool, skips_nan: bool) -> tuple[Tensor, Tensor]:
@@ -77,18 +76,18 @@ def median(tensor: Tensor, dim: int, keepdim: bool, skips_nan: bool) -> tuple[Te
     if not rows.is_floating_point():
         ranks = _rank(rows, (length - 1) // 2)
     elif skips_nan:
-        ranks = (pyops._count_numbers(rows) - 1).clamp(min=0) // 2
+        ranks = (ops._count_numbers(rows) - 1).clamp(min=0) // 2
     else:  # NaN sorts last, so the number of the others is the rank of the first
-        numbers = pyops._count_numbers(rows)
-        ranks = pyops.where(numbers < length, numbers, (length - 1) // 2)
-    return _found(rows, pyops._select(rows, ranks, False), tensor, dim, keepdim)
+        numbers = ops._count_numbers(rows)
+        ranks = ops.where(numbers < length, numbers, (length - 1) // 2)
+    return _found(rows, ops._select(rows, ranks, False), tensor, dim, keepdim)
 
 
 def mode(tensor: Tensor, dim: int, keepdim: bool) -> tuple[Tensor, Tensor]:
     rows = _filled_rows(tensor, dim)
     ordered, order = rows.detach().sort()
-    position = pyops.arange(rows._sizes[-1], device=rows.device)
-    start_of_run = pyops.where(ordered != ordered.roll(1, -1), position, 0).cummax(-1)[0]
+    position = ops.arange(rows._sizes[-1], device=rows.device)
+    start_of_run = ops.where(ordered != ordered.roll(1, -1), position, 0).cummax(-1)[0]
     end_of_longest = (position - start_of_run).argmax(-1, keepdim=True)
     return _found(rows, _at(order, end_of_longest), tensor, dim, keepdim)
 
@@ -98,7 +97,7 @@ def _fractional_ranks(q: Tensor, last: Tensor) -> Tensor:
     # A q that is as near to a whole or a half rank as its dtype can be, such as 0.1 of ten steps,
     # means that rank.
     neat = (ranks.detach() * 2).round() / 2
-    return ranks + pyops.where((neat / last).to(q.dtype) == q, neat - ranks.detach(), 0)
+    return ranks + ops.where((neat / last).to(q.dtype) == q, neat - ranks.detach(), 0)
 
 
 def quantile(
@@ -119,7 +118,7 @@ def quantile(
     if not isinstance(q, Tensor):
         if not 0 <= q <= 1:
             raise RuntimeError(f"q must be from 0 to 1, not {q}")
-        q = pyops.full((), q, dtype=_dtype.float64, device=tensor.device)
+        q = ops.full((), q, dtype=_dtype.float64, device=tensor.device)
     elif q.ndim > 1 or not q.is_floating_point():
         raise RuntimeError(f"q must be a number or a floating vector, not {q._summary}")
     elif holds_anywhere(~((q >= 0) & (q <= 1))):
@@ -127,20 +126,20 @@ def quantile(
     else:
         q = q.to(_device.of_operands((tensor, q)))
     rows = tensor.reshape(-1) if dim is None else _rows(tensor, dim)
-    numbers, last = pyops._count_numbers(rows), rows._sizes[-1] - 1
+    numbers, last = ops._count_numbers(rows), rows._sizes[-1] - 1
     ranks = _fractional_ranks(q.view(-1), (numbers - 1).clamp(min=0))
     if not skips_nan:
-        ranks = pyops.where(numbers > last, ranks, last)
+        ranks = ops.where(numbers > last, ranks, last)
     rounding = {"lower": "floor", "higher": "ceil", "nearest": "round"}
     if interpolation in rounding:
         whole = getattr(ranks, rounding[interpolation])().long()
-        result = _at(rows, pyops._select(rows, whole, False))
+        result = _at(rows, ops._select(rows, whole, False))
     else:
         below = ranks.detach().floor()
-        both = pyops.cat((below, ranks.detach().ceil()), -1).long()
-        low, high = _at(rows, pyops._select(rows, both, False)).tensor_split(2, -1)
+        both = ops.cat((below, ranks.detach().ceil()), -1).long()
+        low, high = _at(rows, ops._select(rows, both, False)).tensor_split(2, -1)
         weight = (ranks - below).to(rows.dtype) if interpolation == "linear" else 0.5
-        result = pyops._interpolate(low, high, weight)
+        result = ops._interpolate(low, high, weight)
     shape = rows._sizes[:-1]
     if keepdim and tensor.ndim:
         shape = (1,) * tensor.ndim if dim is None else _geometry.replaced(tensor._sizes, dim, 1)

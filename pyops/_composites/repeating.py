@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import pyops
-from pyops import _dtype, _geometry
 from pyops._batching.tensors import every_example, holds_anywhere
+from pyops._core import _dtype, _geometry, _layout, ops
 from pyops._tensor import Tensor
 
 
@@ -18,14 +17,14 @@ def repeat_interleave(
     if isinstance(repeats, Tensor):
         if repeats.ndim > 1 or repeats._numel not in (1, length):
             raise RuntimeError(f"expected 1 or {length} counts, not shape {list(repeats._sizes)}")
-        sources = pyops.repeat_interleave(repeats.view(-1).expand(length), output_size=output_size)
+        sources = ops.repeat_interleave(repeats.view(-1).expand(length), output_size=output_size)
         return tensor.index_select(at, sources)
     if repeats < 0 or output_size not in (None, length * repeats):
         raise RuntimeError(
             f"{length} elements, {repeats} times each, are not {output_size or 'a size'}"
         )
     spread = tensor.unsqueeze(at + 1).expand(_geometry.replaced(tensor._sizes, at, length, repeats))
-    return spread.clone(memory_format=pyops.contiguous_format).flatten(at, at + 1)
+    return spread.clone(memory_format=_layout.contiguous_format).flatten(at, at + 1)
 
 
 def repeated_indices(repeats: Tensor, output_size: int | None) -> Tensor:
@@ -38,5 +37,5 @@ def repeated_indices(repeats: Tensor, output_size: int | None) -> Tensor:
     length = total.item() if output_size is None else output_size
     if holds_anywhere(total != length):
         raise RuntimeError(f"the counts add up to {every_example(total).tolist()}, not to {length}")
-    steps = pyops._scatter_add_(ends.new_zeros(length + 1), ends.new_ones(()), ends, 0, 1, False)
+    steps = ops._scatter_add_(ends.new_zeros(length + 1), ends.new_ones(()), ends, 0, 1, False)
     return steps[:-1].cumsum(0).to(repeats.dtype)

@@ -7,18 +7,18 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
 
-import pyops
-from pyops import _device, _dtype, _errors, _gate, _geometry, _layout, _settings
 from pyops._batching.levels import active_levels, varying_levels
 from pyops._batching.tensors import gathered, holds_anywhere
 from pyops._composites.creation import allocate, allocate_like, as_signed
-from pyops._generator import Generator, draw, undrawn_on_meta
-from pyops._limits import FORMATS, finfo, iinfo
+from pyops._core import _device, _dtype, _geometry, _layout, _promotion, _settings, ops
+from pyops._core._generator import Generator, draw, undrawn_on_meta
+from pyops._core._limits import FORMATS, finfo, iinfo
+from pyops._runtime import _errors, _extension
 from pyops._tensor import Tensor
 from pyops.autograd._writes import assign
 
 
-@_gate.one_draw
+@_extension.one_draw
 def _drawn(
     kernel: Callable[..., Tensor], size: Any, generator: Generator | None, *others: Any
 ) -> Tensor:
@@ -47,11 +47,11 @@ def sample(
     bits, _ = FORMATS[dtype._real if normal else dtype.to_real()]
     request = generator, bits, normal, dtype._real, device
     if not dtype.is_complex:
-        return _drawn(pyops._random, size, *request).to(dtype)
-    parts = _drawn(pyops._random, (*size, 2), *request)
+        return _drawn(ops._random, size, *request).to(dtype)
+    parts = _drawn(ops._random, (*size, 2), *request)
     if normal:
         parts *= math.sqrt(0.5)
-    return _gate.view("_sample", parts, size, _layout.dense_strides(size), 0, dtype._code)
+    return _extension.view("_sample", parts, size, _layout.dense_strides(size), 0, dtype._code)
 
 
 def _noise(model: Tensor, normal: bool, generator: Generator | None) -> Tensor:
@@ -73,7 +73,7 @@ def arranged_like(
 
 @lru_cache(maxsize=64)
 def _rounded(value: float, dtype: _dtype.dtype) -> Any:
-    return pyops.full((), value, dtype=dtype).item()
+    return ops.full((), value, dtype=dtype).item()
 
 
 def uniform_(target: Tensor, low: float, high: float, generator: Generator | None) -> Tensor:
@@ -81,23 +81,23 @@ def uniform_(target: Tensor, low: float, high: float, generator: Generator | Non
     if not (-largest <= low <= high <= largest and high - low <= largest):
         raise RuntimeError(f"{low} to {high} is not a range that {target.dtype._name} can hold")
     noise, end = _noise(target, False, generator), _rounded(high, target.dtype.to_real())
-    parts = pyops.view_as_real(noise) if noise.is_complex() else noise
-    parts = pyops._spread_noise_(parts, low, high - low).to(target.dtype.to_real())
+    parts = ops.view_as_real(noise) if noise.is_complex() else noise
+    parts = ops._spread_noise_(parts, low, high - low).to(target.dtype.to_real())
     # A value that has rounded up to the end of the range starts it instead.
-    parts = pyops._wrap_around_(parts, low, end)
-    assign("uniform_", target, pyops.view_as_complex(parts) if noise.is_complex() else parts)
+    parts = ops._wrap_around_(parts, low, end)
+    assign("uniform_", target, ops.view_as_complex(parts) if noise.is_complex() else parts)
     return target
 
 
 def normal_(target: Tensor, mean: float, std: float, generator: Generator | None) -> Tensor:
     centre = complex(mean, mean) if target.is_complex() else mean
-    assign("normal_", target, pyops._spread_noise_(_noise(target, True, generator), centre, std))
+    assign("normal_", target, ops._spread_noise_(_noise(target, True, generator), centre, std))
     return target
 
 
 def normal(mean: Tensor | float, std: Tensor | float, generator: Generator | None) -> Tensor:
     tensors = [value for value in (mean, std) if isinstance(value, Tensor)]
-    device, dtype = _device.of_operands(tensors), pyops.result_type(mean, std)
+    device, dtype = _device.of_operands(tensors), _promotion.result_type(mean, std)
     if isinstance(std, Tensor):
         if holds_anywhere(~(std >= 0)):
             raise RuntimeError("an element of std is negative or NaN")
@@ -105,12 +105,12 @@ def normal(mean: Tensor | float, std: Tensor | float, generator: Generator | Non
         raise RuntimeError(f"std cannot be negative or NaN, but is {std}")
     shape = _geometry.broadcast(*(tensor._sizes for tensor in tensors))
     noise = sample(shape, True, generator, dtype._real, device)
-    return pyops._spread_noise(noise, mean, std).to(dtype)
+    return ops._spread_noise(noise, mean, std).to(dtype)
 
 
 def exponential_(target: Tensor, rate: float, generator: Generator | None) -> Tensor:
     noise = _noise(target, False, generator)
-    assign("exponential_", target, pyops._waiting_time(noise, rate, finfo(noise.dtype).eps / 2))
+    assign("exponential_", target, ops._waiting_time(noise, rate, finfo(noise.dtype).eps / 2))
     return target
 
 
@@ -130,7 +130,7 @@ def trials(model: Tensor, chance: Tensor | float, generator: Generator | None) -
     else:
         # The 24 bits of a float32 would distort the chance of a rare outcome.
         dtype = _dtype.float32 if min(chance, 1 - chance) > 2**-10 else _dtype.float64
-    return pyops._falls_under(sample(model._sizes, False, generator, dtype, model.device), chance)
+    return ops._falls_under(sample(model._sizes, False, generator, dtype, model.device), chance)
 
 
 def _whole_range(dtype: _dtype.dtype) -> tuple[int, int]:
@@ -166,7 +166,7 @@ def integers(
     if device == _device.META:
         return _undrawn(size, dtype)
     bounds = as_signed(low), as_signed(last - low)
-    return _drawn(pyops._random_integers, size, generator, *bounds, _dtype.int64, device).to(dtype)
+    return _drawn(ops._random_integers, size, generator, *bounds, _dtype.int64, device).to(dtype)
 
 
 def randperm(
@@ -184,5 +184,5 @@ def randperm(
     if varying_levels():
         order = integers((n,), 0, None, generator, _dtype.int64, device).argsort()
     else:
-        order = _drawn(pyops._random_permutation, n, generator, _dtype.int64, device)
+        order = _drawn(ops._random_permutation, n, generator, _dtype.int64, device)
     return order.to(dtype).requires_grad_(requires_grad)

@@ -6,10 +6,9 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-import pyops
-from pyops import _dtype, _geometry
 from pyops._batching.tensors import every_example, is_remote
-from pyops._errors import BadIndexError
+from pyops._core import _dtype, _geometry, _promotion, ops
+from pyops._runtime._errors import BadIndexError
 from pyops._tensor import Tensor
 
 _OLD_NAMES = {"add": "sum", "multiply": "prod"}
@@ -49,13 +48,13 @@ def _aligned(table: Tensor, dim: int, index: Tensor) -> tuple[Tensor, int, Tenso
 
 def gather(table: Tensor, dim: int, index: Tensor, sparse_grad: bool) -> Tensor:
     table, at, entries = _aligned(table, dim, index)
-    result = pyops._gather(table, entries, at, _EACH_VALUE, False)
+    result = ops._gather(table, entries, at, _EACH_VALUE, False)
     return result if entries is index else result.view(index._sizes)
 
 
 def _source_for(table: Tensor, index: Tensor, source: Tensor | complex) -> Tensor:
     if not isinstance(source, Tensor):
-        return pyops._as_elements_of(source, table)
+        return ops._as_elements_of(source, table)
     if source.dtype is not table.dtype:
         raise RuntimeError(f"src must have dtype {table.dtype._name}, not {source.dtype._name}")
     if not index._numel:
@@ -76,7 +75,7 @@ def scatter(
     if reduce is not None:
         return scatter_reduce(tensor, dim, index, source, _OLD_NAMES[reduce], True)
     table, at, index = _aligned(tensor, dim, index)
-    pyops._scatter_(table, _source_for(table, index, source), index, at, _EACH_VALUE, False)
+    ops._scatter_(table, _source_for(table, index, source), index, at, _EACH_VALUE, False)
     return tensor
 
 
@@ -88,30 +87,30 @@ def _on_touched(table: Tensor, places: Places, update: Callable[[Tensor, Places]
     if not 0 < picked * _SPARSE < table._numel:
         update(table, places)
         return
-    touched, last = pyops._gather(table, *places), last_entries(table._sizes, places)
+    touched, last = ops._gather(table, *places), last_entries(table._sizes, places)
     own = Places(last, dim, span if span < 0 else index.ndim, False)
     update(touched, own)
-    pyops._scatter_(table, pyops._gather(touched, *own), *places)
+    ops._scatter_(table, ops._gather(touched, *own), *places)
 
 
 def accumulate(
     table: Tensor, values: Tensor, index: Tensor, dim: int, span: int, wraps: bool
 ) -> Tensor:
     if table.dtype not in _HALVES:
-        return pyops._scatter_add_(table, values, index, dim, span, wraps)
+        return ops._scatter_add_(table, values, index, dim, span, wraps)
     places = Places(index, dim, span, wraps)
-    _on_touched(table, places, lambda part, at: pyops._scatter_add_(part, values, *at))
+    _on_touched(table, places, lambda part, at: ops._scatter_add_(part, values, *at))
     return table
 
 
 def _average(table: Tensor, places: Places, values: Tensor, include_self: bool) -> None:
-    count = pyops.zeros_like(table, dtype=pyops.int64)  # first, as the index may be in the table
-    pyops._scatter_add_(count, count.new_ones(()), *places)
+    count = ops.zeros_like(table, dtype=_dtype.int64)  # first, as the index may be in the table
+    ops._scatter_add_(count, count.new_ones(()), *places)
     count = count + 1 if include_self else count.clamp(min=1)
     is_exact = table.dtype._kind < _dtype.FLOATING
-    wide = table.dtype if is_exact else pyops.promote_types(table.dtype, _dtype.float32)
+    wide = table.dtype if is_exact else _promotion.promote_types(table.dtype, _dtype.float32)
     total = table.to(wide, copy=True)
-    pyops._scatter_reduce_(total, values.to(wide), *places, "sum", include_self)
+    ops._scatter_reduce_(total, values.to(wide), *places, "sum", include_self)
     table.copy_(total // count if is_exact else total / count)
 
 
@@ -125,9 +124,9 @@ def scatter_reduce(
         if reduce == "mean":
             _average(part, where, values, include_self)
         elif reduce == "sum" and include_self:
-            pyops._scatter_add_(part, values, *where)
+            ops._scatter_add_(part, values, *where)
         else:
-            pyops._scatter_reduce_(part, values, *where, reduce, include_self)
+            ops._scatter_reduce_(part, values, *where, reduce, include_self)
 
     if reduce == "mean" or table.dtype in _HALVES:
         _on_touched(table, places, update)
@@ -151,7 +150,7 @@ def slices(table: Tensor, dim: int, index: Tensor, source: Tensor) -> tuple[Tens
 
 def index_add(table: Tensor, dim: int, index: Tensor, source: Tensor, alpha: complex) -> Tensor:
     places = Places(*slices(table, dim, index, source), False)
-    scale = pyops._as_elements_of(alpha, table) if table.dtype is _dtype.bool else alpha
+    scale = ops._as_elements_of(alpha, table) if table.dtype is _dtype.bool else alpha
     return accumulate(table, source if alpha == 1 else source * scale, *places)
 
 
@@ -168,8 +167,8 @@ def batched_places(
     else:  # the examples join the dimensions that are addressed
         size = math.prod(table._sizes[dim + 1 : dim + 1 + span])
         require_in_range(index, dim, size, wraps)
-        example = pyops.arange(count, device=index.device).view(count, *[1] * (index.ndim - 1))
-        places = Places(pyops._ravel_step(example, index.long(), size), dim, span + 1, False)
+        example = ops.arange(count, device=index.device).view(count, *[1] * (index.ndim - 1))
+        places = Places(ops._ravel_step(example, index.long(), size), dim, span + 1, False)
         table, at = table.movedim(0, dim), dim
     if values is not None:
         rank = len(
@@ -183,7 +182,7 @@ def check_by_kernel(index: Tensor, dim: int, size: int, wraps: bool) -> None:
     """Has a kernel report an index that is out of range, so that nobody waits to read one."""
     entries = every_example(index)
     table = entries.new_empty((), dtype=_dtype.bool).expand(*[1] * dim, size)
-    pyops._gather(table, entries, dim, 1, wraps)
+    ops._gather(table, entries, dim, 1, wraps)
 
 
 def require_in_range(index: Tensor, dim: int, size: int, wraps: bool) -> None:
@@ -200,8 +199,8 @@ def numbered(places: Places) -> Tensor:
     """The position of each entry among those that can address one element."""
     index = places.entries
     if places.span >= 0 or not index.ndim:
-        return pyops.arange(index._numel, device=index.device).view(index._sizes)
-    along = pyops.arange(index._sizes[places.dim], device=index.device)
+        return ops.arange(index._numel, device=index.device).view(index._sizes)
+    along = ops.arange(index._sizes[places.dim], device=index.device)
     return along.view(_geometry.replaced((1,) * index.ndim, places.dim, len(along)))
 
 
@@ -213,4 +212,4 @@ def last_entries(size: Sequence[int], places: Places) -> Tensor:
     elif index.ndim:
         size = _geometry.replaced(index._sizes, dim, size[dim])
     order = numbered(places)
-    return pyops._gather(pyops._scatter_(order.new_empty(size), order, *places), *places)
+    return ops._gather(ops._scatter_(order.new_empty(size), order, *places), *places)

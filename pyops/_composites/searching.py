@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import pyops
-from pyops import _device, _dtype
-from pyops._promotion import promoted
+from pyops._core import _device, _dtype, _promotion, ops
+from pyops._core._promotion import promoted
 from pyops._tensor import Tensor
 
 _MIXED_SIGNS = [
@@ -14,12 +13,12 @@ _MIXED_SIGNS = [
 
 def _in_common_dtype(first: Tensor | complex, second: Tensor | complex) -> tuple[Tensor, Tensor]:
     """A Python integer keeps its value, even if the other's dtype cannot hold it."""
-    dtype = pyops.result_type(first, second)
+    dtype = _promotion.result_type(first, second)
     if dtype._kind <= _dtype.INTEGRAL and dtype is not _dtype.uint64:
-        tensors = [pyops.as_tensor(each) for each in (first, second)]
+        tensors = [ops.as_tensor(each) for each in (first, second)]
         dtype = promoted(tensors)
     device = _device.of_operands(each for each in (first, second) if isinstance(each, Tensor))
-    return pyops.as_tensor(first, dtype, device), pyops.as_tensor(second, dtype, device)
+    return ops.as_tensor(first, dtype, device), ops.as_tensor(second, dtype, device)
 
 
 def count_below(rows: Tensor, values: Tensor, right: bool) -> Tensor:
@@ -28,7 +27,7 @@ def count_below(rows: Tensor, values: Tensor, right: bool) -> Tensor:
         values = values.to(rows.dtype._real)
     elif rows.dtype.itemsize < 4 or rows.dtype is _dtype.uint32:
         values = values.long()
-    return pyops._search(rows, values, int(right), rows._sizes[-1].bit_length())
+    return ops._search(rows, values, int(right), rows._sizes[-1].bit_length())
 
 
 def searchsorted(
@@ -65,11 +64,11 @@ def isin(
         assert isinstance(elements, Tensor) and isinstance(test_elements, Tensor)
         # Their common dtype is float64, which would round. Equal bits are equal below 2**63.
         bits = elements.long()
-        found = pyops.isin(bits, test_elements.long()) & (bits >= 0)
+        found = ops.isin(bits, test_elements.long()) & (bits >= 0)
         return ~found if invert else found
     values, tests = _in_common_dtype(elements, test_elements)
     if not tests._numel:
-        return pyops.full_like(values, invert, dtype=_dtype.bool)
+        return ops.full_like(values, invert, dtype=_dtype.bool)
     ordered = tests.detach().reshape(-1).sort()[0]
-    nearest = ordered.take(pyops.searchsorted(ordered[:-1], values))
+    nearest = ordered.take(ops.searchsorted(ordered[:-1], values))
     return nearest != values if invert else nearest == values

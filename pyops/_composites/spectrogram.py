@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import pyops
 from pyops._batching.tensors import holds_anywhere
-from pyops._errors import warn_caller
+from pyops._core import ops
+from pyops._runtime._errors import warn_caller
 from pyops._tensor import Tensor
 
 _LEAST_ENVELOPE = 1e-11  # below this, the windows leave a sample undetermined
@@ -12,7 +12,7 @@ _LEAST_ENVELOPE = 1e-11  # below this, the windows leave a sample undetermined
 
 def _zero_padded(signal: Tensor, before: int, after: int) -> Tensor:
     ends = [signal.new_zeros((*signal._sizes[:-1], count)) for count in (before, after)]
-    return pyops.cat((ends[0], signal, ends[1]), -1)
+    return ops.cat((ends[0], signal, ends[1]), -1)
 
 
 def _padded(signal: Tensor, count: int, mode: str) -> Tensor:
@@ -31,7 +31,7 @@ def _padded(signal: Tensor, count: int, mode: str) -> Tensor:
         before, after = signal[..., length - count :], signal[..., :count]
     else:
         before, after = signal[..., :1].expand(shape), signal[..., -1:].expand(shape)
-    return pyops.cat((before, signal, after), -1)
+    return ops.cat((before, signal, after), -1)
 
 
 def _framing(
@@ -46,7 +46,7 @@ def _framing(
             f"hop_length={hop}, win_length={length} and n_fft={n_fft}"
         )
     if window is None:
-        window = pyops.ones(length, dtype=model.dtype.to_real(), device=model.device)
+        window = ops.ones(length, dtype=model.dtype.to_real(), device=model.device)
     if window._sizes != (length,):
         raise RuntimeError(f"the window must have shape [{length}], not {list(window.shape)}")
     spare = n_fft - length
@@ -85,16 +85,16 @@ def stft(
     frames = signal.unfold(-1, n_fft, hop)
     if window is not None or win_length < n_fft:
         frames = frames * taper
-    transform = pyops.fft.fft if is_complex or onesided is False else pyops.fft.rfft
+    transform = ops.fft.fft if is_complex or onesided is False else ops.fft.rfft
     spectra = transform(frames, norm="ortho" if normalized else None).mT
-    return pyops.view_as_real(spectra) if return_complex is False else spectra
+    return ops.view_as_real(spectra) if return_complex is False else spectra
 
 
 def _overlapped(frames: Tensor, hop: int) -> Tensor:
     """Adds up frames (batch, count, n_fft), each `hop` samples after the last."""
     batch, count, n_fft = frames._sizes
     length = n_fft + hop * (count - 1)
-    return pyops._unstride(frames, (length, hop, 1), 0, batch * length).view(batch, length)
+    return ops._unstride(frames, (length, hop, 1), 0, batch * length).view(batch, length)
 
 
 def istft(
@@ -127,7 +127,7 @@ def istft(
     if length is not None and length < 0:
         raise RuntimeError(f"length must not be negative, got {length}")
 
-    transform = pyops.fft.ifft if return_complex else pyops.fft.irfft
+    transform = ops.fft.ifft if return_complex else ops.fft.irfft
     frames = transform(spectra.mT, n_fft, norm="ortho" if normalized else None) * taper
     total = _overlapped(frames.reshape(-1, count, n_fft), hop)
     envelope = _overlapped(taper.square().expand(1, count, n_fft), hop)

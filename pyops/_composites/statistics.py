@@ -5,9 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-import pyops
-from pyops import _dtype, _geometry
 from pyops._batching.tensors import holds_anywhere
+from pyops._core import _dtype, _geometry, _promotion, ops
 from pyops._tensor import Tensor
 
 _LONGEST_CACHED_ROW = 1 << 16
@@ -26,14 +25,14 @@ def _centre(tensor: Tensor, dim: Sequence[int] | None) -> Tensor:
     rows = first = tensor.detach()
     for at in _geometry.row_dims(dim, tensor.ndim):
         first = first.narrow(at, 0, 1)
-    first = first.to(pyops.promote_types(tensor.dtype, _dtype.float32))
-    return first + pyops._scaled_gaps(rows, first, first._numel / rows._numel, dim, True)
+    first = first.to(_promotion.promote_types(tensor.dtype, _dtype.float32))
+    return first + ops._scaled_gaps(rows, first, first._numel / rows._numel, dim, True)
 
 
 def variance(tensor: Tensor, dim: Sequence[int] | None, keepdim: bool, correction: float) -> Tensor:
     if not _has_long_rows(tensor, dim):
-        return pyops._row_var(tensor, dim, keepdim, correction)
-    spread = pyops._spread_about(tensor, _centre(tensor, dim), None, dim, keepdim, correction)
+        return ops._row_var(tensor, dim, keepdim, correction)
+    spread = ops._spread_about(tensor, _centre(tensor, dim), None, dim, keepdim, correction)
     return spread.to(tensor.dtype.to_real())
 
 
@@ -41,10 +40,10 @@ def deviation(
     tensor: Tensor, dim: Sequence[int] | None, keepdim: bool, correction: float
 ) -> Tensor:
     if not _has_long_rows(tensor, dim):
-        return pyops._row_std(tensor, dim, keepdim, correction)
+        return ops._row_std(tensor, dim, keepdim, correction)
     centre = _centre(tensor, dim)
-    unit = pyops._farthest(tensor.detach(), centre, dim, True)  # which keeps the squares in range
-    spread = pyops._spread_about(tensor, centre, unit, dim, keepdim, correction)
+    unit = ops._farthest(tensor.detach(), centre, dim, True)  # which keeps the squares in range
+    spread = ops._spread_about(tensor, centre, unit, dim, keepdim, correction)
     is_flat = spread == 0  # and then has a zero gradient
     root = spread.masked_fill(is_flat, 1).sqrt() * unit.view(spread._sizes)
     return root.masked_fill(is_flat, 0).to(tensor.dtype.to_real())
@@ -63,11 +62,11 @@ def cov(
 ) -> Tensor:
     rows = tensor if tensor.ndim == 2 else tensor.view(1, tensor._numel)
     count = rows._sizes[1]
-    dtype = pyops.result_type(rows, 0.5)
+    dtype = _promotion.result_type(rows, 0.5)
     if aweights is not None:
         _require_weights("aweights", aweights, _dtype.FLOATING, count)
-        dtype = pyops.result_type(rows.new_empty(0, dtype=dtype), aweights)
-    rows = rows.to(pyops.promote_types(dtype, _dtype.float32))
+        dtype = _promotion.result_type(rows.new_empty(0, dtype=dtype), aweights)
+    rows = rows.to(_promotion.promote_types(dtype, _dtype.float32))
     weights = aweights = None if aweights is None else aweights.to(rows.dtype._real)
     if fweights is not None:
         _require_weights("fweights", fweights, _dtype.INTEGRAL, count)
@@ -86,16 +85,16 @@ def cov(
 
 
 def corrcoef(tensor: Tensor) -> Tensor:
-    dtype = pyops.result_type(tensor, 0.5)
-    rows = tensor.to(pyops.promote_types(dtype, _dtype.float32))
+    dtype = _promotion.result_type(tensor, 0.5)
+    rows = tensor.to(_promotion.promote_types(dtype, _dtype.float32))
     if rows._numel:  # scaled exactly, so that no covariance leaves the range
         largest = rows.detach().abs().amax(-1, keepdim=True)
-        rows = pyops._times_power_of_two(rows, -pyops._finite_log2(largest).round())
-    covariance = pyops.cov(rows)
+        rows = ops._times_power_of_two(rows, -ops._finite_log2(largest).round())
+    covariance = ops.cov(rows)
     if not covariance.ndim:
         return (covariance / covariance).to(dtype)
     spread = covariance.diagonal().real.sqrt()
     ratio = covariance / spread.unsqueeze(1) / spread
     if ratio.is_complex():
-        return pyops.complex(ratio.real.clamp(-1, 1), ratio.imag.clamp(-1, 1))
+        return ops.complex(ratio.real.clamp(-1, 1), ratio.imag.clamp(-1, 1))
     return ratio.clamp(-1, 1).to(dtype)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import pyops
-from pyops import _device, _gate, _layout, _resizing
 from pyops._composites.creation import allocate
+from pyops._core import _device, _layout, _resizing, ops
+from pyops._runtime import _extension
 from pyops._tensor import Tensor
 from pyops.autograd._views import tracked_base
 
@@ -16,7 +16,7 @@ def as_strided(
 ) -> Tensor:
     offset = tensor._offset if storage_offset is None else storage_offset
     # The result may reach elements outside `tensor`, whose gradient only its base can take.
-    return pyops._restride(tracked_base(tensor), size, stride, offset, tensor.dtype)
+    return ops._restride(tracked_base(tensor), size, stride, offset, tensor.dtype)
 
 
 def resize_(
@@ -24,7 +24,7 @@ def resize_(
 ) -> Tensor:
     if tensor._sizes == tuple(size) and memory_format is None:
         return tensor
-    if tensor.requires_grad or _gate.edges(tensor):
+    if tensor.requires_grad or _extension.edges(tensor):
         raise RuntimeError("a tensor that requires grad, or has a tangent, cannot be resized")
     _resizing.resize(tensor, allocate(size, tensor.dtype, _device.META, memory_format))
     return tensor

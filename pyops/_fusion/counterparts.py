@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-import pyops
-from pyops._dtype import FLOATING
+from pyops._core import ops
+from pyops._core._dtype import FLOATING
 from pyops._fusion.values import Unfusable
 from pyops._tensor import Tensor
 
@@ -35,9 +35,9 @@ def missing(name: str) -> Unfusable:
     return Unfusable(f"`{name}` cannot be fused: pyops has no such operator")
 
 
-def operator(name: str, first: object = pyops) -> Callable[..., Any]:
+def operator(name: str, first: object = ops) -> Callable[..., Any]:
     """The function or method of that name, which is sought in `first` before anywhere else."""
-    for namespace in (first, pyops, Tensor, pyops.nn.functional):
+    for namespace in (first, ops, Tensor, ops._modules["nn.functional"]):
         if dispatcher := getattr(getattr(namespace, name, None), "_dispatcher", None):
             return lambda *args, **kwargs: dispatcher.call(args, kwargs)
     raise missing(name)
@@ -46,7 +46,7 @@ def operator(name: str, first: object = pyops) -> Callable[..., Any]:
 def _reciprocal(x: Any) -> Any:
     if x._value.example.dtype._kind < FLOATING:
         raise Unfusable("NumPy's `reciprocal` of integers cannot be fused")
-    return pyops.reciprocal(x)
+    return ops.reciprocal(x)
 
 
 def of_ufunc(ufunc: np.ufunc, method: str) -> Callable[..., Any]:
@@ -92,11 +92,11 @@ def torch_namespace(function: Any, name: str) -> object:
     """Our namespace that corresponds to the one in which PyTorch has this very function."""
     torch = sys.modules["torch"]
     places = [
-        (torch, name, pyops),
+        (torch, name, ops),
         (torch.Tensor, name, Tensor),
         (torch.Tensor, f"__{name}__", Tensor),
-        (torch.nn.functional, name, pyops.nn.functional),
-        (torch.ops.aten, name, pyops),
+        (torch.nn.functional, name, ops._modules["nn.functional"]),
+        (torch.ops.aten, name, ops),
     ]
     for theirs, attribute, ours in places:
         if getattr(theirs, attribute, None) is function:

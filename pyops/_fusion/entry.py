@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pyops import _dtype
+from pyops._core import _dtype
 from pyops._fusion.layout import Input, Layout, Use, lay_out, seen_by
 from pyops._fusion.values import Exponent, Value
 

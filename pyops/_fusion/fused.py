@@ -13,18 +13,18 @@ from typing import Any
 
 import numpy as np
 
-import pyops
-from pyops import _observers
 from pyops._calls.guests import opaque_to_compilers
+from pyops._core import ops
+from pyops._core._trees import flattened, mapped
+from pyops._exchange._guests import host_of
 from pyops._fusion.classes import is_plain
 from pyops._fusion.entry import Entry, write_entry
 from pyops._fusion.trace import Trace
 from pyops._fusion.traced import LOWEST_KIND, Traced, kind_of
 from pyops._fusion.values import Unfusable, Value
-from pyops._guests import host_of
-from pyops._packs import cache
+from pyops._packs import cache, load_pack
 from pyops._tensor import Tensor
-from pyops._trees import flattened, mapped
+from pyops.autograd import _observers
 
 _KEPT_STEPS = 20_000
 
@@ -55,7 +55,7 @@ def _withhold_unreached_gradients(node: Any, reached_by: Sequence[Sequence[int]]
 def _compiled(name: str, text: str, reached_by: tuple[tuple[int, ...], ...]) -> Callable[..., Any]:
     folder = cache.folder_for({cache.OPERATORS_FILE: text.encode()})
     try:
-        function: Callable[..., Any] = getattr(pyops.load_pack(folder), name)
+        function: Callable[..., Any] = getattr(load_pack(folder), name)
     except RuntimeError as error:
         # The author has seen no YAML, so a position in it, or advice on it, would not help.
         found = re.search(r"\.yaml:\d+:\d+: ([^;\n]*)", str(error))
@@ -125,7 +125,7 @@ def _in_kind(tensor: Any, stand_in: Traced) -> Any:
     if type(stand_in) is not LOWEST_KIND:
         return tensor
     if stand_in._trace.kind is not LOWEST_KIND:
-        tensor = LOWEST_KIND._from_ours(pyops.as_tensor(tensor))
+        tensor = LOWEST_KIND._from_ours(ops.as_tensor(tensor))
     return tensor if tensor.ndim else tensor[()]  # as NumPy gives a scalar
 
 

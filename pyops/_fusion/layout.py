@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pyops import _geometry
+from pyops._core import _geometry
 from pyops._fusion.values import Row, Unfusable, Value
 from pyops._tensor import Tensor
 

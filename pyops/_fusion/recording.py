@@ -5,18 +5,18 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
-from pyops import _device, _dtype, _promotion
 from pyops._calls import array_promotion
 from pyops._calls.guests import Call
 from pyops._calls.overload import Overload
 from pyops._calls.parameters import NUMBERS
+from pyops._core import _device, _dtype, _promotion
+from pyops._core._trees import flattened, mapped
+from pyops._exchange._guests import is_guest
 from pyops._fusion import steps
 from pyops._fusion.trace import Trace
 from pyops._fusion.traced import LOWEST_KIND, Traced, kind_of
 from pyops._fusion.values import Unfusable, Value
-from pyops._guests import is_guest
 from pyops._tensor import Tensor
-from pyops._trees import flattened, mapped
 
 
 def _stand_ins(call: Call, trace: Trace) -> list[Any]:

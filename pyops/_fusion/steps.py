@@ -8,10 +8,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-import pyops
-from pyops import _dtype, _geometry, _promotion
 from pyops._calls.overload import Overload
 from pyops._calls.parameters import Parameter
+from pyops._core import _dtype, _geometry, _promotion, ops
 from pyops._fusion.values import Exponent, Row, Unfusable, Value
 from pyops._tensor import Tensor
 
@@ -73,7 +72,7 @@ def integer_exponent(value: Value) -> Value:
 
 def constant(number: complex, dtype: _dtype.dtype) -> Value:
     """A 0-dim tensor."""
-    return _derived(pyops.empty((), dtype=dtype, device="meta"), "{}", number)
+    return _derived(ops.empty((), dtype=dtype, device="meta"), "{}", number)
 
 
 def _operand(parameter: Parameter, value: Any, among_floats: bool) -> Any:
@@ -99,12 +98,12 @@ def _promoted(operand: Any, result: Tensor, rounds: bool) -> Any:
     common = _promotion.computed_in(result)
     if not isinstance(operand, Value):
         if rounds and common in _HALVES and type(operand) in (int, float):
-            return pyops.tensor(operand, dtype=_dtype.float64).to(common).item()
+            return ops.tensor(operand, dtype=_dtype.float64).to(common).item()
         return operand
     if (dtype := operand.example.dtype) is common:
         return operand
     is_narrowed = (
-        common._kind == _dtype.INTEGRAL and pyops.promote_types(dtype, common) is not common
+        common._kind == _dtype.INTEGRAL and _promotion.promote_types(dtype, common) is not common
     )
     if is_narrowed and not rounds:  # a 0-dim integer, which is compared as it is or else must fit
         if result.dtype is _dtype.bool:
@@ -170,6 +169,6 @@ def results_of(
         return [cast(values[0], examples[0].dtype)]
     if overload.name in FILLS and not examples[0].requires_grad:
         fill = values[1] if FILLS[overload.name] is None else FILLS[overload.name]
-        exact = pyops.full((), fill, dtype=examples[0].dtype).item()
+        exact = ops.full((), fill, dtype=examples[0].dtype).item()
         return [_derived(examples[0], "{}", exact, detached(values[0]))]
     raise Unfusable(f"it is {_KINDS.get(overload.kind, 'neither pointwise nor a reduction')}")

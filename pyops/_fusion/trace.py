@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-import pyops
-from pyops import _numpy
+from pyops._core import _settings, ops
+from pyops._exchange import _numpy
 from pyops._fusion import classes, watching
 from pyops._fusion.values import Unfusable, Value
 from pyops._tensor import Tensor
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 def _example(tensor: Any) -> Tensor:
     if isinstance(tensor, np.ndarray | np.generic):
         return _numpy.from_array(np.asanyarray(tensor))._meta()
-    return pyops.empty(tuple(tensor.shape), dtype=tensor.dtype, device="meta")
+    return ops.empty(tuple(tensor.shape), dtype=tensor.dtype, device="meta")
 
 
 def _clear_finished_frames(caller: FrameType) -> None:
@@ -56,7 +56,7 @@ class Trace:
         self._snapshots: dict[int, Any] = {}
         self._watched: list[Any] = []
         self._states: list[object] = []  # of those tensors, when they were first read
-        self._default_dtype = pyops.get_default_dtype()
+        self._default_dtype = _settings.get_default_dtype()
 
     def _input(self, tensor: Any, kind: type[Traced]) -> Value:
         position, requires_grad = len(self.tensors), getattr(tensor, "requires_grad", False)

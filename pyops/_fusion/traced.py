@@ -13,19 +13,20 @@ from typing import Any, ClassVar, NoReturn
 
 import numpy as np
 
-import pyops
-from pyops import _device, _gate, _numpy
 from pyops._calls.array_promotion import loop_dtypes
 from pyops._calls.dispatcher import Dispatcher
 from pyops._calls.overload import Overload
 from pyops._calls.parameters import MISSING
+from pyops._core import _device, _dtype, _settings
+from pyops._core._generator import as_default
+from pyops._exchange import _numpy
+from pyops._exchange._guests import is_guest
+from pyops._exchange._ufuncs import REFLECTED
 from pyops._fusion import counterparts
 from pyops._fusion.trace import Trace
 from pyops._fusion.values import Unfusable, Value
-from pyops._generator import as_default
-from pyops._guests import is_guest
+from pyops._runtime import _extension
 from pyops._tensor import Tensor
-from pyops._ufuncs import REFLECTED
 
 _METADATA = ("shape", "size", "ndim", "dim", "ndimension", "numel", "nelement", "itemsize",
              "element_size", "is_floating_point", "is_complex")  # fmt: skip
@@ -60,8 +61,8 @@ class Traced:
     _library_class: ClassVar[type] = Tensor
     _library_dtypes: ClassVar[dict[Any, Any]] = {}
     _draws: ClassVar[dict[str, Callable[..., Any]]] = {}  # see torch_draws.py
-    _grad_enabled = staticmethod(_gate.grad_enabled)
-    _default_float: ClassVar[Callable[[], Any]] = staticmethod(pyops.get_default_dtype)
+    _grad_enabled = staticmethod(_extension.grad_enabled)
+    _default_float: ClassVar[Callable[[], Any]] = staticmethod(_settings.get_default_dtype)
     _settings: ClassVar[Callable[[], Any]] = staticmethod(lambda: None)  # that steps depend on
 
     def __init__(self, value: Value, trace: Trace, shared: bool = False) -> None:
@@ -224,7 +225,7 @@ class Traced:
 class _TracedArray(Traced):
     _rank, _library_class = 0, np.ndarray
     _grad_enabled = staticmethod(lambda: True)
-    _default_float = staticmethod(lambda: pyops.float64)
+    _default_float = staticmethod(lambda: _dtype.float64)
     _library_dtypes = _numpy.TO_NUMPY
 
     @classmethod

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pyops._runtime import ffi
+from pyops._runtime._library import ffi
 from pyops._tensor import Tensor
 
 _BYTES = ffi.typeof("char *")

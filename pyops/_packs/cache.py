@@ -22,9 +22,9 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-import pyops
-from pyops import _installation, _runtime
+from pyops import _installation
 from pyops._packs import space
+from pyops._runtime import _library
 
 OPERATORS_FILE, REQUEST_FILE = "native_functions.yaml", "derivative.json"
 _DECLARATIONS = (
@@ -58,7 +58,7 @@ def _key(folder: Path, level: str) -> str:
     return digest(
         checksums(sources(folder)),
         {name: described and described[-1] for name, described in inputs.items()},
-        [pyops.__version__, sys.version, level],
+        [_installation.VERSION, sys.version, level],
         [os.environ.get(name, "") for name in _VARIABLES],
     )
 
@@ -161,13 +161,13 @@ def _home(folder: Path) -> Path:
 
 
 def is_built(folder: Path) -> bool:
-    receipt = f"{_key(folder, _runtime.choose_level(_installation.GENERATED))}.json"
+    receipt = f"{_key(folder, _library.choose_level(_installation.GENERATED))}.json"
     return _verified(_home(folder) / receipt, _compiler()) is not None
 
 
 def entry_for(folder: Path) -> Path:
     """The folder that holds the pack's build, which is made if need be."""
-    level, compiler = _runtime.choose_level(_installation.GENERATED), _compiler()
+    level, compiler = _library.choose_level(_installation.GENERATED), _compiler()
     home = _home(folder)
     space.mark_used(home)
     for builds_left in (3, 2, 1, 0):

@@ -11,7 +11,8 @@ from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import Any
 
-from pyops import _backends, _dtype
+from pyops._core import _dtype
+from pyops._runtime import _backends
 
 # The kernel of a later order can take minutes to compile, which no built-in operator should.
 _LAST_COMPILED_BUILTIN_ORDER = 2

@@ -9,10 +9,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import pyops
-from pyops import _dtype, _installation
+from pyops import _installation
 from pyops._batching.levels import Levels
 from pyops._batching.tensors import gathered, levels_of, spread
+from pyops._core import _device, _dtype, _size, ops
 from pyops._packs.evaluated_loops import LoopEvaluator
 from pyops._packs.scalar_operations import dtype_of
 from pyops._tensor import Tensor
@@ -44,7 +44,7 @@ def _derivative(
 def _as_tensor(value: Any, node: Node) -> Tensor:
     if isinstance(value, Tensor):
         return value.detach()  # the caller records the derivative as one node
-    return pyops.tensor(value, dtype=dtype_of(node.dtype))
+    return ops.tensor(value, dtype=dtype_of(node.dtype))
 
 
 def _leading(tensor: Tensor, node: Node) -> Sequence[int]:
@@ -83,14 +83,14 @@ class EvaluatedKernel:
         """Of the outputs with these numbers, each summed to its model's shape."""
         shapes = [tensors[model].shape for model in models.values()]
         if any(given[name] is not None and given[name].is_meta for name in self._seeds):
-            return [pyops.empty(shape, device="meta") for shape in shapes]
+            return [ops.empty(shape, device="meta") for shape in shapes]
         # A saved tensor that no wanted output reads may be a mere layout.
         readable = {node.detail: each for node, each in tensors.items() if not each.is_meta}
-        device = next((t.device for t in readable.values() if not t.is_cpu), pyops.device("cpu"))
+        device = next((t.device for t in readable.values() if not t.is_cpu), _device.device("cpu"))
         if draws.ITEMS in tensors:  # a layout, whose elements are their own offsets
             shape = tensors[draws.ITEMS].shape
-            readable[draws.ITEMS.detail] = pyops.arange(math.prod(shape), device=device).view(shape)
-        leading = pyops.broadcast_shapes(*map(_leading, tensors.values(), tensors))
+            readable[draws.ITEMS.detail] = ops.arange(math.prod(shape), device=device).view(shape)
+        leading = _size.broadcast_shapes(*map(_leading, tensors.values(), tensors))
         evaluator = LoopEvaluator(self._scalars(given, tensors), readable, leading, device)
         for size, value in self._program.sizes:
             evaluator.scalars[size.detail] = int(evaluator.evaluate([value])[0])

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-import pyops
 from pyops._batching.tensors import every_example
+from pyops._core import ops
 from pyops._packs.evaluation import Evaluator, greatest
 from pyops._packs.scalar_operations import dtype_of
 from pyops._tensor import Tensor
@@ -48,7 +48,7 @@ class LoopEvaluator(Evaluator):
         self.scalars |= {each.size.detail: 0 for each in program.counts}
         for state in (each.state for each in program.recurrences):
             shape, dtype = [0] * len(state.args), dtype_of(state.dtype)
-            self._solved[state] = pyops.zeros(shape, dtype=dtype, device=self._device)
+            self._solved[state] = ops.zeros(shape, dtype=dtype, device=self._device)
         cycles, done = _cycles(program.definitions), 0
         while done < len(cycles):
             self._settle({node: program.definitions[node] for node in cycles[done]})

@@ -10,9 +10,9 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-import pyops
 from pyops._batching.tensors import every_example
-from pyops._device import device as Device
+from pyops._core import _size, ops
+from pyops._core._device import device as Device
 from pyops._packs.scalar_operations import applied, dtype_of
 from pyops._tensor import Tensor
 
@@ -84,7 +84,7 @@ class Evaluator:
         if node.op == "input":
             if axis := graph.axis_of(node):
                 return _aligned(self._indices(axis), frozenset({axis}), graph.in_order(axis.axes))
-            return pyops.full((), self.scalars[node.detail], dtype=dtype_of(node.dtype))
+            return ops.full((), self.scalars[node.detail], dtype=dtype_of(node.dtype))
         if node.op == "tensor":
             return self._solved[node] if node in self._solved else self._argument(node)
         if node.op == "array":
@@ -115,7 +115,7 @@ class Evaluator:
         return greatest(size)
 
     def _indices(self, axis: Axis) -> Tensor:
-        return pyops.arange(self._extent(axis)[1], device=self._device)
+        return ops.arange(self._extent(axis)[1], device=self._device)
 
     def _in_range(self, tested: Iterable[Axis], axes: Sequence[Axis]) -> list[Tensor]:
         """A mask for each tested axis whose extent varies."""
@@ -134,7 +134,7 @@ class Evaluator:
         """Its leading dimensions become one. It is not repeated for the items that share it."""
         rank, dtype = len(node.args) - 1, dtype_of(node.dtype)
         if (tensor := self._tensors.get(node.detail)) is None:
-            return pyops.zeros([0] * (rank + 1), dtype=dtype, device=self._device)
+            return ops.zeros([0] * (rank + 1), dtype=dtype, device=self._device)
         split = tensor.ndim - rank
         merged = tensor.reshape(math.prod(tensor.shape[:split]), *tensor.shape[split:])
         return merged.to(self._device, dtype)
@@ -143,7 +143,7 @@ class Evaluator:
         """Which item of the argument each item of the batch reads."""
         tensor = self._tensors[argument.detail]
         own = tensor.shape[: tensor.ndim - len(argument.args) + 1]
-        numbers = pyops.arange(math.prod(own), device=self._device).view(own)
+        numbers = ops.arange(math.prod(own), device=self._device).view(own)
         return self._picked(numbers.expand(self._leading), items)
 
     def _picked(self, source: Tensor, offsets: Tensor) -> Tensor:
@@ -153,7 +153,7 @@ class Evaluator:
     @staticmethod
     def _offsets(places: Sequence[Tensor], sizes: Sequence[int]) -> tuple[Tensor, Tensor]:
         """Where the entries are in row-major order, and which of them exist."""
-        offsets, exist = pyops.tensor(0), pyops.tensor(True)
+        offsets, exist = ops.tensor(0), ops.tensor(True)
         for place, size in zip(places, sizes, strict=True):
             inside = place.long().clamp(0, max(size - 1, 0))
             offsets, exist = offsets * size + inside, exist & (inside == place) & (size > 0)
@@ -161,12 +161,12 @@ class Evaluator:
 
     def _load(self, node: Node, source: Tensor, places: list[Tensor]) -> Tensor:
         if not source.numel() or not math.prod(self._leading):
-            shape = pyops.broadcast_shapes(*(place.shape for place in places))
-            return pyops.zeros(shape, dtype=source.dtype, device=self._device)
+            shape = _size.broadcast_shapes(*(place.shape for place in places))
+            return ops.zeros(shape, dtype=source.dtype, device=self._device)
         if node.op == "tensor" and node not in self._solved:
             places[0] = self._own_items(node, places[0])
         offsets, exist = self._offsets(places, source.shape)
-        return pyops.where(exist, self._picked(source, offsets), source.new_zeros(()))
+        return ops.where(exist, self._picked(source, offsets), source.new_zeros(()))
 
     def _array(self, node: Node, values: _Values) -> Tensor:
         sizes = [
@@ -185,7 +185,7 @@ class Evaluator:
                 exist = exist & mask
             offsets, value = (
                 self._expanded(each, axes).reshape(-1)
-                for each in (pyops.where(exist, offsets, count), value)
+                for each in (ops.where(exist, offsets, count), value)
             )
             if combiner == "_overlay":  # negated, as in scalar_operations.py
                 result = -(-result).scatter_add(0, offsets, -value)
@@ -211,14 +211,14 @@ class Evaluator:
         terms = []
         for term, start in zip(self._along(axes, node.args, values), starts, strict=False):
             for mask in masks:
-                term = pyops.where(mask, term, start)
+                term = ops.where(mask, term, start)
             first = self._expanded(term, axes).movedim(dims, [*range(len(dims))])
             terms.append(first.flatten(0, len(dims) - 1))
         inputs = [n for side in "ab" for n in folds.state_inputs(side, fold.combine)]
         while (length := len(terms[0])) != 1:
             if length % 2 or not length:
                 pads = (start.to(self._device).expand(1, *terms[0].shape[1:]) for start in starts)
-                terms = [pyops.cat(pair) for pair in zip(terms, pads, strict=True)]
+                terms = [ops.cat(pair) for pair in zip(terms, pads, strict=True)]
             if length:
                 sides = [term[side::2] for side in (0, 1) for term in terms]
                 merged = self.evaluate(fold.combine, dict(zip(inputs, sides, strict=True)))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import importlib.util
 import json
+import os
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -12,10 +13,12 @@ from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+from urllib.parse import quote
 
-from pyops import _backends, _installation
+from pyops import _installation
 from pyops._calls import helpers, publishing
-from pyops._locks import Lock
+from pyops._runtime import _backends
+from pyops._runtime._locks import Lock
 from pyops._tensor import Tensor
 
 _lock = Lock()
@@ -110,9 +113,16 @@ def import_installed(name: str) -> None:
     vars(caller).update({name: vars(package)[name] for name in names}, __all__=names)
 
 
+def _module_name(folder: Path, contents: str, build: str) -> str:
+    """`contents` is a digest of the sources, and `build` one of what this machine made of them.
+    `loaded.py` reads such a name when a pickle has it."""
+    quoted = quote(os.fsencode(folder)).replace(".", "%2E")
+    return f"pyops._packs.loaded.{quoted}@{contents}@{build}"
+
+
 def import_cached(entry: Path, directory: Path) -> ModuleType:
     # An installed pack has no use for these.
-    from pyops._packs import loaded, own_python
+    from pyops._packs import own_python
     from pyops._packs.cache import checksums, digest, sources
 
     manifest = _installation.read_manifest(entry)
@@ -120,7 +130,7 @@ def import_cached(entry: Path, directory: Path) -> ModuleType:
     # The pack's own Python is no part of the build, but an edit to it also makes a new module.
     built_from = [*sources(directory), *(directory / name for name in manifest["inputs"])]
     contents = digest(checksums([*built_from, *own_python.sources(python, manifest["imports"])]))
-    name = loaded.module_name(directory, contents, digest(entry.name))
+    name = _module_name(directory, contents, digest(entry.name))
     with _lock:
         try:
             if name not in _cached:

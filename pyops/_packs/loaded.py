@@ -10,18 +10,12 @@ import os
 import sys
 from importlib.abc import Loader
 from importlib.machinery import ModuleSpec
-from pathlib import Path
 from types import ModuleType
-from urllib.parse import quote, unquote_to_bytes
+from urllib.parse import unquote_to_bytes
 
-import pyops
+from pyops._packs import load_pack
 
 __path__: list[str] = []
-
-
-def module_name(folder: Path, contents: str, build: str) -> str:
-    """`contents` is a digest of the sources, and `build` one of what this machine made of them."""
-    return f"{__name__}.{quote(os.fsencode(folder)).replace('.', '%2E')}@{contents}@{build}"
 
 
 class _Importer(Loader):
@@ -35,7 +29,7 @@ class _Importer(Loader):
         folder = os.fsdecode(unquote_to_bytes(quoted))
         if not os.path.isdir(folder):
             raise ImportError(f"the pack {folder} is not on this machine; copy it, or install it")
-        found = pyops.load_pack(folder).__name__
+        found = load_pack(folder).__name__
         if found.split("@")[1] != contents:
             raise ImportError(f"the pack {folder} is not what it was in the process that loaded it")
         own = {name: each for name, each in sys.modules.copy().items() if name.startswith(found)}

@@ -11,9 +11,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from pyops import _gate, _trees
-from pyops._gate import TensorBase
-from pyops._locks import Lock
+from pyops._core import _trees
+from pyops._runtime import _extension
+from pyops._runtime._extension import TensorBase
+from pyops._runtime._locks import Lock
 
 _STAGES = {"run": "", "write": "_", "update": "_"}  # the fields of an overload, and their suffixes
 _scopes: list[dict[str, Any]] = []  # of every generated module
@@ -126,14 +127,14 @@ def recording(recorder: Recorder) -> Iterator[None]:
         if active:
             raise RuntimeError("profile(): another profile is running, and it covers all threads")
         active = recorder
-    _gate.pause_replays(True)  # which would hide the operators within others
+    _extension.pause_replays(True)  # which would hide the operators within others
     try:
         with _lock:
             for scope in _scopes:
                 recorder.instrument(scope)
         yield
     finally:
-        _gate.pause_replays(False)
+        _extension.pause_replays(False)
         with _lock:
             if active is recorder:  # which it is not in a forked child
                 active = None

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Literal, NamedTuple, Self
 
-from pyops._files import replacing
 from pyops._profiler import recording
 from pyops._profiler.recording import Event, Recorder
+from pyops._runtime._files import replacing
 
 
 class Total(NamedTuple):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import IO, Any
 
-from pyops import _device
+from pyops._core import _device
 
 _File = str | os.PathLike[str] | IO[bytes]
 

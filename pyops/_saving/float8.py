@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pyops import _dtype, _numpy
+from pyops._core import _dtype
+from pyops._exchange import _numpy
 from pyops._serialization import bytes_of
 from pyops._tensor import Tensor
 

@@ -14,9 +14,8 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-import pyops
-from pyops import _dtype
-from pyops._errors import type_name
+from pyops._core import _dtype, ops
+from pyops._runtime._errors import type_name
 from pyops._saving import float8
 from pyops._serialization import bytes_of
 from pyops._tensor import Tensor
@@ -158,7 +157,7 @@ def _entry(name: str, fields: Any) -> Entry:
 
 def _allocate(entry: Entry) -> Tensor:
     try:
-        return pyops.empty(entry.shape, dtype=_AS_STORED[entry.code])
+        return ops.empty(entry.shape, dtype=_AS_STORED[entry.code])
     except MemoryError:
         raise
     except (RuntimeError, ValueError) as error:

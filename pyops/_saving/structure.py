@@ -10,13 +10,14 @@ from typing import Any
 
 import numpy as np
 
-import pyops
-from pyops import _device, _dtype, _gate, _geometry, _layout, _numpy
-from pyops._errors import type_name
+from pyops._core import _device, _dtype, _geometry, _layout, ops
+from pyops._core._size import Size
+from pyops._exchange import _numpy
+from pyops._runtime import _extension
+from pyops._runtime._errors import type_name
 from pyops._saving.manifest import text_of
 from pyops._saving.reading import METADATA, Damaged, Unreadable
 from pyops._serialization import bytes_of
-from pyops._size import Size
 from pyops._tensor import Tensor
 
 Path = tuple[object, ...]
@@ -36,7 +37,7 @@ def take_apart(value: object) -> tuple[dict[str, Any], dict[str, Tensor]]:
             names[tensor] = name = _free_name(path, stored)
             elements = tensor.detach()
             # The format has no complex128.
-            stored[name] = pyops.view_as_real(elements) if _is_split(tensor) else elements
+            stored[name] = ops.view_as_real(elements) if _is_split(tensor) else elements
     records = [_record(tensor, hosts[tensor], names[hosts[tensor]]) for tensor, _ in walk.tensors]
     for number in walk.arrays:
         records[number]["array"] = True
@@ -272,10 +273,10 @@ def _record(tensor: Tensor, host: Tensor, name: str) -> dict[str, Any]:
 def _restore(record: dict[str, Any], stored: dict[str, Tensor]) -> Any:
     tensor = stored[record["name"]]
     if record.get("complex"):
-        tensor = pyops.view_as_complex(tensor)
+        tensor = ops.view_as_complex(tensor)
     if "view" in record:
         sizes, strides, offset = record["view"]
-        tensor = _gate.view("load", tensor, sizes, strides, offset, tensor.dtype._code)
+        tensor = _extension.view("load", tensor, sizes, strides, offset, tensor.dtype._code)
     if record.get("array"):
         return _numpy.to_array(tensor)
     return tensor.detach().requires_grad_(record.get("requires_grad", False))

@@ -12,8 +12,8 @@ import zlib
 from collections.abc import Iterator
 from typing import IO, Any
 
-from pyops._errors import type_name
-from pyops._files import replacing
+from pyops._runtime._errors import type_name
+from pyops._runtime._files import replacing
 from pyops._saving import manifest, reading
 from pyops._tensor import Tensor
 

@@ -4,8 +4,7 @@ from math import e as e, inf as inf, nan as nan, pi as pi
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from pyops._calls.publishing import receive_operators as _receive_operators
-from pyops._dlpack import from_dlpack as from_dlpack
-from pyops._dtype import (
+from pyops._core._dtype import (
     bool as bool,
     complex64 as complex64,
     complex128 as complex128,
@@ -20,6 +19,7 @@ from pyops._dtype import (
     uint32 as uint32,
     uint64 as uint64,
 )
+from pyops._exchange._dlpack import from_dlpack as from_dlpack
 from pyops._tensor import ARRAY_API_VERSIONS as _VERSIONS
 from pyops.array_api import fft as fft, linalg as linalg
 from pyops.array_api._dtypes import (

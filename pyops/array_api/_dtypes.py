@@ -6,7 +6,8 @@ import functools
 from typing import NamedTuple
 
 import pyops
-from pyops import _dtype, _errors
+from pyops._core import _dtype
+from pyops._runtime import _errors
 from pyops._tensor import Tensor
 
 Kind = _dtype.dtype | str | tuple[_dtype.dtype | str, ...]

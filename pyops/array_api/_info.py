@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from pyops import _backends, _device, _dtype, _settings
+from pyops._core import _device, _dtype, _settings
+from pyops._runtime import _backends
 from pyops.array_api._dtypes import Kind, isdtype
 
 

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from pyops._calls.publishing import receive_operators as _receive_operators
-from pyops._errors import LinAlgError as LinAlgError
+from pyops._runtime._errors import LinAlgError as LinAlgError
 
 if _TYPE_CHECKING:
     from pyops._generated.module_array_api__linalg import *  # noqa: F403

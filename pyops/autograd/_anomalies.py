@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from pyops._batching.tensors import holds_anywhere
-from pyops._node import Node
-from pyops._tensor import Tensor
+from pyops._core._tensor_base import Tensor
+from pyops.autograd._node import Node
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _FRAMES_SHOWN = 4

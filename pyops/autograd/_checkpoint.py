@@ -6,17 +6,17 @@ import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-import pyops
-from pyops import _dtype, _gate, _overrides, _trees
 from pyops._batching.levels import active_levels, only_active, repeating
 from pyops._batching.tensors import every_example
-from pyops._generator import Draw, logging_draws, repeating_draws
-from pyops._node import Node
-from pyops._observers import duals_for, observing, thread
-from pyops._tensor import Tensor
+from pyops._core import _dtype, _overrides, _trees, ops
+from pyops._core._generator import Draw, logging_draws, repeating_draws
+from pyops._core._tensor_base import Tensor
+from pyops._runtime import _extension
 from pyops.autograd._journal import Journal
 from pyops.autograd._modes import call_in_mode
 from pyops.autograd._multiple_outputs import rule_of
+from pyops.autograd._node import Node
+from pyops.autograd._observers import duals_for, observing, thread
 from pyops.autograd._operator_nodes import REFILLS, FormulaNode, with_history
 
 _OTHER_STEPS = "checkpoint(): the function took other steps when it ran again"
@@ -61,8 +61,8 @@ def _checksum(tensor: Tensor) -> Any:
         return None
     elements = every_example(tensor._alias())
     if elements.is_complex():
-        elements = pyops.view_as_real(elements)
-    return pyops._checksum(elements.view(_BITS[elements.itemsize])).item()
+        elements = ops.view_as_real(elements)
+    return ops._checksum(elements.view(_BITS[elements.itemsize])).item()
 
 
 def _fingerprint(nodes: Sequence[Node]) -> list[Any]:
@@ -93,7 +93,7 @@ class _Region:
         given = _tensors_in(self._arguments)
         self._inputs = [
             _Input(tensor, saved, tensor._version, tensor._node)
-            for tensor, saved in zip(given, _gate.save(*given), strict=True)
+            for tensor, saved in zip(given, _extension.save(*given), strict=True)
         ]
         self._saved: dict[int, tuple[Any, ...]] = {}
 
@@ -175,7 +175,7 @@ def checkpoint(
     such as running statistics, is changed only once. `use_reentrant` and `preserve_rng_state` have
     no effect. In forward mode the tensors are kept.
     """
-    if not _gate.grad_enabled() or duals_for() or thread.observers.is_inference:
+    if not _extension.grad_enabled() or duals_for() or thread.observers.is_inference:
         return function(*args, **kwargs)
     return _Region(function, args, kwargs).run()
 

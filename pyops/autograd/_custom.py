@@ -8,17 +8,18 @@ import weakref
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, NamedTuple
 
-from pyops import _dtype, _gate, _trees
 from pyops._batching.levels import active_levels, only_active
 from pyops._batching.tensors import among_examples, expose, hide, holds_anywhere, levels_of
-from pyops._hooks import Hook, RemovableHandle
-from pyops._node import Edges, Node
-from pyops._storage import same_view
-from pyops._tensor import Tensor
+from pyops._core import _dtype, _trees
+from pyops._core._storage import same_view
+from pyops._core._tensor_base import Tensor
+from pyops._runtime import _extension
 from pyops.autograd import _writes
 from pyops.autograd._fitting import home_of
+from pyops.autograd._hooks import Hook, RemovableHandle
 from pyops.autograd._modes import call_unobserved
 from pyops.autograd._multiple_outputs import AllOutputs, attach
+from pyops.autograd._node import Edges, Node
 from pyops.autograd._operator_nodes import FormulaNode, with_history
 
 
@@ -195,7 +196,7 @@ class _FunctionNode(FormulaNode):
                 kind = "no tensor" if model is None else f"of shape {list(model._sizes)}"
                 raise RuntimeError(f"{name} gives {found} for input {position}, which is {kind}")
         gradients = gradients[: len(inputs)]
-        if create_graph and _gate.grad_enabled() and any(grad.requires_grad for grad in grads):
+        if create_graph and _extension.grad_enabled() and any(grad.requires_grad for grad in grads):
             return [_with_refusal(gradient, (*grads, *values)) for gradient in gradients]
         return gradients
 
@@ -314,7 +315,7 @@ def _record(
         saved, of_saved = ctx._for_backward, histories(ctx._for_backward)
         pairs = zip(saved, of_saved, strict=True)
         originals = [None if isinstance(history, int) else tensor for tensor, history in pairs]
-        rule = function._node_class(results[0], edges, (*_gate.save(*saved), originals))
+        rule = function._node_class(results[0], edges, (*_extension.save(*saved), originals))
         rule._layout = _Layout(
             function, weakref.ref(ctx), _metas(args), _metas(given), tracked, of_saved
         )
@@ -380,7 +381,7 @@ class Function:
             if bound.kwargs:
                 raise TypeError(f"{cls.__name__}.forward() cannot have keyword-only arguments")
             args = bound.args[takes_ctx:]
-        edges, ctx = _gate.edges(*args), cls._context_class()
+        edges, ctx = _extension.edges(*args), cls._context_class()
         ctx.needs_input_grad = tuple([edge is not None for edge in edges or [None] * len(args)])
         returned = call_unobserved(_run_forward, cls, ctx, args)
         if edges is None:

@@ -7,13 +7,13 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
-from pyops._hooks import Hooks, through
-from pyops._node import Edges, Node
-from pyops._observers import duals_for, open_levels, thread
+from pyops._core._tensor_base import Tensor
 from pyops._profiler import recording
-from pyops._tensor import Tensor
 from pyops.autograd import _anomalies
 from pyops.autograd._fitting import Sums, fitted
+from pyops.autograd._hooks import Hooks, through
+from pyops.autograd._node import Edges, Node
+from pyops.autograd._observers import duals_for, open_levels, thread
 
 
 def consumers_first(roots: Collection[Node], since: int = 0) -> list[Node]:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-import pyops
-from pyops._node import Carrier, Edges, Node
-from pyops._observers import DualLevel, duals_for, with_tangents_of
-from pyops._tensor import Tensor
-from pyops.autograd._modes import call_in_mode
+from pyops._core import ops
+from pyops._core._tensor_base import Tensor
+from pyops.autograd._modes import call_in_mode, is_grad_enabled
+from pyops.autograd._node import Carrier, Edges, Node
+from pyops.autograd._observers import DualLevel, duals_for, with_tangents_of
 from pyops.autograd._writes import edge_of
 
 
@@ -22,7 +22,7 @@ class Entry(Node, operator="alias"):
 
 def _alias(tensor: Tensor, requires_grad: bool) -> Tensor:
     alias, edge = tensor._alias(), edge_of(tensor)
-    is_recorded = edge is not None and pyops.is_grad_enabled() and tensor.requires_grad
+    is_recorded = edge is not None and is_grad_enabled() and tensor.requires_grad
     node = (
         Entry(alias, (edge if is_recorded else None,), ())
         if requires_grad or is_recorded
@@ -65,6 +65,6 @@ def without_history(value: Any) -> Any:
         return value
     if not duals_for((value._node,)):
         return value._alias()
-    alias = call_in_mode(False, pyops._whole, value)
+    alias = call_in_mode(False, ops._whole, value)
     alias._view = None
     return alias

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-import pyops
-from pyops import _device, _gate, _geometry
-from pyops._batching import boundary
-from pyops._batching.summing import Summable
-from pyops._node import Node
-from pyops._tensor import Tensor
+from pyops._core import _device, _geometry, ops
+from pyops._core._tensor_base import Tensor
+from pyops._runtime import _extension
+from pyops.autograd import _vmap_boundary
+from pyops.autograd._node import Node
 from pyops.autograd._products import Product, Waiting
+from pyops.autograd._vmap_sums import Summable
 
 
 def home_of(model: Tensor, gradient: Tensor) -> _device.device:
@@ -19,7 +19,7 @@ def home_of(model: Tensor, gradient: Tensor) -> _device.device:
     return gradient.device if gradient.is_meta or home is _device.META else home
 
 
-@_gate.replayed
+@_extension.replayed
 def _conformed(gradient: Tensor, model: Tensor) -> Tensor:
     """Undoes the broadcasting and the promotion that an input went through."""
     if gradient.dtype.is_complex and not model.dtype.is_complex:
@@ -44,13 +44,13 @@ def _add_patch(patch: _geometry.Patch, total: Tensor | None, edge: Node) -> Tens
     """Changes `total`, so that the gradients of n slices cost no more than one whole tensor."""
     values, model = patch.values, edge._output
     if values._batch or edge._levels:
-        values = boundary.settled(values, edge._levels)
+        values = _vmap_boundary.settled(values, edge._levels)
     if values._device_code != model._home_code:
         values = values.to(home_of(model, values))  # the leaf has moved since
     if total is not None:
         patch.view(total, *patch.arguments).add_(values)
         return total
-    total = pyops.zeros(model._sizes, dtype=model.dtype, device=values.device)
+    total = ops.zeros(model._sizes, dtype=model.dtype, device=values.device)
     patch.view(total, *patch.arguments).copy_(values)
     return total
 
@@ -62,13 +62,17 @@ def fitted(gradient: Any, edge: Node, grad: Any) -> Tensor:
     if type(gradient) is Product:
         gradient = gradient.computed()
     elif type(gradient) is Summable:
-        gradient = gradient.summed(boundary.surplus(gradient.levels, edge._levels))
+        gradient = gradient.summed(_vmap_boundary.surplus(gradient.levels, edge._levels))
     model = edge._output
     if not isinstance(gradient, Tensor):
         like = grad if isinstance(grad, Tensor) else next(iter(grad.values()))
-        gradient = pyops.full((), gradient, dtype=model.dtype, device=like.device)
+        gradient = ops.full((), gradient, dtype=model.dtype, device=like.device)
     gradient = _conformed(gradient, model)
-    return boundary.settled(gradient, edge._levels) if gradient._batch or edge._levels else gradient
+    return (
+        _vmap_boundary.settled(gradient, edge._levels)
+        if gradient._batch or edge._levels
+        else gradient
+    )
 
 
 class Sums:

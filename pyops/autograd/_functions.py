@@ -6,15 +6,16 @@ import functools
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
-import pyops
-from pyops import _gate, _geometry
-from pyops._hooks import Hooks
-from pyops._locks import lock_of
-from pyops._node import AccumulateGrad, Node
-from pyops._observers import duals_for, open_levels
-from pyops._tensor import Tensor
+from pyops._core import _geometry, ops
+from pyops._core._tensor_base import Tensor
+from pyops._runtime import _extension
+from pyops._runtime._locks import lock_of
 from pyops.autograd import _engine
+from pyops.autograd._hooks import Hooks
 from pyops.autograd._modes import call_in_mode
+from pyops.autograd._node import AccumulateGrad, Node
+from pyops.autograd._observers import duals_for, open_levels
+from pyops.autograd._vmap import vmap
 
 _Tensors = Tensor | Iterable[Tensor]
 _Gradients = Tensor | Sequence[Tensor | None] | None
@@ -40,8 +41,8 @@ def _seed(name: str, output: Tensor, given: Tensor | None) -> Tensor:
                 f"{name}(): only a real scalar has an implicit gradient; pass one for "
                 f"{output._summary}"
             )
-        one = _gate.empty_like(output, output.dtype._code, output._device_code)
-        _gate.copy(name, one, 1, False)
+        one = _extension.empty_like(output, output.dtype._code, output._device_code)
+        _extension.copy(name, one, 1, False)
         return one
     if not isinstance(given, Tensor):
         raise TypeError(
@@ -84,7 +85,7 @@ def _accumulate(tensor: Tensor, found: dict[Node, Tensor], node: Node) -> None:
         raise RuntimeError(
             f"backward(): the grad of {tensor._summary} is {total._summary}; reset it"
         )
-    if _gate.grad_enabled() or (open_levels and duals_for()):
+    if _extension.grad_enabled() or (open_levels and duals_for()):
         tensor._grad = found.pop(node).clone() if total is None else total + found.pop(node)
     elif total is not None:
         in_place = not (total.requires_grad or total._overlaps_itself())
@@ -92,7 +93,7 @@ def _accumulate(tensor: Tensor, found: dict[Node, Tensor], node: Node) -> None:
     else:
         total = found.pop(node)._alias()
         if not (total._owns_alone() and _geometry.has_strides(total, tensor._strides)):
-            total = pyops.empty_like(tensor).copy_(total)
+            total = ops.empty_like(tensor).copy_(total)
         tensor._grad = total
 
 
@@ -184,7 +185,7 @@ def _batched(
         found = grad(outputs, inputs, gradients, *options)
         return {index: each for index, each in enumerate(found) if each is not None}
 
-    found = call_in_mode(bool(options[1]), pyops.vmap(those_used), *given)
+    found = call_in_mode(bool(options[1]), vmap(those_used), *given)
     take = functools.partial(call_in_mode, bool(options[1]), _engine.take, found)
     return tuple([take(index) if index in found else None for index in range(len(inputs))])
 
@@ -236,7 +237,7 @@ def grad(
     gradients, unused = call_in_mode(bool(create_graph), _gradients_of, *arguments)
     for index in unused:
         if materialize_grads:
-            gradients[index] = pyops.zeros_like(pairs[index][0], requires_grad=bool(create_graph))
+            gradients[index] = ops.zeros_like(pairs[index][0], requires_grad=bool(create_graph))
         elif not allow_unused:
             raise RuntimeError(
                 f"grad(): the outputs do not depend on input {index}; pass allow_unused=True to "

@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-import pyops
-from pyops import _dtype, _trees
-from pyops._tensor import Tensor
+from pyops._core import _dtype, _trees, ops
+from pyops._core._tensor_base import Tensor
 from pyops.autograd import forward_ad
 from pyops.autograd._functions import grad
+from pyops.autograd._modes import enable_grad
+from pyops.autograd._vmap import vmap
 
 Matrix = NDArray[np.float64]
 
@@ -43,7 +44,7 @@ def _as_tensor(vector: Matrix, model: Tensor) -> Tensor:
     elements = np.ascontiguousarray(vector).view(
         np.complex128 if model.is_complex() else np.float64
     )
-    return pyops.tensor(elements.reshape(model._sizes), dtype=model.dtype, device=model.device)
+    return ops.tensor(elements.reshape(model._sizes), dtype=model.dtype, device=model.device)
 
 
 def _place(models: Sequence[Tensor], position: int) -> str:
@@ -106,7 +107,7 @@ class _Jacobians:
     def _pulled(self, *weights: Tensor) -> list[Tensor]:
         pairs = [pair for pair in zip(self.outputs, weights, strict=True) if pair[0].requires_grad]
         if not pairs:
-            return [pyops.zeros_like(variable) for variable in self.variables]
+            return [ops.zeros_like(variable) for variable in self.variables]
         roots, seeds = zip(*pairs, strict=True)
         return list(grad(roots, self.variables, seeds, retain_graph=True, materialize_grads=True))
 
@@ -116,7 +117,7 @@ class _Jacobians:
             duals = {id(x): forward_ad.make_dual(x.detach(), tangent) for x, tangent in pairs}
             given = _trees.mapped(lambda value: duals.get(id(value), value), self.inputs)
             found = map(forward_ad.unpack_dual, _inexact(self.func(*given)))
-            return [pyops.zeros_like(y) if tangent is None else tangent for y, tangent in found]
+            return [ops.zeros_like(y) if tangent is None else tangent for y, tangent in found]
 
     def analytical(self, is_forward: bool, is_batched: bool) -> Matrix:
         ends = (self.variables, self.outputs)
@@ -125,8 +126,8 @@ class _Jacobians:
         vectors = [self._split(v, sources) for v in (self.columns if is_forward else self.rows)]
         results: Any = (product(*vector) for vector in vectors)
         if is_batched and vectors:
-            batches = map(pyops.stack, zip(*vectors, strict=True))
-            results = zip(*pyops.vmap(product, randomness="same")(*batches), strict=True)
+            batches = map(ops.stack, zip(*vectors, strict=True))
+            results = zip(*vmap(product, randomness="same")(*batches), strict=True)
         found = [self._joined(result, targets) for result in results]
         return self._of_columns(found) if is_forward else self._of_rows(found)
 
@@ -207,7 +208,7 @@ def gradcheck(
     if not any(asked.values()):
         raise ValueError("gradcheck(): every check is turned off")
     given, variables = _prepared(inputs)
-    with pyops.enable_grad(), np.errstate(invalid="ignore"):
+    with enable_grad(), np.errstate(invalid="ignore"):
         outputs = _inexact(func(*given))
         vectors = _vectors(outputs, fast_mode), _vectors(variables, fast_mode)
         jacobians = _Jacobians(func, given, variables, outputs, *vectors)
@@ -237,7 +238,7 @@ def gradgradcheck(
             _as_tensor(rng.uniform(-1, 1, _width(y)), y) for y in _inexact(func(*given))
         ]
         if gen_non_contig_grad_outputs:
-            grad_outputs = [pyops.stack((each, each), -1)[..., 0] for each in grad_outputs]
+            grad_outputs = [ops.stack((each, each), -1)[..., 0] for each in grad_outputs]
         grad_outputs = [each.requires_grad_() for each in grad_outputs]
     is_variable = [any(leaf is x for x in variables) for leaf in _trees.leaves(given)]
 
@@ -246,7 +247,7 @@ def gradgradcheck(
         leaves = [leaf.requires_grad_() for leaf, wanted in pairs if wanted]
         outputs = zip(_inexact(func(*arguments)), weights, strict=True)
         if not (used := [(y, weight) for y, weight in outputs if y.requires_grad]):
-            return [pyops.zeros_like(leaf) for leaf in leaves]
+            return [ops.zeros_like(leaf) for leaf in leaves]
         roots, seeds = zip(*used, strict=True)
         return grad(roots, leaves, seeds, create_graph=True, materialize_grads=True)
 

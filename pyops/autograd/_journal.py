@@ -9,11 +9,11 @@ import weakref
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
-from pyops import _gate
-from pyops._node import Node
-from pyops._observers import observing, thread
-from pyops._storage import all_bytes
-from pyops._tensor import Tensor
+from pyops._core._storage import all_bytes
+from pyops._core._tensor_base import Tensor
+from pyops._runtime import _extension
+from pyops.autograd._node import Node
+from pyops.autograd._observers import observing, thread
 
 
 class _Contents(NamedTuple):
@@ -32,7 +32,7 @@ class Journal:
     """What each thing was before its first change."""
 
     def __init__(self) -> None:
-        self._epoch = _gate.next_epoch()
+        self._epoch = _extension.next_epoch()
         self._contents: dict[int, _Contents] = {}
         self._edges: dict[int, tuple[weakref.ref[Tensor], Node | None]] = {}
         self._attributes: dict[tuple[int, str], _Attribute] = {}
@@ -66,7 +66,7 @@ class Journal:
 
     def undo(self) -> None:
         for memory, copy, version in reversed(self._contents.values()):
-            _gate.copy("checkpoint", memory, copy, False)
+            _extension.copy("checkpoint", memory, copy, False)
             memory._set_version(version)
         for reference, edge in self._edges.values():
             if (tensor := reference()) is not None:

@@ -1,7 +1,7 @@
 """Copies for saved tensors whose memory may change without their version counting it.
 
 That is memory which NumPy or another library can write to, or which is about to be written through
-`.data`. The gate finds them; see csrc/python/sharing.c.
+`.data`. The extension finds them; see csrc/python/sharing.c.
 """
 
 from __future__ import annotations
@@ -9,10 +9,10 @@ from __future__ import annotations
 import weakref
 from typing import Any
 
-import pyops
-from pyops import _gate, _geometry
-from pyops._storage import all_bytes, placed
-from pyops._tensor import Tensor
+from pyops._core import _geometry, ops
+from pyops._core._storage import all_bytes, placed
+from pyops._core._tensor_base import Tensor
+from pyops._runtime import _extension
 
 _WORTH_SHARING = 4096  # bytes
 # A saved tensor that has the last copy of these elements. A weight may be saved at every step of a
@@ -45,7 +45,7 @@ def _keep_values(tensors: list[Tensor]) -> None:
 def _can_serve(earlier: Tensor, copy: Tensor) -> bool:
     if earlier._is_shared or earlier._version != copy._version:
         return False
-    return bool(pyops.equal(all_bytes(earlier), all_bytes(copy)))
+    return bool(ops.equal(all_bytes(earlier), all_bytes(copy)))
 
 
-_gate.register_keeper(_keep_values)
+_extension.register_keeper(_keep_values)

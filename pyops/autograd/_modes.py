@@ -8,23 +8,23 @@ import threading
 from collections.abc import Callable, Generator
 from typing import Any, Self, TypeVar, cast
 
-from pyops import _gate
-from pyops._observers import install, observing, thread
+from pyops._runtime import _extension
+from pyops.autograd._observers import install, observing, thread
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
 def is_grad_enabled() -> bool:
     """Whether operators record their history in this thread."""
-    return _gate.grad_enabled()
+    return _extension.grad_enabled()
 
 
 def call_in_mode(enabled: bool, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    previous = _gate.set_grad_enabled(enabled)
+    previous = _extension.set_grad_enabled(enabled)
     try:
         return function(*args, **kwargs)
     finally:
-        _gate.set_grad_enabled(previous)
+        _extension.set_grad_enabled(previous)
 
 
 def call_unobserved(function: Callable[..., Any], /, *args: Any) -> Any:
@@ -65,10 +65,10 @@ class _Mode:
 
     def _set(self) -> Any:
         """Returns what `_restore` needs."""
-        return _gate.set_grad_enabled(self._enabled)
+        return _extension.set_grad_enabled(self._enabled)
 
     def _restore(self, previous: Any) -> None:
-        _gate.set_grad_enabled(previous)
+        _extension.set_grad_enabled(previous)
 
     def __enter__(self) -> None:
         self._previous.setdefault(threading.get_ident(), []).append(self._set())
@@ -110,11 +110,11 @@ class set_grad_enabled(_Mode):
 
     def __init__(self, mode: bool) -> None:
         self._enabled = mode
-        self._before: bool | None = _gate.set_grad_enabled(mode)
+        self._before: bool | None = _extension.set_grad_enabled(mode)
 
     def _undo_constructor(self) -> None:
         if self._before is not None:
-            _gate.set_grad_enabled(self._before)
+            _extension.set_grad_enabled(self._before)
         self._before = None
 
     def __enter__(self) -> None:

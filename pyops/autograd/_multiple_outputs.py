@@ -6,12 +6,12 @@ import weakref
 from collections.abc import Sequence
 from typing import Any, Self
 
-import pyops
-from pyops import _dtype, _gate
 from pyops._batching.tensors import without_elements
-from pyops._node import Edges, Node
-from pyops._observers import IDLE, thread
-from pyops._tensor import Tensor
+from pyops._core import _dtype, ops
+from pyops._core._tensor_base import Tensor
+from pyops._runtime import _extension
+from pyops.autograd._node import Edges, Node
+from pyops.autograd._observers import IDLE, thread
 from pyops.autograd._operator_nodes import FormulaNode
 from pyops.autograd._recording import after_recording
 
@@ -106,7 +106,7 @@ class AllOutputs(Node):
         grads = [
             grad[index]
             if index in grad
-            else pyops.zeros((), dtype=result.dtype, device=device).expand(result._sizes)
+            else ops.zeros((), dtype=result.dtype, device=device).expand(result._sizes)
             for index, result in enumerate(self._results)
         ]
         rule, values = self._rule, self._values(create_graph)
@@ -128,11 +128,11 @@ def attach(
     return node
 
 
-@_gate.one_step
+@_extension.one_step
 def record_outputs(
     rule: type[FormulaNode], results: Sequence[Tensor], inputs: Edges, *values: object
 ) -> None:
-    attach(rule(results[0], inputs, _gate.save(*values)), results)
+    attach(rule(results[0], inputs, _extension.save(*values)), results)
 
 
 def rule_of(node: Node) -> Node:

@@ -6,10 +6,10 @@ import weakref
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
-import pyops
-from pyops import _dtype, _errors, _gate, _geometry
-from pyops._node import Edges, Node
-from pyops._tensor import Tensor
+from pyops._core import _dtype, _geometry, ops
+from pyops._core._tensor_base import Tensor
+from pyops._runtime import _errors, _extension
+from pyops.autograd._node import Edges, Node
 
 # For a node whose saved tensors a checkpoint has dropped: what computes them again.
 REFILLS: weakref.WeakKeyDictionary[Node, Callable[[], tuple[Any, ...]]] = (
@@ -68,7 +68,7 @@ class FormulaNode(Node):
         for position, (old, value) in enumerate(zip(saved, values, strict=False)):
             if isinstance(old, Tensor):  # a `per_row` argument has gained dimensions
                 saved[position] = value if old.ndim == value.ndim else value.view(old._sizes)
-        self._saved = _gate.save(*saved)
+        self._saved = _extension.save(*saved)
 
     def _recordable_values(self, results: Edges) -> list[Any]:
         """The saved values, with the histories that they had when they were saved."""
@@ -162,7 +162,7 @@ class FusedNode(FormulaNode):
         if any(tangent.is_complex() for _, tangent in given):
             return None
         values = self._recordable_values(results)
-        records = _gate.edges(*values, *tangents) is not None
+        records = _extension.edges(*values, *tangents) is not None
         total: Any = None
         for index, tangent in given:
             wanted = tuple([edge if i == index else None for i, edge in enumerate(self._inputs)])
@@ -219,5 +219,5 @@ class SelectingNode(FusedNode):
                 if isinstance(value := values[position], Tensor):
                     values[position] = value.to(dtype)
                 elif value is not None:
-                    values[position] = pyops.full((), value, dtype=dtype).item()
+                    values[position] = ops.full((), value, dtype=dtype).item()
         return super()._gradients(grads, values, wanted, create_graph, used)

@@ -9,10 +9,10 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
-from pyops import _trees
-from pyops._node import AccumulateGrad, Carrier, Node
-from pyops._tensor import Tensor
+from pyops._core import _trees
+from pyops._core._tensor_base import Tensor
 from pyops.autograd import _engine
+from pyops.autograd._node import AccumulateGrad, Carrier, Node
 
 _LEAF, _STEP, _OUTPUT = "#cfe8ff", "#f2f2f2", "#d4f4d2"
 _CHARACTER, _LINE, _GAP = 7.3, 15, 24  # in pixels

@@ -7,10 +7,11 @@ from functools import cache
 from itertools import compress
 from typing import Any, ClassVar
 
-from pyops import _dtype, _gate
-from pyops._node import Edges
-from pyops._tensor import Tensor
+from pyops._core import _dtype
+from pyops._core._tensor_base import Tensor
+from pyops._runtime import _extension
 from pyops.autograd._multiple_outputs import record_outputs
+from pyops.autograd._node import Edges
 from pyops.autograd._operator_nodes import FormulaNode, with_history
 
 _POWERS = tuple(1 << k for k in range(64))
@@ -51,7 +52,7 @@ class PipelineNode(FormulaNode):
         super()._fill(values[:count])
         if saving and self._saved:
             kept = saving(*self._saved[:count])[self._output_count :]
-            self._saved = _gate.save(*self._saved[:count], *kept)
+            self._saved = _extension.save(*self._saved[:count], *kept)
 
     def _recordable_values(self, results: Edges) -> list[Any]:
         values = list(self._intact_values())
@@ -110,9 +111,9 @@ class _GradientNode(PipelineNode):
 def _record(
     node: type[_GradientNode], gradients: Sequence[Any], operands: Sequence[Any], wanted: int
 ) -> None:
-    inputs = _gate.edges(*[operands[position] for position in node._input_positions])
+    inputs = _extension.edges(*[operands[position] for position in node._input_positions])
     results = [each for each in gradients if each is not None]
     if inputs is not None and len(results) == 1:
-        _gate.record(node, results[0], inputs, *operands, wanted)
+        _extension.record(node, results[0], inputs, *operands, wanted)
     elif inputs is not None and results:
         record_outputs(node, results, inputs, *operands, wanted)

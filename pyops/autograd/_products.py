@@ -7,10 +7,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-import pyops
-from pyops import _gate
-from pyops._batching import summing
-from pyops._tensor import Tensor
+from pyops._core import ops
+from pyops._core._tensor_base import Tensor
+from pyops._runtime import _extension
+from pyops.autograd import _vmap_sums
 
 _THINNESS, _FEWEST_ELEMENTS, _ENOUGH_DEPTH = 4, 16384, 512
 
@@ -20,15 +20,17 @@ class Product(NamedTuple):
     right: Tensor
 
     def computed(self) -> Tensor:
-        return pyops._matmul(self.left, self.right)
+        return ops._matmul(self.left, self.right)
 
 
-def gradient(left: Tensor, right: Tensor) -> Tensor | Product | summing.Summable:
-    if left.ndim == right.ndim == 2 and not (left._batch or right._batch or _gate.grad_enabled()):
+def gradient(left: Tensor, right: Tensor) -> Tensor | Product | _vmap_sums.Summable:
+    if left.ndim == right.ndim == 2 and not (
+        left._batch or right._batch or _extension.grad_enabled()
+    ):
         (rows, depth), columns = left._sizes, right._sizes[1]
         if _THINNESS * depth <= min(rows, columns) and rows * columns >= _FEWEST_ELEMENTS:
             return Product(left, right)
-    return summing.product(left, right)
+    return _vmap_sums.product(left, right)
 
 
 class Waiting:
@@ -47,4 +49,4 @@ class Waiting:
         return self._depth >= _ENOUGH_DEPTH
 
     def total(self) -> Tensor:
-        return pyops._matmul(pyops.cat(self._lefts).t(), pyops.cat(self._rights))
+        return ops._matmul(ops.cat(self._lefts).t(), ops.cat(self._rights))

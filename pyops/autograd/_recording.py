@@ -1,21 +1,21 @@
-"""What the gate calls while a thread is observed."""
+"""What the extension calls while a thread is observed."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
-from pyops import _gate
-from pyops._node import Carrier, Edges, Node
-from pyops._observers import duals_for, thread
-from pyops._tensor import Tensor
+from pyops._core._tensor_base import Tensor
+from pyops._runtime import _extension
 from pyops.autograd import _anomalies, _journal, _kept_values, _tangents  # noqa: F401
+from pyops.autograd._node import Carrier, Edges, Node
+from pyops.autograd._observers import duals_for, thread
 
 
 def _choose_edges(edges: Edges) -> Edges | None:
     """Those that a backward pass may follow, and those that have a tangent."""
     if thread.observers.is_inference:
         return None
-    duals, records = duals_for(edges), _gate.grad_enabled()
+    duals, records = duals_for(edges), _extension.grad_enabled()
     if records and not duals and Carrier not in map(type, edges):
         return edges
 
@@ -41,4 +41,4 @@ def _after_one(result: Tensor) -> None:
     after_recording(result._edge, (result,))
 
 
-_gate.register_observer(_choose_edges, _after_one, _journal.before_write, Carrier)
+_extension.register_observer(_choose_edges, _after_one, _journal.before_write, Carrier)

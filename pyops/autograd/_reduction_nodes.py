@@ -6,10 +6,9 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
-import pyops
-from pyops import _dtype, _geometry
-from pyops._node import Edges
-from pyops._tensor import Tensor
+from pyops._core import _dtype, _geometry, ops
+from pyops._core._tensor_base import Tensor
+from pyops.autograd._node import Edges
 from pyops.autograd._operator_nodes import FormulaNode, FusedNode
 
 
@@ -66,7 +65,7 @@ class ReductionNode(FormulaNode):
 
         count, index = math.prod(reduced), None
         if self._uses_index:
-            index = pyops.arange(count, device=grads[0].device).view(reduced)
+            index = ops.arange(count, device=grads[0].device).view(reduced)
         acc = self._accumulators(arguments)
         grads = restored(grads)
         if 0 in shape and not any(wanted[i] for i in self._per_row):  # no element has a gradient

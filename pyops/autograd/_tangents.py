@@ -8,22 +8,22 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import pyops
-from pyops import _gate, _geometry
 from pyops._batching.tensors import among_examples, holds_anywhere
-from pyops._node import Carrier, Edges, Node
-from pyops._observers import observing, thread
-from pyops._tensor import Tensor
+from pyops._core import _dtype, _geometry, _limits, ops
+from pyops._core._tensor_base import Tensor
+from pyops._runtime import _extension
 from pyops.autograd import _engine
 from pyops.autograd._fitting import fitted
 from pyops.autograd._modes import call_in_mode
+from pyops.autograd._node import Carrier, Edges, Node
+from pyops.autograd._observers import observing, thread
 
 
 def _dummy(result: Tensor, has_node: bool) -> Tensor:
     """Ones, as a formula may treat a gradient of zero specially."""
-    one = _gate.empty((), result.dtype._code, result._device_code)
-    _gate.copy("jvp", one, has_node, False)
-    dummy = _gate.view("jvp", one, result._sizes, [0] * result.ndim, 0, result.dtype._code)
+    one = _extension.empty((), result.dtype._code, result._device_code)
+    _extension.copy("jvp", one, has_node, False)
+    dummy = _extension.view("jvp", one, result._sizes, [0] * result.ndim, 0, result.dtype._code)
     return dummy.requires_grad_(has_node)
 
 
@@ -62,7 +62,7 @@ def _transposed(
         targets = {dummy._edge for dummy in dummies if dummy._edge}
         is_recorded = any(result.requires_grad for result in results)
         found = _engine.run(
-            seeds, targets, False, is_recorded or _gate.edges(*tangents) is not None
+            seeds, targets, False, is_recorded or _extension.edges(*tangents) is not None
         )
     moved = [found.get(dummy._edge) if dummy._edge else None for dummy in dummies]
     if node._may_be_nonlinear:
@@ -79,10 +79,10 @@ def _require_linear(
     if not terms:
         return
     terms = [term.to(terms[0].device) for term in terms]
-    gap = sum(term.sum(dtype=pyops.float64) for term in terms)
-    size = sum(term.abs().sum(dtype=pyops.float64) for term in terms)
-    precision = max(pyops.finfo(term.dtype).eps for term in terms) ** 0.5
-    if holds_anywhere(pyops.as_tensor(abs(gap) > precision * (size + 1))):
+    gap = sum(term.sum(dtype=_dtype.float64) for term in terms)
+    size = sum(term.abs().sum(dtype=_dtype.float64) for term in terms)
+    precision = max(_limits.finfo(term.dtype).eps for term in terms) ** 0.5
+    if holds_anywhere(ops.as_tensor(abs(gap) > precision * (size + 1))):
         raise RuntimeError(
             f"forward mode transposes the gradient of {node.name()}, which is not linear; "
             "define jvp()"
@@ -91,7 +91,7 @@ def _require_linear(
 
 def _shaped_like(result: Tensor, tangent: Tensor | complex | None) -> Tensor | None:
     if not isinstance(tangent, Tensor):
-        return pyops.full_like(result, tangent) if tangent else None
+        return ops.full_like(result, tangent) if tangent else None
     if tangent.dtype is not result.dtype:
         tangent = tangent.to(result.dtype)
     if tangent._device_code != result._device_code:
@@ -114,7 +114,7 @@ def _outputs_at_one_level(
 
 def propagate(node: Node, results: Sequence[Tensor]) -> None:
     """Each level's tangent is computed with only the outer levels on, so that they follow it."""
-    duals, is_enabled = thread.observers.duals, _gate.grad_enabled()
+    duals, is_enabled = thread.observers.duals, _extension.grad_enabled()
     is_recorded = is_enabled and any(edge and type(edge) is not Carrier for edge in node._inputs)
     for result in () if is_recorded else results:
         result._edge = result._edge and Carrier(result, (), ())

@@ -10,18 +10,18 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-import pyops
-from pyops import _dtype, _gate, _geometry
-from pyops._gate import base_or_self
-from pyops._hooks import move_retainer
-from pyops._node import Carrier, Edges, Node
-from pyops._observers import duals_for, observing, open_levels, thread
-from pyops._tensor import Tensor
+from pyops._core import _dtype, _geometry, ops
+from pyops._core._tensor_base import Tensor
+from pyops._runtime import _extension
+from pyops._runtime._extension import base_or_self
+from pyops.autograd._hooks import move_retainer
+from pyops.autograd._node import Carrier, Edges, Node
+from pyops.autograd._observers import duals_for, observing, open_levels, thread
 
 _WIDEST_ELEMENT = 16
 
 
-class ViewLink(_gate.LinkBase):
+class ViewLink(_extension.LinkBase):
     """`seen` is the base's node when the view's was made. A view made under no_grad has no history
     and never gains one: it does not `track`."""
 
@@ -45,7 +45,7 @@ class ViewLink(_gate.LinkBase):
         return view._edge
 
 
-_gate.register_link(ViewLink)
+_extension.register_link(ViewLink)
 
 
 def tracked_base(tensor: Tensor) -> Tensor:
@@ -63,16 +63,16 @@ class _Mirror:
 
     def window(self, buffer: Tensor, like: Tensor) -> Tensor:
         offset = like._offset - self._start // like.itemsize
-        return pyops._restride(buffer, like._sizes, like._strides, offset, like.dtype)
+        return ops._restride(buffer, like._sizes, like._strides, offset, like.dtype)
 
     def blank(self, like: Tensor, values: Tensor) -> Tensor:
-        return pyops.zeros(self._bytes // like.itemsize, dtype=like.dtype, device=values.device)
+        return ops.zeros(self._bytes // like.itemsize, dtype=like.dtype, device=values.device)
 
     def spread(self, values: Tensor, like: Tensor) -> Tensor:
         """A buffer with each value added at the place of that element of `like`."""
         length = self._bytes // like.itemsize
         if like._overlaps_itself():
-            return pyops._unstride(
+            return ops._unstride(
                 values, like._strides, like._offset - self._start // like.itemsize, length
             )
         buffer = self.blank(like, values)
@@ -84,7 +84,7 @@ class _Mirror:
         window = self.window(buffer, like)
         if not like._overlaps_itself():
             return window
-        ones = pyops.ones(like._sizes, dtype=like.dtype, device=buffer.device)
+        ones = ops.ones(like._sizes, dtype=like.dtype, device=buffer.device)
         return window / self.window(self.spread(ones, like), like)
 
 

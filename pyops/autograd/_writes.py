@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-import pyops
-from pyops import _dtype, _gate
-from pyops._gate import base_or_self
-from pyops._hooks import move_retainer
-from pyops._node import AccumulateGrad, Edges, Node
-from pyops._observers import with_tangents_of
-from pyops._tensor import Tensor
+from pyops._core import _dtype, ops
+from pyops._core._tensor_base import Tensor
+from pyops._runtime import _extension
+from pyops._runtime._extension import base_or_self
+from pyops.autograd._hooks import move_retainer
 from pyops.autograd._journal import set_history
 from pyops.autograd._modes import call_in_mode
+from pyops.autograd._node import AccumulateGrad, Edges, Node
+from pyops.autograd._observers import with_tangents_of
 from pyops.autograd._views import CopySlices
 
 
@@ -23,7 +23,7 @@ class CopyBackwards(Node):
     __slots__ = ()
 
     def _backward(self, grad: Any, wanted: Edges, create_graph: bool) -> Sequence[Any]:
-        return wanted[0] and pyops.zeros((), dtype=grad.dtype, device=grad.device), grad
+        return wanted[0] and ops.zeros((), dtype=grad.dtype, device=grad.device), grad
 
     def _forward(self, tangents: Sequence[Any], results: Edges) -> Sequence[Any] | None:
         written = tangents[1]
@@ -32,12 +32,12 @@ class CopyBackwards(Node):
 
 def is_recorded(target: Tensor, values: Iterable[object]) -> bool:
     """Whether a write that is computed from these values concerns autograd."""
-    return _gate.edges(base_or_self(target), target, *values) is not None
+    return _extension.edges(base_or_self(target), target, *values) is not None
 
 
 def edge_of(value: object) -> Node | None:
     """The node that an operator would record for this input now."""
-    edges = _gate.edges(value)
+    edges = _extension.edges(value)
     return edges[0] if edges else None
 
 
@@ -45,7 +45,7 @@ def check_recorded_write(name: str, target: Tensor) -> None:
     base = base_or_self(target)
     if base._protection:
         raise RuntimeError(f"{name}(): {base._protection} cannot be changed in place; clone() it")
-    if not _gate.grad_enabled():  # only its tangent changes
+    if not _extension.grad_enabled():  # only its tangent changes
         return
     if isinstance(base._edge, AccumulateGrad):
         what = "a leaf" if base is target else "a view of a leaf"
@@ -64,7 +64,7 @@ def check_recorded_write(name: str, target: Tensor) -> None:
 
 def _recorded(node: type[Node], like: Tensor, inputs: Edges, *saved: object) -> Node | None:
     result = like._alias()
-    _gate.record(node, result, inputs, *saved)
+    _extension.record(node, result, inputs, *saved)
     return result._edge
 
 
@@ -80,7 +80,7 @@ def rewrite_history(target: Tensor, written: Node | None, fits: bool) -> None:
         if written and not fits:
             written = _recorded(CopyBackwards, target, (None, written))
         new = _recorded(CopySlices, base, (before, written), target._meta())
-    if base.requires_grad and not _gate.grad_enabled():
+    if base.requires_grad and not _extension.grad_enabled():
         new = with_tangents_of(new, old, base)
     set_history(base, new)
     move_retainer(old, new)
@@ -92,11 +92,11 @@ def assign(
     name: str, target: Tensor, source: Tensor | complex, may_overlap_itself: bool = False
 ) -> None:
     if not is_recorded(target, (source,)):
-        _gate.copy(name, target, source, may_overlap_itself)
+        _extension.copy(name, target, source, may_overlap_itself)
         return
     check_recorded_write(name, target)
     written = edge_of(source)
-    _gate.copy(name, target, source, may_overlap_itself)
+    _extension.copy(name, target, source, may_overlap_itself)
     rewrite_history(target, written, fits=False)
 
 
@@ -112,8 +112,8 @@ def store_result(name: str, target: Tensor, result: Tensor) -> None:
             else value
             for value in node._saved
         ]
-        node._saved = _gate.save(*saved)
-    _gate.copy(name, target, result, False)
+        node._saved = _extension.save(*saved)
+    _extension.copy(name, target, result, False)
     if node is not None and not node._fits(target):
         node = _recorded(CopyBackwards, target, (None, node))
     rewrite_history(target, node, fits=node is not None)
@@ -127,7 +127,7 @@ def become_view(name: str, target: Tensor, make_view: Callable[[Tensor], Tensor]
     if view._storage_id != target._storage_id:
         raise RuntimeError(f"{name}(): the result is not a view, so it cannot replace the tensor")
     if isinstance(old._edge, AccumulateGrad) and view.requires_grad:
-        if _gate.grad_enabled():
+        if _extension.grad_enabled():
             check_recorded_write(name, target)
         target._replace_elements(view)
     else:

@@ -7,10 +7,9 @@ from collections.abc import Iterator as _Iterator
 from contextlib import contextmanager as _contextmanager
 from typing import NamedTuple as _NamedTuple
 
-import pyops as _pyops
-from pyops import _observers
-from pyops._tensor import Tensor as _Tensor
-from pyops.autograd import _entries
+from pyops._core import ops as _ops
+from pyops._core._tensor_base import Tensor as _Tensor
+from pyops.autograd import _entries, _observers
 
 __all__ = ["UnpackedDualTensor", "dual_level", "make_dual", "unpack_dual"]
 
@@ -57,4 +56,4 @@ def unpack_dual(tensor: _Tensor, *, level: int | None = None) -> UnpackedDualTen
     if (tangent := chosen.tangent_at(tensor._node)) is None:
         return UnpackedDualTensor(tensor, None)
     with _observers.observing(duals=tuple(each for each in duals if each is not chosen)):
-        return UnpackedDualTensor(_pyops._whole(tensor), tangent.clone())
+        return UnpackedDualTensor(_ops._whole(tensor), tangent.clone())

@@ -1,6 +1,6 @@
 """NVIDIA GPUs. This can be imported without one, and without the `cuda` extra."""
 
-from pyops._errors import OutOfMemoryError
+from pyops._runtime._errors import OutOfMemoryError
 from pyops.cuda._devices import (
     current_device,
     device,

@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from pyops import _device, _gate, _layout, _numpy
+from pyops._core import _device, _layout
+from pyops._exchange import _numpy
+from pyops._runtime import _extension
 from pyops._tensor import Tensor
 from pyops.cuda import _driver, _streams
 
 
 def describe(tensor: Tensor) -> dict[str, Any]:
-    if _gate.edges(tensor) is not None:
+    if _extension.edges(tensor) is not None:
         raise RuntimeError("__cuda_array_interface__ cannot carry a gradient; use detach() first")
     _streams.hand_over(tensor.device, _streams.LEGACY)
     size, dtype = tensor.dtype.itemsize, _numpy.TO_NUMPY.get(tensor.dtype)
@@ -41,7 +43,7 @@ def adopt(array: Any, device: _device.device | None = None) -> Tensor:
         raise TypeError(f"a tensor cannot hold the array's dtype, {described['typestr']}")
     sizes, (address, read_only) = tuple(described["shape"]), described["data"]
     if 0 in sizes:
-        return _gate.empty(sizes, dtype._code, (device or _device.device("cuda"))._code)
+        return _extension.empty(sizes, dtype._code, (device or _device.device("cuda"))._code)
     size, given = dtype.itemsize, described.get("strides")
     steps = given or [n * size for n in _layout.dense_strides(sizes)]
     is_uneven = any(step % size for step, n in zip(steps, sizes, strict=True) if n > 1)
@@ -49,7 +51,7 @@ def adopt(array: Any, device: _device.device | None = None) -> Tensor:
         raise ValueError("the array's memory is not aligned to its elements; copy it first")
     device = device or _device_of(address)
     strides = [step // size for step in steps]
-    tensor = _gate.adopt(
+    tensor = _extension.adopt(
         array, address, sizes, strides, dtype._code, bool(read_only), device._code, True
     )
     _streams.follow(device, described.get("stream") or _streams.LEGACY)

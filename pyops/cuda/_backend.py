@@ -7,8 +7,9 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
-from pyops import _device, _dtype, _runtime
-from pyops._backends import Backend, Program
+from pyops._core import _device, _dtype
+from pyops._runtime import _library
+from pyops._runtime._backends import Backend, Program
 from pyops.cuda import _array_interface, _compiler, _driver, _streams
 from pyops.cuda._devices import current
 from pyops.cuda._kernel import Kernel
@@ -37,8 +38,8 @@ class _Cuda(Backend):
 
     def open(self, index: int) -> int:
         _compiler.target_for(_driver.capability(index))  # so that it fails now, if it must
-        if not (address := _runtime.lib.pyops_cuda_open(int(_driver.context(index)))):
-            raise RuntimeError(f"cannot use cuda:{index}: {_runtime.error_message()}")
+        if not (address := _library.lib.pyops_cuda_open(int(_driver.context(index)))):
+            raise RuntimeError(f"cannot use cuda:{index}: {_library.error_message()}")
         return int(address)
 
     def load_kernel(self, index: int, program: Program | None, request: bytes) -> int:

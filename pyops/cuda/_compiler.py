@@ -8,9 +8,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from pyops._files import replacing
 from pyops._packs import space
 from pyops._packs.cache import digest
+from pyops._runtime._files import replacing
 from pyops.cuda import _driver
 from pyops.cuda._sources import text
 

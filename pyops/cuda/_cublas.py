@@ -8,8 +8,9 @@ from ctypes import c_char_p, c_int, c_int64, c_void_p
 from functools import cache
 from typing import Any, NamedTuple
 
-from pyops import _dtype, _errors
-from pyops._locks import Lock
+from pyops._core import _dtype
+from pyops._runtime import _errors
+from pyops._runtime._locks import Lock
 from pyops.cuda import _driver
 
 _ALLOC_FAILED = 3

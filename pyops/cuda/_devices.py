@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import threading
 
-from pyops import _device, _runtime
-from pyops._generator import default_generator
+from pyops._core import _device
+from pyops._core._generator import default_generator
+from pyops._runtime import _library
 from pyops.cuda import _driver
 
 Device = _device.device | str | int | None
@@ -77,7 +78,7 @@ def get_device_capability(device: Device = None) -> tuple[int, int]:
 
 def synchronize(device: Device = None) -> None:
     """Waits for pyops's work on the GPU, and raises the first failure of a kernel, if any."""
-    _runtime.check(_runtime.lib.pyops_synchronize(code_of(device)))
+    _library.check(_library.lib.pyops_synchronize(code_of(device)))
 
 
 def manual_seed(seed: int) -> None:

@@ -8,7 +8,8 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
 
-from pyops import _device, _errors, _runtime
+from pyops._core import _device
+from pyops._runtime import _errors, _library
 
 OLDEST_DRIVER = 13000
 _EXTRA = "install pyops with its `cuda` extra, as in pip install '.[cuda]'"
@@ -30,7 +31,7 @@ def empty_cache() -> None:
     """Gives the driver back the blocks that no tensor holds."""
     for code, each in list(_device.BY_CODE.items()):
         if each.type == "cuda":
-            _runtime.check(_runtime.lib.pyops_cuda_empty_cache(code))
+            _library.check(_library.lib.pyops_cuda_empty_cache(code))
 
 
 def call(function: str, *arguments: Any) -> Any:

@@ -10,7 +10,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from pyops import _device, _dtype, _errors, _runtime
+from pyops._core import _device, _dtype
+from pyops._runtime import _errors, _library
 from pyops._tensor import Tensor
 from pyops.cuda import _compiler
 from pyops.cuda._sources import text
@@ -21,8 +22,8 @@ _BITS = struct.Struct("=d")
 @cache
 def _kept_name(name: str) -> tuple[int, Any]:
     """The address of a C string that lives on, since a failure is reported long after its call."""
-    string = _runtime.ffi.new("char[]", name.encode())
-    return int(_runtime.ffi.cast("uintptr_t", string)), string
+    string = _library.ffi.new("char[]", name.encode())
+    return int(_library.ffi.cast("uintptr_t", string)), string
 
 
 def _bits(number: float) -> int:
@@ -102,15 +103,15 @@ class Kernel:
             named = dict(zip(arguments, map(_type_of, types), strict=True))
             source = text.native_kernel(self._entry, self._source, named, dtype._name, self._block)
             function = self._loaded[key] = _compiler.load(device._index or 0, self._entry, source)
-        packed = _runtime.ffi.new("int64_t[]", words)
+        packed = _library.ffi.new("int64_t[]", words)
         blocks = -(-threads // self._block)
-        _runtime.check(
-            _runtime.lib.pyops_cuda_run(
+        _library.check(
+            _library.lib.pyops_cuda_run(
                 device._code, function, blocks, self._block, packed, len(words)
             )
         )
         if self._may_fail:
-            _runtime.lib.pyops_cuda_may_have_failed(device._code)
+            _library.lib.pyops_cuda_may_have_failed(device._code)
 
     def __call__(self, threads: int, /, **arguments: Any) -> None:
         """Its `scalar_t` follows the first tensor."""

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from pyops import _runtime
+from pyops._runtime import _library
 from pyops.cuda import _driver
 from pyops.cuda._devices import Device, code_of, index_of
 
 
 def _figures(device: Device, resets_peaks: bool = False) -> list[int]:
-    figures = _runtime.ffi.new("int64_t[4]")
-    _runtime.lib.pyops_cuda_memory(code_of(device), figures, resets_peaks)
+    figures = _library.ffi.new("int64_t[4]")
+    _library.lib.pyops_cuda_memory(code_of(device), figures, resets_peaks)
     return list(figures)
 
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import Any
 
-from pyops import _device, _runtime
+from pyops._core import _device
+from pyops._runtime import _library
 from pyops.cuda import _driver
 from pyops.cuda._devices import index_of
 
@@ -46,7 +47,7 @@ def follow(device: _device.device, stream: int) -> None:
 def hand_over(device: _device.device, stream: int) -> None:
     """The stream's later work waits for pyops's. The other library would never learn that a kernel
     has failed, so if one can have, this waits for it and raises."""
-    _runtime.check(_runtime.lib.pyops_cuda_settle(device._code))
+    _library.check(_library.lib.pyops_cuda_settle(device._code))
     if stream > LEGACY:
         index = device._index or 0
         _borrowers[index].add(stream)

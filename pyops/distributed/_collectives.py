@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 import pyops
-from pyops import _dtype, _errors, _gate
+from pyops._core import _dtype
+from pyops._runtime import _errors, _extension
 from pyops._serialization import bytes_of
 from pyops._tensor import Tensor
 from pyops.distributed._group import Group, current
@@ -66,7 +67,7 @@ class _Received(pyops.autograd.Function):
 
 def _store(tensor: Tensor, staged: Tensor) -> None:
     tensor.detach().copy_(staged.view(tensor.shape))
-    if not _gate.base_or_self(tensor).is_leaf:
+    if not _extension.base_or_self(tensor).is_leaf:
         _Received.apply(tensor)
 
 

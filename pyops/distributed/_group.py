@@ -21,7 +21,8 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from pyops import _resources, _settings
+from pyops._core import _settings
+from pyops._runtime import _resources
 
 _LEAVING = "leaving"
 _PATIENCE = 5  # seconds, for the launcher to read a failed rank's output

@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from typing import Any
 
 import pyops
-from pyops import _dtype, _trees
-from pyops._hooks import RemovableHandle, hooks_of
+from pyops._core import _dtype, _trees
 from pyops._tensor import Tensor
+from pyops.autograd._hooks import RemovableHandle, hooks_of
 from pyops.distributed._collectives import described, follow_first_rank, reduce_in_place
 from pyops.distributed._group import Group, current
 from pyops.nn import Module

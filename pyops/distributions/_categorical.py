@@ -7,7 +7,8 @@ from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 import pyops
-from pyops import Tensor, _device
+from pyops import Tensor
+from pyops._core import _device
 from pyops.distributions import _constraints, _parameters
 from pyops.distributions._chances import ByChances, either, log_chance
 from pyops.distributions._constraints import Constraint

@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import Any, Self, overload
 
 import pyops
-from pyops import Tensor, _gate
-from pyops._storage import same_view
+from pyops import Tensor
+from pyops._core._storage import same_view
+from pyops._runtime import _extension
 from pyops.distributions._distribution import Distribution
 
 _FORMS = ("probs", "logits")
@@ -44,7 +45,7 @@ class _Derived:
 
     def __init__(self, given: Tensor) -> None:
         # Saved as by a node, it moves to a copy before any write that no version would count.
-        (saved,) = _gate.save(given)
+        (saved,) = _extension.save(given)
         self._saved, self._node, self._version = saved, given._node, given._version
         self.forms: dict[str, tuple[Tensor, int]] = {}
 

@@ -9,7 +9,7 @@ from typing import ClassVar, Self
 import pyops
 from pyops import Size, Tensor
 from pyops._batching.tensors import holds_anywhere
-from pyops._errors import type_name
+from pyops._runtime._errors import type_name
 from pyops.distributions._constraints import Constraint
 
 

@@ -8,7 +8,8 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import pyops
-from pyops import Tensor, _device
+from pyops import Tensor
+from pyops._core import _device
 from pyops.distributions._bernoulli import Bernoulli
 from pyops.distributions._beta import Beta
 from pyops.distributions._categorical import Categorical

@@ -5,8 +5,9 @@ from __future__ import annotations
 import numbers
 
 import pyops
-from pyops import Tensor, _device
-from pyops._errors import type_name
+from pyops import Tensor
+from pyops._core import _device
+from pyops._runtime._errors import type_name
 
 
 def broadcast(**arguments: Tensor | float) -> tuple[Tensor, ...]:

@@ -8,13 +8,14 @@ from contextlib import nullcontext
 from typing import Any
 
 import pyops
-from pyops import _errors, _gate, _trees
 from pyops._batching.tensors import require_no_escaped
-from pyops._node import Carrier, Node
-from pyops._observers import duals_for, new_dual_level, observing, thread
+from pyops._core import _trees
+from pyops._runtime import _errors, _extension
 from pyops._tensor import Tensor
 from pyops.autograd import _engine, _entries
 from pyops.autograd._modes import call_in_mode
+from pyops.autograd._node import Carrier, Node
+from pyops.autograd._observers import duals_for, new_dual_level, observing, thread
 
 Positions = int | tuple[int, ...]
 
@@ -96,7 +97,7 @@ class Pullback:
         self.output, self.aux = _split_aux(name, returned, has_aux)
         self.outputs = tensors_in(name, "the function's outputs", self.output)
         self._roots = [output._history for output in self.outputs]
-        self._has_outer_history = _gate.grad_enabled() and self._reaches_others()
+        self._has_outer_history = _extension.grad_enabled() and self._reaches_others()
         if not self._has_outer_history:
             self.output, self.aux = _trees.mapped(self._detached, (self.output, self.aux))
 
@@ -113,7 +114,9 @@ class Pullback:
         )
 
     def _detached(self, value: Any) -> Any:
-        is_recorded = isinstance(value, Tensor) and _gate.grad_enabled() and value.requires_grad
+        is_recorded = (
+            isinstance(value, Tensor) and _extension.grad_enabled() and value.requires_grad
+        )
         if (
             is_recorded
             and value._history not in self._roots
@@ -130,13 +133,13 @@ class Pullback:
     ) -> list[Tensor]:
         if create_graph is None:
             needs_history = any(each is not None and each.requires_grad for each in cotangents)
-            create_graph = _gate.grad_enabled() and (self._has_outer_history or needs_history)
+            create_graph = _extension.grad_enabled() and (self._has_outer_history or needs_history)
         return call_in_mode(create_graph, self._pull, cotangents, retain_graph or create_graph)  # type: ignore[no-any-return]
 
     def _pull(self, cotangents: Sequence[Tensor | None], retain_graph: bool) -> list[Tensor]:
         pairs = zip(self._roots, cotangents, strict=True)
         seeds = _engine.seeded((root, each) for root, each in pairs if root and each is not None)
-        found = _engine.run(seeds, {*self._entries}, retain_graph, _gate.grad_enabled())
+        found = _engine.run(seeds, {*self._entries}, retain_graph, _extension.grad_enabled())
         return [
             _engine.take(found, entry) if entry in found else pyops.zeros_like(primal)
             for entry, primal in zip(self._entries, self.inputs, strict=True)

@@ -8,10 +8,10 @@ from itertools import accumulate
 from typing import Any
 
 import pyops
-from pyops import _trees
+from pyops._core import _trees
 from pyops._tensor import Tensor
+from pyops.autograd._vmap import vmap
 from pyops.func._gradients import Positions, Pullback, of_chosen, push, tensors_in
-from pyops.func._vmap import vmap
 
 
 def _require_real(name: str, tensors: Sequence[Tensor]) -> None:

@@ -6,7 +6,8 @@ from collections.abc import Mapping, MutableMapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import pyops
-from pyops import _errors, _overrides
+from pyops._core import _overrides
+from pyops._runtime import _errors
 from pyops._tensor import Tensor
 
 if TYPE_CHECKING:

@@ -6,10 +6,10 @@ import sys
 from dataclasses import replace
 from typing import Any
 
-from pyops import _device
 from pyops._calls.guests import Call
+from pyops._core import _device
+from pyops._core._trees import mapped
 from pyops._tensor import Tensor
-from pyops._trees import mapped
 from pyops.cuda import _array_interface, _streams
 
 

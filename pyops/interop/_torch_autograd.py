@@ -14,11 +14,11 @@ from typing import Any
 
 import torch
 
-from pyops import _geometry
-from pyops._node import Node
+from pyops._core import _geometry
 from pyops._tensor import Tensor
 from pyops.autograd import _engine
 from pyops.autograd._modes import call_in_mode
+from pyops.autograd._node import Node
 from pyops.interop._torch_memory import borrow, lend
 
 _keeps_graph = getattr(torch._C._autograd, "_get_current_graph_task_keep_graph", lambda: True)

@@ -8,11 +8,12 @@ from typing import Any
 
 import torch
 
-from pyops import _dlpack, _errors
 from pyops._calls.guests import Call
-from pyops._generator import as_default
+from pyops._core._generator import as_default
+from pyops._core._trees import flattened, mapped
+from pyops._exchange import _dlpack
+from pyops._runtime import _errors
 from pyops._tensor import Tensor
-from pyops._trees import flattened, mapped
 from pyops.autograd._modes import call_in_mode
 from pyops.interop._torch_autograd import Pair, attach, paired
 from pyops.interop._torch_memory import hand_back

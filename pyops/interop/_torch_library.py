@@ -15,8 +15,8 @@ import torch
 import torch.compiler.config
 
 from pyops._calls.overload import Overload
-from pyops._locks import Lock
 from pyops._packs.cache import checksums, digest
+from pyops._runtime._locks import Lock
 from pyops.interop._torch_operator import TorchOperator, call_seeded
 from pyops.interop._torch_schemas import Inexpressible, Schema, schemas_of
 

@@ -5,7 +5,9 @@ from __future__ import annotations
 import torch
 from torch.autograd import forward_ad
 
-from pyops import _device, _dlpack, _dtype, _gate
+from pyops._core import _device, _dtype
+from pyops._exchange import _dlpack
+from pyops._runtime import _extension
 from pyops._tensor import Tensor
 
 TO_TORCH = {each: getattr(torch, each._name) for each in _dtype.BY_CODE}
@@ -30,10 +32,10 @@ def _refuse_unreadable(tensor: torch.Tensor) -> None:
 
 
 def meta_tensor(sizes: list[int], strides: list[int], dtype: torch.dtype) -> Tensor:
-    base = _gate.empty(
+    base = _extension.empty(
         (), FROM_TORCH[dtype]._code, _device.META._code
     )._meta()  # which has no bounds
-    return _gate.view("meta", base, sizes, strides, 0, base.dtype._code)
+    return _extension.view("meta", base, sizes, strides, 0, base.dtype._code)
 
 
 def _order(step: str, device: _device.device) -> None:
@@ -66,7 +68,7 @@ def borrow(tensor: torch.Tensor) -> Tensor:
     dtype = FROM_TORCH[tensor.dtype]
     if address % (dtype.itemsize >> dtype.is_complex):
         raise ValueError("the tensor's memory is not aligned to its elements; clone it first")
-    borrowed = _gate.adopt(
+    borrowed = _extension.adopt(
         storage, address, tensor.shape, tensor.stride(), dtype._code, False, device._code
     )
     start, needed = storage.data_ptr(), borrowed._storage_bytes

@@ -9,10 +9,9 @@ from typing import Any
 import torch
 from torch.autograd import forward_ad
 
-import pyops
-from pyops import _geometry
 from pyops._calls.guests import Call
-from pyops._generator import as_default, undrawn
+from pyops._core import _geometry, _layout
+from pyops._core._generator import as_default, undrawn
 from pyops._tensor import Tensor
 from pyops.autograd import _engine
 from pyops.autograd._modes import call_in_mode
@@ -101,7 +100,7 @@ class TorchOperator:
         results, taken = _as_tuple(results)[: self._overload.outputs], _storages(ours)
         if self._overload.kind != "pointwise":
             results = tuple(
-                result.clone(memory_format=pyops.contiguous_format)
+                result.clone(memory_format=_layout.contiguous_format)
                 if result._offset or not result._contiguous
                 else result
                 for result in results

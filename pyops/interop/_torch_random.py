@@ -10,8 +10,8 @@ from typing import Any
 
 import torch
 
-from pyops._generator import Generator
-from pyops._locks import Lock, cached_property
+from pyops._core._generator import Generator
+from pyops._runtime._locks import Lock, cached_property
 
 _OFFSET_STEP = 4  # of which a CUDA generator's offset must be a multiple
 _STREAMS = range(1 << 62)

@@ -8,8 +8,8 @@ from typing import Any
 import torch
 from torch.fx.experimental import symbolic_shapes
 
-from pyops import _geometry
 from pyops._calls.overload import Overload
+from pyops._core import _geometry
 from pyops._tensor import Tensor
 from pyops.autograd._modes import call_in_mode
 from pyops.interop._torch_memory import TO_TORCH, meta_tensor

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import TypeAlias
 
 import pyops
-from pyops import _device, _dtype
+from pyops._core import _device, _dtype
 from pyops.nn._parameter import Parameter
 
 Device: TypeAlias = _device.device | str | None

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import pyops
-from pyops import _errors
+from pyops._runtime import _errors
 from pyops._tensor import Tensor
 from pyops.nn import functional as F
 from pyops.nn._arguments import Device, DType, blank, require_choice, shown_if_changed

@@ -7,8 +7,8 @@ import operator
 from collections.abc import ItemsView, Iterable, Iterator, KeysView, Mapping, ValuesView
 from typing import Any, Generic, Self, TypeVar, overload
 
-from pyops import _errors
-from pyops._overrides import attributes_of
+from pyops._core._overrides import attributes_of
+from pyops._runtime import _errors
 from pyops._tensor import Tensor
 from pyops.nn._module import Module
 from pyops.nn._parameter import Parameter

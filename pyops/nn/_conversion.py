@@ -6,8 +6,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import pyops
-from pyops import _dtype, _layout
-from pyops._overrides import place_of
+from pyops._core import _dtype, _layout
+from pyops._core._overrides import place_of
 from pyops._tensor import Tensor
 from pyops.nn._arguments import Device, DType
 

@@ -7,7 +7,7 @@ import numbers
 from typing import TypeVar
 
 import pyops
-from pyops._generator import Generator
+from pyops._core._generator import Generator
 from pyops._tensor import Tensor
 
 T = TypeVar("T", bound=Tensor)

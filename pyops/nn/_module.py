@@ -11,10 +11,11 @@ from collections.abc import Callable, Iterator, Mapping, MutableMapping
 from typing import TYPE_CHECKING, Any, Self
 
 import pyops
-from pyops import _dtype, _errors
-from pyops._hooks import Hook, RemovableHandle
-from pyops._overrides import attributes_of, place_of
+from pyops._core import _dtype
+from pyops._core._overrides import attributes_of, place_of
+from pyops._runtime import _errors
 from pyops._tensor import Tensor
+from pyops.autograd._hooks import Hook, RemovableHandle
 from pyops.autograd._journal import before_setting
 from pyops.nn import _conversion, _module_hooks, _state
 from pyops.nn._arguments import Device

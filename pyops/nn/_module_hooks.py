@@ -8,11 +8,11 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from pyops import _gate
-from pyops._hooks import Hook, RemovableHandle
+from pyops._runtime import _extension
 from pyops._serialization import ModuleHookHandle
 from pyops._tensor import Tensor
 from pyops.autograd._custom import Function
+from pyops.autograd._hooks import Hook, RemovableHandle
 
 if TYPE_CHECKING:
     from pyops.nn._module import Module
@@ -143,7 +143,7 @@ def call(module: Module, tables: Tables, args: tuple[Any, ...], kwargs: dict[str
         for entry in _entries(tables, "before_forward"):
             args, kwargs = _prepared(entry, module, args, kwargs)
         before, after = _entries(tables, "before_backward"), _entries(tables, "after_backward")
-        if (before or after) and _gate.grad_enabled():
+        if (before or after) and _extension.grad_enabled():
             backward = _BackwardCall(module, before, after)
             args = backward.on_inputs(args)
         output = module.forward(*args, **kwargs)

@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Any, Self
 
 import pyops
-from pyops import _copying, _errors, _gate
+from pyops._core import _copying
+from pyops._runtime import _errors, _extension
 from pyops._tensor import Tensor
 
 
@@ -21,7 +22,7 @@ class Parameter(Tensor):
     """A leaf that a module trains. It shares the memory of `data`, but not its history."""
 
     def __new__(cls, data: Tensor | None = None, requires_grad: bool = True) -> Self:
-        parameter = _gate.TensorBase.__new__(cls, _elements_of("Parameter", data))
+        parameter = _extension.TensorBase.__new__(cls, _elements_of("Parameter", data))
         return parameter.requires_grad_(requires_grad)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
@@ -38,9 +39,9 @@ class Buffer(Tensor):
     persistent: bool
 
     def __new__(cls, data: Tensor | None = None, *, persistent: bool = True) -> Self:
-        buffer = _gate.TensorBase.__new__(cls, _elements_of("Buffer", data))
+        buffer = _extension.TensorBase.__new__(cls, _elements_of("Buffer", data))
         buffer.persistent = persistent
         return buffer.requires_grad_(data is not None and data.requires_grad)
 
 
-_gate.register_plain(Parameter)
+_extension.register_plain(Parameter)

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pyops
-from pyops import _dtype, _errors, _geometry
-from pyops._overrides import attributes_of, place_of
+from pyops._core import _dtype, _geometry
+from pyops._core._overrides import attributes_of, place_of
+from pyops._runtime import _errors
 from pyops._tensor import Tensor
 from pyops.nn._parameter import Parameter
 

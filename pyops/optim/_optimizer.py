@@ -12,7 +12,7 @@ import numpy as np
 
 import pyops
 from pyops import Tensor
-from pyops._errors import type_name
+from pyops._runtime._errors import type_name
 
 T = TypeVar("T")
 Parameters: TypeAlias = Iterable[Tensor] | Iterable[tuple[str, Tensor]] | Iterable[dict[str, Any]]

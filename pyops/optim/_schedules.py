@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, ClassVar
 
 from pyops import Tensor
-from pyops._errors import type_name
+from pyops._runtime._errors import type_name
 from pyops.optim._optimizer import Optimizer
 
 

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 import pyops
-from pyops import _dtype, _numpy
+from pyops._core import _dtype
+from pyops._exchange import _numpy
 from pyops._tensor import Tensor
 from pyops.testing._declarations import DType, Kind, dtypes
 

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from pyops._errors import MissingDerivativeError
+from pyops._runtime._errors import MissingDerivativeError
 from pyops.testing import _sampling
 from pyops.testing._arrays import Values, identical
 from pyops.testing._cases import Case

@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from pyops._errors import MissingDerivativeError
+from pyops._runtime._errors import MissingDerivativeError
 from pyops.testing import _sampling
 from pyops.testing._cases import Case
 from pyops.testing._declarations import Check, DType, Position, model

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pyops import _device, _gate, _trees
+from pyops._core import _device, _trees
+from pyops._runtime import _extension
 from pyops._tensor import Tensor
 from pyops.testing import _sampling
 from pyops.testing._arrays import Array, Layout, rounded
@@ -67,8 +68,8 @@ def _moved(value: Any, device: _device.device) -> Any:
     if not isinstance(value, Tensor):
         return value
     code, length = value.dtype._code, value._storage_bytes // value.itemsize
-    whole = _gate.view("to", value, (length,), (1,), 0, code).to(device)
-    return _gate.view("to", whole, value._sizes, value._strides, value._offset, code)
+    whole = _extension.view("to", value, (length,), (1,), 0, code).to(device)
+    return _extension.view("to", whole, value._sizes, value._strides, value._offset, code)
 
 
 def _has_few_steps(inputs: Inputs, sample: Sample) -> bool:

@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from pyops._errors import MissingDerivativeError
+from pyops._runtime._errors import MissingDerivativeError
 from pyops._tensor import Tensor
 from pyops.testing import _sampling
 from pyops.testing._arrays import Values, epsilon

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from pyops import _trees
+from pyops._core import _trees
 from pyops._tensor import Tensor
 from pyops.testing import _sampling
 from pyops.testing._findings import Finding, counted, describe, failed, not_run, passed, warning

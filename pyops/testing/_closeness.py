@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 import pyops
-from pyops import _dtype
+from pyops._core import _dtype
 from pyops._tensor import Tensor
 
 # Relative and absolute. Integers and bools must be equal.

@@ -9,7 +9,7 @@ from functools import reduce
 
 import numpy as np
 
-from pyops._generator import draw
+from pyops._core._generator import draw
 from pyops.testing._arithmetic import Arithmetic, Number, Type, Varies, held_in, literal
 from pyops.testing._arrays import Values
 from pyops.testing._declarations import DType, dtypes

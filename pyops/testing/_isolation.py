@@ -10,7 +10,7 @@ import traceback
 import warnings
 from dataclasses import replace
 
-from pyops import _device
+from pyops._core import _device
 from pyops.testing._check_device import Target
 from pyops.testing._declarations import Check
 from pyops.testing._findings import failed

@@ -7,7 +7,7 @@ import traceback
 from enum import Enum
 from types import TracebackType
 
-from pyops._errors import BadIndexError, IntegerDivisionError, NumberOverflowError
+from pyops._runtime._errors import BadIndexError, IntegerDivisionError, NumberOverflowError
 from pyops.testing._declarations import model
 from pyops.testing._kinds import traits
 

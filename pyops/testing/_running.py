@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 import pyops
-from pyops._errors import MissingDerivativeError
+from pyops._runtime._errors import MissingDerivativeError
 from pyops.testing._check_branch_points import check_branch_points
 from pyops.testing._check_derivatives import check_gradient, check_second_order
 from pyops.testing._check_device import Target, check_device

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import pyops
-from pyops import _trees
+from pyops._core import _trees
 from pyops._tensor import Tensor
 from pyops.testing._arrays import declared_dtype
 from pyops.testing._cases import Case

@@ -12,7 +12,7 @@ import pytest
 import pyops
 from generator.miniature import assert_close, double, normal
 from pyops import nn
-from pyops._generator import as_default
+from pyops._core._generator import as_default
 from pyops.nn import functional as F
 from pyops.utils.checkpoint import checkpoint
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from pyops import _resources
+from pyops._runtime import _resources
 
 
 @pytest.mark.parametrize(

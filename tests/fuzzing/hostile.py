@@ -6,7 +6,7 @@ from contextlib import suppress
 import numpy as np
 
 import pyops
-from pyops._dtype import BY_CODE as DTYPES
+from pyops._core._dtype import BY_CODE as DTYPES
 
 EDGES = [sign * (1 << bits) + step for bits in (31, 32, 48, 61, 62, 63, 64) for sign in (1, -1)
          for step in (-1, 0)]  # fmt: skip

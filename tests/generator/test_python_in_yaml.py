@@ -106,7 +106,7 @@ def pack(tmp_path):
         ("▸helpers.Tools.blend", "at the top of `helpers`"),
         ("▸tools.iner.blend", "did you mean `inner`?"),
         ("▸pyops.expp", "did you mean `exp`?"),
-        ("pyops._geometry.▸wrap_dm", "did you mean `wrap_dim`?"),
+        ("pyops._core._geometry.▸wrap_dm", "did you mean `wrap_dim`?"),
     ],
 )
 def test_a_reference_that_cannot_work_is_refused(pack, reference, words):

@@ -5,6 +5,7 @@ import pytest
 
 import pyops
 from operators.arrays import assert_matches, ordinary, to_tensor
+from pyops._core import ops
 
 
 @pytest.mark.parametrize("position", range(3))
@@ -47,7 +48,7 @@ def test_lists_of_arrays_are_answered_in_kind():
 def test_the_gradients_of_many_slices_share_one_buffer(monkeypatch):
     x, made, zeros = pyops.ones(50, 4, requires_grad=True), [], pyops.zeros
     total = sum(k * row.sum() for k, row in enumerate(x.unbind()))
-    monkeypatch.setattr(pyops, "zeros", lambda *a, **k: made.append(a) or zeros(*a, **k))
+    monkeypatch.setattr(ops, "zeros", lambda *a, **k: made.append(a) or zeros(*a, **k))
     total.backward()
     assert len(made) == 1
     assert x.grad[:, 0].tolist() == list(range(50))

@@ -7,8 +7,8 @@ import pytest
 
 import pyops
 from generator.miniature import run_python, write_pack
-from pyops import _backends
 from pyops._packs import space
+from pyops._runtime import _backends
 from pyops.codegen._build import files
 
 

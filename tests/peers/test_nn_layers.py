@@ -8,7 +8,7 @@ import pytest
 import torch
 
 import pyops
-from pyops import _trees
+from pyops._core import _trees
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

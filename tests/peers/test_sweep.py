@@ -37,9 +37,9 @@ def test_changing_shapes_are_never_replayed():
     from benchmarks.sweep import rows, running
 
     for size, is_replayed in (("changing", False), ("small", True)):
-        before = pyops._gate.replay_count()
+        before = pyops._runtime._extension.replay_count()
         running.measure(pyops, rows.Row("transpose", "normal(m, n), 0, 1", size))
-        assert (pyops._gate.replay_count() > before + 10) == is_replayed
+        assert (pyops._runtime._extension.replay_count() > before + 10) == is_replayed
 
 
 def test_only_the_peers_run_under_tcmalloc():

@@ -7,7 +7,7 @@ from generator.miniature import run_python
 FORK_WHILE_HELD = """
 import os, signal, sys, threading, pyops
 from pathlib import Path
-from pyops import _backends, _locks
+from pyops._runtime import _backends, _locks
 from pyops._packs import importing
 from pyops._profiler import recording
 from pyops.codegen._build import files

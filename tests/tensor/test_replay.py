@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import pyops
-from pyops import _gate
+from pyops._runtime import _extension
 from pyops.nn import functional as F
 from pyops.testing._arrays import Array
 from pyops.testing._inputs import Inputs
@@ -18,19 +18,19 @@ ENOUGH = 4  # calls, of which the last is replayed
 
 @contextmanager
 def without_replays():
-    _gate.pause_replays(True)
+    _extension.pause_replays(True)
     try:
         yield
     finally:
-        _gate.pause_replays(False)
+        _extension.pause_replays(False)
 
 
 def replayed(function, *arguments):
     for _ in range(ENOUGH - 1):
         function(*arguments)
-    before = _gate.replay_count()
+    before = _extension.replay_count()
     result = function(*arguments)
-    assert _gate.replay_count() > before
+    assert _extension.replay_count() > before
     return result
 
 

@@ -22,7 +22,7 @@ import safetensors.numpy
 
 import pyops
 from generator.miniature import run_python
-from pyops import _files
+from pyops._runtime import _files
 from pyops._saving import manifest, reading, writing
 
 DTYPES = sorted({each for each in vars(pyops).values() if isinstance(each, pyops.dtype)}, key=str)

@@ -103,3 +103,22 @@ def test_constraints_come_back_as_themselves():
     ]
     assert pickle.loads(content := pickle.dumps(constants)) == constants
     assert private_modules_in(content) == set()
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "_dlpack.from_dlpack",
+        "_errors.OutOfMemoryError",
+        "_generator.get_rng_state",
+        "_printing.set_printoptions",
+        "_promotion.result_type",
+        "_settings.get_default_dtype",
+        "_size.broadcast_shapes",
+        "_tensor.is_tensor",
+        "func._vmap.vmap",
+    ],
+)
+def test_a_function_or_class_is_found_where_the_release_had_it(name):
+    module, _, member = name.rpartition(".")
+    assert pickle.loads(f"cpyops.{module}\n{member}\n.".encode()) is getattr(pyops, member)

@@ -5,15 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-import pyops
-from pyops import _dtype
 from pyops._batching.tensors import every_example, holds_anywhere
 from pyops._composites.nn.losses import chosen_reduction, reduced
+from pyops._core import _dtype, ops
 from pyops._tensor import Tensor
 
 
 def _lengths(name: str, given: Tensor | Sequence[int], log_probs: Tensor) -> Tensor:
-    lengths = pyops.as_tensor(given, _dtype.int64, log_probs.device).reshape(-1)
+    lengths = ops.as_tensor(given, _dtype.int64, log_probs.device).reshape(-1)
     if len(lengths) != log_probs.size(1):
         raise RuntimeError(f"{name} has {len(lengths)} items for a batch of {log_probs.size(1)}")
     return lengths
@@ -25,7 +24,7 @@ def _padded(targets: Tensor, lengths: Tensor) -> Tensor:
         return targets.expand(len(lengths), -1)
     if holds_anywhere((lengths < 0).any() | (lengths.sum() != len(targets))):
         raise RuntimeError(f"target_lengths must add up to the {len(targets)} labels of targets")
-    steps = pyops.arange(int(every_example(lengths).max()), device=targets.device)
+    steps = ops.arange(int(every_example(lengths).max()), device=targets.device)
     starts = lengths.cumsum(0) - lengths
     return targets[(starts[:, None] + steps).clamp(max=len(targets) - 1)]
 
@@ -55,9 +54,9 @@ def ctc_loss(
         targets = _padded(targets, labels) if is_batch else targets.unsqueeze(0)
     if len(targets) != len(labels):
         raise RuntimeError(f"targets has {len(targets)} rows for a batch of {len(labels)}")
-    losses = pyops._ctc(log_probs.transpose(0, 1), targets, frames, labels, blank)
+    losses = ops._ctc(log_probs.transpose(0, 1), targets, frames, labels, blank)
     if zero_infinity:
-        losses = pyops.where(losses == math.inf, 0, losses)
+        losses = ops.where(losses == math.inf, 0, losses)
     if reduction == "mean":
         losses = losses / labels.clamp(min=1)
     return reduced(losses if is_batch else losses.squeeze(0), reduction)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 
-import pyops
-from pyops import _dtype, _gate, _geometry
 from pyops._batching.tensors import may_be_non_finite
 from pyops._composites.nn.dtypes import require_one_dtype
+from pyops._core import _dtype, _geometry, ops
+from pyops._runtime import _extension
 from pyops._tensor import Tensor
 from pyops.autograd._checkpoint import checkpoint
 
@@ -18,13 +18,13 @@ def weights(
     query: Tensor, key: Tensor, mask: Tensor | None, causal_from: int | None, scale: float
 ) -> Tensor:
     """With `causal_from`, the first query sees the keys up to that one."""
-    scores = pyops.matmul(query, key.mT) * scale
+    scores = ops.matmul(query, key.mT) * scale
     if mask is not None:
         scores = (scores + mask).masked_fill(mask == -math.inf, -math.inf)
     if causal_from is not None:
-        future = pyops.ones(scores._sizes[-2:], dtype=_dtype.bool, device=scores.device)
+        future = ops.ones(scores._sizes[-2:], dtype=_dtype.bool, device=scores.device)
         scores = scores.masked_fill(future.triu(causal_from + 1), -math.inf)
-    return pyops._masked_softmax(scores)
+    return ops._masked_softmax(scores)
 
 
 def _by_blocks(
@@ -33,7 +33,7 @@ def _by_blocks(
     """For a mask that needs a gradient. Each block is a checkpoint, and keeps no scores."""
 
     def attend(queries: Tensor, rows: Tensor | None, first: int) -> Tensor:
-        return pyops.matmul(weights(queries, key, rows, first if is_causal else None, scale), value)
+        return ops.matmul(weights(queries, key, rows, first if is_causal else None, scale), value)
 
     heads = math.prod(_geometry.broadcast(query._sizes[:-2], key._sizes[:-2]))
     height = max(_MOST_SCORES // max(heads * key.size(-2), 1), 16)
@@ -44,7 +44,7 @@ def _by_blocks(
         part = (..., slice(first, first + height), slice(None))
         rows = mask if mask is None or mask.ndim < 2 or mask.size(-2) == 1 else mask[part]
         blocks.append(checkpoint(attend, query[part], rows, first))
-    return pyops.cat(blocks, -2)
+    return ops.cat(blocks, -2)
 
 
 def _by_kernel(
@@ -52,7 +52,7 @@ def _by_kernel(
 ) -> Tensor:
     if mask is not None:
         mask = mask.expand(*mask._sizes[:-2], query._sizes[-2], key._sizes[-2])
-    return pyops._attention(query, key, value, mask, is_causal, scale)
+    return ops._attention(query, key, value, mask, is_causal, scale)
 
 
 def _non_finite_seen(
@@ -61,16 +61,16 @@ def _non_finite_seen(
     """What the non-finite elements that are not masked make of each result: NaN, an infinity, or
     else zero. Attention with equal weights finds which queries see one."""
     if mask is not None:
-        mask = pyops.where(mask == -math.inf, mask.detach(), 0)
+        mask = ops.where(mask == -math.inf, mask.detach(), 0)
     no_query, no_key = (each.new_zeros(each._sizes[-2], 1) for each in (query, key))
     bad_query, bad_key = (~each.isfinite().all(-1, True) for each in (query, key))
     rises, falls = ~(value < math.inf) | bad_key, ~(value > -math.inf) | bad_key
-    marks = pyops.cat([rises, falls, pyops.ones_like(rises[..., :1])], -1).to(value.dtype)
+    marks = ops.cat([rises, falls, ops.ones_like(rises[..., :1])], -1).to(value.dtype)
     seen, width = _by_kernel(no_query, no_key, marks, mask, is_causal, 1.0) > 0, value.size(-1)
     lost = bad_query & seen[..., 2 * width :]
     up, down = (seen[..., start : start + width] | lost for start in (0, width))
     infinity = value.new_full((), math.inf)
-    return pyops.where(up, infinity, 0) - pyops.where(down, infinity, 0)
+    return ops.where(up, infinity, 0) - ops.where(down, infinity, 0)
 
 
 def _additive(mask: Tensor, query: Tensor, key: Tensor) -> Tensor:
@@ -84,7 +84,7 @@ def _additive(mask: Tensor, query: Tensor, key: Tensor) -> Tensor:
         return mask.to(query.dtype._real)
     # What a mask repeats by expansion stays unrepeated.
     distinct = mask[tuple(slice(None) if step else slice(1) for step in mask._strides)]
-    return pyops.where(distinct, query.new_zeros((), dtype=query.dtype._real), -math.inf)
+    return ops.where(distinct, query.new_zeros((), dtype=query.dtype._real), -math.inf)
 
 
 def _for_each_query_head(tensor: Tensor, query: Tensor) -> Tensor:
@@ -126,17 +126,17 @@ def attend(
         if dropout_p:
             bias = query.new_zeros(1) if mask is None else mask
             bias, reach = bias.expand(*(bias._sizes[:-1] or [1]), k[-2]), 0 if is_causal else k[-2]
-            return pyops._dropped_attention(query, key, value, bias, reach, scale, dropout_p)
-        if _gate.edges(mask) is not None:
+            return ops._dropped_attention(query, key, value, bias, reach, scale, dropout_p)
+        if _extension.edges(mask) is not None:
             return _by_blocks(query, key, value, mask, is_causal, scale)
         return _by_kernel(query, key, value, mask, is_causal, scale)
 
     # A product would pass a masked NaN on, since its weight of zero does not remove it. Unless
     # there are gradients or draws to get right too, the result shows whether that has happened.
     operands, is_masked = (query, key, value), is_causal or mask is not None
-    looks_first = is_masked and (dropout_p or _gate.edges(*operands, mask) is not None)
+    looks_first = is_masked and (dropout_p or _extension.edges(*operands, mask) is not None)
     result = None if looks_first and may_be_non_finite(*operands) else run(*operands)
     if result is None or (is_masked and not looks_first and may_be_non_finite(result)):
-        result = run(*(pyops.where(each.isfinite(), each, 0) for each in operands))
+        result = run(*(ops.where(each.isfinite(), each, 0) for each in operands))
         result = result + _non_finite_seen(*operands, mask, is_causal)
     return result if result.dtype is dtype else result.to(dtype)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-import pyops
 from pyops._composites.nn.dtypes import in_kernel_dtype
 from pyops._composites.nn.windows import (
     Sizes,
@@ -14,6 +13,7 @@ from pyops._composites.nn.windows import (
     require_rank,
     window_counts,
 )
+from pyops._core import ops
 from pyops._tensor import Tensor
 
 
@@ -93,5 +93,5 @@ def convolve(
     is_batch = input.ndim == rank + 2
     batch = input if is_batch else input.unsqueeze(0)
     transposed = output_padding is not None
-    result = in_kernel_dtype(pyops._convolution, batch, weight, bias, *geometry, groups, transposed)
+    result = in_kernel_dtype(ops._convolution, batch, weight, bias, *geometry, groups, transposed)
     return result if is_batch else result.squeeze(0)

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import pyops
-from pyops import _dtype
+from pyops._core import _dtype, ops
 from pyops._tensor import Tensor
 
 
@@ -18,7 +17,7 @@ def drop(input: Tensor, p: float, training: bool, shared: int) -> Tensor:
     scale = 1 / (1 - p) if p < 1 else 0.0
     # A fused function's stand-in is no Tensor. It reads the same draws from a mask.
     if not shared and issubclass(type(input), Tensor):
-        return pyops._dropped(input, p, scale)
+        return ops._dropped(input, p, scale)
     shape = input._sizes[: input.ndim - shared] + (1,) * shared
-    ones = pyops.ones((), dtype=_dtype.float32, device=input.device).expand(shape)
-    return pyops._scale_kept(input, pyops._dropped(ones, p, 1.0).bool(), scale)
+    ones = ops.ones((), dtype=_dtype.float32, device=input.device).expand(shape)
+    return ops._scale_kept(input, ops._dropped(ones, p, 1.0).bool(), scale)

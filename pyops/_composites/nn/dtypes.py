@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-import pyops
-from pyops import _dtype
+from pyops._core import _dtype, ops
 from pyops._tensor import Tensor
 
 
@@ -31,7 +30,7 @@ def in_kernel_dtype(
         return kernel(*wide, *options).to(input.dtype)
     x, y, u, v = input.real, input.imag, weight.real, weight.imag
     real_bias, imag_bias = (None, None) if bias is None else (bias.real, bias.imag)
-    return pyops.complex(
+    return ops.complex(
         kernel(x, u, real_bias, *options) - kernel(y, v, None, *options),
         kernel(x, v, imag_bias, *options) + kernel(y, u, None, *options),
     )

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import pyops
-from pyops import _dtype
 from pyops._batching.tensors import every_example, holds_anywhere
 from pyops._composites.scattering import check_by_kernel, require_in_range
-from pyops._errors import BadIndexError
+from pyops._core import _dtype, ops
+from pyops._runtime._errors import BadIndexError
 from pyops._tensor import Tensor
 
 
@@ -22,8 +21,8 @@ def _limit_norms(weight: Tensor, indices: Tensor, max_norm: float, norm_type: fl
     """A row that is listed twice is written twice, with the same values."""
     table, indices = weight.detach(), every_example(indices).flatten()
     rows = table.index_select(0, indices)
-    norms = pyops.linalg.vector_norm(rows, norm_type, 1, True)
-    table[indices] = pyops.where(norms > max_norm, rows * (max_norm / (norms + 1e-7)), rows)
+    norms = ops.linalg.vector_norm(rows, norm_type, 1, True)
+    table[indices] = ops.where(norms > max_norm, rows * (max_norm / (norms + 1e-7)), rows)
 
 
 def embedding(
@@ -43,22 +42,22 @@ def embedding(
     if max_norm is not None:
         require_in_range(input, 0, len(weight), False)
         _limit_norms(weight, input, max_norm, norm_type)
-    rows: Tensor = pyops._gather(weight, input, 0, 1, False)
+    rows: Tensor = ops._gather(weight, input, 0, 1, False)
     if not rows.requires_grad or (padding is None and not scale_grad_by_freq):
         return rows
-    share = pyops.ones(input._sizes, dtype=weight.dtype._real, device=weight.device)
+    share = ops.ones(input._sizes, dtype=weight.dtype._real, device=weight.device)
     if scale_grad_by_freq:
-        uses = pyops._scatter_add(share.new_zeros(len(weight)), share, input, 0, 1, False)
-        share = 1 / pyops._gather(uses, input, 0, 1, False)
+        uses = ops._scatter_add(share.new_zeros(len(weight)), share, input, 0, 1, False)
+        share = 1 / ops._gather(uses, input, 0, 1, False)
     if padding is not None:
         share = share.masked_fill(input == padding, 0)
-    return pyops._scale_gradient(rows, share.unsqueeze(-1)).to(weight.dtype)
+    return ops._scale_gradient(rows, share.unsqueeze(-1)).to(weight.dtype)
 
 
 def _bag_starts(input: Tensor, offsets: Tensor | None, has_last: bool) -> Tensor:
     """Where each bag starts among the flattened indices, and then where the last one ends."""
     if input.ndim == 2 and offsets is None:
-        return pyops.arange(len(input) + 1, device=input.device) * input.size(1)
+        return ops.arange(len(input) + 1, device=input.device) * input.size(1)
     if input.ndim != 1 or offsets is None or offsets.ndim != 1:
         raise ValueError("give a matrix of indices, or a vector of them and a vector of offsets")
     if offsets.dtype is not input.dtype:
@@ -72,12 +71,12 @@ def _bag_starts(input: Tensor, offsets: Tensor | None, has_last: bool) -> Tensor
     if holds_anywhere(is_wrong | (offsets > len(input)).any()):
         raise RuntimeError(f"the offsets must start at 0, and rise to at most {len(input)}")
     starts = offsets.to(_dtype.int64)
-    return starts if has_last else pyops.cat([starts, starts.new_full((1,), len(input))])
+    return starts if has_last else ops.cat([starts, starts.new_full((1,), len(input))])
 
 
 def _bag_sizes(starts: Tensor, is_padding: Tensor | None) -> Tensor:
     if is_padding is not None:
-        counts = pyops.cat([starts.new_zeros(1), (~is_padding).cumsum(0)])
+        counts = ops.cat([starts.new_zeros(1), (~is_padding).cumsum(0)])
         starts = counts.index_select(0, starts)
     return starts[1:] - starts[:-1]
 
@@ -113,18 +112,18 @@ def embedding_bag(
     is_too_large = weight.dtype.itemsize < 4 or len(weight) > 64 * len(indices)
     if is_too_large or max_norm is not None or scale_grad_by_freq or sparse:
         table = embedding(indices, weight, None, max_norm, norm_type, scale_grad_by_freq, sparse)
-        table, rows = table.to(weight.dtype._real), pyops.arange(len(table), device=table.device)
+        table, rows = table.to(weight.dtype._real), ops.arange(len(table), device=table.device)
     else:
         check_by_kernel(indices, 0, len(weight), False)
         table, rows = weight, indices.to(_dtype.int64)
     factors = None if per_sample_weights is None else per_sample_weights.flatten()
     is_padding = None if padding is None else indices == padding
     if is_padding is not None:
-        rows = pyops.where(is_padding, -1, rows)
-        factors = None if factors is None else pyops.where(is_padding, 0, factors)
+        rows = ops.where(is_padding, -1, rows)
+        factors = None if factors is None else ops.where(is_padding, 0, factors)
     if mode == "max":
-        return pyops._max_bags(table, rows, starts).to(weight.dtype)
-    sums = pyops._sum_bags(table, rows, starts, factors)
+        return ops._max_bags(table, rows, starts).to(weight.dtype)
+    sums = ops._sum_bags(table, rows, starts, factors)
     if mode == "mean":
         sums = sums / _bag_sizes(starts, is_padding).clamp_min(1).unsqueeze(1)
     return sums.to(weight.dtype)
@@ -140,5 +139,5 @@ def one_hot(input: Tensor, num_classes: int) -> Tensor:
     if holds_anywhere((input < 0) | (input >= num_classes)):
         low, high = map(int, every_example(input).aminmax())
         raise BadIndexError(f"class {low if low < 0 else high} is not one of {num_classes} classes")
-    classes = pyops.arange(num_classes, device=input.device)
+    classes = ops.arange(num_classes, device=input.device)
     return (input.contiguous().unsqueeze(-1) == classes).to(_dtype.int64)

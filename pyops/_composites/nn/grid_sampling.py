@@ -4,24 +4,24 @@ from __future__ import annotations
 
 import math
 
-import pyops
 from pyops._composites.nn.dtypes import require_one_dtype
 from pyops._composites.nn.windows import require_elements
+from pyops._core import ops
 from pyops._tensor import Tensor
 
 
 def _sampled(images: Tensor, points: Tensor, mode: str, padding_mode: str, corners: int) -> Tensor:
     sizes = images._sizes[:1:-1]  # a point lists the innermost dimension first
     if mode == "bicubic":
-        places = pyops._pixel_places(points, sizes, "zeros", corners)
-        taps = pyops._cubic_taps(places, sizes[1], sizes[0], padding_mode, corners)
-        return pyops._sample_bicubic(images, places, taps)
-    places = pyops._pixel_places(points, sizes, padding_mode, corners)
+        places = ops._pixel_places(points, sizes, "zeros", corners)
+        taps = ops._cubic_taps(places, sizes[1], sizes[0], padding_mode, corners)
+        return ops._sample_bicubic(images, places, taps)
+    places = ops._pixel_places(points, sizes, padding_mode, corners)
     if mode == "nearest":
-        return pyops._sample_nearest(images if len(sizes) == 3 else images.unsqueeze(2), places)
+        return ops._sample_nearest(images if len(sizes) == 3 else images.unsqueeze(2), places)
     if len(sizes) == 3:
-        return pyops._sample_trilinear(images, places)
-    return pyops._sample_bilinear(images, places)
+        return ops._sample_trilinear(images, places)
+    return ops._sample_bilinear(images, places)
 
 
 def grid_sample(

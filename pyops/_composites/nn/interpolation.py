@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from pyops import _dtype
 from pyops._composites.nn.windows import Sizes, require_elements, resampled
+from pyops._core import _dtype
 from pyops._tensor import Tensor
 
 # The kernel's name for each mode that interpolates, and its number of spatial dimensions.

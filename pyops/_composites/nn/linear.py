@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 
-import pyops
 from pyops._composites.nn.dtypes import in_kernel_dtype, require_one_dtype
+from pyops._core import ops
 from pyops._tensor import Tensor
 
 
@@ -17,9 +17,9 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         )
     if len(sizes) == 2 and (bias is None or bias._sizes == sizes[:1]):
         rows = input if input._contiguous or input.ndim < 3 else input.contiguous()
-        return in_kernel_dtype(pyops._linear, rows, weight, bias)
+        return in_kernel_dtype(ops._linear, rows, weight, bias)
     require_one_dtype(input, weight=weight, bias=bias)
-    product = pyops.matmul(input, weight.t())
+    product = ops.matmul(input, weight.t())
     return product if bias is None else product + bias.expand(product._sizes)
 
 
@@ -36,7 +36,7 @@ def bilinear(input1: Tensor, input2: Tensor, weight: Tensor, bias: Tensor | None
         raise RuntimeError(f"expected shapes [*, m], [*, n], [k, m, n] and [k], not {shapes}")
     outputs, left, right = weight._sizes
     count = math.prod(batch)
-    partial = pyops.matmul(input2.reshape(count, right), weight.reshape(outputs * left, right).t())
-    result = pyops.matmul(partial.view(count, outputs, left), input1.reshape(count, left, 1))
+    partial = ops.matmul(input2.reshape(count, right), weight.reshape(outputs * left, right).t())
+    result = ops.matmul(partial.view(count, outputs, left), input1.reshape(count, left, 1))
     result = result.view(*batch, outputs)
     return result if bias is None else result + bias

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 
-import pyops
-from pyops import _dtype, _errors, _geometry
 from pyops._batching.tensors import every_example, holds_anywhere, is_remote
 from pyops._composites.scattering import require_in_range
+from pyops._core import _dtype, _geometry, _promotion, ops
+from pyops._runtime import _errors
 from pyops._tensor import Tensor
 
 _MANY_CLASSES = 128  # from which picking one costs less than reading them all
@@ -69,7 +69,7 @@ def mse_loss(
 ) -> Tensor:
     reduction = chosen_reduction(size_average, reduce, reduction)
     _check_broadcast(input, target)
-    return _weighted(pyops._squared_error(input, target), weight, reduction, True)
+    return _weighted(ops._squared_error(input, target), weight, reduction, True)
 
 
 def l1_loss(
@@ -82,7 +82,7 @@ def l1_loss(
 ) -> Tensor:
     reduction = chosen_reduction(size_average, reduce, reduction)
     _check_broadcast(input, target)
-    return _weighted(pyops._absolute_error(input, target), weight, reduction, True)
+    return _weighted(ops._absolute_error(input, target), weight, reduction, True)
 
 
 def smooth_l1_loss(
@@ -96,8 +96,8 @@ def smooth_l1_loss(
     reduction = chosen_reduction(size_average, reduce, reduction)
     _check_broadcast(input, target)
     if beta == 0:
-        return reduced(pyops._absolute_error(input, target), reduction)
-    return reduced(pyops._huber_error(input, target, beta, 1 / beta), reduction)
+        return reduced(ops._absolute_error(input, target), reduction)
+    return reduced(ops._huber_error(input, target, beta, 1 / beta), reduction)
 
 
 def huber_loss(
@@ -105,7 +105,7 @@ def huber_loss(
 ) -> Tensor:
     reduction = chosen_reduction(None, None, reduction)
     _check_broadcast(input, target)
-    return _weighted(pyops._huber_error(input, target, delta, 1.0), weight, reduction, False)
+    return _weighted(ops._huber_error(input, target, delta, 1.0), weight, reduction, False)
 
 
 def kl_div(
@@ -118,10 +118,10 @@ def kl_div(
 ) -> Tensor:
     reduction = chosen_reduction(size_average, reduce, reduction, ("batchmean",))
     _check_broadcast(input, target, warns=False)
-    losses = pyops._divergence(input, target, log_target)
+    losses = ops._divergence(input, target, log_target)
     if reduction != "batchmean":
         return reduced(losses, reduction)
-    return reduced(losses, "mean", pyops.full((), len(input) if input.ndim else 1))
+    return reduced(losses, "mean", ops.full((), len(input) if input.ndim else 1))
 
 
 def _scaled(losses: Tensor, weight: Tensor | None, dtype: _dtype.dtype) -> Tensor:
@@ -151,7 +151,7 @@ def binary_cross_entropy(
     for name, tensor in (("input", input), ("target", target)):
         if holds_anywhere(~((tensor >= 0) & (tensor <= 1))):
             raise RuntimeError(f"an element of the {name} is not between 0 and 1")
-    losses = pyops._binary_cross_entropy(input, target)
+    losses = ops._binary_cross_entropy(input, target)
     return reduced(_scaled(losses, weight, losses.dtype), reduction)
 
 
@@ -167,8 +167,8 @@ def binary_cross_entropy_with_logits(
     reduction = chosen_reduction(size_average, reduce, reduction)
     _require_one_shape(input, target)
     positive = None if pos_weight is None else pos_weight.expand(input._sizes)
-    losses = pyops._logit_cross_entropy(input, target, positive)
-    return reduced(_scaled(losses, weight, pyops.result_type(input, target)), reduction)
+    losses = ops._logit_cross_entropy(input, target, positive)
+    return reduced(_scaled(losses, weight, _promotion.result_type(input, target)), reduction)
 
 
 # Losses over classes
@@ -203,7 +203,7 @@ def _checked_classes(
         if target.is_floating_point():
             raise RuntimeError(f"classes must be integers, not {target.dtype._name}")
         target = target.to(_dtype.int64)
-    counted, strays = pyops._count_classes(target, classes, ignore_index)
+    counted, strays = ops._count_classes(target, classes, ignore_index)
     if is_remote(target):
         require_in_range(target.masked_fill(target == ignore_index, 0), dim, classes, wraps=False)
     elif holds_anywhere(strays):
@@ -232,7 +232,7 @@ def nll_loss(
     reduction, dim = chosen_reduction(size_average, reduce, reduction), _class_dim(input, weight)
     target, total = _checked_classes(input, target, dim, ignore_index)
     if input._sizes[dim] < _MANY_CLASSES:
-        losses = pyops._negated_pick(input, target, ignore_index, dim)
+        losses = ops._negated_pick(input, target, ignore_index, dim)
     else:
         ignored = target == ignore_index
         picked = input.gather(dim, target.masked_fill(ignored, 0).unsqueeze(dim)).squeeze(dim)
@@ -259,7 +259,7 @@ def cross_entropy(
     def against(shares: Tensor) -> Tensor:
         if weight is not None:
             shares = shares * weight.view(-1, *[1] * (input.ndim - dim - 1))
-        return pyops._soft_cross_entropy(input, shares, dim)
+        return ops._soft_cross_entropy(input, shares, dim)
 
     if target.is_floating_point() and target._sizes == input._sizes:
         if ignore_index >= 0:
@@ -267,7 +267,7 @@ def cross_entropy(
         shares = target * (1 - smoothing) + even_share if smoothing else target
         return reduced(against(shares), reduction)
     target, total = _checked_classes(input, target, dim, ignore_index)
-    losses = pyops._cross_entropy(input, target, ignore_index, dim)
+    losses = ops._cross_entropy(input, target, ignore_index, dim)
     if weight is not None:
         each, total = _class_weights(weight, target, ignore_index)
         losses = losses * each

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 
-import pyops
-from pyops import _gate
 from pyops._composites.nn.windows import Sizes, Spread, channels_apart
-from pyops._limits import finfo
+from pyops._core import ops
+from pyops._core._limits import finfo
+from pyops._runtime import _extension
 from pyops._tensor import Tensor
+from pyops.autograd import no_grad
 
 
 def _require_shapes(input: Tensor, shape: Sizes, **tensors: Tensor | None) -> None:
@@ -42,13 +43,13 @@ def layer_norm(
     input: Tensor, shape: Spread, weight: Tensor | None, bias: Tensor | None, eps: float
 ) -> Tensor:
     dims = _last_dims(input, shape, weight=weight, bias=bias)
-    return _in_dtype_of(input, pyops._layer_norm(input, weight, bias, eps, dims))
+    return _in_dtype_of(input, ops._layer_norm(input, weight, bias, eps, dims))
 
 
 def rms_norm(input: Tensor, shape: Spread, weight: Tensor | None, eps: float | None) -> Tensor:
     dims = _last_dims(input, shape, weight=weight)
     eps = finfo(input.dtype._real).eps if eps is None else eps
-    return _in_dtype_of(input, pyops._rms_norm(input, weight, eps, dims))
+    return _in_dtype_of(input, ops._rms_norm(input, weight, eps, dims))
 
 
 def group_norm(
@@ -63,7 +64,7 @@ def group_norm(
     grouped = groups, channels // groups
     rows = input.reshape(images, *grouped, math.prod(sizes))
     weight, bias = (None if t is None else t.reshape(*grouped, 1) for t in (weight, bias))
-    result = pyops._layer_norm(rows, weight, bias, eps, (2, 3))
+    result = ops._layer_norm(rows, weight, bias, eps, (2, 3))
     return _in_dtype_of(input, result.view(input._sizes))
 
 
@@ -98,17 +99,17 @@ def batch_norm(
     if not training:
         if mean is None or variance is None:
             raise RuntimeError("running_mean and running_var are needed unless training is true")
-        if _gate.edges(input, weight, bias) is not None:  # training may change them meanwhile
+        if _extension.edges(input, weight, bias) is not None:  # training may change them meanwhile
             mean, variance = mean.clone(), variance.clone()
-        result = pyops._fixed_batch_norm(input, mean, variance, weight, bias, eps, spatial or (0,))
+        result = ops._fixed_batch_norm(input, mean, variance, weight, bias, eps, spatial or (0,))
         return _in_dtype_of(input, result)
 
     count = len(input) * math.prod(input._sizes[2:])
     if count == 1:
         raise ValueError(f"shape {list(input._sizes)} has only one value a channel to train on")
-    result, centre, spread, _ = pyops._batch_norm(input, weight, bias, eps, (0, *spatial))
+    result, centre, spread, _ = ops._batch_norm(input, weight, bias, eps, (0, *spatial))
     if mean is not None and variance is not None and count:
-        with pyops.no_grad():
+        with no_grad():
             seen = centre.detach(), spread.detach()
-            pyops._track_statistics_(mean, variance, *seen, momentum, count / (count - 1))
+            ops._track_statistics_(mean, variance, *seen, momentum, count / (count - 1))
     return _in_dtype_of(input, result)

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import math
 
-import pyops
-from pyops import _dtype
 from pyops._composites.nn.windows import Sizes, channels_apart, require_elements
+from pyops._core import _dtype, ops
 from pyops._tensor import Tensor
 
 
@@ -40,7 +39,7 @@ def _sources(input: Tensor, dim: int, before: int, after: int, mode: str) -> Ten
     is_empty = length < 0 or (kept <= 0 < length) if mode == "circular" else length < 1
     if max(before, after) > limit or is_empty:
         raise RuntimeError(f"mode {mode!r} cannot pad {size} elements by {before} and {after}")
-    places = pyops.arange(-before, size + after, device=input.device)
+    places = ops.arange(-before, size + after, device=input.device)
     if mode == "replicate":
         return places.clamp(0, size - 1)
     if mode == "reflect":
@@ -54,7 +53,7 @@ def pad(input: Tensor, pad: Sizes, mode: str, value: complex | None) -> Tensor:
     if len(pad) % 2 or count > input.ndim:
         raise RuntimeError(f"{list(pad)} is not a pair for each of at most {input.ndim} dimensions")
     if mode == "constant":
-        return pyops._pad_constant(input, pad, 0 if value is None else value)
+        return ops._pad_constant(input, pad, 0 if value is None else value)
     if mode not in ("reflect", "replicate", "circular"):
         raise NotImplementedError(f"pad(): there is no mode {mode!r}")
     if value:
@@ -69,5 +68,5 @@ def pad(input: Tensor, pad: Sizes, mode: str, value: complex | None) -> Tensor:
         index, step = places.view(-1, *[1] * index.ndim) + index, step * input._sizes[dim]
     table = channels_apart(input).flatten(-count)
     if table.dtype in (_dtype.float32, _dtype.float64):
-        return pyops._picked(table, index.view(-1)).view(*table._sizes[:-1], *index._sizes)
-    return pyops._gather(table, index, table.ndim - 1, 1, False)
+        return ops._picked(table, index.view(-1)).view(*table._sizes[:-1], *index._sizes)
+    return ops._gather(table, index, table.ndim - 1, 1, False)

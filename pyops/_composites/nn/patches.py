@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 
-import pyops
 from pyops._composites.nn.padding import pad
 from pyops._composites.nn.windows import (
     Sizes,
@@ -14,6 +13,7 @@ from pyops._composites.nn.windows import (
     require_rank,
     window_counts,
 )
+from pyops._core import _layout, ops
 from pyops._tensor import Tensor
 
 
@@ -42,7 +42,7 @@ def unfold(
     require_elements(input._sizes, 3)
     kernel, gaps, (top, left), steps = _window(kernel_size, dilation, padding, stride)
     padded = pad(input, (left, left, top, top), "constant", 0) if top or left else input
-    patches = _patches(padded, kernel, gaps, steps).clone(memory_format=pyops.contiguous_format)
+    patches = _patches(padded, kernel, gaps, steps).clone(memory_format=_layout.contiguous_format)
     return patches.flatten(-5, -3).flatten(-2)
 
 
@@ -58,7 +58,7 @@ def fold(
     kernel, gaps, (top, left), steps = _window(kernel_size, dilation, padding, stride)
     height, width = per_dimension("output_size", output_size, 2)
     padded = height + 2 * top, width + 2 * left
-    places = pyops.arange(math.prod(padded), device=input.device).view(padded)
+    places = ops.arange(math.prod(padded), device=input.device).view(padded)
     places = _patches(places, kernel, gaps, steps)
     taps, patches = math.prod(kernel), math.prod(places._sizes[2:])
     *batch, rows, columns = input._sizes

@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from functools import lru_cache
 from itertools import chain
 
-import pyops
-from pyops import _dtype
 from pyops._composites.nn.windows import (
     Sizes,
     Spread,
@@ -18,6 +16,7 @@ from pyops._composites.nn.windows import (
     resampled,
     window_counts,
 )
+from pyops._core import _dtype, ops
 from pyops._tensor import Tensor
 
 _WIDEST_WINDOW = 1024  # that `_window_maxima` takes
@@ -75,18 +74,18 @@ def max_pool(
     is_batch = input.ndim == rank + 2
     is_plain = is_batch and rank == 2 and not with_indices and max(geometry[1]) <= _WIDEST_WINDOW
     if is_plain and _has_channels_last(input):
-        pooled = pyops._window_maxima(input.movedim(1, -1), *chain.from_iterable(geometry))
+        pooled = ops._window_maxima(input.movedim(1, -1), *chain.from_iterable(geometry))
         return pooled.movedim(-1, 1).contiguous()
     batch = input if is_batch else input.unsqueeze(0)
     if not input.dtype.is_floating_point:
         batch = batch.to(_dtype.int64)
     batch = channels_apart(batch)
-    values = pyops._max_pool(batch, *geometry)
+    values = ops._max_pool(batch, *geometry)
     if values.dtype is not input.dtype:
         values = values.to(input.dtype)
     if not with_indices:
         return values if is_batch else values.squeeze(0)
-    places = pyops._max_pool_places(batch, *geometry)
+    places = ops._max_pool_places(batch, *geometry)
     return (values, places) if is_batch else (values.squeeze(0), places.squeeze(0))
 
 
@@ -120,10 +119,10 @@ def avg_pool(
     if input.dtype.is_floating_point:
         pooled = _over_windows(input.to(input.dtype._real), "sum" if divisor else mode, geometry)
         return _arranged(pooled / divisor if divisor else pooled, rank).to(input.dtype)
-    ones = pyops.ones(input._sizes[-rank:], dtype=_dtype.float64, device=input.device)
+    ones = ops.ones(input._sizes[-rank:], dtype=_dtype.float64, device=input.device)
     counts = _over_windows(ones, "sum", geometry) / _over_windows(ones, mode, geometry)
     sums = _arranged(_over_windows(input, "sum", geometry), rank)
-    return pyops.div(sums, divisor or counts.round().to(input.dtype), rounding_mode="trunc")
+    return ops.div(sums, divisor or counts.round().to(input.dtype), rounding_mode="trunc")
 
 
 def adaptive_avg_pool(input: Tensor, rank: int, size: int | Sequence[int | None]) -> Tensor:

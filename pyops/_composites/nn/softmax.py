@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import pyops
-from pyops import _errors
+from pyops._core import ops
+from pyops._runtime import _errors
 from pyops._tensor import Tensor
 
 
@@ -16,8 +16,8 @@ def channel_dim(ndim: int) -> int:
 
 def gumbel_softmax(logits: Tensor, tau: Tensor | float, hard: bool, eps: float, dim: int) -> Tensor:
     waits = logits.new_empty(logits._sizes, dtype=logits.dtype._real).exponential_()
-    soft = pyops._noisy_softmax(logits, waits, tau, dim).to(logits.dtype)
+    soft = ops._noisy_softmax(logits, waits, tau, dim).to(logits.dtype)
     if not hard or not soft._numel:
         return soft
-    chosen = pyops.zeros_like(soft).scatter(dim, soft.argmax(dim, keepdim=True), 1)
+    chosen = ops.zeros_like(soft).scatter(dim, soft.argmax(dim, keepdim=True), 1)
     return chosen + (soft - soft.detach())

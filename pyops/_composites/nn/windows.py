@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import pyops
+from pyops._core import ops
 from pyops._tensor import Tensor
 
 Sizes = tuple[int, ...]
@@ -54,8 +54,8 @@ def resampled(
 ) -> Tensor:
     """Channels that are innermost in memory stay there, which needs no copy, and vectorises."""
     if input._contiguous or dim < 2 or not (moved := input.movedim(1, -1))._contiguous:
-        return pyops._resample(input, dim, size, mode, window, step, corners, False)
-    return pyops._resample(moved, dim - 1, size, mode, window, step, corners, False).movedim(-1, 1)
+        return ops._resample(input, dim, size, mode, window, step, corners, False)
+    return ops._resample(moved, dim - 1, size, mode, window, step, corners, False).movedim(-1, 1)
 
 
 def channels_apart(batch: Tensor) -> Tensor:

@@ -7,7 +7,8 @@ import math
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from pyops import _dtype, _gate
+from pyops._core import _dtype
+from pyops._runtime import _extension
 from pyops._tensor import Tensor
 from pyops.cuda._natives.spaces import Axis, merged, packed
 
@@ -102,7 +103,7 @@ def start_of(tensor: Tensor, dtype: _dtype.dtype | None = None) -> Tensor:
     """Its first element as a vector, so that a kernel is not compiled for its rank."""
     dtype = dtype or tensor.dtype
     offset = tensor._offset * tensor.itemsize // dtype.itemsize
-    return _gate.view("_start_of", tensor, (min(tensor._numel, 1),), (1,), offset, dtype._code)
+    return _extension.view("_start_of", tensor, (min(tensor._numel, 1),), (1,), offset, dtype._code)
 
 
 class Addressing:

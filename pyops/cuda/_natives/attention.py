@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from pyops import _geometry
+from pyops._core import _geometry
 from pyops._tensor import Tensor
 from pyops.cuda._natives import kernel, slicing
 from pyops.cuda._natives.products import multiply, readable

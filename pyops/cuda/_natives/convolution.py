@@ -10,8 +10,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-import pyops
-from pyops import _dtype
+from pyops._core import _dtype, ops
 from pyops._tensor import Tensor
 from pyops.cuda import _cublas
 from pyops.cuda._natives import kernel, slicing
@@ -111,7 +110,7 @@ def _correlate(
         if bias is None:
             target.copy_(_as_images(sums, target))
         else:
-            pyops.add(_as_images(sums, target), bias.view(-1, 1, 1, 1), out=target)
+            ops.add(_as_images(sums, target), bias.view(-1, 1, 1, 1), out=target)
         del sums  # so that the next box can have its memory
 
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from pyops import _dtype, _gate, _geometry
-from pyops._errors import BadIndexError
+from pyops._core import _dtype, _geometry
+from pyops._runtime import _extension
+from pyops._runtime._errors import BadIndexError
 from pyops._tensor import Tensor
 from pyops.cuda._natives import kernel
 from pyops.cuda._natives.addressing import Addressing
@@ -117,7 +118,7 @@ def scatter_reduce(
         return
     _combine(operator, at, reduce, include_self=include_self, checks=not table._disposable)
     if wide.dtype is not table.dtype:
-        _gate.copy(operator, table, wide, False)
+        _extension.copy(operator, table, wide, False)
 
 
 def scatter_add(
@@ -136,7 +137,7 @@ def unstride(values: Tensor, stride: tuple[int, ...], offset: int, length: int) 
         if lowest < 0 or highest >= length:
             raise BadIndexError("an element lies outside the result")
         steps = [step if end else 0 for step, end in zip(stride, ends, strict=True)]
-        places = _gate.view("_unstride", sums, values._sizes, steps, offset, sums.dtype._code)
+        places = _extension.view("_unstride", sums, values._sizes, steps, offset, sums.dtype._code)
         # An index of no dimensions takes the whole table.
         at = Addressing(places, values, zeros(values, (), _dtype.int32), 0, 0, False, moves=False)
         _combine("_unstride", at, "sum", include_self=True, checks=False)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pyops import _dtype, _geometry
+from pyops._core import _dtype, _geometry
 from pyops._tensor import Tensor
 from pyops.cuda._natives import kernel
 from pyops.cuda._natives.scratch import empty

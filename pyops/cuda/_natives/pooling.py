@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from pyops import _dtype, _geometry
+from pyops._core import _dtype, _geometry
 from pyops._tensor import Tensor
 from pyops.cuda._natives import kernel
 from pyops.cuda._natives.windows import as_volumes, axes_of, passed

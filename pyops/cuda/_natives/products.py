@@ -6,7 +6,8 @@ import itertools
 import math
 from typing import NamedTuple
 
-from pyops import _gate, _geometry
+from pyops._core import _geometry
+from pyops._runtime import _extension
 from pyops._tensor import Tensor
 from pyops.cuda import _cublas
 from pyops.cuda._natives import kernel
@@ -37,7 +38,7 @@ def _layout(matrices: Tensor) -> tuple[int, bool] | None:
 
 
 def _packed(matrices: Tensor) -> Tensor:
-    packed = _gate.empty(matrices._sizes, matrices.dtype._code, matrices._device_code)
+    packed = _extension.empty(matrices._sizes, matrices.dtype._code, matrices._device_code)
     return packed.copy_(matrices)
 
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 
-import pyops
-from pyops import _device, _dtype, _gate, _geometry
-from pyops._limits import FORMATS
+from pyops._core import _device, _dtype, _geometry, ops
+from pyops._core._limits import FORMATS
+from pyops._runtime import _extension
 from pyops._tensor import Tensor
 from pyops.cuda._natives import kernel
 from pyops.cuda._natives.ordering import sort_rows
@@ -29,7 +29,7 @@ def random(
 ) -> Tensor:
     if not 1 <= bits <= FORMATS[dtype][0]:
         raise RuntimeError("bits exceeds the dtype's precision")
-    result = _gate.empty(size, dtype._code, device._code)
+    result = _extension.empty(size, dtype._code, device._code)
     batches = -(-result._numel * dtype.itemsize // (_LANES * _COUNTER_BYTES))
     kernel("random", "_random")(
         batches * _LANES, result=result.view(-1), seed=seed, stream=stream, bits=bits, normal=normal
@@ -42,8 +42,8 @@ def random_permutation(
 ) -> Tensor:
     """The order of random keys."""
     if not n:
-        return _gate.empty((0,), dtype._code, device._code)
-    drawn = pyops._random_integers((1, n), seed, stream, 0, 2**32 - 1, dtype, device)
+        return _extension.empty((0,), dtype._code, device._code)
+    drawn = ops._random_integers((1, n), seed, stream, 0, 2**32 - 1, dtype, device)
     keys, order = sort_rows(drawn.to(_dtype.uint32), False)
     kernel("shuffle_ties", "_random_permutation")(
         n, keys=keys, order=order, seed=seed, stream=stream

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 import pyops
-from pyops import _errors
+from pyops._runtime import _errors
 from pyops._tensor import Tensor
 
 

@@ -1,0 +1,220 @@
+/* The extension: Python's way into the runtime for calls that are made per operator. It is the same
+ * for every operator and pack. cffi carries the rest (see control.h), but a cffi call with an owned
+ * result costs more than the whole of a small kernel. Only the stable ABI is used. */
+#ifndef PYOPS_EXT_H
+#define PYOPS_EXT_H
+
+#define PY_SSIZE_T_CLEAN
+#define Py_LIMITED_API 0x030b0000
+#include <Python.h>
+
+#include "../runtime/iterator.h"
+
+/* The base of pyops.Tensor. */
+typedef struct {
+    PyObject_HEAD pyops_tensor *tensor;
+    PyObject *edge; /* the autograd node that receives this tensor's gradient, or None */
+    PyObject *view; /* the link from a view to its base, or None */
+    int64_t saved_version;
+    int64_t taped_as;           /* which tape and register it was last in */
+    void *next, **previous;     /* in its storage's list; see sharing.c */
+    const pyops_tensor *anchor; /* for a saved batch: keeps alive the storage that lists it */
+    bool is_saved;              /* by a node */
+} ext_tensor;
+
+/* The base of the link from a view to its base. */
+typedef struct {
+    PyObject_HEAD ext_tensor *base;
+    PyObject *seen;    /* the base's node when the view's was made */
+    long long version; /* the base's, when the view's tangents were found */
+    char tracks;       /* false for a view made under no_grad, which never gains a history */
+} ext_link;
+
+/* The base of every autograd node. */
+typedef struct {
+    PyObject_HEAD pyops_tensor
+        *output; /* on the meta device: the shape and dtype of the gradient it receives */
+    PyObject *inputs, *saved;
+    PyObject *levels; /* of vmap, at which the output was a batch; or NULL */
+    PyObject *hooks, *weak_references;
+    long long sequence; /* greater than that of every input */
+} ext_node;
+
+/* What Python registers once its classes exist. */
+typedef struct {
+    PyTypeObject *base_type, *tensor_type, *node_type, *link_type;
+    PyObject *dtypes, *errors;
+    /* What the transforms register. */
+    PyObject *call_batched, *copy_batched, *choose_edges, *after_recording, *carrier_type;
+    PyObject *before_write, *keep_values;
+    /* What the devices register. */
+    PyObject *call_dispatched, *load_kernel;
+} ext_classes;
+extern ext_classes ext;
+
+#define EXT_FUNCTION(name) PyObject *name(PyObject *self, PyObject *const *args, Py_ssize_t count)
+
+typedef EXT_FUNCTION((*ext_function));
+
+/* replay.c and tapes.c; see replay.h. A step is a call of the extension that a tape can hold. */
+enum { STEP_COMPUTES, STEP_FINDS_EDGES, STEP_TESTS, STEP_DRAWS };
+extern int ext_tapings; /* in all threads */
+PyObject *ext_tape_step(ext_function function, int role, PyObject *self, PyObject *const *args,
+                        Py_ssize_t count);
+void ext_spoil_tape(void);
+#define EXT_STEP(name, function, role)                                                             \
+    static EXT_FUNCTION(name) {                                                                    \
+        return ext_tapings ? ext_tape_step(function, role, self, args, count)                      \
+                           : function(self, args, count);                                          \
+    }
+EXT_FUNCTION(ext_replayed);
+EXT_FUNCTION(ext_one_step);
+EXT_FUNCTION(ext_one_draw);
+EXT_FUNCTION(ext_as_constant);
+EXT_FUNCTION(ext_spoil);
+EXT_FUNCTION(ext_pause_replays);
+EXT_FUNCTION(ext_forget_tapes);
+EXT_FUNCTION(ext_replay_count);
+EXT_FUNCTION(ext_register_plain);
+
+/* tensor_object.c */
+extern PyType_Spec ext_tensor_spec;
+/* Takes over the reference. A NULL tensor raises the runtime's last error. */
+PyObject *ext_wrap(pyops_tensor *tensor, const char *operator_name);
+/* Takes over the reference. */
+void ext_replace_tensor(ext_tensor *object, pyops_tensor *tensor);
+/* What a node saves: an alias, or a copy if the memory is shared. */
+PyObject *ext_saved_alias(const pyops_tensor *tensor);
+
+static inline bool ext_is_tensor(PyObject *object) {
+    return Py_TYPE(object) == ext.tensor_type || PyType_IsSubtype(Py_TYPE(object), ext.base_type);
+}
+
+/* batches.c. A storage's batch is a tuple, of which C reads these items. */
+enum { BATCH_LEVELS, BATCH_MEMORY };
+const pyops_tensor *ext_batch_memory(PyObject *batch);
+int64_t ext_batch_version(const pyops_tensor *tensor);
+/* Raises for a tensor that stands for one example. */
+bool ext_require_elements(const pyops_tensor *tensor);
+EXT_FUNCTION(ext_next_epoch);
+EXT_FUNCTION(ext_stand_in);
+EXT_FUNCTION(ext_set_batch);
+EXT_FUNCTION(ext_spread);
+EXT_FUNCTION(ext_describe);
+
+static inline int64_t ext_version(const pyops_tensor *tensor) {
+    return pyops_batch_of(tensor) ? ext_batch_version(tensor) : pyops_version(tensor);
+}
+
+/* sharing.c */
+const pyops_tensor *ext_anchor(const pyops_tensor *batched);
+bool ext_is_alone(const pyops_tensor *tensor);
+/* Whether another library can write to its memory. */
+bool ext_is_shared(const pyops_tensor *tensor);
+/* Takes over a saved alias, and returns it. It becomes a copy if its memory is shared. */
+PyObject *ext_kept_if_shared(PyObject *saved);
+/* Gives copies to the nodes that have saved these elements, as another library is to get them. */
+bool ext_protect_saved(const pyops_tensor *tensor);
+/* Comes before every write. The caller holds a reference to `target`, the object's C tensor. */
+bool ext_prepare_write(PyObject *object, const pyops_tensor *target);
+EXT_FUNCTION(ext_sharers);
+EXT_FUNCTION(ext_register_keeper);
+
+/* lazy_copies.c. The method gives None where an ordinary copy is needed. */
+PyObject *ext_lazy_copy(PyObject *tensor, PyObject *unused);
+bool ext_move_apart(const pyops_tensor *tensor);
+
+/* Comes before any object's memory is written to or handed out, and may change its C tensor. */
+static inline bool ext_own_memory(PyObject *object) {
+    const pyops_tensor *tensor = ext_is_tensor(object) ? ((ext_tensor *)object)->tensor : NULL;
+    if (!tensor || !tensor->storage) return true;
+    const pyops_storage *source = pyops_lazy_source(tensor->storage);
+    const bool shares = source ? __atomic_load_n(&source->references, __ATOMIC_RELAXED) > 1
+                               : __atomic_load_n(&tensor->storage->lazy_copies, __ATOMIC_RELAXED);
+    return !shares || ext_move_apart(tensor);
+}
+
+/* link_object.c */
+extern PyType_Spec ext_link_spec;
+EXT_FUNCTION(ext_link_view);
+EXT_FUNCTION(ext_base_or_self);
+EXT_FUNCTION(ext_register_link);
+
+/* Whether the base's history is still the one that the view's leads to. */
+static inline bool ext_is_current(const ext_link *link) {
+    return link->base->edge == link->seen && link->base->view == Py_None;
+}
+
+/* node_object.c */
+extern PyType_Spec ext_node_spec;
+PyObject *ext_new_node(PyTypeObject *type, const pyops_tensor *output, PyObject *inputs,
+                       PyObject *saved);
+
+/* arguments.c */
+typedef struct {
+    pyops_tensor tensor;
+    int64_t size, stride;
+    union {
+        uint8_t truth;
+        int64_t integer;
+        double parts[2];
+    } value;
+    void *heap;
+} ext_literal;
+
+PyObject *ext_raise(const char *operator_name);
+bool ext_expect(Py_ssize_t count, Py_ssize_t expected);
+/* Borrows the C tensor of a Tensor, or raises. */
+pyops_tensor *ext_unwrap(PyObject *object);
+bool ext_read_dtype(PyObject *code, int *dtype);
+bool ext_read_device(PyObject *code, int *device);
+/* Reads a list or tuple of at most PYOPS_MAX_DIMS integers, and returns its length or -1. */
+int ext_read_dims(PyObject *sequence, int64_t *values);
+PyObject *ext_tuple_of(int count, const int64_t *values);
+PyObject *ext_tuple_of_objects(PyObject *const *objects, Py_ssize_t count);
+PyObject *ext_call(PyObject *function, PyObject *const *args, Py_ssize_t count);
+EXT_FUNCTION(ext_is_int_tuple);
+EXT_FUNCTION(ext_is_tensor_list);
+/* Makes any argument a tensor that stays valid without the GIL. None gives NULL. */
+bool ext_acquire(PyObject *object, ext_literal *literal, const pyops_tensor **tensor,
+                 const char *operator_name);
+void ext_let_go(const pyops_tensor *tensor, ext_literal *literal);
+
+/* kernels.c */
+EXT_FUNCTION(ext_bind);
+EXT_FUNCTION(ext_copy);
+EXT_FUNCTION(ext_register_devices);
+EXT_FUNCTION(ext_watch_signals);
+
+/* factories.c */
+int ext_read_layout(PyObject *sizes_object, PyObject *strides_object, int64_t *sizes,
+                    int64_t *strides);
+EXT_FUNCTION(ext_empty);
+EXT_FUNCTION(ext_empty_like);
+EXT_FUNCTION(ext_view);
+EXT_FUNCTION(ext_adopt);
+EXT_FUNCTION(ext_adopt_array);
+
+/* dlpack.c */
+EXT_FUNCTION(ext_to_dlpack);
+EXT_FUNCTION(ext_take_dlpack);
+
+/* recording.c. While a thread is observed, Python chooses the edges and is told of each new node.
+ * Forward mode needs that even where nothing is recorded for a backward pass. While a dual level is
+ * open, Python chooses the edges of every thread, since any may be handed a tangent. */
+enum { UNOBSERVED, OBSERVED, ALWAYS_OBSERVED };
+typedef struct {
+    bool grad_enabled;
+    uint8_t observation;
+} ext_thread_mode;
+extern _Thread_local ext_thread_mode ext_mode;
+extern bool ext_was_observed; /* in any thread, which spares most programs a thread-local read */
+EXT_FUNCTION(ext_edges);
+EXT_FUNCTION(ext_save);
+EXT_FUNCTION(ext_record);
+EXT_FUNCTION(ext_grad_enabled);
+EXT_FUNCTION(ext_set_grad_enabled);
+EXT_FUNCTION(ext_observe);
+EXT_FUNCTION(ext_count_dual_level);
+
+#endif

@@ -1,0 +1,1 @@
+"""What a tensor is made of: dtypes, devices, sizes and storages. It knows no autograd."""
