@@ -33,6 +33,7 @@ struct tape {
 typedef struct {
     tape tape;
     const call_signature *signature;
+    PyObject *caller; /* the frame that made the call; borrowed */
     int64_t serial, versions;
     bool is_spoilt, is_within_step, has_written, has_drawn;
     PyObject *edges; /* the latest, which the next node takes */
@@ -180,9 +181,10 @@ static bool add_results(draft *d, step *next, int role, PyObject *result) {
 }
 
 /* A replay that stops short is followed by the call itself. So only its last step may write to an
- * argument, and no test may follow a draw. */
+ * argument, and nothing that an argument's elements could stop may follow a draw. */
 static bool add_step(draft *d, step next, int role, PyObject *const *args, PyObject *result) {
     if (d->has_written || d->tape.step_count == MOST_STEPS || next.given > MOST_GIVEN) return false;
+    if (d->has_drawn && d->tape.input_count) return false;
     for (int i = 0; i < next.given; i++)
         if (!add_value(d, args[i], d->tape.step_count, 0)) return false;
     next.first_result = d->tape.register_count;
@@ -195,10 +197,37 @@ static bool add_step(draft *d, step next, int role, PyObject *const *args, PyObj
     return !(d->has_written && d->signature->has_history && ext_mode.grad_enabled);
 }
 
+static bool runs_pyops(PyObject *frame) {
+    PyObject *scope = PyObject_GetAttrString(frame, "f_globals");
+    PyObject *name = scope ? PyDict_GetItemString(scope, "__name__") : NULL;
+    const char *text = name ? PyUnicode_AsUTF8AndSize(name, NULL) : NULL;
+    const bool is_ours = text && !strncmp(text, "pyops.", strlen("pyops."));
+    Py_XDECREF(scope);
+    return is_ours;
+}
+
+/* A signal's handler, a finaliser or a debugger can run within the call, and is no part of it. */
+static bool is_interrupted(const draft *d) {
+    PyObject *frame = Py_XNewRef((PyObject *)PyEval_GetFrame());
+    while (frame && frame != d->caller && runs_pyops(frame)) {
+        PyObject *outer = PyObject_GetAttrString(frame, "f_back");
+        Py_DECREF(frame);
+        frame = outer;
+    }
+    const bool reaches_caller = frame && frame == d->caller;
+    Py_XDECREF(frame);
+    PyErr_Clear();
+    return !reaches_caller;
+}
+
 PyObject *ext_tape_step(ext_function function, int role, PyObject *self, PyObject *const *args,
                         Py_ssize_t count) {
     draft *d = current;
     if (!d || d->is_spoilt || d->is_within_step) return function(self, args, count);
+    if (is_interrupted(d)) {
+        d->is_spoilt = true;
+        return function(self, args, count);
+    }
     d->is_within_step = true;
     PyObject *result = function(self, args, count);
     if (role != STEP_FINDS_EDGES || result != Py_None) {
@@ -232,6 +261,7 @@ PyObject *ext_tape(const call_signature *signature, PyObject *function, PyObject
     d->tape = (tape){1, .input_count = signature->tensor_count, .steps = d->steps,
                      .terms = d->terms, .last_use = d->last_use};
     d->signature = signature;
+    d->caller = (PyObject *)PyEval_GetFrame();
     d->serial = ++serial;
     d->versions = versions_of(signature);
     for (int i = 0; i < signature->tensor_count; i++)

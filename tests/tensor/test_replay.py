@@ -1,5 +1,6 @@
 """A replayed call does what the operator's Python would have done."""
 
+import sys
 import threading
 import warnings
 from contextlib import contextmanager
@@ -194,3 +195,40 @@ def test_threads_that_tape_replay_and_forget():
     for action in (threading.Thread.start, threading.Thread.join):
         list(map(action, threads))
     assert not failures
+
+
+def test_a_call_that_fails_draws_once():
+    def state_after_failing():
+        pyops.manual_seed(0)
+        for _ in range(ENOUGH):
+            pyops.multinomial(pyops.ones(3), 2)
+        with pytest.raises(RuntimeError, match=r"^multinomial\(\)"):
+            pyops.multinomial(-pyops.ones(3), 2)
+        return pyops.get_rng_state().tolist()
+
+    with without_replays():
+        expected = state_after_failing()
+    assert state_after_failing() == expected
+
+
+@pytest.mark.parametrize("event", ["call", "return"])
+def test_what_interrupts_a_call_is_not_repeated_with_it(event):
+    """A profiling hook enters the call as a signal's handler or a finaliser would, but on cue."""
+    x = pyops.zeros(2, 3)
+
+    def interrupt(frame, happening, _):
+        if happening == event and frame.f_code.co_name == "_run_flip":
+            pyops.rand(1)
+            x.add_(1)
+
+    _extension.forget_tapes()
+    sys.setprofile(interrupt)
+    try:
+        for _ in range(ENOUGH):
+            x.flip(0)
+    finally:
+        sys.setprofile(None)
+    before = x.tolist(), pyops.get_rng_state().tolist()
+    assert before[0][0][0] > 0
+    x.flip(0)
+    assert (x.tolist(), pyops.get_rng_state().tolist()) == before
