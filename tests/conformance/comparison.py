@@ -1,7 +1,8 @@
 """Runs one OpInfo's samples in both libraries."""
 
 import warnings
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field
 
 import torch
 from torch.testing._comparison import default_tolerances
@@ -19,14 +20,33 @@ _WIDER = {
     torch.float32: torch.float64,
     torch.complex64: torch.complex128,
 }
+_SEED = 42  # which the database sets before each call of a random function
 
 
 @dataclass(frozen=True)
 class Failure:
-    aspect: str  # call, shape, values, gradient, form, form values, error or meta error
+    # call, shape, values, gradient, form, form values, never compared, error or meta error
+    aspect: str
     dtype: str
     sample: str
     problem: str
+
+
+@dataclass(frozen=True)
+class Omission:
+    """A comparison for which PyTorch gives nothing to compare with."""
+
+    reason: str
+    form: str = ""
+    error: str = ""
+
+
+@dataclass
+class Report:
+    samples: int = 0
+    failures: list[Failure] = field(default_factory=list)
+    forms: Counter[str] = field(default_factory=Counter)  # how often each was compared
+    omissions: Counter[Omission] = field(default_factory=Counter)
 
 
 class _Differs(Exception):
@@ -100,11 +120,15 @@ def _gradients(lib, results, arguments, seeds):
     return [lib.zeros_like(x) if g is None else g for g, x in zip(found, inputs, strict=True)]
 
 
+def _first_line(error):
+    return f"{type(error).__name__}: {error}".partition("\n")[0]
+
+
 def _attempt(aspect, function, *args, **kwargs):
     try:
         return function(*args, **kwargs)
     except Exception as error:
-        raise _Differs(aspect, f"{type(error).__name__}: {error}".partition("\n")[0]) from None
+        raise _Differs(aspect, _first_line(error)) from None
 
 
 def _with_true_leaves(sample):
@@ -117,7 +141,7 @@ def _with_true_leaves(sample):
     return sample.transform(leaf)
 
 
-def _compare(info, function, sample):
+def _compare(info, function, sample, report):
     given = (sample.input, *sample.args), sample.kwargs
     converted, wide = to_pyops(given, {}), tree_map(_widened, given)
     try:
@@ -125,6 +149,7 @@ def _compare(info, function, sample):
     except RuntimeError as refusal:  # of a sample that was made for another layout
         if not isinstance(_raised(function, *converted), type(refusal)):
             raise _Differs("error", f"PyTorch raises {refusal!r}") from None
+        report.omissions[Omission("both refuse the sample", error=_first_line(refusal))] += 1
         return
     ours = _attempt("call", function, *converted[0], **converted[1])
     invariant = sample.output_process_fn_grad if may_differ(info, "phase") else lambda value: value
@@ -156,7 +181,7 @@ def _run(lib, form, sample):
     given = (sample.input, *sample.args), sample.kwargs
     (first, *args), kwargs = given if lib is torch else to_pyops(given, {})
     with lib.no_grad(), torch.random.fork_rng([]):
-        lib.default_generator.manual_seed(0)
+        lib.default_generator.manual_seed(_SEED)
         return form(lib, first.detach().clone() if lib.is_tensor(first) else first, *args, **kwargs)
 
 
@@ -173,24 +198,32 @@ def _disagreement(got, want):
     return None
 
 
-def _compare_forms(info, function, sample):
+def _compare_forms(info, function, sample, report):
     """Each form that agrees with the function in PyTorch must do so in pyops."""
 
     def plain(lib, *args, **kwargs):
         return (info.op if lib is torch else function)(*args, **kwargs)
 
     try:
-        theirs, ours = _run(torch, plain, sample), to_torch(_run(pyops, plain, sample))
-    except Exception:
-        return  # it needs the very storage of its input, or else `_compare` reports it
+        theirs = _run(torch, plain, sample)
+    except RuntimeError as refusal:  # it needs the very storage of its input
+        omission = Omission("PyTorch refuses a copy of the input", error=_first_line(refusal))
+        report.omissions[omission] += 1
+        return
+    ours = to_torch(_attempt("call", _run, pyops, plain, sample))
     for name, form in forms_of(info, function, theirs).items():
         try:
             their_form = _run(torch, form, sample)
-        except Exception:
+        except Exception as refusal:
+            report.omissions[Omission("PyTorch refuses the form", name, _first_line(refusal))] += 1
             continue
         try:
             our_form = to_torch(_attempt("form", _run, pyops, form, sample))
-            if not _disagreement(their_form, theirs) and (problem := _disagreement(our_form, ours)):
+            if _disagreement(their_form, theirs):
+                report.omissions[Omission("PyTorch's form differs from its function", name)] += 1
+                continue
+            report.forms[name] += 1
+            if problem := _disagreement(our_form, ours):
                 raise _Differs("form values", f"it differs from the function: {problem}")
         except _Differs as difference:
             raise _Differs(difference.args[0], f"{name}: {difference.args[1]}") from None
@@ -232,28 +265,30 @@ def _on_meta(function, given):
     return _call(function, *tree_map(moved, to_pyops(given, {})))
 
 
-def _error_failures(info, function):
-    """One item for each error input that PyTorch itself refuses: a failure, or None."""
+def _compare_errors(info, function, report):
     for case in info.error_inputs("cpu") if info.error_inputs_func else ():
         sample = case.sample_input
         given = (sample.input, *sample.args), sample.kwargs
         if info.name.startswith("__") and not torch.is_tensor(sample.input):
             continue  # Python calls a tensor's special method only on a tensor
-        if isinstance(_raised(info.op, *given), case.error_type):
-            # A tensor that pyops cannot even make counts as refused.
-            ours = _raised(lambda *given: _call(function, *to_pyops(given, {})), given, {})
+        if not isinstance(theirs := _raised(info.op, *given), case.error_type):
+            omission = Omission("PyTorch does not raise what its database says", error=repr(theirs))
+            report.omissions[omission] += 1
+            continue
+        report.samples += 1
+        # A tensor that pyops cannot even make counts as refused.
+        ours = _raised(lambda *given: _call(function, *to_pyops(given, {})), given, {})
+        if not isinstance(ours, case.error_type):
             problem = f"{ours!r} instead of {case.error_type.__name__}"
-            is_right = isinstance(ours, case.error_type)
-            yield None if is_right else Failure("error", "", _describe(sample), problem)
-            if is_right and type(found := _raised(_on_meta, (function, given), {})) is not type(
-                ours
-            ):
-                yield Failure("meta error", "", _describe(sample), f"{found!r} instead of {ours!r}")
+            report.failures.append(Failure("error", "", _describe(sample), problem))
+        elif type(found := _raised(_on_meta, (function, given), {})) is not type(ours):
+            report.samples += 1
+            problem = f"{found!r} instead of {ours!r}"
+            report.failures.append(Failure("meta error", "", _describe(sample), problem))
 
 
-def failures_of(info, function):
-    """Also returns the number of samples."""
-    failures, count = [], 0
+def report_on(info, function):
+    report = Report()
     with warnings.catch_warnings(action="ignore"):
         for dtype in (dtype for dtype in DTYPES if dtype in info.supported_dtypes("cpu")):
             torch.manual_seed(0)
@@ -262,7 +297,7 @@ def failures_of(info, function):
             )
             samples = info.sample_inputs("cpu", dtype, requires_grad=differentiable)
             for sample in map(_with_true_leaves, samples):
-                count += 2
+                report.samples += 2
                 strided = sample.noncontiguous()
                 # The forms come first, since an operator such as `resize_` changes its sample.
                 for check, variant in (
@@ -271,10 +306,16 @@ def failures_of(info, function):
                     (_compare, strided),
                 ):
                     try:
-                        check(info, function, variant)
+                        check(info, function, variant, report)
                     except _Differs as difference:
                         aspect, problem = difference.args
                         name = str(dtype).removeprefix("torch.")
-                        failures.append(Failure(aspect, name, _describe(variant), problem))
-        errors = list(_error_failures(info, function))
-    return [*failures, *filter(None, errors)], count + len(errors)
+                        report.failures.append(Failure(aspect, name, _describe(variant), problem))
+        _compare_errors(info, function, report)
+    if not report.samples:
+        report.omissions[Omission("the entry has no sample for the CPU")] += 1
+    for name, omission in {each.form: each for each in report.omissions if each.form}.items():
+        if not report.forms[name]:
+            problem = f"{omission.reason} {omission.error}".rstrip()
+            report.failures.append(Failure("never compared", "", name, problem))
+    return report

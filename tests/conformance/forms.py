@@ -34,15 +34,15 @@ def _with_out(functions, results, lib, *args, **kwargs):
 def forms_of(info, function, results):
     """By name, functions of the library and the arguments. `results` are PyTorch's own.
 
-    A form that PyTorch lacks, or refuses for these arguments, raises when it is given `torch`.
+    A form that PyTorch refuses for these arguments raises when it is given `torch`.
     """
     aliases = [alias.name for alias in info.aliases if "." not in alias.name]
     forms = {f"{alias}()": _function(alias) for alias in aliases}
     for name in aliases + [info.name] * ("." not in info.name):
-        if name != info.name or info.method_variant:
+        if hasattr(torch.Tensor, name) and (name != info.name or info.method_variant):
             forms[f"Tensor.{name}"] = _method(name)
-        if name != info.name or info.inplace_variant:
+        if hasattr(torch.Tensor, f"{name}_") and (name != info.name or info.inplace_variant):
             forms[f"Tensor.{name}_"] = functools.partial(_in_place, f"{name}_")
-    if info.supports_out:
+    if info.supports_out and not isinstance(results, bool):  # the database claims it for `equal`
         forms["out="] = functools.partial(_with_out, {torch: info.op, pyops: function}, results)
     return forms
