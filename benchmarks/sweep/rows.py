@@ -1,5 +1,6 @@
 """One timed call: an operator, its arguments, and how they are laid out."""
 
+import re
 from dataclasses import dataclass
 
 # A matrix is m x n, a factor of a product k x k, one that is factorised f x f, and a batch of
@@ -20,6 +21,8 @@ SIZES = {
     "large": [_LARGE, _LARGE],
 }
 SHORT_ROW = 3
+_RANDOM = re.compile(r"rand|\bnormal_?$|uniform|exponential|bernoulli|multinomial|dropout|gumbel")
+_SMALL_DRAWS = 200
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,15 @@ class Row:
     @property
     def name(self) -> str:
         return self.operator.replace("nn.functional", "F")
+
+    @property
+    def is_random(self) -> bool:
+        return bool(_RANDOM.search(self.operator))
+
+    @property
+    def draws(self) -> int:
+        """How many calls are sampled. One small random result says little of its distribution."""
+        return _SMALL_DRAWS if self.is_random and self.size != "large" else 1
 
     def __str__(self) -> str:
         direction = "backward" if self.backward else "forward"

@@ -110,6 +110,16 @@ class Call:
         return moved, list(map(self._sampled, results))
 
 
+def observe(lib: Any, row: Row) -> tuple[int, list[Sampled]]:
+    """As `Call.observe`, with the values of all the row's draws one after another."""
+    moved, results = Call(lib, row, 0).observe()
+    for _ in range(row.draws - 1):  # a gradient's random numbers are drawn as its `Call` is made
+        for result, drawn in zip(results, Call(lib, row, 0).observe()[1], strict=True):
+            result.real.extend(drawn.real)
+            result.imaginary.extend(drawn.imaginary)
+    return moved, results
+
+
 def _seconds_on_repeats(timer: timeit.Timer) -> float:
     best = timer.timeit(1)
     while (repeats := int(_BATCH_SECONDS / best)) and (
@@ -124,7 +134,7 @@ def _seconds_on_repeats(timer: timeit.Timer) -> float:
 def measure(lib: Any, row: Row) -> Outcome:
     """Calls take turns among the row's sets of inputs. The fastest batch counts."""
     calls = [Call(lib, row, turn) for turn in range(len(SIZES[row.size]))]
-    moved, results = calls[0].observe()
+    moved, results = observe(lib, row) if row.draws > 1 else calls[0].observe()
     names = {f"{k}_{turn}": v for turn, call in enumerate(calls) for k, v in call.names.items()}
     named = rf"(?<![.\w])({'|'.join(calls[0].names)})\b"
     texts = [re.sub(named, rf"\1_{turn}", call.text) for turn, call in enumerate(calls)]

@@ -1,7 +1,9 @@
 """The sweep enrols every operator, and notices a wrong result. Nothing here judges a time."""
 
 import dataclasses
+import functools
 import json
+import operator
 from contextlib import closing
 from pathlib import Path
 
@@ -23,9 +25,9 @@ def test_every_small_row_gives_what_pytorch_gives():
     rows = [row for row in enrolment.enrol() if row.size == "small"]
     compared, differing = 0, []
     for row in (row for row in rows if not checking.why_incomparable(row)):
-        ours = running.Call(pyops, row, 0).observe()[1]
+        ours = running.observe(pyops, row)[1]
         try:
-            theirs = running.Call(torch, row, 0).observe()[1]
+            theirs = running.observe(torch, row)[1]
         except (AttributeError, RuntimeError, TypeError):  # it lacks the operator or the gradient
             continue
         compared += 1
@@ -51,15 +53,48 @@ def test_only_the_peers_run_under_tcmalloc():
         assert ("libtcmalloc" in mapped) == (name == "numpy")
 
 
-def test_a_wrong_result_is_noticed():
+@pytest.mark.parametrize("name", ["sin", "nn.functional.normalize"])
+def test_a_wrong_result_is_noticed(name):
     from benchmarks.sweep import checking, rows, running
 
-    row = rows.Row("sin", "normal(m, n)")
+    row = rows.Row(name, "normal(m, n)")
     right, wrong = (
         running.Call(pyops, each, 0).observe()[1]
         for each in (row, dataclasses.replace(row, operator="tanh"))
     )
     assert (checking.agree(row, right, right), checking.agree(row, wrong, right)) == (True, False)
+
+
+WRONG_SAMPLERS = {
+    "scale": ("randn", "m, n", lambda right, *shape: right(*shape) * 1.25),
+    "mean": ("randn", "m, n", lambda right, *shape: right(*shape) + 0.2),
+    "sign": ("rand", "m, n", lambda right, *shape: -right(*shape)),
+    "shape": ("randn", "m, n", lambda right, *shape: (pyops.rand(*shape) - 0.5) * 12**0.5),
+    "repeated": ("randn", "m, n", lambda right, m, n: right(1, 1).repeat(m, n)),
+    "infinite": ("rand", "m, n", lambda right, *shape: right(*shape) / 0),
+    "unshuffled": ("randperm", "m * n", lambda right, count: pyops.arange(count)),
+    "complement": ("bernoulli", "unit(m, n)", lambda right, p: right(1 - p)),
+    "gradient": ("nn.functional.dropout", "normal(m, n)", lambda right, x: right(x, 0.25)),
+}
+
+
+@pytest.mark.parametrize("size", ["small", "changing"])
+@pytest.mark.parametrize("mistake", WRONG_SAMPLERS)
+def test_a_wrong_sampler_is_noticed(monkeypatch, mistake, size):
+    from benchmarks.sweep import checking, rows, running
+
+    name, arguments, sampler = WRONG_SAMPLERS[mistake]
+    row = rows.Row(name, arguments, size, backward=mistake == "gradient")
+
+    def measured(lib):
+        lib.manual_seed(0)
+        return running.measure(lib, row).results
+
+    theirs = measured(torch)
+    assert checking.agree(row, measured(pyops), theirs)
+    right = operator.attrgetter(name)(pyops)
+    monkeypatch.setattr(f"pyops.{name}", functools.partial(sampler, right))
+    assert not checking.agree(row, measured(pyops), theirs)
 
 
 def test_the_command(tmp_path):
