@@ -7,6 +7,7 @@ import pytest
 import scipy.special
 
 import pyops
+from operators.arrays import as_tuple
 
 VALUES = np.array([[0.25, 0.5, -0.75], [1.5, 0.0, 3.0]])
 UFUNCS = sorted(
@@ -66,9 +67,13 @@ def test_ufuncs_keep_gradients(call, slope):
 
 def test_every_ufunc_that_has_an_operator_of_its_name_is_recorded():
     x = pyops.tensor([0.5], requires_grad=True)
-    for ufunc in UFUNCS:
-        if hasattr(pyops, ufunc.__name__) and "d" * ufunc.nin + "->d" in " ".join(ufunc.types):
-            ufunc(*[x] * ufunc.nin)  # which raises if NumPy gets the tensor
+    results = {
+        ufunc.__name__: ufunc(*[x] * ufunc.nin)
+        for ufunc in UFUNCS
+        if hasattr(pyops, ufunc.__name__) and "d" * ufunc.nin + "->d" in " ".join(ufunc.types)
+    }
+    assert {"sin", "add", "frexp"} <= results.keys()
+    assert [name for name, got in results.items() if not as_tuple(got)[0].requires_grad] == []
 
 
 def test_another_librarys_array_takes_the_call():

@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import typing
 
 import numpy as np
 import pytest
@@ -250,7 +251,8 @@ def test_every_module_has_a_case():
 
 def described(function):
     """Names and defaults, without PyTorch's catch-alls and its two old names for Hardtanh's."""
-    parameters = inspect.signature(function).parameters.values()
+    overloads = typing.get_overloads(function)  # PyTorch's `RNN` has its names only in the first
+    parameters = inspect.signature(overloads[0] if overloads else function).parameters.values()
     return [
         (each.name, getattr(each.default, "__name__", each.default))
         for each in parameters
@@ -263,7 +265,7 @@ def described(function):
 def test_signatures(name):
     for method in ("__init__", "forward"):
         ours, theirs = (described(getattr(getattr(T.nn, name), method)) for T in (pyops, torch))
-        assert ours == theirs or not theirs
+        assert ours == theirs
 
 
 def test_a_state_dict_loads_straight_from_pytorch():
