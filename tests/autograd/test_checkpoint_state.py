@@ -3,8 +3,8 @@
 import copy
 import gc
 import random
-import threading
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -18,9 +18,8 @@ from pyops.utils.checkpoint import checkpoint
 
 
 def in_another_thread(function):
-    thread = threading.Thread(target=function)
-    thread.start()
-    thread.join()
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(function).result()
 
 
 @pytest.mark.parametrize("depth", [1, 2])

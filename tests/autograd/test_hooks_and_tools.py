@@ -3,6 +3,7 @@
 import gc
 import threading
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 from xml.etree import ElementTree
 
 import pytest
@@ -187,8 +188,10 @@ def test_a_deep_graph_runs_and_is_freed_on_a_small_stack(step, count, want):
 
     x = leaf(0.0)
     usual = threading.stack_size(512 << 10)
-    thread = threading.Thread(target=work)
-    thread.start(), thread.join(), threading.stack_size(usual)
+    with ThreadPoolExecutor(1) as pool:
+        done = pool.submit(work)
+    threading.stack_size(usual)
+    done.result()
     assert x.grad.item() == want
 
 

@@ -1,8 +1,8 @@
 """A replayed call does what the operator's Python would have done."""
 
 import sys
-import threading
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import numpy as np
@@ -56,8 +56,9 @@ def observed(subject, sample, with_gradients):
             [each._storage_id == given._storage_id for given in tensors],
             "empty" in str(subject) or "resize" in str(subject) or elements(each),
         )
-        for each in results
         if isinstance(each, pyops.Tensor)
+        else each
+        for each in results
     ]
 
 
@@ -70,6 +71,7 @@ def elements(tensor):
 def test_other_values_of_the_same_layout(subject):
     inputs = Inputs(subject)
     cases = next(filter(None, map(inputs.cases, inputs.declared_dtypes)))
+    answered = 0
     for case in cases:
         first, second = inputs.draw(case), inputs.draw(case)
         for with_gradients in (False, True):
@@ -78,6 +80,8 @@ def test_other_values_of_the_same_layout(subject):
             for _ in range(ENOUGH - 1):
                 observed(subject, first, with_gradients)
             assert observed(subject, second, with_gradients) == want
+            answered += not isinstance(want, str)
+    assert answered, "every call raised"
 
 
 def test_draws_go_on_along_the_stream():
@@ -182,19 +186,16 @@ def test_no_intermediate_outlives_its_use():
 
 
 def test_threads_that_tape_replay_and_forget():
-    shared, failures = pyops.arange(2048.0).view(32, 64), []
+    shared = pyops.arange(2048.0).view(32, 64)
 
     def work(shift):
         for turn in range(300):
-            if shared.roll(shift + turn % 3, 1)[0, 0].item() != 64 - shift - turn % 3:
-                failures.append(shift)
+            assert shared.roll(shift + turn % 3, 1)[0, 0].item() == 64 - shift - turn % 3
             if turn % 50 == shift:
                 pyops.empty_cache()
 
-    threads = [threading.Thread(target=work, args=(shift,)) for shift in range(1, 9)]
-    for action in (threading.Thread.start, threading.Thread.join):
-        list(map(action, threads))
-    assert not failures
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(work, range(1, 9)))
 
 
 def test_a_call_that_fails_draws_once():
