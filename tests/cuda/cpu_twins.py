@@ -49,7 +49,7 @@ def check(function, *arguments, tolerance=0):
 
 
 def check_error(function, *arguments):
-    with pytest.raises(Exception) as expected:
+    with pytest.raises((RuntimeError, ValueError)) as expected:
         function(*arguments)
     with pytest.raises(expected.type) as found:
         function(*on_gpu(arguments))

@@ -103,6 +103,7 @@ def check_first_order(function, arrays, wanted=None, note=""):
                 assert (got.shape, got.dtype) == (want.shape, want.dtype), where
                 # Differences that are not finite come from inputs outside the domain.
                 inside = np.isfinite(want)
+                assert inside.any() or not inside.size, f"{where}: no difference is finite"
                 np.testing.assert_allclose(
                     got[inside], want[inside], rtol=1e-5, atol=1e-7 * scale, err_msg=where
                 )

@@ -1,5 +1,6 @@
 """No operator wraps a Python integer into a narrow dtype. Operators are enrolled from the YAML."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -31,15 +32,20 @@ def test_a_wide_integer_is_refused_or_gives_what_it_does_in_int64(subject):
     for dtype in (BY_NAME["int8"], BY_NAME["uint8"]):
         for sample in filter(None, map(inputs.sample, inputs.cases(dtype))):
             for name, number in ((name, number) for name in numbers for number in (259, -253)):
-                tried += 1
                 others = {key: array for key, array in sample.tensors.items() if key != name}
                 changed = replace(sample, tensors=others, options={**sample.options, name: number})
                 arguments = subject.arguments(changed)
                 wide = {key: _widened(value) for key, value in arguments.items()}
                 try:
                     results = subject.call(arguments)
-                except (RuntimeError, TypeError, ValueError):
+                except OverflowError:
+                    tried += 1
                     continue
+                except (RuntimeError, TypeError, ValueError) as error:  # whatever the dtype
+                    with pytest.raises(type(error), match=re.escape(str(error))):
+                        subject.call(wide)
+                    continue
+                tried += 1
                 for got, want in zip(results, subject.call(wide), strict=True):
                     np.testing.assert_array_equal(got.tolist(), want.tolist(), str(changed))
     assert tried

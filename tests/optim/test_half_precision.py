@@ -36,6 +36,7 @@ def test_the_state_is_a_geometric_series(kind, dtype, shape):
         "momentum_buffer": 2.0**-14 * (1 - 0.999**600) / 0.001,
     }
     assert weight.dtype == dtype and (weight < 0).all()
+    assert optimiser.state[weight].keys() & {"exp_avg_sq", "momentum_buffer"}
     for name, value in optimiser.state[weight].items():
         assert value.dtype == pyops.float32
         np.testing.assert_allclose(value, wanted[name], rtol=1e-4)
