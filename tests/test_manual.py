@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import pyops
-from generator.miniature import ROOT, double, load, run_python
+from generator.miniature import ROOT, double, load, python_output
 from manual import blocks
 from packs.environment import Environment
 
@@ -88,7 +88,7 @@ def test_ci_runs_the_commands_of_the_readme():
 
 
 def test_the_overview_of_the_operators():
-    reference, page = run_python("-m", "pyops", "docs").stdout, text_of("docs/operators.md")
+    reference, page = python_output("-m", "pyops", "docs"), text_of("docs/operators.md")
     titles = re.findall(r"^### `(.*)`", reference, re.M)
     counts = collections.Counter(f"pyops.{title}".rpartition(".")[0] for title in titles)
     assert {name: int(n) for name, n in re.findall(r"^\| `(\S+)` \| (\d+)", page, re.M)} == counts

@@ -99,7 +99,7 @@ def test_random_numbers_are_drawn_on_every_call():
 def test_another_process_needs_no_compiler():
     script = "import pyops; print(pyops.fuse(lambda x: x * 1.25 + x)(pyops.ones(1)).item())"
     runs = [run_python("-c", script), run_python("-c", script, PATH="", CC="")]
-    assert [(run.stdout, run.stderr) for run in runs] == [("2.25\n", "")] * 2
+    assert [(run.returncode, run.stdout, run.stderr) for run in runs] == [(0, "2.25\n", "")] * 2
 
 
 def test_threads_can_share_a_first_call():

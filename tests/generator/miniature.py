@@ -42,6 +42,13 @@ def run_python(*arguments, cwd=ROOT, **environment):
     )
 
 
+def python_output(*arguments, **options):
+    """What it prints. It must also end well: a crash at exit comes after all the output."""
+    done = run_python(*arguments, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
 def double(values, requires_grad=False):
     return pyops.tensor(values, dtype=pyops.float64, requires_grad=requires_grad)
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import pyops
-from generator.miniature import double, load, run_python, write_pack
+from generator.miniature import double, load, python_output, write_pack
 
 # Each starts with `result` as a copy of `x`, `s` as `y[0]`, and `m` as zeros, and ends with ENDING.
 BODIES = {
@@ -140,5 +140,5 @@ def test_a_forward_pass_holds_no_copy_for_each_step(tmp_path):
         operator(x)
         print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before)
     """
-    ran = run_python("-c", textwrap.dedent(program), PYOPS_CACHE_DIR=str(tmp_path / "build"))
-    assert int(ran.stdout) < 64 * 1024, ran.stderr
+    printed = python_output("-c", textwrap.dedent(program), PYOPS_CACHE_DIR=str(tmp_path / "build"))
+    assert int(printed) < 64 * 1024

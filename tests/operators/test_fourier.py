@@ -1,19 +1,16 @@
 """The module `pyops.fft`, and round trips through `stft`."""
 
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 
 import pyops
+from generator.miniature import python_output
 from operators.arrays import LAYOUTS, to_array, to_tensor
 
 
 def test_the_module_is_there_before_scipy_is():
     program = "import sys, pyops; print(callable(pyops.fft.rfft), 'scipy' in sys.modules)"
-    printed = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert printed.stdout == "True False\n"
+    assert python_output("-c", program) == "True False\n"
 
 
 @pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)

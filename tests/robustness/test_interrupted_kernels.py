@@ -1,6 +1,6 @@
 """Ctrl-C stops a formula's long loop, and pyops stays usable."""
 
-from generator.miniature import run_python, write_pack
+from generator.miniature import python_output, write_pack
 
 OPERATORS = """
 - func: settled(Tensor self, int steps) -> Tensor
@@ -40,5 +40,7 @@ for operator, shape, steps in calls:
 def test_a_long_loop_stops(tmp_path):
     write_pack(tmp_path, OPERATORS)
     limit = "import signal; signal.alarm(120)"  # so that a failure is no hang
-    finished = run_python("-c", limit + PROGRAM, tmp_path, PYOPS_CACHE_DIR=str(tmp_path / "build"))
-    assert finished.stdout.split() == ["0.73909"] * 6, finished.stderr
+    printed = python_output(
+        "-c", limit + PROGRAM, tmp_path, PYOPS_CACHE_DIR=str(tmp_path / "build")
+    )
+    assert printed.split() == ["0.73909"] * 6

@@ -80,7 +80,7 @@ print(trained(2, 1).equal(want))
 
 def test_an_interrupt_stops_training_and_leaves_pyops_usable():
     done = run_python("-c", INTERRUPTED, PYTHONPATH=os.pathsep.join(sys.path))
-    assert (done.stdout.split(), done.stderr) == (["True"] * 31, "")
+    assert (done.returncode, done.stdout.split(), done.stderr) == (0, ["True"] * 31, "")
 
 
 def test_an_interrupt_stops_a_build_and_its_compilers(tmp_path):

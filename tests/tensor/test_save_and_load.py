@@ -21,7 +21,7 @@ import safetensors
 import safetensors.numpy
 
 import pyops
-from generator.miniature import run_python
+from generator.miniature import python_output, run_python
 from pyops._runtime import _files
 from pyops._saving import manifest, reading, writing
 
@@ -360,7 +360,7 @@ before = peak()
 pyops.save(state, sink := Sink())
 print(sink.count // 2**26, (peak() - before) / 2**26)
 """
-    count, extra = run_python("-c", program).stdout.split()
+    count, extra = python_output("-c", program).split()
     assert (count, float(extra) < 0.5) == ("4", True)
 
 
@@ -421,8 +421,8 @@ for size in (300, 300_000):
     except OSError as error:
         print(error.errno, error.filename)
 """
-    done = run_python("-c", program, tmp_path / "file")
-    assert done.stdout.splitlines() == [f"{errno.EFBIG} {tmp_path / 'file'}"] * 2
+    printed = python_output("-c", program, tmp_path / "file")
+    assert printed.splitlines() == [f"{errno.EFBIG} {tmp_path / 'file'}"] * 2
     assert os.listdir(tmp_path) == []
 
 

@@ -129,4 +129,4 @@ for mode in (0, upwards, 0):
     print({int(((x + 2.0**-30) > 1).sum()) for _ in range(10)})
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert done.stdout.split() == ["{0}", "{4194304}", "{0}"], done.stderr
+    assert (done.returncode, done.stdout.split()) == (0, ["{0}", "{4194304}", "{0}"]), done.stderr

@@ -24,4 +24,5 @@ print([round(slope, 3) for slope in x.grad.tolist()], gated.tolist())
 
 def test_pyops_in_the_place_of_pytorch():
     done = run_python("-c", PROGRAM)
-    assert (done.stderr, done.stdout) == ("", "torch.jit\n[0.6, 0.8] [3.0, 8.0]\n")
+    assert (done.returncode, done.stderr) == (0, "")
+    assert done.stdout == "torch.jit\n[0.6, 0.8] [3.0, 8.0]\n"

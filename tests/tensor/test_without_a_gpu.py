@@ -32,7 +32,7 @@ for call in (
 def test_the_cause_is_named(lack):
     done = run_python("-c", PROGRAM, lack, CUDA_VISIBLE_DEVICES="")
     facts, *errors = done.stdout.splitlines()
-    assert (facts, len(errors), done.stderr) == ("False 0 cuda:1", 5, "")
+    assert (done.returncode, facts, len(errors), done.stderr) == (0, "False 0 cuda:1", 5, "")
     assert all("CUDA is not available" in error for error in errors)
     assert lack == "no card" or all("`cuda` extra" in error for error in errors)
     assert "map_location='cpu'" in errors[-1]

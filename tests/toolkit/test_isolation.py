@@ -45,8 +45,11 @@ def run_test(tmp_path_factory):
 
 
 def test_a_crash_names_the_check_and_the_input(run_test):
-    output = run_test("needs_elements").stdout
-    assert re.search(r"memory +FAILED .*crashed.*\n +last input: self=<empty, of shape", output)
+    done = run_test("needs_elements")
+    assert done.returncode == 1
+    assert re.search(
+        r"memory +FAILED .*crashed.*\n +last input: self=<empty, of shape", done.stdout
+    )
 
 
 def test_an_endless_loop_in_c_or_python_fails_at_the_deadline(run_test):
