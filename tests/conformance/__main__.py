@@ -42,12 +42,13 @@ def main():
     known = {name for index in chosen for name in (op_db[index].name, op_db[index].full_name)}
     if unknown := set(names or named_operators()) - known:
         parser.error(f"the database or pyops has no {', '.join(sorted(unknown))}")
-    passed = total = forms = 0
+    passed = failed = total = forms = 0
     omitted = Counter()
     with multiprocessing.get_context("fork").Pool() as pool:
         for index, report in zip(chosen, pool.imap(run, chosen), strict=True):
             failures, samples = report.failures, report.samples
-            passed, total = passed + (not failures), total + samples
+            passed += samples > 0 and not failures
+            failed, total = failed + bool(failures), total + samples
             forms += report.forms.total()
             if failures:
                 print(f"{op_db[index].full_name}: {len(failures)} of {samples} samples fail")
@@ -67,7 +68,7 @@ def main():
     # An operator that pyops has lost is not run, so only this figure would show it.
     if not names and f"**{passed} of the database's" not in _MANUAL.read_text("utf-8"):
         sys.exit(f"{_MANUAL.name} gives another figure")
-    sys.exit(passed < len(chosen))
+    sys.exit(failed > 0)
 
 
 if __name__ == "__main__":

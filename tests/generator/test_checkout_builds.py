@@ -167,7 +167,8 @@ def test_only_a_change_of_content_needs_a_build(small):
     small.edit("native_functions.yaml", "- func: bump", "# Every later line moves.\n- func: bump")
     assert small.output("-m", "pyops", "check") == "3 operators, no errors"
     assert small.build() == 0
-    assert all(small.generated()[name] == before[name] for name in before if name.endswith(".so"))
+    libraries = {name: content for name, content in before.items() if name.endswith(".so")}
+    assert libraries and libraries.items() <= small.generated().items()
 
 
 @pytest.mark.parametrize(

@@ -97,10 +97,12 @@ def test_method(case):
 def test_in_place(case):
     for name, entry, dtype, arguments, want in calls(case, "inplace"):
         start = arguments.pop(entry.self_position or 0)
-        if want.dtype not in (start.dtype, pyops.bool):
-            continue
         owner = "Tensor" if "method" in entry.variants else entry.module
         form = catalogue.function(f"{owner}.{name}_".lstrip("."))
+        if not pyops.can_cast(want.dtype, start.dtype):
+            with pytest.raises(RuntimeError, match="result cannot be stored in"):
+                form(start, *arguments, **case.keywords)
+            continue
         for layout in ("contiguous", "stepped"):
             target = LAYOUTS[layout](to_array(start), name_of(start.dtype))
             assert form(target, *arguments, **case.keywords) is target

@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from generator.miniature import ROOT, run_python, write_pack
+from generator.miniature import ROOT, python_output, run_python, write_pack
 from pyops.codegen._cli import main
 
 
@@ -44,7 +44,7 @@ def test_the_scaffolds_commented_derivative_passes_its_test(scaffold):
     assert rules.read_text().startswith("- name: gated")
     assert main(["build", str(scaffold)]) == 0
     path = os.pathsep.join([str(ROOT), str(scaffold / "src")])
-    assert "2 passed" in run_python("-m", "pytest", cwd=scaffold, PYTHONPATH=path).stdout
+    assert "2 passed" in python_output("-m", "pytest", cwd=scaffold, PYTHONPATH=path)
 
 
 def test_build_compiles_only_what_changed(tmp_path, capsys):

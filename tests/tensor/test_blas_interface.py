@@ -2,7 +2,7 @@
 
 import pytest
 
-from generator.miniature import run_python
+from generator.miniature import python_output
 
 PROGRAM = """
 import ctypes, sys, pyops
@@ -21,4 +21,4 @@ for _ in range(2):
 
 @pytest.mark.parametrize(("integer", "outcome"), [("int", "0.25"), ("int64_t", "True")])
 def test_the_width_of_its_integers_is_checked(integer, outcome):
-    assert run_python("-c", PROGRAM, integer).stdout.split() == [outcome] * 2
+    assert python_output("-c", PROGRAM, integer).split() == [outcome] * 2

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from builtin_yaml import copy_builtin_yaml
-from generator.miniature import ROOT, run_python, write_pack
+from generator.miniature import ROOT, python_output, run_python, write_pack
 from pyops.codegen._cli import main
 
 OPERATORS = """
@@ -180,6 +180,6 @@ def test_explain_needs_no_build(tmp_path):
 def test_importing_pyops_does_not_import_the_checks():
     program = "import sys, pyops; print('pyops.testing' in sys.modules, pyops.testing.__all__)"
     assert (
-        run_python("-c", program).stdout
+        python_output("-c", program)
         == "False ['assert_close', 'check_operator', 'list_operators']\n"
     )
