@@ -68,13 +68,13 @@ typedef struct pyops_storage {
     bool is_lent;    /* to a borrower, which counts its own writes */
     void (*release)(struct pyops_storage *);
     void *owner;
-    /* If set, `data` is not to be read: this stands for one example of a batch, which the extension's
-     * object describes. */
+    /* If set, `data` is not to be read: this stands for one example of a batch, which the
+     * extension's object describes. */
     void *batch;
     int64_t epoch; /* pyops_epoch when it was made, or 0 if something else can reach its memory */
     struct pyops_storage *lender; /* of a borrower; see pyops_unversioned */
-    void *objects[2];    /* the extension's lists of Python tensors: the ordinary and the saved ones */
-    int32_t exports;     /* see pyops_export */
+    void *objects[2]; /* the extension's lists of Python tensors: the ordinary and the saved ones */
+    int32_t exports;  /* see pyops_export */
     int32_t lazy_copies; /* that read its memory */
 } pyops_storage;
 
