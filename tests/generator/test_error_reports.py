@@ -4,9 +4,9 @@ import re
 
 import pytest
 
+from builtin_yaml import copy_builtin_yaml
 from generator.marked import (
     BINARY,
-    FILES,
     GOOD,
     OTHER,
     PRODUCT,
@@ -112,15 +112,14 @@ def test_one_mistake_gives_one_error(tmp_path, name):
 @pytest.mark.parametrize(
     ("name", "old", "new"),
     [
-        (FILES[0], "- func: mul(Tensor", "- func: mul(tensor"),
-        (FILES[1], "- name: mul\n", "- name: mul\n  surrogate: perhaps\n"),
+        ("native_functions/pointwise.yaml", "- func: mul(Tensor", "- func: mul(tensor"),
+        ("derivatives/pointwise.yaml", "- name: mul\n", "- name: mul\n  surrogate: perhaps\n"),
     ],
 )
 def test_one_mistake_in_the_library_gives_one_error(tmp_path, name, old, new):
     (tmp_path / "csrc").symlink_to(ROOT / "csrc")
-    for each in FILES:
-        text = (ROOT / each).read_text("utf-8")
-        (tmp_path / each).write_text(text.replace(old, new) if each == name else text, "utf-8")
+    copy_builtin_yaml(tmp_path)
+    (tmp_path / name).write_text((ROOT / name).read_text("utf-8").replace(old, new), "utf-8")
     with pytest.raises(BuildError) as raised:
         check_folder(tmp_path, None, ROOT / "pyops")
     assert len(places_in(str(raised.value))) == 1

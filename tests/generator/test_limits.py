@@ -20,7 +20,7 @@ from generator.marked import (
 )
 from generator.miniature import ROOT, write_pack
 from pyops.codegen._diagnostics import MAX_ERRORS
-from pyops.codegen._front import code, operators, shapes, signatures, yaml_file
+from pyops.codegen._front import code, includes, operators, shapes, signatures, yaml_file
 from pyops.codegen._ir import calls, cases, evaluate
 from pyops.codegen._plan.plans import MAX_ASSERTIONS
 from pyops.codegen._schedule.passes import MAX_TASKS
@@ -195,6 +195,7 @@ def test_the_manual_states_the_limits():
         yaml_file.MAX_BYTES,
         yaml_file.MAX_ALIASED,
         yaml_file.MAX_DEPTH,
+        includes.MAX_NESTING,
         code.MAX_CODE_LENGTH,
         code.MAX_CODE_DEPTH,
         operators.MAX_SCHEMA_VALUES,
