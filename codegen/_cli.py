@@ -21,9 +21,6 @@ from ._front.packs import OPERATORS_FILE
 from ._scaffold.writer import write_scaffold
 from ._selection import select_operators
 
-# The checkout that this file is in, unless pyops is installed as a copy.
-_HOME = Path(__file__).resolve().parents[1]
-
 # Runs `test` or `bench` on the pack in a folder, given a way to rebuild a stale checkout.
 RuntimeCommand = Callable[[argparse.Namespace, Path, Callable[[], None]], int]
 
@@ -163,9 +160,9 @@ def _run(arguments: Sequence[str], runtime_command: RuntimeCommand | None) -> in
         _new(options.name)
         return 0
     # An installed copy's built-in library can be looked at, but not checked or built again.
-    has_builtin = _is_checkout(_HOME) or options.command not in ("check", "build")
+    has_builtin = _is_checkout(sources.HOME) or options.command not in ("check", "build")
     directory = _choose_directory(options.directory, [sources.BUILTIN] * has_builtin)
-    if _is_checkout(directory) and directory != _HOME:
+    if _is_checkout(directory) and directory != sources.HOME:
         _hand_over(directory, arguments)
     if options.command == "check":
         _check(directory)
@@ -178,7 +175,7 @@ def _run(arguments: Sequence[str], runtime_command: RuntimeCommand | None) -> in
     elif runtime_command is None:
         raise BuildError(f"`{options.command}` needs the runtime; run it as `python -m pyops`")
     else:
-        return runtime_command(options, directory, lambda: _build(_HOME, _default_levels()))
+        return runtime_command(options, directory, lambda: _build(sources.HOME, _default_levels()))
     return 0
 
 

@@ -220,8 +220,10 @@ def _build(
     work: Path,
     output: Path,
     options: Options,
-    manifest: dict[str, object],
+    code: _Inputs,
+    **recorded: object,
 ) -> Built:
+    """The manifest gets the pack's YAML and `code` as its inputs, and all of `recorded`."""
     compiler = Compiler(work / "objects")
     libraries = _kernel_units(checked, root, compiler, work, options.levels)
     runtime = [] if checked.pack.builtin else _runtime_units(root, work)
@@ -240,7 +242,12 @@ def _build(
     contents: dict[str, str | bytes] = {"__init__.py": "", **checked.python_files}
     contents[CUDA_PROGRAMS] = json.dumps(checked.cuda_programs)
     contents |= {name: library.read_bytes() for name, library in linked.items()}
-    manifest = {"levels": list(libraries), "interface": interface.versions(root), **manifest}
+    manifest = {
+        "levels": list(libraries),
+        "interface": interface.versions(root),
+        "inputs": _describe_yaml(checked.pack) | code,
+        **recorded,
+    }
     _publish(output, contents, manifest)
     current = {*map(compiler.object_of, units), *linked.values()}
     files.remove_others(compiler.cache, {*current, *map(receipt_of, current)})
@@ -257,8 +264,7 @@ def build_checkout(root: Path, options: Options) -> int:
         code += files.files_under(root / "codegen", ".py", ".j2")
         inputs = _describe_code(root, code)  # first, so that an edit meanwhile is noticed
         checked = check_folder(root, None, root / "pyops")
-        manifest: dict[str, object] = {"inputs": _describe_yaml(checked.pack) | inputs}
-        built = _build(checked, root, work, root / "pyops" / "_generated", options, manifest)
+        built = _build(checked, root, work, root / "pyops" / "_generated", options, inputs)
         for path, text in json_schemas.sources().items():
             files.write(root / path, text)
         # As pip does for an installed copy: where Python may not write bytecode, imports are slow.
@@ -281,9 +287,5 @@ def build_pack(
         inputs = _describe_code(directory, files.files_under(directory / "csrc"))
         checked = check_against(directory, root)
         package = package_of(directory)
-        manifest: dict[str, object] = {
-            "inputs": _describe_yaml(checked.pack) | inputs,
-            "package": package and package.as_posix(),
-            **interface.needs(checked),
-        }
-        return _build(checked, root, work, output or work / "package", options, manifest)
+        recorded = {"package": package and package.as_posix(), **interface.needs(checked)}
+        return _build(checked, root, work, output or work / "package", options, inputs, **recorded)

@@ -27,9 +27,9 @@ from .._plan.triage import triage
 from .cores import on_every_core
 from .project import package_of
 
-# The built-in pack: the checkout that this file is in, or what an installed copy keeps of it.
-_HOME = Path(__file__).resolve().parents[2]
-BUILTIN = _HOME / "_sources" if (_HOME / "_sources").is_dir() else _HOME
+HOME = Path(__file__).resolve().parents[2]  # the checkout, or the installed package
+# The built-in pack: the checkout, or what an installed copy keeps of it.
+BUILTIN = HOME / "_sources" if (HOME / "_sources").is_dir() else HOME
 
 
 @dataclass(frozen=True)

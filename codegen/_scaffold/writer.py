@@ -10,10 +10,10 @@ from pathlib import Path
 
 import jinja2
 
+from .._build.sources import HOME
 from .._diagnostics import BuildError
 from .._emit import json_schemas
 
-_HOME = Path(__file__).resolve().parents[2]  # the checkout, or the installed package
 _TEMPLATES = Path(__file__).parent / "templates"
 _FILES = {
     "native_functions.yaml": "native_functions.yaml",
@@ -65,7 +65,7 @@ def write_scaffold(directory: Path) -> None:
             path.parent.mkdir(parents=True, exist_ok=True)
             text = templates.get_template(f"{template}.j2").render(name=name, package=package)
             if schema := json_schemas.PATHS.get(target):
-                text = f"# yaml-language-server: $schema={(_HOME / schema).as_uri()}\n{text}"
+                text = f"# yaml-language-server: $schema={(HOME / schema).as_uri()}\n{text}"
             path.write_text(text, "utf-8")
     except BaseException:
         shutil.rmtree(directory, ignore_errors=True)
