@@ -503,10 +503,10 @@
   doc: Like `input[indices] = values`. With `accumulate` it adds, once for each repeated index.
 
 - func: argwhere(Tensor self) -> Tensor
-  checks:
-    - require: not self.is_meta
-      message: the result's shape depends on elements, which a meta tensor lacks
   composite: |
+    if self.is_meta:
+        problem = "the result's shape depends on elements, which a meta tensor lacks"
+        raise geometry.NoDataError(problem)
     mask = self.detach().bool()
     return _positions(mask, count_nonzero(mask).item())
   test:

@@ -460,4 +460,4 @@ def numel(input: Tensor) -> int:
     return input.numel()
 
 
-_extension.register(Tensor, _dtype.BY_CODE, _errors.BY_STATUS)
+_extension.register(tensor_type=Tensor, dtypes=_dtype.BY_CODE)

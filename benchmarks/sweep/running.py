@@ -13,7 +13,6 @@ from .rows import SIZES, Row
 
 _SAMPLED = 512
 _BATCH_SECONDS, _ROW_SECONDS, _MOST_BATCHES = 0.001, 0.05, 4
-_SHORT_BATCHES = 24
 
 
 class Sampled(NamedTuple):
@@ -140,13 +139,5 @@ def measure(lib: Any, row: Row) -> Outcome:
     texts = [re.sub(named, rf"\1_{turn}", call.text) for turn, call in enumerate(calls)]
     # timeit turns the collector off, which would flatter a library that makes Python objects.
     code, setup = "; ".join(reversed(texts)), "import gc; gc.enable()"
-    if row.size != "changing":
-        seconds = _seconds_on_repeats(timeit.Timer(code, setup, globals=names))
-    else:
-        # pyops replays a call once it has seen its shapes twice, so it forgets them that often.
-        if lib.__name__ == "pyops":
-            setup += "; import pyops; pyops._runtime._extension.forget_tapes()"
-        seconds = (
-            min(timeit.repeat(code, setup, repeat=_SHORT_BATCHES, number=2, globals=names)) / 2
-        )
+    seconds = _seconds_on_repeats(timeit.Timer(code, setup, globals=names))
     return Outcome(seconds / len(calls), moved, results)

@@ -9,8 +9,10 @@ from .._plan.plans import Case, DerivedGradient, Gradient
 from .._plan.python_code import shared_statements
 from .python_formulas import formula_statements
 from .python_graphs import graph_statements
-from .python_text import as_tuple, kernel_call
+from .python_text import as_tuple
 from .rendering import indented, render
+
+KEY_COUNT = 4  # the further arguments of a kernel that draws
 
 
 def _variables(operator: Operator, gradient: Gradient) -> list[str]:
@@ -148,48 +150,38 @@ def node_class(pack: Pack, operator: Operator, case: Case) -> str:
     )
 
 
-def _saved(operator: Operator, gradient: Gradient, name: str, variable: str) -> str:
-    """A tensor is kept only if a formula that will run reads its elements."""
+def _saving_rule(operator: Operator, gradient: Gradient, name: str) -> object:
+    """As csrc/python/operators.c reads it. A tensor is kept only if a formula that will run reads
+    its elements."""
     parameter = operator.parameter(name)
     if parameter in operator.tensor_lists:
-        return f"_without_data({variable})"
+        return (), True
     if parameter and not parameter.is_tensor:
         # A kernel takes neither of these as it is, and no fused formula can read one.
         is_unread = parameter.kinds in (("ScalarType",), ("Generator",))
-        return "None" if (gradient.fused or gradient.derived) and is_unread else variable
-    readers = [index for index, read in enumerate(gradient.reads) if name in read]
-    is_operand = operator.has_rows and parameter is not None
-    otherwise = f"_without_data({variable})" if is_operand or name in gradient.inspects else "None"
-    if len(readers) in (0, len(gradient.reads)):
-        return variable if readers else otherwise
-    return f"{variable} if {' or '.join(f'_inputs[{index}]' for index in readers)} else {otherwise}"
+        return ((), False) if (gradient.fused or gradient.derived) and is_unread else True
+    readers = tuple(index for index, read in enumerate(gradient.reads) if name in read)
+    if readers and len(readers) == len(gradient.reads):
+        return True
+    return readers, (operator.has_rows and parameter is not None) or name in gradient.inspects
 
 
-def record_statements(operator: Operator, case: Case, compute: list[str]) -> list[str]:
-    """With those that `compute` the result."""
+def recorded(operator: Operator, case: Case, compute: str, compute_saving: str = "") -> str:
+    """The step that runs `compute`, and gives its results their node."""
     gradient = case.gradient
     if gradient is None:
         return compute
-    outputs = len(operator.result_names)
-    saved = [
-        _saved(operator, gradient, name, parameter.variable)
-        for name, parameter in zip(gradient.values, operator.parameters, strict=False)
-    ]
-    for k, name in enumerate(() if gradient.derived else operator.result_names):
-        variable = "_result" if outputs == 1 else f"_result[{k}]"
-        saved.append(
-            _saved(operator, gradient, result_name(k) if gradient.fused else name, variable)
-        )
-    saved += ["*_keys"] if gradient.derived and operator.draws else []
-    function = "_record" if outputs == 1 else "_record_outputs"
-    star = "*" * bool(operator.tensor_lists)
-    edges = f"_inputs = _edges({star}{', '.join(p.variable for p in gradient.inputs)})"
-    record = f"{function}(_node_{case.symbol}, _result, _inputs, {', '.join(saved)}"
-    if not (gradient.derived and gradient.derived.saving):
-        return [*compute, edges, "if _inputs is not None:", f"    {record})"]
-    recorded = [
-        f"_all = {kernel_call(operator, gradient.derived.saving.symbol)}",
-        f"_result = _all[{'0' if outputs == 1 else f':{outputs}'}]",
-        f"{record}, *_all[{outputs}:])",
-    ]
-    return [edges, "if _inputs is None:", *indented(compute), "else:", *indented(recorded)]
+    names = gradient.values[: len(operator.parameters)]
+    rules = [_saving_rule(operator, gradient, name) for name in names]
+    if gradient.derived:
+        rules += [True] * (KEY_COUNT if operator.draws else 0)
+    else:
+        for k, name in enumerate(operator.result_names):
+            rules.append(
+                _saving_rule(operator, gradient, result_name(k) if gradient.fused else name)
+            )
+    inputs = tuple(map(operator.parameters.index, gradient.inputs))
+    return (
+        f"_recorded({compute}, _node_{case.symbol}, {inputs}, {tuple(rules)}, "
+        f"{len(operator.result_names)}, {compute_saving or None})"
+    )

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Callable
 
 from .._dtypes import ALL
 from .._front.model import (
@@ -13,7 +12,6 @@ from .._front.model import (
     Native,
     Operator,
     Pack,
-    Parameter,
     Pointwise,
     Shapes,
     View,
@@ -21,16 +19,9 @@ from .._front.model import (
 from .._ir.cases import Branch
 from .._plan.gradients import result_name
 from .._plan.plans import Case, Plan
-from .python_nodes import node_class, record_statements
-from .python_text import as_tuple, kernel_call, literal, qualified, statements, variables
+from .python_nodes import node_class, recorded
+from .python_text import as_tuple, kernel_arguments, literal, qualified, statements, variables
 from .rendering import indented
-
-_TESTS = {
-    "none": "{0} is None",
-    "true": "{0}",
-    "equals": "{0} == {1}",
-    "number": "not _isinstance({0}, _Tensor)",
-}
 
 
 def has_named_results(operator: Operator) -> bool:
@@ -71,147 +62,178 @@ def _checks(pack: Pack, operator: Operator) -> list[str]:
     return lines
 
 
-def _by_case(
-    operator: Operator, tree: Branch[Case] | Case, leaf: Callable[[Case], list[str]]
-) -> list[str]:
-    if not isinstance(tree, Branch):
-        return leaf(tree)
-    name, test, value = tree.question
-    parameter = operator.parameter(name)
-    assert parameter is not None
-    return [
-        f"if {_TESTS[test].format(parameter.variable, repr(value))}:",
-        *indented(_by_case(operator, tree.yes, leaf)),
-        "else:",
-        *indented(_by_case(operator, tree.no, leaf)),
-    ]
-
-
-def _naming_errors(operator: Operator, lines: list[str]) -> list[str]:
-    return [
-        "try:",
-        *indented(lines),
-        "except _NAMED_ERRORS as _error:",
-        f"    _name_error({operator.name!r}, _error)",
-        "    raise",
-    ]
-
-
-def _running_body(
-    operator: Operator, call: str, stage: str, written: Sequence[Parameter]
-) -> list[str]:
-    """`stage` names the function that these lines are part of."""
-    *attempt, naming, reraise = _naming_errors(operator, [call])
-    if not operator.returns_view and (operator.tensors[1:] or operator.tensor_lists):
-        kept = as_tuple(parameter.variable for parameter in written)
-        attempt += [
-            f"    if _moved := _on_one_device(_error, {kept}, {variables(operator)}):",
-            f"        return _{stage}_{operator.key}(*_moved)",
-        ]
-    return [*attempt, naming, reraise]
-
-
-def _result(pack: Pack, operator: Operator, case: Case) -> list[str]:
-    """Statements that compute `_result`."""
-    body, arguments = operator.body, variables(operator)
-    if isinstance(body, Composite):
-        function = f"_body_{operator.key}"
-        if operator.updates:
-            function, arguments = "_on_copy", f"{function}, {arguments}"
-        if operator.derivative:
-            function, arguments = "_untracked", f"{function}, {arguments}"
-        return _running_body(
-            operator, f"_result = {function}({arguments})", "run", operator.mutated
-        )
-    if isinstance(body, View):
-        base = operator.parameters[0].variable
-        lines = _naming_errors(
-            operator,
-            [f"_result = _view({operator.name!r}, {base}, *_body_{operator.key}({arguments}))"],
-        )
-        return lines + ([f"_link_view(_result, {base})"] if case.gradient else [])
-    if operator.mutated:
-        targets = [parameter.variable for parameter in operator.mutated]
-        results = as_tuple(targets) if len(targets) > 1 else targets[0]
-        return [
-            f"_refuse_recording({operator.name!r}, {as_tuple(targets)}, {arguments})",
-            kernel_call(operator, case.symbol, *targets),
-            f"_result = {results if operator.schema.returns else None}",
-        ]
-    if not isinstance(body, Native):
-        return [f"_result = {kernel_call(operator, case.symbol)}"]
-    if operator.updates:
-        return [f"_result = _on_untracked_copy(_update_{operator.key}, {arguments})"]
-    shapes = []
-    if body.shape:
-        star = "*" * (len(operator.schema.returns) > 1)
-        shapes.append(f"{star}({ast.unparse(qualified(pack, body.shape).result)})")
-    return [*_loading_blas(operator), f"_result = {kernel_call(operator, case.symbol, *shapes)}"]
-
-
 def _loading_blas(operator: Operator) -> list[str]:
     """That imports SciPy, which is slow, and whose threads spin for a while."""
     assert isinstance(operator.body, Native)
-    if operator.body.blas != "complex":
-        return ["_load_blas()"] * (operator.body.blas == "all")
-    return [f"if _any_complex({variables(operator)}):", "    _load_blas()"]
-
-
-def _drawing(operator: Operator, case: Case) -> list[str]:
-    if not case.draws:
-        return ["_keys = None, None, 0, 0"] if operator.draws else []
-    generator = next((p.variable for p in operator.parameters if p.kinds == ("Generator",)), None)
-    ranks = [int(operator.has_rows and not p.per_row) for p in operator.tensors]
-    if isinstance(operator.body, Indexed):
-        ranks = [len(operator.body.shapes.inputs[p.name]) for p in operator.tensors]
-    tensors = ", ".join(p.variable for p in operator.tensors)
-    return _naming_errors(operator, [f"_keys = _keyed({generator}, {tuple(ranks)}, {tensors})"])
+    if operator.body.blas == "complex":
+        return [f"if _any_complex({variables(operator)}):", "    _load_blas()"]
+    return ["_load_blas()"] if operator.body.blas == "all" else []
 
 
 def _needs_last_row(operator: Operator, case: Case) -> bool:
     return operator.has_rows and bool(case.kernel and case.kernel.is_pipeline)
 
 
-def _kernel_statements(pack: Pack, operator: Operator, case: Case) -> list[str]:
-    """A derived gradient is that of the kernel, whatever is done to its arguments and results."""
-    lines = _result(pack, operator, case)
-    is_derived = case.gradient and case.gradient.derived
-    return _drawing(operator, case) + (
-        record_statements(operator, case, lines) if is_derived else lines
-    )
+class _Steps:
+    """Writes the steps of csrc/python/operators.c, each as an expression. The Python functions
+    that they call gather in `functions`."""
 
+    def __init__(self, pack: Pack, plan: Plan) -> None:
+        self._pack, self._plan, self._operator = pack, plan, plan.operator
+        self._variables = variables(plan.operator)
+        self.functions: dict[str, str] = {}
 
-def _case_statements(pack: Pack, operator: Operator, case: Case) -> list[str]:
-    is_recorded = not case.gradient or case.gradient.derived
-    if not _needs_last_row(operator, case):
-        lines = _kernel_statements(pack, operator, case)
-    else:
+    def _define(self, name: str, body: list[str], takes_more: bool = False) -> str:
+        parameters = ", ".join(filter(None, [self._variables, "*_more" if takes_more else ""]))
+        self.functions[name] = _function(name, parameters, body)
+        return name
+
+    def check(self, takes_outputs: bool) -> str | None:
+        lines = _checks(self._pack, self._operator)
+        return self._define(f"_check_{self._operator.key}", lines, takes_outputs) if lines else None
+
+    def _by_case(self, tree: Branch[Case] | Case, leaf: Callable[[Case], str]) -> str:
+        if not isinstance(tree, Branch):
+            return leaf(tree)
+        name, test, value = tree.question
+        position = [p.name for p in self._operator.parameters].index(name)
+        yes, no = (f"{self._by_case(branch, leaf)},".split("\n") for branch in (tree.yes, tree.no))
+        question = f"{position}, {test!r}, {value!r},  # {name}"
+        return "\n".join(["_choice(", *indented([question, *yes, *no]), ")"])
+
+    def _kernel(self, symbol: str) -> str:
+        """It takes the arguments, and then the keys of its random numbers and outputs to fill."""
+        arguments = kernel_arguments(self._operator)
+        if arguments == self._variables:
+            return f"_kernel_{symbol}"
+        call = f"return _kernel_{symbol}({arguments}, *_more)"
+        takes_more = self._operator.draws or isinstance(self._operator.body, Pointwise)
+        return self._define(
+            f"_call_{symbol}", [call if takes_more else call.replace(", *_more", "")], takes_more
+        )
+
+    def _native(self, case: Case, body: Native) -> str:
+        operator = self._operator
+        call, before = (
+            f"_kernel_{case.symbol}({kernel_arguments(operator)}",
+            _loading_blas(operator),
+        )
+        if body.shape:
+            star = "*" if len(operator.schema.returns) > 1 else ""
+            call += f", {star}({ast.unparse(qualified(self._pack, body.shape).result)})"
+        elif not before:
+            return self._kernel(case.symbol)
+        return self._define(f"_call_{case.symbol}", [*before, f"return {call})"])
+
+    def _mutating(self, case: Case) -> str:
+        operator = self._operator
+        targets = [parameter.variable for parameter in operator.mutated]
+        results = as_tuple(targets) if len(targets) > 1 else targets[0]
+        keys = ["*_more"] if operator.draws else []
+        lines = [
+            f"_refuse_recording({operator.name!r}, {as_tuple(targets)}, {self._variables})",
+            f"_kernel_{case.symbol}({', '.join([kernel_arguments(operator), *keys, *targets])})",
+            f"return {results if operator.schema.returns else None}",
+        ]
+        return self._define(f"_call_{case.symbol}", lines, operator.draws)
+
+    def _result(self, case: Case) -> str:
+        operator, body, key = self._operator, self._operator.body, self._operator.key
+        if isinstance(body, Composite):
+            step = f"_partial(_on_copy, _body_{key})" if operator.updates else f"_body_{key}"
+            return f"_untracked({step})" if operator.derivative else step
+        if isinstance(body, View):
+            return f"_view_by({operator.name!r}, _body_{key}, {case.gradient is not None})"
+        if operator.mutated:
+            return self._mutating(case)
+        if not isinstance(body, Native):
+            return self._kernel(case.symbol)
+        if operator.updates:
+            return f"_partial(_on_untracked_copy, {self.updating()})"
+        return self._native(case, body)
+
+    def _drawing(self, case: Case, stage: str, step: str) -> str:
+        """Gives `step` the keys of its random numbers."""
+        operator = self._operator
+        if not operator.draws:
+            return step
+        keys = "(None, None, 0, 0)"
+        if case.draws:
+            generators = (p.variable for p in operator.parameters if p.kinds == ("Generator",))
+            ranks = [int(operator.has_rows and not p.per_row) for p in operator.tensors]
+            if isinstance(operator.body, Indexed):
+                ranks = [len(operator.body.shapes.inputs[p.name]) for p in operator.tensors]
+            tensors = ", ".join(p.variable for p in operator.tensors)
+            keys = f"_keyed({next(generators, None)}, {tuple(ranks)}, {tensors})"
+        call = f"{self._named(f'_keyed_{stage}_{case.symbol}', step)}({self._variables}, *{keys}"
+        return self._define(f"_draw_{stage}_{case.symbol}", [f"return {call}, *_more)"], True)
+
+    def _named(self, name: str, step: str) -> str:
+        """For a step that a function calls, so that it is put together only once."""
+        if step.isidentifier():
+            return step
+        self.functions[name] = f"{name} = {step}"
+        return name
+
+    def _along_last(self, case: Case, step: str) -> str:
+        operator = self._operator
         roles = "".join(
             "-" if not p.is_tensor else "s" if p.per_row else "r" if p.promotes else "o"
             for p in operator.parameters
         )
         dim = "dim" if operator.parameter("dim") else "-1"
         keepdim = "keepdim" if operator.parameter("keepdim") else "False"
-        given = f"_rows_{case.symbol}, {dim}, {keepdim}, {roles!r}, {variables(operator)}"
-        call = f"_along_last({given})" if is_recorded else f"_untracked(_along_last, {given})"
-        lines = _naming_errors(operator, [f"_result = {call}"])
-    return lines if is_recorded else record_statements(operator, case, lines)
+        given = f"{self._named(f'_rows_{case.symbol}', step)}, {dim}, {keepdim}, {roles!r}"
+        return self._define(
+            f"_along_{case.symbol}", [f"return _along_last({given}, {self._variables})"]
+        )
 
+    def _case(self, case: Case) -> str:
+        """A derived gradient is the kernel's, whatever is done to its arguments and results."""
+        operator, step = self._operator, self._result(case)
+        derived = case.gradient and case.gradient.derived
+        if derived:
+            saving = self._kernel(derived.saving.symbol) if derived.saving else ""
+            step = recorded(operator, case, step, saving)
+        step = self._drawing(case, "run", step)
+        if _needs_last_row(operator, case):
+            step = self._along_last(case, step)
+            step = f"_untracked({step})" if case.gradient and not derived else step
+        return step if derived else recorded(operator, case, step)
 
-def _broadcast_per_row(operator: Operator) -> list[str]:
-    dim = "dim" if operator.parameter("dim") else "-1"
-    others = ", ".join(p.variable for p in operator.tensors if not p.per_row)
-    lines = [
-        f"{p.variable} = _one_per_row({p.name!r}, {p.variable}, {dim}, {others})"
-        for p in operator.tensors
-        if p.per_row
-    ]
-    return lines and _naming_errors(operator, lines)
+    def body(self) -> str:
+        operator, step = self._operator, self._by_case(self._plan.tree, self._case)
+        dim = "dim" if operator.parameter("dim") else "-1"
+        others = ", ".join(p.variable for p in operator.tensors if not p.per_row)
+        lines = [
+            f"{p.variable} = _one_per_row({p.name!r}, {p.variable}, {dim}, {others})"
+            for p in operator.tensors
+            if p.per_row
+        ]
+        if not lines:
+            return step
+        call = f"return {self._named(f'_cases_{operator.key}', step)}({self._variables})"
+        return self._define(f"_per_row_{operator.key}", [*lines, call])
+
+    def writing(self) -> str:
+        return self._by_case(
+            self._plan.tree, lambda case: self._drawing(case, "write", self._kernel(case.symbol))
+        )
+
+    def updating(self) -> str:
+        """Changes the first argument itself."""
+        operator = self._operator
+        if not isinstance(operator.body, Native):
+            return f"_body_{operator.key}"
+        # A tensor in the place of the output's shape is the output.
+        arguments = f"{kernel_arguments(operator)}, {operator.parameters[0].variable}"
+        lines = [*_loading_blas(operator), f"_kernel_{self._plan.cases[0].symbol}({arguments})"]
+        return self._define(f"_update_{operator.key}", lines)
 
 
 def _python_body(pack: Pack, operator: Operator, body: Composite, name: str) -> str:
     if body.reference:
-        return f"{name} = _imported_on_use({body.reference!r}, _globals, {name!r})"
+        return f"{name} = _imported_on_use({body.reference!r}, _globals)"
     return _function(name, variables(operator), statements(qualified(pack, body.body).statements))
 
 
@@ -221,15 +243,13 @@ def _device_kernels(pack: Pack, plan: Plan) -> list[str]:
         name = f"_on_{device}_{operator.key}"
         if isinstance(kernel, Composite):
             parts.append(_python_body(pack, operator, kernel, name))
-            use = f"lambda *values: {name}(*values)" if kernel.reference else name
         else:
             names = [p.variable for p in operator.parameters]
             names += [each + "_" * (each in names) for each in operator.result_names]
             count = kernel.threads and ast.unparse(qualified(pack, kernel.threads).result)
             threads = count and f"lambda {', '.join(names)}: {count}"
             parts.append(f"{name} = _DeviceSource({kernel.text!r}, {tuple(names)}, {threads})")
-            use = name
-        uses = (f"_with_kernel(_kernel_{case.symbol}, {device!r}, {use})" for case in plan.cases)
+        uses = (f"_with_kernel(_kernel_{case.symbol}, {device!r}, {name})" for case in plan.cases)
         parts.append("\n".join(uses))
     return parts
 
@@ -259,21 +279,6 @@ def _vmap_rule(pack: Pack, plan: Plan) -> list[str]:
     return [_function(name, variables(operator), body), "\n".join(uses)]
 
 
-def _update(pack: Pack, plan: Plan) -> str:
-    """Changes the first argument itself."""
-    operator = plan.operator
-    if isinstance(operator.body, Native):
-        # A tensor in the place of the output's shape is the output.
-        call = kernel_call(operator, plan.cases[0].symbol, operator.parameters[0].variable)
-        lines = [*_loading_blas(operator), call]
-    else:
-        call = f"_body_{operator.key}({variables(operator)})"
-        lines = _running_body(operator, call, "update", operator.parameters[:1])
-    return _function(
-        f"_update_{operator.key}", variables(operator), [*_checks(pack, operator), *lines]
-    )
-
-
 def _shape_rule(shapes: Shapes) -> tuple[object, ...]:
     """As `Overload.shapes` describes it."""
     return (
@@ -283,7 +288,7 @@ def _shape_rule(shapes: Shapes) -> tuple[object, ...]:
     )
 
 
-def _overload(plan: Plan, writes: bool) -> str:
+def _overload(plan: Plan, steps: dict[str, str | None]) -> str:
     operator = plan.operator
     parameters = (
         f"_Parameter({p.name!r}, {p.kinds}, {p.optional}, {p.keyword_only}, {literal(p.default)})"
@@ -298,9 +303,7 @@ def _overload(plan: Plan, writes: bool) -> str:
         f"parameters={as_tuple(parameters)}",
         f"receiver={operator.parameters.index(operator.receiver) if operator.receiver else None}",
         f"outputs={len(operator.schema.returns)}",
-        f"run=_run_{operator.key}",
-        *([f"write=_write_{operator.key}"] if writes else []),
-        *([f"update=_update_{operator.key}"] if operator.updates else []),
+        *(f"{name}={step}" for name, step in steps.items() if step),
         *([f"pack=_tuple_{operator.key}._make"] if has_named_results(operator) else []),
     ]
     results = {*operator.result_names, *map(result_name, range(len(operator.schema.returns)))}
@@ -326,9 +329,9 @@ def _overload(plan: Plan, writes: bool) -> str:
         ),
     }
     fields += [f"{name}={value!r}" for name, value in traits.items() if value]
-    return "\n".join(
-        [f"_overload_{operator.key} = _Overload(", *indented(f"{field}," for field in fields), ")"]
-    )
+    lines = indented(line for field in fields for line in f"{field},".split("\n"))
+    name = f"_overload_{operator.key}"
+    return "\n".join([f"{name} = _Overload(", *lines, ")", f"_run_{operator.key} = {name}.run"])
 
 
 def implementation_source(pack: Pack, plan: Plan) -> list[str]:
@@ -337,40 +340,21 @@ def implementation_source(pack: Pack, plan: Plan) -> list[str]:
     forward = {case.symbol for case in plan.cases}
     symbols = (k.symbol for k in plan.kernels if k.symbol in forward or k.shares)
     lookups = [f"_kernel_{symbol} = _kernel({symbol!r})" for symbol in symbols]
-    if named := has_named_results(operator):
+    if has_named_results(operator):
         lookups.append(f"_tuple_{key} = _result_tuple({operator.name!r}, {operator.result_names})")
     parts = ["\n".join(lookups)] if lookups else []
     parts += [node_class(pack, operator, case).rstrip() for case in plan.cases if case.gradient]
     parts += _author_code(pack, operator) + _vmap_rule(pack, plan) + _device_kernels(pack, plan)
 
-    for case in (case for case in plan.cases if _needs_last_row(operator, case)):
-        lines = [*_kernel_statements(pack, operator, case), "return _result"]
-        parts.append(_function(f"_rows_{case.symbol}", variables(operator), lines))
-
-    run = _broadcast_per_row(operator)
-    run += _by_case(operator, plan.tree, partial(_case_statements, pack, operator))
-    ending = f"return _tuple_{key}._make(_result)" if named else "return _result"
-    parts.append(
-        _function(f"_run_{key}", variables(operator), [*_checks(pack, operator), *run, ending])
-    )
-    if writes := isinstance(operator.body, Pointwise) and bool(
+    steps, nodes = _Steps(pack, plan), [f"_node_{c.symbol}" for c in plan.cases if c.gradient]
+    writes = isinstance(operator.body, Pointwise) and bool(
         operator.variants & {"inplace", "out"} or operator.inplace_flag
-    ):
-        write = _by_case(
-            operator,
-            plan.tree,
-            lambda case: [
-                *_drawing(operator, case),
-                kernel_call(operator, case.symbol, "*_outputs"),
-            ],
-        )
-        parts.append(
-            _function(
-                f"_write_{key}",
-                f"{variables(operator)}, *_outputs",
-                [*_checks(pack, operator), *write],
-            )
-        )
-    if operator.updates:
-        parts.append(_update(pack, plan))
-    return [*parts, _overload(plan, writes)]
+    )
+    fields = {
+        "check": steps.check(takes_outputs=writes),
+        "body": steps.body(),
+        "writing": steps.writing() if writes else None,
+        "updating": steps.updating() if operator.updates else None,
+        "nodes": as_tuple(nodes) if nodes else None,
+    }
+    return [*parts, *steps.functions.values(), _overload(plan, fields)]

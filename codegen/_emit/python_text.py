@@ -40,10 +40,8 @@ def variables(operator: Operator) -> str:
     return ", ".join(parameter.variable for parameter in operator.parameters)
 
 
-def kernel_call(operator: Operator, symbol: str, *extra: str) -> str:
-    values = [_PASSED.get(p.kinds, "{0}").format(p.variable) for p in operator.parameters]
-    values += ["*_keys"] if operator.draws else []
-    return f"_kernel_{symbol}({', '.join([*values, *extra])})"
+def kernel_arguments(operator: Operator) -> str:
+    return ", ".join(_PASSED.get(p.kinds, "{0}").format(p.variable) for p in operator.parameters)
 
 
 def implementation(pack: Pack, operator: Operator) -> str:

@@ -7,7 +7,7 @@ PyObject *ext_raise(const char *operator_name) {
     if (PyErr_Occurred()) return NULL; /* a back end's Python has raised */
     const int status = pyops_error_status();
     const bool known = status > PYOPS_OK && status < PYOPS_STATUS_COUNT;
-    PyObject *kind = PyTuple_GetItem(ext.errors, known ? status : PYOPS_RUNTIME_ERROR);
+    PyObject *kind = ext_error(known ? status : PYOPS_RUNTIME_ERROR);
     if (operator_name) return PyErr_Format(kind, "%s(): %s", operator_name, pyops_error_message());
     return PyErr_Format(kind, "%s", pyops_error_message());
 }
@@ -41,14 +41,13 @@ bool ext_read_device(PyObject *code, int *device) {
 }
 
 static bool read_integers(PyObject *sequence, Py_ssize_t length, int64_t *values) {
-    const bool is_tuple = PyTuple_Check(sequence);
     for (Py_ssize_t i = 0; i < length; i++) {
-        PyObject *item = is_tuple ? PyTuple_GetItem(sequence, i) : PyList_GetItem(sequence, i);
+        PyObject *item = ext_item(sequence, i);
         if (!item) return false;
         int overflow;
         values[i] = PyLong_AsLongLongAndOverflow(item, &overflow);
         if (overflow)
-            PyErr_SetString(PyTuple_GetItem(ext.errors, PYOPS_OVERFLOW_ERROR),
+            PyErr_SetString(ext_error(PYOPS_OVERFLOW_ERROR),
                             "a size, stride or dimension does not fit in 64 bits");
         if (values[i] == -1 && PyErr_Occurred()) return false;
     }
@@ -85,28 +84,26 @@ PyObject *ext_tuple_of_objects(PyObject *const *objects, Py_ssize_t count) {
     return tuple;
 }
 
-PyObject *ext_call(PyObject *function, PyObject *const *args, Py_ssize_t count) {
-    PyObject *arguments = ext_tuple_of_objects(args, count);
-    PyObject *result = arguments ? PyObject_Call(function, arguments, NULL) : NULL;
-    Py_XDECREF(arguments);
-    return result;
+PyObject *ext_closure(PyMethodDef *method, PyObject *const *fields, Py_ssize_t count) {
+    PyObject *self = ext_tuple_of_objects(fields, count);
+    PyObject *closure = self ? PyCFunction_NewEx(method, self, NULL) : NULL;
+    Py_XDECREF(self);
+    return closure;
 }
 
-EXT_FUNCTION(ext_is_int_tuple) {
-    if (!ext_expect(count, 1)) return NULL;
-    bool holds = PyTuple_Check(args[0]);
-    for (Py_ssize_t i = 0; holds && i < Py_SIZE(args[0]); i++)
-        holds = PyLong_CheckExact(PyTuple_GetItem(args[0], i));
-    return PyBool_FromLong(holds);
+PyObject **ext_items(PyObject *tuple) {
+    const Py_ssize_t count = PyTuple_Size(tuple);
+    if (count < 0) return NULL;
+    PyObject **items = PyMem_Malloc((size_t)count * sizeof *items);
+    if (!items) PyErr_NoMemory();
+    for (Py_ssize_t i = 0; items && i < count; i++) items[i] = PyTuple_GetItem(tuple, i);
+    return items;
 }
 
-EXT_FUNCTION(ext_is_tensor_list) {
-    if (!ext_expect(count, 1)) return NULL;
-    const bool is_tuple = PyTuple_Check(args[0]);
-    bool holds = is_tuple || PyList_Check(args[0]);
-    for (Py_ssize_t i = 0; holds && i < Py_SIZE(args[0]); i++)
-        holds = ext_is_tensor((is_tuple ? PyTuple_GetItem : PyList_GetItem)(args[0], i));
-    return PyBool_FromLong(holds);
+PyObject *ext_argument(PyObject *const *args, Py_ssize_t count, PyObject *position) {
+    const Py_ssize_t index = PyLong_AsSsize_t(position);
+    if (index >= 0 && index < count) return args[index];
+    return PyErr_Format(PyExc_TypeError, "argument %R is missing", position);
 }
 
 static bool read_integer(PyObject *object, ext_literal *literal, const char *operator_name) {

@@ -18,7 +18,7 @@ int64_t ext_batch_version(const pyops_tensor *tensor) {
 
 bool ext_require_elements(const pyops_tensor *tensor) {
     if (!pyops_batch_of(tensor)) return true;
-    PyErr_SetString(PyExc_RuntimeError,
+    PyErr_SetString(ext_error(PYOPS_PER_EXAMPLE_ERROR),
                     "a tensor under vmap has other elements in each example, so they cannot be "
                     "read, or decide a branch or a shape; use where(), or return the tensor");
     return false;

@@ -56,7 +56,6 @@ static void destroy_capsule(PyObject *capsule) {
 
 /* to_dlpack(tensor, DLPack's type code, versioned, copied, DLPack's device type, device index) */
 EXT_FUNCTION(ext_to_dlpack) {
-    ext_spoil_tape();
     const pyops_tensor *tensor =
         ext_expect(count, 6) && ext_own_memory(args[0]) ? ext_unwrap(args[0]) : NULL;
     const long code = tensor ? PyLong_AsLong(args[1]) : -1;

@@ -10,13 +10,19 @@
 
 #include "../runtime/iterator.h"
 
+/* Python 3.11 has these as they are here, and they are in the stable ABI of every later version. */
+typedef PyObject *(*ext_vectorcall)(PyObject *, PyObject *const *, size_t, PyObject *);
+PyAPI_FUNC(PyObject *) PyObject_Vectorcall(PyObject *, PyObject *const *, size_t, PyObject *);
+PyAPI_FUNC(PyObject *) PyVectorcall_Call(PyObject *, PyObject *, PyObject *);
+#define EXT_HAVE_VECTORCALL (1UL << 11)
+static inline Py_ssize_t ext_argument_count(size_t flagged) { return flagged & PY_SSIZE_T_MAX; }
+
 /* The base of pyops.Tensor. */
 typedef struct {
     PyObject_HEAD pyops_tensor *tensor;
     PyObject *edge; /* the autograd node that receives this tensor's gradient, or None */
     PyObject *view; /* the link from a view to its base, or None */
     int64_t saved_version;
-    int64_t taped_as;           /* which tape and register it was last in */
     void *next, **previous;     /* in its storage's list; see sharing.c */
     const pyops_tensor *anchor; /* for a saved batch: keeps alive the storage that lists it */
     bool is_saved;              /* by a node */
@@ -40,42 +46,37 @@ typedef struct {
     long long sequence; /* greater than that of every input */
 } ext_node;
 
-/* What Python registers once its classes exist. */
+/* The classes and handlers that Python registers; _extension.pyi says what each is. */
 typedef struct {
     PyTypeObject *base_type, *tensor_type, *node_type, *link_type;
-    PyObject *dtypes, *errors;
-    /* What the transforms register. */
-    PyObject *call_batched, *copy_batched, *choose_edges, *after_recording, *carrier_type;
-    PyObject *before_write, *keep_values;
-    /* What the devices register. */
-    PyObject *call_dispatched, *load_kernel;
-} ext_classes;
-extern ext_classes ext;
+    PyObject *dtypes, *errors, *method_type;
+    PyObject *argument_types, *missing, *convert, *dispatch;
+    PyObject *call_batched, *copy_batched, *call_dispatched, *load_kernel;
+    PyObject *choose_edges, *after_recording, *record_outputs, *carrier_type;
+    PyObject *before_write, *keep_values, *timer;
+} ext_table;
+extern ext_table ext;
 
 #define EXT_FUNCTION(name) PyObject *name(PyObject *self, PyObject *const *args, Py_ssize_t count)
-
-typedef EXT_FUNCTION((*ext_function));
-
-/* replay.c and tapes.c; see replay.h. A step is a call of the extension that a tape can hold. */
-enum { STEP_COMPUTES, STEP_FINDS_EDGES, STEP_TESTS, STEP_DRAWS };
-extern int ext_tapings; /* in all threads */
-PyObject *ext_tape_step(ext_function function, int role, PyObject *self, PyObject *const *args,
-                        Py_ssize_t count);
-void ext_spoil_tape(void);
-#define EXT_STEP(name, function, role)                                                             \
-    static EXT_FUNCTION(name) {                                                                    \
-        return ext_tapings ? ext_tape_step(function, role, self, args, count)                      \
-                           : function(self, args, count);                                          \
+#define EXT_METHOD(python_name, name)                                                              \
+    {python_name, (PyCFunction)(void (*)(void))name, METH_FASTCALL, NULL}
+/* Defines `name(*fields)`, which gives `function` with the tuple of those fields as its `self`. */
+#define EXT_CLOSURE(name, function, field_count)                                                   \
+    EXT_FUNCTION(name) {                                                                           \
+        static PyMethodDef method = EXT_METHOD(#function, function);                               \
+        return ext_expect(count, field_count) ? ext_closure(&method, args, count) : NULL;          \
     }
-EXT_FUNCTION(ext_replayed);
-EXT_FUNCTION(ext_one_step);
-EXT_FUNCTION(ext_one_draw);
-EXT_FUNCTION(ext_as_constant);
-EXT_FUNCTION(ext_spoil);
-EXT_FUNCTION(ext_pause_replays);
-EXT_FUNCTION(ext_forget_tapes);
-EXT_FUNCTION(ext_replay_count);
-EXT_FUNCTION(ext_register_plain);
+
+/* binding.c */
+extern PyType_Spec ext_binding_spec;
+
+/* operators.c */
+EXT_FUNCTION(ext_operator);
+EXT_FUNCTION(ext_choice);
+EXT_FUNCTION(ext_view_by);
+EXT_FUNCTION(ext_deferred);
+EXT_FUNCTION(ext_unless_tracked);
+EXT_FUNCTION(ext_recorded);
 
 /* tensor_object.c */
 extern PyType_Spec ext_tensor_spec;
@@ -83,6 +84,8 @@ extern PyType_Spec ext_tensor_spec;
 PyObject *ext_wrap(pyops_tensor *tensor, const char *operator_name);
 /* Takes over the reference. */
 void ext_replace_tensor(ext_tensor *object, pyops_tensor *tensor);
+/* A tensor, or each in a list, without its elements. Anything else stays as it is. */
+PyObject *ext_layout_of(PyObject *value);
 /* What a node saves: an alias, or a copy if the memory is shared. */
 PyObject *ext_saved_alias(const pyops_tensor *tensor);
 
@@ -118,7 +121,6 @@ bool ext_protect_saved(const pyops_tensor *tensor);
 /* Comes before every write. The caller holds a reference to `target`, the object's C tensor. */
 bool ext_prepare_write(PyObject *object, const pyops_tensor *target);
 EXT_FUNCTION(ext_sharers);
-EXT_FUNCTION(ext_register_keeper);
 
 /* lazy_copies.c. The method gives None where an ordinary copy is needed. */
 PyObject *ext_lazy_copy(PyObject *tensor, PyObject *unused);
@@ -136,9 +138,9 @@ static inline bool ext_own_memory(PyObject *object) {
 
 /* link_object.c */
 extern PyType_Spec ext_link_spec;
-EXT_FUNCTION(ext_link_view);
+bool ext_link_view(PyObject *view, PyObject *parent);
+EXT_FUNCTION(ext_link_views);
 EXT_FUNCTION(ext_base_or_self);
-EXT_FUNCTION(ext_register_link);
 
 /* Whether the base's history is still the one that the view's leads to. */
 static inline bool ext_is_current(const ext_link *link) {
@@ -162,6 +164,7 @@ typedef struct {
     void *heap;
 } ext_literal;
 
+static inline PyObject *ext_error(int status) { return PyTuple_GetItem(ext.errors, status); }
 PyObject *ext_raise(const char *operator_name);
 bool ext_expect(Py_ssize_t count, Py_ssize_t expected);
 /* Borrows the C tensor of a Tensor, or raises. */
@@ -172,9 +175,21 @@ bool ext_read_device(PyObject *code, int *device);
 int ext_read_dims(PyObject *sequence, int64_t *values);
 PyObject *ext_tuple_of(int count, const int64_t *values);
 PyObject *ext_tuple_of_objects(PyObject *const *objects, Py_ssize_t count);
-PyObject *ext_call(PyObject *function, PyObject *const *args, Py_ssize_t count);
-EXT_FUNCTION(ext_is_int_tuple);
-EXT_FUNCTION(ext_is_tensor_list);
+PyObject *ext_closure(PyMethodDef *method, PyObject *const *fields, Py_ssize_t count);
+/* Borrows the items of a tuple, in an array for PyMem_Free. */
+PyObject **ext_items(PyObject *tuple);
+/* Borrows the argument at a position, or raises. */
+PyObject *ext_argument(PyObject *const *args, Py_ssize_t count, PyObject *position);
+/* Borrows an item of a tuple or a list. */
+static inline PyObject *ext_item(PyObject *sequence, Py_ssize_t i) {
+    return PyList_Check(sequence) ? PyList_GetItem(sequence, i) : PyTuple_GetItem(sequence, i);
+}
+static inline PyObject *ext_call(PyObject *function, PyObject *const *args, Py_ssize_t count) {
+    return PyObject_Vectorcall(function, args, (size_t)count, NULL);
+}
+#define EXT_CALL(function, ...)                                                                    \
+    ext_call(function, (PyObject *[]){__VA_ARGS__},                                                \
+             sizeof (PyObject *[]){__VA_ARGS__} / sizeof(PyObject *))
 /* Makes any argument a tensor that stays valid without the GIL. None gives NULL. */
 bool ext_acquire(PyObject *object, ext_literal *literal, const pyops_tensor **tensor,
                  const char *operator_name);
@@ -183,7 +198,8 @@ void ext_let_go(const pyops_tensor *tensor, ext_literal *literal);
 /* kernels.c */
 EXT_FUNCTION(ext_bind);
 EXT_FUNCTION(ext_copy);
-EXT_FUNCTION(ext_register_devices);
+int ext_load_kernel(int device, const pyops_launch *launch, const uint8_t *request, int length,
+                    void **kernel);
 EXT_FUNCTION(ext_watch_signals);
 
 /* factories.c */
@@ -209,6 +225,9 @@ typedef struct {
 } ext_thread_mode;
 extern _Thread_local ext_thread_mode ext_mode;
 extern bool ext_was_observed; /* in any thread, which spares most programs a thread-local read */
+bool ext_is_recording(void);
+/* False if it surely has neither a history nor a tangent. */
+bool ext_may_have_edge(PyObject *value);
 EXT_FUNCTION(ext_edges);
 EXT_FUNCTION(ext_save);
 EXT_FUNCTION(ext_record);

@@ -125,12 +125,9 @@ static EXT_FUNCTION(call_kernel) {
     return fills ? Py_NewRef(Py_None) : wrap_outputs(outputs, produced);
 }
 
-EXT_STEP(kernel_step, call_kernel, STEP_COMPUTES)
-
 /* bind(address of a pyops_kernel) */
 EXT_FUNCTION(ext_bind) {
-    static PyMethodDef method = {"kernel", (PyCFunction)(void (*)(void))kernel_step, METH_FASTCALL,
-                                 NULL};
+    static PyMethodDef method = EXT_METHOD("kernel", call_kernel);
     if (!ext_expect(count, 1)) return NULL;
     if (!PyLong_AsVoidPtr(args[0]))
         return PyErr_Occurred() ? NULL : PyErr_Format(PyExc_ValueError, "the kernel is missing");
@@ -159,8 +156,8 @@ EXT_FUNCTION(ext_copy) {
 }
 
 /* An exception stays with the thread, where ext_raise finds it. */
-static int load_kernel(int device, const pyops_launch *launch, const uint8_t *request, int length,
-                       void **kernel) {
+int ext_load_kernel(int device, const pyops_launch *launch, const uint8_t *request, int length,
+                    void **kernel) {
     const PyGILState_STATE state = PyGILState_Ensure();
     const unsigned long long address = launch ? (uintptr_t)launch->kernel : 0;
     PyObject *result =
@@ -186,14 +183,5 @@ EXT_FUNCTION(ext_watch_signals) {
     const unsigned long thread = PyLong_AsUnsignedLong(args[0]);
     if (PyErr_Occurred()) return NULL;
     pyops_set_signal_check(handler_has_raised, thread);
-    Py_RETURN_NONE;
-}
-
-/* register_devices(call_dispatched, load_kernel) */
-EXT_FUNCTION(ext_register_devices) {
-    if (!ext_expect(count, 2)) return NULL;
-    ext.call_dispatched = Py_NewRef(args[0]);
-    ext.load_kernel = Py_NewRef(args[1]);
-    pyops_load_kernel = load_kernel;
     Py_RETURN_NONE;
 }

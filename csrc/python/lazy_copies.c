@@ -15,7 +15,6 @@ static bool is_private(const pyops_storage *storage) {
 PyObject *ext_lazy_copy(PyObject *object, PyObject *unused) {
     const pyops_tensor *tensor = ((ext_tensor *)object)->tensor;
     int64_t low, high;
-    ext_spoil_tape();
     const bool is_small = tensor->numel * pyops_dtypes[tensor->dtype].size < FEWEST_BYTES;
     if (is_small && tensor->device == PYOPS_CPU && !pyops_batch_of(tensor))
         return ext_wrap(pyops_converted(tensor, tensor->dtype), NULL);

@@ -25,29 +25,24 @@ EXT_FUNCTION(ext_base_or_self) {
     return Py_NewRef(base_or_self(args[0]));
 }
 
-/* link_view(view, the tensor that it was made from) */
-EXT_FUNCTION(ext_link_view) {
-    if (!ext_expect(count, 2) || !ext_unwrap(args[0]) || !ext_unwrap(args[1])) return NULL;
+bool ext_link_view(PyObject *made, PyObject *source) {
     ext_link *link = LINK(PyType_GenericAlloc(ext.link_type, 0));
-    if (!link) return NULL;
-    ext_tensor *view = (ext_tensor *)args[0], *parent = (ext_tensor *)args[1];
-    link->base = (ext_tensor *)Py_NewRef(base_or_self(args[1]));
+    if (!link) return false;
+    ext_tensor *view = (ext_tensor *)made, *parent = (ext_tensor *)source;
+    link->base = (ext_tensor *)Py_NewRef(base_or_self(source));
     link->seen = Py_NewRef(link->base->edge);
     link->version = ext_version(link->base->tensor);
     link->tracks = ext_mode.grad_enabled && (parent->view == Py_None || LINK(parent->view)->tracks);
     PyObject *previous = view->view;
     view->view = (PyObject *)link;
     Py_DECREF(previous);
-    Py_RETURN_NONE;
+    return true;
 }
 
-/* register_link(the class of links) */
-EXT_FUNCTION(ext_register_link) {
-    if (!ext_expect(count, 1)) return NULL;
-    if (!PyType_Check(args[0]) || !PyType_IsSubtype((PyTypeObject *)args[0], ext.link_type))
-        return PyErr_Format(PyExc_TypeError, "expected a class of links");
-    ext.link_type = (PyTypeObject *)Py_NewRef(args[0]);
-    Py_RETURN_NONE;
+/* link_view(view, the tensor that it was made from) */
+EXT_FUNCTION(ext_link_views) {
+    if (!ext_expect(count, 2) || !ext_unwrap(args[0]) || !ext_unwrap(args[1])) return NULL;
+    return ext_link_view(args[0], args[1]) ? Py_NewRef(Py_None) : NULL;
 }
 
 static PyObject *base_of_method(PyObject *self, PyObject *view) {

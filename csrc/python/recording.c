@@ -10,7 +10,6 @@ EXT_FUNCTION(ext_observe) {
     if (PyErr_Occurred()) return NULL;
     ext_mode.observation = ext.choose_edges ? (uint8_t)observation : UNOBSERVED;
     ext_was_observed = true;
-    ext_spoil_tape();
     Py_RETURN_NONE;
 }
 
@@ -49,16 +48,24 @@ static PyObject *edge_of(PyObject *object) {
     return PyObject_CallMethodObjArgs(tensor->view, method, object, NULL);
 }
 
+bool ext_may_have_edge(PyObject *value) {
+    const ext_tensor *tensor = (ext_tensor *)value;
+    if (!ext_is_tensor(value)) return false;
+    return tensor->edge != Py_None ||
+           (tensor->view != Py_None && (!ext_is_current((ext_link *)tensor->view) ||
+                                        observation_of_edges() == ALWAYS_OBSERVED));
+}
+
+bool ext_is_recording(void) {
+    return ext_mode.grad_enabled || observation_of_edges() == ALWAYS_OBSERVED;
+}
+
 /* edges(*values): each value's edge, or None if this call is not to be recorded. */
 EXT_FUNCTION(ext_edges) {
     bool wanted = false;
-    for (Py_ssize_t i = 0; i < count && !wanted; i++) {
-        const ext_tensor *tensor = (ext_tensor *)args[i];
-        wanted = ext_is_tensor(args[i]) && (tensor->edge != Py_None || tensor->view != Py_None);
-    }
-    if (!wanted) Py_RETURN_NONE;
+    for (Py_ssize_t i = 0; i < count && !wanted; i++) wanted = ext_may_have_edge(args[i]);
+    if (!wanted || !ext_is_recording()) Py_RETURN_NONE;
     const int observation = observation_of_edges();
-    if (!ext_mode.grad_enabled && observation != ALWAYS_OBSERVED) Py_RETURN_NONE;
     PyObject *edges = PyTuple_New(count);
     wanted = false;
     for (Py_ssize_t i = 0; edges && i < count; i++) {

@@ -29,7 +29,6 @@ static PyObject *listed(const pyops_tensor *tensor, bool is_saved,
 EXT_FUNCTION(ext_sharers) {
     const pyops_tensor *tensor = ext_expect(count, 1) ? ext_unwrap(args[0]) : NULL;
     if (!tensor) return NULL;
-    ext_spoil_tape();
     PyObject *found = listed(pyops_retain(tensor), false, NULL);
     pyops_release(tensor);
     return found;
@@ -112,7 +111,6 @@ static bool misses_write(const ext_tensor *saved, const pyops_tensor *target) {
 }
 
 bool ext_protect_saved(const pyops_tensor *tensor) {
-    ext_spoil_tape();
     if (!tensor->storage || tensor->storage->read_only ||
         !pyops_lender(tensor->storage)->objects[true])
         return true;
@@ -131,13 +129,6 @@ bool ext_prepare_write(PyObject *object, const pyops_tensor *target) {
     PyObject *done = PyObject_CallFunctionObjArgs(ext.before_write, object, NULL);
     Py_XDECREF(done);
     return done != NULL;
-}
-
-/* register_keeper(keep_values) */
-EXT_FUNCTION(ext_register_keeper) {
-    if (!ext_expect(count, 1)) return NULL;
-    ext.keep_values = Py_NewRef(args[0]);
-    Py_RETURN_NONE;
 }
 
 /* Whether nothing else can reach the elements, given that the caller knows of every reference to

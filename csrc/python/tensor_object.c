@@ -41,6 +41,18 @@ PyObject *ext_wrap(pyops_tensor *tensor, const char *operator_name) {
     return tensor ? wrap_as(ext.tensor_type, tensor, false) : ext_raise(operator_name);
 }
 
+PyObject *ext_layout_of(PyObject *value) {
+    if (ext_is_tensor(value)) return ext_wrap(pyops_meta_like(TENSOR(value)), NULL);
+    if (!PyTuple_Check(value) && !PyList_Check(value)) return Py_NewRef(value);
+    PyObject *layouts = PyTuple_New(Py_SIZE(value));
+    for (Py_ssize_t i = 0; layouts && i < Py_SIZE(layouts); i++) {
+        PyObject *item = ext_item(value, i);
+        PyObject *layout = item && ext_unwrap(item) ? ext_layout_of(item) : NULL;
+        if (!layout || PyTuple_SetItem(layouts, i, layout)) Py_CLEAR(layouts);
+    }
+    return layouts;
+}
+
 PyObject *ext_saved_alias(const pyops_tensor *tensor) {
     PyObject *alias = wrap_as(ext.tensor_type, pyops_retain(tensor), true);
     const pyops_storage *storage = alias ? tensor->storage : NULL;
@@ -93,9 +105,6 @@ static void deallocate(ext_tensor *self) {
         return value;                                                                              \
     }
 
-/* For what is no part of a call's signature. */
-#define VARYING(name, value) GETTER(name, (ext_spoil_tape(), value))
-
 GETTER(dtype, Py_NewRef(PyTuple_GetItem(ext.dtypes, t->dtype)))
 GETTER(ndim, PyLong_FromLong(t->ndim))
 GETTER(sizes, ext_tuple_of(t->ndim, t->sizes))
@@ -108,17 +117,16 @@ GETTER(common_code, PyLong_FromLong(t->common_dtype))
 GETTER(disposable, PyBool_FromLong(t->disposable))
 GETTER(contiguous, PyBool_FromLong(t->contiguous))
 GETTER(storage_id, PyLong_FromVoidPtr(t->storage))
-VARYING(memory_id, PyLong_FromVoidPtr(t->storage ? pyops_lender(t->storage) : NULL))
-VARYING(is_shared, PyBool_FromLong(ext_is_shared(t)))
-VARYING(storage_bytes, PyLong_FromLongLong(t->storage ? t->storage->bytes : 0))
+GETTER(memory_id, PyLong_FromVoidPtr(t->storage ? pyops_lender(t->storage) : NULL))
+GETTER(is_shared, PyBool_FromLong(ext_is_shared(t)))
+GETTER(storage_bytes, PyLong_FromLongLong(t->storage ? t->storage->bytes : 0))
 GETTER(read_only, PyBool_FromLong(t->storage && t->storage->read_only))
-VARYING(version, PyLong_FromLongLong(ext_version(t)))
+GETTER(version, PyLong_FromLongLong(ext_version(t)))
 GETTER(batch, Py_NewRef(pyops_batch_of(t) ? (PyObject *)pyops_batch_of(t) : Py_None))
-VARYING(epoch, PyLong_FromLongLong(t->storage ? t->storage->epoch : 0))
+GETTER(epoch, PyLong_FromLongLong(t->storage ? t->storage->epoch : 0))
 
 /* For a kernel, which does not keep it. */
 static PyObject *get_pointer(PyObject *self, void *unused) {
-    ext_spoil_tape();
     return ext_require_elements(TENSOR(self)) ? PyLong_FromVoidPtr(TENSOR(self)->data) : NULL;
 }
 
@@ -126,7 +134,6 @@ static PyObject *get_address(PyObject *self, void *unused) {
     if (!ext_own_memory(self)) return NULL;
     const pyops_tensor *t = TENSOR(self);
     if (!ext_require_elements(t)) return NULL;
-    ext_spoil_tape();
     if (t->storage) t->storage->epoch = 0;
     return PyLong_FromVoidPtr(t->data);
 }
@@ -144,7 +151,6 @@ static int set_field(PyObject **field, PyObject *value, PyTypeObject *type) {
         PyErr_Format(PyExc_TypeError, "expected None or a %R", (PyObject *)type);
         return -1;
     }
-    ext_spoil_tape();
     replace(field, value);
     return 0;
 }
@@ -161,7 +167,6 @@ static PyObject *set_version(PyObject *self, PyObject *number) {
     const long long version = PyLong_AsLongLong(number);
     if (PyErr_Occurred()) return NULL;
     const pyops_tensor *t = TENSOR(self);
-    ext_spoil_tape();
     if (t->storage)
         __atomic_add_fetch(&t->storage->version, (uint64_t)version - (uint64_t)ext_version(t),
                            __ATOMIC_RELAXED);
@@ -169,7 +174,6 @@ static PyObject *set_version(PyObject *self, PyObject *number) {
 }
 
 static PyObject *exported(PyObject *self, PyObject *unused) {
-    ext_spoil_tape();
     if (!ext_require_elements(TENSOR(self)) || !ext_own_memory(self)) return NULL;
     return ext_wrap(pyops_export(TENSOR(self)), NULL);
 }
@@ -187,7 +191,6 @@ static PyObject *alias(PyObject *self, PyObject *unused) {
 }
 
 static PyObject *unversioned(PyObject *self, PyObject *unused) {
-    ext_spoil_tape();
     return ext_own_memory(self) ? ext_wrap(pyops_unversioned(TENSOR(self)), NULL) : NULL;
 }
 
@@ -215,7 +218,6 @@ void ext_replace_tensor(ext_tensor *object, pyops_tensor *tensor) {
 static PyObject *become(PyObject *self, PyObject *other) {
     const pyops_tensor *next = ext_unwrap(other);
     if (!next) return NULL;
-    ext_spoil_tape();
     ext_replace_tensor((ext_tensor *)self, pyops_retain(next));
     Py_RETURN_NONE;
 }
@@ -236,20 +238,17 @@ static PyObject *overlaps_itself(PyObject *self, PyObject *unused) {
 }
 
 static PyObject *may_overlap(PyObject *self, PyObject *other) {
-    ext_spoil_tape();
     return ext_unwrap(other) ? PyBool_FromLong(pyops_may_overlap(TENSOR(self), TENSOR(other)))
                              : NULL;
 }
 
 static PyObject *is_alone(PyObject *self, PyObject *unused) {
-    ext_spoil_tape();
     return PyBool_FromLong(ext_is_alone(TENSOR(self)));
 }
 
 /* Whether it is alone, is no batch, and has no more memory than it needs. */
 static PyObject *owns_alone(PyObject *self, PyObject *unused) {
     const pyops_tensor *t = TENSOR(self);
-    ext_spoil_tape();
     return PyBool_FromLong(ext_is_alone(t) && !t->storage->batch &&
                            t->storage->bytes == t->numel * pyops_dtypes[t->dtype].size);
 }
@@ -268,7 +267,8 @@ static int download(const pyops_tensor *single, void *value) {
 static PyObject *item(PyObject *self, PyObject *unused) {
     const pyops_tensor *t = TENSOR(self);
     if (t->device == PYOPS_META)
-        return PyErr_Format(PyExc_RuntimeError, "a tensor on the meta device has no data");
+        return PyErr_Format(ext_error(PYOPS_NO_DATA_ERROR),
+                            "a tensor on the meta device has no data");
     if (!ext_require_elements(t)) return NULL;
     if (t->numel != 1)
         return PyErr_Format(PyExc_RuntimeError, "a tensor with %lld elements is not one number",
@@ -289,23 +289,6 @@ static PyObject *item(PyObject *self, PyObject *unused) {
     return dtype == PYOPS_UINT64 ? PyLong_FromUnsignedLongLong((uint64_t)value.integer)
                                  : PyLong_FromLongLong(value.integer);
 }
-
-/* A method as a step, whose first argument is the tensor. */
-#define METHOD_STEP(name, role)                                                                    \
-    static EXT_FUNCTION(name##_function) {                                                         \
-        return ext_unwrap(args[0]) ? name(args[0], count > 1 ? args[1] : NULL) : NULL;             \
-    }                                                                                              \
-    static PyObject *name##_step(PyObject *self, PyObject *argument) {                             \
-        PyObject *const args[] = {self, argument};                                                 \
-        return ext_tapings ? ext_tape_step(name##_function, role, NULL, args, 1 + !!argument)      \
-                           : name(self, argument);                                                 \
-    }
-
-METHOD_STEP(item, STEP_TESTS)
-METHOD_STEP(meta, STEP_COMPUTES)
-METHOD_STEP(alias, STEP_COMPUTES)
-METHOD_STEP(as_result, STEP_COMPUTES)
-METHOD_STEP(set_disposable, STEP_COMPUTES)
 
 #define PROPERTY(python_name, name) {python_name, get_##name, NULL, NULL, NULL}
 
@@ -337,13 +320,13 @@ static PyGetSetDef properties[] = {
 };
 
 static PyMethodDef methods[] = {
-    {"item", item_step, METH_NOARGS, "item($self, /)\n--\n\nThe only element, as a Python number."},
-    {"_meta", meta_step, METH_NOARGS, NULL},
-    {"_alias", alias_step, METH_NOARGS, NULL},
+    {"item", item, METH_NOARGS, "item($self, /)\n--\n\nThe only element, as a Python number."},
+    {"_meta", meta, METH_NOARGS, NULL},
+    {"_alias", alias, METH_NOARGS, NULL},
     {"_unversioned", unversioned, METH_NOARGS, NULL},
-    {"_as_result", as_result_step, METH_O, NULL},
+    {"_as_result", as_result, METH_O, NULL},
     {"_become", become, METH_O, NULL},
-    {"_set_disposable", set_disposable_step, METH_O, NULL},
+    {"_set_disposable", set_disposable, METH_O, NULL},
     {"_overlaps_itself", overlaps_itself, METH_NOARGS, NULL},
     {"_may_overlap", may_overlap, METH_O, NULL},
     {"_set_version", set_version, METH_O, NULL},

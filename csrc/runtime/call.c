@@ -98,12 +98,12 @@ static int choose_variant(pyops_launch *launch) {
     unsigned supported = 0;
     for (int dtype = 0; dtype < PYOPS_DTYPE_COUNT; dtype++)
         supported |= (unsigned)(kernel->variants[dtype].dtypes != NULL) << dtype;
-    return pyops_fail(PYOPS_RUNTIME_ERROR, "not implemented for %s; it supports %s",
+    return pyops_fail(PYOPS_DTYPE_ERROR, "not implemented for %s; it supports %s",
                       pyops_dtypes[launch->common].name, dtype_names(supported).text);
 }
 
 static int refuse_devices(int first, int second) {
-    return pyops_fail(PYOPS_RUNTIME_ERROR,
+    return pyops_fail(PYOPS_DEVICE_ERROR,
                       "tensors are on two devices, %s and %s; move one with to()",
                       pyops_backends[first]->name, pyops_backends[second]->name);
 }

@@ -74,7 +74,7 @@ int pyops_copy(const pyops_tensor *to, const pyops_tensor *from, bool may_overla
                           pyops_shape_text(from->ndim, from->sizes).text,
                           pyops_shape_text(to->ndim, to->sizes).text);
     if (from->device == PYOPS_META && to->device != PYOPS_META)
-        return pyops_fail(PYOPS_RUNTIME_ERROR, "a tensor on the meta device has no data to copy");
+        return pyops_fail(PYOPS_NO_DATA_ERROR, "a tensor on the meta device has no data to copy");
     if (from->literal) PYOPS_TRY(pyops_check_literal(from, to->dtype));
     PYOPS_TRY(pyops_check_writable(to, may_overlap_itself));
 

@@ -132,7 +132,7 @@ pyops_tensor *pyops_view(const pyops_tensor *base, int ndim, const int64_t *size
     /* Slicing an empty tensor backwards can step before its start, where it reads nothing. */
     view->offset = view->numel ? offset : PYOPS_MAX(offset, 0);
     if (!fits_storage(view, storage)) {
-        pyops_fail(PYOPS_RUNTIME_ERROR,
+        pyops_fail(PYOPS_STORAGE_ERROR,
                    "sizes %s, strides %s and offset %" PRId64
                    " are out of bounds for a storage of %" PRId64 " elements",
                    pyops_shape_text(ndim, view->sizes).text,

@@ -11,7 +11,7 @@ from pyops._batching.tensors import expose, gathered, levels_of, spread, widen
 from pyops._core import _device, _dtype, ops
 from pyops._core._kernels import DTYPE, SAVED, SUMMED, Kernel, described, on_meta
 from pyops._core._tensor_base import Tensor
-from pyops._runtime import _extension
+from pyops._runtime import _errors, _extension
 
 _META = _device.META._code
 
@@ -91,7 +91,9 @@ def _broadcasting(kernel: Kernel, arguments: Sequence[Any], levels: Levels, rank
 
 def _looped(kernel: Kernel, arguments: Sequence[Any], batches: Sequence[Any], size: int) -> Any:
     warnings.warn(
-        f"{kernel.name}() has no `vmap` rule, so it runs once for each example", stacklevel=2
+        f"{kernel.name}() has no `vmap` rule, so it runs once for each example",
+        _errors.VmapLoopWarning,
+        stacklevel=2,
     )
     results = [kernel.run(*_example(batches, index)) for index in range(size)]
     if not results:
@@ -180,4 +182,4 @@ def copy(name: str, arguments: tuple[Any, ...]) -> None:
     _extension.copy(name, spread(target, levels, target.ndim), source, may_overlap_itself)
 
 
-_extension.register_batching(call, copy)
+_extension.register(call_batched=call, copy_batched=copy)

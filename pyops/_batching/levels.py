@@ -40,11 +40,9 @@ def merged(first: Levels, second: Iterable[Level]) -> Levels:
 @contextmanager
 def only_active(levels: Levels) -> Iterator[None]:
     outer, _thread.levels = _thread.levels, levels
-    _extension.pause_replays(True)  # what a draw gives depends on the levels
     try:
         yield
     finally:
-        _extension.pause_replays(False)
         _thread.levels = outer
 
 

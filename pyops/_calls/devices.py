@@ -29,9 +29,11 @@ def with_kernel(kernel: Any, device_type: str, own: Callable[..., Any] | DeviceS
     _own[kernel.__self__, device_type] = own
 
 
-def no_kernel(device: _device.device) -> NotImplementedError:
+def no_kernel(device: _device.device) -> _errors.MissingKernelError:
     """The message gets the operator's name on its way out."""
-    return NotImplementedError(f"there is no kernel for {device}; move the tensors with to()")
+    return _errors.MissingKernelError(
+        f"there is no kernel for {device}; move the tensors with to()"
+    )
 
 
 def _operand(value: Any, dtype: _dtype.dtype | None, device: _device.device) -> Tensor:
@@ -171,4 +173,4 @@ def _load_kernel(code: int, address: int, common: int, request: bytes) -> int:
     return _backends.get(device._type).load_kernel(device._index or 0, program, request)
 
 
-_extension.register_devices(_call, _load_kernel)
+_extension.register(call_dispatched=_call, load_kernel=_load_kernel)

@@ -1,10 +1,11 @@
-"""The slow path of every binding: picks an overload, converts arguments, or says why it cannot."""
+"""What a binding (csrc/python/binding.c) asks of Python: its table, its documentation, the calls
+whose arguments need converting, and why a call fits no overload."""
 
 from __future__ import annotations
 
 import inspect
 import keyword
-from collections.abc import Callable
+from types import MethodType
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from pyops._calls.guests import Call, answer_in_kind, opaque_to_compilers
 from pyops._calls.overload import Overload
 from pyops._calls.parameters import MISSING, Parameter, convert
+from pyops._core import _device, _dtype, _generator, _layout
 from pyops._runtime import _errors, _extension
 from pyops._runtime._locks import cached_property
 
@@ -23,13 +25,18 @@ _OTHER_SPELLINGS = {
     "keepdims": "keepdim",
     "split_size": "split_size_or_sections",
 }
-_OF_NUMPY = (np.generic, np.ndarray)
-_MOST_CLASSES = 8
+_CLASSES = {
+    "ScalarType": _dtype.dtype,
+    "Device": _device.device,
+    "MemoryFormat": _layout.memory_format,
+    "Layout": _layout.layout,
+    "Generator": _generator.Generator,
+}
+# In the order of the bits in binding.c, where one more stands for any other kind.
+_KINDS = ("Tensor", "Scalar", "int", "float", "bool", "str", "int[]", "float[]", "Tensor[]", "None",
+          "Any", *_CLASSES)  # fmt: skip
 _OUT = Parameter("out", ("Any",), optional=True, keyword_only=True, default=None)
-
-
-class _Mismatch(Exception):
-    """Why a call does not fit a signature."""
+_SYMBOLS = ("operator", "reflected", "augmented")  # the forms of Python's operators
 
 
 def _type_name(value: object) -> str:
@@ -39,242 +46,195 @@ def _type_name(value: object) -> str:
     return "None" if value is None else _errors.type_name(value)
 
 
-class _Signature:
-    """An overload as one function or method presents it."""
+def _table_row(parameter: Parameter, position: int) -> tuple[Any, ...]:
+    bits, length = 1 << _KINDS.index("None") if parameter.optional else 0, 0
+    for kind in parameter.kinds:
+        if kind.startswith("int["):
+            kind, length = "int[]", int(kind[4:-1] or 0)
+        bits |= 1 << (_KINDS.index(kind) if kind in _KINDS else len(_KINDS))
+    row = parameter, bits, length, position
+    return row if parameter.default is MISSING else (*row, parameter.default)
 
-    def __init__(self, overload: Overload, takes_out: bool, text: str, is_method: bool) -> None:
-        self.overload, self.text = overload, text
-        receiver = overload.receiver if is_method else None
+
+class _Signature:
+    """An overload as one function or method presents it. `out` is its parameter 0."""
+
+    def __init__(
+        self,
+        is_method: bool,
+        form: str,
+        overload: Overload,
+        takes_out: bool,
+        varargs: bool,
+        text: str,
+    ) -> None:
+        self.overload, self.text, self._varargs = overload, text, varargs and form not in _SYMBOLS
+        self.parameters = (_OUT, *overload.parameters)
         self.names = [
-            "self"
-            if index == receiver
-            else "input"
-            if p.name == "self"
-            else p.name + "_" * keyword.iskeyword(p.name)
-            for index, p in enumerate(overload.parameters)
+            "input" if p.name == "self" else p.name + "_" * keyword.iskeyword(p.name)
+            for p in self.parameters
         ]
-        ordered = sorted(
-            zip(self.names, overload.parameters, strict=True), key=lambda pair: pair[0] != "self"
-        )
-        self.tensors = [
-            (i, self.names[i]) for i, p in enumerate(overload.parameters) if p.takes_tensors
-        ]
-        # The numbers that take part in promotion, where a NumPy scalar's dtype counts.
-        self.scalars = [
-            (i, self.names[i])
-            for i in overload.promoting
-            if self.tensors and not overload.parameters[i].takes_tensors
-        ]
-        self.parameters = dict(ordered + [("out", _OUT)] * takes_out)
-        # Each with the classes that it has been seen to take as they are.
-        self._slots = [(name, self.parameters[name], set[type]()) for name in self.names]
-        self.positional = [name for name, p in self.parameters.items() if not p.keyword_only]
-        rest = self.positional[is_method:]
-        last = self.parameters[rest[-1]].kinds if rest else ()
-        self.takes_varargs = last in (("Tensor[]",), ("Any[]",)) or (
-            len(rest) == 1 and last in (("int[]",), ("int[1]",))
+        self._is_in_place = form in ("inplace", "augmented")
+        own = list(range(1, len(self.parameters)))
+        if form not in ("call", "inplace"):  # only the operands can be passed
+            own = [i for i in own if self.parameters[i].default is MISSING]
+            own = own[::-1] if form == "reflected" else own
+            for index, name in zip(own, ("self", "other"), strict=False):
+                self.names[index] = name
+        elif is_method and overload.receiver is not None:
+            own.insert(0, own.pop(overload.receiver))
+            self.names[own[0]] = "self"
+        self._public = [*own, 0] if takes_out else own
+        self._positional = [i for i in own if not self.parameters[i].keyword_only]
+        has_flag = overload.has_inplace_flag and not self._is_in_place
+        self._flag = self.names.index("inplace") if has_flag else -1
+        # The arguments whose NumPy dtype counts: the tensors, and the numbers that promote.
+        self._tensors = [i for i, p in enumerate(overload.parameters) if p.takes_tensors]
+        self._scalars = [i for i in overload.promoting if self._tensors and i not in self._tensors]
+
+    def table(self) -> tuple[Any, ...]:
+        overload, keywords = self.overload, dict[str, int | None]()
+        for index in self._public:
+            keywords[self.names[index]] = index
+            if keyword.iskeyword(self.parameters[index].name):
+                keywords[self.parameters[index].name] = index
+        others = {other: keywords[n] for other, n in _OTHER_SPELLINGS.items() if n in keywords}
+        if "device" in keywords:
+            others["pin_memory"] = None
+        places = {index: place for place, index in enumerate(self._positional)}
+        return (
+            overload.in_place if self._is_in_place else overload.run,
+            overload.in_place,
+            overload.into,
+            others | keywords,
+            self._flag,
+            len(places),
+            self._varargs,
+            tuple(_table_row(p, places.get(i, -1)) for i, p in enumerate(self.parameters)),
         )
 
     def for_inspect(self) -> list[inspect.Parameter]:
         P = inspect.Parameter
         return [
             P(
-                name,
-                P.KEYWORD_ONLY if p.keyword_only else P.POSITIONAL_OR_KEYWORD,
-                default=P.empty if p.default is MISSING else p.default,
+                self.names[index],
+                P.POSITIONAL_OR_KEYWORD if index in self._positional else P.KEYWORD_ONLY,
+                default=P.empty if (value := self.parameters[index].default) is MISSING else value,
             )
-            for name, p in self.parameters.items()
+            for index in self._public
         ]
 
-    def match(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
-        """The arguments by name, as they were passed."""
-        last = len(self.positional) - 1
-        if (
-            self.takes_varargs
-            and len(args) > last
-            and not isinstance(args[last], tuple | list | range | None)
-        ):
-            args = (*args[:last], args[last:])
-        if len(args) > len(self.positional):
-            raise _Mismatch(f"it takes at most {len(self.positional)} positional arguments")
-        given = dict(zip(self.positional, args, strict=False))
-        for spelling, value in kwargs.items():
-            name = spelling + "_" * keyword.iskeyword(spelling)
-            if name not in self.parameters:
-                if name == "pin_memory" and not value and "device" in self.parameters:
-                    continue
-                name = _OTHER_SPELLINGS.get(name, "")
-            if name not in self.parameters:
-                raise _Mismatch(f"it has no argument {spelling!r}")
-            if name in given:
-                raise _Mismatch(f"{name!r} is given twice")
-            given[name] = value
-        return given
+    def invoke(self, values: tuple[Any, ...], given: tuple[Any, ...]) -> Any:
+        passed = {i: given[i] for i in self._tensors}
+        for i in self._scalars:
+            if isinstance(given[i], np.generic | np.ndarray):
+                passed[i] = given[i]
+        in_place = self._is_in_place or (self._flag >= 0 and values[self._flag])
+        return answer_in_kind(
+            Call(self.overload, [*values[1:]], values[0], in_place, False, passed)
+        )
 
-    def values(self, given: dict[str, Any]) -> list[Any]:
-        """The converted arguments, in the schema's order."""
-        values = []
-        for name, parameter, unconverted in self._slots:
-            value = given.get(name, parameter.default)
-            if type(value) not in unconverted and name in given:
-                value = convert(parameter, value)
-                if (
-                    value is given[name]
-                    and len(unconverted) < _MOST_CLASSES
-                    and type(value) is not tuple
-                ):
-                    unconverted.add(type(value))
-            if value is MISSING and name not in given:
-                raise _Mismatch(f"{name!r} is missing")
-            if value is MISSING:
-                needs_grad = " that requires grad" * (
-                    getattr(given[name], "requires_grad", None) is True
-                )
-                raise _Mismatch(
-                    f"{name!r} must be {' or '.join(parameter.kinds)}, not "
-                    f"{_type_name(given[name])}{needs_grad}"
-                )
-            values.append(value)
-        return values
-
-
-class _DeferredSignature(inspect.Signature):
-    """Is filled in when it is first read, which for most operators is never."""
-
-    __slots__ = ("_dispatcher",)
-    _dispatcher: Dispatcher
-
-    def __getattr__(self, name: str) -> Any:
-        if name != "_dispatcher" and hasattr(self, "_dispatcher"):
-            # A function has one signature, so the overload with the most arguments stands for all.
-            fullest = max(self._dispatcher._signatures, key=lambda each: len(each.parameters))
-            super().__init__(fullest.for_inspect())
-        return super().__getattribute__(name)
+    def explain(self, problem: str, subject: Any = None, value: Any = None) -> str:
+        """One of binding.c's reasons why a call does not fit."""
+        match problem:
+            case "surplus":
+                return f"it takes at most {len(self._positional)} positional arguments"
+            case "unknown":
+                return f"it has no argument {subject!r}"
+            case "repeated":
+                return f"{self.names[subject]!r} is given twice"
+            case "missing":
+                return f"{self.names[subject]!r} is missing"
+        kinds = " or ".join(self.parameters[subject].kinds)
+        note = " that requires grad" if getattr(value, "requires_grad", None) is True else ""
+        return f"{self.names[subject]!r} must be {kinds}, not {_type_name(value)}{note}"
 
 
 class Dispatcher:
-    """Each overload comes with whether it takes `out`, and with its signature as text."""
+    """Each overload comes with whether it takes `out`, whether `f(2, 3)` may stand for
+    `f((2, 3))`, and its signature as text."""
 
     def __init__(
-        self, owner: str, name: str, form: str, overloads: tuple[tuple[Overload, bool, str], ...]
+        self,
+        owner: str,
+        name: str,
+        form: str,
+        overloads: tuple[tuple[Overload, bool, bool, str], ...],
     ) -> None:
-        self._owner, self._name, self.form, self._overloads = owner, name, form, overloads
-
-    @cached_property
-    def _signatures(self) -> list[_Signature]:
-        return [_Signature(*each, is_method=self._owner == "Tensor") for each in self._overloads]
-
-    def describe(self, function: Any) -> Any:
-        """Gives a binding the name, signature and docstring of a function written by hand."""
-        function.__module__ = "pyops"  # until a function is published in its module
-        function.__qualname__ = f"Tensor.{self._name}" if self._owner == "Tensor" else self._name
-        function._dispatcher = self
-        first, paragraphs = self._overloads[0][0], []
-        if self.form in ("call", "inplace"):
-            paragraphs.append("\n".join([self._name + text for _, _, text in self._overloads]))
-            function.__signature__ = object.__new__(_DeferredSignature)
-            function.__signature__._dispatcher = self
-        if self.form == "inplace":
-            paragraphs.append(f"The in-place form of `{first.name}`.")
-        for overload, _, _ in self._overloads:
-            if overload.doc and overload.doc not in paragraphs:
-                paragraphs.append(overload.doc)
-        function.__doc__ = "\n\n".join(paragraphs) or first.schema
-        return property(function) if self.form == "property" else function
+        self._is_method, self.name, self.form = owner == "Tensor", name, form
+        self.qualified_name = f"Tensor.{name}" if self._is_method else name
+        self._overloads = overloads
 
     @property
     def overloads(self) -> list[Overload]:
-        return [overload for overload, _, _ in self._overloads]
-
-    def _invoke(self, signature: _Signature, given: dict[str, Any], values: list[Any]) -> Any:
-        out = given.get("out") if signature.parameters.get("out") is _OUT else None
-        in_place = self.form in ("inplace", "augmented")
-        if signature.overload.has_inplace_flag and not in_place:
-            in_place = values[signature.names.index("inplace")]
-        passed = {}
-        for position, name in signature.tensors:
-            passed[position] = given.get(name)
-        for position, name in signature.scalars:
-            if isinstance(given.get(name), _OF_NUMPY):
-                passed[position] = given[name]
-        return answer_in_kind(Call(signature.overload, values, out, in_place, False, passed))
-
-    def _resolve(
-        self, args: tuple[Any, ...], kwargs: dict[str, Any]
-    ) -> tuple[_Signature, dict[str, Any], list[Any]]:
-        reasons = []
-        for signature in self._signatures:
-            try:
-                given = signature.match(args, kwargs)
-                return signature, given, signature.values(given)
-            except _Mismatch as mismatch:
-                reasons.append(f"\n  {self._name}{signature.text}\n    {mismatch}")
-            except _errors.NAMED_ERRORS as error:
-                _errors.name_error(self._name, error)
-                raise
-        passed = ", ".join(
-            [
-                *map(_type_name, args),
-                *(f"{name}={_type_name(value)}" for name, value in kwargs.items()),
-            ]
-        )
-        raise _Mismatch(f"{self._name}() cannot take ({passed}). It accepts:{''.join(reasons)}")
+        return [overload for overload, *_ in self._overloads]
 
     @cached_property
-    def _ways(self) -> tuple[Callable[..., Any], ...]:
-        ways: tuple[Callable[..., Any], ...] = (self._call, self._rebind)
-        return tuple(map(_extension.replayed, ways)) if self.overloads[0].is_builtin else ways
+    def _signatures(self) -> list[_Signature]:
+        return [_Signature(self._is_method, self.form, *each) for each in self._overloads]
 
-    @opaque_to_compilers
-    def call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        return self._ways[0](args, kwargs)
+    def table(self) -> tuple[Any, ...]:
+        return tuple(signature.table() for signature in self._signatures)
 
-    @opaque_to_compilers
-    def rebind(self, values: tuple[Any, ...], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        """Continues a call that Python has bound. `args` and `kwargs` are the surplus."""
-        return self._ways[1](values, args, kwargs)
+    @cached_property
+    def signature(self) -> inspect.Signature:
+        """A function has only one, so the overload with the most arguments stands for all."""
+        return inspect.Signature(max((each.for_inspect() for each in self._signatures), key=len))
 
-    def _call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        try:
-            resolved = self._resolve(args, kwargs)
-        except _Mismatch as mismatch:
-            raise TypeError(str(mismatch)) from None
-        return self._invoke(*resolved)
+    @cached_property
+    def doc(self) -> str:
+        first, paragraphs = self.overloads[0], []
+        if self.form in ("call", "inplace"):
+            paragraphs.append("\n".join([self.name + text for *_, text in self._overloads]))
+        if self.form == "inplace":
+            paragraphs.append(f"The in-place form of `{first.name}`.")
+        paragraphs += dict.fromkeys(overload.doc for overload in self.overloads if overload.doc)
+        return "\n\n".join(paragraphs) or first.schema
 
-    def _rebind(
-        self, values: tuple[Any, ...], args: tuple[Any, ...], kwargs: dict[str, Any]
-    ) -> Any:
-        if not (args or kwargs):
-            signature = self._signatures[0]
-            given = dict(zip(signature.parameters, values, strict=True))
-            try:
-                converted = signature.values(given)
-            except (_Mismatch, *_errors.NAMED_ERRORS):
-                pass  # which is explained below
-            else:
-                return self._invoke(signature, given, converted)
-        positional: list[Any] = []
-        named: dict[str, Any] = {}
-        gap = False
-        for (name, parameter), value in zip(
-            self._signatures[0].parameters.items(), values, strict=True
-        ):
-            passed = value is not parameter.default
-            if not parameter.keyword_only and (args or (passed and not gap)):
-                positional.append(value)
-                continue
-            gap = True
-            if passed:
-                named[name] = value
-        return self._call((*positional, *args), named | kwargs)
+    def mismatch(
+        self, reasons: list[tuple[Any, ...]], arguments: tuple[Any, ...], names: tuple[str, ...]
+    ) -> TypeError:
+        labels = [""] * (len(arguments) - len(names)) + [f"{name}=" for name in names]
+        passed = ", ".join(
+            label + _type_name(v) for label, v in zip(labels, arguments, strict=True)
+        )
+        accepted = "".join(
+            f"\n  {self.name}{signature.text}\n    {signature.explain(*reason)}"
+            for signature, reason in zip(self._signatures, reasons, strict=True)
+        )
+        return TypeError(f"{self.name}() cannot take ({passed}). It accepts:{accepted}")
 
-    def operate(self, left: Any, right: Any) -> Any:
-        """A Python operator, which leaves operands that it does not know to the other side."""
-        for signature in self._signatures:
-            given = dict(zip(signature.names, (left, right), strict=False))
-            try:
-                values = signature.values(given)
-            except _Mismatch:
-                continue
-            return self._invoke(signature, given, values)
+
+@opaque_to_compilers
+def _dispatch(
+    called: _extension.Binding, arguments: tuple[Any, ...], names: tuple[str, ...] | None
+) -> Any:
+    dispatcher = called._dispatcher
+    try:
+        found = called._resolve(arguments, names)
+    except _errors.NAMED_ERRORS as error:
+        _errors.name_error(dispatcher.name, error)
+        raise
+    if isinstance(found, tuple):
+        index, values, given = found
+        return dispatcher._signatures[index].invoke(values, given)
+    if dispatcher.form in _SYMBOLS:  # the other operand may know what to do
         return NotImplemented
+    raise dispatcher.mismatch(found, arguments, names or ())
+
+
+def binding(
+    owner: str, name: str, form: str, overloads: tuple[tuple[Overload, bool, bool, str], ...]
+) -> Any:
+    function = _extension.Binding(Dispatcher(owner, name, form, overloads))
+    function.__module__ = "pyops"  # until it is published in its module
+    return property(function) if form == "property" else function
+
+
+_extension.register(
+    argument_types=tuple(_CLASSES.values()),
+    missing=MISSING,
+    convert=convert,
+    dispatch=_dispatch,
+    method_type=MethodType,
+)

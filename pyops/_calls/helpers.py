@@ -6,6 +6,7 @@ import importlib
 import sys
 from collections import namedtuple
 from collections.abc import Callable
+from functools import partial
 from importlib.machinery import PathFinder
 from pathlib import Path
 from types import ModuleType
@@ -14,8 +15,8 @@ from typing import Any
 from pyops import return_types
 from pyops._calls import devices
 from pyops._core import _dtype, _geometry, _layout
-from pyops._core._trees import flattened, mapped
-from pyops._runtime import _extension, _library
+from pyops._core._trees import flattened
+from pyops._runtime import _errors, _extension, _library
 from pyops._tensor import Tensor
 from pyops.autograd._modes import call_unobserved
 
@@ -32,12 +33,6 @@ def kernel_finder(module_path: str) -> Callable[[str], Callable[..., Any]]:
     return find
 
 
-def without_data(value: Any) -> Any:
-    if isinstance(value, tuple | list):
-        return tuple([item._meta() for item in value])
-    return value._meta() if isinstance(value, Tensor) else value
-
-
 def any_complex(*values: Any) -> bool:
     for value in values:
         dtype = value.dtype if isinstance(value, Tensor) else value
@@ -50,7 +45,7 @@ def require_dtypes(operator: str, allowed: tuple[str, ...], *values: Any) -> Non
     for value in values:
         dtype = value.dtype if isinstance(value, Tensor) else value
         if isinstance(dtype, _dtype.dtype) and dtype._name not in allowed:
-            raise RuntimeError(
+            raise _errors.UnsupportedDTypeError(
                 f"{operator}(): not implemented for {dtype._name}; it supports {', '.join(allowed)}"
             )
 
@@ -61,18 +56,6 @@ def require_own_dtype(operator: str, name: str, allowed: tuple[str, ...], value:
         raise RuntimeError(
             f"{operator}(): {name} must have dtype {' or '.join(allowed)}, not {value.dtype._name}"
         )
-
-
-def on_one_device(error: Exception, written: tuple[Any, ...], *values: Any) -> Any:
-    """The arguments for a second try of a composite, if it met two devices by giving dimensions to
-    a CPU scalar; otherwise None. Looking for such scalars beforehand would slow every call."""
-    tensors = [value for value in flattened(values) if isinstance(value, Tensor)]
-    scalars = {id(each) for each in tensors if each.is_cpu and not each.ndim}
-    scalars -= set(map(id, flattened(written)))
-    places = [each.device for each in tensors if not each.is_cpu]
-    if not (scalars and places and "are on two devices" in str(error)):
-        return None
-    return mapped(lambda each: each.to(places[0]) if id(each) in scalars else each, values)
 
 
 def on_copy(update: Callable[..., Any], first: Tensor, *others: Any) -> Tensor:
@@ -108,8 +91,12 @@ def one_per_row(name: str, value: Any, dim: Any, *others: Any) -> Any:
     return value.view(sizes)
 
 
-def untracked(body: Callable[..., Any], *values: Any) -> Any:
-    """Runs the body of a composite whose history is one node, made from its own derivative."""
+def untracked(body: Callable[..., Any]) -> Callable[..., Any]:
+    """The body of a composite whose history is one node, made from its own derivative."""
+    return _extension.unless_tracked(body, partial(_run_untracked, body))
+
+
+def _run_untracked(body: Callable[..., Any], *values: Any) -> Any:
     leaves = tuple(flattened(values))
     if _extension.edges(*leaves) is None:
         return body(*values)
@@ -129,21 +116,17 @@ def untracked(body: Callable[..., Any], *values: Any) -> Any:
     return tuple(map(fresh, result)) if isinstance(result, tuple | list) else fresh(result)
 
 
-def imported_on_use(reference: str, scope: dict[str, Any], name: str) -> Callable[..., Any]:
-    """A stand-in for `scope[name]` that replaces itself with the function of a dotted name.
+def imported_on_use(reference: str, scope: dict[str, Any]) -> Callable[..., Any]:
+    """The function of a dotted name. A pack's own modules come before any others."""
 
-    A pack's own modules come before any others.
-    """
-
-    def first_call(*values: Any) -> Any:
+    def load() -> Any:
         module, _, function = reference.rpartition(".")
         own = scope.get("_own_package")
         if own and PathFinder.find_spec(module.partition(".")[0], sys.modules[own].__path__):
             module = f"{own}.{module}"
-        scope[name] = getattr(importlib.import_module(module), function)
-        return scope[name](*values)
+        return getattr(importlib.import_module(module), function)
 
-    return first_call
+    return _extension.deferred([load])
 
 
 def result_tuple(operator: str, fields: tuple[str, ...], home: ModuleType = return_types) -> type:

@@ -3,23 +3,36 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import InitVar, dataclass
 from typing import Any
 
 import numpy as np
 
 from pyops._calls.parameters import Parameter
 from pyops._core import _device, _resizing
-from pyops._core._trees import flattened
+from pyops._core._trees import flattened, mapped
 from pyops._exchange import _numpy
 from pyops._runtime import _errors, _extension
 from pyops._runtime._library import lib
-from pyops._runtime._locks import cached_property
 from pyops._tensor import Tensor
 from pyops.autograd import _writes
+from pyops.autograd._node import Node
 from pyops.autograd._observers import thread
 
+Step = Callable[..., Any]  # a function of an operator's arguments, in the schema's order
 _edges = _extension.edges
+
+
+def _with_scalars_moved(values: tuple[Any, ...], kept: list[Any]) -> tuple[Any, ...] | None:
+    """A 0-dim CPU tensor goes with any device, until a composite gives it dimensions. It is moved
+    only then, since many composites read its value, which would cost a copy each way."""
+    tensors = [value for value in flattened(values) if isinstance(value, Tensor)]
+    scalars = {id(each) for each in tensors if each.is_cpu and not each.ndim}
+    scalars -= set(map(id, flattened(kept)))
+    places = [each.device for each in tensors if not each.is_cpu]
+    if not (scalars and places):
+        return None
+    return tuple(mapped(lambda each: each.to(places[0]) if id(each) in scalars else each, values))
 
 
 def _check_destination(name: str, target: Tensor, result: Tensor, may_resize: bool) -> None:
@@ -53,9 +66,11 @@ class Overload:
     parameters: tuple[Parameter, ...]
     receiver: int | None
     outputs: int
-    run: Callable[..., Any]
-    write: Callable[..., None] | None = None  # a pointwise kernel, straight into given outputs
-    update: Callable[..., None] | None = None  # a body that changes the first argument itself
+    body: InitVar[Step]
+    check: InitVar[Step | None] = None
+    writing: InitVar[Step | None] = None  # a pointwise kernel, straight into given outputs
+    updating: InitVar[Step | None] = None  # a body that changes the first argument itself
+    nodes: tuple[type[Node], ...] = ()  # the classes that it records
     pack: Callable[[Any], Any] = tuple  # makes the tuple that several outputs are returned in
     mutated: tuple[int, ...] = ()  # the positions of the arguments that it writes to
     has_inplace_flag: bool = False  # whether its argument `inplace` picks the in-place form
@@ -72,7 +87,33 @@ class Overload:
     shapes: tuple[dict[str, int], tuple[Any, ...], tuple[tuple[str, ...], ...]] | None = None
     label: str = ""  # what follows the dot in its schema's name
     returns_others: bool = False  # than plain tensors
-    is_builtin: bool = False
+
+    def __post_init__(
+        self, body: Step, check: Step | None, writing: Step | None, updating: Step | None
+    ) -> None:
+        make, name, pack = _extension.operator, self.name, None if self.pack is tuple else self.pack
+        self.run = make(name, check, body, pack, self._after_failure)
+        self.write = writing and make(f"{name}_", check, writing, None, self._after_failure)
+        self.update = updating and make(f"{name}_", check, updating, None, self._after_update)
+
+    def _after_failure(
+        self, error: BaseException, values: tuple[Any, ...], written: tuple[int, ...] = ()
+    ) -> tuple[Any, ...] | None:
+        """Names the error, unless there are other arguments to try."""
+        has_two_devices = (
+            isinstance(error, _errors.DeviceMismatchError) and self.kind == "composite"
+        )
+        if has_two_devices and not self.is_view:
+            kept = [values[i] for i in (*self.mutated, *written)]
+            if moved := _with_scalars_moved(values, kept):
+                return moved
+        if isinstance(error, _errors.NAMED_ERRORS):
+            _errors.name_error(self.name, error)
+            vars(error).setdefault("_schemas", []).append(self.schema)
+        return None
+
+    def _after_update(self, error: BaseException, values: tuple[Any, ...]) -> Any:
+        return self._after_failure(error, values, written=(0,))
 
     @property
     def may_draw(self) -> bool:
@@ -88,14 +129,9 @@ class Overload:
         if self.write and target._view is None and _edges(*values) is None:
             self.write(*values, target)
             return target
-        result: Tensor = self._change(target, *values)
-        return result
+        return self._change(target, *values)
 
-    @cached_property
-    def _change(self) -> Callable[..., Any]:
-        return _extension.replayed(self._change_fully) if self.is_builtin else self._change_fully
-
-    def _change_fully(self, target: Tensor, *values: Any) -> Tensor:
+    def _change(self, target: Tensor, *values: Any) -> Tensor:
         def run_on(receiver: Tensor) -> Any:
             return self.run(*[receiver if value is target else value for value in values])
 

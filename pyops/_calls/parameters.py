@@ -18,7 +18,6 @@ from pyops._runtime import _extension
 from pyops._tensor import Tensor
 
 NUMBERS = (float, int, complex)
-OPERANDS = (float, int, Tensor, complex)
 _ARRAYS = (Tensor, np.ndarray)
 
 

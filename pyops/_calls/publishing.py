@@ -10,31 +10,22 @@ from collections.abc import Collection, Mapping
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
-from pyops._calls import replay
 from pyops._core import ops
-from pyops._profiler import recording
 from pyops._tensor import Tensor
 
 _METHODS = "Tensor"
-
-
-def _bindings(namespace: type) -> dict[str, Any]:
-    members = vars(namespace).items()
-    return {
-        name: value for name, value in members if callable(value) or isinstance(value, property)
-    }
+Bindings = Mapping[str, Any]  # by name
 
 
 def bring_into_scope(
-    scope: dict[str, Any], namespaces: Mapping[str, type], inherited: SimpleNamespace | None
+    scope: dict[str, Any], namespaces: Mapping[str, Bindings], inherited: SimpleNamespace | None
 ) -> SimpleNamespace:
     """Makes operators callable by their bare names. Returns all, even those that Python hides."""
     operators = dict(vars(inherited)) if inherited else {}
     for namespace in namespaces.values():  # the generator has put the winners last
-        for name, binding in _bindings(namespace).items():
+        for name, binding in namespace.items():
             if not name.startswith("__"):
                 operators[name] = binding.fget if isinstance(binding, property) else binding
-    recording.enrol(scope)
     hidden = {*vars(builtins), *scope}
     scope.update({name: binding for name, binding in operators.items() if name not in hidden})
     return SimpleNamespace(**operators)
@@ -50,12 +41,10 @@ def _submodule(package: ModuleType, path: str) -> ModuleType:
 
 
 def methods_of(generated: ModuleType) -> dict[str, Any]:
-    namespace = generated._NAMESPACES.get(_METHODS)
-    return _bindings(namespace) if namespace else {}
+    return dict(generated._NAMESPACES.get(_METHODS, {}))
 
 
-def _fill(module: ModuleType, namespace: type) -> list[str]:
-    functions = _bindings(namespace)
+def _fill(module: ModuleType, functions: Bindings) -> list[str]:
     for name, function in functions.items():
         function.__module__ = module.__name__  # where pickle looks for it
         setattr(module, name, function)
@@ -83,11 +72,10 @@ def receive_operators(module_name: str) -> None:
 def publish_builtin_operators(package: ModuleType, written_by_hand: Collection[str]) -> list[str]:
     """Returns the names for `from pyops import *`, which leaves Python's built-ins alone."""
     generated = importlib.import_module("pyops._generated.operators")
-    replay.enable(vars(generated))
     modules = [owner for owner in generated._NAMESPACES if owner not in ("", _METHODS)]
     for owner in modules:
-        ops._modules[owner] = SimpleNamespace(**_bindings(generated._NAMESPACES[owner]))
-    vars(ops).update(ops._modules | _bindings(generated._NAMESPACES[""]))
+        ops._modules[owner] = SimpleNamespace(**generated._NAMESPACES[owner])
+    vars(ops).update(ops._modules | generated._NAMESPACES[""])
     found = {m: importlib.util.find_spec(f"pyops.{m.partition('.')[0]}") for m in modules}
     written = {module: spec for module, spec in found.items() if spec}
     on_demand = [module for module, spec in written.items() if spec.submodule_search_locations]

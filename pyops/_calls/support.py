@@ -7,16 +7,16 @@ from builtins import (
     float as _float,
     int as _int,
     isinstance as _isinstance,
-    issubclass as _issubclass,
     len as _len,
     staticmethod as _staticmethod,
     str as _str,
     type as _type,
 )
+from functools import partial as _partial
 
 from pyops._batching.kernels import with_rule as _with_rule
 from pyops._calls.devices import DeviceSource as _DeviceSource, with_kernel as _with_kernel
-from pyops._calls.dispatcher import Dispatcher as _Dispatcher
+from pyops._calls.dispatcher import binding as _binding
 from pyops._calls.formulas import (
     all_of as _all_of,
     any_of as _any_of,
@@ -37,36 +37,28 @@ from pyops._calls.helpers import (
     imported_on_use as _imported_on_use,
     kernel_finder as _kernel_finder,
     on_copy as _on_copy,
-    on_one_device as _on_one_device,
     on_untracked_copy as _on_untracked_copy,
     one_per_row as _one_per_row,
     require_dtypes as _require_dtypes,
     require_own_dtype as _require_own_dtype,
     result_tuple as _result_tuple,
     untracked as _untracked,
-    without_data as _without_data,
 )
 from pyops._calls.overload import Overload as _Overload
 from pyops._calls.parameters import (
     MISSING as _MISSING,
     NUMBERS as _NUMBERS,
-    OPERANDS as _OPERANDS,
     Parameter as _Parameter,
 )
 from pyops._calls.pipelines import along_last as _along_last, keyed as _keyed
 from pyops._calls.publishing import bring_into_scope as _bring_into_scope
 from pyops._runtime._blas import load as _load_blas
-from pyops._runtime._errors import NAMED_ERRORS as _NAMED_ERRORS, name_error as _name_error
 from pyops._runtime._extension import (
-    edges as _edges,
-    is_int_tuple as _is_int_tuple,
-    is_tensor_list as _is_tensor_list,
-    link_view as _link_view,
-    record as _record,
-    view as _view,
+    choice as _choice,
+    recorded as _recorded,
+    view_by as _view_by,
 )
 from pyops._tensor import Tensor as _Tensor
-from pyops.autograd._multiple_outputs import record_outputs as _record_outputs
 from pyops.autograd._operator_nodes import (
     FormulaNode as _FormulaNode,
     FusedNode as _FusedNode,
@@ -79,11 +71,8 @@ from pyops.autograd._writes import refuse_recording as _refuse_recording
 
 __all__ = [
     "_MISSING",
-    "_NAMED_ERRORS",
     "_NUMBERS",
-    "_OPERANDS",
     "_DeviceSource",
-    "_Dispatcher",
     "_FormulaNode",
     "_FusedNode",
     "_ListNode",
@@ -100,35 +89,30 @@ __all__ = [
     "_any_of",
     "_arithmetic",
     "_as_tensor",
+    "_binding",
     "_bool",
     "_bring_into_scope",
+    "_choice",
     "_choose",
     "_complex",
-    "_edges",
     "_float",
     "_imported_on_use",
     "_in_precision",
     "_int",
-    "_is_int_tuple",
     "_is_scalar",
-    "_is_tensor_list",
     "_isinstance",
-    "_issubclass",
     "_kernel_finder",
     "_keyed",
     "_len",
-    "_link_view",
     "_load_blas",
-    "_name_error",
     "_negation",
     "_on_copy",
-    "_on_one_device",
     "_on_untracked_copy",
     "_one_per_row",
     "_or_builtin",
+    "_partial",
     "_pointwise",
-    "_record",
-    "_record_outputs",
+    "_recorded",
     "_refuse_recording",
     "_require_dtypes",
     "_require_own_dtype",
@@ -141,8 +125,7 @@ __all__ = [
     "_str",
     "_type",
     "_untracked",
-    "_view",
+    "_view_by",
     "_with_kernel",
     "_with_rule",
-    "_without_data",
 ]

@@ -9,7 +9,6 @@ from pyops._batching.tensors import every_example, gathered, levels_of
 from pyops._calls.devices import no_kernel
 from pyops._core import _dtype, _geometry, _settings, ops
 from pyops._exchange import _numpy
-from pyops._runtime import _extension
 from pyops._tensor import Tensor
 
 _NORMS = ("backward", "ortho", "forward")
@@ -17,7 +16,6 @@ _THREADED = 32768  # the elements that repay waking SciPy's threads
 _Ints = Sequence[int] | None
 
 
-@_extension.one_step
 def _by_scipy(
     name: str, tensor: Tensor, dims: Sequence[int], norm: str, length: int, dtype: _dtype.dtype,
     sizes: _Ints = None,

@@ -18,7 +18,6 @@ from pyops._tensor import Tensor
 from pyops.autograd._writes import assign
 
 
-@_extension.one_draw
 def _drawn(
     kernel: Callable[..., Tensor], size: Any, generator: Generator | None, *others: Any
 ) -> Tensor:

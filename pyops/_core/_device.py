@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, final
 
 from pyops._core._tensor_base import Tensor
-from pyops._runtime import _backends, _extension, _library
+from pyops._runtime import _backends, _errors, _extension, _library
 
 _SINGLE = ("cpu", "meta")  # which have no index
 _NAME = re.compile(r"([a-z][a-z0-9_]*)(?::(0|[1-9][0-9]{0,8}))?")
@@ -60,7 +60,7 @@ class device:
             resolved = self._resolved()
             if resolved is not self:
                 return getattr(resolved, name)
-            self._token = _extension.as_constant(_extension.empty((0,), 0, self._code))
+            self._token = _extension.empty((0,), 0, self._code)
             return self._token
 
     @property
@@ -112,7 +112,9 @@ def of_all(tensors: Iterable[Tensor]) -> device:
     first, *others = sorted({tensor._device_code for tensor in tensors}) or [CPU._code]
     if others:
         names = f"{BY_CODE[first]} and {BY_CODE[others[0]]}"
-        raise RuntimeError(f"tensors are on two devices, {names}; move one with to()")
+        raise _errors.DeviceMismatchError(
+            f"tensors are on two devices, {names}; move one with to()"
+        )
     return BY_CODE[first]
 
 

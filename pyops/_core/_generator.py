@@ -13,7 +13,7 @@ from typing import Any, Self
 
 from pyops._core import _device, _dtype, ops
 from pyops._core._tensor_base import Tensor
-from pyops._runtime import _errors, _extension
+from pyops._runtime import _errors
 
 _STREAMS = (1 << 63) - 1
 _STATE = struct.Struct("<QQ")
@@ -96,7 +96,6 @@ class Generator:
         return self._seed, _STREAMS - operator.length_hint(self._streams)
 
     def __setstate__(self, state: tuple[int, int]) -> None:
-        _extension.spoil()
         if _thread.reseeded is not None and self not in _thread.reseeded:
             _thread.reseeded[self] = dict(vars(self)), self in _unseeded
         _unseeded.discard(self)
@@ -104,7 +103,6 @@ class Generator:
         self._seed, self._streams = state[0], iter(range(state[1], _STREAMS))
 
     def _draw(self) -> Draw:
-        _extension.spoil()  # unless this is part of a step
         return self._seed - (self._seed >> 63 << 64), next(self._streams)
 
 
@@ -207,5 +205,4 @@ undrawn = _Undrawn()
 
 def undrawn_on_meta() -> None:
     """A run on the meta device takes no numbers, but can show that an operator is random."""
-    _extension.spoil()
     undrawn.count += 1

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from pyops._core._layout import dense_strides
 from pyops._core._tensor_base import Tensor
-from pyops._runtime._errors import BadIndexError, OutOfMemoryError
+from pyops._runtime._errors import BadIndexError, NoDataError as NoDataError, OutOfMemoryError
 
 _MANY_VIEWS, _VIEW_BYTES = 1 << 16, 400
 

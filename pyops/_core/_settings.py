@@ -6,7 +6,7 @@ import operator
 
 from pyops import _installation
 from pyops._core import _dtype
-from pyops._runtime import _blas, _extension, _library, _resources
+from pyops._runtime import _blas, _library, _resources
 from pyops._runtime._library import lib
 
 _MAX_THREADS = 256  # as in pool.c
@@ -32,7 +32,6 @@ def get_cpu_level() -> str:
 
 def empty_cache() -> None:
     """Returns the memory of freed tensors to the system."""
-    _extension.forget_tapes()
     lib.pyops_empty_cache()
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from pyops._core import _dtype
 from pyops._core._tensor_base import Tensor
-from pyops._runtime import _extension
+from pyops._runtime import _errors, _extension
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -72,7 +72,7 @@ class _Exporter:
 
 def to_array(tensor: Tensor) -> NDArray[Any]:
     if tensor.is_meta:
-        raise TypeError("a tensor on the meta device has no elements to convert")
+        raise _errors.NoDataToConvertError("a tensor on the meta device has no elements to convert")
     if tensor._device_code:
         raise TypeError(f"NumPy cannot read a tensor on {tensor.device}; copy it with cpu() first")
     array = np.asarray(_Exporter(tensor))

@@ -61,9 +61,8 @@ def _compiled(name: str, text: str, reached_by: tuple[tuple[int, ...], ...]) -> 
         found = re.search(r"\.yaml:\d+:\d+: ([^;\n]*)", str(error))
         raise Unfusable(found[1] if found else str(error).partition("\n")[2]) from None
     if len(set(filter(None, reached_by))) > 1:
-        for each in function.__globals__.values():
-            if isinstance(each, type) and hasattr(each, "_input_positions"):
-                _withhold_unreached_gradients(each, reached_by)
+        for node in function._dispatcher.overloads[0].nodes:
+            _withhold_unreached_gradients(node, reached_by)
     return function
 
 

@@ -14,7 +14,6 @@ from typing import Any, ClassVar, NoReturn
 import numpy as np
 
 from pyops._calls.array_promotion import loop_dtypes
-from pyops._calls.dispatcher import Dispatcher
 from pyops._calls.overload import Overload
 from pyops._calls.parameters import MISSING
 from pyops._core import _device, _dtype, _settings
@@ -26,6 +25,7 @@ from pyops._fusion import counterparts
 from pyops._fusion.trace import Trace
 from pyops._fusion.values import Unfusable, Value
 from pyops._runtime import _extension
+from pyops._runtime._extension import Binding
 from pyops._tensor import Tensor
 
 _METADATA = ("shape", "size", "ndim", "dim", "ndimension", "numel", "nelement", "itemsize",
@@ -342,25 +342,26 @@ def kind_of(tensor: object) -> type[Traced]:
 LOWEST_KIND = _TracedArray
 
 
-def _method(dispatcher: Dispatcher) -> Any:
+def _method(binding: Binding) -> Any:
+    dispatcher = binding._dispatcher
+
     def call(self: Any, *args: Any, **kwargs: Any) -> Any:
-        return dispatcher.call((self, *args), kwargs)
+        return binding(self, *args, **kwargs)
 
     def operate(self: Any, other: Any) -> Any:
-        operands = (other, self) if dispatcher.form == "reflected" else (self, other)
         is_traced = isinstance(other, Traced) and other._trace is getattr(self, "_trace", None)
         is_plain = is_traced or (type(other) in (int, float) and other)  # unlike -0.0 and 0.0
         is_known = is_plain and isinstance(self, Traced) and self._trace.is_open
         if dispatcher.form == "augmented" and isinstance(self, _TracedArray) and not self.ndim:
             return NotImplemented  # a NumPy scalar never changes, so Python makes a new one
         if dispatcher.form == "augmented" or not is_known:
-            return dispatcher.operate(*operands)
+            return binding(self, other)
         # Most steps are such as this, and the dispatcher costs more than all the rest.
         trace, known = self._trace, other._value if is_traced else other
         key = (dispatcher, self._value, type(known), known, trace.kind._grad_enabled())
         if (step := trace.memo.get(key)) is not None:
             return step[0](step[1], trace)
-        result = dispatcher.operate(*operands)
+        result = binding(self, other)
         if isinstance(result, Traced):
             trace.memo[key] = type(result), result._value
         return result
@@ -384,8 +385,8 @@ def _add_attributes() -> None:
     for name in _METADATA:
         setattr(Traced, name, property(attrgetter(f"_value.example.{name}")))
     for name, member in vars(Tensor).items():
-        if dispatcher := getattr(getattr(member, "fget", member), "_dispatcher", None):
-            setattr(Traced, name, _method(dispatcher))
+        if isinstance(binding := getattr(member, "fget", member), Binding):
+            setattr(Traced, name, _method(binding))
             if callable(getattr(np.ndarray, name, None)) and not name.startswith("_"):
                 setattr(_TracedArray, name, _library_method(name, counterparts.of_array_method))
 

@@ -1,5 +1,4 @@
-"""Puts timers in the place of the operators' implementations, and takes them out again. No
-generated code tests for a profiler, so it costs nothing while there is none."""
+"""Times the operators, which the extension hands over while a profile runs."""
 
 from __future__ import annotations
 
@@ -16,8 +15,6 @@ from pyops._runtime import _extension
 from pyops._runtime._extension import TensorBase
 from pyops._runtime._locks import Lock
 
-_STAGES = {"run": "", "write": "_", "update": "_"}  # the fields of an overload, and their suffixes
-_scopes: list[dict[str, Any]] = []  # of every generated module
 _lock = Lock()
 
 
@@ -53,7 +50,6 @@ class Recorder:
     def __init__(self, record_shapes: bool) -> None:
         self.events: list[Event] = []
         self._record_shapes, self._open = record_shapes, _Open()
-        self._replaced: list[tuple[dict[str, Any], str, Any, str, Any]] = []
         self._origin = time.perf_counter_ns()
 
     def begin(self) -> _Timing:
@@ -82,71 +78,35 @@ class Recorder:
             self.end(timing, name, category, arguments)
             self._open.operators -= 1
 
-    def _timer(self, name: str, function: Callable[..., Any]) -> Callable[..., Any]:
+    def time_operator(self, name: str, run: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
         is_helper = name.startswith("_") and not name.endswith("__")
-
-        def timer(*arguments: Any) -> Any:
-            if is_helper and self._open.operators:  # its time is its caller's
-                return function(*arguments)
-            return self.timed(name, "operator", function, *arguments)
-
-        return timer
-
-    def instrument(self, scope: dict[str, Any]) -> None:
-        for key in [
-            name.removeprefix("_overload_") for name in scope if name.startswith("_overload_")
-        ]:
-            overload = scope[f"_overload_{key}"]
-            for stage, suffix in _STAGES.items():
-                if function := getattr(overload, stage):
-                    self._replaced.append((scope, f"_{stage}_{key}", overload, stage, function))
-                    scope[f"_{stage}_{key}"] = self._timer(overload.name + suffix, function)
-                    setattr(overload, stage, scope[f"_{stage}_{key}"])
-
-    def restore(self) -> None:
-        for scope, name, overload, stage, function in self._replaced:
-            scope[name] = function
-            setattr(overload, stage, function)
-        self._replaced.clear()
+        if is_helper and self._open.operators:  # its time is its caller's
+            return run(*arguments)
+        return self.timed(name, "operator", run, *arguments)
 
 
 active: Recorder | None = None
 
 
-def enrol(scope: dict[str, Any]) -> None:
-    with _lock:
-        _scopes.append(scope)
-        if active:
-            active.instrument(scope)
+def _activate(recorder: Recorder | None) -> None:
+    global active
+    active = recorder
+    _extension.register(timer=recorder.time_operator if recorder else None)
 
 
 @contextmanager
 def recording(recorder: Recorder) -> Iterator[None]:
-    global active
     with _lock:
         if active:
             raise RuntimeError("profile(): another profile is running, and it covers all threads")
-        active = recorder
-    _extension.pause_replays(True)  # which would hide the operators within others
+        _activate(recorder)
     try:
-        with _lock:
-            for scope in _scopes:
-                recorder.instrument(scope)
         yield
     finally:
-        _extension.pause_replays(False)
         with _lock:
             if active is recorder:  # which it is not in a forked child
-                active = None
-            recorder.restore()
+                _activate(None)
 
 
-def _stop_in_child() -> None:
-    """Nobody would read its events, which would pile up in a data loader's worker."""
-    global active
-    if active:
-        active.restore()
-    active = None
-
-
-os.register_at_fork(after_in_child=_stop_in_child)
+# Nobody would read a child's events, which would pile up in a data loader's worker.
+os.register_at_fork(after_in_child=lambda: _activate(None))

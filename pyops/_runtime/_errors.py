@@ -28,6 +28,42 @@ class OutputShapeError(RuntimeError):
     """A destination does not have the result's shape."""
 
 
+class ShapeError(RuntimeError):
+    """Sizes or dimensions do not fit together."""
+
+
+class UnsupportedDTypeError(RuntimeError):
+    """An operator is not implemented for a dtype."""
+
+
+class DeviceMismatchError(RuntimeError):
+    """Tensors are on two devices."""
+
+
+class MissingKernelError(NotImplementedError):
+    """An operator has no kernel for a device."""
+
+
+class StorageBoundsError(RuntimeError):
+    """A view would reach outside its storage."""
+
+
+class NoDataError(RuntimeError):
+    """The elements of a tensor on the meta device are needed."""
+
+
+class NoDataToConvertError(NoDataError, TypeError):
+    """As above, by a conversion to NumPy or to Python's lists."""
+
+
+class PerExampleError(RuntimeError):
+    """Python needs the elements of a tensor under `vmap`, which differ between examples."""
+
+
+class VmapLoopWarning(UserWarning):
+    """A native operator has no `vmap` rule, and so runs once for each example."""
+
+
 class MissingDerivativeError(RuntimeError):
     """A gradient is needed that its entry leaves `not_implemented`."""
 
@@ -48,8 +84,16 @@ BY_STATUS = (
     OutOfMemoryError,
     OutputShapeError,
     LinAlgError,
-    NotImplementedError,
+    MissingKernelError,
+    ShapeError,
+    UnsupportedDTypeError,
+    DeviceMismatchError,
+    StorageBoundsError,
+    NoDataError,
+    PerExampleError,
 )
+
+_extension.register(errors=BY_STATUS)
 
 NAMED_ERRORS = (RuntimeError, ValueError, TypeError, IndexError)
 
@@ -77,7 +121,6 @@ def name_error(operator: str, error: Exception) -> None:
 
 def warn_caller(message: str) -> None:
     """Blames the nearest line outside pyops, however many of its layers lie between."""
-    _extension.spoil()  # so that the next such call warns too
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("pyops."):
         frame, level = frame.f_back, level + 1

@@ -6,7 +6,6 @@ from typing import Any
 
 from pyops._core import _device, _geometry, ops
 from pyops._core._tensor_base import Tensor
-from pyops._runtime import _extension
 from pyops.autograd import _vmap_boundary
 from pyops.autograd._node import Node
 from pyops.autograd._products import Product, Waiting
@@ -19,7 +18,6 @@ def home_of(model: Tensor, gradient: Tensor) -> _device.device:
     return gradient.device if gradient.is_meta or home is _device.META else home
 
 
-@_extension.replayed
 def _conformed(gradient: Tensor, model: Tensor) -> Tensor:
     """Undoes the broadcasting and the promotion that an input went through."""
     if gradient.dtype.is_complex and not model.dtype.is_complex:

@@ -48,4 +48,4 @@ def _can_serve(earlier: Tensor, copy: Tensor) -> bool:
     return bool(ops.equal(all_bytes(earlier), all_bytes(copy)))
 
 
-_extension.register_keeper(_keep_values)
+_extension.register(keep_values=_keep_values)

@@ -111,8 +111,7 @@ class AllOutputs(Node):
         ]
         rule, values = self._rule, self._values(create_graph)
         used = [index in grad for index in range(len(grads))]
-        compute = type(rule)._replayed_gradients or type(rule)._gradients
-        return compute(rule, grads, values, wanted, create_graph, used)
+        return rule._gradients(grads, values, wanted, create_graph, used)
 
 
 def attach(
@@ -128,11 +127,13 @@ def attach(
     return node
 
 
-@_extension.one_step
 def record_outputs(
     rule: type[FormulaNode], results: Sequence[Tensor], inputs: Edges, *values: object
 ) -> None:
     attach(rule(results[0], inputs, _extension.save(*values)), results)
+
+
+_extension.register(record_outputs=record_outputs)
 
 
 def rule_of(node: Node) -> Node:

@@ -106,12 +106,10 @@ def new_dual_level() -> Iterator[DualLevel]:
     level = DualLevel(len(outer))
     open_levels.append(level)
     _extension.count_dual_level(True)
-    _extension.pause_replays(True)  # in every thread, since a tape would pass no tangent on
     try:
         with observing(duals=(*outer, level)):
             yield level
     finally:
-        _extension.pause_replays(False)
         _extension.count_dual_level(False)
         open_levels.remove(level)
         level.tangents.clear()

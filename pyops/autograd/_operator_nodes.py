@@ -45,7 +45,6 @@ class FormulaNode(Node):
     _formulas: ClassVar[tuple[Callable[..., Any], ...]]
     _input_positions: ClassVar[tuple[int, ...]]
     _shares_values: ClassVar[bool] = False
-    _replayed_gradients: ClassVar[Callable[..., Sequence[Any]] | None] = None
 
     def _intact_values(self) -> tuple[Any, ...]:
         saved = self._saved
@@ -84,8 +83,6 @@ class FormulaNode(Node):
             values = self._recordable_values((self,))
         elif values is None or self._find_changed() >= 0:
             values = self._intact_values()
-        if replayed := type(self)._replayed_gradients:
-            return replayed(self, (grad,), values, wanted, create_graph)
         return self._gradients((grad,), values, wanted, create_graph)
 
     def _adjoint(self, grads: Sequence[Tensor], wanted: Edges, results: Edges) -> Sequence[Any]:

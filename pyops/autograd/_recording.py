@@ -41,4 +41,9 @@ def _after_one(result: Tensor) -> None:
     after_recording(result._edge, (result,))
 
 
-_extension.register_observer(_choose_edges, _after_one, _journal.before_write, Carrier)
+_extension.register(
+    choose_edges=_choose_edges,
+    after_recording=_after_one,
+    before_write=_journal.before_write,
+    carrier_type=Carrier,
+)

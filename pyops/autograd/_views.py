@@ -45,7 +45,7 @@ class ViewLink(_extension.LinkBase):
         return view._edge
 
 
-_extension.register_link(ViewLink)
+_extension.register(link_type=ViewLink)
 
 
 def tracked_base(tensor: Tensor) -> Tensor:

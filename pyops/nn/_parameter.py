@@ -42,6 +42,3 @@ class Buffer(Tensor):
         buffer = _extension.TensorBase.__new__(cls, _elements_of("Buffer", data))
         buffer.persistent = persistent
         return buffer.requires_grad_(data is not None and data.requires_grad)
-
-
-_extension.register_plain(Parameter)

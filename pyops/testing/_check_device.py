@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pyops._core import _device, _trees
-from pyops._runtime import _extension
+from pyops._runtime import _errors, _extension
 from pyops._tensor import Tensor
 from pyops.testing import _sampling
 from pyops.testing._arrays import Array, Layout, rounded
@@ -200,7 +200,7 @@ def check_device(inputs: Inputs, target: Target) -> Iterator[Finding]:
             try:
                 problem = _problem(inputs, trial, variables, order, device)
             except Exception as error:
-                if isinstance(error, NotImplementedError) and "there is no kernel" in str(error):
+                if isinstance(error, _errors.MissingKernelError):
                     advice = "; `dispatch` can give it one" * traits(operator).native
                     yield not_run(f"{subject} need a kernel that is missing{advice}")
                     return

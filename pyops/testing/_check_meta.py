@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from pyops._core import _trees
+from pyops._runtime import _errors
 from pyops._tensor import Tensor
 from pyops.testing import _sampling
 from pyops.testing._findings import Finding, counted, describe, failed, not_run, passed, warning
@@ -19,8 +20,6 @@ from pyops.testing._transformed import (
     tensors_of,
     variables_of,
 )
-
-_NEEDS_ELEMENTS = ("meta device has no", "a meta tensor lacks")
 
 
 def _on_meta(value: Any) -> Any:
@@ -60,9 +59,9 @@ def check_meta(inputs: Inputs) -> Iterator[Finding]:
             try:
                 got = program(_trees.mapped(_on_meta, tensors))
             except Exception as error:
-                if any(text in str(error) for text in _NEEDS_ELEMENTS):
+                if isinstance(error, _errors.NoDataError):
                     yield not_run("it reads the elements of a tensor, and a meta tensor has none")
-                elif "two devices" in str(error):
+                elif isinstance(error, _errors.DeviceMismatchError):
                     advice = "give each tensor that it makes the `device` of an argument"
                     yield warning(position, f"for its {name} it raises {describe(error)}", advice)
                 else:

@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 
 import pyops
+from pyops._runtime import _errors
 from pyops._tensor import Tensor
 from pyops.testing._arrays import Array
 from pyops.testing._cases import Case
@@ -128,7 +129,7 @@ def check_vmap(inputs: Inputs) -> Iterator[Finding]:
                 warnings.simplefilter("always")
                 got = _observe(form(_vmapped), batch)
         except Exception as error:
-            if "has other elements in each example" in str(error):
+            if isinstance(error, _errors.PerExampleError):
                 yield not_run("it reads the elements of a tensor, which differ between examples")
             else:
                 yield failed(position, f"{name} raises {describe(error)}", f"batch: {batch}")
@@ -136,7 +137,7 @@ def check_vmap(inputs: Inputs) -> Iterator[Finding]:
         if found := difference_beyond_rounding(got, want, observe, batch):
             yield failed(position, f"{name} differs from a loop", f"batch: {batch}", found)
             return
-        loops |= {str(w.message) for w in caught if "`vmap` rule" in str(w.message)}
+        loops |= {str(w.message) for w in caught if w.category is _errors.VmapLoopWarning}
         count += bool(want)
     if loops and inputs.subject.pack.builtin is None:
         yield warning(position, "; ".join(sorted(loops)))

@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import dis
-import traceback
 from enum import Enum
-from types import TracebackType
 
-from pyops._runtime._errors import BadIndexError, IntegerDivisionError, NumberOverflowError
+from pyops._runtime import _errors
 from pyops.testing._declarations import model
 from pyops.testing._kinds import traits
+
+_REFUSALS = (
+    _errors.BadIndexError,
+    _errors.IntegerDivisionError,
+    _errors.NumberOverflowError,
+    _errors.UnsupportedDTypeError,
+)
 
 
 class Cause(Enum):
@@ -18,29 +23,29 @@ class Cause(Enum):
     BROKEN = "no arguments could excuse it"
 
 
-def _raised_by_the_entry(operator: model.Operator, trace: TracebackType) -> bool:
-    """By a `raise` statement, and not in a callee, unless that is private or an overload."""
-    frames = [frame for frame, _ in traceback.walk_tb(trace)]
+def _raised_by_the_entry(operator: model.Operator, error: Exception) -> bool:
+    """By a `raise` statement or by `geometry`, and not in a callee, unless that is private or an
+    overload."""
+    if (trace := error.__traceback__) is None:
+        return False
     while trace.tb_next:
         trace = trace.tb_next
-    # The generator names an operator's implementation `_run_NAME`.
-    names = [f.f_code.co_name for f in frames if f.f_code.co_name.startswith("_run_")]
+    frame = trace.tb_frame
+    is_raise = dis.opname[frame.f_code.co_code[trace.tb_lasti]] == "RAISE_VARARGS"
+    callees = vars(error).get("_schemas", [])[:-1]  # the innermost first
     return (
-        dis.opname[frames[-1].f_code.co_code[trace.tb_lasti]] == "RAISE_VARARGS"
-        and not frames[-1].f_globals.get("__name__", "").startswith("pyops._calls")
-        and all(name.startswith(("_run__", f"_run_{operator.name}__")) for name in names[1:])
+        (is_raise or isinstance(error, _errors.ShapeError))
+        and not frame.f_globals.get("__name__", "").startswith("pyops._calls")
+        and all(schema.startswith(("_", f"{operator.name}.")) for schema in callees)
     )
 
 
 def cause_of(operator: model.Operator, error: Exception) -> Cause:
-    text = str(error)
-    if isinstance(error, AttributeError | NameError) or "out of bounds for a storage" in text:
+    if isinstance(error, AttributeError | NameError | _errors.StorageBoundsError):
         return Cause.BROKEN
     intended = (
         not traits(operator).python
-        or isinstance(error, IntegerDivisionError | NumberOverflowError)
-        or "not implemented for" in text
-        or (isinstance(error, BadIndexError) and "dimension" in text)  # that the tensor lacks
-        or (error.__traceback__ is not None and _raised_by_the_entry(operator, error.__traceback__))
+        or isinstance(error, _REFUSALS)
+        or _raised_by_the_entry(operator, error)
     )
     return Cause.INTENDED if intended else Cause.INCIDENTAL

@@ -8,6 +8,7 @@ import pytest
 
 import pyops
 from generator.miniature import ROOT
+from pyops._runtime import _extension
 
 OWNERS = {"functions.pyi": pyops, "methods.pyi": pyops.Tensor}
 
@@ -34,9 +35,7 @@ def signature_of(definition):
 def test_the_stubs_have_every_binding_and_no_other(stub):
     functions = {name: getattr(value, "fget", value) for name, value in vars(OWNERS[stub]).items()}
     generated = {
-        name
-        for name, function in functions.items()
-        if inspect.isfunction(function) and function.__code__.co_filename.endswith("operators.py")
+        name for name, function in functions.items() if isinstance(function, _extension.Binding)
     }
     assert "lerp_" in generated
     assert set(definitions(stub)) == generated

@@ -35,15 +35,6 @@ def test_every_small_row_gives_what_pytorch_gives():
     assert (differing, compared > 0.98 * len(rows)) == ([], True)
 
 
-def test_changing_shapes_are_never_replayed():
-    from benchmarks.sweep import rows, running
-
-    for size, is_replayed in (("changing", False), ("small", True)):
-        before = pyops._runtime._extension.replay_count()
-        running.measure(pyops, rows.Row("transpose", "normal(m, n), 0, 1", size))
-        assert (pyops._runtime._extension.replay_count() > before + 10) == is_replayed
-
-
 def test_only_the_peers_run_under_tcmalloc():
     from benchmarks import turns
 

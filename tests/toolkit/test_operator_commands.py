@@ -141,7 +141,7 @@ def test_explain_shows_rules_and_code(pack, capsys):
     assert "static int op_wave_0_f64(" in text and "def " not in text
     text = explained(capsys, "halve", "--pack", pack, "--target", "python")
     assert "when twice:" in text and "when not twice:" in text
-    assert "def _run_a__b__halve(self, twice):" in text and "static int" not in text
+    assert "_overload_a__b__halve = _Overload(" in text and "static int" not in text
 
 
 def test_explain_writes_a_derived_gradient_as_a_formula(capsys):

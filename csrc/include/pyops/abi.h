@@ -8,7 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define PYOPS_ABI_VERSION 12
+#define PYOPS_ABI_VERSION 13
 #define PYOPS_MAX_DIMS 64
 #define PYOPS_MAX_ARGUMENTS 32 /* a kernel's arguments and outputs together */
 #ifdef __GNUC__
@@ -57,6 +57,12 @@ enum {
     PYOPS_OUTPUT_SHAPE_ERROR,
     PYOPS_LINALG_ERROR,
     PYOPS_NOT_IMPLEMENTED_ERROR,
+    PYOPS_SHAPE_ERROR,
+    PYOPS_DTYPE_ERROR,
+    PYOPS_DEVICE_ERROR,
+    PYOPS_STORAGE_ERROR,
+    PYOPS_NO_DATA_ERROR,
+    PYOPS_PER_EXAMPLE_ERROR,
     PYOPS_STATUS_COUNT
 };
 
