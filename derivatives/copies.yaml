@@ -12,5 +12,8 @@
 - name: _pad_constant
   self: _pad_constant(grad, tuple(-margin for margin in pad), 0)
 
+- name: stack
+  tensors: unbind(grad, dim)
+
 - name: cat
   tensors: _cat_backward(grad, tensors, dim)

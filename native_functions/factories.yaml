@@ -73,25 +73,27 @@
 - func: full_like(Tensor self, Scalar fill_value, *, ScalarType? dtype=None, Layout? layout=None,
     Device? device=None, bool requires_grad=False, MemoryFormat? memory_format=None) -> Tensor
   variants: function
-  composite: |
-    result = empty_like(self, dtype=dtype, device=device, memory_format=memory_format)
-    return result.fill_(fill_value).requires_grad_(requires_grad)
+  composite: pyops._composites.creation.full_like
   doc: Like `empty_like`, filled with `fill_value`.
 
 - func: zeros_like(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None,
     bool requires_grad=False, MemoryFormat? memory_format=None) -> Tensor
   variants: function
   composite: |
-    result = empty_like(self, dtype=dtype, device=device, memory_format=memory_format)
-    return result.fill_(0).requires_grad_(requires_grad)
+    return full_like(
+        self, 0, dtype=dtype, device=device, requires_grad=requires_grad,
+        memory_format=memory_format,
+    )
   doc: Like `empty_like`, filled with zeros.
 
 - func: ones_like(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None,
     bool requires_grad=False, MemoryFormat? memory_format=None) -> Tensor
   variants: function
   composite: |
-    result = empty_like(self, dtype=dtype, device=device, memory_format=memory_format)
-    return result.fill_(1).requires_grad_(requires_grad)
+    return full_like(
+        self, 1, dtype=dtype, device=device, requires_grad=requires_grad,
+        memory_format=memory_format,
+    )
   doc: Like `empty_like`, filled with ones.
 
 - func: arange(Scalar end, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None,

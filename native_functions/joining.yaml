@@ -35,10 +35,7 @@
     - &has_tensors
       require: len(tensors) > 0
       message: expected at least one tensor
-  composite: |
-    if others := [tensor.shape for tensor in tensors if tensor.shape != tensors[0].shape]:
-        raise RuntimeError(f"shapes {list(tensors[0].shape)} and {list(others[0])} are not equal")
-    return cat([tensor.unsqueeze(dim) for tensor in tensors], dim)
+  composite: pyops._composites.joining.stack
   test:
     samples:
       - "[random(2, 3), random(2, 3)], -1"

@@ -21,8 +21,8 @@
 - func: reshape(Tensor(a) self, int[] shape) -> Tensor(a)
   dtypes: all
   composite: |
-    if not self.is_contiguous():
-        sizes = geometry.infer_shape(shape, self.numel())
+    if not self._contiguous:
+        sizes = geometry.infer_shape(shape, self._numel)
         self = self.contiguous() if geometry.reshaped_strides(self, sizes) is None else self
     return self.view(shape)
   doc: Like `view`, but copies the elements if their strides require it.
@@ -223,12 +223,22 @@
 - func: slice(Tensor(a) self, int dim=0, int? start=None, int? end=None, int step=1) -> Tensor(a)
   variants: function
   dtypes: all
+  checks:
+    - require: step != 0
+      message: slice step cannot be zero
+      error: ValueError
   view: |
     at = geometry.existing_dim(dim, self.ndim)
-    picked = range(sizes[at])[start:end:step]
-    offset += picked.start * strides[at]
-    sizes[at] = len(picked)
-    strides[at] *= step if abs(step) < 2**31 or len(picked) > 1 else 1
+    size = sizes[at]
+    least, most = (0, size) if step > 0 else (-1, size - 1)
+    first, stop = (least, most) if step > 0 else (most, least)
+    if start is not None:
+        first = min(max(start + size * (start < 0), least), most)
+    if end is not None:
+        stop = min(max(end + size * (end < 0), least), most)
+    offset += first * strides[at]
+    sizes[at] = max(0, -((first - stop) // step))
+    strides[at] *= step if -2147483648 < step < 2147483648 or sizes[at] > 1 else 1
   test:
     domain:
       step: one_of(1, 2, -1, -2)
@@ -279,8 +289,8 @@
     length = max(0, min(sizes[i] - row, sizes[j] - column))
     offset += (row * strides[i] + column * strides[j]) * (length > 0)
     kept = [d for d in range(self.ndim) if d not in (i, j)]
-    sizes = [*(sizes[d] for d in kept), length]
-    strides = [*(strides[d] for d in kept), strides[i] + strides[j]]
+    sizes = [*[sizes[d] for d in kept], length]
+    strides = [*[strides[d] for d in kept], strides[i] + strides[j]]
   test:
     samples: *diagonals
 

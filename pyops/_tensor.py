@@ -30,6 +30,7 @@ else:
     Methods = _extension.TensorBase
 
 ARRAY_API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12")
+_CPU, _META = _device.CPU._code, _device.META._code
 _new_size, _new_count = tuple.__new__, int.__new__
 
 
@@ -117,11 +118,11 @@ class Tensor(Methods):
 
     @property
     def is_cpu(self) -> builtins.bool:
-        return self.device is _device.CPU
+        return self._device_code == _CPU
 
     @property
     def is_meta(self) -> builtins.bool:
-        return self._device_code == _device.META._code
+        return self._device_code == _META
 
     @property
     def is_cuda(self) -> builtins.bool:
@@ -169,6 +170,8 @@ class Tensor(Methods):
 
     def requires_grad_(self, requires_grad: builtins.bool = True) -> Self:
         """Makes a leaf need a gradient, or stop needing one."""
+        if requires_grad is False and self._edge is None and self._view is None:
+            return self
         if not isinstance(requires_grad, bool):
             raise TypeError(f"requires_grad must be a bool, not {type(requires_grad).__name__}")
         if requires_grad == self.requires_grad:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .._diagnostics import Report, SourceError
-from .._emit import c_kernels, cuda_programs, python_module, stubs
+from .._emit import c_kernels, c_rules, cuda_programs, python_module, stubs
 from .._emit.cuda_programs import Programs
 from .._emit.python_operators import implementation_source
 from .._emit.rendering import origin, render
@@ -48,6 +48,7 @@ class _Emitted(NamedTuple):
     origin: str
     python: list[str]
     c: str
+    rules: list[tuple[str, str]]  # the C of each, after the path of its YAML
     cuda: dict[str, Programs]
     stages: dict[str, str]
     has_pipelines: bool
@@ -139,9 +140,11 @@ def _emit(
             with report.collecting():
                 python = implementation_source(pack, part)
                 c = c_kernels.operator_source(part) if with_c and part.kernels else ""
+                texts = [*c_rules.rules_of(part.operator).values()] if with_c else []
+                rules = [(part.operator.position.path_in_pack, text) for text in texts]
                 cuda = {k.symbol: cuda_programs.programs_of(k) for k in part.kernels if with_c}
                 stages = c_kernels.pipeline_sources(part.operator, part.kernels if with_c else ())
-                code = (python, c, cuda, stages, any(k.is_pipeline for k in part.kernels))
+                code = (python, c, rules, cuda, stages, any(k.is_pipeline for k in part.kernels))
                 parts.append(_Emitted(part.operator.key, origin(part.operator), *code))
     return emitted
 
@@ -182,7 +185,9 @@ def _check(draft: Draft, package: Path, with_c: bool, report: Report) -> Checked
         python_files["__init__.py"] = render("pack_init.py")
     programs = {symbol: texts for each in emitted for symbol, texts in each.cuda.items() if texts}
     stages = {name: text for each in emitted for name, text in each.stages.items()}
-    return Checked(pack, python_files, {e.key: e.c for e in emitted if e.c}, programs, stages)
+    c_files = {each.key: each.c for each in emitted if each.c}
+    c_files |= c_rules.rule_files(rule for each in emitted for rule in each.rules)
+    return Checked(pack, python_files, c_files, programs, stages)
 
 
 @contextmanager

@@ -19,6 +19,7 @@ from .._front.model import (
 from .._ir.cases import Branch
 from .._plan.gradients import result_name
 from .._plan.plans import Case, Plan
+from .c_rules import own_typed_parameters, rule_symbol, rules_of, typed_parameters
 from .python_nodes import node_class, recorded
 from .python_text import as_tuple, kernel_arguments, literal, qualified, statements, variables
 from .rendering import indented
@@ -35,21 +36,13 @@ def _function(name: str, parameters: str, body: list[str]) -> str:
 
 def _checks(pack: Pack, operator: Operator) -> list[str]:
     lines = []
-    if operator.body.is_python and len(operator.dtypes) < len(ALL):
-        typed = [
-            p.variable
-            for p in operator.parameters
-            if (p.is_tensor and p.promotes) or p.kinds == ("ScalarType",)
-        ]
-        typed += [f"*{p.variable}" for p in operator.parameters if p.kinds == ("Tensor[]",)]
+    if typed := typed_parameters(operator):
+        values = (f"*{p.variable}" if p in operator.tensor_lists else p.variable for p in typed)
         allowed = tuple(dtype.name for dtype in ALL if dtype in operator.dtypes)
-        lines.append(f"_require_dtypes({operator.name!r}, {allowed}, {', '.join(typed)})")
-    for p in operator.tensors if isinstance(operator.body, Composite) else ():
-        if p.own_dtypes:
-            allowed = tuple(dtype.name for dtype in ALL if dtype in p.own_dtypes)
-            lines.append(
-                f"_require_own_dtype({operator.name!r}, {p.name!r}, {allowed}, {p.variable})"
-            )
+        lines.append(f"_require_dtypes({operator.name!r}, {allowed}, {', '.join(values)})")
+    for p in own_typed_parameters(operator):
+        allowed = tuple(dtype.name for dtype in ALL if dtype in (p.own_dtypes or ()))
+        lines.append(f"_require_own_dtype({operator.name!r}, {p.name!r}, {allowed}, {p.variable})")
     for check in operator.checks:
         fields = ", ".join(
             f"{p.name!r}: {p.variable}" for p in operator.parameters if p.name in check.fields
@@ -80,7 +73,7 @@ class _Steps:
 
     def __init__(self, pack: Pack, plan: Plan) -> None:
         self._pack, self._plan, self._operator = pack, plan, plan.operator
-        self._variables = variables(plan.operator)
+        self._variables, self._rules = variables(plan.operator), rules_of(plan.operator)
         self.functions: dict[str, str] = {}
 
     def _define(self, name: str, body: list[str], takes_more: bool = False) -> str:
@@ -90,7 +83,17 @@ class _Steps:
 
     def check(self, takes_outputs: bool) -> str | None:
         lines = _checks(self._pack, self._operator)
-        return self._define(f"_check_{self._operator.key}", lines, takes_outputs) if lines else None
+        if not lines:
+            return None
+        return self._compiled(
+            "check", self._define(f"_check_{self._operator.key}", lines, takes_outputs)
+        )
+
+    def _rule(self, kind: str) -> str | None:
+        return f"_rule({rule_symbol(self._operator, kind)!r})" if kind in self._rules else None
+
+    def _compiled(self, kind: str, function: str) -> str:
+        return f"_compiled({rule}, {function})" if (rule := self._rule(kind)) else function
 
     def _by_case(self, tree: Branch[Case] | Case, leaf: Callable[[Case], str]) -> str:
         if not isinstance(tree, Branch):
@@ -120,7 +123,9 @@ class _Steps:
         )
         if body.shape:
             star = "*" if len(operator.schema.returns) > 1 else ""
-            call += f", {star}({ast.unparse(qualified(self._pack, body.shape).result)})"
+            lines = [f"return {ast.unparse(qualified(self._pack, body.shape).result)}"]
+            rule = self._compiled("shape", self._define(f"_shape_{operator.key}", lines))
+            call += f", {star}{self._named(f'_sizes_{operator.key}', rule)}({self._variables})"
         elif not before:
             return self._kernel(case.symbol)
         return self._define(f"_call_{case.symbol}", [*before, f"return {call})"])
@@ -143,7 +148,7 @@ class _Steps:
             step = f"_partial(_on_copy, _body_{key})" if operator.updates else f"_body_{key}"
             return f"_untracked({step})" if operator.derivative else step
         if isinstance(body, View):
-            return f"_view_by({operator.name!r}, _body_{key}, {case.gradient is not None})"
+            return f"_view_by({self._rule('view')}, _body_{key}, {case.gradient is not None})"
         if operator.mutated:
             return self._mutating(case)
         if not isinstance(body, Native):
@@ -263,9 +268,9 @@ def _author_code(pack: Pack, operator: Operator) -> list[str]:
     base = operator.parameters[0].variable
     lines = [
         f"sizes, strides, offset = [*{base}._sizes], [*{base}._strides], {base}._offset",
-        f"new_dtype = {base}.dtype",
+        f"_base, new_dtype = {base}, {base}.dtype",
         *statements(qualified(pack, body.body).statements),
-        "return sizes, strides, offset, new_dtype._code",
+        f"return _view({operator.name!r}, _base, sizes, strides, offset, new_dtype)",
     ]
     return [_function(name, variables(operator), lines)]
 

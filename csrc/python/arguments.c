@@ -24,32 +24,47 @@ pyops_tensor *ext_unwrap(PyObject *object) {
     return NULL;
 }
 
-bool ext_read_dtype(PyObject *code, int *dtype) {
-    const long value = PyLong_AsLong(code);
-    *dtype = (int)value;
-    if (value >= 0 && value < PYOPS_DTYPE_COUNT) return true;
-    if (!PyErr_Occurred()) PyErr_Format(PyExc_ValueError, "%ld is not a dtype code", value);
+/* Its code, or -1 if it is no dtype. */
+static int dtype_code(PyObject *object) {
+    for (int code = PYOPS_DTYPE_COUNT - 1; code >= 0; code--)
+        if (object == PyTuple_GetItem(ext.dtypes, code)) return code;
+    return -1;
+}
+
+bool ext_read_dtype(PyObject *given, int *dtype) {
+    if (given == Py_None) return true;
+    const long code = PyLong_Check(given) ? PyLong_AsLong(given) : dtype_code(given);
+    *dtype = (int)code;
+    if (code >= 0 && code < PYOPS_DTYPE_COUNT) return true;
+    if (!PyErr_Occurred()) PyErr_Format(PyExc_ValueError, "%R is not a dtype", given);
     return false;
 }
 
-bool ext_read_device(PyObject *code, int *device) {
-    const long value = PyLong_AsLong(code);
-    *device = (int)value;
-    if (value >= 0 && value < PYOPS_MAX_DEVICES && pyops_backends[value]) return true;
-    if (!PyErr_Occurred()) PyErr_Format(PyExc_ValueError, "%ld is not a device code", value);
+bool ext_read_device(PyObject *given, int *device) {
+    if (given == Py_None) return true;
+    PyObject *number =
+        PyLong_Check(given) ? Py_NewRef(given) : PyObject_GetAttr(given, ext.names[EXT_CODE]);
+    const long code = number ? PyLong_AsLong(number) : -1;
+    Py_XDECREF(number);
+    *device = (int)code;
+    if (code >= 0 && code < PYOPS_MAX_DEVICES && pyops_backends[code]) return true;
+    if (!PyErr_Occurred()) PyErr_Format(PyExc_ValueError, "%R is not a device", given);
     return false;
+}
+
+bool ext_read_int(PyObject *number, int64_t *value) {
+    int overflow;
+    *value = PyLong_AsLongLongAndOverflow(number, &overflow);
+    if (overflow)
+        PyErr_SetString(ext_error(PYOPS_OVERFLOW_ERROR),
+                        "a size, stride, index or dimension does not fit in 64 bits");
+    return *value != -1 || !PyErr_Occurred();
 }
 
 static bool read_integers(PyObject *sequence, Py_ssize_t length, int64_t *values) {
     for (Py_ssize_t i = 0; i < length; i++) {
         PyObject *item = ext_item(sequence, i);
-        if (!item) return false;
-        int overflow;
-        values[i] = PyLong_AsLongLongAndOverflow(item, &overflow);
-        if (overflow)
-            PyErr_SetString(ext_error(PYOPS_OVERFLOW_ERROR),
-                            "a size, stride or dimension does not fit in 64 bits");
-        if (values[i] == -1 && PyErr_Occurred()) return false;
+        if (!item || !ext_read_int(item, &values[i])) return false;
     }
     return true;
 }
@@ -153,6 +168,8 @@ static bool read_literal(PyObject *object, ext_literal *literal, const char *ope
         for (Py_ssize_t i = 0; i < length && !PyErr_Occurred(); i++)
             ((double *)literal->heap)[i] = PyFloat_AsDouble(PyTuple_GetItem(object, i));
         return !PyErr_Occurred();
+    } else if ((literal->value.integer = dtype_code(object)) >= 0) {
+        literal->tensor.dtype = PYOPS_INT64;
     } else {
         return PyErr_Format(PyExc_TypeError, "%s(): a kernel cannot take a %R", operator_name,
                             (PyObject *)Py_TYPE(object));

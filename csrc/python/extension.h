@@ -43,8 +43,25 @@ typedef struct {
     PyObject *inputs, *saved;
     PyObject *levels; /* of vmap, at which the output was a batch; or NULL */
     PyObject *hooks, *weak_references;
-    long long sequence; /* greater than that of every input */
+    long long sequence;          /* greater than that of every input */
+    long long search, consumers; /* for engine.c, as of the last search that reached it */
+    bool is_useful;
 } ext_node;
+
+/* The attributes that are looked up often. module.c spells them. */
+enum {
+    EXT_ADD,
+    EXT_BACKWARD,
+    EXT_CODE,
+    EXT_EDGE_OF,
+    EXT_PREPARE,
+    EXT_RELEASE,
+    EXT_WATCHED_STEP,
+    EXT_START,
+    EXT_STOP,
+    EXT_STEP,
+    EXT_NAME_COUNT
+};
 
 /* The classes and handlers that Python registers; _extension.pyi says what each is. */
 typedef struct {
@@ -54,6 +71,7 @@ typedef struct {
     PyObject *call_batched, *copy_batched, *call_dispatched, *load_kernel;
     PyObject *choose_edges, *after_recording, *record_outputs, *carrier_type;
     PyObject *before_write, *keep_values, *timer;
+    PyObject *names[EXT_NAME_COUNT];
 } ext_table;
 extern ext_table ext;
 
@@ -73,6 +91,7 @@ extern PyType_Spec ext_binding_spec;
 /* operators.c */
 EXT_FUNCTION(ext_operator);
 EXT_FUNCTION(ext_choice);
+EXT_FUNCTION(ext_compiled);
 EXT_FUNCTION(ext_view_by);
 EXT_FUNCTION(ext_deferred);
 EXT_FUNCTION(ext_unless_tracked);
@@ -152,6 +171,17 @@ extern PyType_Spec ext_node_spec;
 PyObject *ext_new_node(PyTypeObject *type, const pyops_tensor *output, PyObject *inputs,
                        PyObject *saved);
 
+/* Whether a value is a tensor with the shape, dtype, device and levels of the node's output. */
+bool ext_fits(PyObject *node, PyObject *value);
+
+static inline bool ext_has_hooks(PyObject *node) {
+    return ((ext_node *)node)->hooks && ((ext_node *)node)->hooks != Py_None;
+}
+
+/* engine.c */
+EXT_FUNCTION(ext_plan_walk);
+EXT_FUNCTION(ext_walk);
+
 /* arguments.c */
 typedef struct {
     pyops_tensor tensor;
@@ -169,8 +199,10 @@ PyObject *ext_raise(const char *operator_name);
 bool ext_expect(Py_ssize_t count, Py_ssize_t expected);
 /* Borrows the C tensor of a Tensor, or raises. */
 pyops_tensor *ext_unwrap(PyObject *object);
-bool ext_read_dtype(PyObject *code, int *dtype);
-bool ext_read_device(PyObject *code, int *device);
+/* These two take the object or its code. None leaves the result as it is. */
+bool ext_read_dtype(PyObject *given, int *dtype);
+bool ext_read_device(PyObject *given, int *device);
+bool ext_read_int(PyObject *number, int64_t *value);
 /* Reads a list or tuple of at most PYOPS_MAX_DIMS integers, and returns its length or -1. */
 int ext_read_dims(PyObject *sequence, int64_t *values);
 PyObject *ext_tuple_of(int count, const int64_t *values);
@@ -210,6 +242,11 @@ EXT_FUNCTION(ext_empty_like);
 EXT_FUNCTION(ext_view);
 EXT_FUNCTION(ext_adopt);
 EXT_FUNCTION(ext_adopt_array);
+
+/* geometry.c, indexing.c and joining.c */
+extern PyMethodDef ext_geometry_functions[];
+EXT_FUNCTION(ext_indexer);
+EXT_FUNCTION(ext_join);
 
 /* dlpack.c */
 EXT_FUNCTION(ext_to_dlpack);

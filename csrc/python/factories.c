@@ -10,24 +10,25 @@ int ext_read_layout(PyObject *sizes_object, PyObject *strides_object, int64_t *s
     return -1;
 }
 
-/* empty(sizes, dtype code, device code) */
+/* empty(sizes, dtype, device) */
 EXT_FUNCTION(ext_empty) {
     int64_t sizes[PYOPS_MAX_DIMS];
-    int ndim, dtype, device;
+    int ndim, dtype = pyops_default_dtype(), device = PYOPS_CPU;
     if (!ext_expect(count, 3) || (ndim = ext_read_dims(args[0], sizes)) < 0 ||
         !ext_read_dtype(args[1], &dtype) || !ext_read_device(args[2], &device))
         return NULL;
     return ext_wrap(pyops_empty(ndim, sizes, NULL, dtype, device), NULL);
 }
 
-/* empty_like(tensor, dtype code, device code): dense, with dimensions in the tensor's order. */
+/* empty_like(tensor, dtype, device): dense, with dimensions in the tensor's order. */
 EXT_FUNCTION(ext_empty_like) {
-    int dtype, device;
+    int dtype = -1, device = -1;
     if (!ext_expect(count, 3) || !ext_read_dtype(args[1], &dtype) ||
         !ext_read_device(args[2], &device))
         return NULL;
     const pyops_tensor *model = ext_unwrap(args[0]);
     if (!model) return NULL;
+    dtype = dtype < 0 ? model->dtype : dtype, device = device < 0 ? model->device : device;
     int64_t strides[PYOPS_MAX_DIMS];
     pyops_strides_like(strides, !model->contiguous, &model, model->ndim, model->sizes);
     return ext_wrap(pyops_empty(model->ndim, model->sizes, strides, dtype, device), NULL);
@@ -36,7 +37,7 @@ EXT_FUNCTION(ext_empty_like) {
 /* view(operator name, base, sizes, strides, offset, dtype code) */
 EXT_FUNCTION(ext_view) {
     int64_t sizes[PYOPS_MAX_DIMS], strides[PYOPS_MAX_DIMS];
-    int ndim, dtype, overflow;
+    int ndim, dtype = 0, overflow;
     if (!ext_expect(count, 6) || (ndim = ext_read_layout(args[2], args[3], sizes, strides)) < 0 ||
         !ext_read_dtype(args[5], &dtype))
         return NULL;
@@ -69,7 +70,7 @@ static PyObject *adopt(PyObject *owner, void *first, int ndim, const int64_t *si
 
 /* adopt_array(NumPy array, dtype code): None if its memory is not aligned to its elements. */
 EXT_FUNCTION(ext_adopt_array) {
-    int dtype;
+    int dtype = 0;
     Py_buffer buffer;
     if (!ext_expect(count, 2) || !ext_read_dtype(args[1], &dtype) ||
         PyObject_GetBuffer(args[0], &buffer, PyBUF_STRIDES))
@@ -97,7 +98,7 @@ EXT_FUNCTION(ext_adopt_array) {
  * shared if its owner may write to it, and the caller does not watch for that. */
 EXT_FUNCTION(ext_adopt) {
     int64_t sizes[PYOPS_MAX_DIMS], strides[PYOPS_MAX_DIMS];
-    int ndim, dtype, device;
+    int ndim, dtype = 0, device = PYOPS_CPU;
     if (!ext_expect(count, count > 7 ? 8 : 7) ||
         (ndim = ext_read_layout(args[2], args[3], sizes, strides)) < 0 ||
         !ext_read_dtype(args[4], &dtype) || !ext_read_device(args[6], &device))

@@ -31,6 +31,11 @@ static PyMethodDef functions[] = {
     {"register", (PyCFunction)(void (*)(void))register_entries, METH_VARARGS | METH_KEYWORDS, NULL},
     EXT_METHOD("operator", ext_operator),
     EXT_METHOD("choice", ext_choice),
+    EXT_METHOD("compiled", ext_compiled),
+    EXT_METHOD("indexer", ext_indexer),
+    EXT_METHOD("join", ext_join),
+    EXT_METHOD("plan_walk", ext_plan_walk),
+    EXT_METHOD("walk", ext_walk),
     EXT_METHOD("view_by", ext_view_by),
     EXT_METHOD("deferred", ext_deferred),
     EXT_METHOD("unless_tracked", ext_unless_tracked),
@@ -72,8 +77,14 @@ static PyTypeObject *add_type(PyObject *module, PyType_Spec *spec) {
 }
 
 PYOPS_EXPORT PyObject *PyInit__extension(void) {
+    static const char *const names[EXT_NAME_COUNT] = {
+        "add",      "_backward",    "_code", "edge_of", "prepare",
+        "_release", "watched_step", "start", "stop",    "step"};
+    for (int i = 0; i < EXT_NAME_COUNT; i++)
+        if (!(ext.names[i] = PyUnicode_InternFromString(names[i]))) return NULL;
     PyObject *module = PyModule_Create(&definition);
-    if (!module || !(ext.base_type = add_type(module, &ext_tensor_spec)) ||
+    if (!module || PyModule_AddFunctions(module, ext_geometry_functions) ||
+        !(ext.base_type = add_type(module, &ext_tensor_spec)) ||
         !(ext.node_type = add_type(module, &ext_node_spec)) ||
         !(ext.link_type = add_type(module, &ext_link_spec)) || !add_type(module, &ext_binding_spec))
         Py_CLEAR(module);

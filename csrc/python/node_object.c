@@ -87,18 +87,21 @@ static PyObject *get_common_code(PyObject *self, void *unused) {
     return PyLong_FromLong(NODE(self)->output->common_dtype);
 }
 
-/* Whether a value is a tensor with the output's shape, dtype, device and levels. */
-static PyObject *fits(PyObject *self, PyObject *value) {
-    if (!ext_is_tensor(value)) Py_RETURN_FALSE;
-    const pyops_tensor *output = NODE(self)->output, *tensor = ((ext_tensor *)value)->tensor;
-    PyObject *own = NODE(self)->levels, *levels = levels_of(tensor);
+bool ext_fits(PyObject *node, PyObject *value) {
+    if (!ext_is_tensor(value)) return false;
+    const pyops_tensor *output = NODE(node)->output, *tensor = ((ext_tensor *)value)->tensor;
+    PyObject *own = NODE(node)->levels, *levels = levels_of(tensor);
     if (own != levels && (!own || !levels || PyObject_RichCompareBool(own, levels, Py_EQ) != 1))
-        Py_RETURN_FALSE;
+        return false;
     /* A graph that was recorded on the meta device can run on any, and the other way round. */
     const bool is_at_home = tensor->device == output->home || tensor->device == PYOPS_META ||
                             output->home == PYOPS_META;
-    return PyBool_FromLong(is_at_home && tensor->dtype == output->dtype &&
-                           pyops_has_shape(tensor, output->ndim, output->sizes));
+    return is_at_home && tensor->dtype == output->dtype &&
+           pyops_has_shape(tensor, output->ndim, output->sizes);
+}
+
+static PyObject *fits(PyObject *self, PyObject *value) {
+    return PyBool_FromLong(ext_fits(self, value));
 }
 
 static const ext_tensor *saved_tensor(PyObject *saved, Py_ssize_t index) {

@@ -71,20 +71,48 @@ static EXT_FUNCTION(choose) {
 }
 EXT_CLOSURE(ext_choice, choose, 5)
 
-/* view_by(name, rule, whether the view is linked to its base). The rule gives the arguments of
- * `view`. */
-static EXT_FUNCTION(make_view) {
-    if (!count && !ext_expect(count, 1)) return NULL;
-    PyObject *layout = ext_call(FIELD(1), args, count), *view = NULL;
-    if (layout && PyTuple_Check(layout) && Py_SIZE(layout) == 4) {
-        PyObject *given[6] = {FIELD(0), args[0]};
-        for (int i = 0; i < 4; i++) given[i + 2] = PyTuple_GetItem(layout, i);
-        view = ext_view(NULL, given, 6);
-    } else if (layout) {
-        PyErr_SetString(PyExc_TypeError, "the body of a view must not return");
+/* Whether a compiled rule, given by its address or None, has an answer. See pyops/rules.h. */
+__attribute__((noinline)) static bool run_rule(PyObject *address, PyObject *const *args,
+                                               Py_ssize_t count, pyops_layout *result) {
+    const pyops_rule *rule = address == Py_None ? NULL : PyLong_AsVoidPtr(address);
+    const pyops_tensor *arguments[PYOPS_MAX_ARGUMENTS];
+    ext_literal literals[PYOPS_MAX_ARGUMENTS];
+    uint32_t held = 0;
+    for (uint32_t left = rule ? rule->reads : 0; left; left &= left - 1) {
+        const int i = __builtin_ctz(left);
+        if (i >= count || !ext_acquire(args[i], &literals[i], &arguments[i], "")) break;
+        held |= 1u << i;
     }
-    Py_XDECREF(layout);
-    if (view && FIELD(2) == Py_True && !ext_link_view(view, args[0])) Py_CLEAR(view);
+    if (rule && held != rule->reads) PyErr_Clear();
+    const bool has_answer =
+        rule && held == rule->reads && rule->run(&pyops_geometry_functions, arguments, result);
+    for (; held; held &= held - 1)
+        ext_let_go(arguments[__builtin_ctz(held)], &literals[__builtin_ctz(held)]);
+    return has_answer;
+}
+
+/* compiled(rule, the same in Python). It gives a shape, which for a check is empty. */
+static EXT_FUNCTION(call_compiled) {
+    pyops_layout result;
+    result.sizes.length = 0;
+    if (!run_rule(FIELD(0), args, count, &result)) return ext_call(FIELD(1), args, count);
+    return ext_tuple_of((int)result.sizes.length, result.sizes.items);
+}
+EXT_CLOSURE(ext_compiled, call_compiled, 2)
+
+/* view_by(rule, the same in Python, whether the view is linked to its base). That Python gives the
+ * view itself. */
+static EXT_FUNCTION(make_view) {
+    pyops_layout to;
+    if (count ? !ext_unwrap(args[0]) : !ext_expect(count, 1)) return NULL;
+    PyObject *view =
+        run_rule(FIELD(0), args, count, &to) && to.sizes.length == to.strides.length
+            ? ext_wrap(pyops_view(((ext_tensor *)args[0])->tensor, (int)to.sizes.length,
+                                  to.sizes.items, to.strides.items, to.offset, (int)to.dtype),
+                       NULL)
+            : ext_call(FIELD(1), args, count);
+    if (view && (!ext_unwrap(view) || (FIELD(2) == Py_True && !ext_link_view(view, args[0]))))
+        Py_CLEAR(view);
     return view;
 }
 EXT_CLOSURE(ext_view_by, make_view, 3)

@@ -38,14 +38,12 @@ EXT_FUNCTION(ext_set_grad_enabled) {
 
 /* A view's edge depends on what has since been written to its base, so its link is asked. */
 static PyObject *edge_of(PyObject *object) {
-    static PyObject *method;
     const ext_tensor *tensor = (ext_tensor *)object;
     if (!ext_is_tensor(object)) return Py_NewRef(Py_None);
     if (tensor->view == Py_None ||
         (ext_is_current((ext_link *)tensor->view) && observation_of_edges() != ALWAYS_OBSERVED))
         return Py_NewRef(tensor->edge);
-    if (!method && !(method = PyUnicode_InternFromString("edge_of"))) return NULL;
-    return PyObject_CallMethodObjArgs(tensor->view, method, object, NULL);
+    return PyObject_CallMethodObjArgs(tensor->view, ext.names[EXT_EDGE_OF], object, NULL);
 }
 
 bool ext_may_have_edge(PyObject *value) {

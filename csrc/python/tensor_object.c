@@ -197,7 +197,7 @@ static PyObject *unversioned(PyObject *self, PyObject *unused) {
 /* A new tensor on the same elements, that counts as a kernel's result of this common dtype. */
 static PyObject *as_result(PyObject *self, PyObject *code) {
     const pyops_tensor *t = TENSOR(self);
-    int common;
+    int common = t->dtype;
     if (!ext_read_dtype(code, &common)) return NULL;
     pyops_tensor *result = pyops_view(t, t->ndim, t->sizes, t->strides, t->offset, t->dtype);
     if (result) result->common_dtype = (uint8_t)common;

@@ -102,7 +102,7 @@ static int choose_variant(pyops_launch *launch) {
                       pyops_dtypes[launch->common].name, dtype_names(supported).text);
 }
 
-static int refuse_devices(int first, int second) {
+int pyops_refuse_devices(int first, int second) {
     return pyops_fail(PYOPS_DEVICE_ERROR,
                       "tensors are on two devices, %s and %s; move one with to()",
                       pyops_backends[first]->name, pyops_backends[second]->name);
@@ -110,7 +110,7 @@ static int refuse_devices(int first, int second) {
 
 static int take_device(pyops_launch *launch, int device) {
     if (device == PYOPS_CPU || device == launch->device) return PYOPS_OK;
-    if (launch->device != PYOPS_CPU) return refuse_devices(launch->device, device);
+    if (launch->device != PYOPS_CPU) return pyops_refuse_devices(launch->device, device);
     launch->device = device;
     return PYOPS_OK;
 }
@@ -201,7 +201,7 @@ static int take_arguments(pyops_launch *launch) {
     for (int i = 0; launch->device != PYOPS_CPU && i < launch->operand_count; i++)
         if (launch->operands[i] && launch->operands[i]->device == PYOPS_CPU &&
             launch->operands[i]->ndim)
-            return refuse_devices(PYOPS_CPU, launch->device);
+            return pyops_refuse_devices(PYOPS_CPU, launch->device);
     launch->backend = pyops_backends[launch->device];
     return PYOPS_OK;
 }

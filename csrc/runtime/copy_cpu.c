@@ -53,6 +53,11 @@ static int copy_tiles(void *context, int64_t begin, int64_t end) {
 }
 
 int pyops_copy_on_cpu(const pyops_tensor *to, const pyops_tensor *from, bool serial) {
+    /* A small copy would spend longer on its plan than on its elements. */
+    if (to->contiguous && from->contiguous && to->numel == from->numel && to->numel <= BLOCK) {
+        pyops_casts[to->dtype][from->dtype](to->data, from->data, to->numel);
+        return PYOPS_OK;
+    }
     const int64_t grain = serial ? to->numel : GRAIN;
     pyops_space space;
     pyops_space_over(&space, 2, (const pyops_tensor *[]){to, from}, to->ndim, to->sizes,

@@ -8,7 +8,7 @@ int pyops_broadcast(int *ndim, int64_t *shape, int added_ndim, const int64_t *si
     for (int back = 1; back <= PYOPS_MIN(*ndim, added_ndim); back++) {
         const int64_t known = shape[*ndim - back], added = sizes[added_ndim - back];
         if (known != added && known != 1 && added != 1)
-            return pyops_fail(PYOPS_RUNTIME_ERROR, "shapes %s and %s cannot be broadcast together",
+            return pyops_fail(PYOPS_SHAPE_ERROR, "shapes %s and %s cannot be broadcast together",
                               pyops_shape_text(*ndim, shape).text,
                               pyops_shape_text(added_ndim, sizes).text);
     }

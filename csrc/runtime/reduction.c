@@ -18,15 +18,11 @@ static int reduced_dims(const pyops_launch *launch, int ndim, uint64_t *mask) {
     if (!reducer && ndim && !takes_dims(launch->kernel)) *mask = (uint64_t)1 << (ndim - 1);
     if (dims && (dims->dtype != PYOPS_INT64 || !dims->literal))
         return pyops_fail(PYOPS_INDEX_ERROR, "dim must be a 64-bit integer, or a list of them");
-    const int64_t range = PYOPS_MAX(ndim, 1);
     for (int64_t i = 0; dims && i < dims->numel; i++) {
         const int64_t dim = ((const int64_t *)dims->data)[i];
-        if (dim < -range || dim >= range)
-            return pyops_fail(PYOPS_INDEX_ERROR,
-                              "dimension %" PRId64 " is out of range: expected %" PRId64
-                              " to %" PRId64,
-                              dim, -range, range - 1);
-        const uint64_t bit = (uint64_t)1 << (dim < 0 ? dim + range : dim);
+        int64_t wrapped;
+        PYOPS_TRY(pyops_wrap_dim(dim, ndim, &wrapped));
+        const uint64_t bit = (uint64_t)1 << wrapped;
         if (*mask & bit)
             return pyops_fail(PYOPS_RUNTIME_ERROR, "dimension %" PRId64 " is given twice", dim);
         *mask |= bit;

@@ -5,6 +5,7 @@
 
 #include "control.h"
 #include "pyops/backend.h"
+#include "pyops/rules.h"
 
 #define PYOPS_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define PYOPS_MAX(a, b) ((a) > (b) ? (a) : (b))
@@ -138,6 +139,10 @@ static inline bool pyops_has_shape(const pyops_tensor *tensor, int ndim, const i
     return true;
 }
 
+/* geometry.c */
+extern const pyops_geometry pyops_geometry_functions;
+int pyops_wrap_dim(int64_t dim, int64_t ndim, int64_t *wrapped);
+
 /* overlap.c */
 int pyops_overlaps_itself(const pyops_tensor *tensor, bool *overlaps);
 bool pyops_may_overlap(const pyops_tensor *a, const pyops_tensor *b);
@@ -176,7 +181,9 @@ int pyops_copy_unchecked(const pyops_tensor *to, const pyops_tensor *from);
 /* A new row-major tensor. */
 pyops_tensor *pyops_converted(const pyops_tensor *from, int dtype);
 
-/* call.c: runs a kernel. An absent argument is NULL. NULL outputs are replaced by new tensors;
+/* call.c */
+int pyops_refuse_devices(int first, int second);
+/* Runs a kernel. An absent argument is NULL. NULL outputs are replaced by new tensors;
  * a pointwise kernel may instead be given all of them. On the meta device only the shape and dtype
  * rules run. A native kernel with no core signature gets its outputs' shapes after its arguments,
  * or its first operand again, which it then changes in place. */

@@ -205,13 +205,25 @@ class Dispatcher:
         return TypeError(f"{self.name}() cannot take ({passed}). It accepts:{accepted}")
 
 
+def _resolved(
+    called: _extension.Binding, arguments: tuple[Any, ...], names: tuple[str, ...] | None
+) -> Any:
+    """A NumPy integer can stand for a 0-dim tensor, but picks the overload that Python's would."""
+    found = called._resolve(arguments, names)
+    if len(called._dispatcher._overloads) > 1 and any(isinstance(a, np.integer) for a in arguments):
+        plain = tuple([int(a) if isinstance(a, np.integer) else a for a in arguments])
+        if isinstance(other := called._resolve(plain, names), tuple) and other[0] != found[0]:
+            return other
+    return found
+
+
 @opaque_to_compilers
 def _dispatch(
     called: _extension.Binding, arguments: tuple[Any, ...], names: tuple[str, ...] | None
 ) -> Any:
     dispatcher = called._dispatcher
     try:
-        found = called._resolve(arguments, names)
+        found = _resolved(called, arguments, names)
     except _errors.NAMED_ERRORS as error:
         _errors.name_error(dispatcher.name, error)
         raise

@@ -33,6 +33,11 @@ def kernel_finder(module_path: str) -> Callable[[str], Callable[..., Any]]:
     return find
 
 
+def rule_finder(module_path: str) -> Callable[[str], int]:
+    """Finds the addresses of its compiled rules."""
+    return _library.open_kernels(Path(module_path).parent)
+
+
 def any_complex(*values: Any) -> bool:
     for value in values:
         dtype = value.dtype if isinstance(value, Tensor) else value

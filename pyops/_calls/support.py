@@ -42,6 +42,7 @@ from pyops._calls.helpers import (
     require_dtypes as _require_dtypes,
     require_own_dtype as _require_own_dtype,
     result_tuple as _result_tuple,
+    rule_finder as _rule_finder,
     untracked as _untracked,
 )
 from pyops._calls.overload import Overload as _Overload
@@ -55,7 +56,9 @@ from pyops._calls.publishing import bring_into_scope as _bring_into_scope
 from pyops._runtime._blas import load as _load_blas
 from pyops._runtime._extension import (
     choice as _choice,
+    compiled as _compiled,
     recorded as _recorded,
+    view as _view,
     view_by as _view_by,
 )
 from pyops._tensor import Tensor as _Tensor
@@ -94,6 +97,7 @@ __all__ = [
     "_bring_into_scope",
     "_choice",
     "_choose",
+    "_compiled",
     "_complex",
     "_float",
     "_imported_on_use",
@@ -121,10 +125,12 @@ __all__ = [
     "_row_recurrence",
     "_row_shift",
     "_row_sum",
+    "_rule_finder",
     "_staticmethod",
     "_str",
     "_type",
     "_untracked",
+    "_view",
     "_view_by",
     "_with_kernel",
     "_with_rule",

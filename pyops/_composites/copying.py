@@ -21,7 +21,8 @@ def copy(
     memory_format: _layout.memory_format | None,
 ) -> Tensor:
     result = allocate_like(source, dtype, device, memory_format)
-    _warn_of_lost_parts(source, result.dtype)
+    if dtype:
+        _warn_of_lost_parts(source, dtype)
     _extension.copy("_copy", result, source, False)
     return result
 

@@ -17,14 +17,11 @@ def allocate(
     device: _device.device | None,
     memory_format: _layout.memory_format | None,
 ) -> Tensor:
-    code = (dtype or _settings.get_default_dtype())._code
-    tensor = _extension.empty(size, code, device._code if device else 0)
-    if memory_format in (None, _layout.contiguous_format):
+    tensor = _extension.empty(size, dtype, device)
+    if memory_format is None or memory_format is _layout.contiguous_format:
         return tensor
-    assert memory_format is not None
-    return _extension.view(
-        "empty", tensor, size, _layout.dense_strides(size, memory_format), 0, code
-    )
+    strides = _layout.dense_strides(size, memory_format)
+    return _extension.view("empty", tensor, size, strides, 0, tensor.dtype._code)
 
 
 def allocate_like(
@@ -33,10 +30,9 @@ def allocate_like(
     device: _device.device | None,
     memory_format: _layout.memory_format | None,
 ) -> Tensor:
-    dtype, device = dtype or model.dtype, device or model.device
-    if memory_format in (None, _layout.preserve_format):
-        return _extension.empty_like(model, dtype._code, device._code)
-    return allocate(model._sizes, dtype, device, memory_format)
+    if memory_format is None or memory_format is _layout.preserve_format:
+        return _extension.empty_like(model, dtype, device)
+    return allocate(model._sizes, dtype or model.dtype, device or model.device, memory_format)
 
 
 def empty(
@@ -47,7 +43,8 @@ def empty(
     requires_grad: bool,
     memory_format: _layout.memory_format | None,
 ) -> Tensor:
-    return allocate(size, dtype, device, memory_format).requires_grad_(requires_grad)
+    tensor = allocate(size, dtype, device, memory_format)
+    return tensor.requires_grad_() if requires_grad else tensor
 
 
 def empty_like(
@@ -58,7 +55,22 @@ def empty_like(
     requires_grad: bool,
     memory_format: _layout.memory_format | None,
 ) -> Tensor:
-    return allocate_like(model, dtype, device, memory_format).requires_grad_(requires_grad)
+    tensor = allocate_like(model, dtype, device, memory_format)
+    return tensor.requires_grad_() if requires_grad else tensor
+
+
+def full_like(
+    model: Tensor,
+    value: complex,
+    dtype: _dtype.dtype | None,
+    layout: object,
+    device: _device.device | None,
+    requires_grad: bool,
+    memory_format: _layout.memory_format | None,
+) -> Tensor:
+    tensor = allocate_like(model, dtype, device, memory_format)
+    _extension.copy("full_like", tensor, value, False)
+    return tensor.requires_grad_() if requires_grad else tensor
 
 
 def full(
@@ -69,14 +81,16 @@ def full(
     device: _device.device | None,
     requires_grad: bool,
 ) -> Tensor:
-    tensor = allocate(size, dtype or _settings.default_dtype_of_kind(kind_of(value)), device, None)
+    if dtype is None and type(value) is not float:
+        dtype = _settings.default_dtype_of_kind(kind_of(value))
+    tensor = _extension.empty(size, dtype, device)
     _extension.copy("full", tensor, value, False)
     return tensor.requires_grad_() if requires_grad else tensor
 
 
 def require_fit(name: str, dtype: _dtype.dtype, *values: complex) -> None:
     """Refuses numbers that the dtype cannot hold."""
-    probe = allocate((), dtype, None, None)
+    probe = _extension.empty((), dtype, None)
     for value in values:
         _extension.copy(name, probe, value, False)
 

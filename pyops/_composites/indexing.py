@@ -14,6 +14,7 @@ from pyops._composites import scattering
 from pyops._composites.copying import narrowed
 from pyops._composites.scattering import Places
 from pyops._core import _dtype, _geometry, ops
+from pyops._runtime import _extension
 from pyops._runtime._errors import BadIndexError
 from pyops._tensor import Tensor
 from pyops.autograd import _writes
@@ -24,6 +25,8 @@ _VALUE = Parameter(
 _BASIC = {int, slice, type(None), type(...)}
 _MASKS = (_dtype.bool, _dtype.uint8)
 _LONGEST_TUPLE = 32
+_PLAIN_VALUES = {Tensor, float, int, bool}
+_select = _extension.indexer(ops.select, ops.slice, ops.unsqueeze)
 
 
 def _items(index: Any) -> Sequence[Any]:
@@ -68,15 +71,13 @@ def _dims_used(item: Any) -> int:
     return item is not None and item is not ...
 
 
-def _bound(bound: Any) -> int | None:
-    return None if bound is None else operator.index(bound)
-
-
 def _pick(view: Tensor, dim: int, index: Tensor) -> Places:
     if index.dtype is _dtype.uint64:  # a cast would wrap the greatest to negative indices
         index = index.clamp(max=(1 << 63) - 1)
     if index.dtype not in _MASKS:
-        return Places(index.to(view.device, _dtype.int64), dim, 1)
+        if index.dtype is not _dtype.int64 or index._device_code != view._device_code:
+            index = index.to(view.device, _dtype.int64)
+        return Places(index, dim, 1)
     sizes = view._sizes[dim : dim + index.ndim]
     if index._sizes != sizes:
         raise BadIndexError(
@@ -86,34 +87,12 @@ def _pick(view: Tensor, dim: int, index: Tensor) -> Places:
     return Places(ops.argwhere(index.reshape(-1)).squeeze(1).to(view.device), dim, index.ndim)
 
 
-def _apply(tensor: Tensor, items: Sequence[Any]) -> tuple[Tensor, list[Places]]:
+def _apply(tensor: Tensor, index: Any) -> tuple[Tensor, list[Places]]:
     """The view that the basic indices select, and what the others pick from it."""
-    if not _BASIC.issuperset(map(type, items)):
-        items = [item if type(item) in _BASIC else _normalised(item) for item in items]
-    used = sum(map(_dims_used, items))
-    if used > tensor.ndim:
-        raise BadIndexError(f"too many indices ({used}) for a tensor of {tensor.ndim} dimensions")
-    view, dim, picks, skipped = tensor, 0, [], None
-    for item in items:
-        if type(item) is slice:
-            if item.start is not None or item.stop is not None or item.step is not None:
-                step = 1 if item.step is None else operator.index(item.step)
-                view = ops.slice(view, dim, _bound(item.start), _bound(item.stop), step)
-            dim += 1
-        elif item is None:
-            view = view.unsqueeze(dim)
-            dim += 1
-        elif item is ...:
-            if skipped is not None:
-                raise BadIndexError("an index can have only one ...")
-            skipped = tensor.ndim - used
-            dim += skipped
-        elif isinstance(item, Tensor):
-            picks.append(_pick(view, dim, item))
-            dim += picks[-1].span
-        else:
-            view = view.select(dim, item)
-    return view, picks
+    items = [item if type(item) in _BASIC else _normalised(item) for item in _items(index)]
+    picks: list[tuple[int, Tensor]] = []
+    view = _select(tensor, tuple(items), picks)
+    return view, [_pick(view, *pick) for pick in picks]
 
 
 def _merged(view: Tensor, picks: list[Places]) -> tuple[Tensor, Places]:
@@ -140,12 +119,12 @@ def _merged(view: Tensor, picks: list[Places]) -> tuple[Tensor, Places]:
 
 
 def getitem(tensor: Tensor, index: Any) -> Tensor:
-    if type(index) is int:
-        return tensor.select(0, index)
-    view, picks = _apply(tensor, _items(index))
-    if picks:
-        view, pick = _merged(view, picks)
-        return ops._gather(view, *pick)
+    view: Tensor | None = _select(tensor, index, None)
+    if view is None:
+        view, picks = _apply(tensor, index)
+        if picks:
+            view, pick = _merged(view, picks)
+            return ops._gather(view, *pick)
     return ops._whole(tensor) if view is tensor else view
 
 
@@ -179,15 +158,16 @@ def _fill_unknown_places(tensor: Tensor, mask: Any, value: Tensor | complex) -> 
 
 
 def setitem(tensor: Tensor, index: Any, value: Any) -> None:
-    source = convert(_VALUE, value)
+    source = value if type(value) in _PLAIN_VALUES else convert(_VALUE, value)
     if source is MISSING:
         raise TypeError(f"expected a tensor or a number to assign, not {type(value).__name__}")
-    if _fill_unknown_places(tensor, index, source):
-        return
-    view, picks = _apply(tensor, _items(index))
-    if picks:
-        _store(view, picks, ops._as_elements_of(source, view), False)
-        return
+    if (view := _select(tensor, index, None)) is None:
+        if _fill_unknown_places(tensor, index, source):
+            return
+        view, picks = _apply(tensor, index)
+        if picks:
+            _store(view, picks, ops._as_elements_of(source, view), False)
+            return
     if isinstance(source, Tensor):
         source = _without_leading_ones(narrowed(source, view.dtype), view.ndim)
     is_one_value = not isinstance(source, Tensor) or not source.ndim

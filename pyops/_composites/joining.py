@@ -5,47 +5,18 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import pairwise
 
-from pyops._composites.creation import allocate
-from pyops._core import _device, _dtype, _geometry, _layout, ops
+from pyops._core import _dtype, _geometry, ops
 from pyops._core._promotion import promoted
 from pyops._runtime import _extension
 from pyops._tensor import Tensor
 
 
-def _shared_format(tensors: Sequence[Tensor]) -> _layout.memory_format | None:
-    for format, ndim in _layout.CHANNELS_LAST_NDIM.items():
-        is_candidate = tensors[0].ndim == ndim and not tensors[0]._contiguous
-        if is_candidate and all(tensor.is_contiguous(format) for tensor in tensors):
-            return format
-    return None
-
-
 def cat(tensors: Sequence[Tensor], dim: int) -> Tensor:
-    dtype, device = promoted(tensors), _device.of_all(tensors)
-    parts = [tensor for tensor in tensors if tensor._sizes != (0,)]
-    if not parts:
-        return allocate((0,), dtype, device, None)
-    first = parts[0]._sizes
-    if not first:
-        raise RuntimeError("0-dim tensors cannot be joined; use stack()")
-    at = _geometry.wrap_dim(dim, len(first))
-    before, after, length = first[:at], first[at + 1 :], 0
-    for part in parts:
-        sizes = part._sizes
-        if len(sizes) != len(first) or sizes[:at] != before or sizes[at + 1 :] != after:
-            raise RuntimeError(
-                f"shapes {list(first)} and {list(sizes)} cannot be joined along dimension {dim}"
-            )
-        length += sizes[at]
-    result = allocate((*before, length, *after), dtype, device, _shared_format(parts))
-    strides, offset = result._strides, 0
-    for part in parts if result._numel else ():
-        sizes = part._sizes
-        _extension.copy(
-            "cat", _extension.view("cat", result, sizes, strides, offset, dtype._code), part, False
-        )
-        offset += sizes[at] * strides[at]
-    return result
+    return _extension.join("cat", tensors, dim, False)
+
+
+def stack(tensors: Sequence[Tensor], dim: int) -> Tensor:
+    return _extension.join("stack", tensors, dim, True)
 
 
 def block_diag(tensors: Sequence[Tensor]) -> Tensor:

@@ -1,4 +1,4 @@
-"""Walks a graph backwards. It knows no operator, and never recurses."""
+"""A backward pass. csrc/python/engine.c walks the graph, and comes here for what is rare."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from typing import Any
 
 from pyops._core._tensor_base import Tensor
 from pyops._profiler import recording
+from pyops._runtime import _extension
 from pyops.autograd import _anomalies
 from pyops.autograd._fitting import Sums, fitted
 from pyops.autograd._hooks import Hooks, through
@@ -18,25 +19,7 @@ from pyops.autograd._observers import duals_for, open_levels, thread
 
 def consumers_first(roots: Collection[Node], since: int = 0) -> list[Node]:
     """Nodes that were made before `since` are left out. They can lead to none made after."""
-    roots = [root for root in roots if root._sequence >= since]
-    consumers, stack = dict.fromkeys(roots, 0), roots.copy()
-    while stack:
-        for node in stack.pop()._inputs:
-            if node in consumers:
-                consumers[node] += 1
-            elif node is not None and (not since or node._sequence >= since):
-                consumers[node] = 1
-                stack.append(node)
-    order = []
-    stack = [root for root in roots if not consumers[root]]
-    while stack:
-        order.append(ready := stack.pop())
-        for node in ready._inputs:
-            if node in consumers:
-                consumers[node] = left = consumers[node] - 1
-                if not left:
-                    stack.append(node)
-    return order
+    return list(_extension.plan_walk(roots, None, since))
 
 
 def _leaves_early(order: list[Node]) -> list[Node]:
@@ -57,42 +40,65 @@ def _leaves_early(order: list[Node]) -> list[Node]:
     return order
 
 
-def _leading_to(targets: Iterable[Node], order: list[Node]) -> set[Node]:
-    useful = set(targets)
-    for node in reversed(order):
-        if not useful.isdisjoint(node._inputs):
-            useful.add(node)
-    return useful
+class _Pass(Sums):
+    __slots__ = ("creates_graph", "deliver", "found", "targets")
+    creates_graph: bool
+    deliver: Callable[[dict[Node, Tensor]], None] | None
+    found: dict[Node, Tensor]
+    targets: Collection[Node] | None
 
+    def prepare(self, node: Node) -> None:
+        """Completes a node's gradient, and shows it to the node's hooks."""
+        if node in self.waiting:
+            self.settle(node)
+        if not (hooks := node._hooks) or node not in self.grads:
+            return
+        arrived = {node: hooks.on_gradient(self.grads.pop(node))}
+        if (
+            self.deliver
+            and hooks.wants_early_gradient
+            and (self.targets is None or node in self.targets)
+        ):
+            self.deliver(
+                arrived
+            )  # which alone holds it, so that the leaf can take it without a copy
+            return
+        self.grads.update(arrived)
+        if hooks.retainer:
+            self.found.update(arrived)
 
-def _watched_step(node: Node, grad: Any, wanted: Edges, create_graph: bool) -> Sequence[Any]:
-    """One step, with the node's hooks, the search for anomalies and the profiler."""
-    hooks, observers = node._hooks or Hooks(), thread.observers
-    grads = through(hooks.before, node._listed(grad))
-    if (grad := node._unlisted(grads)) is None:
-        return ()
-    gradients: Sequence[Any]
-    try:
-        if recorder := recording.active:
-            gradients = recorder.timed(
-                node.name(), "backward", node._backward, grad, wanted, create_graph
-            )
-        else:
-            gradients = node._backward(grad, wanted, create_graph)
-    except Exception as error:
-        if observers.traces:
-            error.add_note(f"This happened in {node.name()}. {_anomalies.origin_of(node)}")
-        raise
-    if node._step is not node or not (hooks.after or observers.checks_nan):
-        return gradients
-    gradients = [
-        None if edge is None or gradient is None else fitted(gradient, edge, grad)
-        for edge, gradient in zip(wanted, gradients, strict=False)
-    ]
-    for position, gradient in enumerate(gradients if observers.checks_nan else ()):
-        if gradient is not None and _anomalies.has_nan(gradient):
-            raise _anomalies.nan_error(node, position, reversed(consumers_first((node,))))
-    return through(hooks.after, gradients, grads)
+    def watched_step(self, node: Node, grad: Any, wanted: Edges) -> Sequence[Any]:
+        """One step, with the node's hooks, the search for anomalies and the profiler."""
+        hooks, observers, create_graph = (
+            node._hooks or Hooks(),
+            thread.observers,
+            self.creates_graph,
+        )
+        grads = through(hooks.before, node._listed(grad))
+        if (grad := node._unlisted(grads)) is None:
+            return ()
+        gradients: Sequence[Any]
+        try:
+            if recorder := recording.active:
+                gradients = recorder.timed(
+                    node.name(), "backward", node._backward, grad, wanted, create_graph
+                )
+            else:
+                gradients = node._backward(grad, wanted, create_graph)
+        except Exception as error:
+            if observers.traces:
+                error.add_note(f"This happened in {node.name()}. {_anomalies.origin_of(node)}")
+            raise
+        if node._step is not node or not (hooks.after or observers.checks_nan):
+            return gradients
+        gradients = [
+            None if edge is None or gradient is None else fitted(gradient, edge, grad)
+            for edge, gradient in zip(wanted, gradients, strict=False)
+        ]
+        for position, gradient in enumerate(gradients if observers.checks_nan else ()):
+            if gradient is not None and _anomalies.has_nan(gradient):
+                raise _anomalies.nan_error(node, position, reversed(consumers_first((node,))))
+        return through(hooks.after, gradients, grads)
 
 
 def seeded(gradients: Iterable[tuple[Node, Tensor]]) -> dict[Node, Tensor]:
@@ -113,62 +119,31 @@ def run(
     """From the gradients of some nodes to those of the targets or, given none, of every leaf. Those
     that a tensor retains are returned too. That of a leaf with a post-accumulate hook goes to
     `deliver` instead, as soon as it is complete."""
-    order = consumers_first(grads, min([t._sequence for t in targets]) if targets else 0)
-    if deliver and any(node._hooks and node._hooks.wants_early_gradient for node in order):
-        order = _leaves_early(order)
-    useful = None if targets is None else _leading_to(targets, order)
-    is_watched = thread.observers.traces or recording.active
-    if open_levels and duals_for([*order, *(seed._node for seed in grads.values())]):
+    steps = _extension.plan_walk(grads, targets, 0)
+    if deliver and any(node._hooks and node._hooks.wants_early_gradient for node in steps):
+        steps = {node: steps[node] for node in _leaves_early(list(steps))}
+    if open_levels and duals_for([*steps, *(seed._node for seed in grads.values())]):
         create_graph = True  # saved tensors need their tangents
-    found, sums = {}, Sums(grads)
-    waiting = sums.waiting
-    for node in order:
-        if waiting and node in waiting:
-            sums.settle(node)
-        grad, wanted, hooks = grads.pop(node, None), node._inputs, node._hooks
-        if grad is None:
-            continue
-        if hooks:
-            grad = hooks.on_gradient(grad)
-            if deliver and hooks.wants_early_gradient and (targets is None or node in targets):
-                arrived = {node: grad}
-                grad = gradient = None  # so that the leaf can take it without a copy
-                deliver(arrived)
-                continue
-        if (not wanted if targets is None else node in targets) or (hooks and hooks.retainer):
-            found[node] = grad
-        if useful is not None:
-            wanted = tuple([edge if edge in useful else None for edge in wanted])
-        if not any(wanted):
-            continue
-        if hooks or is_watched:
-            gradients = _watched_step(node, grad, wanted, create_graph)
-        else:
-            gradients = node._backward(grad, wanted, create_graph)
-        for edge, gradient in zip(wanted, gradients):  # noqa: B905
-            if edge is None or gradient is None:
-                continue
-            if edge._fits(gradient):
-                grads[edge] = grads[edge] + gradient if edge in grads else gradient
-            else:
-                sums.add(edge, gradient, grad)
-        gradients = ()  # so that each is freed as soon as it has been used
-        if not retain_graph:
-            node._release()
-    return found
-
-
-def run_one(node: Node, grad: Tensor) -> dict[Node, Tensor]:
-    """As an unrecorded `run` that retains the graph, for a node whose inputs are all targets. No
-    program has seen these nodes, so they have no hooks and no tangents."""
-    if thread.observers.traces or recording.active:
-        return run({node: grad}, {*filter(None, node._inputs)}, True, False)
-    found: dict[Node, Tensor] = {}
-    for edge, gradient in zip(node._inputs, node._backward(grad, node._inputs, False)):  # noqa: B905
-        if edge is not None and gradient is not None:
-            gradient = gradient if edge._fits(gradient) else fitted(gradient, edge, grad)
-            found[edge] = found[edge] + gradient if edge in found else gradient
-    return found
+    is_watched = thread.observers.traces or recording.active is not None
+    state = _Pass(grads)
+    state.targets, state.creates_graph, state.deliver, state.found = (
+        targets,
+        create_graph,
+        deliver,
+        {},
+    )
+    _extension.walk(
+        state,
+        steps,
+        grads,
+        state.waiting,
+        state.found,
+        targets,
+        bool(retain_graph),
+        create_graph,
+        bool(is_watched),
+    )
+    return state.found
 
 
 def take(found: dict[Any, Tensor], key: object) -> Tensor:

@@ -24,6 +24,9 @@ class _SomeGradients(dict[int, Tensor]):
             self[index] = self[index] + gradient if index in self else gradient
         return self
 
+    def add_to(self, sums: Any, edge: Node) -> None:
+        sums.add_as_it_is(edge, self)
+
 
 class _Output(Node):
     """One result of an operator that has several."""
@@ -71,9 +74,6 @@ class AllOutputs(Node):
             node._index = index
         return node
 
-    def _fits(self, value: object, /) -> bool:
-        return True
-
     def _saved_tensors(self) -> list[Any]:
         return self._rule._saved_tensors()
 
@@ -102,16 +102,13 @@ class AllOutputs(Node):
         return self._rule._recordable_values(tuple(map(self.output, range(len(self._results)))))
 
     def _backward(self, grad: Any, wanted: Edges, create_graph: bool) -> Sequence[Any]:
-        device = next(iter(grad.values())).device
-        grads = [
-            grad[index]
-            if index in grad
-            else ops.zeros((), dtype=result.dtype, device=device).expand(result._sizes)
-            for index, result in enumerate(self._results)
-        ]
-        rule, values = self._rule, self._values(create_graph)
-        used = [index in grad for index in range(len(grads))]
-        return rule._gradients(grads, values, wanted, create_graph, used)
+        grads, used = [], []
+        for index, result in enumerate(self._results):
+            used.append(index in grad)
+            if not used[-1]:
+                zero = ops.full((), 0, dtype=result.dtype, device=next(iter(grad.values())).device)
+            grads.append(grad[index] if used[-1] else zero.expand(result._sizes))
+        return self._rule._gradients(grads, self._values(create_graph), wanted, create_graph, used)
 
 
 def attach(

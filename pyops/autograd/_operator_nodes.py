@@ -103,8 +103,8 @@ class FormulaNode(Node):
         if self._shares_values:
             grads = _SharedPass(grads)
         try:
-            for formula, edge in zip(self._formulas, wanted, strict=True):
-                gradient = edge and formula(dtype, grads, *values)
+            for index, edge in enumerate(wanted):
+                gradient = edge and self._formulas[index](dtype, grads, *values)
                 if edge and isinstance(gradient, Tensor) and not edge._fits(gradient):
                     _geometry.broadcast(gradient._sizes, edge._output._sizes)
                 gradients.append(gradient)
@@ -181,16 +181,18 @@ class FusedNode(FormulaNode):
             values = (*values, *used)
         if create_graph:
             return super()._gradients(grads, values, wanted, True)
+        computed, kernels = self._computed, self._kernels
+        if len(computed) == len(wanted) == 1:
+            return (kernels[computed](self._common_code, *grads, *values),)
         gradients = [grads[0]] * len(wanted)
-        computed = self._computed
-        if len(computed) > 1 and (len(self._kernels) == 1 or all([wanted[i] for i in computed])):
-            results = self._kernels[computed](self._common_code, *grads, *values)
-            for index, gradient in zip(computed, results, strict=True):
-                gradients[index] = gradient
+        if len(computed) > 1 and (len(kernels) == 1 or all(map(wanted.__getitem__, computed))):
+            results = kernels[computed](self._common_code, *grads, *values)
+            for place, index in enumerate(computed):
+                gradients[index] = results[place]
             return gradients
         for index in computed:
             if wanted[index] is not None:
-                gradients[index] = self._kernels[index,](self._common_code, *grads, *values)
+                gradients[index] = kernels[index,](self._common_code, *grads, *values)
         return gradients
 
 

@@ -5,7 +5,7 @@ Adding each as it comes would cost a pass over the whole weight. Joined, they ar
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pyops._core import ops
 from pyops._core._tensor_base import Tensor
@@ -19,8 +19,8 @@ class Product(NamedTuple):
     left: Tensor
     right: Tensor
 
-    def computed(self) -> Tensor:
-        return ops._matmul(self.left, self.right)
+    def add_to(self, sums: Any, edge: object) -> None:
+        sums.add_product(edge, self.left, self.right)
 
 
 def gradient(left: Tensor, right: Tensor) -> Tensor | Product | _vmap_sums.Summable:
@@ -41,11 +41,11 @@ class Waiting:
         self._rights: list[Tensor] = []
         self._depth = 0
 
-    def add(self, product: Product) -> bool:
+    def add(self, left: Tensor, right: Tensor) -> bool:
         """Returns whether there are enough. It copies the factors, which a hook might change."""
-        self._lefts.append(product.left.t().clone())
-        self._rights.append(product.right.clone())
-        self._depth += len(product.right)
+        self._lefts.append(left.t().clone())
+        self._rights.append(right.clone())
+        self._depth += len(right)
         return self._depth >= _ENOUGH_DEPTH
 
     def total(self) -> Tensor:

@@ -12,6 +12,13 @@ from pyops.autograd._node import Edges
 from pyops.autograd._operator_nodes import FormulaNode, FusedNode
 
 
+def _restored(tensors: Sequence[Tensor | None], kept: tuple[int, ...]) -> list[Any]:
+    restored = []
+    for each in tensors:
+        restored.append(each if each is None or each.ndim in (0, len(kept)) else each.reshape(kept))
+    return restored
+
+
 class ReductionNode(FormulaNode):
     """Gives the gradients and results their reduced dimensions back, so that they broadcast."""
 
@@ -32,9 +39,8 @@ class ReductionNode(FormulaNode):
         return ()
 
     def _accumulators(self, arguments: Sequence[Any]) -> Sequence[Tensor]:
-        if (state := type(self)._state) is None:
-            return ()
-        arguments = list(arguments)
+        state, arguments = type(self)._state, list(arguments)
+        assert state is not None
         if self._dtype_position is not None:
             arguments[self._dtype_position] = _dtype.BY_CODE[self._common_code]
         acc = state(*arguments)
@@ -49,33 +55,33 @@ class ReductionNode(FormulaNode):
         used: Sequence[bool] = (),
     ) -> Sequence[Any]:
         arguments, results = values[: -len(grads)], values[-len(grads) :]
-        operands = (arguments[position] for position in self._operand_positions)
-        shape = _geometry.broadcast(*(t._sizes for t in operands if isinstance(t, Tensor)))
+        shape: tuple[int, ...] = ()
+        for position in self._operand_positions:
+            if isinstance(operand := arguments[position], Tensor):
+                shape = _geometry.broadcast(shape, operand._sizes) if shape else operand._sizes
         dim = self._implied_dim if self._dim_position is None else arguments[self._dim_position]
-        dims = (
-            () if dim == () and not self._empty_dim_is_all else _geometry.row_dims(dim, len(shape))
-        )
-        kept = tuple([1 if d in dims else size for d, size in enumerate(shape)])
-        reduced = tuple([size if d in dims else 1 for d, size in enumerate(shape)])
-
-        def restored(tensors: Sequence[Tensor | None]) -> list[Any]:
-            return [
-                t if t is None or t.ndim in (0, len(shape)) else t.reshape(kept) for t in tensors
-            ]
-
-        count, index = math.prod(reduced), None
+        dims = (dim,) if isinstance(dim, int) else dim
+        if dims is None or (not dims and self._empty_dim_is_all):
+            dims = range(len(shape))
+        kept = _geometry.kept_shape(shape, dims)
+        count, index = 1, None
+        for d in dims if shape else ():
+            count *= shape[d]
         if self._uses_index:
-            index = ops.arange(count, device=grads[0].device).view(reduced)
-        acc = self._accumulators(arguments)
-        grads = restored(grads)
+            others = {*range(len(shape))}.difference(_geometry.wrap_dims(dims, len(shape)))
+            index = ops.arange(count, device=grads[0].device).view(
+                _geometry.kept_shape(shape, others)
+            )
+        acc = _restored(self._accumulators(arguments), kept) if type(self)._state else ()
+        grads = _restored(grads, kept)
         if 0 in shape and not any(wanted[i] for i in self._per_row):  # no element has a gradient
             return [grads[0].expand(shape)] * len(wanted)
-        values = [*arguments, *restored(results), count, index, *restored(acc)]
+        values = [*arguments, *_restored(results, kept), count, index, *acc]
         values += self._row_values(grads[0], shape, kept)
-        gradients = list(super()._gradients(grads, values, wanted, create_graph, used))
+        gradients = [*super()._gradients(grads, values, wanted, create_graph, used)]
         for i, g in enumerate(gradients):
             if wanted[i] and isinstance(g, Tensor) and g.ndim <= len(shape):
-                g, extent = (restored([g])[0], kept) if i in self._per_row else (g, shape)
+                g, extent = (_restored([g], kept)[0], kept) if i in self._per_row else (g, shape)
                 if g._sizes != extent:
                     g = g.expand(_geometry.broadcast(g._sizes, extent))
                 gradients[i] = g
@@ -96,12 +102,14 @@ class RowNode(ReductionNode):
         one for each row."""
         if not isinstance(self, FusedNode):
             return ()
-        shapes = (edge._output._sizes if edge else kept for edge in self._inputs)
-        many_rows = math.prod(kept) > 1
-        summed = [
-            many_rows
-            and i not in self._per_row
-            and all(1 in pair for pair in zip(reversed(sizes), reversed(kept), strict=False))
-            for i, sizes in enumerate(shapes)
-        ]
-        return [grad if grad._sizes == shape else grad.expand(shape), *summed]
+        values: list[Any] = [grad if grad._sizes == shape else grad.expand(shape)]
+        for i, edge in enumerate(self._inputs):
+            is_summed = edge is not None and i not in self._per_row and math.prod(kept) > 1
+            for size, rows in (
+                zip(edge._output._sizes[::-1], kept[::-1], strict=False)
+                if edge and is_summed
+                else ()
+            ):
+                is_summed &= size == 1 or rows == 1
+            values.append(is_summed)
+        return values

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pyops._batching.levels import Level, Levels, finished
 from pyops._batching.tensors import levels_of
 from pyops._core import ops
 from pyops._core._tensor_base import Tensor
-from pyops.autograd._vmap_boundary import leave
+from pyops.autograd._node import Node
+from pyops.autograd._vmap_boundary import leave, surplus
 
 
 class Summable(NamedTuple):
@@ -17,6 +18,9 @@ class Summable(NamedTuple):
 
     levels: Levels
     summed: Callable[[Sequence[Level]], Tensor]
+
+    def add_to(self, sums: Any, edge: Node) -> None:
+        sums.add_tensor(edge, self.summed(surplus(self.levels, edge._levels)))
 
 
 def _folded(tensor: Tensor, level: Level, dim: int) -> Tensor:

@@ -38,16 +38,16 @@ def paired(tensor: torch.Tensor, record: bool) -> Pair:
 class _Piece:
     """The nodes from some results back to PyTorch's tensors."""
 
-    __slots__ = ("inputs", "is_one_step", "name", "outputs", "saved", "watches")
+    __slots__ = ("inputs", "name", "outputs", "saved", "watches")
 
     def __init__(self, name: str, inputs: list[Node | None], outputs: list[Node | None]) -> None:
         self.name, self.inputs, self.outputs = name, inputs, outputs
         first = outputs[0]
         # Most calls record one node, which then needs no walk.
-        self.is_one_step = len(outputs) == 1 and _is_direct(first, inputs)
+        is_one_step = len(outputs) == 1 and _is_direct(first, inputs)
         nodes = [*filter(None, outputs)]
         self.saved: set[int] = set()  # the storages that the nodes hold
-        for node in nodes if self.is_one_step else _engine.consumers_first(set(nodes)):
+        for node in nodes if is_one_step else _engine.consumers_first(set(nodes)):
             self.saved.update(map(_storage_id, node._saved_tensors()))
         self.saved.discard(0)
         # PyTorch's memory among those, with its version and address. pyops cannot see PyTorch
@@ -75,8 +75,6 @@ class _Piece:
             if node is not None and grad is not None:
                 pairs.append(paired(grad.clone() if grad._is_zerotensor() else grad, record))
                 seeds.append((node, pairs[-1][1]))
-        if self.is_one_step and seeds and not record:
-            return pairs, _engine.run_one(*seeds[0])
         # Later pieces share these nodes, so they are freed by dropping them, not by the engine.
         return pairs, _engine.run(_engine.seeded(seeds), {*filter(None, self.inputs)}, True, record)
 

@@ -69,7 +69,7 @@ class Product(Function):
 )
 @pytest.mark.parametrize("name", SHARED)
 def test_a_later_write_does_not_change_the_gradient(name, product):
-    for _ in range(4):  # the last is replayed
+    for _ in range(4):
         weight, (x, overwrite) = double(np.ones((2, 3)), requires_grad=True), SHARED[name]()
         loss = product(weight, x).sum()
         overwrite()

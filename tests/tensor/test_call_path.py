@@ -19,9 +19,9 @@ def test_a_binding_is_like_a_function():
     for binding in (pyops.add, F.relu, pyops.linalg.det, pyops.Tensor.sum):
         assert pickle.loads(pickle.dumps(binding)) is copy.deepcopy(binding) is binding
         assert weakref.ref(binding)() is binding and inspect.isroutine(binding)
-    wrapped = functools.wraps(F.relu)(lambda: None)
-    assert (wrapped.__name__, wrapped.__module__) == ("relu", "pyops.nn.functional")
-    assert str(inspect.signature(wrapped)) == "(input, inplace=False)"
+    wrapped = functools.wraps(F.gelu)(lambda: None)
+    assert (wrapped.__name__, wrapped.__module__) == ("gelu", "pyops.nn.functional")
+    assert str(inspect.signature(wrapped)) == "(input, approximate='none')"
     assert str(inspect.signature(pyops.ones(1).__radd__)) == "(other)"
     assert repr(pyops.Tensor.sum).startswith("<function Tensor.sum at ")
 
@@ -40,7 +40,7 @@ def test_every_spelling_of_a_list_gives_the_same(size):
         assert view.tolist() == [[0, 1], [2, 3], [4, 5]]
 
 
-def test_an_earlier_overload_wins_if_it_fits_by_conversion():
+def test_a_converted_argument_picks_the_same_overload():
     x = pyops.tensor([[1.0, 5.0], [4.0, 2.0]])
     for dim in (1, np.int32(1)):
         assert x.max(dim).indices.tolist() == [1, 0]

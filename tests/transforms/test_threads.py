@@ -56,8 +56,6 @@ def test_tangents_cross_threads(cube, elsewhere):
     def slope(x):
         return jvp(function, (x,), (double([1, 1]),))[1]
 
-    for _ in range(4):
-        elsewhere(cube, double(X))  # until it is replayed
     assert_close(slope(double(X)), 3 * X**2 + 1)
     assert_close(jvp(slope, (double(X),), (double([1, 1]),))[1], 6 * X)
     assert_close(jacfwd(function)(double(X)), np.diag(3 * X**2 + 1))
