@@ -19,6 +19,9 @@
   let: order = geometry.wrap_dims(dims, self.ndim)
   self: grad.permute(tuple(map(order.index, range(self.ndim))))
 
+- name: movedim
+  self: grad.movedim(destination, source)
+
 - name: expand
   self: grad
 

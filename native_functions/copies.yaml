@@ -41,13 +41,16 @@
 - func: _convert(Tensor(a) self, ScalarType? dtype, Device? device=None, bool copy=False,
     MemoryFormat? memory_format=None) -> Tensor(a)
   composite: |
-    same = dtype in (None, self.dtype) and (device is None or device._code == self._device_code)
-    arranged = memory_format in (None, pyops.preserve_format) or self.is_contiguous(memory_format)
-    return self if same and arranged and not copy else _copy(self, dtype, device, memory_format)
+    changes = copy or (dtype and dtype is not self.dtype)
+    if device and not changes:
+        changes = device._code != self._device_code
+    if memory_format and memory_format is not pyops.preserve_format and not changes:
+        changes = not self.is_contiguous(memory_format)
+    return _copy(self, dtype, device, memory_format) if changes else self
 
 - func: cpu(Tensor(a) self, MemoryFormat? memory_format=None) -> Tensor(a)
   variants: method
-  composite: return _convert(self, None, pyops.device("cpu"), False, memory_format)
+  composite: return _convert(self, None, None if self.is_cpu else "cpu", False, memory_format)
   doc: The tensor itself if it is on the CPU, and otherwise a copy that is.
   test:
     skip:

@@ -238,9 +238,9 @@
     if dim is None or not self.ndim:
         return take(self, indices.reshape(-1) if dim is None else indices)
     at = geometry.wrap_dim(dim, self.ndim)
-    shape = geometry.broadcast(*(geometry.replaced(t.shape, at, 1) for t in (self, indices)))
-    self, indices = (t.expand(geometry.replaced(shape, at, -1)) for t in (self, indices))
-    return _gather(self, indices, at, -1, True)
+    shape = geometry.broadcast(*[geometry.kept_shape(t._sizes, (at,)) for t in (self, indices)])
+    shape = geometry.replaced(shape, at, -1)
+    return _gather(self.expand(shape), indices.expand(shape), at, -1, True)
   test:
     domain:
       indices: range(-3, 3)
@@ -292,7 +292,7 @@
   arg_dtypes: &mask
     mask: bool
   composite: |
-    if self.shape != mask.shape:
+    if self._sizes != mask._sizes:
         self, mask = broadcast_tensors((self, mask))
     return take(self, argwhere(mask.reshape(-1)).squeeze(1))
   test:
@@ -309,7 +309,7 @@
   variants: function, method
   arg_dtypes: *mask
   composite: |
-    shape = geometry.broadcast(self.shape, mask.shape)
+    shape = geometry.broadcast(self._sizes, mask._sizes)
     result = self.expand(shape).clone(memory_format=pyops.contiguous_format)
     return result.masked_scatter_(mask, source)
   test: &masked_scatter
@@ -507,7 +507,7 @@
     if self.is_meta:
         problem = "the result's shape depends on elements, which a meta tensor lacks"
         raise geometry.NoDataError(problem)
-    mask = self.detach().bool()
+    mask = self if self.dtype is pyops.bool else self.detach().bool()
     return _positions(mask, count_nonzero(mask).item())
   test:
     reference: np.argwhere(self)

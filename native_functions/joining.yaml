@@ -47,7 +47,7 @@
   variants: function, out
   checks:
     - *has_tensors
-  composite: return cat([atleast_1d(tensor) for tensor in tensors], int(tensors[0].ndim > 1))
+  composite: return cat([t if t.ndim else t.view(1) for t in tensors], int(tensors[0].ndim > 1))
   test:
     samples: &stackable
       - "[random(3), random(3)]"
@@ -61,7 +61,7 @@
   aliases: row_stack
   checks:
     - *has_tensors
-  composite: return cat([atleast_2d(tensor) for tensor in tensors])
+  composite: return cat([t if t.ndim > 1 else atleast_2d(t) for t in tensors])
   test:
     samples: *stackable
     reference: np.vstack(tensors)
@@ -71,7 +71,7 @@
   variants: function, out
   checks:
     - *has_tensors
-  composite: return cat([atleast_3d(tensor) for tensor in tensors], 2)
+  composite: return cat(_atleast(tensors, 3) if len(tensors) > 1 else [atleast_3d(*tensors)], 2)
   test:
     samples: *stackable
     reference: np.dstack(tensors)
@@ -130,7 +130,7 @@
 - func: flip(Tensor self, int[] dims) -> Tensor
   composite: |
     for dim in geometry.wrap_dims(dims, self.ndim)[: self.ndim]:
-        self = pyops.slice(self, dim, step=-1)
+        self = pyops.slice(self, dim, None, None, -1)
     return self.clone()
   test:
     samples:
@@ -147,7 +147,7 @@
     if not dims:
         return roll(self.reshape(-1), shifts, 0).view(self.shape)
     for shift, dim in zip(shifts, dims):
-        cut = -shift % (self.size(dim) or 1)
+        cut = -shift % (self._sizes[geometry.existing_dim(dim, self.ndim)] or 1)
         self = cat((pyops.slice(self, dim, cut), pyops.slice(self, dim, 0, cut)), dim)
     return self
   test:
@@ -199,8 +199,9 @@
   checks:
     - *has_matrices
   composite: |
-    rows, columns = self.shape[-2:]
-    return arange(-rows, columns, device=self.device).as_strided((rows, columns), (-1, 1), rows)
+    rows, columns = self._sizes[-2:]
+    steps = _arange(-rows, 1, rows + columns, pyops.int64, self.device)
+    return _restride(steps, (rows, columns), (-1, 1), rows, pyops.int64)
 
 - func: diag(Tensor self, int diagonal=0) -> Tensor
   variants: function, method, out
@@ -234,11 +235,13 @@
   variants: method
   checks:
     - require: |
-        len(size) <= self.ndim and all(a in (1, b) for a, b in zip(size[::-1], self.shape[::-1]))
+        len(size) <= self.ndim and not [
+            d for d in range(len(size)) if size[d] not in (1, self.shape[d - len(size)])
+        ]
       message: "{size} cannot be broadcast to shape {self.shape}"
   composite: |
-    added = self.ndim - len(size)
-    dims = [d for d in range(self.ndim) if d < added or size[d - added] != self.size(d)]
+    added, shape = self.ndim - len(size), self._sizes
+    dims = [d for d in range(self.ndim) if d < added or size[d - added] != shape[d]]
     return self.sum(dims, True).view(size) if dims or not size else self
   test:
     samples:

@@ -161,6 +161,12 @@
   composite: return _median(self, dim, keepdim, True)
   test: *lower_medians
 
+# NaN sorts last, so the number of the others is the rank of the first.
+- func: _median_rank(Tensor numbers, int length, bool skips_nan) -> Tensor
+  variants: function
+  dtypes: int64
+  pointwise: max(numbers - 1, 0) // 2 if skips_nan or numbers == length else numbers
+
 - func: _median(Tensor self, int dim, bool keepdim, bool skips_nan) -> (Tensor, Tensor)
   dtypes: *ordered
   composite: pyops._composites.ranking.median

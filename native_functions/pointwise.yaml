@@ -933,7 +933,7 @@
 - func: conj(Tensor self) -> Tensor
   aliases: array_api.conj
   dtypes: all
-  composite: return conj_physical(self) if self.is_complex() else self
+  composite: return conj_physical(self) if self.dtype.is_complex else self
   doc: The complex conjugate, in new memory. A real tensor is returned as it is.
 
 - func: real(Tensor(a) self) -> Tensor(a)

@@ -58,7 +58,7 @@
     if self.ndim == 1:
         return _matmul(self.unsqueeze(0), other).squeeze(-2)
     if self.ndim > 2 and other.ndim == 2:  # one tall product beats many short ones
-        return _matmul(self.flatten(0, -2), other).view(*self.shape[:-1], other.size(1))
+        return _matmul(self.flatten(0, -2), other).view((*self._sizes[:-1], other._sizes[1]))
     return _matmul(self, other)
   doc: |
     The matrix product over the last two dimensions. Those before them broadcast.
@@ -85,7 +85,7 @@
     - require: self.ndim == 1 and self.shape == tensor.shape
       message: expected two equally long vectors, not shapes {self.shape} and {tensor.shape}
   composite: |
-    is_integral = not (self.is_floating_point() or self.is_complex())
+    is_integral = not (self.dtype.is_floating_point or self.dtype.is_complex)
     return matmul(self, tensor) if is_integral else _dot(self, tensor, (0,))
   test: &two_vectors
     samples:

@@ -49,7 +49,7 @@
   variants: function
   composite: |
     dtype, device = dtype or self.dtype, device or self.device
-    values = rand(self.shape, generator=generator, dtype=dtype, device=device)
+    values = rand(self._sizes, generator=generator, dtype=dtype, device=device)
     return _arranged_like(values, self, memory_format).requires_grad_(requires_grad)
   notes: [*reproducibility]
   doc: Like `rand`, with the shape, dtype, device and order of dimensions of `input`.
@@ -60,7 +60,7 @@
   variants: function
   composite: |
     dtype, device = dtype or self.dtype, device or self.device
-    values = randn(self.shape, generator=generator, dtype=dtype, device=device)
+    values = randn(self._sizes, generator=generator, dtype=dtype, device=device)
     return _arranged_like(values, self, memory_format).requires_grad_(requires_grad)
   notes: [*reproducibility]
   doc: |
@@ -84,6 +84,13 @@
     >>> x = pyops.empty(100).uniform_(-2, 2)
     >>> bool((x.abs() <= 2).all())
     True
+
+# NaN is outside any range.
+- func: _is_outside(Tensor self, Scalar least, Scalar greatest) -> Tensor
+  variants: function
+  dtypes: integral, floating
+  result_dtype: bool
+  pointwise: not least <= self <= greatest
 
 - func: _wrap_around(Tensor self, float start, float end) -> Tensor
   variants: function, inplace
@@ -242,7 +249,7 @@
     MemoryFormat? memory_format=None) -> Tensor
   variants: function
   composite: |
-    values = _integers(self.shape, 0, high, generator, dtype or self.dtype, device or self.device)
+    values = _integers(self._sizes, 0, high, generator, dtype or self.dtype, device or self.device)
     return _arranged_like(values, self, memory_format).requires_grad_(requires_grad)
   test:
     samples:
@@ -255,7 +262,7 @@
     MemoryFormat? memory_format=None) -> Tensor
   variants: function
   composite: |
-    values = _integers(self.shape, low, high, generator, dtype or self.dtype, device or self.device)
+    values = _integers(self._sizes, low, high, generator, dtype or self.dtype, device or self.device)
     return _arranged_like(values, self, memory_format).requires_grad_(requires_grad)
   test:
     samples:
@@ -279,7 +286,7 @@
     Generator? generator=None) -> Tensor(a!)
   variants: method
   dtypes: bool, integral, floating
-  composite: return self.copy_(_integers(self.shape, from_, to, generator, self.dtype, self.device))
+  composite: return self.copy_(_integers(self._sizes, from_, to, generator, self.dtype, self.device))
   test:
     samples:
       - random(3, 4), 1, None

@@ -199,7 +199,7 @@
   doc: The sum of a matrix's diagonal.
 
 - func: equal(Tensor self, Tensor other) -> bool
-  composite: return self.shape == other.shape and eq(self, other).all().item()
+  composite: return self._sizes == other._sizes and eq(self, other).all().item()
   test:
     reference: np.array_equal(self, other)
     skip: &gives_a_bool

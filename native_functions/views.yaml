@@ -33,8 +33,10 @@
     first, last = geometry.wrap_dim(start_dim, self.ndim), geometry.wrap_dim(end_dim, self.ndim)
     if first > last:
         raise RuntimeError(f"start_dim {start_dim} comes after end_dim {end_dim}")
-    shape = self.shape
-    return self.reshape(*shape[:first], shape[first : last + 1].numel(), *shape[last + 1 :])
+    shape, merged = self._sizes, 1
+    for size in shape[first : last + 1]:
+        merged *= size
+    return self.reshape((*shape[:first], merged, *shape[last + 1 :]))
   doc: Merges the dimensions from `start_dim` to `end_dim` into one, copying only if it must.
 
 - func: unflatten(Tensor(a) self, int dim, int[] sizes) -> Tensor(a)
@@ -43,8 +45,8 @@
       message: sizes must not be empty
   composite: |
     at = geometry.existing_dim(dim, self.ndim)
-    parts = geometry.infer_shape(sizes, self.shape[at])
-    return self.view((*self.shape[:at], *parts, *self.shape[at + 1 :]))
+    shape = self._sizes
+    return self.view((*shape[:at], *geometry.infer_shape(sizes, shape[at]), *shape[at + 1 :]))
   test:
     samples:
       - random(2, 6), 1, (3, -1)
@@ -62,7 +64,7 @@
 
 - func: view_as(Tensor(a) self, Tensor other) -> Tensor(a)
   variants: method
-  composite: return self.view(other.shape)
+  composite: return self.view(other._sizes)
   test:
     samples:
       - random(6), random(2, 3)
@@ -71,7 +73,7 @@
 
 - func: reshape_as(Tensor(a) self, Tensor other) -> Tensor(a)
   variants: method
-  composite: return self.reshape(other.shape)
+  composite: return self.reshape(other._sizes)
   test:
     samples:
       - random(3, 2), random(2, 3)
@@ -152,12 +154,15 @@
   checks:
     - require: len(source) == len(destination)
       message: source {source} and destination {destination} must be equally long
-  composite: |
-    moved, places = (geometry.wrap_dims(dims, self.ndim) for dims in (source, destination))
-    order = [d for d in range(self.ndim) if d not in moved]
-    for place, d in sorted(zip(places, moved)):
-        order.insert(place, d)
-    return self.permute(order[: self.ndim])
+  view: |
+    moved = geometry.wrap_dims(source, self.ndim)
+    places = geometry.wrap_dims(destination, self.ndim)
+    others = [d for d in range(self.ndim) if d not in moved]
+    order = [
+        [moved[k] for k in range(len(moved)) if places[k] == d][0] if d in places else others.pop(0)
+        for d in range(self.ndim)
+    ]
+    sizes, strides = [sizes[d] for d in order], [strides[d] for d in order]
   test:
     samples:
       - random(2, 3, 4), (0,), (-1,)
@@ -183,7 +188,7 @@
 
 - func: expand_as(Tensor(a) self, Tensor other) -> Tensor(a)
   variants: method
-  composite: return self.expand(other.shape)
+  composite: return self.expand(other._sizes)
   test:
     samples:
       - random(3, 1), random(2, 3, 4)
@@ -253,8 +258,9 @@
     - require: self.ndim > 0
       message: a 0-dim tensor has no dimension to narrow
   composite: |
-    size = self.shape[geometry.wrap_dim(dim, self.ndim)]
-    start = 0 if pyops.is_tensor(start) and start.is_meta else int(start)
+    size = self._sizes[geometry.wrap_dim(dim, self.ndim)]
+    if type(start) is not int:
+        start = 0 if start.is_meta else int(start)
     first = start + size * (start < 0)
     if not 0 <= first <= size:
         raise geometry.BadIndexError(f"start {start} is out of range for size {size}")
@@ -320,8 +326,8 @@
   variants: function
   dtypes: complex
   view: |
-    sizes, strides, offset = [*sizes, 2], [*(2 * step for step in strides), 1], 2 * offset
-    new_dtype = self.dtype.to_real()
+    sizes, strides, offset = [*sizes, 2], [*[2 * step for step in strides], 1], 2 * offset
+    new_dtype = pyops.float32 if new_dtype is pyops.complex64 else pyops.float64
   test:
     reference: np.stack((self.real, self.imag), -1)
   doc: A view with the real and imaginary parts along a new last dimension.
@@ -333,11 +339,11 @@
     - require: self.shape[-1:] == (2,)
       message: the last dimension must have size 2, and the shape is {self.shape}
   view: |
-    steps = [step * (size > 1) for size, step in zip(sizes, strides)]
-    if self.numel() and (steps[-1] != 1 or any(step % 2 for step in (*steps[:-1], offset))):
+    odd = [d for d in range(self.ndim - 1) if sizes[d] > 1 and strides[d] % 2]
+    if self.numel() and (strides[-1] != 1 or odd or offset % 2):
         raise RuntimeError("the last stride must be 1, and the other strides and the offset even")
     sizes, strides, offset = sizes[:-1], [step // 2 for step in strides[:-1]], offset // 2
-    new_dtype = self.dtype._complex
+    new_dtype = pyops.complex64 if new_dtype is pyops.float32 else pyops.complex128
   test:
     samples:
       - random(3, 2)
@@ -387,8 +393,8 @@
 
 - func: broadcast_tensors(Tensor(a)[] tensors) -> Tensor(a)[]
   composite: |
-    shape = geometry.broadcast(*(tensor.shape for tensor in tensors))
-    return tuple(tensor.expand(shape) for tensor in tensors)
+    shape = geometry.broadcast(*[tensor._sizes for tensor in tensors])
+    return tuple([tensor.expand(shape) for tensor in tensors])
   test:
     samples:
       - "[random(3, 1), random(4), random()]"
@@ -483,7 +489,9 @@
     - &has_dimensions
       require: self.ndim > 0
       message: a 0-dim tensor has no dimension to split
-    - require: min(split_sizes, default=0) >= 0 and sum(split_sizes) == self.size(dim)
+    - require: |
+        (sum(split_sizes) == self._sizes[geometry.wrap_dim(dim, self.ndim)]
+         and min((0, *split_sizes)) == 0)
       message: dimension {dim} of {self.shape} cannot be split into sizes {split_sizes}
   composite: |
     parts, start = [], 0
@@ -503,11 +511,11 @@
   composite: |
     if not isinstance(split_size_or_sections, int):
         return split_with_sizes(self, split_size_or_sections, dim)
-    size, length = split_size_or_sections, self.size(dim)
+    size, length = split_size_or_sections, self._sizes[geometry.wrap_dim(dim, self.ndim)]
     if size < min(length, 1):
         raise RuntimeError(f"{length} elements cannot be split into parts of size {size}")
     starts = geometry.parts(range(0, length or 1, size or 1))
-    return tuple(pyops.slice(self, dim, at, at + size) for at in starts)
+    return tuple([pyops.slice(self, dim, at, at + size) for at in starts])
   test:
     samples:
       - random(7, 2), 3
@@ -527,7 +535,7 @@
     - require: chunks > 0
       message: chunks must be positive, not {chunks}
   composite: |
-    length = self.size(dim)
+    length = self._sizes[geometry.wrap_dim(dim, self.ndim)]
     sizes = -(-length // chunks) if length else [0] * len(geometry.parts(range(chunks)))
     return split(self, sizes, dim)
   test:
@@ -552,7 +560,7 @@
     Views along `dim`, either so many whose sizes differ by at most one, or those between indices.
 
 - func: unbind(Tensor(a) self, int dim=0) -> Tensor(a)[]
-  composite: return tuple(select(self, dim, at) for at in geometry.parts(range(self.size(dim))))
+  composite: return tuple([select(self, dim, at) for at in geometry.parts(range(self.size(dim)))])
   test:
     reference: tuple(np.moveaxis(self, dim, 0))
   doc: The view at each index along `dim`.

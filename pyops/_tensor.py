@@ -98,7 +98,7 @@ class Tensor(Methods):
     def is_contiguous(
         self, memory_format: _layout.memory_format = _layout.contiguous_format
     ) -> builtins.bool:
-        if memory_format in (_layout.contiguous_format, _layout.preserve_format):
+        if memory_format is _layout.contiguous_format or memory_format is _layout.preserve_format:
             return self._contiguous
         if not isinstance(memory_format, _layout.memory_format):
             raise TypeError(f"is_contiguous(): {memory_format!r} is not a memory format")

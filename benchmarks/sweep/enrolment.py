@@ -113,4 +113,9 @@ def enrol() -> list[Row]:
         for row in rows
         for backward in (False, True)[: 1 + _has_gradient(row)]
     ]
-    return [replace(row, size=size) for size in SIZES for row in rows]
+    return [
+        replace(row, size=size)
+        for size in SIZES
+        for row in rows
+        if not (row.backward and size == "inference")
+    ]

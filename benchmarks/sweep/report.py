@@ -28,8 +28,8 @@ def groups(results: Sequence[Result]) -> Iterator[tuple[str, list[Result]]]:
             },
             "other dtypes": [each for each in sized if each.row.dtype != "float32"],
         }
-        if size == "changing":  # whose layouts differ as the small ones do
-            parts = {name: parts[name] for name in ("all", "forward", "backward")}
+        if size == "inference":  # whose layouts differ as the small ones do
+            parts = {"forward": parts["forward"]}
         yield from ((f"{size}, {name}", part) for name, part in parts.items() if part)
 
 

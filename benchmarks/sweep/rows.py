@@ -5,21 +5,18 @@ from dataclasses import dataclass
 
 # A matrix is m x n, a factor of a product k x k, one that is factorised f x f, and a batch of
 # images b x c x s x s.
-_SMALL = {"m": 8, "n": 16, "k": 8, "f": 4, "b": 2, "c": 4, "s": 8}
 _LARGE = {"m": 4096, "n": 1024, "k": 1024, "f": 256, "b": 16, "c": 64, "s": 64}
-# Each call of a row takes the next of these, with inputs of its own.
-SIZES = {
-    "small": [_SMALL, _SMALL],
-    "changing": [
-        {"m": 9, "n": 12, "k": 9, "f": 5, "b": 1, "c": 4, "s": 10},
-        {"m": 6, "n": 28, "k": 5, "f": 2, "b": 3, "c": 2, "s": 8},
-        {"m": 11, "n": 8, "k": 10, "f": 6, "b": 1, "c": 2, "s": 12},
-        {"m": 7, "n": 20, "k": 7, "f": 3, "b": 1, "c": 6, "s": 8},
-        {"m": 10, "n": 16, "k": 8, "f": 7, "b": 2, "c": 2, "s": 10},
-        {"m": 5, "n": 24, "k": 6, "f": 4, "b": 2, "c": 4, "s": 8},
-    ],
-    "large": [_LARGE, _LARGE],
-}
+_SMALL = [
+    {"m": 9, "n": 12, "k": 9, "f": 5, "b": 1, "c": 4, "s": 10},
+    {"m": 6, "n": 28, "k": 5, "f": 2, "b": 3, "c": 2, "s": 8},
+    {"m": 11, "n": 8, "k": 10, "f": 6, "b": 1, "c": 2, "s": 12},
+    {"m": 7, "n": 20, "k": 7, "f": 3, "b": 1, "c": 6, "s": 8},
+    {"m": 10, "n": 16, "k": 8, "f": 7, "b": 2, "c": 2, "s": 10},
+    {"m": 5, "n": 24, "k": 6, "f": 4, "b": 2, "c": 4, "s": 8},
+]
+# Each call of a row takes the next of these, with inputs of its own. `inference` is for a forward
+# call under `inference_mode`.
+SIZES = {"small": _SMALL, "inference": _SMALL, "large": [_LARGE, _LARGE]}
 SHORT_ROW = 3
 _RANDOM = re.compile(r"rand|\bnormal_?$|uniform|exponential|bernoulli|multinomial|dropout|gumbel")
 _SMALL_DRAWS = 200

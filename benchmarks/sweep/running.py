@@ -4,6 +4,7 @@ import functools
 import re
 import timeit
 from collections.abc import Iterator
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -139,5 +140,6 @@ def measure(lib: Any, row: Row) -> Outcome:
     texts = [re.sub(named, rf"\1_{turn}", call.text) for turn, call in enumerate(calls)]
     # timeit turns the collector off, which would flatter a library that makes Python objects.
     code, setup = "; ".join(reversed(texts)), "import gc; gc.enable()"
-    seconds = _seconds_on_repeats(timeit.Timer(code, setup, globals=names))
+    with lib.inference_mode() if row.size == "inference" and lib is not np else nullcontext():
+        seconds = _seconds_on_repeats(timeit.Timer(code, setup, globals=names))
     return Outcome(seconds / len(calls), moved, results)

@@ -61,7 +61,7 @@ _NUMBER_FIELDS = {
 }
 _NUMBER_METHODS = {"dim": "ndim", "numel": "_numel", "storage_offset": "_offset"}
 _LIST_FIELDS = {"shape": "sizes", "_sizes": "sizes", "_strides": "strides"}
-# What each function of `pyops_geometry` takes and gives: integers, lists and tensors.
+# What each function of `pyops_geometry` takes and gives: integers, lists, tuples and tensors.
 _GEOMETRY = {
     "wrap_dim": ("ii", "i"),
     "existing_dim": ("ii", "i"),
@@ -70,6 +70,7 @@ _GEOMETRY = {
     "infer_shape": ("li", "l"),
     "reshaped_strides": ("tl", "l"),
     "expanded": ("lll", "ll"),
+    "addressed": ("llii", "u"),
 }
 _DTYPE_CODES = {dtype.name: code for code, dtype in enumerate(ALL)}
 _PLAIN_KINDS = ("Tensor", "Scalar", "int", "float", "bool", "str", "ScalarType")
@@ -391,7 +392,9 @@ class Expressions:
             "t": self._tensor,
         }
         given = [readers[sort](each) for sort, each in zip(takes, arguments, strict=True)]
-        results = [self._new(Sort.INT if sort == "i" else Sort.LIST) for sort in gives]
+        results = [
+            self._new({"i": Sort.INT, "l": Sort.LIST, "u": Sort.TUPLE}[sort]) for sort in gives
+        ]
         self.need(f"!geometry->{name}({', '.join([*given, *(f'&{r.text}' for r in results)])})")
         return results[0] if len(results) == 1 else Value(Sort.SEVERAL, parts=tuple(results))
 

@@ -227,7 +227,8 @@ bool ext_acquire(PyObject *object, ext_literal *literal, const pyops_tensor **te
                  const char *operator_name);
 void ext_let_go(const pyops_tensor *tensor, ext_literal *literal);
 
-/* kernels.c */
+/* kernels.c. Below this many elements a kernel is over before another thread could take the GIL. */
+enum { EXT_BRIEF_WORK = 1024 };
 EXT_FUNCTION(ext_bind);
 EXT_FUNCTION(ext_copy);
 int ext_load_kernel(int device, const pyops_launch *launch, const uint8_t *request, int length,

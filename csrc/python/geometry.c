@@ -76,6 +76,16 @@ static EXT_FUNCTION(expanded) {
     return Py_BuildValue("NN", list_of(&new_sizes), list_of(&new_strides));
 }
 
+static EXT_FUNCTION(addressed) {
+    pyops_list shape, index, picked;
+    int64_t dim, span;
+    if (!ext_expect(count, 4) || !read_list(args[0], &shape) || !read_list(args[1], &index) ||
+        !ext_read_int(args[2], &dim) || !ext_read_int(args[3], &span))
+        return NULL;
+    return GEOMETRY.addressed(&shape, &index, dim, span, &picked) ? ext_raise(NULL)
+                                                                  : tuple_of(&picked);
+}
+
 static EXT_FUNCTION(broadcast) {
     pyops_list next;
     int64_t sizes[PYOPS_MAX_DIMS];
@@ -100,9 +110,15 @@ static EXT_FUNCTION(kept_shape) {
 }
 
 PyMethodDef ext_geometry_functions[] = {
-    EXT_METHOD("wrap_dim", wrap_dim),       EXT_METHOD("existing_dim", existing_dim),
-    EXT_METHOD("wrap_dims", wrap_dims),     EXT_METHOD("wrap_index", wrap_index),
-    EXT_METHOD("infer_shape", infer_shape), EXT_METHOD("reshaped_strides", reshaped_strides),
-    EXT_METHOD("expanded", expanded),       EXT_METHOD("broadcast", broadcast),
-    EXT_METHOD("kept_shape", kept_shape),   {0},
+    EXT_METHOD("wrap_dim", wrap_dim),
+    EXT_METHOD("existing_dim", existing_dim),
+    EXT_METHOD("wrap_dims", wrap_dims),
+    EXT_METHOD("wrap_index", wrap_index),
+    EXT_METHOD("infer_shape", infer_shape),
+    EXT_METHOD("reshaped_strides", reshaped_strides),
+    EXT_METHOD("expanded", expanded),
+    EXT_METHOD("broadcast", broadcast),
+    EXT_METHOD("addressed", addressed),
+    EXT_METHOD("kept_shape", kept_shape),
+    {0},
 };

@@ -71,7 +71,22 @@ static int allocate_joined(PyObject *parts, int64_t dim, bool stacks, int64_t *a
     return *result ? PYOPS_OK : pyops_error_status();
 }
 
-/* A part is copied as a program would copy it, so that the rules of vmap apply. */
+/* Takes over `place`. Only a batch and a long copy need all that a program's copy does. */
+static bool copy_part(PyObject *name, pyops_tensor *place, PyObject *part) {
+    const pyops_tensor *source = ((ext_tensor *)part)->tensor;
+    if (place && place->device == PYOPS_CPU && place->numel < EXT_BRIEF_WORK &&
+        !pyops_batch_of(place) && !pyops_batch_of(source)) {
+        const int status = pyops_copy_unchecked(place, source);
+        pyops_release(place);
+        return !status || ext_raise(NULL);
+    }
+    PyObject *given[] = {name, ext_wrap(place, NULL), part, Py_False};
+    PyObject *done = given[1] ? ext_copy(NULL, given, 4) : NULL;
+    Py_XDECREF(given[1]);
+    Py_XDECREF(done);
+    return done != NULL;
+}
+
 static bool copy_parts(PyObject *name, PyObject *parts, const pyops_tensor *result, int64_t at,
                        bool stacks) {
     int64_t strides[PYOPS_MAX_DIMS], offset = 0;
@@ -80,16 +95,12 @@ static bool copy_parts(PyObject *name, PyObject *parts, const pyops_tensor *resu
     for (Py_ssize_t i = 0; result->numel && i < Py_SIZE(parts); i++) {
         const pyops_tensor *part = PART(i);
         if (is_skipped(part, stacks)) continue;
-        if (part->ndim != result->ndim - stacks)
-            return PyErr_Format(PyExc_RuntimeError, "a tensor was resized meanwhile");
-        PyObject *place = ext_wrap(
-            pyops_view(result, part->ndim, part->sizes, strides, offset, result->dtype), NULL);
+        if (part->ndim != result->ndim - stacks || part->device != result->device)
+            return PyErr_Format(PyExc_RuntimeError, "another thread has changed a tensor");
+        pyops_tensor *place =
+            pyops_view(result, part->ndim, part->sizes, strides, offset, result->dtype);
         offset += (stacks ? 1 : part->sizes[at]) * result->strides[at];
-        PyObject *given[] = {name, place, PyTuple_GetItem(parts, i), Py_False};
-        PyObject *done = place ? ext_copy(NULL, given, 4) : NULL;
-        Py_XDECREF(place);
-        Py_XDECREF(done);
-        if (!done) return false;
+        if (!copy_part(name, place, PyTuple_GetItem(parts, i))) return false;
     }
     return true;
 }

@@ -3,9 +3,6 @@
 
 #include <stdlib.h>
 
-/* Below this many elements a kernel is over before another thread could take the GIL. */
-enum { BRIEF_WORK = 1024 };
-
 typedef struct {
     const pyops_tensor *tensors[2 * PYOPS_MAX_ARGUMENTS];
     ext_literal literals[2 * PYOPS_MAX_ARGUMENTS];
@@ -32,10 +29,10 @@ static bool acquire(call_arguments *call, PyObject *const *args, Py_ssize_t coun
         call->is_batched |= pyops_batch_of(call->tensors[i]) != NULL;
         call->is_elsewhere |= call->tensors[i] && call->tensors[i]->device > PYOPS_META;
         if (call->tensors[i] && call->tensors[i]->numel)
-            call->work =
-                PYOPS_MIN(BRIEF_WORK, call->work * PYOPS_MIN(BRIEF_WORK, call->tensors[i]->numel));
+            call->work = PYOPS_MIN(EXT_BRIEF_WORK,
+                                   call->work * PYOPS_MIN(EXT_BRIEF_WORK, call->tensors[i]->numel));
         else if (call->tensors[i])
-            call->work = BRIEF_WORK; /* an empty input says nothing of the output's size */
+            call->work = EXT_BRIEF_WORK; /* an empty input says nothing of the output's size */
     }
     return true;
 }
@@ -116,7 +113,7 @@ static EXT_FUNCTION(call_kernel) {
         outputs[i] = fills ? (pyops_tensor *)call.tensors[given + i] : NULL;
     /* The sizes of the arguments do not bound the work of the other kinds. */
     const bool is_bounded = kernel->kind != PYOPS_NATIVE && kernel->kind != PYOPS_PIPELINE;
-    const bool brief = call.work < BRIEF_WORK && is_bounded && !call.is_elsewhere;
+    const bool brief = call.work < EXT_BRIEF_WORK && is_bounded && !call.is_elsewhere;
     PyThreadState *thread = brief ? NULL : PyEval_SaveThread();
     const int status = pyops_call(kernel, call.tensors, outputs);
     if (thread) PyEval_RestoreThread(thread);
@@ -146,7 +143,7 @@ EXT_FUNCTION(ext_copy) {
         return NULL;
     }
     PyThreadState *thread =
-        call.work < BRIEF_WORK && !call.is_elsewhere ? NULL : PyEval_SaveThread();
+        call.work < EXT_BRIEF_WORK && !call.is_elsewhere ? NULL : PyEval_SaveThread();
     const int status = call.tensors[1]
                            ? pyops_copy(call.tensors[0], call.tensors[1], args[3] == Py_True)
                            : pyops_fail(PYOPS_RUNTIME_ERROR, "cannot copy None");

@@ -1,6 +1,8 @@
 /* Copying between CPU tensors of any layout and dtype. */
 #include "iterator.h"
 
+#include <string.h>
+
 enum { GRAIN = 32768, BLOCK = 512, LONG_ROW = 128, WIDEST = 16 };
 
 typedef struct {
@@ -54,8 +56,12 @@ static int copy_tiles(void *context, int64_t begin, int64_t end) {
 
 int pyops_copy_on_cpu(const pyops_tensor *to, const pyops_tensor *from, bool serial) {
     /* A small copy would spend longer on its plan than on its elements. */
-    if (to->contiguous && from->contiguous && to->numel == from->numel && to->numel <= BLOCK) {
-        pyops_casts[to->dtype][from->dtype](to->data, from->data, to->numel);
+    if (to->contiguous && from->contiguous && to->numel <= BLOCK &&
+        (from->numel == to->numel || from->numel == 1)) {
+        const size_t size = pyops_dtypes[to->dtype].size, bytes = (size_t)to->numel * size;
+        pyops_casts[to->dtype][from->dtype](to->data, from->data, from->numel);
+        for (size_t done = (size_t)from->numel * size; done < bytes; done *= 2)
+            memcpy((char *)to->data + done, to->data, PYOPS_MIN(done, bytes - done));
         return PYOPS_OK;
     }
     const int64_t grain = serial ? to->numel : GRAIN;

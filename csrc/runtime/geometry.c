@@ -96,5 +96,19 @@ static int expanded(const pyops_list *sizes, const pyops_list *strides, const py
                              TEXT(shape));
 }
 
-const pyops_geometry pyops_geometry_functions = {
-    pyops_wrap_dim, existing_dim, wrap_dims, wrap_index, infer_shape, reshaped_strides, expanded};
+static int addressed(const pyops_list *shape, const pyops_list *index, int64_t dim, int64_t span,
+                     pyops_list *picked) {
+    const int64_t before = span < 0 ? 0 : pyops_bound(shape->length, dim);
+    const int64_t after = span < 0 ? 0 : PYOPS_MAX(0, shape->length - before - span);
+    picked->length = 0;
+    if (pyops_extend(picked, shape->items, before) &&
+        pyops_extend(picked, index->items, index->length) &&
+        pyops_extend(picked, shape->items + shape->length - after, after))
+        return PYOPS_OK;
+    return pyops_fail(PYOPS_SHAPE_ERROR, "a tensor has at most %d dimensions, not %" PRId64,
+                      PYOPS_MAX_DIMS, before + index->length + after);
+}
+
+const pyops_geometry pyops_geometry_functions = {pyops_wrap_dim, existing_dim, wrap_dims,
+                                                 wrap_index,     infer_shape,  reshaped_strides,
+                                                 expanded,       addressed};

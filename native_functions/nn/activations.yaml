@@ -161,8 +161,8 @@
     - require: self.ndim and self.size(dim) % 2 == 0
       message: dimension {dim} of shape {self.shape} cannot be halved
   composite: |
-    width = self.size(dim) // 2
-    return _gated_by_sigmoid(self.narrow(dim, 0, width), self.narrow(dim, width, width))
+    half = self._sizes[dim] // 2
+    return _gated_by_sigmoid(pyops.slice(self, dim, 0, half), pyops.slice(self, dim, half))
   test:
     samples:
       - random(3, 8),

@@ -173,6 +173,23 @@
   dtypes: all
   composite: pyops._composites.nn.padding.pad_constant
 
+- func: _pad_images(Tensor self, int top, int left, int A, int B, str mode) -> Tensor
+  variants: function
+  dtypes: float32, float64
+  shapes: self[H, W] -> result[A, B]
+  indexed: |
+    image = extend(self, mode)
+    result[i, j] = image[i - top, j - left]
+  test:
+    samples:
+      - random(2, 3, 4), 1, 2, 5, 8, "reflect"
+      - random(3, 70), 0, 3, 4, 75, "replicate"
+      - random(2, 2), 2, 1, 5, 4, "circular"
+    reference: |
+      margins = (top, A - top - self.shape[-2]), (left, B - left - self.shape[-1])
+      name = {"replicate": "edge", "circular": "wrap"}.get(mode, mode)
+      np.pad(self, [*[(0, 0)] * (self.ndim - 2), *margins], name)
+
 - func: pad(Tensor self, int[] pad, str mode="constant", Scalar? value=None) -> Tensor
   module: nn.functional
   variants: function

@@ -81,7 +81,8 @@ def repeating(epochs: list[int]) -> Iterator[None]:
 
 def varying_levels() -> Levels:
     """Those of `vmap` at which each example gets its own numbers."""
-    levels = active_levels()
+    if not (levels := _thread.levels):
+        return ()
     if any(level.randomness == "error" for level in levels):
         raise RuntimeError(
             "random numbers under vmap need its randomness to be 'same' or 'different'"

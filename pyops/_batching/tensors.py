@@ -8,10 +8,11 @@ from contextlib import AbstractContextManager
 from typing import NamedTuple
 
 from pyops._batching.levels import Level, Levels, active_levels, finished, merged, only_active
-from pyops._core import _dtype, _layout
+from pyops._core import _device, _dtype, _layout
 from pyops._core._tensor_base import Tensor
 from pyops._runtime import _extension
 
+_META = _device.META._code  # which comes after the CPU, and before any other device
 _SIZE = operator.attrgetter("size")
 _new = tuple.__new__  # faster than calling a named tuple's class
 
@@ -144,19 +145,22 @@ def without_elements(tensor: Tensor) -> Tensor:
 
 def every_example(tensor: Tensor) -> Tensor:
     """The elements of all examples at once, for a check that any of them can fail."""
-    for level in reversed(levels_of((tensor,))):
+    for level in reversed(tensor._batch.levels) if tensor._batch else ():
         tensor = expose(tensor, level, 0)
     return tensor
 
 
 def is_remote(tensor: Tensor) -> bool:
     """Whether reading an element means waiting for a device."""
-    return not (tensor.is_cpu or tensor.is_meta)
+    return tensor._device_code > _META
 
 
 def holds_anywhere(condition: Tensor) -> bool:
     """In any element of any example. On the meta device nothing is known to hold."""
-    return not condition.is_meta and bool(every_example(condition).any())
+    if condition._device_code == _META:
+        return False
+    every = every_example(condition)
+    return bool((every if every._numel == 1 else every.any()).item())
 
 
 def may_be_non_finite(*tensors: Tensor) -> bool:

@@ -14,7 +14,7 @@ from typing import Any
 
 from pyops import return_types
 from pyops._calls import devices
-from pyops._core import _dtype, _geometry, _layout
+from pyops._core import _dtype, _geometry, _layout, ops
 from pyops._core._trees import flattened
 from pyops._runtime import _errors, _extension, _library
 from pyops._tensor import Tensor
@@ -65,7 +65,7 @@ def require_own_dtype(operator: str, name: str, allowed: tuple[str, ...], value:
 
 def on_copy(update: Callable[..., Any], first: Tensor, *others: Any) -> Tensor:
     """The functional form of an operator that `updates` its first argument."""
-    result = first.clone(memory_format=_layout.contiguous_format)
+    result = ops._copy(first, None, None, None if first._contiguous else _layout.contiguous_format)
     result._set_disposable(True)
     update(result, *others)
     result._set_disposable(False)

@@ -126,9 +126,13 @@ class Overload:
             raise TypeError(
                 f"{self.name}_(): only a tensor can be changed in place, not {target!r}"
             )
-        if self.write and target._view is None and _edges(*values) is None:
-            self.write(*values, target)
-            return target
+        if target._view is None and _edges(*values) is None:
+            if self.write:
+                self.write(*values, target)
+                return target
+            if self.update and self.kind == "native":  # which takes no lists of tensors
+                self.update(*values)
+                return target
         return self._change(target, *values)
 
     def _change(self, target: Tensor, *values: Any) -> Tensor:

@@ -35,6 +35,16 @@ def allocate_like(
     return allocate(model._sizes, dtype or model.dtype, device or model.device, memory_format)
 
 
+def in_dtype(tensor: Tensor, dtype: _dtype.dtype) -> Tensor:
+    """As `to`, which takes several times as long to find that there is nothing to do."""
+    return tensor if tensor.dtype is dtype else tensor.to(dtype)
+
+
+def counting(length: int, device: _device.device | None) -> Tensor:
+    """As `arange`, for a length that is known to be valid."""
+    return ops._arange(0, 1, length, _dtype.int64, device)
+
+
 def empty(
     size: Sequence[int],
     dtype: _dtype.dtype | None,
@@ -110,14 +120,15 @@ def empty_strided(
 ) -> Tensor:
     if len(size) != len(stride):
         raise RuntimeError(f"there are {len(size)} sizes, but {len(stride)} strides")
-    if min(size, default=0) < 0:
+    if size and min(size) < 0:
         raise RuntimeError(f"sizes cannot be negative, but are {list(size)}")
-    reaches = [(n - 1) * step for n, step in zip(size, stride, strict=True)] if all(size) else []
-    length = sum(map(abs, reaches)) + all(size)
+    length, offset = int(0 not in size), 0
+    for d in range(len(size) * length):
+        length += abs(reach := (size[d] - 1) * stride[d])
+        offset -= reach if reach < 0 else 0
     if length >= 1 << 63:
         raise RuntimeError(f"sizes {list(size)} with strides {list(stride)} span too much memory")
     memory = allocate((length,), dtype, device, None)
-    offset = -sum(reach for reach in reaches if reach < 0)
     tensor = _extension.view("empty_strided", memory, size, stride, offset, memory.dtype._code)
     return tensor.requires_grad_(requires_grad)
 
@@ -131,11 +142,11 @@ def arange(
     device: _device.device | None,
     requires_grad: bool,
 ) -> Tensor:
-    bounds = (start, end, step)
-    kind = max(_dtype.INTEGRAL, *map(kind_of, bounds))
+    is_whole = isinstance(start, int) and isinstance(end, int) and isinstance(step, int)
+    kind = _dtype.INTEGRAL if is_whole else max(kind_of(start), kind_of(end), kind_of(step))
     if (
         kind == _dtype.COMPLEX
-        or not all(map(math.isfinite, bounds))
+        or not (is_whole or all(map(math.isfinite, (start, end, step))))
         or step == 0
         or (end - start) * step < 0
     ):
@@ -149,10 +160,10 @@ def arange(
     length = math.ceil(count)
     if dtype._kind < _dtype.FLOATING:
         start, step, kind = int(start), int(step), _dtype.INTEGRAL
-    if length:
+    if length and not (dtype is _dtype.int64 and abs(start) + abs(end) < 1 << 62):
         require_fit("arange", dtype, start, start + (length - 1) * step)
     if dtype is _dtype.uint64:
         start, step = as_signed(int(start)), as_signed(int(step))
     exact = _dtype.int64 if kind == _dtype.INTEGRAL else _dtype.float64
     values = ops._arange(start, step, length, dtype if dtype is _dtype.float32 else exact, device)
-    return values.to(dtype).requires_grad_(requires_grad)
+    return in_dtype(values, dtype).requires_grad_(requires_grad)

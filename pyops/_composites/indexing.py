@@ -84,7 +84,12 @@ def _pick(view: Tensor, dim: int, index: Tensor) -> Places:
             f"a mask of shape {list(index._sizes)} does not fit the sizes {list(sizes)} from "
             f"dimension {dim}"
         )
-    return Places(ops.argwhere(index.reshape(-1)).squeeze(1).to(view.device), dim, index.ndim)
+    places = ops.argwhere(index.reshape(-1)).squeeze(1)
+    return Places(
+        places if places._device_code == view._device_code else places.to(view.device),
+        dim,
+        index.ndim,
+    )
 
 
 def _apply(tensor: Tensor, index: Any) -> tuple[Tensor, list[Places]]:
@@ -121,6 +126,13 @@ def _merged(view: Tensor, picks: list[Places]) -> tuple[Tensor, Places]:
 def getitem(tensor: Tensor, index: Any) -> Tensor:
     view: Tensor | None = _select(tensor, index, None)
     if view is None:
+        # The commonest index of all needs no view, and none of the steps that find one.
+        if (
+            type(index) is Tensor
+            and 0 < index.ndim <= tensor.ndim
+            and index.dtype._kind < _dtype.FLOATING
+        ):
+            return ops._gather(tensor, *_pick(tensor, 0, index))
         view, picks = _apply(tensor, index)
         if picks:
             view, pick = _merged(view, picks)

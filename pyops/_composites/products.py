@@ -8,6 +8,7 @@ from typing import Any
 
 from pyops._composites.contraction import contract
 from pyops._composites.copying import narrowed
+from pyops._composites.creation import in_dtype
 from pyops._core import _dtype, _geometry, _promotion, ops
 from pyops._tensor import Tensor
 
@@ -73,8 +74,8 @@ def kron(a: Tensor, b: Tensor) -> Tensor:
         pairs = [(a._numel, 1), (1, b._numel)]
     dtype = _promotion.result_type(a, b)
     a, b = narrowed(a, dtype), narrowed(b, dtype)
-    left = a.to(dtype).contiguous().view([m for m, _ in pairs])
-    right = b.to(dtype).contiguous().view([n for _, n in pairs])
+    left = in_dtype(a, dtype).contiguous().view([m for m, _ in pairs])
+    right = in_dtype(b, dtype).contiguous().view([n for _, n in pairs])
     return (left * right).reshape([m * n for m, n in zip(outer, inner, strict=True)])
 
 

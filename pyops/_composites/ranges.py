@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from pyops._batching.tensors import every_example, levels_of
-from pyops._composites.creation import allocate, require_fit
+from pyops._composites.creation import allocate, in_dtype, require_fit
 from pyops._core import _device, _dtype, _settings, ops
 from pyops._core._promotion import kind_of
 from pyops._runtime import _extension
@@ -49,7 +49,7 @@ def _spaced(
         imag = ops._linspace(float(start.imag), float(end.imag), steps, dtype._real, device)
         return ops.complex(real, imag)
     if dtype.is_floating_point:
-        return ops._linspace(float(start), float(end), steps, dtype._real, device).to(dtype)
+        return in_dtype(ops._linspace(float(start), float(end), steps, dtype._real, device), dtype)
     require_fit("linspace", dtype, start, end)
     widest = _dtype.int64 if dtype.is_signed else _dtype.uint64
     return ops._linspace(int(start), int(end), steps, widest, device).to(dtype)

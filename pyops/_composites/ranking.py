@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pyops._batching.tensors import every_example, holds_anywhere
+from pyops._composites.creation import counting
 from pyops._core import _device, _dtype, _geometry, ops
 from pyops._runtime._errors import BadIndexError
 from pyops._tensor import Tensor
@@ -55,12 +56,12 @@ def topk(tensor: Tensor, k: int, dim: int, largest: bool, sorted: bool) -> tuple
     rows = _rows(tensor, dim)
     if not 0 <= k <= rows._sizes[-1]:
         raise RuntimeError(f"k is {k}, and dimension {dim} has {rows._sizes[-1]} elements")
-    ranks = ops.arange(k, device=rows.device)
+    ranks = counting(k, rows.device)
     return _found(rows, ops._select(rows, ranks, largest), tensor, dim)
 
 
 def _rank(rows: Tensor, rank: int) -> Tensor:
-    return ops.full((1,), rank, device=rows.device)
+    return ops._arange(rank, 1, 1, _dtype.int64, rows.device)
 
 
 def kthvalue(tensor: Tensor, k: int, dim: int, keepdim: bool) -> tuple[Tensor, Tensor]:
@@ -75,18 +76,15 @@ def median(tensor: Tensor, dim: int, keepdim: bool, skips_nan: bool) -> tuple[Te
     length = rows._sizes[-1]
     if not rows.is_floating_point():
         ranks = _rank(rows, (length - 1) // 2)
-    elif skips_nan:
-        ranks = (ops._count_numbers(rows) - 1).clamp(min=0) // 2
-    else:  # NaN sorts last, so the number of the others is the rank of the first
-        numbers = ops._count_numbers(rows)
-        ranks = ops.where(numbers < length, numbers, (length - 1) // 2)
+    else:
+        ranks = ops._median_rank(ops._count_numbers(rows), length, skips_nan)
     return _found(rows, ops._select(rows, ranks, False), tensor, dim, keepdim)
 
 
 def mode(tensor: Tensor, dim: int, keepdim: bool) -> tuple[Tensor, Tensor]:
     rows = _filled_rows(tensor, dim)
     ordered, order = rows.detach().sort()
-    position = ops.arange(rows._sizes[-1], device=rows.device)
+    position = counting(rows._sizes[-1], rows.device)
     start_of_run = ops.where(ordered != ordered.roll(1, -1), position, 0).cummax(-1)[0]
     end_of_longest = (position - start_of_run).argmax(-1, keepdim=True)
     return _found(rows, _at(order, end_of_longest), tensor, dim, keepdim)
@@ -121,7 +119,7 @@ def quantile(
         q = ops.full((), q, dtype=_dtype.float64, device=tensor.device)
     elif q.ndim > 1 or not q.is_floating_point():
         raise RuntimeError(f"q must be a number or a floating vector, not {q._summary}")
-    elif holds_anywhere(~((q >= 0) & (q <= 1))):
+    elif holds_anywhere(ops._is_outside(q, 0, 1)):
         raise RuntimeError(f"q must be from 0 to 1, not {every_example(q).tolist()}")
     else:
         q = q.to(_device.of_operands((tensor, q)))

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
-from pyops._batching.levels import active_levels, varying_levels
+from pyops._batching.levels import varying_levels
 from pyops._batching.tensors import gathered, holds_anywhere
-from pyops._composites.creation import allocate, allocate_like, as_signed
+from pyops._composites.creation import allocate, allocate_like, as_signed, in_dtype
 from pyops._core import _device, _dtype, _geometry, _layout, _promotion, _settings, ops
 from pyops._core._generator import Generator, draw, undrawn_on_meta
 from pyops._core._limits import FORMATS, finfo, iinfo
@@ -17,12 +17,14 @@ from pyops._runtime import _errors, _extension
 from pyops._tensor import Tensor
 from pyops.autograd._writes import assign
 
+_META = _device.META._code
+
 
 def _drawn(
     kernel: Callable[..., Tensor], size: Any, generator: Generator | None, *others: Any
 ) -> Tensor:
     others = *draw(generator), *others
-    if not active_levels() or not (levels := varying_levels()):
+    if not (levels := varying_levels()):
         return kernel(size, *others)
     return gathered(kernel((*(level.size for level in levels), *size), *others), levels)
 
@@ -40,13 +42,13 @@ def sample(
     device: _device.device | None,
 ) -> Tensor:
     dtype = dtype or _settings.get_default_dtype()
-    if device == _device.META:
+    if device and device._code == _META:
         return _undrawn(size, dtype)
     # A uniform value has no more bits than its dtype, so that none rounds up to 1.
     bits, _ = FORMATS[dtype._real if normal else dtype.to_real()]
     request = generator, bits, normal, dtype._real, device
     if not dtype.is_complex:
-        return _drawn(ops._random, size, *request).to(dtype)
+        return in_dtype(_drawn(ops._random, size, *request), dtype)
     parts = _drawn(ops._random, (*size, 2), *request)
     if normal:
         parts *= math.sqrt(0.5)
@@ -81,7 +83,8 @@ def uniform_(target: Tensor, low: float, high: float, generator: Generator | Non
         raise RuntimeError(f"{low} to {high} is not a range that {target.dtype._name} can hold")
     noise, end = _noise(target, False, generator), _rounded(high, target.dtype.to_real())
     parts = ops.view_as_real(noise) if noise.is_complex() else noise
-    parts = ops._spread_noise_(parts, low, high - low).to(target.dtype.to_real())
+    parts = ops._spread_noise_(parts, low, high - low)
+    parts = in_dtype(parts, target.dtype.to_real())
     # A value that has rounded up to the end of the range starts it instead.
     parts = ops._wrap_around_(parts, low, end)
     assign("uniform_", target, ops.view_as_complex(parts) if noise.is_complex() else parts)
@@ -104,7 +107,7 @@ def normal(mean: Tensor | float, std: Tensor | float, generator: Generator | Non
         raise RuntimeError(f"std cannot be negative or NaN, but is {std}")
     shape = _geometry.broadcast(*(tensor._sizes for tensor in tensors))
     noise = sample(shape, True, generator, dtype._real, device)
-    return ops._spread_noise(noise, mean, std).to(dtype)
+    return in_dtype(ops._spread_noise(noise, mean, std), dtype)
 
 
 def exponential_(target: Tensor, rate: float, generator: Generator | None) -> Tensor:
@@ -121,7 +124,7 @@ def trials(model: Tensor, chance: Tensor | float, generator: Generator | None) -
     if isinstance(chance, Tensor):
         if not chance.is_floating_point():
             raise RuntimeError(f"probabilities must be floating, not {chance.dtype._name}")
-        if holds_anywhere(~((chance >= 0) & (chance <= 1))):
+        if holds_anywhere(ops._is_outside(chance, 0, 1)):
             raise RuntimeError("a probability is not between 0 and 1")
         dtype, chance = chance.dtype._real, chance.expand(model._sizes)
     elif not 0 <= chance <= 1:
@@ -132,6 +135,7 @@ def trials(model: Tensor, chance: Tensor | float, generator: Generator | None) -
     return ops._falls_under(sample(model._sizes, False, generator, dtype, model.device), chance)
 
 
+@cache
 def _whole_range(dtype: _dtype.dtype) -> tuple[int, int]:
     """The ends of the run of integers that the dtype holds exactly."""
     if dtype.is_complex:
@@ -162,10 +166,12 @@ def integers(
     if last < low:
         raise RuntimeError(f"there is no integer from {low} up to but without {last + 1}")
     _require_whole_range(low, last, dtype)
-    if device == _device.META:
+    if device and device._code == _META:
         return _undrawn(size, dtype)
     bounds = as_signed(low), as_signed(last - low)
-    return _drawn(ops._random_integers, size, generator, *bounds, _dtype.int64, device).to(dtype)
+    return in_dtype(
+        _drawn(ops._random_integers, size, generator, *bounds, _dtype.int64, device), dtype
+    )
 
 
 def randperm(
@@ -178,10 +184,10 @@ def randperm(
 ) -> Tensor:
     dtype = dtype or _dtype.int64
     _require_whole_range(0, n - 1, dtype)
-    if device == _device.META:
+    if device and device._code == _META:
         return _undrawn((n,), dtype).requires_grad_(requires_grad)
     if varying_levels():
         order = integers((n,), 0, None, generator, _dtype.int64, device).argsort()
     else:
         order = _drawn(ops._random_permutation, n, generator, _dtype.int64, device)
-    return order.to(dtype).requires_grad_(requires_grad)
+    return in_dtype(order, dtype).requires_grad_(requires_grad)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from pyops._batching.tensors import every_example, is_remote
+from pyops._composites.creation import counting
 from pyops._core import _dtype, _geometry, _promotion, ops
 from pyops._runtime._errors import BadIndexError
 from pyops._tensor import Tensor
@@ -38,7 +39,10 @@ def _aligned(table: Tensor, dim: int, index: Tensor) -> tuple[Tensor, int, Tenso
     if not index._numel:
         return table, at, index.view((0,) * table.ndim).long()
     sizes, limits = index._sizes, table._sizes
-    if len(sizes) != len(limits) or any(sizes[d] > limits[d] for d in range(len(sizes)) if d != at):
+    fits = len(sizes) == len(limits)
+    for d, size in enumerate(sizes):
+        fits = fits and (size <= limits[d] or d == at)
+    if not fits:
         raise RuntimeError(
             f"an index of shape {list(sizes)} does not fit in shape {list(limits)}, apart from "
             f"dimension {dim}"
@@ -199,8 +203,8 @@ def numbered(places: Places) -> Tensor:
     """The position of each entry among those that can address one element."""
     index = places.entries
     if places.span >= 0 or not index.ndim:
-        return ops.arange(index._numel, device=index.device).view(index._sizes)
-    along = ops.arange(index._sizes[places.dim], device=index.device)
+        return counting(index._numel, index.device).view(index._sizes)
+    along = counting(index._sizes[places.dim], index.device)
     return along.view(_geometry.replaced((1,) * index.ndim, places.dim, len(along)))
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pyops._composites.creation import in_dtype
 from pyops._core import _device, _dtype, _promotion, ops
 from pyops._core._promotion import promoted
 from pyops._tensor import Tensor
@@ -13,6 +14,13 @@ _MIXED_SIGNS = [
 
 def _in_common_dtype(first: Tensor | complex, second: Tensor | complex) -> tuple[Tensor, Tensor]:
     """A Python integer keeps its value, even if the other's dtype cannot hold it."""
+    if (
+        type(first) is type(second) is Tensor
+        and first.dtype is second.dtype
+        and first.ndim
+        and second.ndim
+    ):
+        return first, second
     dtype = _promotion.result_type(first, second)
     if dtype._kind <= _dtype.INTEGRAL and dtype is not _dtype.uint64:
         tensors = [ops.as_tensor(each) for each in (first, second)]
@@ -24,7 +32,7 @@ def _in_common_dtype(first: Tensor | complex, second: Tensor | complex) -> tuple
 def count_below(rows: Tensor, values: Tensor, right: bool) -> Tensor:
     """They have one dtype. Narrow rows are widened only where they are read."""
     if rows.dtype.is_floating_point:
-        values = values.to(rows.dtype._real)
+        values = in_dtype(values, rows.dtype._real)
     elif rows.dtype.itemsize < 4 or rows.dtype is _dtype.uint32:
         values = values.long()
     return ops._search(rows, values, int(right), rows._sizes[-1].bit_length())

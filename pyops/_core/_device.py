@@ -72,7 +72,7 @@ class device:
         return self._index
 
     def __eq__(self, other: object) -> bool:
-        return (
+        return self is other or (
             isinstance(other, device) and self._type == other._type and self._index == other._index
         )
 

@@ -16,13 +16,17 @@ class dtype:
     __module__ = "pyops"
     __slots__ = (
         "_code",
+        "_complex",
         "_kind",
         "_name",
+        "_real",
         "is_complex",
         "is_floating_point",
         "is_signed",
         "itemsize",
     )
+    _real: dtype  # the real dtype that kernels compute this one's gradients in
+    _complex: dtype  # of that precision
 
     def __init__(self, code: int, name: str, kind: int, itemsize: int) -> None:
         self._code, self._name, self._kind = code, name, kind
@@ -30,15 +34,6 @@ class dtype:
         self.is_floating_point = kind == FLOATING
         self.is_complex = kind == COMPLEX
         self.is_signed = kind != BOOL and not name.startswith("uint")
-
-    @property
-    def _real(self) -> dtype:
-        """The real dtype that kernels compute this one's gradients in."""
-        return float64 if self in (float64, complex128) or self._kind < FLOATING else float32
-
-    @property
-    def _complex(self) -> dtype:
-        return complex128 if self._real is float64 else complex64
 
     def to_real(self) -> dtype:
         return self._real if self.is_complex else self
@@ -70,3 +65,6 @@ BY_CODE = (
 )
 BY_NAME = {each._name: each for each in BY_CODE}
 BY_PYTHON_TYPE = {builtins.bool: bool, int: int64, float: float64, complex: complex128}
+for _each in BY_CODE:
+    _is_wide = _each in (float64, complex128) or _each._kind < FLOATING
+    _each._real, _each._complex = (float64, complex128) if _is_wide else (float32, complex64)

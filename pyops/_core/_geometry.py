@@ -17,6 +17,7 @@ from pyops._runtime._errors import (
     OutOfMemoryError,
 )
 from pyops._runtime._extension import (
+    addressed as addressed,
     broadcast as broadcast,
     existing_dim as existing_dim,
     expanded as expanded,
@@ -62,12 +63,6 @@ def replaced(shape: Sequence[int], dim: int, *sizes: int) -> tuple[int, ...]:
     """The shape with these sizes in the place of dimension `dim`."""
     at = wrap_dim(dim, len(shape))
     return (*shape[:at], *sizes, *shape[at + 1 :])
-
-
-def addressed(shape: Sequence[int], index: Sequence[int], dim: int, span: int) -> tuple[int, ...]:
-    """The shape of what an index picks. It addresses `span` dimensions from `dim` as one, and takes
-    the others whole; or, if `span` is -1, it addresses `dim` and has a place for every element."""
-    return tuple(index) if span < 0 else (*shape[:dim], *index, *shape[dim + span :])
 
 
 def has_strides(tensor: Tensor, strides: Sequence[int]) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import cache
 
 from pyops._core import _dtype, _settings
 
@@ -20,6 +21,15 @@ def _dtype_of_kind(name: str, given: object, kinds: tuple[int, ...], wanted: str
     if not isinstance(found, _dtype.dtype) or found._kind not in kinds:
         raise TypeError(f"{name}(): expected {wanted} dtype, not {given!r}")
     return found
+
+
+@cache
+def _float_limits(dtype: _dtype.dtype) -> dict[str, object]:
+    digits, exponent = FORMATS[real := dtype.to_real()]
+    eps, tiny = math.ldexp(1, 1 - digits), math.ldexp(1, 1 - exponent)
+    largest, resolution = math.ldexp(2 - eps, exponent), float(f"1e{math.ceil(math.log10(eps))}")
+    sizes = {"eps": eps, "max": largest, "min": -largest, "tiny": tiny, "smallest_normal": tiny}
+    return {"dtype": real._name, "bits": 8 * real.itemsize, "resolution": resolution, **sizes}
 
 
 class _Limits:
@@ -50,18 +60,20 @@ class finfo(_Limits):
 
     __module__ = "pyops"
     _shown = ("resolution", "min", "max", "eps", "smallest_normal", "tiny")
+    bits: int
+    eps: float
+    max: float
+    min: float
+    tiny: float
+    smallest_normal: float
+    resolution: float
 
     def __init__(self, type: _dtype.dtype | type[complex] | None = None) -> None:
         given = _settings.get_default_dtype() if type is None else type
         kinds = (_dtype.FLOATING, _dtype.COMPLEX)
-        real = _dtype_of_kind("finfo", given, kinds, "a floating or complex").to_real()
-        digits, exponent = FORMATS[real]
-        self.dtype, self.bits = real._name, 8 * real.itemsize
-        self.eps = math.ldexp(1, 1 - digits)
-        self.max = math.ldexp(2 - self.eps, exponent)
-        self.min = -self.max
-        self.tiny = self.smallest_normal = math.ldexp(1, 1 - exponent)
-        self.resolution = float(f"1e{math.ceil(math.log10(self.eps))}")
+        vars(self).update(
+            _float_limits(_dtype_of_kind("finfo", given, kinds, "a floating or complex"))
+        )
 
 
 class iinfo(_Limits):

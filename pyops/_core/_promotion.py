@@ -82,10 +82,13 @@ def result_type(tensor: Tensor | complex, other: Tensor | complex) -> _dtype.dty
     >>> pyops.result_type(pyops.ones(2, dtype=pyops.int8), 1.5)
     pyops.float32
     """
-    ranked = sorted(map(_ranked, (tensor, other)), key=lambda pair: pair[0])
-    (low_rank, low), (high_rank, high) = ranked
+    (low_rank, low), (high_rank, high) = _ranked(tensor), _ranked(other)
+    if low is high:
+        return low
     if low_rank == high_rank:
         return promote_types(low, high)
+    if low_rank > high_rank:
+        low, high = high, low
     if low._kind <= high._kind:
         return high
     return high._complex if high.is_floating_point else low

@@ -72,8 +72,9 @@ def set_default_dtype(dtype: _dtype.dtype) -> None:
 
 def default_dtype_of_kind(kind: int) -> _dtype.dtype:
     """The dtype that a Python number of this kind gets."""
-    floating = get_default_dtype()
-    return (_dtype.bool, _dtype.int64, floating, floating._complex)[kind]
+    if kind < _dtype.FLOATING:
+        return _dtype.int64 if kind else _dtype.bool
+    return get_default_dtype() if kind == _dtype.FLOATING else get_default_dtype()._complex
 
 
 def _fit_the_machine() -> None:

@@ -69,7 +69,7 @@ WRONG_SAMPLERS = {
 }
 
 
-@pytest.mark.parametrize("size", ["small", "changing"])
+@pytest.mark.parametrize("size", ["small", "inference"])
 @pytest.mark.parametrize("mistake", WRONG_SAMPLERS)
 def test_a_wrong_sampler_is_noticed(monkeypatch, mistake, size):
     from benchmarks.sweep import checking, rows, running

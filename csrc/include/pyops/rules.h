@@ -26,6 +26,11 @@ typedef struct {
     /* The sizes and strides after broadcasting to `shape`, in which -1 keeps a size. */
     int (*expanded)(const pyops_list *sizes, const pyops_list *strides, const pyops_list *shape,
                     pyops_list *new_sizes, pyops_list *new_strides);
+    /* The shape of what an index picks. It addresses `span` dimensions from `dim` as one, and takes
+     * the others whole; or, if `span` is -1, it addresses `dim` and has a place for every element.
+     */
+    int (*addressed)(const pyops_list *shape, const pyops_list *index, int64_t dim, int64_t span,
+                     pyops_list *picked);
 } pyops_geometry;
 
 /* A view's rule sets all of it, and a shape's rule the sizes. */

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pyops._batching.tensors import every_example, holds_anywhere
+from pyops._composites.creation import counting
 from pyops._composites.scattering import check_by_kernel, require_in_range
 from pyops._core import _dtype, ops
 from pyops._runtime._errors import BadIndexError
@@ -136,8 +137,8 @@ def one_hot(input: Tensor, num_classes: int) -> Tensor:
         num_classes = max(int(input.max()), 0) + 1
     if num_classes < 1:
         raise RuntimeError(f"num_classes must be positive or -1, not {num_classes}")
-    if holds_anywhere((input < 0) | (input >= num_classes)):
+    if holds_anywhere(ops._is_outside(input, 0, num_classes - 1)):
         low, high = map(int, every_example(input).aminmax())
         raise BadIndexError(f"class {low if low < 0 else high} is not one of {num_classes} classes")
-    classes = ops.arange(num_classes, device=input.device)
+    classes = counting(num_classes, input.device)
     return (input.contiguous().unsqueeze(-1) == classes).to(_dtype.int64)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+from pyops._composites.creation import in_dtype
 from pyops._composites.nn.dtypes import require_one_dtype
 from pyops._composites.nn.windows import require_elements
 from pyops._core import ops
@@ -41,7 +42,7 @@ def grid_sample(
     if mode == "bicubic" and rank == 3:
         raise RuntimeError("mode 'bicubic' takes only inputs of 4 dimensions")
     require_elements(input._sizes, rank)
-    images, shape = input.to(input.dtype._real), grid._sizes[1:-1]
-    points = grid.to(images.dtype).reshape(len(grid), math.prod(shape), rank)
+    images, shape = in_dtype(input, input.dtype._real), grid._sizes[1:-1]
+    points = in_dtype(grid, images.dtype).reshape(len(grid), math.prod(shape), rank)
     result = _sampled(images, points, mode, padding_mode, 1 if align_corners else 0)
-    return result.view(*input._sizes[:2], *shape).to(input.dtype)
+    return in_dtype(result.view(*input._sizes[:2], *shape), input.dtype)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
+from pyops._composites.creation import in_dtype
 from pyops._composites.nn.windows import Sizes, require_elements, resampled
 from pyops._core import _dtype
 from pyops._tensor import Tensor
@@ -76,7 +77,7 @@ def interpolate(
 
     if input.ndim == (5 if mode == "area" else 3):  # PyTorch's results are then contiguous
         input = input.contiguous()
-    result = input.to(_dtype.int64 if input.dtype is _dtype.int64 else input.dtype._real)
+    result = in_dtype(input, _dtype.int64 if input.dtype is _dtype.int64 else input.dtype._real)
     # The last dimension's pass is the slowest, so it runs when there are the fewest elements.
     order = range(len(sizes))
     for d in reversed(order) if math.prod(wanted[:-1]) > math.prod(sizes[:-1]) else order:
@@ -87,4 +88,6 @@ def interpolate(
         else:
             step = sizes[d] / wanted[d]
         result = resampled(result, d + 2, wanted[d], name, (), step, bool(align_corners))
-    return (result.round().clamp(0, 255) if input.dtype is _dtype.uint8 else result).to(input.dtype)
+    return in_dtype(
+        result.round().clamp(0, 255) if input.dtype is _dtype.uint8 else result, input.dtype
+    )

@@ -149,7 +149,7 @@ def binary_cross_entropy(
     reduction = chosen_reduction(size_average, reduce, reduction)
     _require_one_shape(input, target)
     for name, tensor in (("input", input), ("target", target)):
-        if holds_anywhere(~((tensor >= 0) & (tensor <= 1))):
+        if holds_anywhere(ops._is_outside(tensor, 0, 1)):
             raise RuntimeError(f"an element of the {name} is not between 0 and 1")
     losses = ops._binary_cross_entropy(input, target)
     return reduced(_scaled(losses, weight, losses.dtype), reduction)

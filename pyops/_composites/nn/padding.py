@@ -6,7 +6,11 @@ import math
 
 from pyops._composites.nn.windows import Sizes, channels_apart, require_elements
 from pyops._core import _dtype, ops
+from pyops._runtime import _extension
 from pyops._tensor import Tensor
+
+_FORMULA_DTYPES = (_dtype.float32, _dtype.float64)
+_WIDE, _FEW = 32, 4096  # elements in a row, and in all
 
 
 def _margins(ndim: int, pad: Sizes) -> list[tuple[int, int, int]]:
@@ -14,31 +18,35 @@ def _margins(ndim: int, pad: Sizes) -> list[tuple[int, int, int]]:
 
 
 def pad_constant(input: Tensor, pad: Sizes, value: complex) -> Tensor:
-    shape, places = list(input._sizes), []
+    shape, corner = [*input._sizes], {}
     for dim, before, after in _margins(input.ndim, pad):
-        kept = shape[dim] + min(before, 0) + min(after, 0)
-        if kept < 0:
-            raise RuntimeError(f"{[before, after]} cuts off more than {shape[dim]} elements")
-        if kept < shape[dim]:
+        if before < 0 or after < 0:
+            if (kept := shape[dim] + min(before, 0) + min(after, 0)) < 0:
+                raise RuntimeError(f"{[before, after]} cuts off more than {shape[dim]} elements")
             input = input.narrow(dim, max(-before, 0), kept)
         shape[dim] += before + after
-        places.append((dim, max(before, 0), kept))
-    result = inside = input.new_empty(shape)
+        corner[dim] = before if before > 0 else 0
+    result = _extension.empty(shape, input.dtype, input._device_code)
     if result._numel > input._numel:
-        result.fill_(value)
-    for place in places:
-        inside = inside.narrow(*place)
-    inside.copy_(input)
+        _extension.copy("pad", result, value, False)
+    strides, offset = result._strides, 0
+    for dim, start in corner.items():
+        offset += start * strides[dim]
+    inside = _extension.view("pad", result, input._sizes, strides, offset, input.dtype._code)
+    _extension.copy("pad", inside, input, False)
     return result
 
 
-def _sources(input: Tensor, dim: int, before: int, after: int, mode: str) -> Tensor:
-    size = input._sizes[dim]
-    limit = {"reflect": size - 1, "circular": size}.get(mode, math.inf)
+def _require_margins(size: int, before: int, after: int, mode: str) -> None:
+    limit = size - 1 if mode == "reflect" else size if mode == "circular" else math.inf
     length, kept = size + before + after, size + min(before, 0) + min(after, 0)
     is_empty = length < 0 or (kept <= 0 < length) if mode == "circular" else length < 1
-    if max(before, after) > limit or is_empty:
+    if before > limit or after > limit or is_empty:
         raise RuntimeError(f"mode {mode!r} cannot pad {size} elements by {before} and {after}")
+
+
+def _sources(input: Tensor, dim: int, before: int, after: int, mode: str) -> Tensor:
+    _require_margins(size := input._sizes[dim], before, after, mode)
     places = ops.arange(-before, size + after, device=input.device)
     if mode == "replicate":
         return places.clamp(0, size - 1)
@@ -61,12 +69,20 @@ def pad(input: Tensor, pad: Sizes, mode: str, value: complex | None) -> Tensor:
     if not count:
         return input.clone()
     require_elements(input._sizes, count)
+    # A table of places repays its making if the rows are short and many, or for a gradient.
+    is_wide = input._sizes[-1] >= _WIDE and input._strides[-1] == 1
+    needs_table = input._numel > _FEW and (not is_wide or _extension.edges(input))
+    if count == 2 and not needs_table and min(pad) >= 0 and input.dtype in _FORMULA_DTYPES:
+        (left, right, top, bottom), (height, width) = pad, input._sizes[-2:]
+        _require_margins(width, left, right, mode)
+        _require_margins(height, top, bottom, mode)
+        return ops._pad_images(input, top, left, top + height + bottom, left + width + right, mode)
     innermost, *others = _margins(input.ndim, pad)
     index, step = _sources(input, *innermost, mode), input._sizes[-1]
     for dim, before, after in others:
         places = _sources(input, dim, before, after, mode) * step
         index, step = places.view(-1, *[1] * index.ndim) + index, step * input._sizes[dim]
     table = channels_apart(input).flatten(-count)
-    if table.dtype in (_dtype.float32, _dtype.float64):
+    if table.dtype in _FORMULA_DTYPES:
         return ops._picked(table, index.view(-1)).view(*table._sizes[:-1], *index._sizes)
     return ops._gather(table, index, table.ndim - 1, 1, False)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from itertools import chain
 
+from pyops._composites.creation import in_dtype
 from pyops._composites.nn.windows import (
     Sizes,
     Spread,
@@ -117,8 +118,10 @@ def avg_pool(
         raise RuntimeError("divisor_override must not be zero")
     mode = "padded mean" if counts_padding else "mean"
     if input.dtype.is_floating_point:
-        pooled = _over_windows(input.to(input.dtype._real), "sum" if divisor else mode, geometry)
-        return _arranged(pooled / divisor if divisor else pooled, rank).to(input.dtype)
+        pooled = _over_windows(
+            in_dtype(input, input.dtype._real), "sum" if divisor else mode, geometry
+        )
+        return in_dtype(_arranged(pooled / divisor if divisor else pooled, rank), input.dtype)
     ones = ops.ones(input._sizes[-rank:], dtype=_dtype.float64, device=input.device)
     counts = _over_windows(ones, "sum", geometry) / _over_windows(ones, mode, geometry)
     sums = _arranged(_over_windows(input, "sum", geometry), rank)
@@ -135,8 +138,8 @@ def adaptive_avg_pool(input: Tensor, rank: int, size: int | Sequence[int | None]
         raise RuntimeError(f"output_size must have {rank} sizes that are not negative, not {size}")
     if wanted == (1,) * rank:
         return input.mean(tuple(range(-rank, 0)), True)
-    result = input.to(input.dtype._real)
+    result = in_dtype(input, input.dtype._real)
     for dim, count in enumerate(wanted, input.ndim - rank):
         count = input._sizes[dim] if count is None else count
         result = resampled(result, dim, count, "area", (), 0.0, False)
-    return _arranged(result, rank).to(input.dtype)
+    return in_dtype(_arranged(result, rank), input.dtype)
