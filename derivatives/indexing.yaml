@@ -1,7 +1,7 @@
 # Indexing
 
 - name: _gather
-  self: _gather_backward(self.shape, grad, index, dim, span, wraps)
+  self: _helpers.scattered(self.shape, grad, index, dim, span, wraps)
 
 - name: _scatter
   self: _scatter(grad, grad.new_zeros(()), index, dim, span, wraps)

@@ -18,7 +18,7 @@
   self: _linear(grad, weight.t(), None)
   weight: |
     inputs = self if self.ndim == 2 else self.reshape(len(rows), self.size(-1))
-    _matmul_backward(rows.t(), inputs)
+    _helpers.product_gradient(rows.t(), inputs)
   bias: rows.sum(0)
 
 - name: _convolution

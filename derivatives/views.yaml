@@ -42,7 +42,7 @@
 
 - name: unfold
   let: base = empty(self.shape, dtype=grad.dtype, device="meta")
-  self: _restride_backward(grad, base.unfold(dimension, size, step), base)
+  self: _helpers.view_gradient(grad, base.unfold(dimension, size, step), base)
 
 - name: view_as_real
   let: is_paired = grad.is_contiguous() and grad.storage_offset() % 2 == 0 and not grad._batch
@@ -52,7 +52,7 @@
   self: view_as_real(grad)
 
 - name: _restride
-  self: _restride_backward(grad, result._meta(), self._meta())
+  self: _helpers.view_gradient(grad, result._meta(), self._meta())
 
 - name: _unstride
   self: grad.clone().as_strided(self.shape, stride, offset)

@@ -11,7 +11,7 @@
     shape: geometry.addressed(self._sizes, index._sizes, dim, span)
     strided: true
     vmap: |
-      table, _, places, at = _batched_places(self, None, index, dim, span, wraps)
+      table, _, places, at = _helpers.batched_places(self, None, index, dim, span, wraps)
       return _gather(table, *places).movedim(at, 0)
   dispatch:
     cuda: pyops.cuda._natives.indexing.gather
@@ -46,7 +46,7 @@
     source: kernels/index/scatter.c
     strided: true
     vmap: |
-      table, values, places, _ = _batched_places(self, values, index, dim, span, wraps)
+      table, values, places, _ = _helpers.batched_places(self, values, index, dim, span, wraps)
       return _scatter_(table, values, *places)
   dispatch:
     cuda: pyops.cuda._natives.indexing.scatter
@@ -71,7 +71,7 @@
     source: kernels/index/scatter_add.c
     strided: true
     vmap: |
-      table, values, places, _ = _batched_places(self, values, index, dim, span, wraps)
+      table, values, places, _ = _helpers.batched_places(self, values, index, dim, span, wraps)
       return _scatter_add_(table, values, *places)
   dispatch:
     cuda: pyops.cuda._natives.indexing.scatter_add
@@ -93,7 +93,7 @@
     source: kernels/index/scatter_reduce.c
     strided: true
     vmap: |
-      table, values, places, _ = _batched_places(self, values, index, dim, span, wraps)
+      table, values, places, _ = _helpers.batched_places(self, values, index, dim, span, wraps)
       return _scatter_reduce_(table, values, *places, reduce, include_self)
   dispatch:
     cuda: pyops.cuda._natives.indexing.scatter_reduce
@@ -119,28 +119,6 @@
     domain: *three_places
     samples:
       - random(4), random(4), random(5), random(5), 0, 1, False, "sum", False
-
-- func: _batched_places(Tensor table, Tensor? values, Tensor index, int dim, int span,
-    bool wraps) -> Any
-  arg_dtypes: *indices
-  composite: pyops._composites.scattering.batched_places
-  test:
-    domain: *three_places
-    samples:
-      - random(2, 3, 4), random(2, 4), random(2, 5), 0, 1, False
-    skip:
-      layouts: an index with a zero stride is one that all examples share
-
-- func: _gather_backward(int[] size, Tensor grad, Tensor index, int dim, int span,
-    bool wraps) -> Any
-  arg_dtypes: *indices
-  composite: pyops.autograd._vmap_sums.scattered
-  test:
-    domain: *three_places
-    samples:
-      - (3, 4), random(2, 4), random(2), 0, 1, False
-    skip:
-      vmap: for a batch, it gives the engine a gradient that is yet to be summed
 
 - func: _last_writes(int[] size, Tensor index, int dim, int span, bool wraps) -> Tensor
   arg_dtypes: *indices
@@ -175,9 +153,6 @@
     reference: np.argwhere(self)
     skip:
       vmap: its length is a count of one example's elements
-
-- func: _as_elements_of(Tensor|Scalar value, Tensor model) -> Tensor
-  composite: pyops._composites.copying.as_elements_of
 
 - func: __getitem__(Tensor(a) self, Any index) -> Tensor(a)
   variants: method
@@ -424,13 +399,6 @@
 
     Without `include_self`, a place that receives something forgets its old element.
 
-- func: _slices(Tensor self, int dim, Tensor index, Tensor source) -> (Tensor, int, int)
-  arg_dtypes: *indices
-  composite: pyops._composites.scattering.slices
-  test:
-    samples:
-      - random(3, 4), 0, random(2), random(2, 4)
-
 - func: index_add(Tensor self, int dim, Tensor index, Tensor source, *, Scalar alpha=1) -> Tensor
   variants: function, method, inplace, out
   arg_dtypes: *indices
@@ -451,7 +419,7 @@
   variants: function, method, inplace, out
   arg_dtypes: *indices
   updates: true
-  composite: return _scatter_(self, source, *_slices(self, dim, index, source), False)
+  composite: return _scatter_(self, source, *_helpers.slices(self, dim, index, source), False)
   test:
     domain: *three_places
     samples:
@@ -472,7 +440,7 @@
   updates: true
   composite: |
     at = geometry.wrap_dim(dim, self.ndim)
-    return _scatter_(self, _as_elements_of(value, self), index, at, min(self.ndim, 1), True)
+    return _scatter_(self, _helpers.as_elements_of(value, self), index, at, min(self.ndim, 1), True)
   test:
     domain:
       index: range(-3, 3)

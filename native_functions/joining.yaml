@@ -164,8 +164,8 @@
       message: "{dims} are not two dimensions of shape {self.shape}"
   composite: |
     first, second = geometry.wrap_dims(dims, self.ndim)
-    turned = flip(self, ((), (second,), (first, second), (first,))[k % 4])
-    return turned.transpose(first, second) if k % 2 else turned
+    flipped = flip(self, ((), (second,), (first, second), (first,))[k % 4])
+    return flipped.transpose(first, second) if k % 2 else flipped
   test:
     samples:
       - random(2, 3)

@@ -299,7 +299,7 @@
 - func: unique(Tensor self, bool sorted=True, bool return_inverse=False, bool return_counts=False,
     int? dim=None) -> Any
   dtypes: *ordered
-  composite: return _distinct(self, return_inverse, return_counts, dim, True)
+  composite: return _helpers.distinct(self, return_inverse, return_counts, dim, True)
   test:
     samples:
       - random(30)
@@ -320,20 +320,13 @@
 
 - func: unique_consecutive(Tensor self, bool return_inverse=False, bool return_counts=False,
     int? dim=None) -> Any
-  composite: return _distinct(self, return_inverse, return_counts, dim, False)
+  composite: return _helpers.distinct(self, return_inverse, return_counts, dim, False)
   test:
     samples:
       - random(30)
     reference: self[np.append(True, self[1:] != self[:-1])]
     skip: *merges_ties
   doc: Like `unique`, but merges only equal neighbours, and keeps the order.
-
-- func: _distinct(Tensor self, bool return_inverse, bool return_counts, int? dim, bool sorts) -> Any
-  composite: pyops._composites.counting.distinct
-  test:
-    samples:
-      - random(9), True, True, None, False
-    skip: *merges_ties
 
 - func: bincount(Tensor self, Tensor? weights=None, int minlength=0) -> Tensor
   arg_dtypes:

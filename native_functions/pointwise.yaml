@@ -37,7 +37,7 @@
   checks:
     - require: rounding_mode is None or rounding_mode in ("trunc", "floor")
       message: rounding_mode must be None, 'trunc' or 'floor', not {rounding_mode!r}
-    - require: rounding_mode is None or _are_real_numbers(self, other)
+    - require: rounding_mode is None or _helpers.are_real_numbers(self, other)
       message: a quotient of complex numbers, or of two bools, cannot be rounded
   pointwise:
     bool, complex: self / other
@@ -54,9 +54,6 @@
 
     Without a `rounding_mode`, integers give the default floating dtype. `"trunc"` rounds towards
     zero and `"floor"` downwards, and both keep integers integral.
-
-- func: _are_real_numbers(Tensor|Scalar self, Tensor|Scalar other) -> bool
-  composite: pyops._core._promotion.are_real_numbers
 
 - func: true_divide(Tensor|Scalar self, Tensor|Scalar other) -> Tensor
   variants: function, method, inplace, out
@@ -899,7 +896,8 @@
       message: a complex value cannot fill a tensor of {self.dtype}
   composite: |
     is_tensor = pyops.is_tensor(value)
-    filler = _as_elements_of(value, self) if is_tensor else full((), value, dtype=self.dtype)
+    dtype = self.dtype
+    filler = _helpers.as_elements_of(value, self) if is_tensor else full((), value, dtype=dtype)
     return where(mask, filler, self).contiguous()
   test:
     samples:

@@ -1,14 +1,5 @@
 # Matrix products
 
-- func: _matmul_backward(Tensor left, Tensor right) -> Any
-  dtypes: floating, complex
-  composite: pyops.autograd._products.gradient
-  test:
-    samples:
-      - random(2, 3), random(3, 4)
-    skip:
-      vmap: for a batch, it gives the engine a gradient that is yet to be summed
-
 - func: _matmul(Tensor self, Tensor other) -> Tensor
   variants: function
   dtypes: integral, floating, complex

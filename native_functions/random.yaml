@@ -4,7 +4,8 @@
     Device? device=None, bool requires_grad=False) -> Tensor
   variants: function, out
   dtypes: floating, complex
-  composite: return _sample(size, False, generator, dtype, device).requires_grad_(requires_grad)
+  composite: |
+    return _helpers.sample(size, False, generator, dtype, device).requires_grad_(requires_grad)
   notes:
     - &reproducibility |
       A seed gives the same values at any thread count and in any layout, but not PyTorch's.
@@ -14,20 +15,14 @@
     Device? device=None, bool requires_grad=False) -> Tensor
   variants: function, out
   dtypes: floating, complex
-  composite: return _sample(size, True, generator, dtype, device).requires_grad_(requires_grad)
+  composite: |
+    return _helpers.sample(size, True, generator, dtype, device).requires_grad_(requires_grad)
   notes: [*reproducibility]
   doc: Samples the standard normal distribution.
 
 - func: manual_seed(int seed) -> Generator
   composite: return pyops.default_generator.manual_seed(seed)
   doc: Seeds the default generator, and returns it.
-
-- func: _sample(int[] size, bool normal, Any generator, ScalarType? dtype, Device? device) -> Tensor
-  composite: pyops._composites.sampling.sample
-  test:
-    samples:
-      - (3, 5), False, None, dtype, None
-      - (257, 263), True, None, dtype, None
 
 - func: _random(int[] size, int seed, int stream, int bits, bool normal, ScalarType dtype,
     Device? device=None) -> Tensor
@@ -50,7 +45,7 @@
   composite: |
     dtype, device = dtype or self.dtype, device or self.device
     values = rand(self._sizes, generator=generator, dtype=dtype, device=device)
-    return _arranged_like(values, self, memory_format).requires_grad_(requires_grad)
+    return _helpers.arranged_like(values, self, memory_format).requires_grad_(requires_grad)
   notes: [*reproducibility]
   doc: Like `rand`, with the shape, dtype, device and order of dimensions of `input`.
 
@@ -61,16 +56,13 @@
   composite: |
     dtype, device = dtype or self.dtype, device or self.device
     values = randn(self._sizes, generator=generator, dtype=dtype, device=device)
-    return _arranged_like(values, self, memory_format).requires_grad_(requires_grad)
+    return _helpers.arranged_like(values, self, memory_format).requires_grad_(requires_grad)
   notes: [*reproducibility]
   doc: |
     Like `randn`, with the shape, dtype, device and order of dimensions of `input`.
 
     >>> pyops.randn_like(pyops.zeros(2, 3)).shape
     pyops.Size([2, 3])
-
-- func: _arranged_like(Tensor values, Tensor model, MemoryFormat? memory_format) -> Tensor
-  composite: pyops._composites.sampling.arranged_like
 
 - func: uniform_(Tensor(a!) self, float from=0.0, float to=1.0, *,
     Generator? generator=None) -> Tensor(a!)
@@ -174,7 +166,7 @@
 - func: bernoulli(Tensor self, *, Generator? generator=None) -> Tensor
   variants: function, method, out
   dtypes: floating
-  composite: return _trials(self, self, generator).to(self.dtype).contiguous()
+  composite: return _helpers.trials(self, self, generator).to(self.dtype).contiguous()
   test:
     domain:
       self: (0, 1)
@@ -195,7 +187,7 @@
 - func: bernoulli_(Tensor(a!) self, Tensor|float p=0.5, *, Generator? generator=None) -> Tensor(a!)
   variants: method
   dtypes: bool, integral, floating
-  composite: return self.copy_(_trials(self, p, generator))
+  composite: return self.copy_(_helpers.trials(self, p, generator))
   test:
     samples:
       - random(3, 4), 0.25
@@ -203,12 +195,6 @@
       - random(2, 3), pyops.tensor([0.1, 0.5, 0.9])
   notes: [*reproducibility]
   doc: Sets each element to one with the probability `p`, which is broadcast, and otherwise to zero.
-
-- func: _trials(Tensor model, Tensor|float chance, Any generator) -> Tensor
-  composite: pyops._composites.sampling.trials
-  test:
-    samples:
-      - random(3, 4), 0.25, None
 
 - func: _falls_under(Tensor noise, Tensor|Scalar chance) -> Tensor
   variants: function
@@ -219,7 +205,7 @@
     Layout? layout=None, Device? device=None, bool requires_grad=False) -> Tensor
   variants: function, out
   composite: |
-    values = _integers(size, 0, high, generator, dtype or pyops.int64, device)
+    values = _helpers.integers(size, 0, high, generator, dtype or pyops.int64, device)
     return values.requires_grad_(requires_grad)
   test:
     samples:
@@ -238,7 +224,7 @@
     bool requires_grad=False) -> Tensor
   variants: function, out
   composite: |
-    values = _integers(size, low, high, generator, dtype or pyops.int64, device)
+    values = _helpers.integers(size, low, high, generator, dtype or pyops.int64, device)
     return values.requires_grad_(requires_grad)
   test:
     samples:
@@ -249,8 +235,9 @@
     MemoryFormat? memory_format=None) -> Tensor
   variants: function
   composite: |
-    values = _integers(self._sizes, 0, high, generator, dtype or self.dtype, device or self.device)
-    return _arranged_like(values, self, memory_format).requires_grad_(requires_grad)
+    dtype, device = dtype or self.dtype, device or self.device
+    values = _helpers.integers(self._sizes, 0, high, generator, dtype, device)
+    return _helpers.arranged_like(values, self, memory_format).requires_grad_(requires_grad)
   test:
     samples:
       - random(3, 4), 2
@@ -262,8 +249,9 @@
     MemoryFormat? memory_format=None) -> Tensor
   variants: function
   composite: |
-    values = _integers(self._sizes, low, high, generator, dtype or self.dtype, device or self.device)
-    return _arranged_like(values, self, memory_format).requires_grad_(requires_grad)
+    dtype, device = dtype or self.dtype, device or self.device
+    values = _helpers.integers(self._sizes, low, high, generator, dtype, device)
+    return _helpers.arranged_like(values, self, memory_format).requires_grad_(requires_grad)
   test:
     samples:
       - random(3, 4), 0, 2
@@ -286,19 +274,12 @@
     Generator? generator=None) -> Tensor(a!)
   variants: method
   dtypes: bool, integral, floating
-  composite: return self.copy_(_integers(self._sizes, from_, to, generator, self.dtype, self.device))
+  composite: |
+    return self.copy_(_helpers.integers(self._sizes, from_, to, generator, self.dtype, self.device))
   test:
     samples:
       - random(3, 4), 1, None
       - random(3, 4), 0, 2
-
-- func: _integers(int[] size, int low, int? high, Any generator, ScalarType dtype,
-    Device? device) -> Tensor
-  dtypes: bool, integral, floating
-  composite: pyops._composites.sampling.integers
-  test:
-    samples:
-      - (3, 4), 0, 2, None, dtype, None
 
 - func: _random_integers(int[] size, int seed, int stream, int low, int last,
     ScalarType dtype, Device? device=None) -> Tensor
@@ -358,7 +339,7 @@
       message: without replacement, rows of shape {self.shape} cannot give {num_samples} samples
   composite: |
     shape = (*self.shape[:-1], num_samples)
-    noise = _sample(shape, False, generator, pyops.float64, self.device)
+    noise = _helpers.sample(shape, False, generator, pyops.float64, self.device)
     return _weighted_choice(self.detach(), noise, replacement)
   test:
     domain:

@@ -446,12 +446,6 @@
       - random(3, 4), (2, 3), (1, 2), 1, dtype
     skip: *addresses_memory
 
-- func: _restride_backward(Tensor grad, Tensor view, Tensor base) -> Tensor
-  composite: pyops.autograd._views.view_gradient
-  test:
-    skip:
-      layouts: the layouts of `view` and `base` are all that it reads of them
-
 - func: _unstride(Tensor self, int[] stride, int offset, int length) -> Tensor
   variants: function
   dtypes: floating, complex

@@ -10,7 +10,7 @@ from .._front.code import METADATA, Code
 from .._front.model import Derivative, Operator, Pack
 from .._ir.lookup import INTRINSICS, resolve
 
-HELPERS = ("pyops", "geometry")
+HELPERS = ("pyops", "geometry", "_helpers")
 
 
 def can_fuse(pack: Pack, operator: Operator) -> bool:

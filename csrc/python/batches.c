@@ -44,8 +44,9 @@ EXT_FUNCTION(ext_next_epoch) {
     return PyLong_FromLongLong(__atomic_add_fetch(&pyops_epoch, 1, __ATOMIC_RELAXED));
 }
 
-/* stand_in(batch, model, sizes, strides, least bytes, whether nothing else has its memory) */
-EXT_FUNCTION(ext_stand_in) {
+/* example_view(batch, model, sizes, strides, least bytes, whether nothing else has its memory)
+ * gives a tensor that stands for one example of the batch. */
+EXT_FUNCTION(ext_example_view) {
     int64_t sizes[PYOPS_MAX_DIMS], strides[PYOPS_MAX_DIMS];
     int ndim;
     if (!ext_expect(count, 6) || !is_batch(args[0]) ||
@@ -56,7 +57,7 @@ EXT_FUNCTION(ext_stand_in) {
     if (PyErr_Occurred()) return NULL;
     if (model->device == PYOPS_META)
         return PyErr_Format(PyExc_TypeError, "a meta tensor has no batch");
-    pyops_tensor *tensor = pyops_stand_in(model, ndim, sizes, strides, bytes);
+    pyops_tensor *tensor = pyops_example_view(model, ndim, sizes, strides, bytes);
     if (tensor) attach(tensor, args[0]);
     if (tensor && args[5] != Py_True) tensor->storage->epoch = 0;
     return ext_wrap(tensor, NULL);

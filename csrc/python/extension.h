@@ -119,7 +119,7 @@ int64_t ext_batch_version(const pyops_tensor *tensor);
 /* Raises for a tensor that stands for one example. */
 bool ext_require_elements(const pyops_tensor *tensor);
 EXT_FUNCTION(ext_next_epoch);
-EXT_FUNCTION(ext_stand_in);
+EXT_FUNCTION(ext_example_view);
 EXT_FUNCTION(ext_set_batch);
 EXT_FUNCTION(ext_spread);
 EXT_FUNCTION(ext_describe);

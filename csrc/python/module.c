@@ -59,7 +59,7 @@ static PyMethodDef functions[] = {
     EXT_METHOD("count_dual_level", ext_count_dual_level),
     EXT_METHOD("sharers", ext_sharers),
     EXT_METHOD("next_epoch", ext_next_epoch),
-    EXT_METHOD("stand_in", ext_stand_in),
+    EXT_METHOD("example_view", ext_example_view),
     EXT_METHOD("set_batch", ext_set_batch),
     EXT_METHOD("spread", ext_spread),
     EXT_METHOD("describe", ext_describe),

@@ -140,7 +140,7 @@ INLINE void transpose(pyops_grid to, pyops_grid from, int64_t rows, int64_t n, i
         move_rows(from_corner(to, high, 0), from_corner(from, high, 0), rows - high, n, size);
 }
 
-INLINE pyops_grid turned(pyops_grid grid) {
+INLINE pyops_grid transposed(pyops_grid grid) {
     return (pyops_grid){grid.data, grid.row_step, grid.step};
 }
 
@@ -152,7 +152,7 @@ INLINE void move_sized(pyops_grid to, pyops_grid from, int64_t rows, int64_t n, 
     /* A few long columns cost less than many short rows. */
     if (!along && (down || (n < 8 && rows > 2 * n && rows * n * size <= 32768))) {
         const int64_t columns = n;
-        to = turned(to), from = turned(from), n = rows, rows = columns;
+        to = transposed(to), from = transposed(from), n = rows, rows = columns;
     }
     if (along || down)
         transpose(to, from, rows, n, size);

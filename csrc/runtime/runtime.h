@@ -101,8 +101,8 @@ pyops_tensor *pyops_wrap(void *first, int ndim, const int64_t *sizes, const int6
                          void *owner);
 /* A tensor with the model's dtype and offset, in a storage of at least `bytes` that has no memory.
  * The caller gives that its `batch`. */
-pyops_tensor *pyops_stand_in(const pyops_tensor *model, int ndim, const int64_t *sizes,
-                             const int64_t *strides, int64_t bytes);
+pyops_tensor *pyops_example_view(const pyops_tensor *model, int ndim, const int64_t *sizes,
+                                 const int64_t *strides, int64_t bytes);
 /* The same elements under a version counter of their own. */
 pyops_tensor *pyops_unversioned(const pyops_tensor *tensor);
 /* The same elements for another library. It counts among the storage's `exports` while it lives. */

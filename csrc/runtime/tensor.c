@@ -177,8 +177,8 @@ pyops_tensor *pyops_wrap(void *first, int ndim, const int64_t *sizes, const int6
     return tensor;
 }
 
-pyops_tensor *pyops_stand_in(const pyops_tensor *model, int ndim, const int64_t *sizes,
-                             const int64_t *strides, int64_t bytes) {
+pyops_tensor *pyops_example_view(const pyops_tensor *model, int ndim, const int64_t *sizes,
+                                 const int64_t *strides, int64_t bytes) {
     pyops_tensor *tensor = new_header(ndim, sizes, strides, model->dtype, model->device);
     if (!tensor) return NULL;
     int64_t low = 0, high = -1;

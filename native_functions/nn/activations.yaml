@@ -172,16 +172,11 @@
       first * scipy.special.expit(second)
   doc: The first half along `dim`, times the `sigmoid` of the second.
 
-- func: _channel_dim(int ndim) -> int
-  composite: pyops._composites.nn.softmax.channel_dim
-  test:
-    samples:
-      - 2,
-
 - func: softmax(Tensor self, int? dim=None, *, ScalarType? dtype=None) -> Tensor
   module: nn.functional
   variants: function
-  composite: return pyops.softmax(self, _channel_dim(self.ndim) if dim is None else dim, dtype)
+  composite: |
+    return pyops.softmax(self, _helpers.channel_dim(self.ndim) if dim is None else dim, dtype)
   test:
     samples: &along_either
       - random(3, 5), 0
@@ -192,7 +187,8 @@
 - func: log_softmax(Tensor self, int? dim=None, *, ScalarType? dtype=None) -> Tensor
   module: nn.functional
   variants: function
-  composite: return pyops.log_softmax(self, _channel_dim(self.ndim) if dim is None else dim, dtype)
+  composite: |
+    return pyops.log_softmax(self, _helpers.channel_dim(self.ndim) if dim is None else dim, dtype)
   test:
     samples: *along_either
     reference: scipy.special.log_softmax(self, dim)

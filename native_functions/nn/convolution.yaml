@@ -68,18 +68,12 @@
       x, y = (each.reshape(len(each), groups, -1, each.shape[2]) for each in (self, filtered))
       np.einsum("ngci,ngfo,iot->gfct", x, y, reads).reshape(filtered.shape[1], -1, *kernel)
 
-- func: _convolve(Tensor self, Tensor weight, Tensor? bias, int rank, Any stride, Any padding,
-    Any dilation, int groups, Any output_padding) -> Tensor
-  composite: pyops._composites.nn.convolution.convolve
-  test:
-    samples:
-      - random(2, 5), random(3, 2, 2), None, 1, 1, "same", 1, 1, None
-
 - func: conv1d(Tensor self, Tensor weight, Tensor? bias=None, int|int[] stride=1,
     int|int[]|str padding=0, int|int[] dilation=1, int groups=1) -> Tensor
   variants: function
   dtypes: integral, floating, complex
-  composite: return _convolve(self, weight, bias, 1, stride, padding, dilation, groups, None)
+  composite: |
+    return _helpers.convolve(self, weight, bias, 1, stride, padding, dilation, groups, None)
   test:
     samples:
       - random(2, 2, 5), random(3, 2, 3), random(3), 2, 1
@@ -101,7 +95,8 @@
     int|int[]|str padding=0, int|int[] dilation=1, int groups=1) -> Tensor
   variants: function
   dtypes: integral, floating, complex
-  composite: return _convolve(self, weight, bias, 2, stride, padding, dilation, groups, None)
+  composite: |
+    return _helpers.convolve(self, weight, bias, 2, stride, padding, dilation, groups, None)
   test:
     samples:
       - random(2, 2, 5, 4), random(3, 2, 3, 2), random(3), 2, 1
@@ -116,7 +111,8 @@
     int|int[]|str padding=0, int|int[] dilation=1, int groups=1) -> Tensor
   variants: function
   dtypes: integral, floating, complex
-  composite: return _convolve(self, weight, bias, 3, stride, padding, dilation, groups, None)
+  composite: |
+    return _helpers.convolve(self, weight, bias, 3, stride, padding, dilation, groups, None)
   test:
     samples:
       - random(2, 2, 5, 4, 3), random(3, 2, 3, 2, 2), random(3), 2, 1
@@ -132,7 +128,9 @@
   variants: function
   dtypes: integral, floating, complex
   composite: |
-    return _convolve(self, weight, bias, 1, stride, padding, dilation, groups, output_padding)
+    return _helpers.convolve(
+        self, weight, bias, 1, stride, padding, dilation, groups, output_padding
+    )
   test:
     samples:
       - random(2, 2, 3), random(2, 3, 3), random(3), 2
@@ -150,7 +148,9 @@
   variants: function
   dtypes: integral, floating, complex
   composite: |
-    return _convolve(self, weight, bias, 2, stride, padding, dilation, groups, output_padding)
+    return _helpers.convolve(
+        self, weight, bias, 2, stride, padding, dilation, groups, output_padding
+    )
   test:
     samples:
       - random(2, 2, 3, 2), random(2, 3, 3, 2), random(3), 2
@@ -164,7 +164,9 @@
   variants: function
   dtypes: integral, floating, complex
   composite: |
-    return _convolve(self, weight, bias, 3, stride, padding, dilation, groups, output_padding)
+    return _helpers.convolve(
+        self, weight, bias, 3, stride, padding, dilation, groups, output_padding
+    )
   test:
     samples:
       - random(2, 2, 3, 2, 2), random(2, 3, 3, 2, 1), random(3), 2
@@ -185,7 +187,7 @@
       message: the weight must have shape [features, 1, kernel_size], not {weight.shape}
   composite: |
     rows = self if feature_first else self.mT
-    filtered = _convolve(rows, weight, bias, 1, stride, padding, 1, len(weight), None)
+    filtered = _helpers.convolve(rows, weight, bias, 1, stride, padding, 1, len(weight), None)
     return filtered if feature_first else filtered.mT.contiguous()
   test:
     samples:

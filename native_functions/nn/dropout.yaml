@@ -16,17 +16,10 @@
     domain:
       p: "[0, 1]"
 
-- func: _drop(Tensor self, float p, bool training, int shared) -> Tensor
-  composite: pyops._composites.nn.dropout.drop
-  test:
-    samples:
-      - random(3, 4), 0.25, True, 1
-      - random(3, 4), 0.25, False, 0
-
 - func: dropout(Tensor self, float p=0.5, bool training=True, bool inplace=False) -> Tensor
   module: nn.functional
   variants: function
-  composite: return _drop(self, p, training, 0)
+  composite: return _helpers.drop(self, p, training, 0)
   test:
     samples:
       - random(4, 5), 0.25
@@ -42,7 +35,7 @@
   checks:
     - require: self.ndim in (2, 3)
       message: expected 2 or 3 dimensions, not {self.ndim}
-  composite: return _drop(self, p, training, 1)
+  composite: return _helpers.drop(self, p, training, 1)
   test:
     samples:
       - random(2, 4, 3), 0.25
@@ -55,7 +48,7 @@
   checks:
     - require: self.ndim >= 2
       message: expected a batch and channels, not shape {self.shape}
-  composite: return _drop(self, p, training, self.ndim - 2)
+  composite: return _helpers.drop(self, p, training, self.ndim - 2)
   test:
     samples:
       - random(2, 4, 3, 2), 0.25
@@ -68,7 +61,7 @@
   checks:
     - require: self.ndim >= 1
       message: a 0-dim tensor has no channels
-  composite: return _drop(self, p, training, self.ndim - (2 if self.ndim == 5 else 1))
+  composite: return _helpers.drop(self, p, training, self.ndim - (2 if self.ndim == 5 else 1))
   test:
     samples:
       - random(2, 4, 2, 2, 2), 0.25

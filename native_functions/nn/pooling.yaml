@@ -81,22 +81,14 @@
     samples:
       - random(2, 2, 3, 3), random(2, 5, 7, 3), random(2, 2, 3, 3), 3, 3, 2, 2, 0, 0, 1, 1
 
-- func: _pool_greatest(Tensor self, int rank, Any kernel, Any stride, Any padding, Any dilation,
-    bool ceil_mode, bool return_indices) -> Any
-  composite: pyops._composites.nn.pooling.max_pool
-  dtypes: &fit_int64 int8, int16, int32, int64, uint8, uint16, uint32, floating
-  test:
-    samples:
-      - random(2, 6), 1, 2, None, 0, 1, False, False
-
 - func: max_pool1d(Tensor self, int|int[] kernel_size, int|int[]? stride=None, int|int[] padding=0,
     int|int[] dilation=1, bool ceil_mode=False, bool return_indices=False) -> Any
   module: nn.functional
   variants: function
-  dtypes: *fit_int64
+  dtypes: &fit_int64 int8, int16, int32, int64, uint8, uint16, uint32, floating
   composite: |
     window = kernel_size, stride, padding, dilation, ceil_mode
-    return _pool_greatest(self, 1, *window, return_indices)
+    return _helpers.max_pool(self, 1, *window, return_indices)
   test:
     samples:
       - random(2, 2, 7), 3, 2
@@ -119,7 +111,7 @@
   dtypes: *fit_int64
   composite: |
     window = kernel_size, stride, padding, dilation, ceil_mode
-    return _pool_greatest(self, 2, *window, return_indices)
+    return _helpers.max_pool(self, 2, *window, return_indices)
   test:
     samples:
       - random(2, 2, 7, 4), 3, 2
@@ -137,7 +129,7 @@
   dtypes: *fit_int64
   composite: |
     window = kernel_size, stride, padding, dilation, ceil_mode
-    return _pool_greatest(self, 3, *window, return_indices)
+    return _helpers.max_pool(self, 3, *window, return_indices)
   test:
     samples:
       - random(2, 2, 7, 4, 3), 3, 2
@@ -168,14 +160,6 @@
       - random(2, 3), 1, 6, "sum", (2, 2, 0), 0.0, False, True
     reference: self.repeat(2, 1) if transposed else self[:, ::2] + self[:, 1::2]
 
-- func: _pool_mean(Tensor self, int rank, Any kernel, Any stride, Any padding, bool ceil_mode,
-    bool count_include_pad, int? divisor_override) -> Tensor
-  dtypes: *dense
-  composite: pyops._composites.nn.pooling.avg_pool
-  test:
-    samples:
-      - random(2, 6), 1, 2, None, 0, False, True, None
-
 - func: avg_pool1d(Tensor self, int|int[] kernel_size, int|int[]? stride=None, int|int[] padding=0,
     bool ceil_mode=False, bool count_include_pad=True) -> Tensor
   module: nn.functional
@@ -183,7 +167,7 @@
   dtypes: *dense
   composite: |
     window = kernel_size, stride, padding, ceil_mode
-    return _pool_mean(self, 1, *window, count_include_pad, None)
+    return _helpers.avg_pool(self, 1, *window, count_include_pad, None)
   test:
     samples:
       - random(2, 2, 7), 3, 2
@@ -202,7 +186,7 @@
   dtypes: *dense
   composite: |
     window = kernel_size, stride, padding, ceil_mode
-    return _pool_mean(self, 2, *window, count_include_pad, divisor_override)
+    return _helpers.avg_pool(self, 2, *window, count_include_pad, divisor_override)
   test:
     samples:
       - random(2, 2, 7, 4), 3, 2
@@ -217,7 +201,7 @@
   dtypes: *dense
   composite: |
     window = kernel_size, stride, padding, ceil_mode
-    return _pool_mean(self, 3, *window, count_include_pad, divisor_override)
+    return _helpers.avg_pool(self, 3, *window, count_include_pad, divisor_override)
   test:
     samples:
       - random(2, 2, 7, 4, 3), 3, 2
@@ -225,18 +209,11 @@
   notes: [*pools]
   doc: The mean of each window over the last 3 dimensions. Integers are rounded towards zero.
 
-- func: _pool_areas(Tensor self, int rank, Any output_size) -> Tensor
-  dtypes: floating
-  composite: pyops._composites.nn.pooling.adaptive_avg_pool
-  test:
-    samples:
-      - random(2, 7), 1, 3
-
 - func: adaptive_avg_pool1d(Tensor self, int|int?[] output_size) -> Tensor
   module: nn.functional
   variants: function
   dtypes: floating
-  composite: return _pool_areas(self, 1, output_size)
+  composite: return _helpers.adaptive_avg_pool(self, 1, output_size)
   test:
     samples:
       - random(2, 2, 7), (3,)
@@ -255,7 +232,7 @@
   module: nn.functional
   variants: function
   dtypes: floating
-  composite: return _pool_areas(self, 2, output_size)
+  composite: return _helpers.adaptive_avg_pool(self, 2, output_size)
   test:
     samples:
       - random(2, 2, 7, 4), (3, 5)
@@ -268,7 +245,7 @@
   module: nn.functional
   variants: function
   dtypes: floating
-  composite: return _pool_areas(self, 3, output_size)
+  composite: return _helpers.adaptive_avg_pool(self, 3, output_size)
   test:
     samples:
       - random(2, 2, 7, 4, 3), (3, 5, 2)

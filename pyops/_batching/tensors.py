@@ -72,7 +72,9 @@ def gathered(examples: Tensor, levels: Levels) -> Tensor:
         return examples
     count, strides, size = len(levels), examples._strides, examples.dtype.itemsize
     batch = _new(Batch, (levels, examples, tuple(map(size.__mul__, strides[:count]))))
-    return _extension.stand_in(batch, examples, examples._sizes[count:], strides[count:], 0, True)
+    return _extension.example_view(
+        batch, examples, examples._sizes[count:], strides[count:], 0, True
+    )
 
 
 def hide(tensor: Tensor, level: Level, dim: int, is_own: bool = False) -> Tensor:
@@ -85,7 +87,7 @@ def hide(tensor: Tensor, level: Level, dim: int, is_own: bool = False) -> Tensor
     old = tensor._batch or Batch((), tensor._alias(), ())
     levels, steps = zip(*sorted([*zip(old.levels, old.strides), (level, step)]))  # noqa: B905
     reach = 0 if is_own else tensor._storage_bytes
-    return _extension.stand_in(
+    return _extension.example_view(
         Batch(levels, old.memory, steps), tensor, sizes, strides, reach, is_own
     )
 
@@ -109,7 +111,7 @@ def expose(tensor: Tensor, level: Level, dim: int) -> Tensor:
         if steps:
             others = Batch(tuple(steps), source, tuple(steps.values()))
             is_own = tensor._epoch > 0
-            return _extension.stand_in(
+            return _extension.example_view(
                 others, tensor, sizes, strides, tensor._storage_bytes, is_own
             )
     return _extension.view("vmap", source, sizes, strides, tensor._offset, tensor.dtype._code)
@@ -140,7 +142,7 @@ def without_elements(tensor: Tensor) -> Tensor:
         return tensor._meta()
     nothing = _extension.empty((0,), tensor.dtype._code, tensor._device_code)
     hollow = batch._replace(memory=nothing)
-    return _extension.stand_in(hollow, nothing, tensor._sizes, tensor._strides, 0, False)
+    return _extension.example_view(hollow, nothing, tensor._sizes, tensor._strides, 0, False)
 
 
 def every_example(tensor: Tensor) -> Tensor:

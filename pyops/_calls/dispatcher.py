@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from pyops._calls.guests import Call, answer_in_kind, opaque_to_compilers
+from pyops._calls.foreign import Call, answer_in_kind, opaque_to_compilers
 from pyops._calls.overload import Overload
 from pyops._calls.parameters import MISSING, Parameter, convert
 from pyops._core import _device, _dtype, _generator, _layout

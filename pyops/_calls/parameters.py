@@ -13,7 +13,7 @@ from pyops._core._device import device
 from pyops._core._generator import Generator
 from pyops._core._layout import layout, memory_format
 from pyops._exchange import _numpy
-from pyops._exchange._guests import is_guest
+from pyops._exchange._foreign import is_foreign
 from pyops._runtime import _extension
 from pyops._tensor import Tensor
 
@@ -55,7 +55,7 @@ def _number(value: Any) -> Any:
         and _extension.edges(value) is None
     ):
         return _number(value.item())
-    if is_guest(value) and not value.ndim and not value.requires_grad:
+    if is_foreign(value) and not value.ndim and not value.requires_grad:
         return _number(value.item())
     return MISSING
 
@@ -73,7 +73,7 @@ def _real(value: Any) -> Any:
 
 
 def _tensor(value: Any) -> Any:
-    if is_guest(value) or isinstance(value, Tensor):
+    if is_foreign(value) or isinstance(value, Tensor):
         return value
     if isinstance(value, np.ndarray) or (
         isinstance(value, np.generic) and _numpy.dtype_of(value.dtype)
@@ -143,7 +143,7 @@ def convert(parameter: Parameter, value: Any) -> Any:
     if len(kinds) == 1:
         return _as_kind(value, kinds[0])
     # Whatever the order of a union, a NumPy scalar is a number and a 0-dim tensor is a tensor.
-    if "Tensor" in kinds and (isinstance(value, _ARRAYS) or is_guest(value)):
+    if "Tensor" in kinds and (isinstance(value, _ARRAYS) or is_foreign(value)):
         return _tensor(value)
     for kind in sorted(kinds, key="Tensor".__eq__):
         if (converted := _as_kind(value, kind)) is not MISSING:

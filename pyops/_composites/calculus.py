@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pyops._composites.copying import as_elements_of
 from pyops._core import _dtype, _geometry, _promotion, ops
 from pyops._core._promotion import promoted
 from pyops._tensor import Tensor
@@ -33,7 +34,7 @@ def diff(
             parts.append(part)
         elif part is not None:
             model = tensor.new_empty((), dtype=_promotion.result_type(tensor, part))
-            parts.append(ops._as_elements_of(part, model).expand(edge))
+            parts.append(as_elements_of(part, model).expand(edge))
     result = ops.cat(parts, dim) if len(parts) > 1 else tensor
     if not result._numel or n >= result.size(dim):  # nothing is left, however many steps it takes
         return result.narrow(dim, 0, max(result.size(dim) - n, 0)).clone()

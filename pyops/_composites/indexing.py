@@ -11,7 +11,7 @@ import numpy as np
 from pyops._batching.tensors import every_example, holds_anywhere, is_remote
 from pyops._calls.parameters import MISSING, Parameter, convert
 from pyops._composites import scattering
-from pyops._composites.copying import narrowed
+from pyops._composites.copying import as_elements_of, narrowed
 from pyops._composites.scattering import Places
 from pyops._core import _dtype, _geometry, ops
 from pyops._runtime import _extension
@@ -178,7 +178,7 @@ def setitem(tensor: Tensor, index: Any, value: Any) -> None:
             return
         view, picks = _apply(tensor, index)
         if picks:
-            _store(view, picks, ops._as_elements_of(source, view), False)
+            _store(view, picks, as_elements_of(source, view), False)
             return
     if isinstance(source, Tensor):
         source = _without_leading_ones(narrowed(source, view.dtype), view.ndim)

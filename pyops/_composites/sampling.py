@@ -52,7 +52,7 @@ def sample(
     parts = _drawn(ops._random, (*size, 2), *request)
     if normal:
         parts *= math.sqrt(0.5)
-    return _extension.view("_sample", parts, size, _layout.dense_strides(size), 0, dtype._code)
+    return _extension.view("sample", parts, size, _layout.dense_strides(size), 0, dtype._code)
 
 
 def _noise(model: Tensor, normal: bool, generator: Generator | None) -> Tensor:

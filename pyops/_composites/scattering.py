@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from pyops._batching.tensors import every_example, is_remote
+from pyops._composites.copying import as_elements_of
 from pyops._composites.creation import counting
 from pyops._core import _dtype, _geometry, _promotion, ops
 from pyops._runtime._errors import BadIndexError
@@ -58,7 +59,7 @@ def gather(table: Tensor, dim: int, index: Tensor, sparse_grad: bool) -> Tensor:
 
 def _source_for(table: Tensor, index: Tensor, source: Tensor | complex) -> Tensor:
     if not isinstance(source, Tensor):
-        return ops._as_elements_of(source, table)
+        return as_elements_of(source, table)
     if source.dtype is not table.dtype:
         raise RuntimeError(f"src must have dtype {table.dtype._name}, not {source.dtype._name}")
     if not index._numel:
@@ -154,7 +155,7 @@ def slices(table: Tensor, dim: int, index: Tensor, source: Tensor) -> tuple[Tens
 
 def index_add(table: Tensor, dim: int, index: Tensor, source: Tensor, alpha: complex) -> Tensor:
     places = Places(*slices(table, dim, index, source), False)
-    scale = ops._as_elements_of(alpha, table) if table.dtype is _dtype.bool else alpha
+    scale = as_elements_of(alpha, table) if table.dtype is _dtype.bool else alpha
     return accumulate(table, source if alpha == 1 else source * scale, *places)
 
 

@@ -29,7 +29,7 @@ class Size(tuple[int, ...]):
     def __getitem__(self, index: slice) -> Size: ...
     def __getitem__(self, index: SupportsIndex | slice) -> int | Size:
         item = tuple.__getitem__(self, index)
-        return tuple.__new__(Size, item) if type(item) is tuple else item
+        return tuple.__new__(Size, item) if isinstance(item, tuple) else item
 
     def __add__(self, other: tuple[Any, ...]) -> Size:
         return Size(tuple(self) + other)

@@ -12,7 +12,7 @@ import numpy as np
 from pyops._core import _trees, ops
 from pyops._core._tensor_base import Tensor
 from pyops._exchange import _numpy
-from pyops._exchange._guests import is_guest
+from pyops._exchange._foreign import is_foreign
 from pyops._runtime import _extension
 
 # `array + tensor` arrives as np.add(array, tensor), and so on.
@@ -81,7 +81,7 @@ def _has_own_ufuncs(value: Any) -> bool:
         return _numpy.has_own_arithmetic(value)
     if not hasattr(value, "__array_ufunc__") or isinstance(value, Tensor):
         return False
-    return not is_guest(value)
+    return not is_foreign(value)
 
 
 def _as_operand(value: Any) -> Any:

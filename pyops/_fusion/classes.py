@@ -1,4 +1,4 @@
-"""Which classes of tensor a stand-in can speak for. A subclass may give any operator a meaning of
+"""Which classes of tensor a tracer can speak for. A subclass may give any operator a meaning of
 its own."""
 
 from __future__ import annotations

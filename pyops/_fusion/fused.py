@@ -1,4 +1,4 @@
-"""A fused function. Its Python runs on every call, with stand-ins for the tensors, so nothing that
+"""A fused function. Its Python runs on every call, with tracers for the tensors, so nothing that
 it reads can go stale. The steps that it took then choose the kernel."""
 
 from __future__ import annotations
@@ -13,10 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from pyops._calls.guests import opaque_to_compilers
+from pyops._calls.foreign import opaque_to_compilers
 from pyops._core import ops
 from pyops._core._trees import flattened, mapped
-from pyops._exchange._guests import host_of
+from pyops._exchange._foreign import handler_of
 from pyops._fusion.classes import is_plain
 from pyops._fusion.entry import Entry, write_entry
 from pyops._fusion.trace import Trace
@@ -104,7 +104,7 @@ def _plan(name: str, outputs: Sequence[Value], numbers: Sequence[Any]) -> _Plan:
 
 @functools.lru_cache(maxsize=256)
 def _is_tensor_class(cls: type) -> bool:
-    return issubclass(cls, Tensor | np.ndarray) or host_of([cls]) is not None
+    return issubclass(cls, Tensor | np.ndarray) or handler_of([cls]) is not None
 
 
 def _must_run_unfused(arguments: Sequence[Any]) -> bool:
@@ -119,30 +119,30 @@ def _must_run_unfused(arguments: Sequence[Any]) -> bool:
     return bool(by_kind) and any(kind._must_run_unfused(each) for kind, each in by_kind.items())
 
 
-def _in_kind(tensor: Any, stand_in: Traced) -> Any:
+def _in_kind(tensor: Any, tracer: Traced) -> Any:
     """One kernel gives tensors of one kind, but what was computed from arrays alone is an array."""
-    if type(stand_in) is not LOWEST_KIND:
+    if type(tracer) is not LOWEST_KIND:
         return tensor
-    if stand_in._trace.kind is not LOWEST_KIND:
+    if tracer._trace.kind is not LOWEST_KIND:
         tensor = LOWEST_KIND._from_ours(ops.as_tensor(tensor))
     return tensor if tensor.ndim else tensor[()]  # as NumPy gives a scalar
 
 
 def _call(function: Callable[..., Any], name: str, trace: Trace, args: Any, kwargs: Any) -> Any:
     memo, numbers, outputs = trace.memo, [], {}
-    stand_ins: dict[int, Traced] = {}
+    tracers: dict[int, Traced] = {}
 
-    def stand_in(value: Any) -> Any:
+    def tracer(value: Any) -> Any:
         """Lists and dicts are passed as they are, since the function may change them."""
         cls: type = type(value)
         if cls in (int, float):
             numbers.append(value)
         # Work on a 0-dim tensor is done once, at once, and in its own precision.
         elif _is_tensor_class(cls) and value.ndim:
-            if id(value) not in stand_ins:
+            if id(value) not in tracers:
                 kind = kind_of(value)
-                stand_ins[id(value)] = kind(trace.argument(value, kind), trace, shared=True)
-            return stand_ins[id(value)]
+                tracers[id(value)] = kind(trace.argument(value, kind), trace, shared=True)
+            return tracers[id(value)]
         return value
 
     def gather(result: Any) -> Any:
@@ -153,7 +153,7 @@ def _call(function: Callable[..., Any], name: str, trace: Trace, args: Any, kwar
         return result
 
     try:
-        returned = function(*map(stand_in, args), **{k: stand_in(v) for k, v in kwargs.items()})
+        returned = function(*map(tracer, args), **{k: tracer(v) for k, v in kwargs.items()})
     finally:
         trace.is_open = False
     mapped(gather, returned)
@@ -169,7 +169,7 @@ def _call(function: Callable[..., Any], name: str, trace: Trace, args: Any, kwar
             tensor = tensor.detach() if requires_grad > each.requires_grad else tensor
             results[id(each)] = tensor = _in_kind(tensor, each)
             each._pass_attributes_to(tensor)
-    for each in stand_ins.values():
+    for each in tracers.values():
         each._pass_attributes_to(each._real_tensor)
 
     def real(result: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Takes the calls that have a stand-in among their arguments."""
+"""Takes the calls that have a tracer among their arguments."""
 
 from __future__ import annotations
 
@@ -6,12 +6,12 @@ from functools import partial
 from typing import Any
 
 from pyops._calls import array_promotion
-from pyops._calls.guests import Call
+from pyops._calls.foreign import Call
 from pyops._calls.overload import Overload
 from pyops._calls.parameters import NUMBERS
 from pyops._core import _device, _dtype, _promotion
 from pyops._core._trees import flattened, mapped
-from pyops._exchange._guests import is_guest
+from pyops._exchange._foreign import is_foreign
 from pyops._fusion import steps
 from pyops._fusion.trace import Trace
 from pyops._fusion.traced import LOWEST_KIND, Traced, kind_of
@@ -19,15 +19,15 @@ from pyops._fusion.values import Unfusable, Value
 from pyops._tensor import Tensor
 
 
-def _stand_ins(call: Call, trace: Trace) -> list[Any]:
-    """The call's values, in which every tensor is a stand-in of this trace."""
+def _tracers(call: Call, trace: Trace) -> list[Any]:
+    """The call's values, in which every tensor is a tracer of this trace."""
 
-    def stand_in(given: Any, converted: Any) -> Any:
+    def tracer(given: Any, converted: Any) -> Any:
         if isinstance(given, Traced):
             if given._trace is not trace or not trace.is_open:
                 raise Unfusable("it got a tensor that was kept from another call")
             return given
-        if not (isinstance(converted, Tensor) or is_guest(converted)):
+        if not (isinstance(converted, Tensor) or is_foreign(converted)):
             return converted
         if trace.in_composite and isinstance(given, Tensor):  # which the body has made
             given = trace.kind._from_ours(given)
@@ -37,9 +37,9 @@ def _stand_ins(call: Call, trace: Trace) -> list[Any]:
     values = list(call.values)
     for position, given in call.passed.items():
         if isinstance(values[position], tuple):
-            values[position] = tuple(map(stand_in, given, values[position]))
+            values[position] = tuple(map(tracer, given, values[position]))
         else:
-            values[position] = stand_in(given, values[position])
+            values[position] = tracer(given, values[position])
     return values
 
 
@@ -65,9 +65,9 @@ def _on_meta(value: Any) -> Any:
     return value.example if isinstance(value, Value) else value
 
 
-def _as_numpy_promotes(call: Call, stand_ins: list[Any], trace: Trace) -> list[Any]:
+def _as_numpy_promotes(call: Call, tracers: list[Any], trace: Trace) -> list[Any]:
     """The values of a call with arrays alone, after the casts that it would get unfused."""
-    values = list(stand_ins)
+    values = list(tracers)
     casts = array_promotion.casts_for(call.overload, mapped(_on_meta, values), call.passed)
     for position, dtype in casts.items():
         value = values[position]
@@ -138,23 +138,23 @@ def _step(overload: Overload, values: list[Any], leader: Traced, records: bool) 
 
 
 def _record(call: Call, trace: Trace) -> Any:
-    overload, stand_ins = call.overload, _stand_ins(call, trace)
+    overload, tracers = call.overload, _tracers(call, trace)
     if call.out is not None:
         raise Unfusable("it writes to `out`")
-    tensors = [value for value in flattened(stand_ins) if isinstance(value, Traced)]
+    tensors = [value for value in flattened(tracers) if isinstance(value, Traced)]
     leader = max(tensors, key=lambda tensor: tensor._rank)  # whose library's rules apply
     kind = type(leader)
     if not trace.in_composite:
         for tensor in tensors:
             tensor._require_fusable(overload)
         if kind is LOWEST_KIND:
-            stand_ins = _as_numpy_promotes(call, stand_ins, trace)
+            tracers = _as_numpy_promotes(call, tracers, trace)
     if overload.kind == "composite" and not (overload.has_entry or overload.name in steps.FILLS):
-        return _through_body(overload, stand_ins, leader)
-    for value in stand_ins:
+        return _through_body(overload, tracers, leader)
+    for value in tracers:
         if isinstance(value, _device.device):
-            _require_no_transfer(stand_ins[0], value)
-    values = [v._value if isinstance(v, Traced) else v for v in stand_ins]
+            _require_no_transfer(tracers[0], value)
+    values = [v._value if isinstance(v, Traced) else v for v in tracers]
     records = trace.kind._grad_enabled()
     # repr tells 1 from 1.0 and -0.0 from 0.0, and makes NaN equal to itself.
     key = (
@@ -166,7 +166,7 @@ def _record(call: Call, trace: Trace) -> Any:
     if (results := trace.memo.get(key)) is None:
         results = trace.memo[key] = _step(overload, values, leader, records)
     if overload.is_view:
-        stand_ins[0]._shared = True
+        tracers[0]._shared = True
     return mapped(lambda value: kind(value, trace, overload.is_view), results)
 
 
@@ -184,7 +184,7 @@ def _store(call: Call, result: Any, trace: Trace) -> Any:
 
 
 def _repeatable_key(call: Call, trace: Trace) -> tuple[Any, ...] | None:
-    """Identifies a kernel's call on nothing but this trace's stand-ins and Python's own values."""
+    """Identifies a kernel's call on nothing but this trace's tracers and Python's own values."""
     if call.overload.kind not in steps.KERNELS or call.out is not None or not trace.is_open:
         return None
     key = [trace.in_composite, call.overload, trace.kind._grad_enabled(), trace.kind._settings()]

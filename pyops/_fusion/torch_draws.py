@@ -1,4 +1,4 @@
-"""PyTorch's random functions, on stand-ins. PyTorch itself draws the numbers, at once, and they
+"""PyTorch's random functions, on tracers. PyTorch itself draws the numbers, at once, and they
 become an input of the kernel."""
 
 from __future__ import annotations

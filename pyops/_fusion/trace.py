@@ -50,7 +50,7 @@ class Trace:
         self.tensors: list[Any] = []
         self.is_open = True
         self.in_composite = False  # whose body expects pyops's dtypes, whatever the caller's are
-        self.stand_ins: list[weakref.ref[Traced]] = []
+        self.tracers: list[weakref.ref[Traced]] = []
         self.unrecorded: list[Traced] = []  # those that a custom gradient could be attached to
         self._captured: dict[int, Value] = {}
         self._snapshots: dict[int, Any] = {}
@@ -79,7 +79,7 @@ class Trace:
         return self._captured[id(tensor)]
 
     def capture(self, tensor: Any, kind: type[Traced]) -> Value:
-        """Another tensor that has met a stand-in, such as a module's weight or a scratch array."""
+        """Another tensor that has met a tracer, such as a module's weight or a scratch array."""
         cls: type = type(tensor)
         if name := classes.override_in(cls):
             raise Unfusable(
@@ -115,14 +115,14 @@ class Trace:
         unrecorded, self.unrecorded = self.unrecorded, []
         if self._states != [watching.state(each, self._compares_whole) for each in self._watched]:
             raise Unfusable("it changes a tensor that the kernel has yet to read")
-        if any(stand_in._has_custom_gradient() for stand_in in unrecorded):
+        if any(tracer._has_custom_gradient() for tracer in unrecorded):
             raise Unfusable("a custom `autograd.Function` cannot be fused")
 
     def require_none_kept(self) -> None:
-        if any(reference() is not None for reference in self.stand_ins):
+        if any(reference() is not None for reference in self.tracers):
             _clear_finished_frames(sys._getframe(1))
             gc.collect()  # only a cycle may be holding it
-            if any(reference() is not None for reference in self.stand_ins):
+            if any(reference() is not None for reference in self.tracers):
                 raise Unfusable(
                     "it stores a tensor, which holds no values and is now in that place; return "
                     "it instead, alone or in a tuple, a list or a plain dict"

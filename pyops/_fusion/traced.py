@@ -1,4 +1,4 @@
-"""The stand-ins for tensors in a fused function. Each answers as its library's tensor would, or
+"""The tracers for tensors in a fused function. Each answers as its library's tensor would, or
 raises, so that the function takes the branch that it would take unfused."""
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ from pyops._calls.parameters import MISSING
 from pyops._core import _device, _dtype, _settings
 from pyops._core._generator import as_default
 from pyops._exchange import _numpy
-from pyops._exchange._guests import is_guest
+from pyops._exchange._foreign import is_foreign
 from pyops._exchange._ufuncs import REFLECTED
 from pyops._fusion import counterparts
 from pyops._fusion.trace import Trace
@@ -38,7 +38,7 @@ def _needs_elements(what: str) -> NoReturn:
 
 
 def _in_loop_dtypes(ufunc: np.ufunc, inputs: tuple[Any, ...]) -> list[Any]:
-    """The inputs, with each stand-in cast to the dtype that NumPy would compute in."""
+    """The inputs, with each tracer cast to the dtype that NumPy would compute in."""
 
     def type_of(value: Any) -> Any:
         if isinstance(value, Traced):
@@ -68,7 +68,7 @@ class Traced:
     def __init__(self, value: Value, trace: Trace, shared: bool = False) -> None:
         self._value, self._trace = value, trace
         self._shared = shared  # with an input or another tensor, which a write would change
-        trace.stand_ins.append(weakref.ref(self))
+        trace.tracers.append(weakref.ref(self))
 
     def _has_custom_gradient(self) -> bool:
         return False
@@ -91,7 +91,7 @@ class Traced:
 
     @property
     def _real_tensor(self) -> Any:
-        """That of an input. Any other stand-in has none yet."""
+        """That of an input. Any other tracer has none yet."""
         position = self._value.position
         return None if position is None else self._trace.tensors[position]
 
@@ -189,7 +189,7 @@ class Traced:
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
         function = counterparts.of_ufunc(ufunc, method)
-        tensors = [v for v in inputs if isinstance(v, Traced | Tensor) or is_guest(v)]
+        tensors = [v for v in inputs if isinstance(v, Traced | Tensor) or is_foreign(v)]
         if any(not isinstance(each, _TracedArray) for each in tensors):
             # A tensor has the same rules here as unfused; see _ufuncs.py.
             is_reflected = ufunc in REFLECTED and isinstance(inputs[0], np.ndarray | np.generic)

@@ -29,16 +29,16 @@ _LONGEST_INLINE = 1 << 20  # bytes; anything longer is a blob, which is stored a
 def take_apart(value: object) -> tuple[dict[str, Any], dict[str, Tensor]]:
     walk = _Walk()
     tree = walk.encode(value, ())
-    hosts = _hosts([tensor for tensor, _ in walk.tensors])
+    owners = _owners([tensor for tensor, _ in walk.tensors])
     stored: dict[str, Tensor] = {}
     names = {}
     for tensor, path in walk.tensors:
-        if hosts[tensor] is tensor:
+        if owners[tensor] is tensor:
             names[tensor] = name = _free_name(path, stored)
             elements = tensor.detach()
             # The format has no complex128.
             stored[name] = ops.view_as_real(elements) if _is_split(tensor) else elements
-    records = [_record(tensor, hosts[tensor], names[hosts[tensor]]) for tensor, _ in walk.tensors]
+    records = [_record(tensor, owners[tensor], names[owners[tensor]]) for tensor, _ in walk.tensors]
     for number in walk.arrays:
         records[number]["array"] = True
     if len(text := text_of(tree)) > _LONGEST_INLINE:  # a header's length is limited
@@ -64,13 +64,13 @@ def put_together(
     mistakes = (LookupError, TypeError, ValueError, OverflowError)
     try:
         places = {r["name"]: str(r.get("device", "cpu")) for r in description["tensors"]}
-        hosts = {name: stored[name] for name in places}
+        owners = {name: stored[name] for name in places}
     except (*mistakes, AttributeError) as error:
         raise Damaged(f"its structure makes no sense ({error!r})") from None
     # Each moves once, so that its views still share it.
-    moved = {name: host.to(device or _usable(places[name])) for name, host in hosts.items()}
+    moved = {name: owner.to(device or _usable(places[name])) for name, owner in owners.items()}
     try:
-        tensors = [_restore(r, hosts if r.get("array") else moved) for r in description["tensors"]]
+        tensors = [_restore(r, owners if r.get("array") else moved) for r in description["tensors"]]
         blobs = [stored[name] for name in description.get("blobs", ())]
         return _decode(description["tree"], tensors, blobs)
     except (*mistakes, RuntimeError) as error:
@@ -216,9 +216,9 @@ def _is_split(tensor: Tensor) -> bool:
     return tensor.dtype is _dtype.complex128
 
 
-def _hosts(tensors: list[Tensor]) -> dict[Tensor, Tensor]:
+def _owners(tensors: list[Tensor]) -> dict[Tensor, Tensor]:
     """For each tensor, the one whose stored elements it will share; as a rule, itself."""
-    hosts = {tensor: tensor for tensor in tensors}
+    owners = {tensor: tensor for tensor in tensors}
     families = defaultdict(list)
     for tensor in filter(Tensor.numel, tensors):
         families[tensor.device, tensor.dtype, tensor._address % tensor.itemsize].append(tensor)
@@ -230,13 +230,13 @@ def _hosts(tensors: list[Tensor]) -> dict[Tensor, Tensor]:
         alike: dict[object, Tensor] = {}
         for tensor in family:
             if cover is not None and extents[tensor][1] <= extents[cover][1]:
-                hosts[tensor] = cover
+                owners[tensor] = cover
             elif tensor._contiguous:
                 cover = tensor
             else:
                 place = (tensor._address, tensor._sizes, tensor._strides)
-                hosts[tensor] = alike.setdefault(place, tensor)
-    return hosts
+                owners[tensor] = alike.setdefault(place, tensor)
+    return owners
 
 
 def _addresses(tensor: Tensor) -> list[int]:
@@ -255,13 +255,13 @@ def _free_name(path: Path, taken: dict[str, Tensor]) -> str:
     return name
 
 
-def _record(tensor: Tensor, host: Tensor, name: str) -> dict[str, Any]:
+def _record(tensor: Tensor, owner: Tensor, name: str) -> dict[str, Any]:
     record: dict[str, Any] = {"name": name}
     if _is_split(tensor):
         record["complex"] = True
-    if tensor is not host:
-        strides = tensor._strides if host._contiguous else _layout.dense_strides(tensor._sizes)
-        offset = (tensor._address - host._address) // tensor.itemsize
+    if tensor is not owner:
+        strides = tensor._strides if owner._contiguous else _layout.dense_strides(tensor._sizes)
+        offset = (tensor._address - owner._address) // tensor.itemsize
         record["view"] = [tensor._sizes, strides, offset]
     if not tensor.is_cpu:
         record["device"] = str(tensor.device)

@@ -23,7 +23,7 @@ class Product(NamedTuple):
         sums.add_product(edge, self.left, self.right)
 
 
-def gradient(left: Tensor, right: Tensor) -> Tensor | Product | _vmap_sums.Summable:
+def product_gradient(left: Tensor, right: Tensor) -> Tensor | Product | _vmap_sums.Summable:
     if left.ndim == right.ndim == 2 and not (
         left._batch or right._batch or _extension.grad_enabled()
     ):

@@ -81,7 +81,7 @@ class _Averager:
     def __init__(self, number: int, capacity: float) -> None:
         self.is_on, self._is_due, self._number, self._capacity = True, False, number, capacity
         self._parameters: Mapping[str, Tensor] = {}
-        self._stand_in = pyops.zeros((), requires_grad=True)
+        self._dummy_leaf = pyops.zeros((), requires_grad=True)
         self._handles: list[RemovableHandle] = []
         weakref.finalize(self, _remove, self._handles)
 
@@ -96,7 +96,7 @@ class _Averager:
             return
         _remove(self._handles)
         self._parameters, this = parameters, weakref.proxy(self)
-        for leaf in (*parameters.values(), self._stand_in):
+        for leaf in (*parameters.values(), self._dummy_leaf):
             self._handles += [
                 leaf.register_hook(lambda grad: setattr(this, "_is_due", True)),
                 RemovableHandle(
@@ -109,7 +109,7 @@ class _Averager:
         is_recorded = isinstance(output, Tensor) and output.requires_grad and self._parameters
         if not is_recorded or _depends_on(output, self._parameters.values()):
             return output
-        return output - self._stand_in.to(output.device, output.dtype)
+        return output - self._dummy_leaf.to(output.device, output.dtype)
 
     def _finish(self) -> None:
         is_due, self._is_due = self._is_due, False

@@ -6,7 +6,7 @@ import sys
 from dataclasses import replace
 from typing import Any
 
-from pyops._calls.guests import Call
+from pyops._calls.foreign import Call
 from pyops._core import _device
 from pyops._core._trees import mapped
 from pyops._tensor import Tensor

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from pyops._calls.guests import Call
+from pyops._calls.foreign import Call
 from pyops._core._generator import as_default
 from pyops._core._trees import flattened, mapped
 from pyops._exchange import _dlpack

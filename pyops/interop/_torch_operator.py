@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch.autograd import forward_ad
 
-from pyops._calls.guests import Call
+from pyops._calls.foreign import Call
 from pyops._core import _geometry, _layout
 from pyops._core._generator import as_default, undrawn
 from pyops._tensor import Tensor

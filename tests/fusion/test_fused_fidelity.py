@@ -197,7 +197,7 @@ def test_an_argument_of_a_subclass_keeps_its_own_arithmetic():
     assert_unchanged(lambda x, scale: scale * x, pyops.ones(2), Modular(pyops.tensor(9.0)))
 
 
-def test_a_stand_in_has_the_class_and_the_attributes_of_its_tensor():
+def test_a_tracer_has_the_class_and_the_attributes_of_its_tensor():
     def function(weight):
         result = weight * (weight.gain if isinstance(weight, pyops.nn.Parameter) else 0)
         weight.calls = getattr(weight, "calls", 0) + 1

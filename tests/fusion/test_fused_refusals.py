@@ -92,7 +92,7 @@ def test_a_tensor_that_is_stored_instead_of_returned():
             use(pyops.ones(1))
 
 
-def test_a_cycle_that_holds_a_stand_in_is_no_store():
+def test_a_cycle_that_holds_a_tracer_is_no_store():
     def cyclic(x):
         cycle = [x]
         cycle.append(cycle)

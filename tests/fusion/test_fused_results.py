@@ -202,7 +202,7 @@ def test_no_grad_inside_the_function():
         assert not quantise(x)[0].requires_grad
 
 
-def test_a_stand_in_answers_as_its_tensor_would():
+def test_a_tracer_answers_as_its_tensor_would():
     def questions(x):
         y = x * 2
         kinds = isinstance(y, pyops.Tensor), isinstance(y, np.ndarray)

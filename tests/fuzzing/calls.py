@@ -10,7 +10,7 @@ import pyops
 from fuzzing import hostile
 from fuzzing.supervision import supervised
 from pyops import Tensor
-from pyops._calls.guests import mapped
+from pyops._calls.foreign import mapped
 from pyops.testing._arrays import runtime_dtype
 from pyops.testing._inputs import Inputs
 from pyops.testing._subjects import leaves

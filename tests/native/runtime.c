@@ -54,22 +54,22 @@ static pyops_tensor *call(const pyops_kernel *kernel, const pyops_tensor *first,
 
 static void check_kernels(void) {
     const int64_t sizes[] = {COLUMNS, ROWS}, strides[] = {1, COLUMNS};
-    pyops_tensor *turned = pyops_view(grid, 2, sizes, strides, 0, PYOPS_FLOAT32);
+    pyops_tensor *transposed = pyops_view(grid, 2, sizes, strides, 0, PYOPS_FLOAT32);
     pyops_tensor *halves = pyops_converted(grid, PYOPS_FLOAT16);
     pyops_tensor first = literal(&(int64_t){0}, PYOPS_INT64);
     pyops_tensor last = literal(&(int64_t){-1}, PYOPS_INT64);
     pyops_tensor yes = literal(&(bool){true}, PYOPS_BOOL);
-    CHECK(turned && halves);
+    CHECK(transposed && halves);
     EXPECT(call(&pyops_kernel_hypot_0, grid, halves), ROWS, COLUMNS, sqrt(2) * j);
     EXPECT(call(&pyops_kernel_sum_0, grid, NULL), 1, 1, ROWS * COLUMNS * (COLUMNS - 1) / 2);
     EXPECT(call(&pyops_kernel_sum_0, grid, &first), 1, COLUMNS, ROWS * j);
-    EXPECT(call(&pyops_kernel_cumsum_0, turned, &first), COLUMNS, ROWS, i * (i + 1) / 2);
+    EXPECT(call(&pyops_kernel_cumsum_0, transposed, &first), COLUMNS, ROWS, i * (i + 1) / 2);
     EXPECT(call(&pyops_kernel_softmax_0, grid, &last), ROWS, COLUMNS,
            exp(j - COLUMNS + 1) * (1 - exp(-1)));
     EXPECT(call(&pyops_kernel__argsort_0, grid, &yes), ROWS, COLUMNS, COLUMNS - 1 - j);
-    EXPECT(call(&pyops_kernel__matmul_0, turned, grid), COLUMNS, COLUMNS, ROWS * i * j);
+    EXPECT(call(&pyops_kernel__matmul_0, transposed, grid), COLUMNS, COLUMNS, ROWS * i * j);
     pyops_release(halves);
-    pyops_release(turned);
+    pyops_release(transposed);
 }
 
 static int count_once(void *counts, int64_t index) {

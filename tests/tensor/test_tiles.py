@@ -17,21 +17,23 @@ def numbers(shape, dtype):
 @pytest.mark.parametrize("shape", [(263, 131), (4099, 5), (17, 1031), (256, 256)])
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_a_transposed_operand_or_result(dtype, shape):
-    plain, turned = numbers(shape, dtype), numbers(shape[::-1], dtype).T
-    a, b = pyops.from_numpy(plain), pyops.from_numpy(turned)
-    np.testing.assert_array_equal(b.contiguous(), turned)
-    np.testing.assert_array_equal(a + b, plain + turned)
-    np.testing.assert_array_equal(b + a[:1], turned + plain[:1])
+    plain, transposed = numbers(shape, dtype), numbers(shape[::-1], dtype).T
+    a, b = pyops.from_numpy(plain), pyops.from_numpy(transposed)
+    np.testing.assert_array_equal(b.contiguous(), transposed)
+    np.testing.assert_array_equal(a + b, plain + transposed)
+    np.testing.assert_array_equal(b + a[:1], transposed + plain[:1])
     np.testing.assert_array_equal(pyops.add(a, a, out=pyops.empty_like(b)), plain + plain)
-    backwards = pyops.from_numpy(turned[::-1, ::-1])
-    np.testing.assert_array_equal(a.clone().add_(backwards), plain + turned[::-1, ::-1])
+    backwards = pyops.from_numpy(transposed[::-1, ::-1])
+    np.testing.assert_array_equal(a.clone().add_(backwards), plain + transposed[::-1, ::-1])
 
 
 @pytest.mark.parametrize(("source", "target"), list(itertools.permutations(DTYPES[:4], 2)))
 def test_a_transposed_cast(source, target):
-    turned = numbers((131, 263), source).T
-    result = pyops.from_numpy(np.zeros(turned.shape, target))
-    np.testing.assert_array_equal(result.copy_(pyops.from_numpy(turned)), turned.astype(target))
+    transposed = numbers((131, 263), source).T
+    result = pyops.from_numpy(np.zeros(transposed.shape, target))
+    np.testing.assert_array_equal(
+        result.copy_(pyops.from_numpy(transposed)), transposed.astype(target)
+    )
 
 
 @pytest.mark.parametrize("order", list(itertools.permutations(range(4))))

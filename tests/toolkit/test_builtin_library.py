@@ -14,7 +14,6 @@ NEED_ELEMENTS = ["vmap", "meta"]
 NOT_RUN = {
     "as_strided": ["layouts"],
     "_restride": ["layouts"],
-    "_restride_backward": ["layouts"],
     "empty": ["variants", "threads"],
     "empty_like": ["variants", "layouts", "threads", *DERIVATIVES, "vmap"],
     "_scale_gradient": DERIVATIVES,
@@ -36,7 +35,6 @@ NOT_RUN = {
     **{name: ["gradient"] for name in ("_determinant", "_svdvals", "_eigvalsh")},
     "unique": ["branch points", *NEED_ELEMENTS],
     "unique_consecutive": ["branch points", *NEED_ELEMENTS],
-    "_distinct": ["branch points", *NEED_ELEMENTS],
     **{
         f"array_api.unique_{kind}": ["branch points", *NEED_ELEMENTS]
         for kind in ("values", "counts", "inverse", "all")
@@ -48,9 +46,6 @@ NOT_RUN = {
     ),
     **dict.fromkeys(["equal", "allclose"], NEED_ELEMENTS),
     "_positions": ["vmap"],
-    "_matmul_backward": ["vmap"],
-    "_gather_backward": ["vmap"],
-    "_batched_places": ["layouts"],
     "cpu": ["meta"],
 }
 

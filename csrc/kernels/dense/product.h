@@ -67,23 +67,23 @@ static void multiply_packed(const product *whole, element *scratch) {
 
 /* For a modest number of rows, and a b whose columns are contiguous. Packing b would outlast the
  * arithmetic, so this packs a, and makes the transpose of c. Each sum keeps its order. */
-static void multiply_turned(const product *p, element *scratch) {
+static void multiply_transposed(const product *p, element *scratch) {
     const int64_t depth = even_piece(p->depth, BLOCK_DEPTH), pitch = rounded_up(p->rows, PANEL);
-    element *turned = scratch + p->depth * pitch;
+    element *c_transposed = scratch + p->depth * pitch;
     pack_panels(scratch, p->depth * PANEL, transposed(p->a), p->depth, p->rows);
     for (int64_t column = 0; column < p->columns; column += TURNED_COLUMNS) {
         const product part = part_of_product(*p, 0, p->rows, column, TURNED_COLUMNS);
         if (part.addend)
-            copy_matrix(turned, pitch, (matrix){part.addend, 1, part.addend_pitch}, part.columns,
-                        part.rows);
+            copy_matrix(c_transposed, pitch, (matrix){part.addend, 1, part.addend_pitch},
+                        part.columns, part.rows);
         const product t = {part.columns,
                            part.rows,
                            p->depth,
                            transposed(part.b),
                            transposed(part.a),
-                           turned,
+                           c_transposed,
                            pitch,
-                           part.addend ? turned : NULL,
+                           part.addend ? c_transposed : NULL,
                            pitch};
         for (int64_t k = 0; k < p->depth; k += depth) {
             block b = block_at(&t, k, depth);
@@ -91,10 +91,10 @@ static void multiply_turned(const product *p, element *scratch) {
             multiply_block(&b);
         }
         const int64_t whole = part.columns / LANES * LANES;
-        copy_matrix(part.c, part.c_pitch, (matrix){turned, 1, pitch}, part.rows, whole);
+        copy_matrix(part.c, part.c_pitch, (matrix){c_transposed, 1, pitch}, part.rows, whole);
         for (int64_t j = whole; j < part.columns; j++)
             for (int64_t i = 0; i < part.rows; i++)
-                part.c[i * part.c_pitch + j] = turned[j * pitch + i];
+                part.c[i * part.c_pitch + j] = c_transposed[j * pitch + i];
     }
 }
 
@@ -189,7 +189,7 @@ typedef struct {
 } shared_product;
 
 INLINE int64_t scratch_for(const shared_product *s, int64_t rows, int64_t columns) {
-    if (s->method == multiply_turned)
+    if (s->method == multiply_transposed)
         return rounded_up(rows, PANEL) * (s->whole.depth + TURNED_COLUMNS);
     if (s->method != multiply_packed) return STREAMS * LANES;
     const int64_t of_a = s->whole.a.column_step == 1 ? 0 : least(rows, PACKED_ROWS);
@@ -248,7 +248,7 @@ static int multiply(const pyops_api *api, product p) {
             method = p.rows == 1 ? multiply_row : multiply_streaming;
     } else if (p.b.row_step == 1 && p.rows >= 2 * LANES && p.rows <= TURNED_ROWS &&
                p.columns >= 4 * p.rows && p.depth <= TURNED_BYTES / ELEMENT_BYTES / p.rows) {
-        method = multiply_turned;
+        method = multiply_transposed;
     }
     return multiply_by(api, p, method);
 }

@@ -1,4 +1,4 @@
-"""Calls with other kinds of tensor: NumPy's, PyTorch's, CuPy's, or the stand-ins of `fuse`."""
+"""Calls with other kinds of tensor: NumPy's, PyTorch's, CuPy's, or the tracers of `fuse`."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ import numpy as np
 
 from pyops._calls import array_promotion
 from pyops._core._trees import flattened, mapped
-from pyops._exchange._guests import host_of
+from pyops._exchange._foreign import handler_of
 from pyops._tensor import Tensor
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ _ADVICE = "to stay in the graph, call a pack's operators through pyops.interop.r
 
 @dataclass(slots=True)
 class Call:
-    """A bound call. Its guests are as they were passed, and its other values are converted."""
+    """A bound call. All its values are converted, apart from the foreign tensors."""
 
     overload: Overload
     values: list[Any]
@@ -42,17 +42,17 @@ class Call:
 
 @lru_cache(maxsize=256)
 def _survey(classes: frozenset[type]) -> tuple[str | None, bool, bool]:
-    """The host's module, if there is a guest, and whether there are tensors, and arrays."""
+    """The module that handles its foreign tensors, if any; and whether it has ours, and NumPy's."""
     return (
-        host_of(classes),
+        handler_of(classes),
         any(issubclass(cls, Tensor) for cls in classes),
         any(issubclass(cls, np.ndarray | np.generic) for cls in classes),
     )
 
 
 @cache
-def _take(host: str) -> Callable[[Call], Any]:
-    take: Callable[[Call], Any] = importlib.import_module(host).take
+def _take(handler: str) -> Callable[[Call], Any]:
+    take: Callable[[Call], Any] = importlib.import_module(handler).take
     return take
 
 
@@ -77,9 +77,9 @@ def opaque_to_compilers(function: Callable[..., Any]) -> Callable[..., Any]:
 def answer_in_kind(call: Call) -> Any:
     passed = call.passed
     classes = frozenset(map(type, flattened((*passed.values(), call.out))))
-    host, call.has_own_tensors, has_arrays = _survey(classes)
-    if host:
-        return _take(host)(call)
+    handler, call.has_own_tensors, has_arrays = _survey(classes)
+    if handler:
+        return _take(handler)(call)
     if call.has_own_tensors or not has_arrays:
         return call.run()
     converted = call.values
