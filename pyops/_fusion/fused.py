@@ -23,6 +23,7 @@ from pyops._fusion.trace import Trace
 from pyops._fusion.traced import LOWEST_KIND, Traced, kind_of
 from pyops._fusion.values import Unfusable, Value
 from pyops._packs import cache, load_pack
+from pyops._runtime._extension import Binding
 from pyops._tensor import Tensor
 from pyops.autograd import _observers
 
@@ -55,7 +56,7 @@ def _withhold_unreached_gradients(node: Any, reached_by: Sequence[Sequence[int]]
 def _compiled(name: str, text: str, reached_by: tuple[tuple[int, ...], ...]) -> Callable[..., Any]:
     folder = cache.folder_for({cache.OPERATORS_FILE: text.encode()})
     try:
-        function: Callable[..., Any] = getattr(load_pack(folder), name)
+        function: Binding = getattr(load_pack(folder), name)
     except RuntimeError as error:
         # The author has seen no YAML, so a position in it, or advice on it, would not help.
         found = re.search(r"\.yaml:\d+:\d+: ([^;\n]*)", str(error))

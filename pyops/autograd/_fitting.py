@@ -90,7 +90,7 @@ class Sums:
         if values._device_code != model._home_code:
             values = values.to(home_of(model, values))  # the leaf has moved since
         if edge not in grads:
-            grads[edge] = ops.full(model._sizes, 0, dtype=model.dtype, device=values.device)
+            grads[edge] = ops.zeros(model._sizes, dtype=model.dtype, device=values.device)
             view(grads[edge], *arguments).copy_(values)
         else:
             grads[edge] = grads[edge] if edge in self._patched else grads[edge].clone()

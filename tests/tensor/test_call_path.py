@@ -21,7 +21,7 @@ def test_a_binding_is_like_a_function():
         assert weakref.ref(binding)() is binding and inspect.isroutine(binding)
     wrapped = functools.wraps(F.gelu)(lambda: None)
     assert (wrapped.__name__, wrapped.__module__) == ("gelu", "pyops.nn.functional")
-    assert str(inspect.signature(wrapped)) == "(input, approximate='none')"
+    assert str(inspect.signature(wrapped)) == "(input, *, approximate='none', out=None)"
     assert str(inspect.signature(pyops.ones(1).__radd__)) == "(other)"
     assert repr(pyops.Tensor.sum).startswith("<function Tensor.sum at ")
 
