@@ -14,6 +14,7 @@ import numpy as np
 from pyops._core import ops
 from pyops._core._dtype import FLOATING
 from pyops._fusion.values import Unfusable
+from pyops._runtime._extension import Binding
 from pyops._tensor import Tensor
 
 _RENAMED_UFUNCS = {"power": "pow", "rint": "round", "conjugate": "conj_physical", "equal": "eq",
@@ -38,8 +39,8 @@ def missing(name: str) -> Unfusable:
 def operator(name: str, first: object = ops) -> Callable[..., Any]:
     """The function or method of that name, which is sought in `first` before anywhere else."""
     for namespace in (first, ops, Tensor, ops._modules["nn.functional"]):
-        if dispatcher := getattr(getattr(namespace, name, None), "_dispatcher", None):
-            return lambda *args, **kwargs: dispatcher.call(args, kwargs)
+        if isinstance(binding := getattr(namespace, name, None), Binding):
+            return binding
     raise missing(name)
 
 

@@ -91,6 +91,6 @@ def test_a_wrong_sampler_is_noticed(monkeypatch, mistake, size):
 def test_the_command(tmp_path):
     done = run_python("-m", "benchmarks.sweep", r"^exp\(.*float32", "--output", tmp_path / "rows")
     assert done.returncode == 0, done.stderr
-    assert len(json.loads((tmp_path / "rows.json").read_text())["results"]) == 12
+    assert len(json.loads((tmp_path / "rows.json").read_text())["results"]) == 10
     assert "4 large calls" in done.stdout
     assert "of copy" in (tmp_path / "rows.md").read_text()
