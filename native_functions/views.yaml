@@ -23,20 +23,22 @@
   composite: |
     if not self._contiguous:
         sizes = geometry.infer_shape(shape, self._numel)
-        self = self.contiguous() if geometry.reshaped_strides(self, sizes) is None else self
+        if geometry.reshaped_strides(self, sizes) is None:
+            self = _copy(self, None, None, pyops.contiguous_format)
     return self.view(shape)
   doc: Like `view`, but copies the elements if their strides require it.
 
 - func: flatten(Tensor(a) self, int start_dim=0, int end_dim=-1) -> Tensor(a)
   dtypes: all
   composite: |
-    first, last = geometry.wrap_dim(start_dim, self.ndim), geometry.wrap_dim(end_dim, self.ndim)
+    shape, merged = self._sizes, 1
+    first, last = geometry.wrap_dim(start_dim, len(shape)), geometry.wrap_dim(end_dim, len(shape))
     if first > last:
         raise RuntimeError(f"start_dim {start_dim} comes after end_dim {end_dim}")
-    shape, merged = self._sizes, 1
     for size in shape[first : last + 1]:
         merged *= size
-    return self.reshape((*shape[:first], merged, *shape[last + 1 :]))
+    shape = shape[:first] + (merged,) + shape[last + 1 :]
+    return self.view(shape) if self._contiguous else self.reshape(shape)
   doc: Merges the dimensions from `start_dim` to `end_dim` into one, copying only if it must.
 
 - func: unflatten(Tensor(a) self, int dim, int[] sizes) -> Tensor(a)
@@ -138,7 +140,7 @@
   checks:
     - require: self.ndim != 1
       message: a vector has no matrices to transpose
-  composite: return self.mT.conj()
+  composite: return self.mT.conj() if self.dtype.is_complex else self.mT
   test:
     reference: np.conj(self.swapaxes(-2, -1) if self.ndim else self)
   doc: The conjugate of `mT`.

@@ -71,8 +71,7 @@ static int reshaped_strides(const pyops_tensor *old, const pyops_list *shape, py
             left *= joins ? old->sizes[next] : 1;
         }
         strides->items[d] = stride;
-        if (!old->contiguous && left % size)
-            return pyops_fail(PYOPS_SHAPE_ERROR, "only a copy can have shape %s", TEXT(shape));
+        if (!old->contiguous && left % size) return PYOPS_SHAPE_ERROR;
         left = old->contiguous ? 1 : left / size;
         __builtin_mul_overflow(stride, size, &stride); /* a view refuses such a shape */
     }

@@ -21,7 +21,7 @@ def copy(
     memory_format: _layout.memory_format | None,
 ) -> Tensor:
     result = allocate_like(source, dtype, device, memory_format)
-    if dtype:
+    if dtype and source.dtype.is_complex:
         _warn_of_lost_parts(source, dtype)
     _extension.copy("_copy", result, source, False)
     return result

@@ -44,6 +44,6 @@ def tensor_split(
     if isinstance(cuts, int):
         if not 0 < cuts < 1 << 31:
             raise RuntimeError(f"the number of sections must be from 1 to 2**31 - 1, not {cuts}")
-        size, longer = divmod(tensor.size(dim), cuts)
+        size, longer = divmod(tensor._sizes[_geometry.wrap_dim(dim, tensor.ndim)], cuts)
         cuts = [k * size + min(k, longer) for k in _geometry.parts(range(cuts))[1:]]
-    return tuple(ops.slice(tensor, dim, *ends) for ends in pairwise([None, *cuts, None]))
+    return tuple([ops.slice(tensor, dim, *ends) for ends in pairwise([None, *cuts, None])])

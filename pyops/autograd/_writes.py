@@ -91,7 +91,7 @@ def rewrite_history(target: Tensor, written: Node | None, fits: bool) -> None:
 def assign(
     name: str, target: Tensor, source: Tensor | complex, may_overlap_itself: bool = False
 ) -> None:
-    if not is_recorded(target, (source,)):
+    if _extension.edges(base_or_self(target), target, source) is None:
         _extension.copy(name, target, source, may_overlap_itself)
         return
     check_recorded_write(name, target)

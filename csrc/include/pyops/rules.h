@@ -21,7 +21,8 @@ typedef struct {
     int (*wrap_index)(int64_t index, int64_t dim, int64_t size, int64_t *wrapped);
     /* Replaces a -1 by the size that makes the shape hold `numel` elements. */
     int (*infer_shape)(const pyops_list *shape, int64_t numel, pyops_list *sizes);
-    /* The strides that give the same elements that shape. It fails if only a copy can. */
+    /* The strides that give the same elements that shape. If only a copy can, it fails, without a
+     * message. */
     int (*reshaped_strides)(const pyops_tensor *, const pyops_list *shape, pyops_list *strides);
     /* The sizes and strides after broadcasting to `shape`, in which -1 keeps a size. */
     int (*expanded)(const pyops_list *sizes, const pyops_list *strides, const pyops_list *shape,

@@ -37,16 +37,13 @@ def pad_constant(input: Tensor, pad: Sizes, value: complex) -> Tensor:
     return result
 
 
-def _require_margins(size: int, before: int, after: int, mode: str) -> None:
+def _sources(input: Tensor, dim: int, before: int, after: int, mode: str) -> Tensor:
+    size = input._sizes[dim]
     limit = size - 1 if mode == "reflect" else size if mode == "circular" else math.inf
     length, kept = size + before + after, size + min(before, 0) + min(after, 0)
     is_empty = length < 0 or (kept <= 0 < length) if mode == "circular" else length < 1
     if before > limit or after > limit or is_empty:
         raise RuntimeError(f"mode {mode!r} cannot pad {size} elements by {before} and {after}")
-
-
-def _sources(input: Tensor, dim: int, before: int, after: int, mode: str) -> Tensor:
-    _require_margins(size := input._sizes[dim], before, after, mode)
     places = ops.arange(-before, size + after, device=input.device)
     if mode == "replicate":
         return places.clamp(0, size - 1)
@@ -68,15 +65,18 @@ def pad(input: Tensor, pad: Sizes, mode: str, value: complex | None) -> Tensor:
         raise RuntimeError(f"mode {mode!r} takes no value")
     if not count:
         return input.clone()
-    require_elements(input._sizes, count)
-    # A table of places repays its making if the rows are short and many, or for a gradient.
-    is_wide = input._sizes[-1] >= _WIDE and input._strides[-1] == 1
-    needs_table = input._numel > _FEW and (not is_wide or _extension.edges(input))
-    if count == 2 and not needs_table and min(pad) >= 0 and input.dtype in _FORMULA_DTYPES:
+    if count == 2 and input.dtype in _FORMULA_DTYPES:
         (left, right, top, bottom), (height, width) = pad, input._sizes[-2:]
-        _require_margins(width, left, right, mode)
-        _require_margins(height, top, bottom, mode)
-        return ops._pad_images(input, top, left, top + height + bottom, left + width + right, mode)
+        # A table of places repays its making if the rows are short and many, or for a gradient.
+        needs_table = input._numel > _FEW and (
+            width < _WIDE or input._strides[-1] != 1 or _extension.edges(input)
+        )
+        is_within = min(pad) >= 0 and max(left, right) < width and max(top, bottom) < height
+        if is_within and not needs_table:
+            return ops._pad_images(
+                input, top, left, top + height + bottom, left + width + right, mode
+            )
+    require_elements(input._sizes, count)
     innermost, *others = _margins(input.ndim, pad)
     index, step = _sources(input, *innermost, mode), input._sizes[-1]
     for dim, before, after in others:
