@@ -65,7 +65,7 @@ from pyops._core._settings import (
 from pyops._core._size import Size, broadcast_shapes
 from pyops._exchange._dlpack import from_dlpack
 from pyops._fusion import fuse
-from pyops._packs import load_pack
+from pyops._packs import c_library, load_pack
 from pyops._profiler import profile
 from pyops._runtime._errors import OutOfMemoryError
 from pyops._saving import load, save
@@ -88,6 +88,7 @@ __all__ = [
     "bfloat16",
     "bool",
     "broadcast_shapes",
+    "c_library",
     "can_cast",
     "cdouble",
     "cfloat",

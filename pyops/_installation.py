@@ -21,6 +21,7 @@ _ROOT = _PACKAGE.parent
 _GENERATOR = _ROOT / "codegen" / "__init__.py"
 _IN_CHECKOUT = not (_PACKAGE / "codegen").exists() and _GENERATOR.exists()
 GENERATED = _PACKAGE / "_generated"
+C_HEADERS = (_ROOT if _IN_CHECKOUT else _PACKAGE / "_sources") / "csrc" / "include"
 
 
 class _GeneratorFinder:

@@ -23,6 +23,7 @@ RUN_BY = {
     "accuracy": {"sh": HERE},
     "array-api": {"python": "ecosystem/test_array_api.py"},
     "blas-and-lapack": {"c": HERE},
+    "c-functions": dict.fromkeys(["c", "sh", "python"], "native/test_c_functions.py"),
     "cookbook": {"yaml": "packs/test_catalogue_pack.py"},
     "cuda": {"cpp": "cuda/test_cuda_dispatch.py"},
     "declaring-operators": {"yaml": EXAMPLES},

@@ -6,23 +6,20 @@ import compileall
 import json
 import py_compile
 import re
-import sys
-import sysconfig
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from importlib import metadata
 from pathlib import Path
 
 from .._diagnostics import BuildError
 from .._emit import c_kernels, json_schemas, runtime_glue
 from .._front.model import Native, Pack
-from . import files, interface
+from . import c_library, files, interface
 from .compiler import Compiler, Unit, receipt_of
 from .derivatives import check_request
 from .levels import choose_levels
 from .progress import on_terminal
 from .project import package_of
-from .sources import Checked, check_against, check_folder
+from .sources import Checked, c_prefix, check_against, check_folder
 
 _ROW_ROUTINES = Path("csrc/kernels/shared/rows.c")
 MANIFEST = "manifest.json"
@@ -60,6 +57,7 @@ _Inputs = dict[str, tuple[int, int, str] | None]
 class Options:
     levels: str = "native"
     progress: Callable[[int, int], None] = on_terminal
+    with_functions: bool = True  # the plain C functions, their header and the cffi extension
 
 
 @dataclass(frozen=True)
@@ -144,8 +142,8 @@ def _kernel_units(
 
 
 def _runtime_units(root: Path, work: Path) -> list[Unit]:
-    python_headers = Path(sysconfig.get_path("include"))
-    if not (python_headers / "Python.h").exists():
+    python_headers = c_library.PYTHON_HEADERS
+    if not c_library.has_python_headers():
         raise BuildError(
             f"Python.h is not in {python_headers}. Install Python's headers (on Debian: apt "
             "install python3-dev)"
@@ -155,12 +153,7 @@ def _runtime_units(root: Path, work: Path) -> list[Unit]:
     declarations = runtime_glue.cffi_declarations(
         (csrc / "runtime" / "control.h").read_text("utf-8")
     )
-    glue_key = files.digest(
-        [declarations, metadata.version("cffi"), Path(runtime_glue.__file__).read_bytes()]
-    )
-    module = generated / f"control_{glue_key[:12]}.c"
-    if not module.exists():
-        files.write(module, runtime_glue.cffi_module(declarations))
+    module = c_library.cffi_source(generated, "_control", declarations, '#include "control.h"')
     files.remove_others(generated, (module, generated / "dtype_tables.h"))
 
     folders = (csrc / "runtime", csrc / "cuda", csrc / "python", generated)
@@ -226,8 +219,11 @@ def _build(
     """The manifest gets the pack's YAML and `code` as its inputs, and all of `recorded`."""
     compiler = Compiler(work / "objects")
     libraries = _kernel_units(checked, root, compiler, work, options.levels)
-    runtime = [] if checked.pack.builtin else _runtime_units(root, work)
-    units = [*runtime, *(unit for level in libraries.values() for unit in level)]
+    is_builtin = checked.pack.builtin is None
+    runtime = _runtime_units(root, work) if is_builtin else []
+    functions = checked.functions if options.with_functions else None
+    function_units = c_library.units(functions, is_builtin, root, work) if functions else []
+    units = [*runtime, *function_units, *(unit for level in libraries.values() for unit in level)]
     compiled = compiler.compile(units, options.progress)
 
     linked = {
@@ -235,11 +231,14 @@ def _build(
         for level, level_units in libraries.items()
     }
     if runtime:
-        flags = (
-            ["-undefined", "dynamic_lookup"] if sys.platform == "darwin" else ["-pthread", "-ldl"]
-        )
+        flags = (*c_library.OPEN_SYMBOLS, *c_library.RUNTIME_LIBRARIES)
         linked["_control.abi3.so"] = compiler.link("runtime", runtime, flags)
     contents: dict[str, str | bytes] = {"__init__.py": "", **checked.python_files}
+    if functions:
+        name = recorded["c_library"] = "pyops" if is_builtin else f"pyops_{c_prefix(checked.pack)}"
+        plain = [unit for unit in runtime if unit.source.parent == root / "csrc" / "runtime"]
+        linked |= c_library.link(compiler, name, function_units, plain)
+        contents[f"{name}.h"] = functions.header
     contents[CUDA_PROGRAMS] = json.dumps(checked.cuda_programs)
     contents |= {name: library.read_bytes() for name, library in linked.items()}
     manifest = {

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import gc
+import re
 import tomllib
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -12,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .._diagnostics import Report, SourceError
-from .._emit import c_kernels, cuda_programs, python_module, stubs
+from .._emit import c_functions, c_kernels, cuda_programs, python_module, stubs
 from .._emit.cuda_programs import Programs
 from .._emit.python_operators import implementation_source
 from .._emit.rendering import origin, render
@@ -39,6 +40,7 @@ class Checked:
     c_files: dict[str, str]  # by operator key, if they were asked for
     cuda_programs: dict[str, Programs]  # with the C: by kernel
     stage_files: dict[str, str]  # with the C: the pipelines, by the names of their files
+    functions: c_functions.Functions | None = None  # with the C
 
 
 class _Emitted(NamedTuple):
@@ -51,6 +53,7 @@ class _Emitted(NamedTuple):
     cuda: dict[str, Programs]
     stages: dict[str, str]
     has_pipelines: bool
+    functions: c_functions.Functions | None
 
 
 def _defined_names(body: list[ast.stmt]) -> set[str]:
@@ -129,10 +132,20 @@ def _references(pack: Pack, package: Path, scope: OperatorScope) -> References:
     return References(pack.directory / own, packages, _has_dependencies(pack.directory), scope)
 
 
+def c_prefix(pack: Pack) -> str:
+    """What the names of the pack's C functions start with."""
+    if pack.builtin is None:
+        return "pyops"
+    name = (package_of(pack.directory) or pack.directory).name[:64]
+    name = re.sub(r"\W", "_", name, flags=re.ASCII)
+    return name if name[:1].isalpha() and name != "pyops" else f"pack_{name}"
+
+
 def _emit(
     pack: Pack, skipped: Collection[Operator], with_c: bool, report: Report
 ) -> dict[str, list[_Emitted]]:
     emitted: dict[str, list[_Emitted]] = {}
+    prefix = c_prefix(pack)
     for plan in plan_pack(pack, report, skipped):
         parts = emitted[plan.operator.key] = []
         for part in (*plan.helpers, plan):
@@ -142,7 +155,9 @@ def _emit(
                 cuda = {k.symbol: cuda_programs.programs_of(k) for k in part.kernels if with_c}
                 stages = c_kernels.pipeline_sources(part.operator, part.kernels if with_c else ())
                 code = (python, c, cuda, stages, any(k.is_pipeline for k in part.kernels))
-                parts.append(_Emitted(part.operator.key, origin(part.operator), *code))
+                has_functions = with_c and part is plan and plan.operator.formula_codes
+                functions = c_functions.operator_functions(prefix, plan) if has_functions else None
+                parts.append(_Emitted(part.operator.key, origin(part.operator), *code, functions))
     return emitted
 
 
@@ -182,7 +197,10 @@ def _check(draft: Draft, package: Path, with_c: bool, report: Report) -> Checked
         python_files["__init__.py"] = render("pack_init.py")
     programs = {symbol: texts for each in emitted for symbol, texts in each.cuda.items() if texts}
     stages = {name: text for each in emitted for name, text in each.stages.items()}
-    return Checked(pack, python_files, {e.key: e.c for e in emitted if e.c}, programs, stages)
+    c_files = {each.key: each.c for each in emitted if each.c}
+    parts = [each.functions for each in emitted if each.functions]
+    functions = c_functions.library_functions(c_prefix(pack), parts) if with_c else None
+    return Checked(pack, python_files, c_files, programs, stages, functions)
 
 
 @contextmanager

@@ -1,8 +1,10 @@
-"""The generated parts of the runtime: its dtype tables and its cffi module."""
+"""The generated parts of the runtime: its dtype tables, and the C of cffi modules."""
 
 from __future__ import annotations
 
 import io
+import re
+from contextlib import redirect_stdout
 
 from .. import _dtypes
 from .rendering import render
@@ -12,17 +14,27 @@ def dtype_tables() -> str:
     return render("dtype_tables.h", dtypes=_dtypes.ALL, promote=_dtypes.promote)
 
 
-def cffi_declarations(control_header: str) -> str:
-    """The header is the one owner of these prototypes."""
-    lines = control_header.splitlines()
-    return render("control.cdef", prototypes=[line for line in lines if line.endswith(");")])
+def cffi_declarations(header: str) -> str:
+    """Of a header that holds plain declarations, and so is their one owner."""
+    return re.sub(r"^#.*|^PYOPS_FUNCTION ", "", header, flags=re.M)
 
 
-def cffi_module(declarations: str) -> str:
-    import cffi  # slow to import, and needed only when the declarations change
-    from cffi import recompiler
+def dtypes_and_statuses(abi_header: str) -> str:
+    return "\n".join(re.findall(r"enum \{\s*PYOPS_(?:BOOL|OK),[^}]*\};", abi_header))
 
-    ffi, source = cffi.FFI(), io.StringIO()
+
+def cffi_module(name: str, declarations: str, source: str, base: tuple[str, str] | None) -> str:
+    """`base` is the name of a module whose types this one shares, and their declarations."""
+    from cffi import FFI  # slow to import, and needed only when the declarations change
+
+    ffi, text = FFI(), io.StringIO()
+    if base:
+        included = FFI()
+        included.set_source(base[0], "")
+        included.cdef(base[1])
+        ffi.include(included)
     ffi.cdef(declarations)
-    recompiler.make_c_source(ffi, "_control", '#include "control.h"', source, verbose=False)
-    return source.getvalue()
+    ffi.set_source(name, source)
+    with redirect_stdout(io.StringIO()):  # it announces the file
+        ffi.emit_c_code(text)
+    return text.getvalue()

@@ -41,7 +41,7 @@ def grad_name(index: int) -> str:
     return f"_grad{index}"
 
 
-def _used_name(index: int) -> str:
+def used_name(index: int) -> str:
     return f"_used{index}"
 
 
@@ -49,7 +49,7 @@ def _used(outputs: Sequence[Node]) -> list[Node]:
     """An unused output is an untaken branch: its zero gradient must not meet an infinite slope."""
     if sum(node.dtype.inexact for node in outputs) < 2:
         return []
-    return [graph.scalar(_used_name(k), BOOL) for k in range(len(outputs))]
+    return [graph.scalar(used_name(k), BOOL) for k in range(len(outputs))]
 
 
 def _summed_name(index: int) -> str:
@@ -296,7 +296,7 @@ def plan_fused_gradient(
         slots += [Slot(_summed_name(i), Role.SUMMED) for i in range(len(inputs))]
 
     if len(outputs) > 1:
-        slots += [Slot(_used_name(k), Role.CONSTANT) for k in outputs]
+        slots += [Slot(used_name(k), Role.CONSTANT) for k in outputs]
 
     def is_grad(node: Node) -> bool:
         return node.op == "input" and node.detail == grad_name(0) and len(outputs) == 1

@@ -7,6 +7,10 @@
 int pyops_result_dtype(const pyops_launch *launch, int output);
 int pyops_check_device(const pyops_launch *launch, const pyops_tensor *output);
 int pyops_broadcast_operands(const pyops_launch *launch, int *ndim, int64_t *shape);
+/* Sets a bit for each dimension that a `dim` argument names. */
+int pyops_add_dims(const pyops_tensor *dims, int ndim, uint64_t *mask);
+/* Whether a result of this dtype and shape can be written to the output. */
+int pyops_check_output(const pyops_tensor *output, int dtype, int ndim, const int64_t *shape);
 
 /* A launcher may leave new outputs behind when it fails; pyops_call frees them. */
 int pyops_launch_pointwise(pyops_launch *launch, pyops_tensor **outputs);

@@ -30,23 +30,26 @@ static int run_into(pyops_launch *launch, int ndim, const int64_t *shape,
     return pyops_run(launch, launch->backend->pointwise, ndim, shape, 0);
 }
 
-static int check_output(const pyops_launch *launch, int ndim, const int64_t *shape,
-                        pyops_tensor *const *outputs, int index) {
-    const pyops_tensor *output = outputs[index];
-    const int dtype = pyops_result_dtype(launch, index);
+int pyops_check_output(const pyops_tensor *output, int dtype, int ndim, const int64_t *shape) {
     if (!pyops_can_cast(dtype, output->dtype))
         return pyops_fail(PYOPS_RUNTIME_ERROR, "a %s result cannot be stored in a tensor of %s",
                           pyops_dtypes[dtype].name, pyops_dtypes[output->dtype].name);
-    PYOPS_TRY(pyops_check_device(launch, output));
-    for (int other = 0; other < index; other++)
-        if (output->data && output->numel && pyops_same_elements(output, outputs[other]))
-            return pyops_fail(PYOPS_RUNTIME_ERROR, "two outputs are the same tensor");
     if (!pyops_has_shape(output, ndim, shape))
         return pyops_fail(PYOPS_OUTPUT_SHAPE_ERROR,
                           "a result of shape %s cannot be stored in a tensor of shape %s",
                           pyops_shape_text(ndim, shape).text,
                           pyops_shape_text(output->ndim, output->sizes).text);
     return pyops_check_writable(output, false);
+}
+
+static int check_output(const pyops_launch *launch, int ndim, const int64_t *shape,
+                        pyops_tensor *const *outputs, int index) {
+    const pyops_tensor *output = outputs[index];
+    PYOPS_TRY(pyops_check_device(launch, output));
+    for (int other = 0; other < index; other++)
+        if (output->data && output->numel && pyops_same_elements(output, outputs[other]))
+            return pyops_fail(PYOPS_RUNTIME_ERROR, "two outputs are the same tensor");
+    return pyops_check_output(output, pyops_result_dtype(launch, index), ndim, shape);
 }
 
 /* Whether writing straight to the outputs could change an input before it is read, or leave the

@@ -9,17 +9,11 @@ static bool takes_dims(const pyops_kernel *kernel) {
     return false;
 }
 
-/* One bit per reduced dimension. None means all of them. */
-static int reduced_dims(const pyops_launch *launch, int ndim, uint64_t *mask) {
-    const pyops_tensor *dims = launch->dims;
-    const pyops_reducer *reducer = launch->variant->reducer;
-    const bool all = !dims || (!dims->numel && (!reducer || reducer->empty_dim_is_all));
-    *mask = all ? PYOPS_ALL_DIMS : 0;
-    if (!reducer && ndim && !takes_dims(launch->kernel)) *mask = (uint64_t)1 << (ndim - 1);
-    if (dims && (dims->dtype != PYOPS_INT64 || !dims->literal))
+int pyops_add_dims(const pyops_tensor *dims, int ndim, uint64_t *mask) {
+    if (dims->dtype != PYOPS_INT64 || !dims->literal)
         return pyops_fail(PYOPS_INDEX_ERROR, "dim must be a 64-bit integer, or a list of them");
     const int64_t range = PYOPS_MAX(ndim, 1);
-    for (int64_t i = 0; dims && i < dims->numel; i++) {
+    for (int64_t i = 0; i < dims->numel; i++) {
         const int64_t dim = ((const int64_t *)dims->data)[i];
         if (dim < -range || dim >= range)
             return pyops_fail(PYOPS_INDEX_ERROR,
@@ -32,6 +26,16 @@ static int reduced_dims(const pyops_launch *launch, int ndim, uint64_t *mask) {
         *mask |= bit;
     }
     return PYOPS_OK;
+}
+
+/* One bit per reduced dimension. None means all of them. */
+static int reduced_dims(const pyops_launch *launch, int ndim, uint64_t *mask) {
+    const pyops_tensor *dims = launch->dims;
+    const pyops_reducer *reducer = launch->variant->reducer;
+    const bool all = !dims || (!dims->numel && (!reducer || reducer->empty_dim_is_all));
+    *mask = all ? PYOPS_ALL_DIMS : 0;
+    if (!reducer && ndim && !takes_dims(launch->kernel)) *mask = (uint64_t)1 << (ndim - 1);
+    return dims ? pyops_add_dims(dims, ndim, mask) : PYOPS_OK;
 }
 
 /* The sums stay in the dtype that they are computed in, since the caller goes on adding. */

@@ -52,13 +52,17 @@ def sources(folder: Path) -> Iterator[Path]:
     yield from (path for path in (folder / "csrc").rglob("*") if not path.name.startswith("."))
 
 
-def _key(folder: Path, level: str) -> str:
+def _level() -> str:
+    return _library.choose_level(_installation.GENERATED)
+
+
+def key(folder: Path, with_functions: bool = False) -> str:
     # The inputs of pyops's own build are the generator, the headers and the built-in YAML.
     inputs = _installation.read_manifest(_installation.GENERATED)["inputs"]
     return digest(
         checksums(sources(folder)),
         {name: described and described[-1] for name, described in inputs.items()},
-        [_installation.VERSION, sys.version, level],
+        [_installation.VERSION, sys.version, _level(), with_functions],
         [os.environ.get(name, "") for name in _VARIABLES],
     )
 
@@ -102,7 +106,7 @@ def _remove_old_entries(home: Path) -> None:
             receipt.unlink()
 
 
-def _build(folder: Path, level: str, receipt: Path, compiler: str | None) -> None:
+def _build(folder: Path, with_functions: bool, receipt: Path, compiler: str | None) -> None:
     """Leaves no receipt if the pack was edited meanwhile."""
     import py_compile
 
@@ -116,8 +120,9 @@ def _build(folder: Path, level: str, receipt: Path, compiler: str | None) -> Non
             return
         files.write(home / space.ORIGIN, os.fsencode(folder))
         build = builder.build_derivative if (folder / REQUEST_FILE).exists() else builder.build_pack
-        built = build(folder, checking.BUILTIN, home / "work", builder.Options(level))
-        if _key(folder, level) != receipt.stem:
+        options = builder.Options(_level(), with_functions=with_functions)
+        built = build(folder, checking.BUILTIN, home / "work", options)
+        if key(folder, with_functions) != receipt.stem:
             return
         receipt.unlink(missing_ok=True)
         entry = home / f"{receipt.stem}-{digest(compiler, built.included)[:8]}"
@@ -161,17 +166,16 @@ def _home(folder: Path) -> Path:
 
 
 def is_built(folder: Path) -> bool:
-    receipt = f"{_key(folder, _library.choose_level(_installation.GENERATED))}.json"
-    return _verified(_home(folder) / receipt, _compiler()) is not None
+    return _verified(_home(folder) / f"{key(folder)}.json", _compiler()) is not None
 
 
-def entry_for(folder: Path) -> Path:
-    """The folder that holds the pack's build, which is made if need be."""
-    level, compiler = _library.choose_level(_installation.GENERATED), _compiler()
-    home = _home(folder)
+def entry_for(folder: Path, with_functions: bool = False) -> Path:
+    """The folder that holds the pack's build, which is made if need be. Few programs use a pack's
+    plain C functions, so only a build `with_functions` pays for those."""
+    home, compiler = _home(folder), _compiler()
     space.mark_used(home)
     for builds_left in (3, 2, 1, 0):
-        receipt = home / f"{_key(folder, level)}.json"
+        receipt = home / f"{key(folder, with_functions)}.json"
         if entry := _verified(receipt, compiler):
             return entry
         if not builds_left:
@@ -182,7 +186,7 @@ def entry_for(folder: Path) -> Path:
         try:
             with space.explaining_failures():
                 space.create()
-                _build(folder, level, receipt, compiler)
+                _build(folder, with_functions, receipt, compiler)
         except diagnostics.BuildError as error:
             raise RuntimeError(f"load_pack(): cannot build {folder}:\n{error}") from None
         space.remove_deleted_packs()
