@@ -42,6 +42,9 @@ class _Translator:
                 return repr(+value)
             case ast.UnaryOp(ast.USub(), operand):
                 return f"-({self._number(operand)})"
+            case ast.Call(ast.Name("min" | "max" as name), [first, second], []):
+                a, b = self._number(first), self._number(second)
+                return f"({b} {'<' if name == 'min' else '>'} {a} ? {b} : {a})"
             case ast.Attribute(ast.Name("pyops"), name) if name in BY_NAME:
                 return f"PYOPS_{BY_NAME[name].name.upper()}"
             case ast.Attribute(tensor, "dtype" | "ndim" as field):

@@ -37,7 +37,7 @@ OPERATORS = r"""
     for t in N:
         state = sin(state * w[t] + x[t])
         result[t] = state
-- func: refined(Tensor x, Tensor w, int[1] dim, bool keepdim, int steps) -> (Tensor rows, Tensor top)
+- func: refined(Tensor x, Tensor w, int[1] dim, bool keepdim, int steps) -> (Tensor, Tensor)
   dtypes: float64
   per_row: w
   rowwise: |
@@ -72,8 +72,7 @@ OPERATORS = r"""
 BUILTIN = pyops.c_library()
 ffi, lib, NULL = BUILTIN.ffi, BUILTIN.lib, BUILTIN.ffi.NULL
 DTYPES = {
-    getattr(lib, f"PYOPS_{name.upper()}"): np.dtype(name)
-    for name in ("bool", "int64", "float16", "float32", "float64", "complex128")
+    getattr(lib, f"PYOPS_{dtype.name.upper()}"): dtype for dtype in map(np.dtype, "?bhilBHILefdFD")
 }
 CODES = {dtype: code for code, dtype in DTYPES.items()}
 
