@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable
 from functools import cache
 
 from pyops._runtime._errors import OutOfMemoryError
 from pyops._runtime._library import ffi, lib
 
-_OPENBLAS_PREFIXES = (b"scipy_openblas", b"openblas")
 _thread_limit: int | None = None
 _names: list[object] = []  # the runtime points into these
 
@@ -33,15 +31,24 @@ def _routine_table(capsules: dict[str, object]) -> tuple[list[int], list[int]]:
 
 
 def _thread_setter(module_path: str) -> Callable[[int], None]:
-    """A BLAS other than OpenBLAS has no setter, and keeps its own count."""
-    library = lib.pyops_open_library(os.fsencode(module_path))
-    for prefix in _OPENBLAS_PREFIXES if library else ():
-        getter = lib.pyops_find_symbol(library, prefix + b"_get_num_threads")
-        setter = lib.pyops_find_symbol(library, prefix + b"_set_num_threads")
-        if getter and setter:
-            lib.pyops_set_blas_threading(*(int(ffi.cast("uintptr_t", f)) for f in (getter, setter)))
-            set_threads: Callable[[int], None] = ffi.cast("void (*)(int)", setter)
-            return set_threads
+    """For the BLAS that this module calls. The process may have others, such as NumPy's own."""
+    import ctypes
+
+    from threadpoolctl import ThreadpoolController
+
+    def address(library: ctypes.CDLL, name: str) -> int:
+        return ctypes.cast(getattr(library, name, 0), ctypes.c_void_p).value or 0
+
+    module = ctypes.CDLL(module_path)
+    for blas in ThreadpoolController().select(user_api="blas").lib_controllers:
+        for name in getattr(blas, "check_symbols", ()):
+            if (found := address(module, name)) and found == address(blas.dynlib, name):
+                # With these two, the runtime pauses BLAS's threads while its own share out a batch.
+                setter = address(blas.dynlib, name.replace("get_num_threads", "set_num_threads"))
+                if setter and setter != found:
+                    lib.pyops_set_blas_threading(found, setter)
+                set_threads: Callable[[int], None] = blas.set_num_threads
+                return set_threads
     return lambda count: None
 
 

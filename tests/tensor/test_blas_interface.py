@@ -1,4 +1,4 @@
-"""A SciPy whose BLAS takes 64-bit integers is never called with 32-bit ones."""
+"""SciPy's BLAS: the width of its integers, and its threads."""
 
 import pytest
 
@@ -22,3 +22,24 @@ for _ in range(2):
 @pytest.mark.parametrize(("integer", "outcome"), [("int", "0.25"), ("int64_t", "True")])
 def test_the_width_of_its_integers_is_checked(integer, outcome):
     assert python_output("-c", PROGRAM, integer).split() == [outcome] * 2
+
+
+THREADS = """
+import numpy, pyops, threadpoolctl
+
+def counts():
+    return {each["filepath"]: each["num_threads"] for each in threadpoolctl.threadpool_info()}
+
+threadpoolctl.threadpool_limits(3)
+numpys = counts()
+pyops.set_num_threads(5)
+pyops.linalg.inv(pyops.eye(2).expand(4000, 2, 2))
+print(*(count for path, count in counts().items() if path not in numpys))
+pyops.set_num_threads(1)
+print(*(count for path, count in counts().items() if path not in numpys))
+print(*(counts()[path] for path in numpys))
+"""
+
+
+def test_the_thread_count_reaches_the_blas_of_scipy_and_no_other():
+    assert python_output("-c", THREADS).split() == ["5", "1", "3"]
