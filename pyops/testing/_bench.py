@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 import pyops
+from pyops._core._trees import leaves
 from pyops._tensor import Tensor
 from pyops.testing import _indexed_sampling
 from pyops.testing._arrays import Shape, runtime_dtype
@@ -24,7 +25,7 @@ from pyops.testing._inputs import Inputs
 from pyops.testing._kinds import traits
 from pyops.testing._named_sizes import Sizes, size_arguments
 from pyops.testing._samples import Sample, assemble
-from pyops.testing._subjects import Subject, leaves
+from pyops.testing._subjects import Subject
 from pyops.testing._work import Work, estimate
 
 # Within the first-level cache, the last-level one, and main memory, roughly.

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from pyops._core._trees import leaves
 from pyops._tensor import Tensor
 from pyops.testing import _sampling
 from pyops.testing._arrays import Array, Values, epsilon
@@ -22,7 +23,7 @@ from pyops.testing._inputs import Inputs
 from pyops.testing._kinds import traits
 from pyops.testing._samples import Sample, assemble
 from pyops.testing._shrinking import shrink
-from pyops.testing._subjects import Subject, hint_scope, leaves
+from pyops.testing._subjects import Subject, hint_scope
 
 
 def _evaluate(subject: Subject, reference: model.Reference, sample: Sample) -> list[Values]:

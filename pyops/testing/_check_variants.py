@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from pyops._core._trees import leaves
 from pyops._tensor import Tensor
 from pyops.testing._arrays import Array
 from pyops.testing._check_layouts import LAYOUTS
@@ -18,7 +19,7 @@ from pyops.testing._inputs import Inputs
 from pyops.testing._kinds import traits
 from pyops.testing._options import default_of
 from pyops.testing._samples import Sample, assemble
-from pyops.testing._subjects import Arguments, Invoke, Subject, as_arrays, leaves
+from pyops.testing._subjects import Arguments, Invoke, Subject, as_arrays
 
 Variants = Iterator[tuple[str, Invoke]]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 import math
 import operator as python_operators
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial, reduce
 from importlib.machinery import PathFinder
@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 import pyops
+from pyops._core._trees import leaves
 from pyops._tensor import Tensor
 from pyops.testing._arrays import Array, Layout
 from pyops.testing._declarations import Check, model, qualified_name
@@ -30,14 +31,6 @@ def hint_scope() -> dict[str, Any]:
 
     modules = {"pyops": pyops, "np": np, "scipy": scipy, "math": math}
     return {**modules, "inf": math.inf, "nan": math.nan, "pi": math.pi}
-
-
-def leaves(result: Any) -> Iterator[Any]:
-    if isinstance(result, tuple | list):
-        for item in result:
-            yield from leaves(item)
-    else:
-        yield result
 
 
 def as_arrays(result: Any) -> list[Array]:

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from pyops._core._trees import mapped
 from pyops.testing._arithmetic import Arithmetic, Number, Type, Varies, held_in
 from pyops.testing._arrays import Shape, Values
 
@@ -107,8 +108,10 @@ def turns(places: Values) -> Iterator[tuple[Values, Values]]:
 
 def in_lanes(value: Any, lanes: Callable[[Values], Values]) -> Any:
     """A formula's value for other lanes, which `lanes` makes from the present ones."""
-    if isinstance(value, tuple):
-        return tuple(in_lanes(item, lanes) for item in value)
-    if isinstance(value, Number) and value.values.shape[1] != 1:
-        return Number(lanes(value.values), value.type, value.varies)
-    return value
+
+    def moved(leaf: Any) -> Any:
+        if isinstance(leaf, Number) and leaf.values.shape[1] != 1:
+            return Number(lanes(leaf.values), leaf.type, leaf.varies)
+        return leaf
+
+    return mapped(moved, value)
