@@ -56,5 +56,5 @@ else:
         raise AttributeError(f"module 'pyops' has no attribute {name!r}")
 
     # The command line is what repairs a missing or stale build, so it must not need one.
-    if not _installation.is_command_line():
+    if not _installation.is_importing_command():
         _start_runtime()

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from functools import cache
 from importlib.machinery import ModuleSpec
 from pathlib import Path
-from types import ModuleType
+from types import FrameType, ModuleType
 from typing import Any
 
 VERSION = "0.1.0"
@@ -37,11 +37,17 @@ def expose_generator() -> None:
         sys.meta_path.insert(0, _GeneratorFinder)
 
 
-def is_command_line() -> bool:
-    program = sys.argv[0] if sys.argv else ""
-    if program == "-m":  # Python is importing the package of the module that it will run
-        return sys.orig_argv[-len(sys.argv)] in ("pyops", "-mpyops")
-    return os.path.basename(program) == "pyops"
+def is_importing_command() -> bool:
+    """Whether Python imports the package only on its way to `pyops.__main__`, as it does for
+    `python -m pyops` and for the `pyops` script. Call it from the package's top level."""
+    frame: FrameType | None = sys._getframe(2)
+    while frame and frame.f_globals.get("__name__", "").startswith(
+        ("importlib", "_frozen", "runpy")
+    ):
+        if any(type(each) is str and each == "pyops.__main__" for each in frame.f_locals.values()):
+            return True
+        frame = frame.f_back
+    return False
 
 
 @contextmanager

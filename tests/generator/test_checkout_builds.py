@@ -145,6 +145,8 @@ def test_an_unbuilt_checkout_says_what_to_run_and_can_be_checked(tmp_path):
     for command in (["-m", "pyops"], ["-B", "-mpyops"], [script]):
         assert checkout.output(*command, "check") == "3 operators, no errors"
     assert not (tmp_path / "build").exists()
+    script.write_text(f"import sys\nsys.path.append({str(tmp_path)!r})\nimport pyops\n")
+    assert "not built. Run `pyops build`" in checkout.python(script).stderr  # whatever its name
 
 
 def test_another_checkout_is_checked_by_its_own_generator(tmp_path):
