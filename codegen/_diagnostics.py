@@ -84,6 +84,11 @@ class Position:
 class BuildError(Exception):
     """Why a pack cannot be built, in words meant for its author."""
 
+    @property
+    def reason(self) -> str:
+        """The first mistake without its position, for someone who has not seen the YAML."""
+        return str(self)
+
 
 class SourceError(BuildError):
     """One mistake, and where it is."""
@@ -91,6 +96,10 @@ class SourceError(BuildError):
     def __init__(self, position: Position, message: str) -> None:
         super().__init__(position, message)
         self.position, self.message = position, message
+
+    @property
+    def reason(self) -> str:
+        return self.message.partition(";")[0]  # the rest is advice on the YAML
 
     def __str__(self) -> str:
         message, half = self.message.replace("\n", " "), _LONGEST_MESSAGE // 2
@@ -105,6 +114,10 @@ class SourceErrors(BuildError):
     def __init__(self, errors: Iterable[SourceError]) -> None:
         self.errors = sorted(errors, key=lambda error: error.position)
         super().__init__(self.errors)
+
+    @property
+    def reason(self) -> str:
+        return self.errors[0].reason
 
     def __str__(self) -> str:
         stopped = [f"stopped after {MAX_ERRORS} errors"] * (len(self.errors) >= MAX_ERRORS)

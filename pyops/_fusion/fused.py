@@ -56,10 +56,8 @@ def _compiled(name: str, text: str, reached_by: tuple[tuple[int, ...], ...]) -> 
     folder = cache.folder_for({cache.OPERATORS_FILE: text.encode()})
     try:
         function: Callable[..., Any] = getattr(load_pack(folder), name)
-    except RuntimeError as error:
-        # The author has seen no YAML, so a position in it, or advice on it, would not help.
-        found = re.search(r"\.yaml:\d+:\d+: ([^;\n]*)", str(error))
-        raise Unfusable(found[1] if found else str(error).partition("\n")[2]) from None
+    except cache.PackBuildError as error:
+        raise Unfusable(error.reason) from None
     if len(set(filter(None, reached_by))) > 1:
         for each in function.__globals__.values():
             if isinstance(each, type) and hasattr(each, "_input_positions"):

@@ -38,6 +38,12 @@ _VARIABLES = ("CFLAGS", "LDFLAGS", "CPATH", "C_INCLUDE_PATH", "LIBRARY_PATH")
 _KEPT_ENTRIES = 8
 
 
+class PackBuildError(RuntimeError):
+    """A pack has a mistake, or its C does not compile."""
+
+    reason = ""  # as the generator's `BuildError` gives it
+
+
 def digest(*values: object) -> str:
     return hashlib.sha256(json.dumps(values).encode()).hexdigest()[:20]
 
@@ -188,7 +194,9 @@ def entry_for(folder: Path, with_functions: bool = False) -> Path:
                 space.create()
                 _build(folder, with_functions, receipt, compiler)
         except diagnostics.BuildError as error:
-            raise RuntimeError(f"load_pack(): cannot build {folder}:\n{error}") from None
+            failure = PackBuildError(f"load_pack(): cannot build {folder}:\n{error}")
+            failure.reason = error.reason
+            raise failure from None
         space.remove_deleted_packs()
         space.make_room(home)
     raise RuntimeError(f"load_pack(): the files of {folder} kept changing while it was built")
