@@ -1,17 +1,12 @@
 """The hardware that a figure was measured on."""
 
-import os
 import platform
 import re
 from pathlib import Path
 
+from codegen._process import usable_cores as usable_cores
+
 _VECTOR_FLAGS = {"avx512f": "AVX-512", "avx2": "AVX2", "asimd": "NEON"}
-
-
-def usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 def describe() -> str:

@@ -21,7 +21,7 @@ def _start_runtime() -> None:
     if "__all__" in globals():
         return
     _installation.require_current_build()
-    with _installation.collector_paused():
+    with _importlib.import_module("pyops.codegen._process").collector_paused():
         api = _importlib.import_module("pyops._api")
         globals().update({name: getattr(api, name) for name in api.__all__})
         publishing = _importlib.import_module("pyops._calls.publishing")

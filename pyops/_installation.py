@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import gc
 import importlib.util
 import json
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 from importlib.machinery import ModuleSpec
 from pathlib import Path
@@ -48,21 +45,6 @@ def is_importing_command() -> bool:
             return True
         frame = frame.f_back
     return False
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """An import makes many objects that all stay alive, so searching them for garbage is waste."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            if not gc.get_freeze_count():  # what the program has frozen must stay so
-                gc.freeze()
-                gc.unfreeze()  # into the oldest generation, or the next search would visit them all
-            gc.enable()
 
 
 def unusable(problem: str) -> ImportError:

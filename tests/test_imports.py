@@ -12,7 +12,7 @@ from generator.miniature import ROOT
 
 # From the bottom up. A part may import itself and those before it.
 GENERATOR = """
-    _diagnostics _dtypes _cuda _front _ir _schedule _plan _emit
+    _process _diagnostics _dtypes _cuda _front _ir _schedule _plan _emit
     _build _explain_pipeline _explain _scaffold _selection _cli __init__
 """
 PACKAGE = """

@@ -18,8 +18,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .._diagnostics import BuildError
+from .._process import usable_cores
 from . import compiler_messages
-from .cores import usable_cores
 from .files import checksum, digest, write
 
 # Contraction stays off so that a formula rounds as written, on every instruction set. Nobody reads

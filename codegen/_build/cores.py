@@ -11,15 +11,12 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from typing import Any, TypeVar
 
+from .._process import usable_cores
+
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 _LEAST_SHARE = 48  # items; fewer do not repay a fork
 _work: Callable[[int], object]  # in a worker
-
-
-def usable_cores() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return cores or 1
 
 
 def _may_fork() -> bool:

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import ast
-import gc
 import re
 import tomllib
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -25,6 +23,7 @@ from .._plan.planner import plan_pack
 from .._plan.python_calls import OperatorScope
 from .._plan.references import References
 from .._plan.triage import triage
+from .._process import collector_paused
 from .cores import on_every_core
 from .project import package_of
 
@@ -203,19 +202,7 @@ def _check(draft: Draft, package: Path, with_c: bool, report: Report) -> Checked
     return Checked(pack, python_files, c_files, programs, stages, functions)
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Checking makes many objects that all stay alive, so searching them for garbage is waste."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-@_collector_paused()
+@collector_paused()
 def check_folder(
     directory: Path, builtin: Pack | None, package: Path, with_c: bool = True
 ) -> Checked:
@@ -224,7 +211,7 @@ def check_folder(
     return _check(read_draft(directory, builtin, report), package, with_c, report)
 
 
-@_collector_paused()
+@collector_paused()
 def check_against(directory: Path, root: Path, with_c: bool = True) -> Checked:
     """Checks the pack in `directory`, which can call the built-in one at `root`."""
     package = root / "pyops" if (root / "pyops").is_dir() else root.parent

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
+from pyops.codegen._process import usable_cores
+
+allowed_cores: Callable[[], int] = usable_cores
 _MEMBERSHIP, _MOUNT = "/proc/self/cgroup", "/sys/fs/cgroup"
 
 
@@ -42,11 +45,6 @@ def memory_limit() -> int | None:
     names = ("memory.max", "memory.limit_in_bytes")
     limits = (_text(f"{group}/{name}").strip() for group in _groups("memory") for name in names)
     return min(map(int, filter(str.isdecimal, limits)), default=None)
-
-
-def allowed_cores() -> int:
-    """Those of the affinity mask."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def asked_threads() -> int | None:

@@ -68,7 +68,9 @@ def test_the_readme_prints_what_it_says(installed):
 
 
 def test_it_needs_no_compiler_and_no_generator(installed):
-    program = f"import sys, pyops, my_ops as ops{EVERY_KIND}print('pyops.codegen' in sys.modules)"
+    program = (
+        f"import sys, pyops, my_ops as ops{EVERY_KIND}print('pyops.codegen._front' in sys.modules)"
+    )
     assert installed.output("-c", program, PATH="", CC="no-such-cc") == "6.0 2\nFalse"
 
 

@@ -32,7 +32,7 @@ PYOPS_KERNEL {
 PROGRAM = """
 import sys, pyops
 ops = pyops.load_pack(sys.argv[1])
-print(ops.constant(pyops.tensor(0)).item(), "pyops.codegen" in sys.modules)
+print(ops.constant(pyops.tensor(0)).item(), "pyops.codegen._front" in sys.modules)
 """
 COMPILER = os.environ.get("CC") or "cc"
 
