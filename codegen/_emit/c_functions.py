@@ -129,8 +129,8 @@ def _trailing(operator: Operator, parameter: Parameter) -> int:
 
 
 def _comment(*paragraphs: str) -> str:
-    """A backslash or a trigraph at the end of a line could join a `*` to a `/`. The stars that
-    begin the lines rule that out."""
+    """An author's text must not end the comment, or make the compiler warn of a trigraph. A
+    backslash at the end of a line is harmless, because the next line starts with a space."""
     text = "\n\n".join(filter(None, paragraphs))
     text = "".join(c if c.isprintable() or c == "\n" else " " for c in text)
     text = text.replace("*/", "* /").replace("/*", "/ *").replace("??", "? ?").replace("??", "? ?")
@@ -165,6 +165,7 @@ def operator_functions(prefix: str, plan: Plan) -> Functions:
     results = [] if operator.mutated else [Argument(OUTPUT, n) for n in operator.result_names]
     forward = Prototype(f"{prefix}_op_{operator.key}", (*inputs, *results))
     outputs = (k for k, each in enumerate(forward.arguments) if each.type == OUTPUT)
+    calls: list[tuple[Prototype, list[str], list[str]]]  # each with its gradients and outputs
     calls = [(forward, [], [f"a{k}" for k in outputs])]
     checks, notes = _checks(operator)
     comments = [_comment(schema, operator.doc, *notes)]

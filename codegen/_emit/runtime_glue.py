@@ -36,5 +36,5 @@ def cffi_module(name: str, declarations: str, source: str, base: tuple[str, str]
     ffi.cdef(declarations)
     ffi.set_source(name, source)
     with redirect_stdout(io.StringIO()):  # it announces the file
-        ffi.emit_c_code(text)
+        ffi.emit_c_code(text)  # type: ignore[arg-type]  # it takes a file since 1.17.1
     return text.getvalue()

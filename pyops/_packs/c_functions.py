@@ -74,7 +74,7 @@ def library_of(pack: ModuleType | None) -> CLibrary:
     if pack is None:
         return CLibrary(_installation.GENERATED)
     if folder := getattr(pack, "__pack_folder__", None):
-        if pack_cache.key(folder) != pack.__pack_build__.name.partition("-")[0]:
+        if pack_cache.entry_for(folder) != pack.__pack_build__:
             raise RuntimeError(f"c_library(): {folder} has changed; call load_pack() again")
         return CLibrary(pack_cache.entry_for(folder, with_functions=True))
     generated = sys.modules.get(f"{getattr(pack, '__name__', '')}._generated")

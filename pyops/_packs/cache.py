@@ -62,7 +62,7 @@ def _level() -> str:
     return _library.choose_level(_installation.GENERATED)
 
 
-def key(folder: Path, with_functions: bool = False) -> str:
+def _key(folder: Path, with_functions: bool = False) -> str:
     # The inputs of pyops's own build are the generator, the headers and the built-in YAML.
     inputs = _installation.read_manifest(_installation.GENERATED)["inputs"]
     return digest(
@@ -128,7 +128,7 @@ def _build(folder: Path, with_functions: bool, receipt: Path, compiler: str | No
         build = builder.build_derivative if (folder / REQUEST_FILE).exists() else builder.build_pack
         options = builder.Options(_level(), with_functions=with_functions)
         built = build(folder, checking.BUILTIN, home / "work", options)
-        if key(folder, with_functions) != receipt.stem:
+        if _key(folder, with_functions) != receipt.stem:
             return
         receipt.unlink(missing_ok=True)
         entry = home / f"{receipt.stem}-{digest(compiler, built.included)[:8]}"
@@ -172,7 +172,7 @@ def _home(folder: Path) -> Path:
 
 
 def is_built(folder: Path) -> bool:
-    return _verified(_home(folder) / f"{key(folder)}.json", _compiler()) is not None
+    return _verified(_home(folder) / f"{_key(folder)}.json", _compiler()) is not None
 
 
 def entry_for(folder: Path, with_functions: bool = False) -> Path:
@@ -181,7 +181,7 @@ def entry_for(folder: Path, with_functions: bool = False) -> Path:
     home, compiler = _home(folder), _compiler()
     space.mark_used(home)
     for builds_left in (3, 2, 1, 0):
-        receipt = home / f"{key(folder, with_functions)}.json"
+        receipt = home / f"{_key(folder, with_functions)}.json"
         if entry := _verified(receipt, compiler):
             return entry
         if not builds_left:

@@ -115,7 +115,7 @@ def test_two_appended_lines_make_an_operator(shared_root):
     with open(shared_root / "native_functions.yaml", "a") as file:
         file.write("- func: cubic(Tensor self) -> Tensor\n  pointwise: self * self * self + self\n")
     assert "native_functions.yaml has changed" in checkout.import_error()
-    assert checkout.build() == 1
+    assert checkout.build() == 3  # its kernels, the C functions, and their cffi wrappers
     program = """
         import pyops
         x = pyops.tensor(2.0, requires_grad=True)

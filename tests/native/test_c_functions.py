@@ -1,6 +1,7 @@
 """The plain C functions of docs/c-functions.md, through cffi and from programs without Python."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -9,8 +10,9 @@ import numpy as np
 import pytest
 
 import pyops
-from generator.miniature import load, normal, python_output, write_pack
+from generator.miniature import normal, python_output, write_pack
 from manual import assert_prints_what_it_says, blocks
+from pyops.codegen._build import c_library
 
 OPERATORS = r"""
 - func: gated(Tensor x, Tensor w, str how="plain", float? default=None) -> Tensor
@@ -69,6 +71,7 @@ OPERATORS = r"""
     message: n must be odd
   pointwise: x * n
 """
+TWICE = "- func: twice(Tensor x) -> Tensor\n  dtypes: float64\n  pointwise: 2 * x"
 BUILTIN = pyops.c_library()
 ffi, lib, NULL = BUILTIN.ffi, BUILTIN.lib, BUILTIN.ffi.NULL
 DTYPES = {
@@ -392,9 +395,18 @@ def test_the_manual(tmp_path):
     printed = subprocess.check_output(command, cwd=tmp_path, env=os.environ | {"PATH": path})
     assert printed == b"15 10\n"
 
+    shipped = tmp_path / "shipped"
+    shipped.mkdir()
+    shutil.copy(BUILTIN.header.with_name("libpyops.so"), shipped)
+    program = {"args": tmp_path / "sums", "env": os.environ | {"LD_LIBRARY_PATH": str(shipped)}}
+    assert b"there is no kernels-*.so" in subprocess.run(**program, capture_output=True).stderr
+    for kernels in BUILTIN.header.parent.glob("kernels-*.so"):
+        shutil.copy(kernels, shipped)
+    assert subprocess.check_output(**program) == printed
+
 
 def test_a_pack_that_pyops_build_has_built(tmp_path):
-    write_pack(tmp_path, "- func: twice(Tensor x) -> Tensor\n  dtypes: float64\n  pointwise: 2 * x")
+    write_pack(tmp_path, TWICE)
     (tmp_path / "pyproject.toml").write_text('[tool.pyops]\npackage = "mine"\n')
     (tmp_path / "mine").mkdir()
     (tmp_path / "mine/__init__.py").write_text("from ._generated import *\n")
@@ -411,10 +423,23 @@ def test_a_pack_that_pyops_build_has_built(tmp_path):
     assert python_output("-c", program, CC="no-compiler") == "0 42.0 pyops_mine.h\n"
 
 
-def test_what_has_no_c_library(tmp_path):
+def test_a_pack_builds_without_the_headers_of_python(tmp_path, monkeypatch):
+    monkeypatch.setattr(c_library, "PYTHON_HEADERS", tmp_path / "nowhere")
+    monkeypatch.setenv("PYOPS_CACHE_DIR", str(tmp_path / "cache"))
+    folder = write_pack(tmp_path / "1 pack", TWICE)
+    library = pyops.c_library(pyops.load_pack(folder))
+    assert "int pack_1_pack_op_twice(const pyops_ndarray *x, " in library.header.read_text()
+    with pytest.raises(ImportError, match="where Python's headers are installed"):
+        _ = library.lib
+
+
+def test_what_has_no_c_library(tmp_path, monkeypatch):
     with pytest.raises(TypeError, match="the module of a pack"):
         pyops.c_library(np)
-    pack = load(tmp_path, "- func: same(Tensor x) -> Tensor\n  composite: return x")
+    monkeypatch.setenv("PYOPS_CACHE_DIR", str(tmp_path / "cache"))
+    write_pack(tmp_path, "- func: tagged(Tensor x, Any tag) -> Tensor\n  pointwise: x")
+    pack = pyops.load_pack(tmp_path)
+    assert "C has no type for `tag`" in pyops.c_library(pack).header.read_text()
     write_pack(tmp_path, "- func: other(Tensor x) -> Tensor\n  composite: return x")
     with pytest.raises(RuntimeError, match="has changed"):
         pyops.c_library(pack)

@@ -49,7 +49,7 @@ def test_the_scaffolds_commented_derivative_passes_its_test(scaffold):
 
 def test_build_compiles_only_what_changed(tmp_path, capsys):
     entry = "- func: {}(Tensor self) -> Tensor\n  dtypes: int8\n  pointwise: ~self\n"
-    for names, compiled in (("f", 2), ("f", 0), ("fg", 1)):
+    for names, compiled in (("f", 4), ("f", 0), ("fg", 3)):  # two are for the C functions
         write_pack(tmp_path, "".join(map(entry.format, names)))
         assert main(["build", str(tmp_path)]) == 0
         assert f"; {compiled} C files compiled" in capsys.readouterr().out
