@@ -156,10 +156,7 @@ def _descriptor(operator: Operator) -> dict[str, object]:
 
 def operator_functions(prefix: str, plan: Plan) -> Functions:
     operator, schema = plan.operator, str(plan.operator.schema)
-    ways = {p: way for p in operator.parameters if (way := passing(operator, p))}
-    if missing := [p.name for p in operator.parameters if p not in ways]:
-        note = f"It has no C function, because C has no type for `{missing[0]}`."
-        return Functions(_comment(schema, note), "", "")
+    ways = {parameter: passing(operator, parameter) for parameter in operator.parameters}
     inputs = [argument for _, arguments in ways.values() for argument in arguments]
     inputs += [Argument("uint64_t ", name) for name in ("seed", "stream") if operator.draws]
     results = [] if operator.mutated else [Argument(OUTPUT, n) for n in operator.result_names]
@@ -207,5 +204,5 @@ def library_functions(prefix: str, parts: Sequence[Functions]) -> Functions:
     return Functions(
         render("functions.h", prefix=prefix, parts=[part.header for part in parts]),
         "".join(part.declarations for part in parts),
-        render("functions.c", parts=[part.source for part in parts if part.source]),
+        render("functions.c", parts=[part.source for part in parts]),
     )

@@ -60,17 +60,16 @@ class Prototype:
         return names
 
 
-def passing(operator: Operator, parameter: Parameter) -> tuple[str, list[Argument]] | None:
-    """How C passes the parameter, and as which arguments. None if C has no type for it."""
+def passing(operator: Operator, parameter: Parameter) -> tuple[str, list[Argument]]:
+    """How C passes the parameter, and as which arguments."""
     if parameter.is_tensor:
         return "ARRAY", [Argument(OUTPUT if parameter.mutable else INPUT, parameter.name)]
     if parameter is operator.inplace_flag or parameter.kinds == ("Generator",):
         return "NOTHING", []
-    kind = re.sub(r"\[\d+\]", "[]", "|".join(parameter.kinds))
-    if kind not in _PASSED:
-        return None
+    # The only union left is a `dim` that may be a list.
+    kind = re.sub(r"\[\d+\]", "[]", max(parameter.kinds, key=len))
     way, c_type = _PASSED[kind]
     if parameter.optional and way != "DTYPE" and not c_type.endswith("*"):
         c_type = f"const {c_type}*"
-    length = [Argument("int64_t ", f"{parameter.name}_count")] if parameter.is_list else []
+    length = [Argument("int64_t ", f"{parameter.name}_count")] if kind.endswith("]") else []
     return way, [Argument(c_type, parameter.name), *length]

@@ -39,7 +39,7 @@ OPERATORS = r"""
     for t in N:
         state = sin(state * w[t] + x[t])
         result[t] = state
-- func: refined(Tensor x, Tensor w, int[1] dim, bool keepdim, int steps) -> (Tensor, Tensor)
+- func: refined(Tensor x, Tensor w, int|int[] dim, bool keepdim, int steps) -> (Tensor, Tensor)
   dtypes: float64
   per_row: w
   rowwise: |
@@ -437,9 +437,9 @@ def test_what_has_no_c_library(tmp_path, monkeypatch):
     with pytest.raises(TypeError, match="the module of a pack"):
         pyops.c_library(np)
     monkeypatch.setenv("PYOPS_CACHE_DIR", str(tmp_path / "cache"))
-    write_pack(tmp_path, "- func: tagged(Tensor x, Any tag) -> Tensor\n  pointwise: x")
+    write_pack(tmp_path, "- func: same(Tensor x) -> Tensor\n  composite: return x")
     pack = pyops.load_pack(tmp_path)
-    assert "C has no type for `tag`" in pyops.c_library(pack).header.read_text()
+    assert "_op_same" not in pyops.c_library(pack).header.read_text()
     write_pack(tmp_path, "- func: other(Tensor x) -> Tensor\n  composite: return x")
     with pytest.raises(RuntimeError, match="has changed"):
         pyops.c_library(pack)
