@@ -161,6 +161,12 @@
   composite: return _median(self, dim, keepdim, True)
   test: *lower_medians
 
+# NaN sorts last, so the number of the others is the rank of the first.
+- func: _median_rank(Tensor numbers, int length, bool skips_nan) -> Tensor
+  variants: function
+  dtypes: int64
+  pointwise: max(numbers - 1, 0) // 2 if skips_nan or numbers == length else numbers
+
 - func: _median(Tensor self, int dim, bool keepdim, bool skips_nan) -> (Tensor, Tensor)
   dtypes: *ordered
   composite: pyops._composites.ranking.median
@@ -293,7 +299,7 @@
 - func: unique(Tensor self, bool sorted=True, bool return_inverse=False, bool return_counts=False,
     int? dim=None) -> Any
   dtypes: *ordered
-  composite: return _distinct(self, return_inverse, return_counts, dim, True)
+  composite: return _helpers.distinct(self, return_inverse, return_counts, dim, True)
   test:
     samples:
       - random(30)
@@ -314,20 +320,13 @@
 
 - func: unique_consecutive(Tensor self, bool return_inverse=False, bool return_counts=False,
     int? dim=None) -> Any
-  composite: return _distinct(self, return_inverse, return_counts, dim, False)
+  composite: return _helpers.distinct(self, return_inverse, return_counts, dim, False)
   test:
     samples:
       - random(30)
     reference: self[np.append(True, self[1:] != self[:-1])]
     skip: *merges_ties
   doc: Like `unique`, but merges only equal neighbours, and keeps the order.
-
-- func: _distinct(Tensor self, bool return_inverse, bool return_counts, int? dim, bool sorts) -> Any
-  composite: pyops._composites.counting.distinct
-  test:
-    samples:
-      - random(9), True, True, None, False
-    skip: *merges_ties
 
 - func: bincount(Tensor self, Tensor? weights=None, int minlength=0) -> Tensor
   arg_dtypes:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .._diagnostics import Report, SourceError
-from .._emit import c_functions, c_kernels, cuda_programs, python_module, stubs
+from .._emit import c_functions, c_kernels, c_rules, cuda_programs, python_module, stubs
 from .._emit.cuda_programs import Programs
 from .._emit.python_operators import implementation_source
 from .._emit.rendering import origin, render
@@ -49,6 +49,7 @@ class _Emitted(NamedTuple):
     origin: str
     python: list[str]
     c: str
+    rules: list[tuple[str, str]]  # the C of each, after the path of its YAML
     cuda: dict[str, Programs]
     stages: dict[str, str]
     has_pipelines: bool
@@ -151,9 +152,11 @@ def _emit(
             with report.collecting():
                 python = implementation_source(pack, part)
                 c = c_kernels.operator_source(part) if with_c and part.kernels else ""
+                texts = [*c_rules.rules_of(part.operator).values()] if with_c else []
+                rules = [(part.operator.position.path_in_pack, text) for text in texts]
                 cuda = {k.symbol: cuda_programs.programs_of(k) for k in part.kernels if with_c}
                 stages = c_kernels.pipeline_sources(part.operator, part.kernels if with_c else ())
-                code = (python, c, cuda, stages, any(k.is_pipeline for k in part.kernels))
+                code = (python, c, rules, cuda, stages, any(k.is_pipeline for k in part.kernels))
                 has_functions = with_c and part is plan and plan.operator.formula_codes
                 functions = c_functions.operator_functions(prefix, plan) if has_functions else None
                 parts.append(_Emitted(part.operator.key, origin(part.operator), *code, functions))
@@ -197,6 +200,7 @@ def _check(draft: Draft, package: Path, with_c: bool, report: Report) -> Checked
     programs = {symbol: texts for each in emitted for symbol, texts in each.cuda.items() if texts}
     stages = {name: text for each in emitted for name, text in each.stages.items()}
     c_files = {each.key: each.c for each in emitted if each.c}
+    c_files |= c_rules.rule_files(rule for each in emitted for rule in each.rules)
     parts = [each.functions for each in emitted if each.functions]
     functions = c_functions.library_functions(c_prefix(pack), parts) if with_c else None
     return Checked(pack, python_files, c_files, programs, stages, functions)

@@ -3,9 +3,6 @@
 
 #include <stdlib.h>
 
-/* Below this many elements a kernel is over before another thread could take the GIL. */
-enum { BRIEF_WORK = 1024 };
-
 typedef struct {
     const pyops_tensor *tensors[2 * PYOPS_MAX_ARGUMENTS];
     ext_literal literals[2 * PYOPS_MAX_ARGUMENTS];
@@ -32,10 +29,10 @@ static bool acquire(call_arguments *call, PyObject *const *args, Py_ssize_t coun
         call->is_batched |= pyops_batch_of(call->tensors[i]) != NULL;
         call->is_elsewhere |= call->tensors[i] && call->tensors[i]->device > PYOPS_META;
         if (call->tensors[i] && call->tensors[i]->numel)
-            call->work =
-                PYOPS_MIN(BRIEF_WORK, call->work * PYOPS_MIN(BRIEF_WORK, call->tensors[i]->numel));
+            call->work = PYOPS_MIN(EXT_BRIEF_WORK,
+                                   call->work * PYOPS_MIN(EXT_BRIEF_WORK, call->tensors[i]->numel));
         else if (call->tensors[i])
-            call->work = BRIEF_WORK; /* an empty input says nothing of the output's size */
+            call->work = EXT_BRIEF_WORK; /* an empty input says nothing of the output's size */
     }
     return true;
 }
@@ -116,7 +113,7 @@ static EXT_FUNCTION(call_kernel) {
         outputs[i] = fills ? (pyops_tensor *)call.tensors[given + i] : NULL;
     /* The sizes of the arguments do not bound the work of the other kinds. */
     const bool is_bounded = kernel->kind != PYOPS_NATIVE && kernel->kind != PYOPS_PIPELINE;
-    const bool brief = call.work < BRIEF_WORK && is_bounded && !call.is_elsewhere;
+    const bool brief = call.work < EXT_BRIEF_WORK && is_bounded && !call.is_elsewhere;
     PyThreadState *thread = brief ? NULL : PyEval_SaveThread();
     const int status = pyops_call(kernel, call.tensors, outputs);
     if (thread) PyEval_RestoreThread(thread);
@@ -125,12 +122,9 @@ static EXT_FUNCTION(call_kernel) {
     return fills ? Py_NewRef(Py_None) : wrap_outputs(outputs, produced);
 }
 
-EXT_STEP(kernel_step, call_kernel, STEP_COMPUTES)
-
 /* bind(address of a pyops_kernel) */
 EXT_FUNCTION(ext_bind) {
-    static PyMethodDef method = {"kernel", (PyCFunction)(void (*)(void))kernel_step, METH_FASTCALL,
-                                 NULL};
+    static PyMethodDef method = EXT_METHOD("kernel", call_kernel);
     if (!ext_expect(count, 1)) return NULL;
     if (!PyLong_AsVoidPtr(args[0]))
         return PyErr_Occurred() ? NULL : PyErr_Format(PyExc_ValueError, "the kernel is missing");
@@ -149,7 +143,7 @@ EXT_FUNCTION(ext_copy) {
         return NULL;
     }
     PyThreadState *thread =
-        call.work < BRIEF_WORK && !call.is_elsewhere ? NULL : PyEval_SaveThread();
+        call.work < EXT_BRIEF_WORK && !call.is_elsewhere ? NULL : PyEval_SaveThread();
     const int status = call.tensors[1]
                            ? pyops_copy(call.tensors[0], call.tensors[1], args[3] == Py_True)
                            : pyops_fail(PYOPS_RUNTIME_ERROR, "cannot copy None");
@@ -159,8 +153,8 @@ EXT_FUNCTION(ext_copy) {
 }
 
 /* An exception stays with the thread, where ext_raise finds it. */
-static int load_kernel(int device, const pyops_launch *launch, const uint8_t *request, int length,
-                       void **kernel) {
+int ext_load_kernel(int device, const pyops_launch *launch, const uint8_t *request, int length,
+                    void **kernel) {
     const PyGILState_STATE state = PyGILState_Ensure();
     const unsigned long long address = launch ? (uintptr_t)launch->kernel : 0;
     PyObject *result =
@@ -186,14 +180,5 @@ EXT_FUNCTION(ext_watch_signals) {
     const unsigned long thread = PyLong_AsUnsignedLong(args[0]);
     if (PyErr_Occurred()) return NULL;
     pyops_set_signal_check(handler_has_raised, thread);
-    Py_RETURN_NONE;
-}
-
-/* register_devices(call_dispatched, load_kernel) */
-EXT_FUNCTION(ext_register_devices) {
-    if (!ext_expect(count, 2)) return NULL;
-    ext.call_dispatched = Py_NewRef(args[0]);
-    ext.load_kernel = Py_NewRef(args[1]);
-    pyops_load_kernel = load_kernel;
     Py_RETURN_NONE;
 }

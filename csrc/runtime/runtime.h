@@ -5,6 +5,7 @@
 
 #include "control.h"
 #include "pyops/backend.h"
+#include "pyops/rules.h"
 
 #define PYOPS_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define PYOPS_MAX(a, b) ((a) > (b) ? (a) : (b))
@@ -100,8 +101,8 @@ pyops_tensor *pyops_wrap(void *first, int ndim, const int64_t *sizes, const int6
                          void *owner);
 /* A tensor with the model's dtype and offset, in a storage of at least `bytes` that has no memory.
  * The caller gives that its `batch`. */
-pyops_tensor *pyops_stand_in(const pyops_tensor *model, int ndim, const int64_t *sizes,
-                             const int64_t *strides, int64_t bytes);
+pyops_tensor *pyops_example_view(const pyops_tensor *model, int ndim, const int64_t *sizes,
+                                 const int64_t *strides, int64_t bytes);
 /* The same elements under a version counter of their own. */
 pyops_tensor *pyops_unversioned(const pyops_tensor *tensor);
 /* The same elements for another library. It counts among the storage's `exports` while it lives. */
@@ -137,6 +138,10 @@ static inline bool pyops_has_shape(const pyops_tensor *tensor, int ndim, const i
         if (tensor->sizes[d] != sizes[d]) return false;
     return true;
 }
+
+/* geometry.c */
+extern const pyops_geometry pyops_geometry_functions;
+int pyops_wrap_dim(int64_t dim, int64_t ndim, int64_t *wrapped);
 
 /* overlap.c */
 int pyops_overlaps_itself(const pyops_tensor *tensor, bool *overlaps);
@@ -176,7 +181,9 @@ int pyops_copy_unchecked(const pyops_tensor *to, const pyops_tensor *from);
 /* A new row-major tensor. */
 pyops_tensor *pyops_converted(const pyops_tensor *from, int dtype);
 
-/* call.c: runs a kernel. An absent argument is NULL. NULL outputs are replaced by new tensors;
+/* call.c */
+int pyops_refuse_devices(int first, int second);
+/* Runs a kernel. An absent argument is NULL. NULL outputs are replaced by new tensors;
  * a pointwise kernel may instead be given all of them. On the meta device only the shape and dtype
  * rules run. A native kernel with no core signature gets its outputs' shapes after its arguments,
  * or its first operand again, which it then changes in place. */

@@ -132,7 +132,7 @@ pyops_tensor *pyops_view(const pyops_tensor *base, int ndim, const int64_t *size
     /* Slicing an empty tensor backwards can step before its start, where it reads nothing. */
     view->offset = view->numel ? offset : PYOPS_MAX(offset, 0);
     if (!fits_storage(view, storage)) {
-        pyops_fail(PYOPS_RUNTIME_ERROR,
+        pyops_fail(PYOPS_STORAGE_ERROR,
                    "sizes %s, strides %s and offset %" PRId64
                    " are out of bounds for a storage of %" PRId64 " elements",
                    pyops_shape_text(ndim, view->sizes).text,
@@ -177,8 +177,8 @@ pyops_tensor *pyops_wrap(void *first, int ndim, const int64_t *sizes, const int6
     return tensor;
 }
 
-pyops_tensor *pyops_stand_in(const pyops_tensor *model, int ndim, const int64_t *sizes,
-                             const int64_t *strides, int64_t bytes) {
+pyops_tensor *pyops_example_view(const pyops_tensor *model, int ndim, const int64_t *sizes,
+                                 const int64_t *strides, int64_t bytes) {
     pyops_tensor *tensor = new_header(ndim, sizes, strides, model->dtype, model->device);
     if (!tensor) return NULL;
     int64_t low = 0, high = -1;

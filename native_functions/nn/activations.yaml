@@ -161,8 +161,8 @@
     - require: self.ndim and self.size(dim) % 2 == 0
       message: dimension {dim} of shape {self.shape} cannot be halved
   composite: |
-    width = self.size(dim) // 2
-    return _gated_by_sigmoid(self.narrow(dim, 0, width), self.narrow(dim, width, width))
+    half = self._sizes[dim] // 2
+    return _gated_by_sigmoid(pyops.slice(self, dim, 0, half), pyops.slice(self, dim, half))
   test:
     samples:
       - random(3, 8),
@@ -172,16 +172,11 @@
       first * scipy.special.expit(second)
   doc: The first half along `dim`, times the `sigmoid` of the second.
 
-- func: _channel_dim(int ndim) -> int
-  composite: pyops._composites.nn.softmax.channel_dim
-  test:
-    samples:
-      - 2,
-
 - func: softmax(Tensor self, int? dim=None, *, ScalarType? dtype=None) -> Tensor
   module: nn.functional
   variants: function
-  composite: return pyops.softmax(self, _channel_dim(self.ndim) if dim is None else dim, dtype)
+  composite: |
+    return pyops.softmax(self, _helpers.channel_dim(self.ndim) if dim is None else dim, dtype)
   test:
     samples: &along_either
       - random(3, 5), 0
@@ -192,7 +187,8 @@
 - func: log_softmax(Tensor self, int? dim=None, *, ScalarType? dtype=None) -> Tensor
   module: nn.functional
   variants: function
-  composite: return pyops.log_softmax(self, _channel_dim(self.ndim) if dim is None else dim, dtype)
+  composite: |
+    return pyops.log_softmax(self, _helpers.channel_dim(self.ndim) if dim is None else dim, dtype)
   test:
     samples: *along_either
     reference: scipy.special.log_softmax(self, dim)

@@ -40,11 +40,9 @@ def merged(first: Levels, second: Iterable[Level]) -> Levels:
 @contextmanager
 def only_active(levels: Levels) -> Iterator[None]:
     outer, _thread.levels = _thread.levels, levels
-    _extension.pause_replays(True)  # what a draw gives depends on the levels
     try:
         yield
     finally:
-        _extension.pause_replays(False)
         _thread.levels = outer
 
 
@@ -83,7 +81,8 @@ def repeating(epochs: list[int]) -> Iterator[None]:
 
 def varying_levels() -> Levels:
     """Those of `vmap` at which each example gets its own numbers."""
-    levels = active_levels()
+    if not (levels := _thread.levels):
+        return ()
     if any(level.randomness == "error" for level in levels):
         raise RuntimeError(
             "random numbers under vmap need its randomness to be 'same' or 'different'"

@@ -8,10 +8,11 @@ from contextlib import AbstractContextManager
 from typing import NamedTuple
 
 from pyops._batching.levels import Level, Levels, active_levels, finished, merged, only_active
-from pyops._core import _dtype, _layout
+from pyops._core import _device, _dtype, _layout
 from pyops._core._tensor_base import Tensor
 from pyops._runtime import _extension
 
+_META = _device.META._code  # which comes after the CPU, and before any other device
 _SIZE = operator.attrgetter("size")
 _new = tuple.__new__  # faster than calling a named tuple's class
 
@@ -71,7 +72,9 @@ def gathered(examples: Tensor, levels: Levels) -> Tensor:
         return examples
     count, strides, size = len(levels), examples._strides, examples.dtype.itemsize
     batch = _new(Batch, (levels, examples, tuple(map(size.__mul__, strides[:count]))))
-    return _extension.stand_in(batch, examples, examples._sizes[count:], strides[count:], 0, True)
+    return _extension.example_view(
+        batch, examples, examples._sizes[count:], strides[count:], 0, True
+    )
 
 
 def hide(tensor: Tensor, level: Level, dim: int, is_own: bool = False) -> Tensor:
@@ -84,7 +87,7 @@ def hide(tensor: Tensor, level: Level, dim: int, is_own: bool = False) -> Tensor
     old = tensor._batch or Batch((), tensor._alias(), ())
     levels, steps = zip(*sorted([*zip(old.levels, old.strides), (level, step)]))  # noqa: B905
     reach = 0 if is_own else tensor._storage_bytes
-    return _extension.stand_in(
+    return _extension.example_view(
         Batch(levels, old.memory, steps), tensor, sizes, strides, reach, is_own
     )
 
@@ -108,7 +111,7 @@ def expose(tensor: Tensor, level: Level, dim: int) -> Tensor:
         if steps:
             others = Batch(tuple(steps), source, tuple(steps.values()))
             is_own = tensor._epoch > 0
-            return _extension.stand_in(
+            return _extension.example_view(
                 others, tensor, sizes, strides, tensor._storage_bytes, is_own
             )
     return _extension.view("vmap", source, sizes, strides, tensor._offset, tensor.dtype._code)
@@ -139,24 +142,27 @@ def without_elements(tensor: Tensor) -> Tensor:
         return tensor._meta()
     nothing = _extension.empty((0,), tensor.dtype._code, tensor._device_code)
     hollow = batch._replace(memory=nothing)
-    return _extension.stand_in(hollow, nothing, tensor._sizes, tensor._strides, 0, False)
+    return _extension.example_view(hollow, nothing, tensor._sizes, tensor._strides, 0, False)
 
 
 def every_example(tensor: Tensor) -> Tensor:
     """The elements of all examples at once, for a check that any of them can fail."""
-    for level in reversed(levels_of((tensor,))):
+    for level in reversed(tensor._batch.levels) if tensor._batch else ():
         tensor = expose(tensor, level, 0)
     return tensor
 
 
 def is_remote(tensor: Tensor) -> bool:
     """Whether reading an element means waiting for a device."""
-    return not (tensor.is_cpu or tensor.is_meta)
+    return tensor._device_code > _META
 
 
 def holds_anywhere(condition: Tensor) -> bool:
     """In any element of any example. On the meta device nothing is known to hold."""
-    return not condition.is_meta and bool(every_example(condition).any())
+    if condition._device_code == _META:
+        return False
+    every = every_example(condition)
+    return bool((every if every._numel == 1 else every.any()).item())
 
 
 def may_be_non_finite(*tensors: Tensor) -> bool:

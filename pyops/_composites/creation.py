@@ -17,14 +17,11 @@ def allocate(
     device: _device.device | None,
     memory_format: _layout.memory_format | None,
 ) -> Tensor:
-    code = (dtype or _settings.get_default_dtype())._code
-    tensor = _extension.empty(size, code, device._code if device else 0)
-    if memory_format in (None, _layout.contiguous_format):
+    tensor = _extension.empty(size, dtype, device)
+    if memory_format is None or memory_format is _layout.contiguous_format:
         return tensor
-    assert memory_format is not None
-    return _extension.view(
-        "empty", tensor, size, _layout.dense_strides(size, memory_format), 0, code
-    )
+    strides = _layout.dense_strides(size, memory_format)
+    return _extension.view("empty", tensor, size, strides, 0, tensor.dtype._code)
 
 
 def allocate_like(
@@ -33,10 +30,19 @@ def allocate_like(
     device: _device.device | None,
     memory_format: _layout.memory_format | None,
 ) -> Tensor:
-    dtype, device = dtype or model.dtype, device or model.device
-    if memory_format in (None, _layout.preserve_format):
-        return _extension.empty_like(model, dtype._code, device._code)
-    return allocate(model._sizes, dtype, device, memory_format)
+    if memory_format is None or memory_format is _layout.preserve_format:
+        return _extension.empty_like(model, dtype, device)
+    return allocate(model._sizes, dtype or model.dtype, device or model.device, memory_format)
+
+
+def in_dtype(tensor: Tensor, dtype: _dtype.dtype) -> Tensor:
+    """As `to`, which takes several times as long to find that there is nothing to do."""
+    return tensor if tensor.dtype is dtype else tensor.to(dtype)
+
+
+def counting(length: int, device: _device.device | None) -> Tensor:
+    """As `arange`, for a length that is known to be valid."""
+    return ops._arange(0, 1, length, _dtype.int64, device)
 
 
 def empty(
@@ -47,7 +53,8 @@ def empty(
     requires_grad: bool,
     memory_format: _layout.memory_format | None,
 ) -> Tensor:
-    return allocate(size, dtype, device, memory_format).requires_grad_(requires_grad)
+    tensor = allocate(size, dtype, device, memory_format)
+    return tensor.requires_grad_() if requires_grad else tensor
 
 
 def empty_like(
@@ -58,7 +65,22 @@ def empty_like(
     requires_grad: bool,
     memory_format: _layout.memory_format | None,
 ) -> Tensor:
-    return allocate_like(model, dtype, device, memory_format).requires_grad_(requires_grad)
+    tensor = allocate_like(model, dtype, device, memory_format)
+    return tensor.requires_grad_() if requires_grad else tensor
+
+
+def full_like(
+    model: Tensor,
+    value: complex,
+    dtype: _dtype.dtype | None,
+    layout: object,
+    device: _device.device | None,
+    requires_grad: bool,
+    memory_format: _layout.memory_format | None,
+) -> Tensor:
+    tensor = allocate_like(model, dtype, device, memory_format)
+    _extension.copy("full_like", tensor, value, False)
+    return tensor.requires_grad_() if requires_grad else tensor
 
 
 def full(
@@ -69,14 +91,16 @@ def full(
     device: _device.device | None,
     requires_grad: bool,
 ) -> Tensor:
-    tensor = allocate(size, dtype or _settings.default_dtype_of_kind(kind_of(value)), device, None)
+    if dtype is None and type(value) is not float:
+        dtype = _settings.default_dtype_of_kind(kind_of(value))
+    tensor = _extension.empty(size, dtype, device)
     _extension.copy("full", tensor, value, False)
     return tensor.requires_grad_() if requires_grad else tensor
 
 
 def require_fit(name: str, dtype: _dtype.dtype, *values: complex) -> None:
     """Refuses numbers that the dtype cannot hold."""
-    probe = allocate((), dtype, None, None)
+    probe = _extension.empty((), dtype, None)
     for value in values:
         _extension.copy(name, probe, value, False)
 
@@ -96,14 +120,15 @@ def empty_strided(
 ) -> Tensor:
     if len(size) != len(stride):
         raise RuntimeError(f"there are {len(size)} sizes, but {len(stride)} strides")
-    if min(size, default=0) < 0:
+    if size and min(size) < 0:
         raise RuntimeError(f"sizes cannot be negative, but are {list(size)}")
-    reaches = [(n - 1) * step for n, step in zip(size, stride, strict=True)] if all(size) else []
-    length = sum(map(abs, reaches)) + all(size)
+    length, offset = int(0 not in size), 0
+    for d in range(len(size) * length):
+        length += abs(reach := (size[d] - 1) * stride[d])
+        offset -= reach if reach < 0 else 0
     if length >= 1 << 63:
         raise RuntimeError(f"sizes {list(size)} with strides {list(stride)} span too much memory")
     memory = allocate((length,), dtype, device, None)
-    offset = -sum(reach for reach in reaches if reach < 0)
     tensor = _extension.view("empty_strided", memory, size, stride, offset, memory.dtype._code)
     return tensor.requires_grad_(requires_grad)
 
@@ -117,11 +142,11 @@ def arange(
     device: _device.device | None,
     requires_grad: bool,
 ) -> Tensor:
-    bounds = (start, end, step)
-    kind = max(_dtype.INTEGRAL, *map(kind_of, bounds))
+    is_whole = isinstance(start, int) and isinstance(end, int) and isinstance(step, int)
+    kind = _dtype.INTEGRAL if is_whole else max(kind_of(start), kind_of(end), kind_of(step))
     if (
         kind == _dtype.COMPLEX
-        or not all(map(math.isfinite, bounds))
+        or not (is_whole or all(map(math.isfinite, (start, end, step))))
         or step == 0
         or (end - start) * step < 0
     ):
@@ -135,10 +160,10 @@ def arange(
     length = math.ceil(count)
     if dtype._kind < _dtype.FLOATING:
         start, step, kind = int(start), int(step), _dtype.INTEGRAL
-    if length:
+    if length and not (dtype is _dtype.int64 and abs(start) + abs(end) < 1 << 62):
         require_fit("arange", dtype, start, start + (length - 1) * step)
     if dtype is _dtype.uint64:
         start, step = as_signed(int(start)), as_signed(int(step))
     exact = _dtype.int64 if kind == _dtype.INTEGRAL else _dtype.float64
     values = ops._arange(start, step, length, dtype if dtype is _dtype.float32 else exact, device)
-    return values.to(dtype).requires_grad_(requires_grad)
+    return in_dtype(values, dtype).requires_grad_(requires_grad)

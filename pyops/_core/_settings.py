@@ -6,7 +6,7 @@ import operator
 
 from pyops import _installation
 from pyops._core import _dtype
-from pyops._runtime import _blas, _extension, _library, _resources
+from pyops._runtime import _blas, _library, _resources
 from pyops._runtime._library import lib
 
 _MAX_THREADS = 256  # as in pool.c
@@ -32,7 +32,6 @@ def get_cpu_level() -> str:
 
 def empty_cache() -> None:
     """Returns the memory of freed tensors to the system."""
-    _extension.forget_tapes()
     lib.pyops_empty_cache()
 
 
@@ -73,8 +72,9 @@ def set_default_dtype(dtype: _dtype.dtype) -> None:
 
 def default_dtype_of_kind(kind: int) -> _dtype.dtype:
     """The dtype that a Python number of this kind gets."""
-    floating = get_default_dtype()
-    return (_dtype.bool, _dtype.int64, floating, floating._complex)[kind]
+    if kind < _dtype.FLOATING:
+        return _dtype.int64 if kind else _dtype.bool
+    return get_default_dtype() if kind == _dtype.FLOATING else get_default_dtype()._complex
 
 
 def _fit_the_machine() -> None:

@@ -1,4 +1,4 @@
-"""The stand-ins for tensors in a fused function. Each answers as its library's tensor would, or
+"""The tracers for tensors in a fused function. Each answers as its library's tensor would, or
 raises, so that the function takes the branch that it would take unfused."""
 
 from __future__ import annotations
@@ -14,18 +14,18 @@ from typing import Any, ClassVar, NoReturn
 import numpy as np
 
 from pyops._calls.array_promotion import loop_dtypes
-from pyops._calls.dispatcher import Dispatcher
 from pyops._calls.overload import Overload
 from pyops._calls.parameters import MISSING
 from pyops._core import _device, _dtype, _settings
 from pyops._core._generator import as_default
 from pyops._exchange import _numpy
-from pyops._exchange._guests import is_guest
+from pyops._exchange._foreign import is_foreign
 from pyops._exchange._ufuncs import REFLECTED
 from pyops._fusion import counterparts
 from pyops._fusion.trace import Trace
 from pyops._fusion.values import Unfusable, Value
 from pyops._runtime import _extension
+from pyops._runtime._extension import Binding
 from pyops._tensor import Tensor
 
 _METADATA = ("shape", "size", "ndim", "dim", "ndimension", "numel", "nelement", "itemsize",
@@ -38,7 +38,7 @@ def _needs_elements(what: str) -> NoReturn:
 
 
 def _in_loop_dtypes(ufunc: np.ufunc, inputs: tuple[Any, ...]) -> list[Any]:
-    """The inputs, with each stand-in cast to the dtype that NumPy would compute in."""
+    """The inputs, with each tracer cast to the dtype that NumPy would compute in."""
 
     def type_of(value: Any) -> Any:
         if isinstance(value, Traced):
@@ -68,7 +68,7 @@ class Traced:
     def __init__(self, value: Value, trace: Trace, shared: bool = False) -> None:
         self._value, self._trace = value, trace
         self._shared = shared  # with an input or another tensor, which a write would change
-        trace.stand_ins.append(weakref.ref(self))
+        trace.tracers.append(weakref.ref(self))
 
     def _has_custom_gradient(self) -> bool:
         return False
@@ -91,7 +91,7 @@ class Traced:
 
     @property
     def _real_tensor(self) -> Any:
-        """That of an input. Any other stand-in has none yet."""
+        """That of an input. Any other tracer has none yet."""
         position = self._value.position
         return None if position is None else self._trace.tensors[position]
 
@@ -189,7 +189,7 @@ class Traced:
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
         function = counterparts.of_ufunc(ufunc, method)
-        tensors = [v for v in inputs if isinstance(v, Traced | Tensor) or is_guest(v)]
+        tensors = [v for v in inputs if isinstance(v, Traced | Tensor) or is_foreign(v)]
         if any(not isinstance(each, _TracedArray) for each in tensors):
             # A tensor has the same rules here as unfused; see _ufuncs.py.
             is_reflected = ufunc in REFLECTED and isinstance(inputs[0], np.ndarray | np.generic)
@@ -342,25 +342,26 @@ def kind_of(tensor: object) -> type[Traced]:
 LOWEST_KIND = _TracedArray
 
 
-def _method(dispatcher: Dispatcher) -> Any:
+def _method(binding: Binding) -> Any:
+    dispatcher = binding._dispatcher
+
     def call(self: Any, *args: Any, **kwargs: Any) -> Any:
-        return dispatcher.call((self, *args), kwargs)
+        return binding(self, *args, **kwargs)
 
     def operate(self: Any, other: Any) -> Any:
-        operands = (other, self) if dispatcher.form == "reflected" else (self, other)
         is_traced = isinstance(other, Traced) and other._trace is getattr(self, "_trace", None)
         is_plain = is_traced or (type(other) in (int, float) and other)  # unlike -0.0 and 0.0
         is_known = is_plain and isinstance(self, Traced) and self._trace.is_open
         if dispatcher.form == "augmented" and isinstance(self, _TracedArray) and not self.ndim:
             return NotImplemented  # a NumPy scalar never changes, so Python makes a new one
         if dispatcher.form == "augmented" or not is_known:
-            return dispatcher.operate(*operands)
+            return binding(self, other)
         # Most steps are such as this, and the dispatcher costs more than all the rest.
         trace, known = self._trace, other._value if is_traced else other
         key = (dispatcher, self._value, type(known), known, trace.kind._grad_enabled())
         if (step := trace.memo.get(key)) is not None:
             return step[0](step[1], trace)
-        result = dispatcher.operate(*operands)
+        result = binding(self, other)
         if isinstance(result, Traced):
             trace.memo[key] = type(result), result._value
         return result
@@ -384,8 +385,8 @@ def _add_attributes() -> None:
     for name in _METADATA:
         setattr(Traced, name, property(attrgetter(f"_value.example.{name}")))
     for name, member in vars(Tensor).items():
-        if dispatcher := getattr(getattr(member, "fget", member), "_dispatcher", None):
-            setattr(Traced, name, _method(dispatcher))
+        if isinstance(binding := getattr(member, "fget", member), Binding):
+            setattr(Traced, name, _method(binding))
             if callable(getattr(np.ndarray, name, None)) and not name.startswith("_"):
                 setattr(_TracedArray, name, _library_method(name, counterparts.of_array_method))
 
