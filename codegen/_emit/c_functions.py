@@ -10,15 +10,15 @@ from typing import NamedTuple
 from .._cuda.text import quoted
 from .._front.model import Indexed, Operator, Parameter, Reduction
 from .._ir import draws
-from .._ir.cases import Branch
+from .._ir.cases import Branch, Question
 from .._ir.folds import state_name
 from .._ir.reductions import COUNT, INDEX
 from .._plan import gradients
 from .._plan.indexed_programs import seed_name, used_name
 from .._plan.plans import MAX_SLOTS, Case, Gradient, Kernel, Plan, Role
-from .c_conditions import check_condition, question_condition
 from .c_kernels import kernel_symbol
 from .c_prototypes import INPUT, OUTPUT, Argument, Prototype, passing
+from .c_rules import condition_source
 from .rendering import indented, render
 
 
@@ -93,28 +93,50 @@ def _case(operator: Operator, case: Case) -> dict[str, object]:
     }
 
 
-def _checks(operator: Operator) -> tuple[list[str], list[str]]:
-    """The statements, and a note for each check that C can only run in part."""
-    lines, notes = [], []
-    for check in operator.checks:
-        condition, is_exact = check_condition(operator, check)
-        required = f"`{ast.unparse(check.require.result)}`"
+def _checks(operator: Operator) -> tuple[list[str], list[str], list[str]]:
+    """The functions that test them, the statements that call those, and notes for the header.
+
+    A check is never skipped. One that C cannot run passes only by an operand of its `or`."""
+    definitions, lines, notes = [], [], []
+    for k, check in enumerate(operator.checks):
+        match required := check.require.result:
+            case ast.BoolOp(ast.Or(), operands):
+                ways = operands
+            case _:
+                ways = [required]
+        names = [f"holds_{operator.key}_{k}_{i}" for i in range(len(ways))]
+        sources = {n: condition_source(operator, n, w) for n, w in zip(names, ways, strict=True)}
+        definitions += filter(None, sources.values())
+        shown = f"`{ast.unparse(required)}`"
         status = "INDEX_ERROR" if check.error == "IndexError" else "RUNTIME_ERROR"
-        message = f"it requires {required}" if check.fields else check.message.format()
-        if not is_exact:
-            status, message = "NOT_IMPLEMENTED_ERROR", f"only Python can check {required} here"
-            notes.append(f"It gives PYOPS_{status} where only Python can check {required}.")
+        message = f"it requires {shown}" if check.fields else check.message.format()
+        if not all(sources.values()):
+            status, message = "NOT_IMPLEMENTED_ERROR", f"only Python can check {shown} here"
+            notes.append(f"It gives PYOPS_{status} where only Python can check {shown}.")
+        fails = " && ".join(f"!{n}(geometry, arguments, NULL)" for n in names if sources[n])
         lines.append(
-            f'if (!{condition}) return api->fail(PYOPS_{status}, "%s", {quoted(message)});'
+            f'if ({fails or "true"}) return api->fail(PYOPS_{status}, "%s", {quoted(message)});'
         )
-    return lines, notes
+    return definitions, lines, notes
+
+
+def _condition(operator: Operator, question: Question) -> str:
+    name, test, value = question
+    argument = f"arguments[{[p.name for p in operator.parameters].index(name)}]"
+    if test == "number":
+        return "false"  # a number comes as an array with no dimensions
+    if test == "none":
+        return f"!{argument}"
+    if isinstance(value, str):
+        return f"pyops_is_text({argument}, {quoted(value)}, sizeof {quoted(value)} - 1)"
+    return f"pyops_equals({argument}, {int(test == 'true' or value == 1)})"
 
 
 def _choice(operator: Operator, tree: Branch[Case] | Case) -> list[str]:
     if not isinstance(tree, Branch):
         return [f"*chosen = &case_{tree.symbol};"]
     return [
-        f"if ({question_condition(operator, tree.question)}) {{",
+        f"if ({_condition(operator, tree.question)}) {{",
         *indented(_choice(operator, tree.yes)),
         "} else {",
         *indented(_choice(operator, tree.no)),
@@ -164,7 +186,7 @@ def operator_functions(prefix: str, plan: Plan) -> Functions:
     outputs = (k for k, each in enumerate(forward.arguments) if each.type == OUTPUT)
     calls: list[tuple[Prototype, list[str], list[str]]]  # each with its gradients and outputs
     calls = [(forward, [], [f"a{k}" for k in outputs])]
-    checks, notes = _checks(operator)
+    conditions, checks, notes = _checks(operator)
     comments = [_comment(schema, operator.doc, *notes)]
 
     differentiable = [c.gradient for c in plan.cases if c.gradient]
@@ -187,6 +209,7 @@ def operator_functions(prefix: str, plan: Plan) -> Functions:
         "function.c",
         operator=operator,
         cases=[_case(operator, case) for case in plan.cases],
+        conditions=conditions,
         choice=indented([*checks, *_choice(operator, plan.tree)]),
         formals=[(p, way, _trailing(operator, p)) for p, (way, _) in ways.items()],
         descriptor=_descriptor(operator),

@@ -4,6 +4,7 @@ tells of its layout. Each is evaluated by statements, in Python's order, into a 
 from __future__ import annotations
 
 import ast
+import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import Enum
@@ -418,6 +419,9 @@ class Expressions:
                 return self._geometry(name, arguments)
             case _, ast.Attribute(owner, method), [] if method in _NUMBER_METHODS:
                 return self._attribute(ast.Attribute(owner, _NUMBER_METHODS[method]))
+            case _, ast.Attribute(owner, "is_floating_point"), []:
+                dtype = f"{self._tensor(owner)}->dtype"
+                return self._new(Sort.INT, f"{dtype} >= PYOPS_FLOAT16 && {dtype} <= PYOPS_FLOAT64")
             case _, ast.Attribute(owner, "size"), [dim]:
                 return self.value(ast.Subscript(ast.Attribute(owner, "shape"), dim))
             case _, ast.Attribute(ast.Name() as owner, "pop"), [index]:
@@ -429,6 +433,8 @@ class Expressions:
         match node:
             case ast.Constant(int(number)) if number < 1 << 63:
                 return self._new(Sort.INT, str(int(number)))
+            case ast.Constant(float(real)) if math.isfinite(real):
+                return self._new(Sort.REAL, real.hex())
             case ast.Name(name) if name in self.scope:
                 return self.scope[name]
             case ast.Name():

@@ -142,23 +142,37 @@ def rule_symbol(operator: Operator, kind: str) -> str:
     return f"{operator.key}__{kind}"
 
 
-def _source(operator: Operator, kind: str, write: Callable[[_Rule, Operator], None]) -> str | None:
+def _function(
+    operator: Operator, name: str, write: Callable[[_Rule, Operator], None]
+) -> tuple[str, int] | None:
+    """Its definition, and a bit for each argument that it reads."""
     rule = _Rule(operator.parameters[:_MOST_ARGUMENTS], [p.variable for p in operator.parameters])
     try:
         write(rule, operator)
     except NotArithmetic:
         return None
     parameters = "const pyops_geometry *geometry, const pyops_tensor *const *arguments"
-    symbol = rule_symbol(operator, kind)
     lines = [
-        f"static bool rule_{symbol}({parameters}, pyops_layout *result) {{",
+        f"static bool {name}({parameters}, pyops_layout *result) {{",
         *indented(["(void)geometry, (void)arguments, (void)result;", *rule.declarations]),
         *indented([*rule.lines, "return true;"]),
         "}",
-        f"PYOPS_EXPORT const pyops_rule pyops_kernel_{symbol} =",
-        f"    {{rule_{symbol}, {rule.reads:#x}}};",
     ]
-    return "\n".join(lines)
+    return "\n".join(lines), rule.reads
+
+
+def condition_source(operator: Operator, name: str, condition: ast.expr) -> str | None:
+    """A function that gives true only where the condition holds."""
+    found = _function(operator, name, lambda rule, _: rule.need(rule.condition(condition)))
+    return found[0] if found else None
+
+
+def _source(operator: Operator, kind: str, write: Callable[[_Rule, Operator], None]) -> str | None:
+    symbol = rule_symbol(operator, kind)
+    if not (found := _function(operator, f"rule_{symbol}", write)):
+        return None
+    export = f"PYOPS_EXPORT const pyops_rule pyops_kernel_{symbol} ="
+    return f"{found[0]}\n{export}\n    {{rule_{symbol}, {found[1]:#x}}};"
 
 
 def rules_of(operator: Operator) -> dict[str, str]:

@@ -152,7 +152,8 @@ static const pyops_kernel *prepare(pyops_function_call *call, const void *const 
     for (int i = 0; i < function->parameter_count && !call->status; i++)
         call->given[i] = call->arguments[i] = take(call, &function->parameters[i], &values);
     if (!call->status)
-        call->status = function->choose(&pyops_native_api, call->given, &call->chosen);
+        call->status = function->choose(&pyops_native_api, &pyops_geometry_functions, call->given,
+                                        &call->chosen);
     if (call->status) return NULL;
     const pyops_case *chosen = call->chosen;
     const pyops_kernel *kernel =
@@ -171,7 +172,7 @@ static void run_forward(pyops_function_call *call, const pyops_kernel *kernel) {
     pyops_run_held(call, kernel, call->operands, call->computed);
     for (int k = 0; k < call->function->result_count; k++) {
         call->results[k] = pyops_from_rows(call, call->computed[k]);
-        if (keepdim >= 0 && pyops_number_in(call->given[keepdim]) == 1)
+        if (keepdim >= 0 && pyops_equals(call->given[keepdim], 1))
             call->results[k] = pyops_with_row_dims(call, call->results[k]);
     }
 }

@@ -19,7 +19,7 @@ OPERATORS = r"""
   doc: 'Ends a comment */ and starts /* one, ??/ with "a trigraph" \'
   dtypes: float64
   checks:
-  - require: how in ("plain", "tanh") and (default is None or 0 < default <= 9)
+  - require: how in ("plain", "tanh") and (default is None or 0.5 < default <= 9)
     message: no such {{gate}}, 100%s
   pointwise: (tanh(x) if how == "tanh" else x) * w * (1 if default is None else default)
 - func: length(Tensor x, Tensor w, int[1]? dim=None, bool keepdim=False) -> Tensor
@@ -327,7 +327,7 @@ X = np.ones((2, 3))
     "name, arguments, status, message",
     [
         ("pyops_op_exp", (NULL,), "RUNTIME", "self is missing"),
-        ("pyops_op_mul", (X, X.T), "RUNTIME", "broadcast"),
+        ("pyops_op_mul", (X, X.T), "SHAPE", "broadcast"),
         ("pyops_op_sum", (X, [2], 1, False, -1), "INDEX", "out of range"),
         ("pyops_op_sum", (X, NULL, 1, False, -1), "RUNTIME", "data of dim is NULL"),
         ("pyops_op_sum", (X, [0], -1, False, -1), "RUNTIME", "negative size"),
@@ -338,6 +338,8 @@ X = np.ones((2, 3))
         ("pyops_grad_exp", (X, X.T), "RUNTIME", r"gradient has shape \[3, 2\]"),
         ("pyops_grad_exp", (X, NULL), "RUNTIME", "was given a gradient"),
         ("pyops_grad_exp", (np.arange(2), np.ones(2)), "RUNTIME", "int64, and so has no"),
+        ("pyops_op_round", (np.arange(2), -1), "RUNTIME", "decimals"),
+        ("kinds_op_gated", (X, X, b"tanh", [0.5]), "RUNTIME", "no such"),
         ("kinds_op_gated", (X, X, NULL, NULL), "RUNTIME", "how is missing"),
         ("kinds_op_gated", (X, X, b"other", NULL), "RUNTIME", "no such {gate}, 100%s"),
         ("kinds_op_gated", (X, X, b"tanh", [9.5]), "RUNTIME", "no such"),

@@ -3,8 +3,7 @@
 #define PYOPS_FUNCTION_TABLES_H
 
 #include "pyops/functions.h"
-
-#include <string.h>
+#include "pyops/rules.h"
 
 /* What a function passes for a parameter: a pointer to the value, or NULL for None. */
 enum {
@@ -72,8 +71,8 @@ typedef struct {
     const char *name;
     pyops_library *library;
     /* Runs the entry's checks, and picks the case. */
-    int (*choose)(const pyops_api *api, const pyops_tensor *const *arguments,
-                  const pyops_case **chosen);
+    int (*choose)(const pyops_api *api, const pyops_geometry *geometry,
+                  const pyops_tensor *const *arguments, const pyops_case **chosen);
     const pyops_formal *parameters;
     int parameter_count, result_count;
     int rows, dim, keepdim; /* the last two are positions among the parameters, or -1 */
@@ -86,16 +85,9 @@ PYOPS_FUNCTION int pyops_run_function(const pyops_function *function, const void
                                       const pyops_ndarray *const *grads,
                                       pyops_ndarray *const *outputs);
 
-/* For the tests in `choose`. None is NaN, so that it equals nothing. */
-static inline long double pyops_number_in(const pyops_tensor *literal) {
-    if (!literal) return __builtin_nan("");
-    if (literal->dtype == PYOPS_FLOAT64) return *(const double *)literal->data;
-    return literal->dtype == PYOPS_BOOL ? *(const bool *)literal->data
-                                        : *(const int64_t *)literal->data;
-}
-
-static inline bool pyops_text_is(const pyops_tensor *literal, const char *text) {
-    return literal && !strcmp(literal->data, text);
+static inline bool pyops_equals(const pyops_tensor *argument, double number) {
+    double value;
+    return pyops_read_real(argument, &value) && value == number;
 }
 
 #endif
