@@ -97,7 +97,8 @@ def _checks(operator: Operator) -> tuple[list[str], list[str], list[str]]:
     """The functions that test them, the statements that call those, and notes for the header.
 
     A check is never skipped. One that C cannot run passes only by an operand of its `or`."""
-    definitions, lines, notes = [], [], []
+    definitions: list[str] = []
+    lines, notes = [], []
     for k, check in enumerate(operator.checks):
         match required := check.require.result:
             case ast.BoolOp(ast.Or(), operands):
