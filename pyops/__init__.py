@@ -21,7 +21,7 @@ def _start_runtime() -> None:
     if "__all__" in globals():
         return
     _installation.require_current_build()
-    with _installation.collector_paused():
+    with _importlib.import_module("pyops.codegen._process").collector_paused():
         api = _importlib.import_module("pyops._api")
         globals().update({name: getattr(api, name) for name in api.__all__})
         publishing = _importlib.import_module("pyops._calls.publishing")
@@ -56,5 +56,5 @@ else:
         raise AttributeError(f"module 'pyops' has no attribute {name!r}")
 
     # The command line is what repairs a missing or stale build, so it must not need one.
-    if not _installation.is_command_line():
+    if not _installation.is_importing_command():
         _start_runtime()

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import gc
 import importlib.util
 import json
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 from importlib.machinery import ModuleSpec
 from pathlib import Path
-from types import ModuleType
+from types import FrameType, ModuleType
 from typing import Any
 
 VERSION = "0.1.0"
@@ -21,6 +18,7 @@ _ROOT = _PACKAGE.parent
 _GENERATOR = _ROOT / "codegen" / "__init__.py"
 _IN_CHECKOUT = not (_PACKAGE / "codegen").exists() and _GENERATOR.exists()
 GENERATED = _PACKAGE / "_generated"
+C_HEADERS = (_ROOT if _IN_CHECKOUT else _PACKAGE / "_sources") / "csrc" / "include"
 
 
 class _GeneratorFinder:
@@ -36,26 +34,17 @@ def expose_generator() -> None:
         sys.meta_path.insert(0, _GeneratorFinder)
 
 
-def is_command_line() -> bool:
-    program = sys.argv[0] if sys.argv else ""
-    if program == "-m":  # Python is importing the package of the module that it will run
-        return sys.orig_argv[-len(sys.argv)] in ("pyops", "-mpyops")
-    return os.path.basename(program) == "pyops"
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """An import makes many objects that all stay alive, so searching them for garbage is waste."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            if not gc.get_freeze_count():  # what the program has frozen must stay so
-                gc.freeze()
-                gc.unfreeze()  # into the oldest generation, or the next search would visit them all
-            gc.enable()
+def is_importing_command() -> bool:
+    """Whether Python imports the package only on its way to `pyops.__main__`, as it does for
+    `python -m pyops` and for the `pyops` script. Call it from the package's top level."""
+    frame: FrameType | None = sys._getframe(2)
+    while frame and frame.f_globals.get("__name__", "").startswith(
+        ("importlib", "_frozen", "runpy")
+    ):
+        if any(type(each) is str and each == "pyops.__main__" for each in frame.f_locals.values()):
+            return True
+        frame = frame.f_back
+    return False
 
 
 def unusable(problem: str) -> ImportError:

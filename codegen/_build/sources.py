@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import ast
-import gc
+import re
 import tomllib
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from .._diagnostics import Report, SourceError
-from .._emit import c_kernels, c_rules, cuda_programs, python_module, stubs
+from .._emit import c_functions, c_kernels, c_rules, cuda_programs, python_module, stubs
 from .._emit.cuda_programs import Programs
 from .._emit.python_operators import implementation_source
 from .._emit.rendering import origin, render
@@ -24,6 +23,7 @@ from .._plan.planner import plan_pack
 from .._plan.python_calls import OperatorScope
 from .._plan.references import References
 from .._plan.triage import triage
+from .._process import collector_paused
 from .cores import on_every_core
 from .project import package_of
 
@@ -39,6 +39,7 @@ class Checked:
     c_files: dict[str, str]  # by operator key, if they were asked for
     cuda_programs: dict[str, Programs]  # with the C: by kernel
     stage_files: dict[str, str]  # with the C: the pipelines, by the names of their files
+    functions: c_functions.Functions | None = None  # with the C
 
 
 class _Emitted(NamedTuple):
@@ -52,6 +53,7 @@ class _Emitted(NamedTuple):
     cuda: dict[str, Programs]
     stages: dict[str, str]
     has_pipelines: bool
+    functions: c_functions.Functions | None
 
 
 def _defined_names(body: list[ast.stmt]) -> set[str]:
@@ -130,10 +132,20 @@ def _references(pack: Pack, package: Path, scope: OperatorScope) -> References:
     return References(pack.directory / own, packages, _has_dependencies(pack.directory), scope)
 
 
+def c_prefix(pack: Pack) -> str:
+    """What the names of the pack's C functions start with."""
+    if pack.builtin is None:
+        return "pyops"
+    name = (package_of(pack.directory) or pack.directory).name[:64]
+    name = re.sub(r"\W", "_", name, flags=re.ASCII)
+    return name if name[:1].isalpha() and name != "pyops" else f"pack_{name}"
+
+
 def _emit(
     pack: Pack, skipped: Collection[Operator], with_c: bool, report: Report
 ) -> dict[str, list[_Emitted]]:
     emitted: dict[str, list[_Emitted]] = {}
+    prefix = c_prefix(pack)
     for plan in plan_pack(pack, report, skipped):
         parts = emitted[plan.operator.key] = []
         for part in (*plan.helpers, plan):
@@ -145,7 +157,9 @@ def _emit(
                 cuda = {k.symbol: cuda_programs.programs_of(k) for k in part.kernels if with_c}
                 stages = c_kernels.pipeline_sources(part.operator, part.kernels if with_c else ())
                 code = (python, c, rules, cuda, stages, any(k.is_pipeline for k in part.kernels))
-                parts.append(_Emitted(part.operator.key, origin(part.operator), *code))
+                has_functions = with_c and part is plan and plan.operator.formula_codes
+                functions = c_functions.operator_functions(prefix, plan) if has_functions else None
+                parts.append(_Emitted(part.operator.key, origin(part.operator), *code, functions))
     return emitted
 
 
@@ -187,22 +201,12 @@ def _check(draft: Draft, package: Path, with_c: bool, report: Report) -> Checked
     stages = {name: text for each in emitted for name, text in each.stages.items()}
     c_files = {each.key: each.c for each in emitted if each.c}
     c_files |= c_rules.rule_files(rule for each in emitted for rule in each.rules)
-    return Checked(pack, python_files, c_files, programs, stages)
+    parts = [each.functions for each in emitted if each.functions]
+    functions = c_functions.library_functions(c_prefix(pack), parts) if with_c else None
+    return Checked(pack, python_files, c_files, programs, stages, functions)
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Checking makes many objects that all stay alive, so searching them for garbage is waste."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-@_collector_paused()
+@collector_paused()
 def check_folder(
     directory: Path, builtin: Pack | None, package: Path, with_c: bool = True
 ) -> Checked:
@@ -211,7 +215,7 @@ def check_folder(
     return _check(read_draft(directory, builtin, report), package, with_c, report)
 
 
-@_collector_paused()
+@collector_paused()
 def check_against(directory: Path, root: Path, with_c: bool = True) -> Checked:
     """Checks the pack in `directory`, which can call the built-in one at `root`."""
     package = root / "pyops" if (root / "pyops").is_dir() else root.parent

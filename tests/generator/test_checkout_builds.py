@@ -115,7 +115,7 @@ def test_two_appended_lines_make_an_operator(shared_root):
     with open(shared_root / "native_functions.yaml", "a") as file:
         file.write("- func: cubic(Tensor self) -> Tensor\n  pointwise: self * self * self + self\n")
     assert "native_functions.yaml has changed" in checkout.import_error()
-    assert checkout.build() == 1
+    assert checkout.build() == 3  # its kernels, the C functions, and their cffi wrappers
     program = """
         import pyops
         x = pyops.tensor(2.0, requires_grad=True)
@@ -145,6 +145,8 @@ def test_an_unbuilt_checkout_says_what_to_run_and_can_be_checked(tmp_path):
     for command in (["-m", "pyops"], ["-B", "-mpyops"], [script]):
         assert checkout.output(*command, "check") == "3 operators, no errors"
     assert not (tmp_path / "build").exists()
+    script.write_text(f"import sys\nsys.path.append({str(tmp_path)!r})\nimport pyops\n")
+    assert "not built. Run `pyops build`" in checkout.python(script).stderr  # whatever its name
 
 
 def test_another_checkout_is_checked_by_its_own_generator(tmp_path):
