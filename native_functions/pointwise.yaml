@@ -917,7 +917,8 @@
   variants: function, out
   checks:
     - require: |
-        not (getattr(real, "ndim", 0) and getattr(imag, "ndim", 0)) or real.dtype is imag.dtype
+        (not (pyops.is_tensor(real) and pyops.is_tensor(imag) and real.ndim and imag.ndim)
+         or real.dtype is imag.dtype)
       message: the dtypes must be equal, not {real.dtype} and {imag.dtype}
   pointwise: complex(real, imag)
   casts_out: false

@@ -9,8 +9,8 @@ from pyops import _aliases, _installation
 __version__ = _installation.VERSION
 
 # These are slow to import, and few programs need them.
-_ON_DEMAND = ("array_api", "backends", "codegen", "cuda", "distributed", "distributions", "func",
-              "nn", "optim", "testing", "utils")  # fmt: skip
+_ON_DEMAND = ("array_api", "backends", "codegen", "cuda", "distributed", "distributions", "fft",
+              "func", "linalg", "nn", "optim", "testing", "utils")  # fmt: skip
 
 _installation.expose_generator()
 _aliases.install()

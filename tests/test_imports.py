@@ -17,8 +17,8 @@ GENERATOR = """
 """
 PACKAGE = """
     _installation _aliases return_types _runtime _core _exchange _profiler _batching autograd
-    _serialization _tensor _calls _packs _saving cuda _composites interop _fusion _api linalg fft
-    __init__ array_api func backends utils nn optim distributions distributed nn.parallel testing
+    _serialization _tensor _calls _packs _saving cuda _composites interop _fusion _api
+    __init__ linalg fft array_api func backends utils nn optim distributions distributed nn.parallel testing
     __main__
 """
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import yaml
 
 import pyops
+from pyops._core._trees import leaves
 from pyops.codegen._front.model import Operator, Pointwise
-from pyops.testing._subjects import leaves
 
 from . import inputs, running
 from .rows import SIZES, Row

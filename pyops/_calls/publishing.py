@@ -64,7 +64,7 @@ def publish_functions(
 
 
 def receive_operators(module_name: str) -> None:
-    """For a module inside one of pyops's packages, which is imported only when it is used."""
+    """For one of pyops's modules, which is imported only when it is used."""
     namespaces = importlib.import_module("pyops._generated.operators")._NAMESPACES
     _fill(sys.modules[module_name], namespaces[module_name.removeprefix("pyops.")])
 
@@ -76,12 +76,9 @@ def publish_builtin_operators(package: ModuleType, written_by_hand: Collection[s
     for owner in modules:
         ops._modules[owner] = SimpleNamespace(**generated._NAMESPACES[owner])
     vars(ops).update(ops._modules | generated._NAMESPACES[""])
-    found = {m: importlib.util.find_spec(f"pyops.{m.partition('.')[0]}") for m in modules}
-    written = {module: spec for module, spec in found.items() if spec}
-    on_demand = [module for module, spec in written.items() if spec.submodule_search_locations]
-    for module in written.keys() - on_demand:
-        importlib.import_module(f"pyops.{module}")
-    gained = publish_functions(generated, package, on_demand)
+    # A module that has a file receives its operators when it is imported, which is on first use.
+    written = [m for m in modules if importlib.util.find_spec(f"pyops.{m.partition('.')[0]}")]
+    gained = [*publish_functions(generated, package, written), "fft", "linalg"]
     for name, method in methods_of(generated).items():
         setattr(Tensor, name, method)
     names = {*written_by_hand, *gained}

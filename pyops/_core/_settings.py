@@ -8,6 +8,7 @@ from pyops import _installation
 from pyops._core import _dtype
 from pyops._runtime import _blas, _library, _resources
 from pyops._runtime._library import lib
+from pyops.codegen._process import usable_cores
 
 _MAX_THREADS = 256  # as in pool.c
 
@@ -81,7 +82,7 @@ def _fit_the_machine() -> None:
     threads = _resources.default_threads()
     lib.pyops_set_thread_count(min(threads, _MAX_THREADS))
     # OpenBLAS reads the affinity and the environment by itself, but no quota.
-    if not _resources.asked_threads() and threads < _resources.allowed_cores():
+    if not _resources.asked_threads() and threads < usable_cores():
         _blas.limit_threads(threads)
     if (memory := _resources.memory_limit()) is not None:
         set_cache_limit(min(get_cache_limit(), memory // 8))

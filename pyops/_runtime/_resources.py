@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from pyops.codegen._process import usable_cores
 
-allowed_cores: Callable[[], int] = usable_cores
 _MEMBERSHIP, _MOUNT = "/proc/self/cgroup", "/sys/fs/cgroup"
 
 
@@ -53,4 +52,4 @@ def asked_threads() -> int | None:
 
 
 def default_threads() -> int:
-    return asked_threads() or min([allowed_cores(), *_core_quotas()])
+    return asked_threads() or min([usable_cores(), *_core_quotas()])

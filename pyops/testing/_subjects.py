@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 import pyops
-from pyops._core._trees import leaves as leaves
+from pyops._core._trees import leaves
 from pyops._tensor import Tensor
 from pyops.testing._arrays import Array, Layout
 from pyops.testing._declarations import Check, model, qualified_name

@@ -39,7 +39,7 @@ def test_control_groups(tmp_path, monkeypatch, membership, files, threads, memor
         (tmp_path / name).write_text(text + "\n" * bool(text))
     monkeypatch.setattr(_resources, "_MEMBERSHIP", str(tmp_path / "self"))
     monkeypatch.setattr(_resources, "_MOUNT", str(tmp_path))
-    monkeypatch.setattr(_resources, "allowed_cores", lambda: 16)
+    monkeypatch.setattr(_resources, "usable_cores", lambda: 16)
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     assert (_resources.default_threads(), _resources.memory_limit()) == (threads, memory)
 
