@@ -18,8 +18,8 @@ GENERATOR = """
 PACKAGE = """
     _installation _aliases return_types _runtime _core _exchange _profiler _batching autograd
     _serialization _tensor _calls _packs _saving cuda _composites interop _fusion _api
-    __init__ linalg fft array_api func backends utils nn optim distributions distributed nn.parallel testing
-    __main__
+    __init__ linalg fft array_api func backends utils nn optim distributions distributed
+    nn.parallel testing __main__
 """
 
 
@@ -112,3 +112,14 @@ print(gc.isenabled(), any(each is mine for each in gc.get_objects()))
 """
     found = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert found.split() == [str(enabled), "False"]
+
+
+def test_modules_of_operators_are_imported_on_first_use():
+    script = """
+import sys, pyops
+print(*[f"pyops.{name}" in sys.modules for name in ("linalg", "fft", "array_api", "nn")])
+from pyops import *
+print(linalg.det(eye(2) * 2).item(), fft.fftfreq(2).tolist())
+"""
+    found = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert found.splitlines() == ["False False False False", "4.0 [0.0, -0.5]"]
