@@ -1,15 +1,11 @@
 """Every name that a generated module uses. Each has a leading underscore, so none can be hidden."""
+# ruff: noqa: F401
 
 import operator as _arithmetic
 from builtins import (
-    bool as _bool,
     complex as _complex,
     float as _float,
-    int as _int,
-    isinstance as _isinstance,
-    len as _len,
     staticmethod as _staticmethod,
-    str as _str,
     type as _type,
 )
 from functools import partial as _partial
@@ -48,7 +44,6 @@ from pyops._calls.helpers import (
 from pyops._calls.overload import Overload as _Overload
 from pyops._calls.parameters import (
     MISSING as _MISSING,
-    NUMBERS as _NUMBERS,
     Parameter as _Parameter,
 )
 from pyops._calls.pipelines import along_last as _along_last, keyed as _keyed
@@ -61,7 +56,6 @@ from pyops._runtime._extension import (
     view as _view,
     view_by as _view_by,
 )
-from pyops._tensor import Tensor as _Tensor
 from pyops.autograd._operator_nodes import (
     FormulaNode as _FormulaNode,
     FusedNode as _FusedNode,
@@ -72,66 +66,4 @@ from pyops.autograd._pipeline_nodes import PipelineNode as _PipelineNode
 from pyops.autograd._reduction_nodes import ReductionNode as _ReductionNode, RowNode as _RowNode
 from pyops.autograd._writes import refuse_recording as _refuse_recording
 
-__all__ = [
-    "_MISSING",
-    "_NUMBERS",
-    "_DeviceSource",
-    "_FormulaNode",
-    "_FusedNode",
-    "_ListNode",
-    "_Overload",
-    "_Parameter",
-    "_PipelineNode",
-    "_ReductionNode",
-    "_RowNode",
-    "_SelectingNode",
-    "_Tensor",
-    "_all_of",
-    "_along_last",
-    "_any_complex",
-    "_any_of",
-    "_arithmetic",
-    "_as_tensor",
-    "_binding",
-    "_bool",
-    "_bring_into_scope",
-    "_choice",
-    "_choose",
-    "_compiled",
-    "_complex",
-    "_float",
-    "_imported_on_use",
-    "_in_precision",
-    "_int",
-    "_is_scalar",
-    "_isinstance",
-    "_kernel_finder",
-    "_keyed",
-    "_len",
-    "_load_blas",
-    "_negation",
-    "_on_copy",
-    "_on_untracked_copy",
-    "_one_per_row",
-    "_or_builtin",
-    "_partial",
-    "_pointwise",
-    "_recorded",
-    "_refuse_recording",
-    "_require_dtypes",
-    "_require_own_dtype",
-    "_result_tuple",
-    "_row_call",
-    "_row_recurrence",
-    "_row_shift",
-    "_row_sum",
-    "_rule_finder",
-    "_staticmethod",
-    "_str",
-    "_type",
-    "_untracked",
-    "_view",
-    "_view_by",
-    "_with_kernel",
-    "_with_rule",
-]
+__all__ = [name for name in dir() if name.startswith("_") and not name.endswith("__")]
