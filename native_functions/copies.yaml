@@ -12,9 +12,7 @@
   variants: method
   dtypes: all
   composite: |
-    is_usual = memory_format is pyops.contiguous_format
-    is_dense = self._contiguous if is_usual else self.is_contiguous(memory_format)
-    return self if is_dense else _copy(self, None, None, memory_format)
+    return self if self.is_contiguous(memory_format) else _copy(self, None, None, memory_format)
   doc: The tensor itself if it is dense in that format, and otherwise a copy that is.
 
 - func: to.dtype(Tensor(a) self, ScalarType dtype, bool non_blocking=False, bool copy=False, *,

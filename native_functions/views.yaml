@@ -240,9 +240,9 @@
     least, most = (0, size) if step > 0 else (-1, size - 1)
     first, stop = (least, most) if step > 0 else (most, least)
     if start is not None:
-        first = min(max(start + size * (start < 0), least), most)
+        first = min(max(start + size if start < 0 else start, least), most)
     if end is not None:
-        stop = min(max(end + size * (end < 0), least), most)
+        stop = min(max(end + size if end < 0 else end, least), most)
     offset += first * strides[at]
     sizes[at] = max(0, -((first - stop) // step))
     strides[at] *= step if -2147483648 < step < 2147483648 or sizes[at] > 1 else 1

@@ -111,13 +111,20 @@ def _checks(operator: Operator) -> tuple[list[str], list[str], list[str]]:
         shown = f"`{ast.unparse(required)}`"
         status = "INDEX_ERROR" if check.error == "IndexError" else "RUNTIME_ERROR"
         message = f"it requires {shown}" if check.fields else check.message.format()
-        if not all(sources.values()):
-            status, message = "NOT_IMPLEMENTED_ERROR", f"only Python can check {shown} here"
-            notes.append(f"It gives PYOPS_{status} where only Python can check {shown}.")
-        fails = " && ".join(f"!{n}(geometry, arguments, NULL)" for n in names if sources[n])
-        lines.append(
-            f'if ({fails or "true"}) return api->fail(PYOPS_{status}, "%s", {quoted(message)});'
-        )
+        is_partial = not all(sources.values())
+        if is_partial:
+            notes.append(
+                f"It gives PYOPS_NOT_IMPLEMENTED_ERROR where only Python can check {shown}."
+            )
+        unknown = f"is_unknown{k}"
+        tests = [f"!pyops_holds({n}, geometry, arguments, &{unknown})" for n in names if sources[n]]
+        refusal = quoted(f"only Python can check {shown} here")
+        lines += [
+            f"bool {unknown} = {str(is_partial).lower()};",
+            f"if ({' && '.join(tests) or 'true'})",
+            f'    return {unknown} ? api->fail(PYOPS_NOT_IMPLEMENTED_ERROR, "%s", {refusal})',
+            f'                   : api->fail(PYOPS_{status}, "%s", {quoted(message)});',
+        ]
     return definitions, lines, notes
 
 

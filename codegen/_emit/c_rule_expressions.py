@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from enum import Enum
 from typing import NamedTuple
 
+from .._cuda.text import quoted
 from .._dtypes import ALL
 from .._front.model import Parameter
 from .rendering import indented
@@ -267,15 +268,23 @@ class Expressions:
             left = right
 
     def _test(self, left: ast.expr, op: ast.cmpop, right: ast.expr) -> str | None:
-        """Of whether an argument is None, or one of some strings."""
+        """Of whether an argument is None, or one of some strings, or a dtype one of some others."""
         is_member = isinstance(op, ast.In | ast.NotIn)
         choices = right.elts if is_member and isinstance(right, ast.Tuple) else [right]
+        negation = "!" if isinstance(op, ast.IsNot | ast.NotEq | ast.NotIn) else ""
+        if (
+            choices
+            and choices[0] is not right
+            and self._callee(choices[0]).removeprefix("pyops.") in _DTYPE_CODES
+        ):
+            code = self.expect(left, Sort.DTYPE)
+            tests = [f"{code} == {self.expect(choice, Sort.DTYPE)}" for choice in choices]
+            return f"{negation}({' || '.join(tests)})"
         constants = [each.value if isinstance(each, ast.Constant) else ... for each in choices]
         if not constants or not all(each is None or isinstance(each, str) for each in constants):
             return None
         is_identity = isinstance(op, ast.Is | ast.IsNot) and constants == [None]
         is_equality = isinstance(op, ast.Eq | ast.NotEq) or (is_member and choices[0] is not right)
-        negation = "!" if isinstance(op, ast.IsNot | ast.NotEq | ast.NotIn) else ""
         if is_identity and isinstance(left, ast.Name) and left.id in self.scope:
             return f"{negation}0"  # a function that gives None has already ended the rule
         parameter = self._parameter(left)
@@ -283,13 +292,12 @@ class Expressions:
             raise NotArithmetic
         argument, tests = self.argument(parameter), []
         for text in constants:
-            if isinstance(text, str) and not (text.isascii() and text.replace("_", "").isalnum()):
-                raise NotArithmetic
-            tests.append(
-                f'pyops_is_text({argument}, "{text}", {len(text)})'
-                if isinstance(text, str)
-                else f"!{argument}"
-            )
+            if isinstance(text, str):
+                tests.append(
+                    f"pyops_is_text({argument}, {quoted(text)}, sizeof {quoted(text)} - 1)"
+                )
+            else:
+                tests.append(f"!{argument}")
         return f"{negation}({' || '.join(tests)})"
 
     def _real(self, value: Value) -> str:
@@ -441,6 +449,8 @@ class Expressions:
                 return self._read(self._parameter(node))
             case ast.Attribute():
                 return self._attribute(node)
+            case ast.UnaryOp(ast.USub(), ast.Constant(float(real))):
+                return self.value(ast.Constant(-real))
             case ast.UnaryOp(ast.USub(), operand):
                 return self.value(ast.BinOp(ast.Constant(0), ast.Sub(), operand))
             case ast.UnaryOp(ast.Not(), operand):

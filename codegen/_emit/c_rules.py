@@ -162,8 +162,13 @@ def _function(
 
 
 def condition_source(operator: Operator, name: str, condition: ast.expr) -> str | None:
-    """A function that gives true only where the condition holds."""
-    found = _function(operator, name, lambda rule, _: rule.need(rule.condition(condition)))
+    """A rule that sets its result's `offset` to whether the condition holds."""
+
+    def write(rule: _Rule, _: Operator) -> None:
+        holds = rule.condition(condition)
+        rule.lines.append(f"result->offset = {holds};")
+
+    found = _function(operator, name, write)
     return found[0] if found else None
 
 

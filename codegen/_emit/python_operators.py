@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable
+from typing import get_args
 
 from .._dtypes import ALL
 from .._front.model import (
@@ -16,7 +17,7 @@ from .._front.model import (
     Shapes,
     View,
 )
-from .._ir.cases import Branch
+from .._ir.cases import Branch, Test
 from .._plan.gradients import result_name
 from .._plan.plans import Case, Plan
 from .c_rules import own_typed_parameters, rule_symbol, rules_of, typed_parameters
@@ -101,7 +102,7 @@ class _Steps:
         name, test, value = tree.question
         position = [p.name for p in self._operator.parameters].index(name)
         yes, no = (f"{self._by_case(branch, leaf)},".split("\n") for branch in (tree.yes, tree.no))
-        question = f"{position}, {test!r}, {value!r},  # {name}"
+        question = f"{position}, {get_args(Test).index(test)}, {value!r},  # {name}: {test}"
         return "\n".join(["_choice(", *indented([question, *yes, *no]), ")"])
 
     def _kernel(self, symbol: str) -> str:

@@ -9,12 +9,13 @@ from typing import Generic, Literal, NamedTuple, TypeVar
 from .._diagnostics import Position, SourceError
 
 T = TypeVar("T")
+Test = Literal["none", "true", "equals", "number"]
 _MAX_CASES = 64
 
 
 class Question(NamedTuple):
     argument: str
-    test: Literal["none", "true", "equals", "number"]
+    test: Test
     value: object = None
 
 

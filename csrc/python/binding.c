@@ -141,7 +141,8 @@ static PyObject *taken(const parameter *p, PyObject *value, bool is_converting) 
             return NULL;
         return PyTuple_Check(value) ? Py_NewRef(value) : PyList_AsTuple(value);
     }
-    /* Beside an array, the dtype of NumPy's float64 counts, so it is then converted. */
+    /* NumPy's float64 is a subclass of float. In a call with arrays its dtype affects promotion, so
+     * it goes to Python there. */
     const bool is_number = PyFloat_Check(value) || PyLong_Check(value) || PyComplex_Check(value);
     return p->kinds & SCALAR && is_number && !is_converting ? Py_NewRef(value) : NULL;
 }
@@ -319,9 +320,8 @@ static void deallocate(binding *self) {
     Py_DECREF(type);
 }
 
-static PyObject *as_method(PyObject *self, PyObject *owner, PyObject *type) {
-    return !owner || owner == Py_None ? Py_NewRef(self) : EXT_CALL(ext.method_type, self, owner);
-}
+/* The flag for methods needs this slot. The dispatcher's module puts the real `__get__` in it. */
+static PyObject *as_is(PyObject *self, PyObject *owner, PyObject *type) { return Py_NewRef(self); }
 
 static PyObject *get_described(PyObject *self, void *name) {
     return PyObject_GetAttrString(((binding *)self)->dispatcher, name);
@@ -366,17 +366,17 @@ static PyMethodDef methods[] = {
 };
 
 static PyType_Slot slots[] = {
-    {Py_tp_new, new_binding},     {Py_tp_dealloc, deallocate},
-    {Py_tp_traverse, traverse},   {Py_tp_call, PyVectorcall_Call},
-    {Py_tp_descr_get, as_method}, {Py_tp_repr, represent},
-    {Py_tp_getset, properties},   {Py_tp_members, members},
-    {Py_tp_methods, methods},     {0},
+    {Py_tp_new, new_binding},        {Py_tp_descr_get, as_is},
+    {Py_tp_dealloc, deallocate},     {Py_tp_traverse, traverse},
+    {Py_tp_call, PyVectorcall_Call}, {Py_tp_repr, represent},
+    {Py_tp_getset, properties},      {Py_tp_members, members},
+    {Py_tp_methods, methods},        {0},
 };
 
 PyType_Spec ext_binding_spec = {
     .name = "pyops._runtime._extension.Binding",
     .basicsize = sizeof(binding),
-    .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_IMMUTABLETYPE |
-             EXT_HAVE_VECTORCALL | Py_TPFLAGS_METHOD_DESCRIPTOR,
+    .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC | EXT_HAVE_VECTORCALL |
+             Py_TPFLAGS_METHOD_DESCRIPTOR,
     .slots = slots,
 };

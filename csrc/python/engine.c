@@ -83,8 +83,8 @@ static PyObject *plan(PyObject *roots, PyObject *targets, long long since, PyObj
 }
 
 /* plan_walk(roots, targets or None, since) gives the wanted inputs of each node, consumers first.
- * Nodes that were made before `since` or before every target are left out, as they lead to none
- * that was made later. */
+ * A node is newer than its inputs. So those older than `since`, or than every target, are left out.
+ */
 EXT_FUNCTION(ext_plan_walk) {
     int64_t since, first_target = INT64_MAX;
     if (!ext_expect(count, 3) || !ext_read_int(args[2], &since)) return NULL;

@@ -66,7 +66,7 @@ enum {
 /* The classes and handlers that Python registers; _extension.pyi says what each is. */
 typedef struct {
     PyTypeObject *base_type, *tensor_type, *node_type, *link_type;
-    PyObject *dtypes, *errors, *method_type;
+    PyObject *dtypes, *errors;
     PyObject *argument_types, *missing, *convert, *dispatch;
     PyObject *call_batched, *copy_batched, *call_dispatched, *load_kernel;
     PyObject *choose_edges, *after_recording, *record_outputs, *carrier_type;

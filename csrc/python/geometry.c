@@ -25,10 +25,17 @@ static PyObject *list_of(const pyops_list *list) {
     return made;
 }
 
+static bool read_index(PyObject *number, int64_t *index) {
+    if (ext_read_int(number, index) || !PyErr_ExceptionMatches(PyExc_OverflowError))
+        return !PyErr_Occurred();
+    return PyErr_Format(ext_error(PYOPS_INDEX_ERROR),
+                        "an index or a dimension beyond 64 bits is out of range");
+}
+
 static PyObject *one_dim(int (*wrap)(int64_t, int64_t, int64_t *), PyObject *const *args,
                          Py_ssize_t count) {
     int64_t dim, ndim;
-    if (!ext_expect(count, 2) || !ext_read_int(args[0], &dim) || !ext_read_int(args[1], &ndim))
+    if (!ext_expect(count, 2) || !read_index(args[0], &dim) || !ext_read_int(args[1], &ndim))
         return NULL;
     return wrap(dim, ndim, &dim) ? ext_raise(NULL) : PyLong_FromLongLong(dim);
 }
@@ -50,7 +57,7 @@ static EXT_FUNCTION(infer_shape) { return from_list(GEOMETRY.infer_shape, args, 
 
 static EXT_FUNCTION(wrap_index) {
     int64_t index, dim, size;
-    if (!ext_expect(count, 3) || !ext_read_int(args[0], &index) || !ext_read_int(args[1], &dim) ||
+    if (!ext_expect(count, 3) || !read_index(args[0], &index) || !ext_read_int(args[1], &dim) ||
         !ext_read_int(args[2], &size))
         return NULL;
     return GEOMETRY.wrap_index(index, dim, size, &index) ? ext_raise(NULL)
@@ -86,13 +93,28 @@ static EXT_FUNCTION(addressed) {
                                                                   : tuple_of(&picked);
 }
 
+static PyObject *refuse_shapes(PyObject *const *shapes, Py_ssize_t count) {
+    PyObject *shown = PyUnicode_FromString("");
+    for (Py_ssize_t i = 0; shown && i < count; i++) {
+        PyObject *before = shown, *shape = PySequence_List(shapes[i]);
+        shown = shape ? PyUnicode_FromFormat("%U%s%R", before, i ? " and " : "", shape) : NULL;
+        Py_DECREF(before);
+        Py_XDECREF(shape);
+    }
+    if (shown)
+        PyErr_Format(ext_error(PYOPS_SHAPE_ERROR), "shapes %U cannot be broadcast together", shown);
+    Py_XDECREF(shown);
+    return NULL;
+}
+
 static EXT_FUNCTION(broadcast) {
     pyops_list next;
     int64_t sizes[PYOPS_MAX_DIMS];
     int ndim = 0;
     for (Py_ssize_t i = 0; i < count; i++) {
         if (!read_list(args[i], &next)) return NULL;
-        if (pyops_broadcast(&ndim, sizes, (int)next.length, next.items)) return ext_raise(NULL);
+        if (pyops_broadcast(&ndim, sizes, (int)next.length, next.items))
+            return refuse_shapes(args, count);
     }
     return ext_tuple_of(ndim, sizes);
 }
@@ -109,16 +131,39 @@ static EXT_FUNCTION(kept_shape) {
     return tuple_of(&shape);
 }
 
-PyMethodDef ext_geometry_functions[] = {
-    EXT_METHOD("wrap_dim", wrap_dim),
-    EXT_METHOD("existing_dim", existing_dim),
-    EXT_METHOD("wrap_dims", wrap_dims),
-    EXT_METHOD("wrap_index", wrap_index),
-    EXT_METHOD("infer_shape", infer_shape),
-    EXT_METHOD("reshaped_strides", reshaped_strides),
-    EXT_METHOD("expanded", expanded),
-    EXT_METHOD("broadcast", broadcast),
-    EXT_METHOD("addressed", addressed),
-    EXT_METHOD("kept_shape", kept_shape),
-    {0},
-};
+/* Calls a function of `arity` arguments, which may be passed by their `names`. */
+static PyObject *by_name(EXT_FUNCTION((*function)), const char *const *names, Py_ssize_t arity,
+                         PyObject *const *args, Py_ssize_t count, PyObject *keywords) {
+    if (!keywords) return function(NULL, args, count);
+    if (!ext_expect(count + Py_SIZE(keywords), arity)) return NULL;
+    PyObject *ordered[arity];
+    for (Py_ssize_t i = 0; i < arity; i++) {
+        ordered[i] = i < count ? args[i] : NULL;
+        for (Py_ssize_t k = 0; i >= count && k < Py_SIZE(keywords); k++)
+            if (!PyUnicode_CompareWithASCIIString(PyTuple_GetItem(keywords, k), names[i]))
+                ordered[i] = args[count + k];
+        if (!ordered[i])
+            return PyErr_Format(PyExc_TypeError, "the argument '%s' is missing", names[i]);
+    }
+    return function(NULL, ordered, arity);
+}
+
+#define FUNCTIONS(X)                                                                               \
+    X(wrap_dim, "dim", "ndim")                                                                     \
+    X(existing_dim, "dim", "ndim")                                                                 \
+    X(wrap_dims, "dims", "ndim")                                                                   \
+    X(wrap_index, "index", "dim", "size") X(infer_shape, "shape", "numel")                         \
+        X(reshaped_strides, "tensor", "shape") X(expanded, "sizes", "strides", "shape")            \
+            X(addressed, "shape", "index", "dim", "span") X(kept_shape, "shape", "dims")
+
+#define DEFINE(name, ...)                                                                          \
+    static PyObject *name##_by_name(PyObject *self, PyObject *const *args, Py_ssize_t count,       \
+                                    PyObject *keywords) {                                          \
+        static const char *const names[] = {__VA_ARGS__};                                          \
+        return by_name(name, names, sizeof names / sizeof *names, args, count, keywords);          \
+    }
+FUNCTIONS(DEFINE)
+
+#define LIST(name, ...)                                                                            \
+    {#name, (PyCFunction)(void (*)(void))name##_by_name, METH_FASTCALL | METH_KEYWORDS, NULL},
+PyMethodDef ext_geometry_functions[] = {FUNCTIONS(LIST) EXT_METHOD("broadcast", broadcast), {0}};

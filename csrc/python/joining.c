@@ -71,7 +71,8 @@ static int allocate_joined(PyObject *parts, int64_t dim, bool stacks, int64_t *a
     return *result ? PYOPS_OK : pyops_error_status();
 }
 
-/* Takes over `place`. Only a batch and a long copy need all that a program's copy does. */
+/* Takes over `place`. A short copy on the CPU is made directly. The rest go through `ext_copy`,
+ * which releases the GIL and knows the rules of vmap. */
 static bool copy_part(PyObject *name, pyops_tensor *place, PyObject *part) {
     const pyops_tensor *source = ((ext_tensor *)part)->tensor;
     if (place && place->device == PYOPS_CPU && place->numel < EXT_BRIEF_WORK &&

@@ -8,12 +8,13 @@ ext_table ext;
 static const struct {
     const char *name;
     PyObject **place;
-} entries[] = {
-    ENTRY(tensor_type),  ENTRY(link_type),      ENTRY(dtypes),          ENTRY(errors),
-    ENTRY(method_type),  ENTRY(argument_types), ENTRY(missing),         ENTRY(convert),
-    ENTRY(dispatch),     ENTRY(call_batched),   ENTRY(copy_batched),    ENTRY(call_dispatched),
-    ENTRY(load_kernel),  ENTRY(choose_edges),   ENTRY(after_recording), ENTRY(record_outputs),
-    ENTRY(carrier_type), ENTRY(before_write),   ENTRY(keep_values),     ENTRY(timer)};
+} entries[] = {ENTRY(tensor_type),  ENTRY(link_type),       ENTRY(dtypes),
+               ENTRY(errors),       ENTRY(argument_types),  ENTRY(missing),
+               ENTRY(convert),      ENTRY(dispatch),        ENTRY(call_batched),
+               ENTRY(copy_batched), ENTRY(call_dispatched), ENTRY(load_kernel),
+               ENTRY(choose_edges), ENTRY(after_recording), ENTRY(record_outputs),
+               ENTRY(carrier_type), ENTRY(before_write),    ENTRY(keep_values),
+               ENTRY(timer)};
 
 /* register(**entries of the table) */
 static PyObject *register_entries(PyObject *self, PyObject *args, PyObject *given) {

@@ -3,8 +3,6 @@
  * arguments in the schema's order, whose `self` is the tuple of what it was made from. */
 #include "extension.h"
 
-#include <string.h>
-
 #define FIELD(index) PyTuple_GetItem(self, index)
 
 /* operator(label, check or None, body, what packs its results or None, on_failure) */
@@ -58,15 +56,17 @@ static EXT_FUNCTION(call_operator) {
 }
 EXT_CLOSURE(ext_operator, call_operator, 5)
 
-/* choice(position of an argument, test, value, if it holds, otherwise), as in _ir/cases.py */
+/* choice(position of an argument, test, value, if it holds, otherwise). The tests are those of
+ * _ir/cases.py, in its order. */
+enum { IS_NONE, IS_TRUE, EQUALS, IS_NUMBER };
 static EXT_FUNCTION(choose) {
-    PyObject *argument = ext_argument(args, count, FIELD(0)), *value = FIELD(2);
-    const char *test = argument ? PyUnicode_AsUTF8AndSize(FIELD(1), NULL) : NULL;
-    if (!test) return NULL;
-    const int holds = !strcmp(test, "equals") ? PyObject_RichCompareBool(argument, value, Py_EQ)
-                      : !strcmp(test, "none") ? argument == Py_None
-                      : !strcmp(test, "true") ? PyObject_IsTrue(argument)
-                                              : !ext_is_tensor(argument);
+    PyObject *argument = ext_argument(args, count, FIELD(0));
+    if (!argument) return NULL;
+    const long test = PyLong_AsLong(FIELD(1));
+    const int holds = test == IS_NONE   ? argument == Py_None
+                      : test == IS_TRUE ? PyObject_IsTrue(argument)
+                      : test == EQUALS  ? PyObject_RichCompareBool(argument, FIELD(2), Py_EQ)
+                                        : !ext_is_tensor(argument);
     return holds < 0 ? NULL : ext_call(FIELD(holds ? 3 : 4), args, count);
 }
 EXT_CLOSURE(ext_choice, choose, 5)
@@ -100,8 +100,7 @@ static EXT_FUNCTION(call_compiled) {
 }
 EXT_CLOSURE(ext_compiled, call_compiled, 2)
 
-/* view_by(rule, the same in Python, whether the view is linked to its base). That Python gives the
- * view itself. */
+/* view_by(rule, what makes the view in Python, whether the view is linked to its base) */
 static EXT_FUNCTION(make_view) {
     pyops_layout to;
     if (count ? !ext_unwrap(args[0]) : !ext_expect(count, 1)) return NULL;

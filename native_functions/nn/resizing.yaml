@@ -186,9 +186,9 @@
       - random(3, 70), 0, 3, 4, 75, "replicate"
       - random(2, 2), 2, 1, 5, 4, "circular"
     reference: |
-      margins = (top, A - top - self.shape[-2]), (left, B - left - self.shape[-1])
       name = {"replicate": "edge", "circular": "wrap"}.get(mode, mode)
-      np.pad(self, [*[(0, 0)] * (self.ndim - 2), *margins], name)
+      padded = np.pad(self, [*[(0, 0)] * (self.ndim - 2), (top, A), (left, B)], name)
+      padded[..., :A, :B]
 
 - func: pad(Tensor self, int[] pad, str mode="constant", Scalar? value=None) -> Tensor
   module: nn.functional

@@ -243,10 +243,16 @@ def binding(
     return property(function) if form == "property" else function
 
 
+def _as_method(self: _extension.Binding, instance: object, owner: type | None = None) -> Any:
+    return self if instance is None else MethodType(self, instance)
+
+
+# In Python, since torch.compile would not pass `self` to a method whose `__get__` is in C.
+_extension.Binding.__get__ = _as_method
+_extension.Binding.__annotations__ = {}
 _extension.register(
     argument_types=tuple(_CLASSES.values()),
     missing=MISSING,
     convert=convert,
     dispatch=_dispatch,
-    method_type=MethodType,
 )

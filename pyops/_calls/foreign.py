@@ -67,7 +67,7 @@ def opaque_to_compilers(function: Callable[..., Any]) -> Callable[..., Any]:
             # Importing the compiler takes seconds, and until then nothing is being compiled.
             if not hasattr(compiler := sys.modules.get("torch._dynamo"), "disable"):
                 return function(*args, **kwargs)
-            vars(compiler)["graph_break"](msg=_ADVICE)  # which fullgraph=True then shows
+            vars(compiler)["graph_break"](msg=_ADVICE)  # fullgraph=True shows it for `fuse`
             disabled = vars(compiler)["disable"](function, reason=_ADVICE)
         return disabled(*args, **kwargs)
 

@@ -122,10 +122,10 @@ def empty_strided(
         raise RuntimeError(f"there are {len(size)} sizes, but {len(stride)} strides")
     if size and min(size) < 0:
         raise RuntimeError(f"sizes cannot be negative, but are {list(size)}")
-    length, offset = int(0 not in size), 0
-    for d in range(len(size) * length):
-        length += abs(reach := (size[d] - 1) * stride[d])
-        offset -= reach if reach < 0 else 0
+    length = offset = 0
+    if 0 not in size:
+        reaches = [(count - 1) * step for count, step in zip(size, stride, strict=True)]
+        length, offset = 1 + sum(map(abs, reaches)), -sum([each for each in reaches if each < 0])
     if length >= 1 << 63:
         raise RuntimeError(f"sizes {list(size)} with strides {list(stride)} span too much memory")
     memory = allocate((length,), dtype, device, None)

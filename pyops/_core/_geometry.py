@@ -1,6 +1,7 @@
 """Arithmetic on sizes and strides. Views, composites and checks in YAML see it as `geometry`.
 
-csrc/include/pyops/rules.h describes the functions that come from the runtime.
+For those that come from the runtime, pyops/_runtime/_extension.pyi has the signatures, and
+csrc/include/pyops/rules.h what they do.
 """
 
 from __future__ import annotations

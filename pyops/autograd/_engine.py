@@ -59,9 +59,8 @@ class _Pass(Sums):
             and hooks.wants_early_gradient
             and (self.targets is None or node in self.targets)
         ):
-            self.deliver(
-                arrived
-            )  # which alone holds it, so that the leaf can take it without a copy
+            # Nothing else holds the gradient, so the leaf can take it without a copy.
+            self.deliver(arrived)
             return
         self.grads.update(arrived)
         if hooks.retainer:

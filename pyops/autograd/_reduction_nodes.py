@@ -19,6 +19,10 @@ def _restored(tensors: Sequence[Tensor | None], kept: tuple[int, ...]) -> list[A
     return restored
 
 
+def _is_alike_in_rows(sizes: tuple[int, ...], kept: tuple[int, ...]) -> bool:
+    return all([1 in pair for pair in zip(sizes[::-1], kept[::-1], strict=False)])
+
+
 class ReductionNode(FormulaNode):
     """Gives the gradients and results their reduced dimensions back, so that they broadcast."""
 
@@ -104,12 +108,6 @@ class RowNode(ReductionNode):
             return ()
         values: list[Any] = [grad if grad._sizes == shape else grad.expand(shape)]
         for i, edge in enumerate(self._inputs):
-            is_summed = edge is not None and i not in self._per_row and math.prod(kept) > 1
-            for size, rows in (
-                zip(edge._output._sizes[::-1], kept[::-1], strict=False)
-                if edge and is_summed
-                else ()
-            ):
-                is_summed &= size == 1 or rows == 1
-            values.append(is_summed)
+            may_be_summed = edge is not None and i not in self._per_row and math.prod(kept) > 1
+            values.append(may_be_summed and edge and _is_alike_in_rows(edge._output._sizes, kept))
         return values

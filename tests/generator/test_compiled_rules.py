@@ -31,6 +31,7 @@ EXPRESSIONS = [
     "geometry.wrap_dim(a, b)",
     "geometry.wrap_dims((a, b), 4)[1]",
     "(word == 'up') + 2 * (word not in (None, 'down')) + 4 * (word is None)",
+    "(x > -1.0) + 2 * (self.dtype in (pyops.int8, pyops.float32)) + 4 * (word in ('é-%s', 'u'))",
     "(x > a) + 2 * (x == x) + 4 * (self.dtype is pyops.float32)",
 ]
 STATEMENTS = [
@@ -46,6 +47,7 @@ ONLY_PYTHON = [
     "n = 0\nfor each in items:\n    n += each",
     "if a:\n    n = 1",
     "a += 1\nn = a",
+    "n = geometry.wrap_index(a, size=b, dim=0)",
 ]
 BODIES = [*(f"n = {each}" for each in EXPRESSIONS), *STATEMENTS, *ONLY_PYTHON]
 NUMBERS = [0, 1, 2, -1, -3, 5, 70, 2**53 + 1, 2**62, -(2**63), 2**64]

@@ -313,6 +313,18 @@ def test_a_direct_call_inside_torch_compile_breaks_the_graph_and_is_right():
         torch.testing.assert_close(x.grad, 2 * (2 * x + 2).sin())
 
 
+def test_our_own_tensors_keep_their_methods_inside_torch_compile():
+    w, v = pyops.tensor([[1.0, 5.0]]), pyops.tensor([3.0, 2.0])
+
+    def ours(x):
+        results = w.max(v), w.clamp(v, v + 1), w.sum(0), w - v, 1 - w, w[0], w.T.T, w.view(*(2,))
+        return [x + torch.from_dlpack(each).flatten() for each in results]
+
+    found = torch.compile(ours, backend="eager")(torch.zeros(2))
+    wanted = [[3, 5], [3, 3], [1, 5], [-2, 3], [0, -4], [1, 5], [1, 5], [1, 5]]
+    assert [each.tolist() for each in found] == wanted
+
+
 def test_dlpack():
     x = torch.arange(6, dtype=torch.bfloat16).reshape(2, 3).T
     ours = pyops.from_dlpack(x)

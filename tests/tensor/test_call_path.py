@@ -5,6 +5,7 @@ import functools
 import inspect
 import pickle
 import sys
+import typing
 import warnings
 import weakref
 
@@ -23,6 +24,7 @@ def test_a_binding_is_like_a_function():
     assert (wrapped.__name__, wrapped.__module__) == ("gelu", "pyops.nn.functional")
     assert str(inspect.signature(wrapped)) == "(input, *, approximate='none', out=None)"
     assert str(inspect.signature(pyops.ones(1).__radd__)) == "(other)"
+    assert typing.get_type_hints(pyops.add) == {}
     assert repr(pyops.Tensor.sum).startswith("<function Tensor.sum at ")
 
 
@@ -58,6 +60,15 @@ def test_a_call_keeps_none_of_its_arguments():
                 x.permute(*arguments)
     del arguments
     assert (sys.getrefcount(x), sys.getrefcount(dims)) == before
+
+
+def test_errors_name_what_was_passed():
+    with pytest.raises(IndexError, match="out of range"):
+        pyops.ones(2)[2**63]
+    with pytest.raises(OverflowError, match=r"^pad\(\): 300 does not fit"):
+        F.pad(pyops.ones(2, dtype=pyops.int8), (1, 1), value=300)
+    with pytest.raises(RuntimeError, match=r"shapes \[2, 1\] and \[3\] and \[4\] cannot"):
+        pyops.broadcast_tensors(pyops.ones(2, 1), pyops.ones(3), pyops.ones(4))
 
 
 def test_every_call_warns():

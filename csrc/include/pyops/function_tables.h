@@ -90,4 +90,15 @@ static inline bool pyops_equals(const pyops_tensor *argument, double number) {
     return pyops_read_real(argument, &value) && value == number;
 }
 
+/* Whether a check is known to hold. One that only Python could decide sets `is_unknown`. */
+static inline bool pyops_holds(bool (*check)(const pyops_geometry *, const pyops_tensor *const *,
+                                             pyops_layout *),
+                               const pyops_geometry *geometry, const pyops_tensor *const *arguments,
+                               bool *is_unknown) {
+    pyops_layout result;
+    const bool is_known = check(geometry, arguments, &result);
+    *is_unknown |= !is_known;
+    return is_known && result.offset;
+}
+
 #endif

@@ -28,7 +28,7 @@ def pad_constant(input: Tensor, pad: Sizes, value: complex) -> Tensor:
         corner[dim] = before if before > 0 else 0
     result = _extension.empty(shape, input.dtype, input._device_code)
     if result._numel > input._numel:
-        _extension.copy("pad", result, value, False)
+        _extension.copy("_pad_constant", result, value, False)
     strides, offset = result._strides, 0
     for dim, start in corner.items():
         offset += start * strides[dim]
@@ -67,7 +67,7 @@ def pad(input: Tensor, pad: Sizes, mode: str, value: complex | None) -> Tensor:
         return input.clone()
     if count == 2 and input.dtype in _FORMULA_DTYPES:
         (left, right, top, bottom), (height, width) = pad, input._sizes[-2:]
-        # A table of places repays its making if the rows are short and many, or for a gradient.
+        # Gathering by a table of positions is faster for many short rows, and for the gradient.
         needs_table = input._numel > _FEW and (
             width < _WIDE or input._strides[-1] != 1 or _extension.edges(input)
         )
