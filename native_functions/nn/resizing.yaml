@@ -187,8 +187,9 @@
       - random(2, 2), 2, 1, 5, 4, "circular"
     reference: |
       name = {"replicate": "edge", "circular": "wrap"}.get(mode, mode)
-      padded = np.pad(self, [*[(0, 0)] * (self.ndim - 2), (top, A), (left, B)], name)
-      padded[..., :A, :B]
+      rows, columns = abs(top) + A, abs(left) + B  # margins that are wide enough
+      padded = np.pad(self, [*[(0, 0)] * (self.ndim - 2), (rows, rows), (columns, columns)], name)
+      padded[..., rows - top : rows - top + A, columns - left : columns - left + B]
 
 - func: pad(Tensor self, int[] pad, str mode="constant", Scalar? value=None) -> Tensor
   module: nn.functional
