@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import atexit
+import gc
 import os
 import re
 import sys
@@ -11,7 +13,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from . import _dtypes
-from ._build import builder, progress, sources
+from ._build import builder, last_check, progress, sources
 from ._build.project import package_of
 from ._diagnostics import BuildError
 from ._emit.reference import reference_text
@@ -43,15 +45,20 @@ def _choose_directory(given: Path | None, fallbacks: Sequence[Path]) -> Path:
 
 
 def _checked(directory: Path) -> Pack:
-    if _is_checkout(directory):
-        return sources.check_folder(directory, None, directory / "pyops", with_c=False).pack
-    if directory == sources.BUILTIN:
-        return sources.check_folder(directory, None, directory.parent, with_c=False).pack
-    return sources.check_against(directory, sources.BUILTIN, with_c=False).pack
+    work = directory / "build" / "pyops"
+    if _is_checkout(directory) or directory == sources.BUILTIN:
+        return sources.check_folder(
+            directory, None, sources.package_at(directory), False, work
+        ).pack
+    return sources.check_against(directory, sources.BUILTIN, False, work).pack
 
 
 def _check(directory: Path) -> None:
-    print(f"{len(_checked(directory).operators)} operators, no errors")
+    if (count := last_check.count_if_unchanged(directory)) is None:
+        pack = _checked(directory)
+        last_check.remember(pack, sources.package_at(sources.BUILTIN))
+        count = len(pack.operators)
+    print(f"{count} operators, no errors")
 
 
 def _explain(directory: Path, options: argparse.Namespace) -> None:
@@ -180,6 +187,7 @@ def _run(arguments: Sequence[str], runtime_command: RuntimeCommand | None) -> in
 
 
 def main(arguments: Sequence[str], runtime_command: RuntimeCommand | None = None) -> int:
+    atexit.register(gc.freeze)  # or the exit would search a whole library's model for garbage
     try:
         return _run(arguments, runtime_command)
     except BrokenPipeError:  # the reader, such as `head`, has had enough

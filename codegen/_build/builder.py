@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import compileall
 import json
-import py_compile
 import re
 from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
 from .._diagnostics import BuildError
 from .._emit import c_kernels, json_schemas, runtime_glue
 from .._front.model import Native, Pack
-from . import c_library, files, interface
+from . import bytecode, c_library, files, interface
 from .compiler import Compiler, Unit, receipt_of
 from .derivatives import check_request
 from .levels import choose_levels
@@ -22,6 +22,7 @@ from .project import package_of
 from .sources import Checked, c_prefix, check_against, check_folder
 
 _ROW_ROUTINES = Path("csrc/kernels/shared/rows.c")
+_MODULE = "operators.py"
 MANIFEST = "manifest.json"
 CUDA_PROGRAMS = "cuda_programs.json"
 _GCC_KERNEL_FLAGS = (
@@ -196,13 +197,9 @@ def _publish(output: Path, contents: dict[str, str | bytes], manifest: dict[str,
     if not all(files.holds(output / name, content) for name, content in contents.items()):
         (output / MANIFEST).unlink(missing_ok=True)
     for name, content in contents.items():
-        if files.write(output / name, content) and name.endswith(".py"):
-            # Checked by hash, because two builds can fall within a timestamp's resolution.
-            py_compile.compile(
-                str(output / name),
-                doraise=True,
-                invalidation_mode=py_compile.PycInvalidationMode.CHECKED_HASH,
-            )
+        files.write(output / name, content)
+        if isinstance(content, str) and name.endswith(".py"):
+            bytecode.update(output / name, content)
     files.remove_others(output, [output / name for name in (*contents, MANIFEST)])
     files.write(output / MANIFEST, json.dumps(manifest, indent=1))
 
@@ -224,12 +221,15 @@ def _build(
     functions = checked.functions if options.with_functions else None
     function_units = c_library.units(functions, is_builtin, root, work) if functions else []
     units = [*runtime, *function_units, *(unit for level in libraries.values() for unit in level)]
-    compiled = compiler.compile(units, options.progress)
-
-    linked = {
-        f"kernels-{level}.so": compiler.link(level, level_units)
-        for level, level_units in libraries.items()
-    }
+    with ExitStack() as meanwhile:
+        if is_builtin:  # only its module is large enough to repay a process
+            module = checked.python_files[_MODULE]
+            meanwhile.enter_context(bytecode.compiling_meanwhile(output / _MODULE, module, work))
+        compiled = compiler.compile(units, options.progress)
+        linked = {
+            f"kernels-{level}.so": compiler.link(level, level_units)
+            for level, level_units in libraries.items()
+        }
     if runtime:
         flags = (*c_library.OPEN_SYMBOLS, *c_library.RUNTIME_LIBRARIES)
         linked["_control.abi3.so"] = compiler.link("runtime", runtime, flags)
@@ -239,7 +239,8 @@ def _build(
         plain = [unit for unit in runtime if unit.source.parent == root / "csrc" / "runtime"]
         linked |= c_library.link(compiler, name, function_units, plain)
         contents[f"{name}.h"] = functions.header
-    contents[CUDA_PROGRAMS] = json.dumps(checked.cuda_programs)
+    programs = (f"{json.dumps(symbol)}: {text}" for symbol, text in checked.cuda_programs.items())
+    contents[CUDA_PROGRAMS] = f"{{{', '.join(programs)}}}"
     contents |= {name: library.read_bytes() for name, library in linked.items()}
     manifest = {
         "levels": list(libraries),
@@ -262,7 +263,7 @@ def build_checkout(root: Path, options: Options) -> int:
         code = files.files_under(root / "csrc", ".c", ".h", ".cu", ".cuh")
         code += files.files_under(root / "codegen", ".py", ".j2")
         inputs = _describe_code(root, code)  # first, so that an edit meanwhile is noticed
-        checked = check_folder(root, None, root / "pyops")
+        checked = check_folder(root, None, root / "pyops", work=work)
         built = _build(checked, root, work, root / "pyops" / "_generated", options, inputs)
         for path, text in json_schemas.sources().items():
             files.write(root / path, text)
@@ -284,7 +285,7 @@ def build_pack(
     """Builds another pack against the built-in one at `root`, by default into `work`."""
     with files.locked(work):
         inputs = _describe_code(directory, files.files_under(directory / "csrc"))
-        checked = check_against(directory, root)
+        checked = check_against(directory, root, work=work)
         package = package_of(directory)
         recorded = {"package": package and package.as_posix(), **interface.needs(checked)}
         return _build(checked, root, work, output or work / "package", options, inputs, **recorded)

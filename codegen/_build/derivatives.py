@@ -61,6 +61,6 @@ def check_request(directory: Path, root: Path) -> Checked:
         Pack(directory, (), found.pack),
         {"operators.py": ""},
         {SYMBOL: c_kernels.operator_source(Plan(operator, Case(SYMBOL, kernel, None)))},
-        {SYMBOL: cuda_programs.programs_of(kernel)},
+        {SYMBOL: json.dumps(cuda_programs.programs_of(kernel))},
         c_kernels.pipeline_sources(operator, [kernel]),
     )

@@ -6,8 +6,13 @@ import fcntl
 import hashlib
 import os
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from . import STARTED
+
+GENERATOR = Path(__file__).resolve().parents[1]
+_CLOCK_LAG = 50_000_000  # nanoseconds by which a file's time may be behind the clock's
 
 
 def _encoded(content: str | bytes) -> bytes:
@@ -57,6 +62,19 @@ def files_under(folder: Path, *suffixes: str) -> list[Path]:
 
 def digest_files(paths: Iterable[Path]) -> str:
     return digest(part for path in paths for part in (path.name, path.read_bytes()))
+
+
+def generator_files() -> list[Path]:
+    return files_under(GENERATOR, ".py", ".j2")
+
+
+def changed_since_start(paths: Iterable[Path]) -> bool:
+    """Whether this process may have read one of these before its last change."""
+    for path in paths:
+        with suppress(OSError):
+            if path.stat().st_ctime_ns > STARTED - _CLOCK_LAG:
+                return True
+    return False
 
 
 _lock_files: set[int] = set()  # the descriptors that are open

@@ -1,30 +1,26 @@
-"""Checks a pack and generates its sources, in memory. Nothing is compiled or written here."""
+"""Checks a pack and generates its sources, in memory. Nothing is compiled here."""
 
 from __future__ import annotations
 
 import ast
 import re
 import tomllib
-from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
 
 from .._diagnostics import Report, SourceError
-from .._emit import c_functions, c_kernels, c_rules, cuda_programs, python_module, stubs
-from .._emit.cuda_programs import Programs
-from .._emit.python_operators import implementation_source
-from .._emit.rendering import origin, render
-from .._front.model import Operator, Pack
+from .._emit import c_functions, c_rules, python_module, stubs
+from .._emit.rendering import render
+from .._front.model import Pack
 from .._front.packs import Draft, read_callees, read_draft
 from .._plan.bindings import Binding, Taken, plan_bindings
 from .._plan.mistakes import Inspector
-from .._plan.planner import plan_pack
 from .._plan.python_calls import OperatorScope
 from .._plan.references import References
 from .._plan.triage import triage
 from .._process import collector_paused
-from .cores import on_every_core
+from .emitting import emit_all
+from .operator_cache import OperatorCache
 from .project import package_of
 
 HOME = Path(__file__).resolve().parents[2]  # the checkout, or the installed package
@@ -37,23 +33,9 @@ class Checked:
     pack: Pack
     python_files: dict[str, str]
     c_files: dict[str, str]  # by operator key, if they were asked for
-    cuda_programs: dict[str, Programs]  # with the C: by kernel
+    cuda_programs: dict[str, str]  # with the C: JSON, by kernel
     stage_files: dict[str, str]  # with the C: the pipelines, by the names of their files
     functions: c_functions.Functions | None = None  # with the C
-
-
-class _Emitted(NamedTuple):
-    """One operator's code, or that of a helper which its gradient needs."""
-
-    key: str
-    origin: str
-    python: list[str]
-    c: str
-    rules: list[tuple[str, str]]  # the C of each, after the path of its YAML
-    cuda: dict[str, Programs]
-    stages: dict[str, str]
-    has_pipelines: bool
-    functions: c_functions.Functions | None
 
 
 def _defined_names(body: list[ast.stmt]) -> set[str]:
@@ -141,44 +123,7 @@ def c_prefix(pack: Pack) -> str:
     return name if name[:1].isalpha() and name != "pyops" else f"pack_{name}"
 
 
-def _emit(
-    pack: Pack, skipped: Collection[Operator], with_c: bool, report: Report
-) -> dict[str, list[_Emitted]]:
-    emitted: dict[str, list[_Emitted]] = {}
-    prefix = c_prefix(pack)
-    for plan in plan_pack(pack, report, skipped):
-        parts = emitted[plan.operator.key] = []
-        for part in (*plan.helpers, plan):
-            with report.collecting():
-                python = implementation_source(pack, part)
-                c = c_kernels.operator_source(part) if with_c and part.kernels else ""
-                texts = [*c_rules.rules_of(part.operator).values()] if with_c else []
-                rules = [(part.operator.position.path_in_pack, text) for text in texts]
-                cuda = {k.symbol: cuda_programs.programs_of(k) for k in part.kernels if with_c}
-                stages = c_kernels.pipeline_sources(part.operator, part.kernels if with_c else ())
-                code = (python, c, rules, cuda, stages, any(k.is_pipeline for k in part.kernels))
-                has_functions = with_c and part is plan and plan.operator.formula_codes
-                functions = c_functions.operator_functions(prefix, plan) if has_functions else None
-                parts.append(_Emitted(part.operator.key, origin(part.operator), *code, functions))
-    return emitted
-
-
-def _emit_all(
-    pack: Pack, skipped: Collection[Operator], with_c: bool, report: Report
-) -> list[_Emitted]:
-    def emit_share(share: Sequence[Operator]) -> dict[str, list[_Emitted]]:
-        own_report = Report()
-        emitted = _emit(pack, set(pack.operators).difference(share), with_c, own_report)
-        own_report.raise_if_any()
-        return emitted
-
-    shares = None if report.failures else on_every_core(emit_share, pack.operators)
-    shares = shares or [_emit(pack, skipped, with_c, report)]
-    by_key = {key: parts for share in shares for key, parts in share.items()}
-    return [part for operator in pack.operators for part in by_key.get(operator.key, ())]
-
-
-def _check(draft: Draft, package: Path, with_c: bool, report: Report) -> Checked:
+def _check(draft: Draft, package: Path, with_c: bool, work: Path | None, report: Report) -> Checked:
     pack, taken = draft.pack, _taken_names(package)
     sound = tuple(operator for operator in pack.operators if operator not in draft.flawed)
     bindings = plan_bindings(replace(pack, operators=sound), taken, report)
@@ -189,34 +134,53 @@ def _check(draft: Draft, package: Path, with_c: bool, report: Report) -> Checked
     for operator in pack.operators:
         report.attempt(references.check, operator)
     pack, skipped = triage(draft, Inspector(pack, scope, doubtful, report), report)
-    emitted = _emit_all(pack, skipped, with_c, report)
+    prefix = c_prefix(pack)
+    cache = OperatorCache(work / "emitted", pack, prefix) if work else None
+    by_operator = emit_all(pack, skipped, prefix if with_c else None, cache, report)
     report.raise_if_any()
+    emitted = [part for parts in by_operator.values() for part in parts]
     operators = [(each.origin, each.python) for each in emitted]
     has_pipelines = any(each.has_pipelines for each in emitted)
     module = python_module.module_source(pack, operators, bindings, has_pipelines)
     python_files = {"operators.py": module, **stubs.stub_sources(bindings, pack.builtin is None)}
     if pack.builtin:
         python_files["__init__.py"] = render("pack_init.py")
-    programs = {symbol: texts for each in emitted for symbol, texts in each.cuda.items() if texts}
+    programs = {symbol: text for each in emitted for symbol, text in each.cuda.items()}
     stages = {name: text for each in emitted for name, text in each.stages.items()}
     c_files = {each.key: each.c for each in emitted if each.c}
-    c_files |= c_rules.rule_files(rule for each in emitted for rule in each.rules)
+    c_files |= c_rules.rule_files(
+        (operator.position.path_in_pack, rule)
+        for operator, parts in by_operator.items()
+        for part in parts
+        for rule in part.rules
+    )
     parts = [each.functions for each in emitted if each.functions]
-    functions = c_functions.library_functions(c_prefix(pack), parts) if with_c else None
+    functions = c_functions.library_functions(prefix, parts) if with_c else None
     return Checked(pack, python_files, c_files, programs, stages, functions)
 
 
 @collector_paused()
 def check_folder(
-    directory: Path, builtin: Pack | None, package: Path, with_c: bool = True
+    directory: Path,
+    builtin: Pack | None,
+    package: Path,
+    with_c: bool = True,
+    work: Path | None = None,
 ) -> Checked:
-    """Reads a pack and checks it, so that the mistakes of both steps are raised together."""
+    """Reads a pack and checks it, so that the mistakes of both steps are raised together.
+    `work` is the folder of its builds, whose code is reused."""
     report = Report()
-    return _check(read_draft(directory, builtin, report), package, with_c, report)
+    return _check(read_draft(directory, builtin, report), package, with_c, work, report)
+
+
+def package_at(root: Path) -> Path:
+    """The folder of the package whose built-in pack is at `root`."""
+    return root / "pyops" if (root / "pyops").is_dir() else root.parent
 
 
 @collector_paused()
-def check_against(directory: Path, root: Path, with_c: bool = True) -> Checked:
+def check_against(
+    directory: Path, root: Path, with_c: bool = True, work: Path | None = None
+) -> Checked:
     """Checks the pack in `directory`, which can call the built-in one at `root`."""
-    package = root / "pyops" if (root / "pyops").is_dir() else root.parent
-    return check_folder(directory, read_callees(root), package, with_c)
+    return check_folder(directory, read_callees(root), package_at(root), with_c, work)
