@@ -70,12 +70,12 @@ def _explain(directory: Path, options: argparse.Namespace) -> None:
     print("\n\n".join(explain(pack, each, options.target, options.dtype) for each in operators))
 
 
-def _default_levels() -> str:
+def _default_isas() -> str:
     return os.environ.get("PYOPS_LEVELS", "native")
 
 
-def _build(directory: Path, levels: str) -> None:
-    start, options = time.monotonic(), builder.Options(levels, progress.anywhere)
+def _build(directory: Path, instruction_sets: str) -> None:
+    start, options = time.monotonic(), builder.Options(instruction_sets, progress.anywhere)
     if _is_checkout(directory):
         compiled = builder.build_checkout(directory, options)
     else:
@@ -145,7 +145,7 @@ def _parser() -> argparse.ArgumentParser:
         )
     build.add_argument(
         "--levels",
-        default=_default_levels(),
+        default=_default_isas(),
         help="instruction sets: native (the default), all, or a list such as avx2,avx512",
     )
     _add_operator_commands(commands)
@@ -182,7 +182,7 @@ def _run(arguments: Sequence[str], runtime_command: RuntimeCommand | None) -> in
     elif runtime_command is None:
         raise BuildError(f"`{options.command}` needs the runtime; run it as `python -m pyops`")
     else:
-        return runtime_command(options, directory, lambda: _build(sources.HOME, _default_levels()))
+        return runtime_command(options, directory, lambda: _build(sources.HOME, _default_isas()))
     return 0
 
 

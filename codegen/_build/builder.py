@@ -16,7 +16,7 @@ from .._front.model import Native, Pack
 from . import bytecode, c_library, files, interface
 from .compiler import Compiler, Unit, receipt_of
 from .derivatives import check_request
-from .levels import choose_levels
+from .instruction_sets import choose_instruction_sets
 from .progress import on_terminal
 from .project import package_of
 from .sources import Checked, c_prefix, check_against, check_folder
@@ -39,7 +39,7 @@ _GCC_STAGE_FLAGS = (
     "-fno-thread-jumps",  # which turns choices that share a condition into branches
 )
 # An optimiser's time and memory grow faster than a function's length. By the most lines that
-# each level is given:
+# each -O flag is given:
 _LONGEST_OPTIMISED, _LONGEST_VECTORISED = 2000, 5000
 _GCC_PREFETCH_FLAGS = (
     # A loop with much arithmetic fills the CPU's window, which then reads too little ahead.
@@ -56,7 +56,7 @@ _Inputs = dict[str, tuple[int, int, str] | None]
 
 @dataclass(frozen=True)
 class Options:
-    levels: str = "native"
+    instruction_sets: str = "native"
     progress: Callable[[int, int], None] = on_terminal
     with_functions: bool = True  # the plain C functions, their header and the cffi extension
 
@@ -134,11 +134,11 @@ def _kernel_units(
 
     native = _native_keys(checked.pack)
     return {
-        level: [
-            Unit(source, flags(source) + level_flags, fingerprint, source.stem in native)
+        isa: [
+            Unit(source, flags(source) + isa_flags, fingerprint, source.stem in native)
             for source, fingerprint in sources.items()
         ]
-        for level, level_flags in choose_levels(compiler, request).items()
+        for isa, isa_flags in choose_instruction_sets(compiler, request).items()
     }
 
 
@@ -215,20 +215,20 @@ def _build(
 ) -> Built:
     """The manifest gets the pack's YAML and `code` as its inputs, and all of `recorded`."""
     compiler = Compiler(work / "objects")
-    libraries = _kernel_units(checked, root, compiler, work, options.levels)
+    libraries = _kernel_units(checked, root, compiler, work, options.instruction_sets)
     is_builtin = checked.pack.builtin is None
     runtime = _runtime_units(root, work) if is_builtin else []
     functions = checked.functions if options.with_functions else None
     function_units = c_library.units(functions, is_builtin, root, work) if functions else []
-    units = [*runtime, *function_units, *(unit for level in libraries.values() for unit in level)]
+    units = [*runtime, *function_units, *(unit for each in libraries.values() for unit in each)]
     with ExitStack() as meanwhile:
         if is_builtin:  # only its module is large enough to repay a process
             module = checked.python_files[_MODULE]
             meanwhile.enter_context(bytecode.compiling_meanwhile(output / _MODULE, module, work))
         compiled = compiler.compile(units, options.progress)
         linked = {
-            f"kernels-{level}.so": compiler.link(level, level_units)
-            for level, level_units in libraries.items()
+            f"kernels-{isa}.so": compiler.link(isa, isa_units)
+            for isa, isa_units in libraries.items()
         }
     if runtime:
         flags = (*c_library.OPEN_SYMBOLS, *c_library.RUNTIME_LIBRARIES)
@@ -243,7 +243,7 @@ def _build(
     contents[CUDA_PROGRAMS] = f"{{{', '.join(programs)}}}"
     contents |= {name: library.read_bytes() for name, library in linked.items()}
     manifest = {
-        "levels": list(libraries),
+        "instruction_sets": list(libraries),
         "interface": interface.versions(root),
         "inputs": _describe_yaml(checked.pack) | code,
         **recorded,

@@ -93,7 +93,7 @@ def condensed(output: str, source: Path, flags: Sequence[str]) -> list[str]:
 
 
 def without_repeats(messages: Iterable[str]) -> str:
-    """A file is compiled once for each dtype and level, and its mistakes are mostly the same."""
+    """A file is compiled once for each dtype and instruction set, with mostly the same mistakes."""
     by_place: dict[str, str] = {}
     for message in messages:
         found = _DIAGNOSTIC.match(message)

@@ -10,7 +10,7 @@ from .sources import Checked
 
 # Raise this when Python that was generated earlier would no longer run correctly: when a name of
 # pyops/_calls/support.py, or anything else private that generated code uses, goes or changes.
-PYTHON_VERSION = 11
+PYTHON_VERSION = 12
 
 
 def versions(root: Path) -> dict[str, int]:

@@ -58,7 +58,7 @@ def sources(folder: Path) -> Iterator[Path]:
     yield from (path for path in (folder / "csrc").rglob("*") if not path.name.startswith("."))
 
 
-def _level() -> str:
+def _instruction_set() -> str:
     return _library.choose_level(_installation.GENERATED)
 
 
@@ -68,7 +68,7 @@ def _key(folder: Path, with_functions: bool = False) -> str:
     return digest(
         checksums(sources(folder)),
         {name: described and described[-1] for name, described in inputs.items()},
-        [_installation.VERSION, sys.version, _level(), with_functions],
+        [_installation.VERSION, sys.version, _instruction_set(), with_functions],
         [os.environ.get(name, "") for name in _VARIABLES],
     )
 
@@ -126,7 +126,7 @@ def _build(folder: Path, with_functions: bool, receipt: Path, compiler: str | No
             return
         files.write(home / space.ORIGIN, os.fsencode(folder))
         build = builder.build_derivative if (folder / REQUEST_FILE).exists() else builder.build_pack
-        options = builder.Options(_level(), with_functions=with_functions)
+        options = builder.Options(_instruction_set(), with_functions=with_functions)
         built = build(folder, checking.BUILTIN, home / "work", options)
         if _key(folder, with_functions) != receipt.stem:
             return

@@ -27,9 +27,9 @@ def check(status: int) -> None:
 
 def choose_level(folder: Path) -> str:
     """The best instruction set that was built and that the CPU has, unless one is asked for."""
-    built: list[str] = _installation.read_manifest(folder)["levels"]
+    built: list[str] = _installation.read_manifest(folder)["instruction_sets"]
     subject = "pyops" if folder == _installation.GENERATED else "it"
-    usable = [level for level in built if lib.pyops_cpu_supports(level.encode())]
+    usable = [isa for isa in built if lib.pyops_cpu_supports(isa.encode())]
     if not usable:
         raise ImportError(
             f"{subject} was built for {' and '.join(built)}, which this CPU cannot run. Build it "

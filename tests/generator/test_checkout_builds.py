@@ -241,5 +241,5 @@ def test_a_level_that_the_cpu_cannot_run_gives_a_message(small):
     # No CPU runs the other architecture's level.
     foreign = "avx2" if LEVELS == ["neon"] else "neon"
     path = small.root / "pyops" / "_generated" / "manifest.json"
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"levels": [foreign]}))
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"instruction_sets": [foreign]}))
     assert f"built for {foreign}, which this CPU cannot run" in small.import_error()

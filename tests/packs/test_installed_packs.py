@@ -2,12 +2,13 @@
 
 import json
 import re
+import shutil
 from importlib import metadata
 from pathlib import Path
 
 import pytest
 
-from generator.miniature import write_pack
+from generator.miniature import ROOT, run_python, write_pack
 from packs.environment import Environment
 
 OPERATORS = """
@@ -168,3 +169,16 @@ def test_the_build_says_when_pyops_is_missing(installed):
     finally:
         hidden.rename(package)
     assert (done.returncode, done.stderr.startswith("pyops was not found")) == (1, True)
+
+
+def test_a_manifest_with_the_older_key_for_instruction_sets_asks_for_a_build(tmp_path):
+    manifest = json.loads((ROOT / "pyops/_generated/manifest.json").read_text())
+    manifest["levels"] = manifest.pop("instruction_sets")
+    manifest["interface"]["Python"] = 11
+    (tmp_path / "old/_generated").mkdir(parents=True)
+    shutil.copy(
+        ROOT / "codegen/_emit/templates/pack_init.py.j2", tmp_path / "old/_generated/__init__.py"
+    )
+    (tmp_path / "old/_generated/manifest.json").write_text(json.dumps(manifest))
+    done = run_python("-c", "import old._generated", cwd=tmp_path, PYTHONPATH=str(ROOT))
+    assert done.stderr.endswith("Build and install it again\n")

@@ -1,4 +1,4 @@
-"""Instruction-set levels. The runtime loads the best built one that its CPU supports."""
+"""Instruction sets. The runtime loads the best built one that its CPU supports."""
 
 from __future__ import annotations
 
@@ -17,29 +17,29 @@ _X86 = {
 _ARM: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {"neon": ((), ())}
 
 
-def choose_levels(compiler: Compiler, request: str) -> dict[str, tuple[str, ...]]:
-    """Each level's flags. `request` is `native`, `all`, or names separated by commas."""
+def choose_instruction_sets(compiler: Compiler, request: str) -> dict[str, tuple[str, ...]]:
+    """The flags of each. `request` is `native`, `all`, or names separated by commas."""
     machine = compiler.run(["-dumpmachine"]).strip()
     if not machine.startswith(("x86_64", "aarch64", "arm64")):
         raise BuildError(f"pyops runs on x86-64 and aarch64, but the compiler targets {machine}")
-    levels = _X86 if machine.startswith("x86_64") else _ARM
+    known = _X86 if machine.startswith("x86_64") else _ARM
     names = [name.strip() for name in request.split(",")]
-    if request == "all" or (request == "native" and len(levels) == 1):
-        names = list(levels)
+    if request == "all" or (request == "native" and len(known) == 1):
+        names = list(known)
     elif request == "native":
         defined = compiler.run(["-march=native", "-dM", "-E", "-x", "c", "-"]).split()
         names = [
             next(
                 name
-                for name, (_, macros) in levels.items()
+                for name, (_, macros) in known.items()
                 if all(f"__{macro}__" in defined for macro in macros)
             )
         ]
     for name in names:
-        if name not in levels:
+        if name not in known:
             hint = (
-                suggestion(name, [*levels, "native", "all"])
-                or f"; expected native, all, or some of {', '.join(levels)}"
+                suggestion(name, [*known, "native", "all"])
+                or f"; expected native, all, or some of {', '.join(known)}"
             )
-            raise BuildError(f"unknown instruction-set level `{name}`{hint}")
-    return {name: flags for name, (flags, _) in levels.items() if name in names}
+            raise BuildError(f"unknown instruction set `{name}`{hint}")
+    return {name: flags for name, (flags, _) in known.items() if name in names}
