@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import atexit
+import gc
 import os
 import re
 import sys
@@ -11,7 +13,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from . import _dtypes
-from ._build import builder, progress, sources
+from ._build import builder, last_check, progress, sources
 from ._build.project import package_of
 from ._diagnostics import BuildError
 from ._emit.reference import reference_text
@@ -43,15 +45,20 @@ def _choose_directory(given: Path | None, fallbacks: Sequence[Path]) -> Path:
 
 
 def _checked(directory: Path) -> Pack:
-    if _is_checkout(directory):
-        return sources.check_folder(directory, None, directory / "pyops", with_c=False).pack
-    if directory == sources.BUILTIN:
-        return sources.check_folder(directory, None, directory.parent, with_c=False).pack
-    return sources.check_against(directory, sources.BUILTIN, with_c=False).pack
+    work = directory / "build" / "pyops"
+    if _is_checkout(directory) or directory == sources.BUILTIN:
+        return sources.check_folder(
+            directory, None, sources.package_at(directory), False, work
+        ).pack
+    return sources.check_against(directory, sources.BUILTIN, False, work).pack
 
 
 def _check(directory: Path) -> None:
-    print(f"{len(_checked(directory).operators)} operators, no errors")
+    if (count := last_check.count_if_unchanged(directory)) is None:
+        pack = _checked(directory)
+        last_check.remember(pack, sources.package_at(sources.BUILTIN))
+        count = len(pack.operators)
+    print(f"{count} operators, no errors")
 
 
 def _explain(directory: Path, options: argparse.Namespace) -> None:
@@ -63,12 +70,12 @@ def _explain(directory: Path, options: argparse.Namespace) -> None:
     print("\n\n".join(explain(pack, each, options.target, options.dtype) for each in operators))
 
 
-def _default_levels() -> str:
+def _default_isas() -> str:
     return os.environ.get("PYOPS_LEVELS", "native")
 
 
-def _build(directory: Path, levels: str) -> None:
-    start, options = time.monotonic(), builder.Options(levels, progress.anywhere)
+def _build(directory: Path, instruction_sets: str) -> None:
+    start, options = time.monotonic(), builder.Options(instruction_sets, progress.anywhere)
     if _is_checkout(directory):
         compiled = builder.build_checkout(directory, options)
     else:
@@ -138,7 +145,7 @@ def _parser() -> argparse.ArgumentParser:
         )
     build.add_argument(
         "--levels",
-        default=_default_levels(),
+        default=_default_isas(),
         help="instruction sets: native (the default), all, or a list such as avx2,avx512",
     )
     _add_operator_commands(commands)
@@ -175,11 +182,12 @@ def _run(arguments: Sequence[str], runtime_command: RuntimeCommand | None) -> in
     elif runtime_command is None:
         raise BuildError(f"`{options.command}` needs the runtime; run it as `python -m pyops`")
     else:
-        return runtime_command(options, directory, lambda: _build(sources.HOME, _default_levels()))
+        return runtime_command(options, directory, lambda: _build(sources.HOME, _default_isas()))
     return 0
 
 
 def main(arguments: Sequence[str], runtime_command: RuntimeCommand | None = None) -> int:
+    atexit.register(gc.freeze)  # or the exit would search a whole library's model for garbage
     try:
         return _run(arguments, runtime_command)
     except BrokenPipeError:  # the reader, such as `head`, has had enough

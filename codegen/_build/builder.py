@@ -4,24 +4,25 @@ from __future__ import annotations
 
 import compileall
 import json
-import py_compile
 import re
 from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
 from .._diagnostics import BuildError
 from .._emit import c_kernels, json_schemas, runtime_glue
 from .._front.model import Native, Pack
-from . import c_library, files, interface
+from . import bytecode, c_library, files, interface
 from .compiler import Compiler, Unit, receipt_of
 from .derivatives import check_request
-from .levels import choose_levels
+from .instruction_sets import choose_instruction_sets
 from .progress import on_terminal
 from .project import package_of
 from .sources import Checked, c_prefix, check_against, check_folder
 
 _ROW_ROUTINES = Path("csrc/kernels/shared/rows.c")
+_MODULE = "operators.py"
 MANIFEST = "manifest.json"
 CUDA_PROGRAMS = "cuda_programs.json"
 _GCC_KERNEL_FLAGS = (
@@ -38,7 +39,7 @@ _GCC_STAGE_FLAGS = (
     "-fno-thread-jumps",  # which turns choices that share a condition into branches
 )
 # An optimiser's time and memory grow faster than a function's length. By the most lines that
-# each level is given:
+# each -O flag is given:
 _LONGEST_OPTIMISED, _LONGEST_VECTORISED = 2000, 5000
 _GCC_PREFETCH_FLAGS = (
     # A loop with much arithmetic fills the CPU's window, which then reads too little ahead.
@@ -55,7 +56,7 @@ _Inputs = dict[str, tuple[int, int, str] | None]
 
 @dataclass(frozen=True)
 class Options:
-    levels: str = "native"
+    instruction_sets: str = "native"
     progress: Callable[[int, int], None] = on_terminal
     with_functions: bool = True  # the plain C functions, their header and the cffi extension
 
@@ -133,11 +134,11 @@ def _kernel_units(
 
     native = _native_keys(checked.pack)
     return {
-        level: [
-            Unit(source, flags(source) + level_flags, fingerprint, source.stem in native)
+        isa: [
+            Unit(source, flags(source) + isa_flags, fingerprint, source.stem in native)
             for source, fingerprint in sources.items()
         ]
-        for level, level_flags in choose_levels(compiler, request).items()
+        for isa, isa_flags in choose_instruction_sets(compiler, request).items()
     }
 
 
@@ -196,13 +197,9 @@ def _publish(output: Path, contents: dict[str, str | bytes], manifest: dict[str,
     if not all(files.holds(output / name, content) for name, content in contents.items()):
         (output / MANIFEST).unlink(missing_ok=True)
     for name, content in contents.items():
-        if files.write(output / name, content) and name.endswith(".py"):
-            # Checked by hash, because two builds can fall within a timestamp's resolution.
-            py_compile.compile(
-                str(output / name),
-                doraise=True,
-                invalidation_mode=py_compile.PycInvalidationMode.CHECKED_HASH,
-            )
+        files.write(output / name, content)
+        if isinstance(content, str) and name.endswith(".py"):
+            bytecode.update(output / name, content)
     files.remove_others(output, [output / name for name in (*contents, MANIFEST)])
     files.write(output / MANIFEST, json.dumps(manifest, indent=1))
 
@@ -218,18 +215,21 @@ def _build(
 ) -> Built:
     """The manifest gets the pack's YAML and `code` as its inputs, and all of `recorded`."""
     compiler = Compiler(work / "objects")
-    libraries = _kernel_units(checked, root, compiler, work, options.levels)
+    libraries = _kernel_units(checked, root, compiler, work, options.instruction_sets)
     is_builtin = checked.pack.builtin is None
     runtime = _runtime_units(root, work) if is_builtin else []
     functions = checked.functions if options.with_functions else None
     function_units = c_library.units(functions, is_builtin, root, work) if functions else []
-    units = [*runtime, *function_units, *(unit for level in libraries.values() for unit in level)]
-    compiled = compiler.compile(units, options.progress)
-
-    linked = {
-        f"kernels-{level}.so": compiler.link(level, level_units)
-        for level, level_units in libraries.items()
-    }
+    units = [*runtime, *function_units, *(unit for each in libraries.values() for unit in each)]
+    with ExitStack() as meanwhile:
+        if is_builtin:  # only its module is large enough to repay a process
+            module = checked.python_files[_MODULE]
+            meanwhile.enter_context(bytecode.compiling_meanwhile(output / _MODULE, module, work))
+        compiled = compiler.compile(units, options.progress)
+        linked = {
+            f"kernels-{isa}.so": compiler.link(isa, isa_units)
+            for isa, isa_units in libraries.items()
+        }
     if runtime:
         flags = (*c_library.OPEN_SYMBOLS, *c_library.RUNTIME_LIBRARIES)
         linked["_control.abi3.so"] = compiler.link("runtime", runtime, flags)
@@ -239,10 +239,11 @@ def _build(
         plain = [unit for unit in runtime if unit.source.parent == root / "csrc" / "runtime"]
         linked |= c_library.link(compiler, name, function_units, plain)
         contents[f"{name}.h"] = functions.header
-    contents[CUDA_PROGRAMS] = json.dumps(checked.cuda_programs)
+    programs = (f"{json.dumps(symbol)}: {text}" for symbol, text in checked.cuda_programs.items())
+    contents[CUDA_PROGRAMS] = f"{{{', '.join(programs)}}}"
     contents |= {name: library.read_bytes() for name, library in linked.items()}
     manifest = {
-        "levels": list(libraries),
+        "instruction_sets": list(libraries),
         "interface": interface.versions(root),
         "inputs": _describe_yaml(checked.pack) | code,
         **recorded,
@@ -262,7 +263,7 @@ def build_checkout(root: Path, options: Options) -> int:
         code = files.files_under(root / "csrc", ".c", ".h", ".cu", ".cuh")
         code += files.files_under(root / "codegen", ".py", ".j2")
         inputs = _describe_code(root, code)  # first, so that an edit meanwhile is noticed
-        checked = check_folder(root, None, root / "pyops")
+        checked = check_folder(root, None, root / "pyops", work=work)
         built = _build(checked, root, work, root / "pyops" / "_generated", options, inputs)
         for path, text in json_schemas.sources().items():
             files.write(root / path, text)
@@ -284,7 +285,7 @@ def build_pack(
     """Builds another pack against the built-in one at `root`, by default into `work`."""
     with files.locked(work):
         inputs = _describe_code(directory, files.files_under(directory / "csrc"))
-        checked = check_against(directory, root)
+        checked = check_against(directory, root, work=work)
         package = package_of(directory)
         recorded = {"package": package and package.as_posix(), **interface.needs(checked)}
         return _build(checked, root, work, output or work / "package", options, inputs, **recorded)
