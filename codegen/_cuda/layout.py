@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import struct
 from dataclasses import dataclass
 from enum import IntEnum
@@ -87,3 +88,50 @@ class StageLayout:
         counts = f"scalars = {self.scalar_count}, extents = {self.extent_count}"
         table = _table("dtype", dtypes) if dtypes else ""
         return f"struct layout {{\n    static constexpr int {counts};\n{table}}};\n"
+
+
+class _Passed(IntEnum):
+    NONE = 0
+    VIEW = 1
+    SCALAR = 2
+    INTEGERS = 3
+    TEXT = 4
+
+
+_NATIVE = 2  # as in abi.h
+_RECORD = struct.Struct("HHI")
+_SCALAR_TYPES = {"bool": "bool", "float64": "double", "complex128": "pyops_c128"}
+
+
+@dataclass(frozen=True)
+class SourceLayout:
+    """What a hand-written kernel is launched with."""
+
+    source: int
+    dtype: DType
+    types: tuple[str | bytes, ...]  # each argument's in C++, or a string's value
+
+    @staticmethod
+    def is_asked_by(request: bytes) -> bool:
+        return request[0] == _NATIVE
+
+    @staticmethod
+    def from_request(request: bytes) -> SourceLayout:
+        stream = io.BytesIO(request)
+        _, common, source = _RECORD.unpack(stream.read(_RECORD.size))
+        types: list[str | bytes] = []
+        while record := stream.read(_RECORD.size):
+            kind, code, length = _RECORD.unpack(record)
+            name = ALL[code].name
+            match kind:
+                case _Passed.NONE:
+                    types.append("pyops_none")
+                case _Passed.VIEW:
+                    types.append(f"pyops_view<PYOPS_{name.upper()}, {length}>")
+                case _Passed.SCALAR:
+                    types.append(_SCALAR_TYPES.get(name, f"{name}_t"))
+                case _Passed.INTEGERS:
+                    types.append(f"pyops_ints<{length}>")
+                case _Passed.TEXT:
+                    types.append(stream.read(length))
+        return SourceLayout(source, ALL[common], tuple(types))

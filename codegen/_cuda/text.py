@@ -117,10 +117,10 @@ def native_template(entry: str, source: str, names: Sequence[str], dtype: str) -
     return _in_namespace(entry, "\n".join(_native_body(source, [*map(_identifier, names)], dtype)))
 
 
-def _received(name: str, type_: str) -> tuple[str | None, str]:
+def _received(name: str, type_: str | bytes) -> tuple[str | None, str]:
     """The field that carries an argument, if it needs one, and the expression for its value."""
-    if type_[0] == '"':
-        return None, f"pyops_text{{{type_}}}"
+    if isinstance(type_, bytes):
+        return None, f"pyops_text{{{quoted(type_.decode())}}}"
     if type_ == "pyops_none":
         return None, "pyops_none{}"
     if type_ == "bool":
@@ -128,8 +128,10 @@ def _received(name: str, type_: str) -> tuple[str | None, str]:
     return f"{type_} {name};", f"given.{name}"
 
 
-def native_kernel(entry: str, source: str, types: Mapping[str, str], dtype: str, block: int) -> str:
-    """The same as a kernel. `types` has each argument's C++ type, or a string's value in quotes."""
+def native_kernel(
+    entry: str, source: str, types: Mapping[str, str | bytes], dtype: str, block: int
+) -> str:
+    """The same as a kernel. `types` has each argument's C++ type, or a string's value."""
     names = [*map(_identifier, types)]
     received = [*map(_received, names, types.values())]
     values = "".join(f", {value}" for _, value in received)

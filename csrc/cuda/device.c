@@ -79,11 +79,6 @@ int cuda_launch(const cuda_device *device, void *kernel, int64_t blocks, int blo
     }
 }
 
-int pyops_cuda_run(int code, uint64_t kernel, int64_t blocks, int block, int64_t *words, int n) {
-    return cuda_launch((cuda_device *)pyops_backends[code], (void *)(uintptr_t)kernel, blocks,
-                       block, words, (size_t)n * sizeof *words);
-}
-
 static int raise_fault(const cuda_device *device, const pyops_cuda_fault *fault) {
     char message[PYOPS_MESSAGE_BYTES / 2];
     int status = fault->status, used = 0, shown = 0;
@@ -131,9 +126,8 @@ static int synchronize(pyops_backend *self) {
     return status ? status : take_fault((cuda_device *)self);
 }
 
-void pyops_cuda_may_have_failed(int code) {
-    __atomic_store_n(&((cuda_device *)pyops_backends[code])->may_have_failed, true,
-                     __ATOMIC_RELAXED);
+void cuda_may_have_failed(pyops_backend *self) {
+    __atomic_store_n(&((cuda_device *)self)->may_have_failed, true, __ATOMIC_RELAXED);
 }
 
 int pyops_cuda_settle(int code) {
@@ -194,6 +188,7 @@ uint64_t pyops_cuda_open(uint64_t context) {
         .reduction = cuda_reduction,
         .rowwise = cuda_rowwise,
         .stage = cuda_stage,
+        .source = cuda_source,
     };
     device->context = (void *)(uintptr_t)context;
     pthread_mutex_init(&device->lock, NULL);

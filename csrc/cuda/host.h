@@ -67,6 +67,7 @@ int cuda_leave(bool pushed, int result);
  */
 int cuda_launch(const cuda_device *device, void *kernel, int64_t blocks, int block, void *words,
                 size_t size);
+void cuda_may_have_failed(pyops_backend *self);
 
 /* allocator.c */
 int cuda_allocate(pyops_backend *self, int64_t bytes, void **block);
@@ -107,11 +108,12 @@ static inline int cuda_power_of_two(int64_t n, int limit) {
  */
 bool cuda_lies_across(const cuda_plan *plan, const pyops_space *along, const pyops_space *across);
 
-/* pointwise.c, reduction.c, rowwise.c and stage.c */
+/* pointwise.c, reduction.c, rowwise.c, stage.c and source.c */
 int cuda_copy(pyops_backend *self, const pyops_tensor *to, const pyops_tensor *from);
 int cuda_pointwise(const pyops_launch *launch, int ndim, const int64_t *shape, uint64_t dims);
 int cuda_reduction(const pyops_launch *launch, int ndim, const int64_t *shape, uint64_t dims);
 int cuda_rowwise(const pyops_launch *launch, int ndim, const int64_t *shape, uint64_t dims);
 int cuda_stage(const pyops_launch *launch, int index, const pyops_frame *frame);
+int cuda_source(pyops_backend *self, const pyops_source_launch *launch);
 
 #endif

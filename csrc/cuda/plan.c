@@ -123,6 +123,6 @@ int cuda_run(cuda_plan *plan, int64_t blocks, int block) {
     const size_t size = (size_t)(plan->end - plan->words) * sizeof *plan->words;
     PYOPS_TRY(cuda_launch(plan->device, kernel, blocks, block, plan->words, size));
     if (plan->launch && plan->launch->variant->may_fail)
-        pyops_cuda_may_have_failed(plan->device->backend.device);
+        cuda_may_have_failed(&plan->device->backend);
     return PYOPS_OK;
 }

@@ -168,6 +168,6 @@ int cuda_stage(const pyops_launch *launch, int index, const pyops_frame *frame) 
     /* The parts can only add to an entry, so it gets its first value from a launch of its own. */
     if (is_cut && any_assigns(&plan)) PYOPS_TRY(run(&plan, EMPTY));
     PYOPS_TRY(run(&plan, is_cut ? CUT : WHOLE));
-    if (plan.stage->may_fail) pyops_cuda_may_have_failed(launch->device);
+    if (plan.stage->may_fail) cuda_may_have_failed(launch->backend);
     return PYOPS_OK;
 }

@@ -113,18 +113,15 @@ EXT_FUNCTION(ext_spread) {
 EXT_FUNCTION(ext_describe) {
     const pyops_kernel *kernel = ext_expect(count, 1) ? PyLong_AsVoidPtr(args[0]) : NULL;
     if (!kernel) return PyErr_Occurred() ? NULL : PyErr_Format(PyExc_ValueError, "no kernel");
-    int64_t roles[PYOPS_MAX_ARGUMENTS], core_ndims[PYOPS_MAX_ARGUMENTS],
-        promotes[PYOPS_MAX_ARGUMENTS];
+    int64_t roles[PYOPS_MAX_ARGUMENTS], core_ndims[PYOPS_MAX_ARGUMENTS];
     const int32_t *core = kernel->core.dims;
     int operands = 0;
     for (int i = 0; i < kernel->parameter_count; i++) {
         roles[i] = kernel->parameters[i].role;
-        promotes[i] = kernel->parameters[i].promotes;
         const bool is_operand = roles[i] == PYOPS_ROLE_OPERAND || roles[i] == PYOPS_ROLE_SAVED;
         if (core && is_operand) core += 1 + (core_ndims[operands++] = *core);
     }
-    return Py_BuildValue("siNiNN", kernel->name, kernel->kind,
+    return Py_BuildValue("siNiN", kernel->name, kernel->kind,
                          ext_tuple_of(kernel->parameter_count, roles), kernel->output_count,
-                         core ? ext_tuple_of(operands, core_ndims) : Py_NewRef(Py_None),
-                         ext_tuple_of(kernel->parameter_count, promotes));
+                         core ? ext_tuple_of(operands, core_ndims) : Py_NewRef(Py_None));
 }

@@ -68,7 +68,7 @@ typedef struct {
     PyTypeObject *base_type, *tensor_type, *node_type, *link_type;
     PyObject *dtypes, *errors;
     PyObject *argument_types, *missing, *convert, *dispatch;
-    PyObject *call_batched, *copy_batched, *call_dispatched, *load_kernel;
+    PyObject *call_batched, *copy_batched, *own_kernel, *load_kernel;
     PyObject *choose_edges, *after_recording, *record_outputs, *carrier_type;
     PyObject *before_write, *keep_values, *timer;
     PyObject *names[EXT_NAME_COUNT];
@@ -234,6 +234,11 @@ EXT_FUNCTION(ext_copy);
 int ext_load_kernel(int device, const pyops_launch *launch, const uint8_t *request, int length,
                     void **kernel);
 EXT_FUNCTION(ext_watch_signals);
+
+/* device_kernels.c. The first gives NotImplemented where the generated kernel is to run. */
+PyObject *ext_run_own_kernel(PyObject *address, PyObject *const *args,
+                             const pyops_tensor *const *arguments, Py_ssize_t count);
+EXT_FUNCTION(ext_launch);
 
 /* factories.c */
 int ext_read_layout(PyObject *sizes_object, PyObject *strides_object, int64_t *sizes,

@@ -153,9 +153,10 @@ static PyObject *by_name(EXT_FUNCTION((*function)), const char *const *names, Py
     X(existing_dim, "dim", "ndim")                                                                 \
     X(wrap_dims, "dims", "ndim")                                                                   \
     X(wrap_index, "index", "dim", "size")                                                          \
-    X(infer_shape, "shape", "numel") X(reshaped_strides, "tensor", "shape")                        \
-        X(expanded, "sizes", "strides", "shape") X(addressed, "shape", "index", "dim", "span")     \
-            X(kept_shape, "shape", "dims")
+    X(infer_shape, "shape", "numel")                                                               \
+    X(reshaped_strides, "tensor", "shape")                                                         \
+    X(expanded, "sizes", "strides", "shape") X(addressed, "shape", "index", "dim", "span")         \
+        X(kept_shape, "shape", "dims")
 
 #define DEFINE(name, ...)                                                                          \
     static PyObject *name##_by_name(PyObject *self, PyObject *const *args, Py_ssize_t count,       \

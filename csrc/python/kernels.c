@@ -37,7 +37,7 @@ static bool acquire(call_arguments *call, PyObject *const *args, Py_ssize_t coun
     return true;
 }
 
-/* The one way from a kernel or a copy to the rules of vmap or a device: rule(first, arguments). */
+/* The one way from a kernel or a copy to the rules of vmap: rule(first, arguments). */
 static PyObject *hand_over(call_arguments *call, PyObject *rule, PyObject *first,
                            PyObject *const *args, Py_ssize_t count) {
     let_go(call);
@@ -103,10 +103,12 @@ static EXT_FUNCTION(call_kernel) {
     if (call.is_batched) return hand_over(&call, ext.call_batched, self, args, count);
     if (!prepare_writes(&call, args, given)) return NULL;
     if (call.is_elsewhere && may_have_own_kernel(kernel, &call)) {
-        PyObject *result = hand_over(&call, ext.call_dispatched, self, args, count);
-        if (result != Py_NotImplemented) return result;
+        PyObject *result = ext_run_own_kernel(self, args, call.tensors, count);
+        if (result != Py_NotImplemented) {
+            let_go(&call);
+            return result;
+        }
         Py_DECREF(result);
-        if (!acquire(&call, args, count, kernel->name)) return NULL;
     }
     pyops_tensor *outputs[PYOPS_MAX_ARGUMENTS];
     for (int i = 0; i < produced; i++)

@@ -8,13 +8,12 @@ ext_table ext;
 static const struct {
     const char *name;
     PyObject **place;
-} entries[] = {ENTRY(tensor_type),  ENTRY(link_type),       ENTRY(dtypes),
-               ENTRY(errors),       ENTRY(argument_types),  ENTRY(missing),
-               ENTRY(convert),      ENTRY(dispatch),        ENTRY(call_batched),
-               ENTRY(copy_batched), ENTRY(call_dispatched), ENTRY(load_kernel),
-               ENTRY(choose_edges), ENTRY(after_recording), ENTRY(record_outputs),
-               ENTRY(carrier_type), ENTRY(before_write),    ENTRY(keep_values),
-               ENTRY(timer)};
+} entries[] = {
+    ENTRY(tensor_type),    ENTRY(link_type),       ENTRY(dtypes),         ENTRY(errors),
+    ENTRY(argument_types), ENTRY(missing),         ENTRY(convert),        ENTRY(dispatch),
+    ENTRY(call_batched),   ENTRY(copy_batched),    ENTRY(own_kernel),     ENTRY(load_kernel),
+    ENTRY(choose_edges),   ENTRY(after_recording), ENTRY(record_outputs), ENTRY(carrier_type),
+    ENTRY(before_write),   ENTRY(keep_values),     ENTRY(timer)};
 
 /* register(**entries of the table) */
 static PyObject *register_entries(PyObject *self, PyObject *args, PyObject *given) {
@@ -43,6 +42,7 @@ static PyMethodDef functions[] = {
     EXT_METHOD("recorded", ext_recorded),
     EXT_METHOD("bind", ext_bind),
     EXT_METHOD("copy", ext_copy),
+    EXT_METHOD("launch", ext_launch),
     EXT_METHOD("empty", ext_empty),
     EXT_METHOD("empty_like", ext_empty_like),
     EXT_METHOD("view", ext_view),

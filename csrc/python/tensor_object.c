@@ -194,16 +194,6 @@ static PyObject *unversioned(PyObject *self, PyObject *unused) {
     return ext_own_memory(self) ? ext_wrap(pyops_unversioned(TENSOR(self)), NULL) : NULL;
 }
 
-/* A new tensor on the same elements, that counts as a kernel's result of this common dtype. */
-static PyObject *as_result(PyObject *self, PyObject *code) {
-    const pyops_tensor *t = TENSOR(self);
-    int common = t->dtype;
-    if (!ext_read_dtype(code, &common)) return NULL;
-    pyops_tensor *result = pyops_view(t, t->ndim, t->sizes, t->strides, t->offset, t->dtype);
-    if (result) result->common_dtype = (uint8_t)common;
-    return ext_wrap(result, NULL);
-}
-
 void ext_replace_tensor(ext_tensor *object, pyops_tensor *tensor) {
     /* Letting go of memory may run Python, so that comes last. */
     const pyops_tensor *previous = object->tensor, *anchor = object->anchor;
@@ -324,7 +314,6 @@ static PyMethodDef methods[] = {
     {"_meta", meta, METH_NOARGS, NULL},
     {"_alias", alias, METH_NOARGS, NULL},
     {"_unversioned", unversioned, METH_NOARGS, NULL},
-    {"_as_result", as_result, METH_O, NULL},
     {"_become", become, METH_O, NULL},
     {"_set_disposable", set_disposable, METH_O, NULL},
     {"_overlaps_itself", overlaps_itself, METH_NOARGS, NULL},

@@ -115,11 +115,11 @@ static int take_device(pyops_launch *launch, int device) {
     return PYOPS_OK;
 }
 
-int pyops_check_device(const pyops_launch *launch, const pyops_tensor *output) {
-    if (output->device == launch->device) return PYOPS_OK;
+int pyops_check_device(int device, const pyops_tensor *output) {
+    if (output->device == device) return PYOPS_OK;
     return pyops_fail(PYOPS_RUNTIME_ERROR,
                       "the output is not on the inputs' device: it is on %s, and they are on %s",
-                      pyops_backends[output->device]->name, launch->backend->name);
+                      pyops_backends[output->device]->name, pyops_backends[device]->name);
 }
 
 static int take_operand(pyops_launch *launch, const pyops_parameter *parameter,
@@ -244,9 +244,9 @@ int pyops_call(const pyops_kernel *kernel, const pyops_tensor *const *arguments,
     launch.wanted = UINT32_MAX;
     PYOPS_TRY(choose_variant(&launch));
     PYOPS_TRY(take_arguments(&launch));
-    /* A native kernel is the CPU's. Python runs those of other devices. */
+    /* A native kernel is the CPU's. The extension runs those of other devices. */
     if (kernel->kind == PYOPS_NATIVE && launch.device > PYOPS_META)
-        return pyops_refuse_launch(&launch);
+        return pyops_refuse_launch(launch.device);
 
     if (kernel->kind == PYOPS_NATIVE && !kernel->core.dims && launch.operand_count &&
         launch.operands[0] && arguments[kernel->parameter_count] == launch.operands[0])

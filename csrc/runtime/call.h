@@ -5,7 +5,6 @@
 #include "iterator.h"
 
 int pyops_result_dtype(const pyops_launch *launch, int output);
-int pyops_check_device(const pyops_launch *launch, const pyops_tensor *output);
 int pyops_broadcast_operands(const pyops_launch *launch, int *ndim, int64_t *shape);
 /* Sets a bit for each dimension that a `dim` argument names. */
 int pyops_add_dims(const pyops_tensor *dims, int ndim, uint64_t *mask);
@@ -27,7 +26,6 @@ static inline int pyops_run(const pyops_launch *launch, pyops_launcher run, int 
     return launch->device <= PYOPS_META ? run(launch, ndim, shape, dims)
                                         : pyops_run_elsewhere(launch, run, ndim, shape, dims);
 }
-int pyops_refuse_launch(const pyops_launch *launch);
 
 /* A comparison rounds a single element of another dtype to the common one before it widens it, so
  * that a half tensor made from 0.1 equals 0.1. */

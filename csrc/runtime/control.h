@@ -9,7 +9,7 @@
 /* The message of this thread's last failure. */
 const char *pyops_error_message(void);
 
-bool pyops_cpu_supports(const char *level);
+bool pyops_cpu_supports(const char *instruction_set);
 /* Opens a library of kernels, and returns NULL if it is unusable. */
 void *pyops_open_kernels(const char *path);
 void *pyops_open_library(const char *path);
@@ -34,9 +34,7 @@ int pyops_synchronize(int device);
 
 /* csrc/cuda. Opening gives a back end, or 0. */
 uint64_t pyops_cuda_open(uint64_t context);
-int pyops_cuda_run(int device, uint64_t kernel, int64_t blocks, int block, int64_t *words, int n);
 /* Settling synchronises only if a kernel may have failed. */
-void pyops_cuda_may_have_failed(int device);
 int pyops_cuda_settle(int device);
 int pyops_cuda_empty_cache(int device);
 void pyops_cuda_memory(int device, int64_t *allocated_reserved_and_peaks, bool resets_peaks);

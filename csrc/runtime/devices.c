@@ -103,15 +103,15 @@ int pyops_synchronize(int device) {
     return backend->synchronize ? backend->synchronize(backend) : PYOPS_OK;
 }
 
-int pyops_refuse_launch(const pyops_launch *launch) {
+int pyops_refuse_launch(int device) {
     return pyops_fail(PYOPS_NOT_IMPLEMENTED_ERROR,
                       "there is no kernel for %s; move the tensors with to()",
-                      launch->backend->name);
+                      pyops_backends[device]->name);
 }
 
 int pyops_run_elsewhere(const pyops_launch *given, pyops_launcher run, int ndim,
                         const int64_t *shape, uint64_t dims) {
-    if (!run) return pyops_refuse_launch(given);
+    if (!run) return pyops_refuse_launch(given->device);
     pyops_launch launch = *given;
     pyops_number numbers[PYOPS_MAX_ARGUMENTS];
     pyops_tensor *rounded[PYOPS_MAX_ARGUMENTS];

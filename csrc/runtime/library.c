@@ -38,18 +38,18 @@ pyops_api pyops_native_api = {
 const pyops_cast (*pyops_casts)[PYOPS_DTYPE_COUNT];
 const pyops_rows *const *pyops_rows_by_dtype;
 
-bool pyops_cpu_supports(const char *level) {
+bool pyops_cpu_supports(const char *instruction_set) {
 #if defined(__x86_64__)
     __builtin_cpu_init();
     const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
                       __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
-    if (!strcmp(level, "avx512"))
+    if (!strcmp(instruction_set, "avx512"))
         return avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
                __builtin_cpu_supports("avx512cd") && __builtin_cpu_supports("avx512dq") &&
                __builtin_cpu_supports("avx512vl");
-    return !strcmp(level, "avx2") ? avx2 : !strcmp(level, "sse2");
+    return !strcmp(instruction_set, "avx2") ? avx2 : !strcmp(instruction_set, "sse2");
 #else
-    return !strcmp(level, "neon");
+    return !strcmp(instruction_set, "neon");
 #endif
 }
 

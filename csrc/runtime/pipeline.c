@@ -451,7 +451,8 @@ static int run_call(pyops_pipeline_call *call, pyops_tensor **outputs) {
     PYOPS_TRY(measure(call));
     PYOPS_TRY(allocate_outputs(call, &whole, outputs));
     if (launch->device == PYOPS_META) return PYOPS_OK;
-    if (launch->device != PYOPS_CPU && !launch->backend->stage) return pyops_refuse_launch(launch);
+    if (launch->device != PYOPS_CPU && !launch->backend->stage)
+        return pyops_refuse_launch(launch->device);
     PYOPS_TRY(merge_leading(call, &whole));
     if (has_items) PYOPS_TRY(run_groups(call));
     return finish_outputs(call);

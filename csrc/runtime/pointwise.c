@@ -45,7 +45,7 @@ int pyops_check_output(const pyops_tensor *output, int dtype, int ndim, const in
 static int check_output(const pyops_launch *launch, int ndim, const int64_t *shape,
                         pyops_tensor *const *outputs, int index) {
     const pyops_tensor *output = outputs[index];
-    PYOPS_TRY(pyops_check_device(launch, output));
+    PYOPS_TRY(pyops_check_device(launch->device, output));
     for (int other = 0; other < index; other++)
         if (output->data && output->numel && pyops_same_elements(output, outputs[other]))
             return pyops_fail(PYOPS_RUNTIME_ERROR, "two outputs are the same tensor");

@@ -50,6 +50,7 @@ void pyops_drop_cached(int64_t bytes);
 /* devices.c */
 enum { PYOPS_MAX_DEVICES = 256 };
 extern pyops_backend *pyops_backends[PYOPS_MAX_DEVICES];
+int pyops_refuse_launch(int device);
 
 /* loaded.c: see pyops_services. The extension sets the function that asks Python. */
 int pyops_loaded_kernel(pyops_backend *backend, const pyops_launch *launch, const uint8_t *request,
@@ -183,6 +184,7 @@ pyops_tensor *pyops_converted(const pyops_tensor *from, int dtype);
 
 /* call.c */
 int pyops_refuse_devices(int first, int second);
+int pyops_check_device(int device, const pyops_tensor *output);
 /* Runs a kernel. An absent argument is NULL. NULL outputs are replaced by new tensors;
  * a pointwise kernel may instead be given all of them. On the meta device only the shape and dtype
  * rules run. A native kernel with no core signature gets its outputs' shapes after its arguments,

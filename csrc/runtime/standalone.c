@@ -11,15 +11,15 @@
 
 /* The best kernels for this CPU, in the folder of the shared library that holds `address`. */
 static void *open_kernels_beside(const void *address) {
-    static const char *const levels[] = {"avx512", "avx2", "sse2", "neon"};
+    static const char *const sets[] = {"avx512", "avx2", "sse2", "neon"};
     const char *wanted = getenv("PYOPS_USE_LEVEL");
     Dl_info found;
     const char *file = dladdr(address, &found) ? found.dli_fname : "", *slash = strrchr(file, '/');
-    for (size_t i = 0; slash && i < sizeof levels / sizeof *levels; i++) {
-        if (!pyops_cpu_supports(levels[i]) || (wanted && *wanted && strcmp(wanted, levels[i])))
+    for (size_t i = 0; slash && i < sizeof sets / sizeof *sets; i++) {
+        if (!pyops_cpu_supports(sets[i]) || (wanted && *wanted && strcmp(wanted, sets[i])))
             continue;
         char path[PATH_MAX];
-        snprintf(path, sizeof path, "%.*s/kernels-%s.so", (int)(slash - file), file, levels[i]);
+        snprintf(path, sizeof path, "%.*s/kernels-%s.so", (int)(slash - file), file, sets[i]);
         if (!access(path, F_OK)) return pyops_open_kernels(path);
     }
     pyops_fail(PYOPS_RUNTIME_ERROR, "there is no kernels-*.so for this CPU beside %s", file);

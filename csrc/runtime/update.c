@@ -24,7 +24,7 @@ int pyops_launch_update(pyops_launch *launch, pyops_tensor **outputs) {
     if (target->literal || target->dtype != launch->common)
         return pyops_fail(PYOPS_RUNTIME_ERROR, "a %s result cannot be stored in a tensor of %s",
                           pyops_dtypes[launch->common].name, pyops_dtypes[target->dtype].name);
-    PYOPS_TRY(pyops_check_device(launch, target));
+    PYOPS_TRY(pyops_check_device(launch->device, target));
     PYOPS_TRY(pyops_check_writable(target, false));
     if (launch->device != PYOPS_META) {
         pyops_tensor *copies[PYOPS_MAX_ARGUMENTS] = {0};

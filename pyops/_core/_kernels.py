@@ -11,7 +11,7 @@ from pyops._runtime import _extension
 
 # As in abi.h.
 _NATIVE = 2
-OPERAND, SCALAR, DTYPE, SUMMED, OPAQUE, DEVICE, SAVED = 0, 1, 3, 6, 7, 8, 9
+OPERAND, DTYPE, SUMMED, OPAQUE, DEVICE, SAVED = 0, 3, 6, 7, 8, 9
 
 
 class Kernel(NamedTuple):
@@ -19,7 +19,6 @@ class Kernel(NamedTuple):
     address: int
     name: str
     roles: tuple[int, ...]
-    promotes: tuple[int, ...]
     outputs: int
     operands: dict[int, int]  # the number of core dimensions of each, by its position
     others: tuple[int, ...]  # the positions at which something else can be a tensor or a flag
@@ -29,15 +28,13 @@ class Kernel(NamedTuple):
 
 @cache
 def described(address: int) -> Kernel:
-    name, kind, roles, outputs, core, promotes = _extension.describe(address)
+    name, kind, roles, outputs, core = _extension.describe(address)
     positions = [position for position, role in enumerate(roles) if role in (OPERAND, SAVED)]
     operands = dict(zip(positions, core or [0] * len(positions), strict=True))
     others = tuple(position for position, role in enumerate(roles) if role in (SUMMED, OPAQUE))
     run, is_native = _extension.bind(address), kind == _NATIVE
     is_whole = is_native and core is None
-    return Kernel(
-        run, address, name, roles, promotes, outputs, operands, others, is_native, is_whole
-    )
+    return Kernel(run, address, name, roles, outputs, operands, others, is_native, is_whole)
 
 
 def on_meta(function: Callable[..., Any], arguments: Sequence[Any]) -> Any:

@@ -28,7 +28,7 @@ def set_num_threads(count: int) -> None:
 
 def get_cpu_level() -> str:
     """The instruction set of the kernels in use: `avx512`, `avx2`, `sse2` or `neon`."""
-    return _library.choose_level(_installation.GENERATED)
+    return _library.choose_instruction_set(_installation.GENERATED)
 
 
 def empty_cache() -> None:

@@ -59,7 +59,7 @@ def sources(folder: Path) -> Iterator[Path]:
 
 
 def _instruction_set() -> str:
-    return _library.choose_level(_installation.GENERATED)
+    return _library.choose_instruction_set(_installation.GENERATED)
 
 
 def _key(folder: Path, with_functions: bool = False) -> str:

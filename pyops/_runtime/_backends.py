@@ -5,17 +5,14 @@ from __future__ import annotations
 import importlib
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pyops._runtime._library import lib
 from pyops._runtime._locks import Lock
-
-if TYPE_CHECKING:
-    from pyops._core._dtype import dtype
 
 ENTRY_POINTS = "pyops.backends"
 
@@ -78,16 +75,9 @@ class Backend:
         """A function of the operator's arguments, for a native one whose `dispatch` has none."""
         return None
 
-    def run_source(
-        self,
-        index: int,
-        operator: str,
-        source: str,
-        dtype: dtype,
-        threads: int,
-        arguments: Mapping[str, Any],
-    ) -> None:
-        """Runs a file that `dispatch` names. The arguments end with the outputs."""
+    def add_source(self, operator: str, source: str, names: tuple[str, ...]) -> int:
+        """Numbers a file that `dispatch` names, for the C side's `source`. The names of its
+        arguments end with those of the outputs."""
         raise NotImplementedError(f"{operator}(): {type(self).__name__} cannot run source files")
 
 

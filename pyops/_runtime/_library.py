@@ -25,7 +25,7 @@ def check(status: int) -> None:
         raise _errors.BY_STATUS[status](error_message())
 
 
-def choose_level(folder: Path) -> str:
+def choose_instruction_set(folder: Path) -> str:
     """The best instruction set that was built and that the CPU has, unless one is asked for."""
     built: list[str] = _installation.read_manifest(folder)["instruction_sets"]
     subject = "pyops" if folder == _installation.GENERATED else "it"
@@ -45,7 +45,9 @@ def choose_level(folder: Path) -> str:
 
 def open_kernels(folder: Path) -> Callable[[str], int]:
     """Returns a function from a kernel's symbol to its address, which is 0 if it is missing."""
-    library = lib.pyops_open_kernels(os.fsencode(folder / f"kernels-{choose_level(folder)}.so"))
+    library = lib.pyops_open_kernels(
+        os.fsencode(folder / f"kernels-{choose_instruction_set(folder)}.so")
+    )
     if not library:
         problem = error_message()
         if folder == _installation.GENERATED:

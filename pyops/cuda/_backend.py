@@ -3,28 +3,21 @@
 from __future__ import annotations
 
 from array import array
-from collections.abc import Mapping
-from functools import cache
 from typing import Any
 
-from pyops._core import _device, _dtype
+from pyops._core import _device
 from pyops._runtime import _library
 from pyops._runtime._backends import Backend, Program
-from pyops.cuda import _array_interface, _compiler, _driver, _streams
+from pyops.cuda import _array_interface, _compiler, _driver, _kernel, _streams
 from pyops.cuda._devices import current
-from pyops.cuda._kernel import Kernel
-from pyops.cuda._sources import Layout, StageLayout, StageProgram, text
-
-_kernel_of = cache(Kernel)
-_stages: list[array[int]] = []  # each a pyops_cuda_stage, whose address the runtime keeps
+from pyops.cuda._sources import Layout, SourceLayout, StageLayout, StageProgram, text
 
 
 def _load_stage(index: int, entry: str, stages: list[Any], layout: StageLayout) -> int:
     code, *fields = StageProgram(*stages[layout.stage])
     entry = f"{entry}_stage{layout.stage}"
     function = _compiler.load(index, entry, text.generated_kernel(entry, layout, code))
-    _stages.append(loaded := array("Q", [function, *fields]))
-    return loaded.buffer_info()[0]
+    return _kernel.kept_address(array("Q", [function, *fields]))
 
 
 class _Cuda(Backend):
@@ -43,6 +36,8 @@ class _Cuda(Backend):
         return int(address)
 
     def load_kernel(self, index: int, program: Program | None, request: bytes) -> int:
+        if SourceLayout.is_asked_by(request):
+            return _kernel.load(index, SourceLayout.from_request(request))
         entry, code = (f"op_{program.symbol}", program.cuda) if program else ("op_copy", text.COPY)
         if isinstance(code, list):
             return _load_stage(index, entry, code, StageLayout.from_request(request))
@@ -57,17 +52,8 @@ class _Cuda(Backend):
     def _array_interface(self, tensor: Any) -> dict[str, Any]:
         return _array_interface.describe(tensor)
 
-    def run_source(
-        self,
-        index: int,
-        operator: str,
-        source: str,
-        dtype: _dtype.dtype,
-        threads: int,
-        arguments: Mapping[str, Any],
-    ) -> None:
-        device = _device.device("cuda", index)._resolved()
-        _kernel_of(source, operator)._launch(device, dtype, threads, arguments)
+    def add_source(self, operator: str, source: str, names: tuple[str, ...]) -> int:
+        return _kernel.number_of(_kernel.Kernel(source, operator), names)
 
 
 BACKEND = _Cuda()

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from codegen._cuda import text
-    from codegen._cuda.layout import Layout, StageLayout, StageProgram
+    from codegen._cuda.layout import Layout, SourceLayout, StageLayout, StageProgram
 else:
     from pyops.codegen._cuda import text
-    from pyops.codegen._cuda.layout import Layout, StageLayout, StageProgram
+    from pyops.codegen._cuda.layout import Layout, SourceLayout, StageLayout, StageProgram
 
-__all__ = ["Layout", "StageLayout", "StageProgram", "text"]
+__all__ = ["Layout", "SourceLayout", "StageLayout", "StageProgram", "text"]

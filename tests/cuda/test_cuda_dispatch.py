@@ -109,7 +109,9 @@ def test_python_can_replace_a_formula_but_not_its_gradient(ops):
 def test_what_python_gives_is_checked(ops):
     x = gpu([1.0, 2.0])
     assert ops.same(x).data_ptr() != x.data_ptr()
-    with pytest.raises(RuntimeError, match=r"wrong\(\): .* shape \[2\] there, and gave .* \[\]"):
+    with pytest.raises(
+        RuntimeError, match=r"wrong\(\): .* shape \[2\] there, and gave .* \[\] on cuda"
+    ):
         ops.wrong(x)
 
 

@@ -8,7 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define PYOPS_ABI_VERSION 13
+#define PYOPS_ABI_VERSION 14
 #define PYOPS_MAX_DIMS 64
 #define PYOPS_MAX_ARGUMENTS 32 /* a kernel's arguments and outputs together */
 #ifdef __GNUC__
@@ -36,7 +36,7 @@ enum {
     PYOPS_COMPLEX64,
     PYOPS_COMPLEX128,
     PYOPS_DTYPE_COUNT,
-    /* Stand-ins that only descriptors use. */
+    /* Codes that only descriptors use. */
     PYOPS_UNREAD,        /* an operand that the loop never reads */
     PYOPS_DEFAULT_FLOAT, /* a result in the default floating dtype */
     PYOPS_DEFAULT_COMPLEX,

@@ -30,6 +30,14 @@ typedef struct {
 typedef int (*pyops_launcher)(const pyops_launch *launch, int ndim, const int64_t *shape,
                               uint64_t dims);
 
+/* One launch of a hand-written kernel. */
+typedef struct {
+    int64_t source; /* the number that the Python `Backend.add_source` gave it */
+    int64_t threads;
+    int common, count;
+    const pyops_tensor *const *arguments; /* tensors, literals, or NULL; the outputs come last */
+} pyops_source_launch;
+
 /* What the runtime offers to a back end. */
 typedef struct {
     /* Records a printf-style message, and returns `status`. */
@@ -61,6 +69,7 @@ struct pyops_backend {
     pyops_launcher pointwise, reduction, rowwise;
     /* Runs one stage of the variant's pipeline, on one block. */
     int (*stage)(const pyops_launch *launch, int stage, const pyops_frame *frame);
+    int (*source)(pyops_backend *self, const pyops_source_launch *launch);
 
     /* The runtime sets these when the device is added. */
     const pyops_services *runtime;

@@ -46,6 +46,25 @@ typedef struct {
 /* What a kernel's 4 KB of parameters leave for a stage's frame. */
 enum { PYOPS_CUDA_FRAME_BYTES = 4096 - 32 };
 
+/* The same for a hand-written kernel. A pyops_cuda_argument follows for each argument. */
+typedef struct {
+    uint16_t kind, common;
+    uint32_t source;
+} pyops_cuda_source_request;
+
+enum { PYOPS_CUDA_NONE, PYOPS_CUDA_VIEW, PYOPS_CUDA_SCALAR, PYOPS_CUDA_INTEGERS, PYOPS_CUDA_TEXT };
+typedef struct {
+    uint16_t kind, dtype;
+    uint32_t length; /* a view's rank, a list's length, or the bytes of text that follow */
+} pyops_cuda_argument;
+
+/* The answer to that request. */
+typedef struct {
+    uint64_t function, name, block, may_fail;
+} pyops_cuda_source;
+
+enum { PYOPS_CUDA_SOURCE_BYTES = 32760 }; /* no card takes more parameters */
+
 /* The first failure since the last synchronisation. It lies in the host's memory. */
 typedef struct {
     int32_t status, faults; /* one of them is not zero; the second is of a generated program */

@@ -1,4 +1,4 @@
-/* What a hand-written CUDA kernel is given. pyops/cuda/_kernel.py fills these structs. */
+/* What a hand-written CUDA kernel is given. csrc/cuda/source.c fills these structs. */
 #ifndef PYOPS_CUDA_NATIVE_CUH
 #define PYOPS_CUDA_NATIVE_CUH
 
