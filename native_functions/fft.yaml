@@ -272,7 +272,6 @@
 
 - func: fftshift(Tensor self, int[1]? dim=None) -> Tensor
   module: fft
-  variants: function
   composite: return _roll_by_half(self, dim, False)
   test:
     samples: &shift_samples
@@ -287,7 +286,6 @@
 
 - func: ifftshift(Tensor self, int[1]? dim=None) -> Tensor
   module: fft
-  variants: function
   composite: return _roll_by_half(self, dim, True)
   test:
     samples: *shift_samples

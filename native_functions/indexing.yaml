@@ -281,7 +281,6 @@
   doc: A vector of the elements at which `mask` is true. The two broadcast.
 
 - func: masked_scatter(Tensor self, Tensor mask, Tensor source) -> Tensor
-  variants: function, method
   arg_dtypes: *mask
   composite: |
     shape = geometry.broadcast(self._sizes, mask._sizes)
@@ -431,7 +430,6 @@
   doc: Replaces the slices along `dim` that `index` lists by those of `source`.
 
 - func: index_fill(Tensor self, int dim, Tensor index, Tensor|Scalar value) -> Tensor
-  variants: function, method, inplace
   arg_dtypes: *indices
   checks:
     - *is_vector
@@ -454,7 +452,6 @@
   doc: Sets the slices along `dim` that `index` lists to `value`.
 
 - func: index_put(Tensor self, Tensor?[] indices, Tensor values, bool accumulate=False) -> Tensor
-  variants: function, method, inplace
   checks:
     - require: values.dtype is self.dtype
       message: values must have dtype {self.dtype}, not {values.dtype}

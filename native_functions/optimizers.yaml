@@ -2,7 +2,6 @@
 # maximise. Testing `decay` keeps a decay of zero from making NaN of an infinite parameter.
 
 - func: _sgd_step_(Tensor(a!) param, Tensor gradient, float lr, float decay, float sign) -> ()
-  variants: function
   pointwise: |
     slope = sign * gradient + (0 if decay == 0 else decay * param)
     param = param - lr * slope
@@ -10,7 +9,6 @@
 # `lookahead` is the momentum in Nesterov's form, and otherwise zero.
 - func: _sgd_momentum_step_(Tensor(a!) param, Tensor(b!) velocity, Tensor gradient, float lr,
     float decay, float sign, float momentum, float dampening, float lookahead) -> ()
-  variants: function
   pointwise: |
     slope = sign * gradient + (0 if decay == 0 else decay * param)
     velocity = momentum * velocity + (1 - dampening) * slope
@@ -21,7 +19,6 @@
 - func: _adam_step_(Tensor(a!) param, Tensor(b!) average, Tensor(c!) power, Tensor gradient,
     float weight1, float weight2, float lr, float beta1, float beta2, float eps, float decay,
     float shrink, float sign) -> ()
-  variants: function
   pointwise: |
     slope = sign * gradient + (0 if decay == 0 else decay * param)
     average = lerp(average, slope, 1 - beta1)
@@ -40,7 +37,6 @@
 - func: _amsgrad_step_(Tensor(a!) param, Tensor(b!) average, Tensor(c!) power, Tensor(d!) peak,
     Tensor gradient, float weight1, float weight2, float lr, float beta1, float beta2, float eps,
     float decay, float shrink, float sign) -> ()
-  variants: function
   pointwise: |
     slope = sign * gradient + (0 if decay == 0 else decay * param)
     average = lerp(average, slope, 1 - beta1)

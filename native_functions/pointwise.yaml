@@ -475,7 +475,6 @@
   doc: The derivative of `lgamma`. It is infinite at zero, and NaN at the negative integers.
 
 - func: polygamma(int n, Tensor self) -> Tensor
-  variants: function, method, inplace, out
   promote: float
   checks:
     - require: n >= 0

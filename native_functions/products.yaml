@@ -265,7 +265,6 @@
             [ 3,  4, 30, 40]])
 
 - func: einsum(str equation, Tensor[] operands) -> Tensor
-  variants: function
   composite: pyops._composites.einsum.einsum
   test:
     samples:
@@ -294,7 +293,6 @@
     tensor(5)
 
 - func: einsum.sublist(Any[] arguments) -> Tensor
-  variants: function
   composite: pyops._composites.einsum.einsum_of_sublists
   test:
     samples:

@@ -42,7 +42,6 @@
 
 - func: prelu(Tensor self, Tensor weight) -> Tensor
   module: nn.functional
-  variants: function
   dtypes: floating
   checks:
     - require: self.dtype is weight.dtype
@@ -134,7 +133,6 @@
 
 - func: sigmoid(Tensor self) -> Tensor
   module: nn.functional
-  variants: function
   composite: return pyops.sigmoid(self)
   test:
     reference: 1 / (1 + np.exp(-1.0 * self))
@@ -142,7 +140,6 @@
 
 - func: tanh(Tensor self) -> Tensor
   module: nn.functional
-  variants: function
   composite: return pyops.tanh(self)
   test:
     reference: np.tanh(1.0 * self)
@@ -155,7 +152,6 @@
 
 - func: glu(Tensor self, int dim=-1) -> Tensor
   module: nn.functional
-  variants: function
   dtypes: floating
   checks:
     - require: self.ndim and self.size(dim) % 2 == 0
@@ -174,7 +170,6 @@
 
 - func: softmax(Tensor self, int? dim=None, *, ScalarType? dtype=None) -> Tensor
   module: nn.functional
-  variants: function
   composite: |
     return pyops.softmax(self, _helpers.channel_dim(self.ndim) if dim is None else dim, dtype)
   test:
@@ -186,7 +181,6 @@
 
 - func: log_softmax(Tensor self, int? dim=None, *, ScalarType? dtype=None) -> Tensor
   module: nn.functional
-  variants: function
   composite: |
     return pyops.log_softmax(self, _helpers.channel_dim(self.ndim) if dim is None else dim, dtype)
   test:

@@ -89,7 +89,6 @@
     float dropout_p=0.0, bool is_causal=False, *, float? scale=None,
     bool enable_gqa=False) -> Tensor
   module: nn.functional
-  variants: function
   dtypes: floating
   arg_dtypes:
     attn_mask: bool, floating

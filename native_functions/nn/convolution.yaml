@@ -178,7 +178,6 @@
 - func: temporal_row_conv(Tensor self, Tensor weight, Tensor? bias=None, int stride=1,
     int padding=0, bool feature_first=False) -> Tensor
   module: nn.functional
-  variants: function
   dtypes: floating
   checks:
     - require: self.ndim in (2, 3)

@@ -2,7 +2,6 @@
 
 - func: cosine_similarity(Tensor x1, Tensor x2, int dim=1, float eps=1e-8) -> Tensor
   module: nn.functional
-  variants: function
   dtypes: floating
   checks:
     - require: eps >= 0
@@ -31,7 +30,6 @@
 
 - func: pdist(Tensor self, float p=2.0) -> Tensor
   module: nn.functional
-  variants: function
   dtypes: float32, float64
   checks:
     - require: self.ndim == 2

@@ -18,7 +18,6 @@
 
 - func: dropout(Tensor self, float p=0.5, bool training=True, bool inplace=False) -> Tensor
   module: nn.functional
-  variants: function
   composite: return _helpers.drop(self, p, training, 0)
   test:
     samples:
@@ -30,7 +29,6 @@
 
 - func: dropout1d(Tensor self, float p=0.5, bool training=True, bool inplace=False) -> Tensor
   module: nn.functional
-  variants: function
   dtypes: floating
   checks:
     - require: self.ndim in (2, 3)
@@ -43,7 +41,6 @@
 
 - func: dropout2d(Tensor self, float p=0.5, bool training=True, bool inplace=False) -> Tensor
   module: nn.functional
-  variants: function
   dtypes: floating
   checks:
     - require: self.ndim >= 2
@@ -56,7 +53,6 @@
 
 - func: dropout3d(Tensor self, float p=0.5, bool training=True, bool inplace=False) -> Tensor
   module: nn.functional
-  variants: function
   dtypes: floating
   checks:
     - require: self.ndim >= 1
@@ -79,7 +75,6 @@
 - func: gumbel_softmax(Tensor logits, Tensor|Scalar tau=1.0, bool hard=False, float eps=1e-10,
     int dim=-1) -> Tensor
   module: nn.functional
-  variants: function
   dtypes: floating
   checks:
     - require: pyops.is_tensor(tau) or tau > 0

@@ -8,7 +8,6 @@
 - func: embedding(Tensor self, Tensor weight, int? padding_idx=None, float? max_norm=None,
     float norm_type=2.0, bool scale_grad_by_freq=False, bool sparse=False) -> Tensor
   module: nn.functional
-  variants: function
   arg_dtypes:
     self: int32, int64
   composite: pyops._composites.nn.embedding.embedding
@@ -61,7 +60,6 @@
     Tensor? per_sample_weights=None, bool include_last_offset=False,
     int? padding_idx=None) -> Tensor
   module: nn.functional
-  variants: function
   dtypes: floating
   arg_dtypes:
     self: int32, int64
@@ -84,7 +82,6 @@
 
 - func: one_hot(Tensor self, int num_classes=-1) -> Tensor
   module: nn.functional
-  variants: function
   dtypes: int64
   composite: pyops._composites.nn.embedding.one_hot
   test:

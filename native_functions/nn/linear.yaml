@@ -34,7 +34,6 @@
 
 - func: bilinear(Tensor input1, Tensor input2, Tensor weight, Tensor? bias=None) -> Tensor
   module: nn.functional
-  variants: function
   dtypes: integral, floating
   composite: pyops._composites.nn.linear.bilinear
   test:

@@ -44,7 +44,6 @@
     Tensor|int[] target_lengths, int blank=0, str reduction="mean",
     bool zero_infinity=False) -> Tensor
   module: nn.functional
-  variants: function
   composite: pyops._composites.nn.alignment.ctc_loss
   dtypes: floating
   arg_dtypes:
@@ -65,7 +64,6 @@
 - func: mse_loss(Tensor self, Tensor target, bool? size_average=None, bool? reduce=None,
     str reduction="mean", Tensor? weight=None) -> Tensor
   module: nn.functional
-  variants: function
   composite: pyops._composites.nn.losses.mse_loss
   dtypes: floating
   arg_dtypes:
@@ -90,7 +88,6 @@
 - func: l1_loss(Tensor self, Tensor target, bool? size_average=None, bool? reduce=None,
     str reduction="mean", Tensor? weight=None) -> Tensor
   module: nn.functional
-  variants: function
   dtypes: floating, complex
   arg_dtypes:
     target: integral, floating, complex
@@ -114,7 +111,6 @@
 - func: smooth_l1_loss(Tensor self, Tensor target, bool? size_average=None, bool? reduce=None,
     str reduction="mean", float beta=1.0) -> Tensor
   module: nn.functional
-  variants: function
   dtypes: floating
   arg_dtypes:
     target: integral, floating
@@ -131,7 +127,6 @@
 - func: huber_loss(Tensor self, Tensor target, str reduction="mean", float delta=1.0,
     Tensor? weight=None) -> Tensor
   module: nn.functional
-  variants: function
   dtypes: floating
   arg_dtypes:
     target: integral, floating
@@ -157,7 +152,6 @@
 - func: kl_div(Tensor self, Tensor target, bool? size_average=None, bool? reduce=None,
     str reduction="mean", bool log_target=False) -> Tensor
   module: nn.functional
-  variants: function
   dtypes: floating
   arg_dtypes:
     target: integral, floating
@@ -183,7 +177,6 @@
 - func: binary_cross_entropy(Tensor self, Tensor target, Tensor? weight=None,
     bool? size_average=None, bool? reduce=None, str reduction="mean") -> Tensor
   module: nn.functional
-  variants: function
   dtypes: floating
   arg_dtypes:
     weight: bool, integral, floating
@@ -210,7 +203,6 @@
     bool? size_average=None, bool? reduce=None, str reduction="mean",
     Tensor? pos_weight=None) -> Tensor
   module: nn.functional
-  variants: function
   dtypes: floating
   arg_dtypes:
     target: integral, floating
@@ -244,7 +236,6 @@
 - func: nll_loss(Tensor self, Tensor target, Tensor? weight=None, bool? size_average=None,
     int ignore_index=-100, bool? reduce=None, str reduction="mean") -> Tensor
   module: nn.functional
-  variants: function
   dtypes: floating
   arg_dtypes:
     target: int32, int64, uint8
@@ -280,7 +271,6 @@
     int ignore_index=-100, bool? reduce=None, str reduction="mean",
     float label_smoothing=0.0) -> Tensor
   module: nn.functional
-  variants: function
   dtypes: floating
   arg_dtypes:
     target: int32, int64, uint8, floating

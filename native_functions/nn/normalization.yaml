@@ -127,7 +127,6 @@
 
 - func: _track_statistics_(Tensor(a!) running_mean, Tensor(b!) running_var, Tensor centre,
     Tensor variance, float momentum, float correction) -> ()
-  variants: function
   pointwise: |
     running_mean = running_mean * (1 - momentum) + centre * momentum
     running_var = running_var * (1 - momentum) + variance * (correction * momentum)
@@ -135,7 +134,6 @@
 - func: batch_norm(Tensor self, Tensor? running_mean, Tensor? running_var, Tensor? weight=None,
     Tensor? bias=None, bool training=False, float momentum=0.1, float eps=1e-5) -> Tensor
   module: nn.functional
-  variants: function
   dtypes: floating
   composite: pyops._composites.nn.normalization.batch_norm
   test:

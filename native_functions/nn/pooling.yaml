@@ -84,7 +84,6 @@
 - func: max_pool1d(Tensor self, int|int[] kernel_size, int|int[]? stride=None, int|int[] padding=0,
     int|int[] dilation=1, bool ceil_mode=False, bool return_indices=False) -> Any
   module: nn.functional
-  variants: function
   dtypes: &fit_int64 int8, int16, int32, int64, uint8, uint16, uint32, floating
   composite: |
     window = kernel_size, stride, padding, dilation, ceil_mode
@@ -107,7 +106,6 @@
 - func: max_pool2d(Tensor self, int|int[] kernel_size, int|int[]? stride=None, int|int[] padding=0,
     int|int[] dilation=1, bool ceil_mode=False, bool return_indices=False) -> Any
   module: nn.functional
-  variants: function
   dtypes: *fit_int64
   composite: |
     window = kernel_size, stride, padding, dilation, ceil_mode
@@ -125,7 +123,6 @@
 - func: max_pool3d(Tensor self, int|int[] kernel_size, int|int[]? stride=None, int|int[] padding=0,
     int|int[] dilation=1, bool ceil_mode=False, bool return_indices=False) -> Any
   module: nn.functional
-  variants: function
   dtypes: *fit_int64
   composite: |
     window = kernel_size, stride, padding, dilation, ceil_mode
@@ -163,7 +160,6 @@
 - func: avg_pool1d(Tensor self, int|int[] kernel_size, int|int[]? stride=None, int|int[] padding=0,
     bool ceil_mode=False, bool count_include_pad=True) -> Tensor
   module: nn.functional
-  variants: function
   dtypes: *dense
   composite: |
     window = kernel_size, stride, padding, ceil_mode
@@ -211,7 +207,6 @@
 
 - func: adaptive_avg_pool1d(Tensor self, int|int?[] output_size) -> Tensor
   module: nn.functional
-  variants: function
   dtypes: floating
   composite: return _helpers.adaptive_avg_pool(self, 1, output_size)
   test:
@@ -230,7 +225,6 @@
 
 - func: adaptive_avg_pool2d(Tensor self, int|int?[] output_size) -> Tensor
   module: nn.functional
-  variants: function
   dtypes: floating
   composite: return _helpers.adaptive_avg_pool(self, 2, output_size)
   test:
@@ -243,7 +237,6 @@
 
 - func: adaptive_avg_pool3d(Tensor self, int|int?[] output_size) -> Tensor
   module: nn.functional
-  variants: function
   dtypes: floating
   composite: return _helpers.adaptive_avg_pool(self, 3, output_size)
   test:

@@ -4,7 +4,6 @@
     str mode="nearest", bool? align_corners=None, bool? recompute_scale_factor=None,
     bool antialias=False) -> Tensor
   module: nn.functional
-  variants: function
   dtypes: floating, uint8, int64
   composite: pyops._composites.nn.interpolation.interpolate
   test:
@@ -143,7 +142,6 @@
 - func: grid_sample(Tensor self, Tensor grid, str mode="bilinear", str padding_mode="zeros",
     bool? align_corners=None) -> Tensor
   module: nn.functional
-  variants: function
   dtypes: floating
   checks:
     - require: mode in ("bilinear", "nearest", "bicubic")
@@ -169,7 +167,6 @@
     `padding_mode` says what lies outside, and `align_corners` is as in `interpolate`.
 
 - func: _pad_constant(Tensor self, int[] pad, Scalar value) -> Tensor
-  variants: function
   dtypes: all
   composite: pyops._composites.nn.padding.pad_constant
 
@@ -193,7 +190,6 @@
 
 - func: pad(Tensor self, int[] pad, str mode="constant", Scalar? value=None) -> Tensor
   module: nn.functional
-  variants: function
   composite: pyops._composites.nn.padding.pad
   test:
     samples:
@@ -213,7 +209,6 @@
 - func: unfold(Tensor self, int|int[] kernel_size, int|int[] dilation=1, int|int[] padding=0,
     int|int[] stride=1) -> Tensor
   module: nn.functional
-  variants: function
   composite: pyops._composites.nn.patches.unfold
   test:
     samples:
@@ -226,7 +221,6 @@
 - func: fold(Tensor self, int|int[] output_size, int|int[] kernel_size, int|int[] dilation=1,
     int|int[] padding=0, int|int[] stride=1) -> Tensor
   module: nn.functional
-  variants: function
   composite: pyops._composites.nn.patches.fold
   test:
     samples:
