@@ -91,7 +91,7 @@
 - func: pow(Tensor|Scalar self, Tensor|Scalar exponent) -> Tensor
   operator: "**"
   dtypes: integral, floating, complex
-  checks:
+  checks: &some_tensor_in_power
     - require: pyops.is_tensor(self) or pyops.is_tensor(exponent)
       message: at least one argument must be a tensor
       error: TypeError
@@ -535,10 +535,7 @@
 
 - func: xlogy(Tensor|Scalar self, Tensor|Scalar other) -> Tensor
   promote: float
-  checks:
-    - require: pyops.is_tensor(self) or pyops.is_tensor(other)
-      message: at least one argument must be a tensor
-      error: TypeError
+  checks: *some_tensor
   pointwise: 0 if self == 0 and not isnan(other) else self * log(other)
   test:
     reference: scipy.special.xlogy(self, other)
@@ -550,15 +547,12 @@
 
 - func: float_power(Tensor|Scalar self, Tensor|Scalar exponent) -> Tensor
   variants: function, method, out
-  checks:
-    - require: pyops.is_tensor(self) or pyops.is_tensor(exponent)
-      message: at least one argument must be a tensor
-      error: TypeError
+  checks: *some_tensor_in_power
   composite: |
     wide = pyops.complex128 if pyops.result_type(self, exponent).is_complex else pyops.float64
     power = exponent.to(wide) if pyops.is_tensor(exponent) else exponent
     return as_tensor(self, wide) ** power
-  test:
+  test: &positive_bases
     domain:
       self: (0, inf)
     reference: np.float_power(self, exponent)
@@ -568,10 +562,7 @@
   variants: method
   dtypes: float64, complex128
   composite: return self.pow_(exponent)
-  test:
-    domain:
-      self: (0, inf)
-    reference: np.float_power(self, exponent)
+  test: *positive_bases
   doc: The in-place form of `float_power`, for a tensor of float64 or complex128.
 
 # Signs, steps and neighbours

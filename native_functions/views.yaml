@@ -115,7 +115,7 @@
 
 - func: mT(Tensor(a) self) -> Tensor(a)
   variants: property
-  checks:
+  checks: &no_vector
     - require: self.ndim != 1
       message: a vector has no matrices to transpose
   composite: return self.transpose(-2, -1) if self.ndim else self
@@ -137,9 +137,7 @@
 
 - func: mH(Tensor(a) self) -> Tensor(a)
   variants: property
-  checks:
-    - require: self.ndim != 1
-      message: a vector has no matrices to transpose
+  checks: *no_vector
   composite: return self.mT.conj() if self.dtype.is_complex else self.mT
   test:
     reference: np.conj(self.swapaxes(-2, -1) if self.ndim else self)
