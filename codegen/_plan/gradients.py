@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from .._diagnostics import SourceError
 from .._dtypes import BOOL, DType, Kind
-from .._front.model import Composite, Operator, Pack, Parameter, Reduction, Scan
+from .._front.model import Composite, Operator, Parameter, Reduction, Scan
 from .._front.schema import Return
 from .._ir import algebra, graph
 from .._ir.algebra import TypingError
@@ -65,7 +65,7 @@ def _explicit_inputs(operator: Operator) -> tuple[Parameter, ...]:
     return tuple(parameter for parameter in operator.parameters if parameter.name in formulas)
 
 
-def plan_python_gradient(pack: Pack, operator: Operator) -> Gradient | None:
+def plan_python_gradient(operator: Operator) -> Gradient | None:
     """For an operator whose formulas, if it has any, run as tensor operations."""
     if operator.derivative is None:
         exact = not operator.has_floating_result
@@ -89,7 +89,7 @@ def plan_python_gradient(pack: Pack, operator: Operator) -> Gradient | None:
             operator.position,
             "an argument has the name of an output, which hides it in derivatives; rename it",
         )
-    uses = [python_code.find_uses(pack, operator, parameter.name, values) for parameter in inputs]
+    uses = [python_code.find_uses(operator, parameter.name, values) for parameter in inputs]
     reads = tuple(frozenset(read) for read, _ in uses)
     return Gradient(
         inputs, values, reads, frozenset(name for _, names in uses for name in names), None

@@ -98,7 +98,7 @@ class _FormulaPlanner:
             helper = partial(_plan_helper, pack, answers)
             with suppress(NeedsLoops):  # of the entry itself
                 return gradients.plan_fused_gradient(symbol, operator, answers, forwards, helper)
-        return gradients.plan_python_gradient(pack, operator)
+        return gradients.plan_python_gradient(operator)
 
     def _broadcasting(self, answers: Answers, symbol: str) -> Case:
         pack, operator = self._pack, self._operator
@@ -132,7 +132,7 @@ class _FormulaPlanner:
         if operator.mutated:
             gradient = None
         elif operator.derivative and not python_code.can_fuse(pack, operator):
-            gradient = gradients.plan_python_gradient(pack, operator)
+            gradient = gradients.plan_python_gradient(operator)
         else:
             helper = partial(_plan_helper, pack, answers)
             gradient = gradients.plan_fused_gradient(symbol, operator, answers, forwards, helper)
@@ -179,7 +179,7 @@ def plan_operator(pack: Pack, operator: Operator) -> Plan:
             operator.result_dtypes,
             operator.promote,
         )
-    return Plan(operator, Case(symbol, kernel, gradients.plan_python_gradient(pack, operator)))
+    return Plan(operator, Case(symbol, kernel, gradients.plan_python_gradient(operator)))
 
 
 def _origin(error: SourceError) -> Position:

@@ -52,9 +52,7 @@ def shared_statements(derivative: Derivative) -> list[ast.stmt]:
     return [statement for statement in every if sum(statement in need for need in needs) > 1]
 
 
-def find_uses(
-    pack: Pack, operator: Operator, name: str, values: Collection[str]
-) -> tuple[set[str], set[str]]:
+def find_uses(operator: Operator, name: str, values: Collection[str]) -> tuple[set[str], set[str]]:
     """The values whose elements an input's formula reads, and those it only inspects."""
     derivative = operator.derivative
     assert derivative is not None

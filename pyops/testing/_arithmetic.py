@@ -187,7 +187,7 @@ class Arithmetic:
             return _COMPLEX_ULPS * (1 + np.nan_to_num(growth, posinf=0))
         return 0 if name in _EXACT_ON_COMPLEX else _COMPLEX_ULPS
 
-    def _note_decision(self, name: str, operands: list[Values], result: Values) -> None:
+    def _note_decision(self, name: str, operands: list[Values]) -> None:
         if operands[0].dtype.kind != "f":
             return
         if PRIMITIVES[name].result == "bool" or name in ("minimum", "maximum"):
@@ -204,7 +204,7 @@ class Arithmetic:
             self.zero_divisors.append((operands[1] == 0).any(axis=0))
         result = np.asarray(primitive.compute(*operands))
         self.work += result.size + _WORK_OF_A_CALL
-        self._note_decision(name, operands, result)
+        self._note_decision(name, operands)
         dtype = {
             "same": common.dtype,
             "bool": dtypes.BOOL,
