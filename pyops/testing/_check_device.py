@@ -125,7 +125,7 @@ def _on_cpu(
 ) -> list[Array]:
     """A gradient's rounding also depends on the weights, so a nearby sample gets nearby ones."""
     weigh = weights_like if sample is trial.sample else partial(_jiggled_weights, rng)
-    tensors = {key: array.to_tensor(trial.layout) for key, array in sample.tensors.items()}
+    tensors = sample.to_tensors(trial.layout)
     results = _program(inputs, sample.options, variables, order, weigh)(tensors)
     return [Array.from_tensor(result.detach()) for result in results]
 
@@ -136,9 +136,7 @@ def _on_device(
     move = partial(_moved, device=device)
     options = _trees.mapped(move, trial.sample.options)
     options |= {p.name: device for p in inputs.operator.parameters if p.kinds == ("Device",)}
-    tensors = {
-        key: move(array.to_tensor(trial.layout)) for key, array in trial.sample.tensors.items()
-    }
+    tensors = _trees.mapped(move, trial.sample.to_tensors(trial.layout))
     return _program(inputs, options, variables, order)(tensors)
 
 

@@ -22,7 +22,6 @@ from pyops.testing._transformed import (
     program_of,
     pulled,
     pushed,
-    tensors_of,
     variables_of,
     weights_like,
 )
@@ -35,7 +34,7 @@ def _terms(tensors: Sequence[Tensor], shift: int) -> Values:
 
 
 def _problem(inputs: Inputs, confirmed: list[str], sample: Sample) -> str | None:
-    program, tensors = program_of(inputs, sample.options), tensors_of(sample)
+    program, tensors = program_of(inputs, sample.options), sample.to_tensors()
     variables = variables_of(inputs, sample)
     for chosen in dict.fromkeys(
         [*((key,) for key in variables), tuple(variables)] if variables else ()

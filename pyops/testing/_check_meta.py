@@ -17,7 +17,6 @@ from pyops.testing._transformed import (
     modest_cases,
     program_of,
     pulled,
-    tensors_of,
     variables_of,
 )
 
@@ -53,7 +52,7 @@ def check_meta(inputs: Inputs) -> Iterator[Finding]:
         if not (sample.tensors or devices):
             continue
         variables = variables_of(inputs, sample) if sample.dtype in inputs.widest_dtypes else ()
-        tensors, on_cpu = tensors_of(sample), _programs(inputs, sample.options, variables)
+        tensors, on_cpu = sample.to_tensors(), _programs(inputs, sample.options, variables)
         for name, program in _programs(inputs, options | devices, variables).items():
             want = on_cpu[name](tensors)
             try:

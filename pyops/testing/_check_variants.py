@@ -121,7 +121,7 @@ def _symbol_variants(operator: model.Operator, sample: Sample, results: list[Arr
 
 
 def _problem(subject: Subject, sample: Sample, want: list[Array], invoke: Invoke) -> str | None:
-    tensors = {key: array.to_tensor() for key, array in sample.tensors.items()}
+    tensors = sample.to_tensors()
     try:
         results = subject.call(assemble(sample.options, tensors), invoke)
     except Exception as error:

@@ -26,7 +26,6 @@ from pyops.testing._transformed import (
     program_of,
     pulled,
     pushed,
-    tensors_of,
     variables_of,
 )
 
@@ -103,7 +102,7 @@ def _trials(
 
 
 def _observe(program: Program, sample: Sample) -> list[Array]:
-    return as_arrays(program(tensors_of(sample)))
+    return as_arrays(program(sample.to_tensors()))
 
 
 def _all_trials(inputs: Inputs) -> Iterator[tuple[str, Callable[[Mapper], Program], Sample]]:

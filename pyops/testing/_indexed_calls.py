@@ -27,7 +27,7 @@ class IndexedCall:
     ) -> None:
         self._pack, self._operator, self._arithmetic = pack, operator, arithmetic
         self._given: Mapping[str, Any] = {**sample.options, **sample.tensors}
-        shapes = {key: array.shape for key, array in sample.tensors.items()}
+        shapes = sample.shapes
         self.sizes = Sizes.of_sample(operator, sample)
         self.leading = np.broadcast_shapes(*(self.sizes.leading(*each) for each in shapes.items()))
         self.items = math.prod(self.leading)

@@ -278,7 +278,7 @@ class Inputs:
 
     def is_valid(self, sample: Sample, anywhere: bool = False) -> bool:
         """Whether it lies in the domains, and is accepted. `anywhere` is as for `draw`."""
-        shapes = {key: array.shape for key, array in sample.tensors.items()}
+        shapes = sample.shapes
         guess = None if anywhere else Region()
         return all(
             self._region(key, shapes, sample.options, guess).contains(array.values).all()

@@ -8,6 +8,7 @@ import pickle
 import signal
 import traceback
 import warnings
+from collections.abc import Callable
 from dataclasses import replace
 
 from pyops._core import _device
@@ -45,34 +46,37 @@ class _Trail:
         return Check(check), sample
 
 
-def _report_and_exit(
-    subject: Subject, target: Target | None, descriptor: int, timeout: int
-) -> None:
-    status = 1
-    try:
-        signal.signal(signal.SIGALRM, signal.SIG_DFL)  # which also ends a loop in C
-        signal.alarm(timeout)
-        with os.fdopen(descriptor, "wb") as pipe:
-            pickle.dump(run_checks(subject, target), pipe)
-        status = 0
-    except Exception:
-        traceback.print_exc()
-    finally:
-        os._exit(status)
+def _in_child(work: Callable[[], bytes]) -> tuple[bytes, int]:
+    """What `work` gives in a forked process, and the exit code of that process."""
+    reading, writing = os.pipe()
+    with warnings.catch_warnings(action="ignore"):  # the runtime's threads survive a fork
+        child = os.fork()
+    if not child:
+        status = 1
+        try:
+            with os.fdopen(writing, "wb") as pipe:
+                pipe.write(work())
+            status = 0
+        except Exception:
+            traceback.print_exc()
+        finally:
+            os._exit(status)
+    os.close(writing)
+    with os.fdopen(reading, "rb") as pipe:
+        given = pipe.read()
+    return given, os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
 
 
 def run_isolated(subject: Subject, timeout: int, target: Target | None = None) -> Report:
     """In a process of its own. A `timeout` of zero seconds is none."""
     trail = _Trail()
-    reading, writing = os.pipe()
-    with warnings.catch_warnings(action="ignore"):  # the runtime's threads survive a fork
-        child = os.fork()
-    if not child:
-        _report_and_exit(replace(subject, witness=trail.note), target, writing, timeout)
-    os.close(writing)
-    with os.fdopen(reading, "rb") as pipe:
-        pickled = pipe.read()
-    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+
+    def run() -> bytes:
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)  # which also ends a loop in C
+        signal.alarm(timeout)
+        return pickle.dumps(run_checks(replace(subject, witness=trail.note), target))
+
+    pickled, status = _in_child(run)
     if status == 0 and pickled:
         report: Report = pickle.loads(pickled)
         return report
@@ -88,18 +92,12 @@ def run_isolated(subject: Subject, timeout: int, target: Target | None = None) -
 
 def why_unusable(device: _device.device) -> str:
     """Asked in a process of its own, because a GPU that was opened is of no use after a fork."""
-    reading, writing = os.pipe()
-    with warnings.catch_warnings(action="ignore"):
-        child = os.fork()
-    if not child:
+
+    def reason() -> bytes:
         try:
             device._resolved()
         except Exception as error:
-            os.write(writing, str(error).encode())
-        finally:
-            os._exit(0)
-    os.close(writing)
-    with os.fdopen(reading, "rb") as pipe:
-        reason = pipe.read().decode()
-    os.waitpid(child, 0)
-    return reason
+            return str(error).encode()
+        return b""
+
+    return _in_child(reason)[0].decode()

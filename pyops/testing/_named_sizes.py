@@ -71,7 +71,7 @@ class Sizes:
     @staticmethod
     def of_sample(operator: model.Operator, sample: Sample) -> Sizes:
         sizes, declared = Sizes(operator, {}, sample.options), indexed_body(operator).shapes
-        shapes = {key: array.shape for key, array in sample.tensors.items()}
+        shapes = sample.shapes
         for each in declared.names:
             rank, shape = len(declared.inputs[each.tensor.name]), shapes.get(each.tensor.name, ())
             if len(shape) >= rank:  # and so the tensor is given

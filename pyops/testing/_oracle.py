@@ -45,7 +45,7 @@ class _Rows:
 
     def __init__(self, operator: model.Operator, sample: Sample) -> None:
         per_row = {p.name for p in operator.tensors if p.per_row}
-        shapes = {key: array.shape for key, array in sample.tensors.items()}
+        shapes = sample.shapes
         ndim = max((len(shape) for key, shape in shapes.items() if key not in per_row), default=0)
         pointwise = traits(operator).elementwise
         self._axes = tuple(range(ndim)) if pointwise else row_axes(operator, sample.options, ndim)

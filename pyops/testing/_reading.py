@@ -55,16 +55,17 @@ def _compared(operator: model.Operator) -> Iterator[list[ast.AST]]:
             yield list(ast.walk(node))
 
 
+def _compared_literals(pack: model.Pack, operator: model.Operator) -> Iterator[object]:
+    """In the operator, and in those that it calls."""
+    for each in reached(pack, operator):
+        for comparison in _compared(each):
+            yield from (node.value for node in comparison if isinstance(node, ast.Constant))
+
+
 def thresholds(pack: model.Pack, operator: model.Operator) -> list[float]:
     """The magnitudes of the literals at which the code may change branch."""
-    literals = {
-        float(node.value)
-        for each in reached(pack, operator)
-        for comparison in _compared(each)
-        for node in comparison
-        if isinstance(node, ast.Constant) and isinstance(node.value, int | float)
-    }
-    return sorted(literals - {0.0})
+    literals = _compared_literals(pack, operator)
+    return sorted({float(each) for each in literals if isinstance(each, int | float)} - {0.0})
 
 
 def _literals_beside(operator: model.Operator, name: str) -> Iterator[object]:
@@ -104,13 +105,7 @@ def sentinels_for(operator: model.Operator, name: str, options: Mapping[str, obj
 
 def strings_for(pack: model.Pack, operator: model.Operator, name: str) -> list[str]:
     """The strings that an argument is compared with, or else any that a callee knows."""
-    anywhere = (
-        node.value
-        for each in reached(pack, operator)
-        for comparison in _compared(each)
-        for node in comparison
-        if isinstance(node, ast.Constant)
-    )
+    anywhere = _compared_literals(pack, operator)
     own = [value for value in _literals_beside(operator, name) if isinstance(value, str)]
     for node in (node for code in operator.formula_codes for node in code.nodes):
         if isinstance(node, ast.Call) and ast.unparse(node.func) == "extend":

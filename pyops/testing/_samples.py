@@ -6,7 +6,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from pyops.testing._arrays import Array
+import numpy as np
+
+from pyops._tensor import Tensor
+from pyops.testing._arrays import Array, Layout, Shape
 from pyops.testing._declarations import DType
 
 
@@ -40,6 +43,13 @@ class Sample:
     def at(self, index: Any) -> Sample:
         """The same part of each tensor, which must all have one shape."""
         return self.mapped(lambda array: array.values[index])
+
+    def to_tensors(self, layout: Layout = np.ndarray.copy) -> dict[str, Tensor]:
+        return {key: array.to_tensor(layout) for key, array in self.tensors.items()}
+
+    @property
+    def shapes(self) -> dict[str, Shape]:
+        return {key: array.shape for key, array in self.tensors.items()}
 
     @property
     def size(self) -> int:

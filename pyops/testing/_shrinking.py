@@ -50,7 +50,7 @@ def _with_smaller_sizes(inputs: Inputs, sample: Sample) -> Iterator[Sample]:
     """Lowers one name of an indexed operator's `shapes`, in every axis that depends on it."""
     if not traits(inputs.operator).indexed:
         return
-    shapes = {key: array.shape for key, array in sample.tensors.items()}
+    shapes = sample.shapes
     sizes = Sizes.of_sample(inputs.operator, sample)
     for name, size in sizes.named.items():
         for lower in (sizes.with_size(name, n) for n in (size // 2, size - 1) if n > 0):

@@ -136,7 +136,7 @@ class Subject:
 
     def arguments(self, sample: Sample, layout: Layout = np.ndarray.copy) -> dict[str, Any]:
         self.witness(sample)
-        return assemble(sample.options, {k: a.to_tensor(layout) for k, a in sample.tensors.items()})
+        return assemble(sample.options, sample.to_tensors(layout))
 
     def run(self, sample: Sample, layout: Layout = np.ndarray.copy) -> list[Array]:
         return as_arrays(self.call(self.arguments(sample, layout)))

@@ -29,10 +29,6 @@ def modest_cases(cases: Iterable[Case]) -> list[Case]:
     return [case for case in given if size(case) <= _MOST_ELEMENTS] or given[:1]
 
 
-def tensors_of(sample: Sample) -> dict[str, Tensor]:
-    return {key: array.to_tensor() for key, array in sample.tensors.items()}
-
-
 def program_of(inputs: Inputs, options: dict[str, Any]) -> Program:
     def run(tensors: Tensors) -> list[Tensor]:
         given = {k: t.clone() if inputs.parameter(k).mutable else t for k, t in tensors.items()}
@@ -90,7 +86,7 @@ def variables_of(inputs: Inputs, sample: Sample) -> Sequence[str]:
     if (function := as_function(inputs, sample)) is None:
         return ()
     try:
-        pulled(program_of(inputs, sample.options), function.variables)(tensors_of(sample))
+        pulled(program_of(inputs, sample.options), function.variables)(sample.to_tensors())
     except Exception:
         return ()
     return function.variables
