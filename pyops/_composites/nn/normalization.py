@@ -1,9 +1,13 @@
-"""Checks the arguments of the norms, and arranges their rows."""
+"""Checks the arguments of the norms, and arranges their rows.
+
+The parameters for a half input may be float32, so each result goes back to the input's dtype.
+"""
 
 from __future__ import annotations
 
 import math
 
+from pyops._composites.creation import in_dtype
 from pyops._composites.nn.windows import Sizes, Spread, channels_apart
 from pyops._core import ops
 from pyops._core._limits import finfo
@@ -24,11 +28,6 @@ def _require_shapes(input: Tensor, shape: Sizes, **tensors: Tensor | None) -> No
             )
 
 
-def _in_dtype_of(input: Tensor, result: Tensor) -> Tensor:
-    """The parameters for a half input may be float32."""
-    return result if result.dtype is input.dtype else result.to(input.dtype)
-
-
 def _last_dims(input: Tensor, shape: Spread, **parameters: Tensor | None) -> Sizes:
     shape = (shape,) if isinstance(shape, int) else shape
     if not shape or input._sizes[-len(shape) :] != shape:
@@ -43,13 +42,13 @@ def layer_norm(
     input: Tensor, shape: Spread, weight: Tensor | None, bias: Tensor | None, eps: float
 ) -> Tensor:
     dims = _last_dims(input, shape, weight=weight, bias=bias)
-    return _in_dtype_of(input, ops._layer_norm(input, weight, bias, eps, dims))
+    return in_dtype(ops._layer_norm(input, weight, bias, eps, dims), input.dtype)
 
 
 def rms_norm(input: Tensor, shape: Spread, weight: Tensor | None, eps: float | None) -> Tensor:
     dims = _last_dims(input, shape, weight=weight)
     eps = finfo(input.dtype._real).eps if eps is None else eps
-    return _in_dtype_of(input, ops._rms_norm(input, weight, eps, dims))
+    return in_dtype(ops._rms_norm(input, weight, eps, dims), input.dtype)
 
 
 def group_norm(
@@ -65,7 +64,7 @@ def group_norm(
     rows = input.reshape(images, *grouped, math.prod(sizes))
     weight, bias = (None if t is None else t.reshape(*grouped, 1) for t in (weight, bias))
     result = ops._layer_norm(rows, weight, bias, eps, (2, 3))
-    return _in_dtype_of(input, result.view(input._sizes))
+    return in_dtype(result.view(input._sizes), input.dtype)
 
 
 def batch_norm(
@@ -102,7 +101,7 @@ def batch_norm(
         if _extension.edges(input, weight, bias) is not None:  # training may change them meanwhile
             mean, variance = mean.clone(), variance.clone()
         result = ops._fixed_batch_norm(input, mean, variance, weight, bias, eps, spatial or (0,))
-        return _in_dtype_of(input, result)
+        return in_dtype(result, input.dtype)
 
     count = len(input) * math.prod(input._sizes[2:])
     if count == 1:
@@ -112,4 +111,4 @@ def batch_norm(
         with no_grad():
             seen = centre.detach(), spread.detach()
             ops._track_statistics_(mean, variance, *seen, momentum, count / (count - 1))
-    return _in_dtype_of(input, result)
+    return in_dtype(result, input.dtype)
