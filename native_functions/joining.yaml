@@ -47,7 +47,10 @@
   variants: function, out
   checks:
     - *has_tensors
-  composite: return cat([t if t.ndim else t.view(1) for t in tensors], int(tensors[0].ndim > 1))
+  composite: |
+    if tensors[0].ndim > 1:
+        return cat(tensors, 1)
+    return cat([t if t.ndim else t.view(1) for t in tensors])
   test:
     samples: &stackable
       - "[random(3), random(3)]"

@@ -31,6 +31,8 @@
 - func: flatten(Tensor(a) self, int start_dim=0, int end_dim=-1) -> Tensor(a)
   dtypes: all
   composite: |
+    if start_dim == 0 and end_dim == -1:
+        return self.view(-1) if self._contiguous else self.reshape(-1)
     shape, merged = self._sizes, 1
     first, last = geometry.wrap_dim(start_dim, len(shape)), geometry.wrap_dim(end_dim, len(shape))
     if first > last:
@@ -138,7 +140,9 @@
 - func: mH(Tensor(a) self) -> Tensor(a)
   variants: property
   checks: *no_vector
-  composite: return self.mT.conj() if self.dtype.is_complex else self.mT
+  composite: |
+    transposed = self.transpose(-2, -1) if self.ndim else self
+    return transposed.conj() if self.dtype.is_complex else transposed
   test:
     reference: np.conj(self.swapaxes(-2, -1) if self.ndim else self)
   doc: The conjugate of `mT`.

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .._diagnostics import BuildError
-from .._emit import c_kernels, json_schemas, runtime_glue
+from .._emit import c_kernels, c_rules, json_schemas, runtime_glue
 from .._front.model import Native, Pack
 from . import bytecode, c_library, files, interface
 from .compiler import Compiler, Unit, receipt_of
@@ -125,6 +125,9 @@ def _kernel_units(
         for_gcc: tuple[str, ...]
         if source.stem in checked.stage_files:
             own, for_gcc = _STAGE_FLAGS, (*_GCC_KERNEL_FLAGS, *_GCC_STAGE_FLAGS)
+        elif source.stem.startswith(c_rules.FILE_PREFIX):
+            # GCC would copy each short list with `rep movs`, which is slow to start.
+            own, for_gcc = ("-O2",), ("-fno-tree-loop-distribute-patterns",)
         elif source == root / _ROW_ROUTINES:
             own, for_gcc = ("-O3",), _GCC_KERNEL_FLAGS[:1]
         else:

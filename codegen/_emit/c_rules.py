@@ -14,6 +14,7 @@ from .._front.model import Composite, Native, Operator, Parameter, View
 from .c_rule_expressions import Expressions, NotArithmetic, Sort, Value
 from .rendering import indented
 
+FILE_PREFIX = "pyops-rules-"
 _MOST_ARGUMENTS = 32  # the bits of `pyops_rule.reads`
 _LAYOUT = {"sizes": "sizes", "strides": "strides", "offset": "offset", "new_dtype": "dtype"}
 
@@ -199,7 +200,7 @@ def rule_files(rules: Iterable[tuple[str, str]]) -> dict[str, str]:
     for path, text in rules:
         groups.setdefault(path, []).append(text)
     return {
-        f"pyops-rules-{zlib.crc32(path.encode()):08x}": "\n\n".join(
+        f"{FILE_PREFIX}{zlib.crc32(path.encode()):08x}": "\n\n".join(
             [f'/* Generated from {path} */\n#include "pyops/rules.h"', *texts, ""]
         )
         for path, texts in groups.items()

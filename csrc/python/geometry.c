@@ -155,8 +155,8 @@ static PyObject *by_name(EXT_FUNCTION((*function)), const char *const *names, Py
     X(wrap_index, "index", "dim", "size")                                                          \
     X(infer_shape, "shape", "numel")                                                               \
     X(reshaped_strides, "tensor", "shape")                                                         \
-    X(expanded, "sizes", "strides", "shape") X(addressed, "shape", "index", "dim", "span")         \
-        X(kept_shape, "shape", "dims")
+    X(expanded, "sizes", "strides", "shape")                                                       \
+    X(addressed, "shape", "index", "dim", "span") X(kept_shape, "shape", "dims")
 
 #define DEFINE(name, ...)                                                                          \
     static PyObject *name##_by_name(PyObject *self, PyObject *const *args, Py_ssize_t count,       \

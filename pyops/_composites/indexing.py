@@ -84,7 +84,7 @@ def _pick(view: Tensor, dim: int, index: Tensor) -> Places:
             f"a mask of shape {list(index._sizes)} does not fit the sizes {list(sizes)} from "
             f"dimension {dim}"
         )
-    places = ops.argwhere(index.reshape(-1)).squeeze(1)
+    places = ops.argwhere(index.flatten()).view(-1)
     return Places(
         places if places._device_code == view._device_code else places.to(view.device),
         dim,
