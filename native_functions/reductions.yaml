@@ -252,10 +252,10 @@
       floating, complex: 1, 0
     map:
       bool, integral: self
-      floating: _mantissa(self), _to_float64(_exponent(self))
+      floating: _mantissa(self), _exponent(self).to(float64)
       complex: |
         shift = _complex_exponent(self)
-        _times_power_of_two(self, -shift), _to_float64(shift)
+        _times_power_of_two(self, -shift), shift.to(float64)
     combine:
       bool, integral: a * b
       floating: |
@@ -267,7 +267,7 @@
         _times_power_of_two(product, -shift), exponent + shift
     finish:
       bool, integral: acc
-      float32, complex64: _times_power_of_two(acc[0], _to_float32(acc[1]))
+      float32, complex64: _times_power_of_two(acc[0], acc[1].to(float32))
       float64, complex128: _times_power_of_two(acc[0], acc[1])
   doc: Multiplies the elements along `dim`, or all of them. Narrow integers give int64.
 

@@ -16,13 +16,13 @@
   scan:
     identity: 1
     map:  # in double, a running product can leave the range of its dtype and come back
-      float32: _to_float64(self)
-      complex64: _to_complex128(self)
+      float32: self.to(float64)
+      complex64: self.to(complex128)
       integral, float64, complex128: self
     combine: a * b
     finish:
-      float32: _to_float32(acc)
-      complex64: _to_complex64(acc)
+      float32: acc.to(float32)
+      complex64: acc.to(complex64)
       integral, float64, complex128: acc
     sequential: true  # the product of a stretch can overflow where no running product does
   doc: The running product along `dim`. Narrow integers give int64.

@@ -11,6 +11,7 @@ from .._dtypes import BY_NAME, DType
 from .._emit import c_kernels, cuda_programs
 from .._front.model import Pack
 from .._front.packs import read_callees, read_draft
+from .._front.traces import TRACE_FILE, read_trace
 from .._ir.cases import Question
 from .._ir.programs import Program
 from .._plan.indexed import IndexedCase
@@ -37,7 +38,9 @@ class Derivative(NamedTuple):
 def derivative(directory: Path, root: Path, request: dict[str, Any]) -> Derivative:
     """`directory` has the YAML of the operator's pack, unless that is built in, at `root`."""
     pack = read_callees(root)
-    if not request["is_builtin"]:
+    if (directory / TRACE_FILE).exists():
+        pack = read_trace(directory, pack)
+    elif not request["is_builtin"]:
         # The pack's C is not here, and the entries that need it are of no concern.
         pack = read_draft(directory, pack, Report()).pack
     operator = next(each for each in pack.operators if each.key == request["operator"])

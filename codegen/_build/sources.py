@@ -5,14 +5,16 @@ from __future__ import annotations
 import ast
 import re
 import tomllib
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .._diagnostics import Report, SourceError
 from .._emit import c_functions, c_rules, python_module, stubs
 from .._emit.rendering import render
-from .._front.model import Pack
+from .._front.model import Operator, Pack
 from .._front.packs import Draft, read_callees, read_draft
+from .._front.traces import TRACE_FILE, read_trace
 from .._plan.bindings import Binding, Taken, plan_bindings
 from .._plan.mistakes import Inspector
 from .._plan.python_calls import OperatorScope
@@ -134,6 +136,17 @@ def _check(draft: Draft, package: Path, with_c: bool, work: Path | None, report:
     for operator in pack.operators:
         report.attempt(references.check, operator)
     pack, skipped = triage(draft, Inspector(pack, scope, doubtful, report), report)
+    return _generate(pack, bindings, skipped, with_c, work, report)
+
+
+def _generate(
+    pack: Pack,
+    bindings: list[Binding],
+    skipped: Collection[Operator],
+    with_c: bool,
+    work: Path | None,
+    report: Report,
+) -> Checked:
     prefix = c_prefix(pack)
     cache = OperatorCache(work / "emitted", pack, prefix) if work else None
     by_operator = emit_all(pack, skipped, prefix if with_c else None, cache, report)
@@ -183,4 +196,8 @@ def check_against(
     directory: Path, root: Path, with_c: bool = True, work: Path | None = None
 ) -> Checked:
     """Checks the pack in `directory`, which can call the built-in one at `root`."""
+    if (directory / TRACE_FILE).exists():  # no author wrote it, so there is nothing to check
+        pack, report = read_trace(directory, read_callees(root)), Report()
+        bindings = plan_bindings(pack, Taken(set(), set()), report)
+        return _generate(pack, bindings, (), with_c, None, report)
     return check_folder(directory, read_callees(root), package_at(root), with_c, work)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import ast
 import keyword
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from .._diagnostics import Position, SourceError
 from .._dtypes import DType
@@ -169,6 +170,45 @@ class Indexed(_Traits):
     shapes: Shapes
 
 
+# A factor for each named size, for each loop by its number, and for 1 by the empty name.
+Sum = dict[str, int]
+
+
+@dataclass(frozen=True)
+class TraceStep:
+    """One value of a traced kernel. Only in an indexed one has it loops, and subscripts."""
+
+    form: str  # see pyops/_fusion/values.py
+    dtype: str
+    reads: Sequence[tuple[int, Sequence[Any]]]  # an earlier step, and a Sum for each subscript
+    detail: Any
+    loops: Sequence[Sum] = ()
+    reduced: Sequence[int] = ()  # the loops that it runs along
+    kept: Sequence[int] = ()  # those that are its own dimensions
+
+
+@dataclass(frozen=True, eq=False)
+class Traced(_Traits):
+    """A kernel of `pyops.fuse`."""
+
+    steps: tuple[TraceStep, ...]
+    outputs: tuple[int, ...]
+    # Each named size is (n - offset) / factor, where n is an argument or the length of its `dim`.
+    sizes: dict[str, tuple[str, int | None, int, int]]  # the argument, dim, factor and offset
+
+
+class TracedIndexed(Traced):
+    pass
+
+
+class TracedPointwise(Traced):
+    has_implicit_axes = True
+
+
+class TracedRowwise(Traced):
+    has_implicit_axes = has_rows = along_rows = sees_row = True
+
+
 @dataclass(frozen=True)
 class View(_Traits):
     is_python = True
@@ -210,7 +250,7 @@ class DeviceSource:
     threads: Code | None
 
 
-Body = Pointwise | Reduction | Rowwise | Indexed | View | Composite | Native
+Body = Pointwise | Reduction | Rowwise | Indexed | Traced | View | Composite | Native
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from .._diagnostics import SourceError
 from .._dtypes import BOOL, FLOAT64, INT64, UINT64, WIDEST, DType, Kind
 from .._front.code import Code
-from .._front.model import Body, Operator, Pack, Parameter, Pointwise, Reduction, Rowwise
+from .._front.model import Body, Operator, Pack, Parameter, Pointwise, Reduction, Rowwise, Traced
 from . import algebra
 from .algebra import TypingError
 from .cases import Answers
@@ -16,7 +16,6 @@ from .evaluate import Budget, Cycle, Evaluator, Lazy, Scope, TooLarge, Value, fo
 from .folds import Along, how_many
 from .graph import Axis, Node, Type, make, rewrite, walk
 from .lookup import (
-    CONVERSIONS,
     INTRINSICS,
     TWO_ARGUMENT,
     bind,
@@ -30,6 +29,7 @@ from .primitives import Primitive
 from .recurrences import Loops
 from .reductions import ReductionTyper, settle
 from .scalar_integers import without_wrapping
+from .traces import traced_values
 
 MAX_INLINING = 24
 # What becomes of a loop that is not short: it is kept, or unrolled if it can be, or `NeedsLoops`.
@@ -126,6 +126,8 @@ class Elaborator:
         if isinstance(operator.body, Reduction):
             assert along is not None
             return self.typer(operator, common.dtype, scope, along).reducer().results(self, along)
+        if isinstance(operator.body, Traced):
+            return traced_values(self, operator.body, scope, along)
         assert isinstance(operator.body, Pointwise | Rowwise)
         scope = {**position_names(along), **scope}
         if operator in self._inlining:
@@ -362,8 +364,6 @@ class Names:
             return algebra.constant(nodes[0].uniform)
         if name in ("int", "float"):
             return algebra.as_kind(nodes[0], name, self.default_float)
-        if name in CONVERSIONS:
-            return algebra.converted(nodes[0], CONVERSIONS[name])
         if name == "detach":
             return nodes[0] if nodes[0].uniform else make("detach", nodes[0].type, nodes)
         return algebra.apply(TWO_ARGUMENT[name], nodes, self.default_float)

@@ -6,7 +6,6 @@ import ast
 from contextlib import suppress
 
 from .._diagnostics import suggestion
-from .._dtypes import ALL
 from .._front.model import Operator, Pack, Pointwise, Scan
 from . import algebra
 from .algebra import TypingError
@@ -14,11 +13,10 @@ from .evaluate import Value
 from .primitives import CALLABLE, Primitive
 
 TWO_ARGUMENT = {"min": "minimum", "max": "maximum"}
-CONVERSIONS = {f"_to_{dtype.name}": dtype for dtype in ALL}  # which `fuse` writes
 # With their arities.
-INTRINSICS = dict.fromkeys(
-    ["detach", "is_scalar", "int", "float", *CONVERSIONS], 1
-) | dict.fromkeys(TWO_ARGUMENT, 2)
+INTRINSICS = dict.fromkeys(["detach", "is_scalar", "int", "float"], 1) | dict.fromkeys(
+    TWO_ARGUMENT, 2
+)
 _PLAIN_TESTS = (
     ast.Expr, ast.BoolOp, ast.boolop, ast.UnaryOp, ast.Not, ast.Compare, ast.cmpop, ast.Name,
     ast.Load, ast.Constant, ast.Tuple, ast.List,

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from .._dtypes import INT64
 from .._front.code import Code
 from .._front.model import Reduction
-from . import algebra, arrays, costs, graph
+from . import algebra, graph
 from .algebra import FALSE, TRUE, ZERO, TypingError
 from .calls import Names
 from .evaluate import Evaluator, Scope, TextArgument, Unsettled, Value, forced, number
@@ -29,9 +29,8 @@ from .linear import (
 from .loops import WEAK_INTEGER, LoopEvaluator, Run
 from .programs import Fault
 from .ranges import exists, facts_of, is_impossible, simplified
-from .tables import Table
+from .tables import MODES, Table
 
-MODES = ("reflect", "replicate", "circular")  # in the order of their codes in stage.h
 _REDUCTIONS = {"max": "amax", "min": "amin"}
 
 
@@ -133,27 +132,10 @@ class ExpressionEvaluator(LoopEvaluator):
             for outside in (self._apply("lt", place, ZERO), self._apply("ge", place, size)):
                 self._raise_if(outside, "INDEX_ERROR", message, place, size)
 
-    def _is_inlined(self, table: Table, places: Sequence[Node]) -> bool:
-        """If not, the array is stored, which saves computing an entry for each of its readers."""
-        pairs = [
-            pair
-            for pair in zip(places, table.axes, strict=True)
-            if not costs.is_short(pair[1].extent)
-        ]
-        plain = [place for place, _ in pairs if graph.axis_of(place)]
-        readers = graph.axes_of(place for place, _ in pairs) - {graph.BATCH}
-        if any(costs.is_part_of(*pair) for pair in pairs) and costs.has_sum(table.body):
-            return False
-        if len(plain) == len(pairs) or len(readers) < len(pairs):
-            return True
-        if costs.cost_of(self._names.lower([table.body])[0]) <= costs.CHEAP:
-            return True
-        sizes = arrays.sizes_for(table.outer_axes + table.axes)
-        return not plain and not costs.fits_in(sizes, self._shapes)
-
     def _entry(self, table: Table, places: Sequence[Node]) -> Node:
         places = table.unpinned(places)
-        node = table.at(places) if self._is_inlined(table, places) else table.stored_at(places)
+        is_inlined = table.is_inlined(places, self._names.lower, self._shapes)
+        node = table.at(places) if is_inlined else table.stored_at(places)
         return simplified([node])[0] if any(place.uniform for place in places) else node
 
     def _beyond_edges(self, syntax: ast.Subscript, view: Extended) -> Node:

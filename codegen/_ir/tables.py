@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import NamedTuple
 
 from .._dtypes import FLOAT64, INT64, DType
-from . import algebra, arrays, graph
+from . import algebra, arrays, costs, graph
 from .algebra import TRUE, ZERO, TypingError
 from .arrays import Store
 from .evaluate import Unsettled
@@ -16,6 +16,8 @@ from .folds import fold, identity_of
 from .graph import BATCH, Axis, Node, Type
 from .linear import Linear, at_least_zero, canonical, linear, within
 from .ranges import Facts, facts_of, is_impossible, simplified
+
+MODES = ("reflect", "replicate", "circular")  # of `extend`, in the order of their codes in stage.h
 
 
 class CarriesState(TypingError):
@@ -103,6 +105,30 @@ class Table(Unsettled):
         outer = self.outer_axes
         source = arrays.tabulated(self.body, outer + self.axes)
         return arrays.load(source, (*arrays.places_of(outer), *places))
+
+    def is_inlined(
+        self,
+        places: Sequence[Node],
+        lower: Callable[[Iterable[Node]], tuple[Node, ...]],
+        shapes: Sequence[Sequence[Node]],
+    ) -> bool:
+        """If not, it is stored, which saves computing an entry for each of its readers. `shapes`
+        has the sizes of the operator's tensors."""
+        pairs = [
+            pair
+            for pair in zip(places, self.axes, strict=True)
+            if not costs.is_short(pair[1].extent)
+        ]
+        plain = [place for place, _ in pairs if graph.axis_of(place)]
+        readers = graph.axes_of(place for place, _ in pairs) - {BATCH}
+        if any(costs.is_part_of(*pair) for pair in pairs) and costs.has_sum(self.body):
+            return False
+        if len(plain) == len(pairs) or len(readers) < len(pairs):
+            return True
+        if costs.cost_of(lower([self.body])[0]) <= costs.CHEAP:
+            return True
+        sizes = arrays.sizes_for(self.outer_axes + self.axes)
+        return not plain and not costs.fits_in(sizes, shapes)
 
     def sliced(self, dim: int, place: Node) -> Table:
         """What one iteration of a loop has to itself."""

@@ -9,7 +9,7 @@ from functools import reduce
 
 from .._dtypes import FLOAT64, INT64
 from .._front.code import Code
-from .._front.model import Indexed, NamedSize, Operator, Parameter
+from .._front.model import Indexed, NamedSize, Operator, Parameter, Traced
 from .._ir import algebra, arrays, draws, graph, linear
 from .._ir.calls import Elaborator
 from .._ir.cases import Question, ask
@@ -24,6 +24,7 @@ from .._ir.programs import Program, length_of, mode_of
 from .._ir.reductions import settle
 from .._ir.subscripts import mode_size
 from .._ir.tables import Table, fresh_axes
+from .._ir.traces import traced_program
 from . import arguments
 
 
@@ -146,6 +147,9 @@ def _without_subscripts(elaborator: Elaborator, operator: Operator) -> Program:
 def forward_program(elaborator: Elaborator, operator: Operator) -> Program:
     if operator.body.has_implicit_axes:
         program = _without_subscripts(elaborator, operator)
+    elif isinstance(operator.body, Traced):
+        scope = arguments.scope(operator, elaborator.common, elaborator)
+        program = traced_program(elaborator, operator.body, scope)
     else:
         program = _Builder(elaborator, operator).program()
     tensors = (*program.tensors, *((draws.ITEMS, draws.FIRSTS) if operator.draws else ()))

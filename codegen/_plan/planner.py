@@ -9,7 +9,7 @@ from functools import partial
 
 from .._diagnostics import Position, Report, SourceError
 from .._dtypes import FLOAT64, DType
-from .._front.model import Native, Operator, Pack, Parameter, Reduction, Scan
+from .._front.model import Native, Operator, Pack, Parameter, Reduction, Scan, Traced
 from .._ir import graph
 from .._ir.algebra import TypingError
 from .._ir.calls import own_dtype
@@ -156,7 +156,7 @@ def _native_call(operator: Operator, common: DType) -> NativeCall:
 
 
 def plan_operator(pack: Pack, operator: Operator) -> Plan:
-    if operator.formula_codes:
+    if operator.formula_codes or isinstance(operator.body, Traced):
         try:
             return Plan(operator, explore(_FormulaPlanner(pack, operator).case, operator.position))
         except TypingError as error:

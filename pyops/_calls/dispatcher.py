@@ -124,14 +124,14 @@ class _Signature:
             for index in self._public
         ]
 
-    def invoke(self, values: tuple[Any, ...], given: tuple[Any, ...]) -> Any:
+    def invoke(self, values: tuple[Any, ...], given: tuple[Any, ...], written: Any) -> Any:
         passed = {i: given[i] for i in self._tensors}
         for i in self._scalars:
             if isinstance(given[i], np.generic | np.ndarray):
                 passed[i] = given[i]
         in_place = self._is_in_place or (self._flag >= 0 and values[self._flag])
         return answer_in_kind(
-            Call(self.overload, [*values[1:]], values[0], in_place, False, passed)
+            Call(self.overload, [*values[1:]], values[0], in_place, False, passed, True, written)
         )
 
     def explain(self, problem: str, subject: Any = None, value: Any = None) -> str:
@@ -229,7 +229,9 @@ def _dispatch(
         raise
     if isinstance(found, tuple):
         index, values, given = found
-        return dispatcher._signatures[index].invoke(values, given)
+        count = len(arguments) - len(names or ())
+        written = called, arguments[:count], dict(zip(names or (), arguments[count:], strict=True))
+        return dispatcher._signatures[index].invoke(values, given, written)
     if dispatcher.form in _SYMBOLS:  # the other operand may know what to do
         return NotImplemented
     raise dispatcher.mismatch(found, arguments, names or ())

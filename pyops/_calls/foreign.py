@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import sys
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache, lru_cache, wraps
@@ -13,13 +14,20 @@ import numpy as np
 
 from pyops._calls import array_promotion
 from pyops._core._trees import flattened, mapped
-from pyops._exchange._foreign import handler_of
+from pyops._exchange._foreign import TORCH, TRACING, handler_of
 from pyops._tensor import Tensor
 
 if TYPE_CHECKING:
     from pyops._calls.overload import Overload
 
 _ADVICE = "to stay in the graph, call a pack's operators through pyops.interop.register_torch"
+
+
+class _Tracing(threading.local):
+    trace: Any = None  # that of the fused function which this thread is in
+
+
+tracing = _Tracing()
 
 
 @dataclass(slots=True)
@@ -33,6 +41,7 @@ class Call:
     has_own_tensors: bool = False  # whether a pyops tensor was passed too
     passed: dict[int, Any] = field(default_factory=dict)  # its tensors, before their conversion
     resizable: bool = True  # whether `out` may be given new memory
+    written: Any = None  # the binding, its arguments and its keywords, as its caller gave them
 
     def run(self) -> Any:
         if self.out is not None:
@@ -78,6 +87,8 @@ def answer_in_kind(call: Call) -> Any:
     passed = call.passed
     classes = frozenset(map(type, flattened((*passed.values(), call.out))))
     handler, call.has_own_tensors, has_arrays = _survey(classes)
+    if handler is TORCH and tracing.trace is not None and not tracing.trace.is_busy:
+        handler = TRACING
     if handler:
         return _take(handler)(call)
     if call.has_own_tensors or not has_arrays:

@@ -6,11 +6,13 @@ import sys
 from collections.abc import Iterable
 from functools import lru_cache
 
+TRACING, TORCH = "pyops._fusion.tracers", "pyops.interop._torch_calls"
 # Each foreign class, by its module and name, and the module that takes its calls. Where they meet,
 # the first wins. A class whose module nobody has imported can have no instances.
 _HANDLERS = (
-    ("pyops._fusion.traced", "Traced", "pyops._fusion.recording"),
-    ("torch", "Tensor", "pyops.interop._torch_calls"),
+    ("pyops._fusion.symbols", "Symbol", "pyops._fusion.recording"),
+    ("pyops._fusion.tracers", "Tracer", TRACING),
+    ("torch", "Tensor", TORCH),
     ("cupy", "ndarray", "pyops.interop._cupy_calls"),
 )
 

@@ -1,23 +1,34 @@
-"""`pyops.fuse`: traces a Python function, writes it as an entry, and builds that as a pack."""
+"""`pyops.fuse`: defers the calls that a function makes on tensors, and compiles them together.
+
+tracers, *_library    see each call         signatures, steps    find the values that it makes
+trace, nodes          hold calls back       computing, plans     run those that are needed
+partition             cuts them in kernels  broadcasting, indexing, kernels    describe each
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from functools import partial
+from typing import Any, overload
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 
+@overload
+def fuse(function: Callable[..., Any], *, strict: bool = False) -> Any: ...
+@overload
+def fuse(*, strict: bool = False) -> Callable[[Callable[..., Any]], Any]: ...
+def fuse(function: Any = ..., *, strict: bool = False) -> Any:
+    """Compiles the work of a function or a module, and its gradients, to as few kernels as pays.
 
-def fuse(function: _Function) -> _Function:
-    """Compiles a function of pointwise operators and row reductions to one kernel, and its
-    gradient to another.
-
-    Its tensors may be pyops's, NumPy's or PyTorch's. The kernels are cached on disk, and serve
-    every size and every value of a number.
-    What cannot be fused raises `RuntimeError`, with the operator's name.
+    Its tensors may be pyops's, NumPy's or PyTorch's, and its answers do not change. What cannot be
+    compiled runs in its own library, or with `strict` raises `RuntimeError`. The result's
+    `explain(*args)` lists the kernels and the cuts.
     """
     from pyops._fusion import fused  # which `import pyops` need not pay for
 
+    if function is ...:
+        return partial(fuse, strict=strict)
     if not callable(function):
         raise TypeError(f"fuse(): expected a function, not {type(function).__name__}")
-    return cast(_Function, fused.wrap(function))
+    if hasattr(type(function), "named_parameters"):
+        return fused.wrap_module(function, strict)
+    return fused.wrap(function, getattr(function, "__name__", type(function).__name__), strict)

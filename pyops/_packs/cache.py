@@ -26,13 +26,14 @@ from pyops import _installation
 from pyops._packs import space
 from pyops._runtime import _library
 
-OPERATORS_FILE, REQUEST_FILE = "native_functions.yaml", "derivative.json"
+REQUEST_FILE, TRACE_FILE = "derivative.json", "trace.json"
 _DECLARATIONS = (
-    OPERATORS_FILE,
+    "native_functions.yaml",
     "derivatives.yaml",
     "derivatives.yml",
     "pyproject.toml",
     REQUEST_FILE,
+    TRACE_FILE,
 )
 _VARIABLES = ("CFLAGS", "LDFLAGS", "CPATH", "C_INCLUDE_PATH", "LIBRARY_PATH")
 _KEPT_ENTRIES = 8

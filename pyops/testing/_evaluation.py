@@ -239,8 +239,6 @@ class Evaluation:
             return args[0]
         if name == "is_scalar":
             return literal(args[0].varies <= Varies.BY_CALL)
-        if name.startswith("_to_") and (dtype := dtypes.BY_NAME.get(name.removeprefix("_to_"))):
-            return self._arithmetic.cast(args[0], Type(dtype))
         if name in _TWO_ARGUMENT:
             return self._arithmetic.apply(_TWO_ARGUMENT[name], *args)
         pack = self._pack.owner(author)

@@ -15,8 +15,7 @@ def drop(input: Tensor, p: float, training: bool, shared: int) -> Tensor:
     if input.dtype._kind < _dtype.FLOATING:
         raise RuntimeError(f"elements of {input.dtype._name} cannot be scaled")
     scale = 1 / (1 - p) if p < 1 else 0.0
-    # A fused function's tracer is no Tensor. It reads the same draws from a mask.
-    if not shared and issubclass(type(input), Tensor):
+    if not shared:
         return ops._dropped(input, p, scale)
     shape = input._sizes[: input.ndim - shared] + (1,) * shared
     ones = ops.ones((), dtype=_dtype.float32, device=input.device).expand(shape)
