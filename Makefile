@@ -22,6 +22,7 @@ bench: built-bench
 	.venv-bench/bin/python -m benchmarks.sweep $(ARGS)
 	.venv-bench/bin/python -m benchmarks $(ARGS)
 	.venv-bench/bin/python -m benchmarks.formulas $(ARGS)
+	.venv-bench/bin/python -m benchmarks.fusion $(ARGS)
 	.venv-bench/bin/python -m benchmarks.indexed $(ARGS)
 	.venv-bench/bin/python -m benchmarks.transforms $(ARGS)
 	.venv-bench/bin/python -m benchmarks.networks $(ARGS)

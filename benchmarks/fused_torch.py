@@ -177,7 +177,7 @@ def render_rays(density: Tensor, steps: Tensor, colours: Tensor) -> Tensor:
     return (weights[..., None] * torch.sigmoid(colours)).sum(-2)
 
 
-@timed_on(lambda scale: (leaf(16, 200 // scale, 256), leaf(256)))
+@timed_on(lambda scale: (leaf(32, 64 // scale, 512), leaf(512)))
 def leaky_recurrence(x: Tensor, decay: Tensor) -> Tensor:
     keep, state, states = torch.sigmoid(decay), torch.zeros_like(x[:, 0]), []
     for t in range(x.shape[1]):

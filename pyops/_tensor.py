@@ -17,6 +17,7 @@ from pyops import _serialization, autograd
 from pyops._core import _copying, _device, _dtype, _geometry, _layout, _settings, _trees, ops
 from pyops._core._size import Count, Size, along
 from pyops._exchange import _dlpack, _numpy, _repr, _ufuncs
+from pyops._exchange._foreign import untraced
 from pyops._runtime import _backends, _errors, _extension
 from pyops.autograd._hooks import Hook, Hooks, RemovableHandle, hooks_of
 from pyops.autograd._node import AccumulateGrad, Carrier, Node
@@ -49,6 +50,7 @@ class Tensor(Methods):
     _former_base: weakref.ref[Tensor] | None = None  # whose place as a base it took; see `resize`
     _export: Tensor | None = None  # see `__cuda_array_interface__`
 
+    @untraced
     def __new__(cls, *data: Any) -> Self:
         if len(data) == 1 and isinstance(data[0], Tensor):
             source = data[0][...]

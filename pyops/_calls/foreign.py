@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import importlib
 import sys
-import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache, lru_cache, wraps
@@ -14,20 +13,13 @@ import numpy as np
 
 from pyops._calls import array_promotion
 from pyops._core._trees import flattened, mapped
-from pyops._exchange._foreign import TORCH, TRACING, handler_of
+from pyops._exchange._foreign import TORCH, TRACING, handler_of, tracing
 from pyops._tensor import Tensor
 
 if TYPE_CHECKING:
     from pyops._calls.overload import Overload
 
 _ADVICE = "to stay in the graph, call a pack's operators through pyops.interop.register_torch"
-
-
-class _Tracing(threading.local):
-    trace: Any = None  # that of the fused function which this thread is in
-
-
-tracing = _Tracing()
 
 
 @dataclass(slots=True)

@@ -10,6 +10,7 @@ import numpy as np
 from pyops._core import _device, _dtype, _settings, ops
 from pyops._core._promotion import kind_of
 from pyops._exchange import _dlpack, _numpy
+from pyops._exchange._foreign import untraced
 from pyops._runtime import _errors
 from pyops._runtime._library import lib
 from pyops._tensor import Tensor
@@ -119,11 +120,13 @@ def shared(data: Any, may_copy: bool = True) -> Tensor | None:
     return (_numpy.read_array if may_copy else _numpy.from_array)(_as_array(data, may_copy))
 
 
+@untraced
 def as_tensor(data: Any, dtype: _dtype.dtype | None, device: _device.device | None) -> Tensor:
     source = shared(data)
     return (_from_sequence(data, dtype) if source is None else source).to(device, dtype)
 
 
+@untraced
 def tensor(
     data: Any, dtype: _dtype.dtype | None, device: _device.device | None, requires_grad: bool
 ) -> Tensor:

@@ -14,6 +14,7 @@ from pyops._composites import scattering
 from pyops._composites.copying import as_elements_of, narrowed
 from pyops._composites.scattering import Places
 from pyops._core import _dtype, _geometry, ops
+from pyops._exchange._foreign import untraced
 from pyops._runtime import _extension
 from pyops._runtime._errors import BadIndexError
 from pyops._tensor import Tensor
@@ -133,10 +134,16 @@ def getitem(tensor: Tensor, index: Any) -> Tensor:
             and index.dtype._kind < _dtype.FLOATING
         ):
             return ops._gather(tensor, *_pick(tensor, 0, index))
-        view, picks = _apply(tensor, index)
-        if picks:
-            view, pick = _merged(view, picks)
-            return ops._gather(view, *pick)
+        return _picked(tensor, index)
+    return ops._whole(tensor) if view is tensor else view
+
+
+@untraced
+def _picked(tensor: Tensor, index: Any) -> Tensor:
+    view, picks = _apply(tensor, index)
+    if picks:
+        view, pick = _merged(view, picks)
+        return ops._gather(view, *pick)
     return ops._whole(tensor) if view is tensor else view
 
 
@@ -169,6 +176,7 @@ def _fill_unknown_places(tensor: Tensor, mask: Any, value: Tensor | complex) -> 
     return True
 
 
+@untraced
 def setitem(tensor: Tensor, index: Any, value: Any) -> None:
     source = value if type(value) in _PLAIN_VALUES else convert(_VALUE, value)
     if source is MISSING:

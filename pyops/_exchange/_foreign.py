@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable
-from functools import lru_cache
+import threading
+from collections.abc import Callable, Iterable
+from functools import lru_cache, wraps
+from typing import Any, TypeVar, cast
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 TRACING, TORCH = "pyops._fusion.tracers", "pyops.interop._torch_calls"
 # Each foreign class, by its module and name, and the module that takes its calls. Where they meet,
@@ -35,3 +39,22 @@ def is_foreign(value: object) -> bool:
 def handler_of(classes: Iterable[type]) -> str | None:
     ranks = [rank for cls in classes if (rank := _rank(cls)) is not None]
     return _HANDLERS[min(ranks)][2] if ranks else None
+
+
+class _Tracing(threading.local):
+    trace: Any = None  # that of the fused function which this thread is in
+
+
+tracing = _Tracing()
+
+
+def untraced(function: _Function) -> _Function:
+    """For what takes tensors and is no operator's schema. In a fused function it gets real ones."""
+
+    @wraps(function)
+    def call(*args: Any, **options: Any) -> Any:
+        if (trace := tracing.trace) is None:
+            return function(*args, **options)
+        return trace.run_in_library(function, args, options, "it needs real tensors", True)
+
+    return cast(_Function, call)

@@ -32,3 +32,10 @@ def fuse(function: Any = ..., *, strict: bool = False) -> Any:
     if hasattr(type(function), "named_parameters"):
         return fused.wrap_module(function, strict)
     return fused.wrap(function, getattr(function, "__name__", type(function).__name__), strict)
+
+
+def torch_backend(graph: Any, example_inputs: object) -> Any:
+    """What `torch.compile(model, backend="pyops")` finds by its entry point."""
+    from pyops._fusion import fused
+
+    return fused.wrap(graph, "graph", strict=False)

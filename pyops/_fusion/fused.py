@@ -9,8 +9,9 @@ from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from typing import Any
 
-from pyops._calls.foreign import opaque_to_compilers, tracing
+from pyops._calls.foreign import opaque_to_compilers
 from pyops._core._trees import leaves, mapped
+from pyops._exchange._foreign import tracing
 from pyops._fusion.libraries import library_of, torch_library
 from pyops._fusion.reports import Report
 from pyops._fusion.trace import Trace

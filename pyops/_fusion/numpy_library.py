@@ -17,7 +17,7 @@ from pyops._exchange import _numpy
 from pyops._fusion import numpy_functions, own_library, watching
 from pyops._fusion.library import Function, Layout, Library
 from pyops._fusion.numpy_functions import BINARY, IN_PLACE, UNARY, member
-from pyops._fusion.symbols import Context
+from pyops._fusion.symbols import Context, bindings_of_tensor
 from pyops._fusion.tracers import Proxy, add_conversions
 from pyops._fusion.values import Unfusable
 from pyops._runtime._extension import Binding
@@ -25,6 +25,13 @@ from pyops._tensor import Tensor
 
 _METADATA = ("shape", "ndim", "size", "dtype", "itemsize", "nbytes", "device")
 _VIEWS = ("T", "mT", "real", "imag")
+# A function that is written for tensors takes arrays too. By the two names that are left out,
+# programs tell a tensor from an array.
+_OPERATORS = {
+    name: binding
+    for name, binding in bindings_of_tensor().items()
+    if name not in ("detach", "cpu") and name[0] != "_" and binding._dispatcher.form != "property"
+}
 
 
 class ArrayTracer(Proxy):
@@ -53,10 +60,16 @@ class ArrayTracer(Proxy):
         if name.startswith("__array_"):  # so that NumPy asks `__array__`, which keeps the array
             raise AttributeError(name)
         if callable(getattr(self.__class__, name, None)):
-            return partial(self._call, member(name), self)
-        if self._node is not None:
-            getattr(self.__class__, name)
+            return partial(self._method, name)
+        if name in _OPERATORS and not hasattr(self.__class__, name):
+            return partial(self._call, _OPERATORS[name], self)
+        if self._node is not None and not hasattr(self.__class__, name):
+            raise AttributeError(f"{self.__class__.__name__!r} object has no attribute {name!r}")
         return self._ask(getattr, name, writes=True)
+
+    def _method(self, name: str, /, *args: Any, **options: Any) -> Any:
+        is_ours = name in _OPERATORS and not options.keys().isdisjoint(("dim", "keepdim"))
+        return self._call(_OPERATORS[name] if is_ours else member(name), self, *args, **options)
 
     def __len__(self) -> int:
         return len(self._model())

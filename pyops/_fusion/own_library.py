@@ -69,7 +69,22 @@ def _method(binding: Binding) -> Any:
     def call(self: TensorTracer, *args: Any, **options: Any) -> Any:
         return self._call(binding, self, *args, **options)
 
-    return property(call) if binding._dispatcher.form == "property" else call
+    def operate(self: TensorTracer, other: Any) -> Any:
+        """Python asks a subclass on the right first."""
+        is_subclass = issubclass(type(other), Tensor) and type(other) is not Tensor
+        overrides = is_subclass and getattr(type(other), reflected) is not getattr(
+            Tensor, reflected
+        )
+        return self._call(getattr(operator, name) if overrides else binding, self, other)
+
+    name, form = binding._dispatcher.name, binding._dispatcher.form
+    if (
+        form == "operator"
+        and hasattr(Tensor, reflected := f"__r{name[2:]}")
+        and hasattr(operator, name)
+    ):
+        return operate
+    return property(call) if form == "property" else call
 
 
 add_conversions(TensorTracer)

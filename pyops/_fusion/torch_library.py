@@ -12,10 +12,11 @@ from torch.autograd import forward_ad
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
-from pyops._calls.foreign import Call, tracing
+from pyops._calls.foreign import Call
 from pyops._calls.overload import Overload
 from pyops._core import _device
 from pyops._core._trees import flattened, leaves
+from pyops._exchange._foreign import tracing
 from pyops._fusion import own_library, torch_functions, watching
 from pyops._fusion.library import Function, Layout, Library
 from pyops._fusion.symbols import Context

@@ -287,6 +287,7 @@ class Trace:
         writes: bool,
         wraps: bool = True,
     ) -> Any:
+        """Without `wraps` its caller is a library, which needs real tensors back."""
         given = [
             each
             for each in leaves((args, options))
@@ -298,7 +299,7 @@ class Trace:
         for trace in {each._trace: None for each in tracers if each._node}:
             trace.realize([each for each in tracers if _is_pending(each) and each._trace is trace])
         real = {id(each): each._tensor for each in tracers if isinstance(each, Tracer)}
-        if writes and given and self._tracers:
+        if writes and given and self._tracers and (tracers or wraps):
             self.realize(self._readers_of([real.get(id(each), each) for each in given]))
         if self._report and reason and given:
             self._report.add_cut(name_of(function), reason)

@@ -8,8 +8,9 @@ from collections import deque
 from types import CellType
 from typing import TYPE_CHECKING, Any
 
-from pyops._calls.foreign import Call, tracing
+from pyops._calls.foreign import Call
 from pyops._core._trees import flattened
+from pyops._exchange._foreign import tracing
 
 if TYPE_CHECKING:
     from pyops._fusion.library import Function, Layout

@@ -11,6 +11,7 @@ from pyops._batching.tensors import every_example
 from pyops._core import _dtype, _overrides, _trees, ops
 from pyops._core._generator import Draw, logging_draws, repeating_draws
 from pyops._core._tensor_base import Tensor
+from pyops._exchange._foreign import untraced
 from pyops._runtime import _extension
 from pyops.autograd._journal import Journal
 from pyops.autograd._modes import call_in_mode
@@ -162,6 +163,7 @@ def _versions(nodes: Sequence[Node]) -> list[int]:
     return [tensor._version for node in nodes for tensor in node._saved_tensors()]
 
 
+@untraced
 def checkpoint(
     function: Callable[..., Any],
     *args: Any,

@@ -13,6 +13,7 @@ from pyops._batching.tensors import among_examples, expose, hide, holds_anywhere
 from pyops._core import _dtype, _trees
 from pyops._core._storage import same_view
 from pyops._core._tensor_base import Tensor
+from pyops._exchange._foreign import untraced
 from pyops._runtime import _extension
 from pyops.autograd import _writes
 from pyops.autograd._fitting import home_of
@@ -373,6 +374,7 @@ class Function:
         raise NotImplementedError
 
     @classmethod
+    @untraced
     def apply(cls, *args: Any, **kwargs: Any) -> Any:
         takes_ctx = cls.setup_context is Function.setup_context
         if kwargs or not takes_ctx:

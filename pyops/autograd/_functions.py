@@ -8,6 +8,7 @@ from typing import Any
 
 from pyops._core import _geometry, ops
 from pyops._core._tensor_base import Tensor
+from pyops._exchange._foreign import untraced
 from pyops._runtime import _extension
 from pyops._runtime._locks import lock_of
 from pyops.autograd import _engine
@@ -157,6 +158,7 @@ def _backward(
     _deliver(chosen, found)
 
 
+@untraced
 def backward(
     tensors: _Tensors,
     grad_tensors: _Gradients = None,
@@ -211,6 +213,7 @@ def _gradients_of(
     return results, unused
 
 
+@untraced
 def grad(
     outputs: _Tensors,
     inputs: _Tensors,

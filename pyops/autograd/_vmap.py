@@ -11,6 +11,7 @@ from pyops._batching.levels import Level, new_level
 from pyops._batching.tensors import levels_of, require_no_escaped
 from pyops._core import _generator, _trees, ops
 from pyops._core._tensor_base import Tensor
+from pyops._exchange._foreign import untraced
 from pyops._runtime import _errors, _extension
 from pyops.autograd import _writes
 from pyops.autograd._node import AccumulateGrad
@@ -154,6 +155,7 @@ def vmap(
         raise ValueError(f"vmap(): chunk_size must be None or positive, not {chunk_size}")
 
     @functools.wraps(func, updated=())
+    @untraced
     def mapped(*args: Any, **kwargs: Any) -> Any:
         values = _trees.leaves(args)
         dims = _mapped_dims(in_dims, args, values)

@@ -10,6 +10,7 @@ from typing import Any
 import pyops
 from pyops._batching.tensors import require_no_escaped
 from pyops._core import _trees
+from pyops._exchange._foreign import untraced
 from pyops._runtime import _errors, _extension
 from pyops._tensor import Tensor
 from pyops.autograd import _engine, _entries
@@ -146,6 +147,7 @@ class Pullback:
         ]
 
 
+@untraced
 def vjp(func: Callable[..., Any], *primals: Any, has_aux: bool = False) -> tuple[Any, ...]:
     """Returns `func(*primals)`, and a function from its cotangents to those of the primals.
 
@@ -190,6 +192,7 @@ def grad_and_value(
     """Like `grad`, but the result is `(gradient, value)`, or `(gradient, (value, aux))`."""
 
     @functools.wraps(func, updated=())
+    @untraced
     def differentiated(*args: Any, **kwargs: Any) -> Any:
         chosen = of_chosen("grad_and_value", func, argnums, args, kwargs)
         gradient, value, aux = _gradient_and_value("grad_and_value", *chosen, has_aux)
@@ -210,6 +213,7 @@ def grad(
     """
 
     @functools.wraps(func, updated=())
+    @untraced
     def differentiated(*args: Any, **kwargs: Any) -> Any:
         chosen = of_chosen("grad", func, argnums, args, kwargs)
         gradient, _, aux = _gradient_and_value("grad", *chosen, has_aux)
@@ -232,6 +236,7 @@ def push(
     return output, found, aux
 
 
+@untraced
 def jvp(
     func: Callable[..., Any],
     primals: tuple[Any, ...],

@@ -9,6 +9,7 @@ from typing import Any
 
 import pyops
 from pyops._core import _trees
+from pyops._exchange._foreign import untraced
 from pyops._tensor import Tensor
 from pyops.autograd._vmap import vmap
 from pyops.func._gradients import Positions, Pullback, of_chosen, push, tensors_in
@@ -66,6 +67,7 @@ def jacrev(
     """
 
     @functools.wraps(func, updated=())
+    @untraced
     def jacobian(*args: Any, **kwargs: Any) -> Any:
         partial, primal = of_chosen("jacrev", func, argnums, args, kwargs)
         pullback = Pullback("jacrev", partial, primal, has_aux)
@@ -99,6 +101,7 @@ def jacfwd(
     """The same as `jacrev` by forward mode, which suits few inputs. `randomness` is `vmap`'s."""
 
     @functools.wraps(func, updated=())
+    @untraced
     def jacobian(*args: Any, **kwargs: Any) -> Any:
         partial, primal = of_chosen("jacfwd", func, argnums, args, kwargs)
         inputs = tensors_in("jacfwd", "the inputs to differentiate", primal, is_inexact=True)

@@ -31,8 +31,8 @@ def test_a_fused_function_makes_tensors_on_its_device():
 def test_a_fused_function_does_not_ignore_a_transfer(function):
     fused = pyops.fuse(function)
     assert fused(pyops.ones(2)).is_cpu
-    with pytest.raises(RuntimeError, match="cannot be fused"):
-        fused(gpu([1.0, 2.0]))
+    got, want = fused(gpu([1.0, 2.0])), function(gpu([1.0, 2.0]))
+    assert (got.device, got.dtype, got.tolist()) == (want.device, want.dtype, want.tolist())
 
 
 def test_a_fused_function_sees_that_a_pytorch_tensor_is_on_a_gpu():
@@ -49,3 +49,13 @@ def test_a_fused_function_rounds_each_step_on_a_gpu(dtype):
 
     x, wide = pyops.tensor([0.5, 2.25, 300.0]).to(dtype), pyops.ones(3, dtype=pyops.float64)
     assert pyops.fuse(steps)(x.cuda(), wide.cuda()).tolist() == steps(x, wide).tolist()
+
+
+def test_views_joins_and_gathers_are_fused_on_a_gpu():
+    def steps(x, index):
+        first, second = x[index].chunk(2, -1)
+        return pyops.cat((-second, first), -1).roll(1, 0) * x.sum(0)
+
+    x, index = pyops.arange(12.0).view(3, 4), pyops.tensor([2, 0, 2])
+    fused = pyops.fuse(steps, strict=True)
+    assert_on_gpu(fused(x.cuda(), index.cuda()), steps(x, index).tolist())

@@ -107,3 +107,33 @@ def test_threads_can_share_a_first_call():
     with ThreadPoolExecutor(4) as pool:
         results = pool.map(lambda k: fused(double([2]), float(k)).item(), range(8))
     assert list(results) == [2 * k - 0.75 for k in range(8)]
+
+
+def test_new_sizes_offsets_and_complex_numbers_compile_nothing():
+    @pyops.fuse
+    def mixed(x, start, turn):
+        first, second = x[start:].chunk(2, 1)
+        return pyops.cat((second * turn, first[:, 1:].roll(1, 0)), 1).sum(0)
+
+    mixed(pyops.ones(17, 20), 5, 1j)
+    before = compiled()
+    for shape, start, turn in [((30, 14), 7, 2 + 1j), ((41, 22), 11, -3j)]:
+        x = pyops.rand(shape)
+        assert pyops.allclose(mixed(x, start, turn), mixed.__wrapped__(x, start, turn))
+    assert compiled() == before
+
+
+def test_a_longer_loop_compiles_next_to_nothing():
+    @pyops.fuse
+    def smoothed(x, keep):
+        state, states = x[0] * 0, []
+        for row in x:
+            state = (keep * state + 0.5 * row).tanh()
+            states.append(state)
+        return pyops.stack(states)
+
+    keep = pyops.rand(5, requires_grad=True)
+    smoothed(pyops.rand(40, 5), keep)
+    before, x = compiled(), pyops.rand(600, 5)
+    assert pyops.allclose(smoothed(x, keep), smoothed.__wrapped__(x, keep))
+    assert compiled() - before <= 1  # for the steps that are left over

@@ -163,7 +163,7 @@ def test_numpys_errors_are_raised_where_they_were_asked_for():
     with pytest.raises(ValueError, match="negative"):
         pyops.fuse(lambda x: x**-1)(np.array([2]))
     assert_unchanged(lambda n: 2**n, np.array([0, 5]))
-    with pytest.raises(RuntimeError, match="negative"):
+    with pytest.raises(ValueError, match="negative"):
         pyops.fuse(lambda n: 2**n)(np.array([1, -1]))
 
 

@@ -99,7 +99,9 @@ def test_a_size_that_is_no_number(cache, tmp_path, monkeypatch):
         pyops.load_pack(constant(tmp_path / "pack"))
 
 
-@pytest.mark.parametrize("call", ["fuse(lambda x: x * 3)(pyops.ones(1))", "load_pack(sys.argv[1])"])
+@pytest.mark.parametrize(
+    "call", ["fuse(lambda x: x * 3 + 1)(pyops.ones(1))", "load_pack(sys.argv[1])"]
+)
 def test_a_home_that_cannot_be_written(tmp_path, call):
     (tmp_path / "file").touch()
     environment = {"PYOPS_CACHE_DIR": "", "XDG_CACHE_HOME": "", "HOME": str(tmp_path / "file")}

@@ -63,11 +63,12 @@ def test_each_target(pack):
     assert "_backward_f32_stage0" in explain_cuda(pack, pack.named("binned"), None)
 
 
-def test_fuse_refuses_one_by_name(tmp_path):
+def test_fuse_lists_one_by_name(tmp_path):
     entry = OPERATORS[OPERATORS.index("- func: binned") :].replace(
         "int32, float32, float64", "float32"
     )
     binned = load(tmp_path, entry).binned
     fused = pyops.fuse(lambda x, group: binned(x * 2, group, 2))
-    with pytest.raises(RuntimeError, match=r"binned.*it belongs to a pack"):
-        fused(pyops.ones(3, 2), pyops.tensor([0, 1, 1]))
+    x, group = pyops.ones(3, 2), pyops.tensor([0, 1, 1])
+    assert fused(x, group).equal(binned(x * 2, group, 2))
+    assert "kernel   binned at" in fused.explain(x, group)

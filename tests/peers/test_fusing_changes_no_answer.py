@@ -33,8 +33,9 @@ def test_an_operator_is_not_taken_for_its_namesake():
         return torch.overrides.handle_torch_function(sigmoid, (x,), x)
 
     for function in (torch.ops.namesakes.relu, custom, sigmoid):
-        with pytest.raises(RuntimeError, match="cannot be fused: no operator of pyops is known"):
-            pyops.fuse(lambda x, function=function: function(x))(torch.ones(2))
+        with pytest.raises(RuntimeError, match="cannot be fused: pyops has no formula"):
+            pyops.fuse(lambda x, function=function: function(x), strict=True)(torch.ones(2))
+    assert_unchanged(lambda x: custom(x * 2) * 3, torch.tensor([-1.0, 2]))
     assert_unchanged(lambda x: torch.ops.aten.relu(x) + functional.relu(x), torch.tensor([-1.0, 2]))
 
 
@@ -59,8 +60,7 @@ def test_a_subclass_keeps_its_overrides_and_its_class():
     for cls in (Clipped, Tagged):
         assert_unchanged(lambda x: x * 2 + 1, x.as_subclass(cls))
     clipped = x.as_subclass(Clipped)
-    with pytest.raises(RuntimeError, match="a Clipped, which has its own `__torch_function__`"):
-        pyops.fuse(lambda x: x * clipped)(x)
+    assert_unchanged(lambda x: (x + 1) * clipped + 2, x)
 
 
 def test_a_parameter_is_one_and_is_still_fused():
@@ -81,17 +81,26 @@ def test_an_inference_tensor_is_read_when_it_is_used():
         assert_unchanged(series, torch.tensor([1.0, 10.0]))
 
 
-def test_a_write_through_data_is_noticed():
-    weight = torch.nn.Parameter(torch.full((5000,), 3.0))
-    with pytest.raises(RuntimeError, match="it changes a tensor that the kernel has yet"):
-        pyops.fuse(lambda x: (x * weight, weight.data.clamp_(max=1))[0])(torch.ones(5000))
-
-
 @pytest.mark.parametrize("view", [lambda w: w, lambda w: w.t(), lambda w: w[1:, ::2]])
-def test_a_write_to_one_element_through_data_is_noticed(view):
-    weight = torch.ones(200, 300)
-    with pytest.raises(RuntimeError, match="it changes a tensor that the kernel has yet"):
-        pyops.fuse(lambda x: (x * 2, weight.data[7, 6].add_(1))[0])(view(weight))
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda w: w.data[7, 6].add_(1),
+        lambda w: w.data.clamp_(max=0.5),
+        lambda w: w.detach().numpy().fill(5),
+        lambda w: torch.mul(w.data, 3, out=w.data),
+    ],
+)
+def test_a_write_comes_after_the_reads_before_it(view, write):
+    weight = torch.nn.Parameter(torch.ones(200, 300))
+    before, _, after = pyops.fuse(lambda x: (x * 2 + 1, write(weight), x * 2 + 1))(view(weight))
+    assert (before == 3).all() and after.equal(view(weight) * 2 + 1) and not after.equal(before)
+
+
+def test_a_write_that_pytorch_does_not_see_is_noticed():
+    array = torch.ones(5000).numpy()
+    with pytest.raises(RuntimeError, match="it changes a tensor that a kernel has yet"):
+        pyops.fuse(lambda x: (x * 2, array.fill(3)))(torch.from_numpy(array))
 
 
 def test_an_input_of_an_unused_result_gets_none():
@@ -100,13 +109,14 @@ def test_an_input_of_an_unused_result_gets_none():
     assert (a.grad.tolist(), b.grad) == ([2, 2], None)
 
 
-def test_autocast_is_honoured_or_refused():
+def test_autocast_is_honoured():
     x = torch.tensor([1.5, 3.25])
     with torch.autocast("cpu"):
         assert_unchanged(lambda x: torch.prod(x * 1.1), x.bfloat16())
         assert_unchanged(lambda x: (x * 3).bfloat16().relu() * 3, x)
-        with pytest.raises(RuntimeError, match="`prod` cannot be fused: autocast would change"):
-            pyops.fuse(lambda x: x.bfloat16().prod())(x)
+        assert_unchanged(lambda x: x.bfloat16().prod(), x)
+        assert_unchanged(lambda x: functional.linear(x + 1, x[None] * x[:, None]) * 3, x)
+        assert_unchanged(lambda x: functional.layer_norm((x + 1) @ x.diag(), (2,)), x)
 
 
 @pytest.mark.parametrize(

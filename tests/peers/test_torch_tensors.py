@@ -232,8 +232,8 @@ def test_a_fused_module_behaves_as_the_module():
         torch.testing.assert_close(*results)
         grads = (torch.autograd.grad(y.square().sum(), (x, module.weight)) for y in results)
         torch.testing.assert_close(*grads)
-    with pytest.raises(RuntimeError, match="`to_sparse` cannot be fused: pyops has no such"):
-        pyops.fuse(lambda x: x.to_sparse())(x)
+    sparse = pyops.fuse(lambda x: (x * 2).to_sparse() * 3)(x)
+    torch.testing.assert_close(sparse.to_dense(), x * 6)
 
 
 def test_fused_statistics_and_masks():
@@ -249,22 +249,33 @@ def test_fused_statistics_and_masks():
     torch.testing.assert_close(*(torch.autograd.grad(loss, x) for loss in losses))
 
 
-def test_what_pytorch_does_behind_a_trace_is_refused():
+def test_what_pytorch_does_behind_a_trace_keeps_its_gradient():
     class Through(torch.autograd.Function):
         forward = staticmethod(lambda ctx, x: x.round())
         backward = staticmethod(lambda ctx, grad: grad)
 
     class Reverse(Through):
         forward = staticmethod(lambda ctx, x: x)
+        backward = staticmethod(lambda ctx, grad: -grad)
 
     for function in (
         Through.apply,
         Reverse.apply,
         lambda x: checkpoint(torch.square, x, use_reentrant=True),
+        lambda x: checkpoint(lambda y: (y * y).sin(), x, use_reentrant=False),
         lambda x: torch.as_tensor(x, dtype=torch.float16),
     ):
-        with pytest.raises(RuntimeError, match=r"^fuse\("):
-            pyops.fuse(lambda x, function=function: function(x) + x)(leaf(2))
+
+        def whole(x, function=function):
+            return function(x * 3 + 1) * 2 + x
+
+        x = leaf(2)
+        results = pyops.fuse(whole)(x), whole(x)
+        torch.testing.assert_close(*results)
+        results[0].sum().backward()
+        found, x.grad = x.grad, None
+        results[1].sum().backward()
+        torch.testing.assert_close(found, x.grad)
     x = leaf(2)
     checkpoint(pyops.fuse(lambda x: x * x / torch.numel(x)), x, use_reentrant=True).sum().backward()
     torch.testing.assert_close(x.grad, x.detach())
