@@ -1,14 +1,20 @@
 """The functions of `fused_numpy.py` as parallel loops for Numba."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numba import njit, prange
 
 Array = Any
-# Sums may be regrouped, as they are in pyops and JAX. Infinities and NaN keep their meaning.
-loops: Any = njit(parallel=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")
+
+
+def loops(function: Callable[..., Array]) -> Callable[..., Array]:
+    """Sums may be regrouped, as in pyops and JAX. Infinities and NaN keep their meaning."""
+    options = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
+    compiled: Callable[..., Array] = njit(parallel=True, **options)(function)
+    return compiled
 
 
 @loops

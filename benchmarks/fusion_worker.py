@@ -1,4 +1,4 @@
-"""One contestant of `benchmarks.fusion`: `python -m benchmarks.fusion_worker CONTESTANT THREADS`."""
+"""One contestant: `python -m benchmarks.fusion_worker CONTESTANT THREADS`."""
 
 import functools
 import importlib
@@ -14,8 +14,9 @@ from . import fused_numpy, fused_torch, turns
 
 _TOKEN = "rms_norm of one token, forward"
 # SmolLM2-135M cut to 4 layers, and ViT-Ti/16 to 6, with random weights.
-_SMOL = {"hidden_size": 576, "intermediate_size": 1536, "num_hidden_layers": 4, "vocab_size": 49152,
-         "num_attention_heads": 9, "num_key_value_heads": 3, "tie_word_embeddings": True}  # fmt: skip
+_SMOL = {"hidden_size": 576, "intermediate_size": 1536, "num_hidden_layers": 4,
+         "vocab_size": 49152, "num_attention_heads": 9, "num_key_value_heads": 3,
+         "tie_word_embeddings": True}  # fmt: skip
 _VIT = {"hidden_size": 192, "intermediate_size": 768, "num_hidden_layers": 6,
         "num_attention_heads": 3, "num_labels": 100}  # fmt: skip
 _OF_TORCH = ("fuse", "PyTorch eager", "torch.compile")
@@ -46,7 +47,8 @@ def _on_tensors(contestant: str, work: str) -> Callable[[], Any]:
         leaves = []
     elif work in fused_torch.FUNCTIONS:
         function, make = fused_torch.FUNCTIONS[work]
-        leaves = [each for each in (inputs := make(1)) if each.requires_grad]
+        inputs = make(1)
+        leaves = [each for each in inputs if each.requires_grad]
     else:
         function, inputs, leaves = _model(work)
     if contestant == "fuse":

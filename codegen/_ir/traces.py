@@ -111,7 +111,7 @@ class _Builder:
         along = tuple(axes[k] for k in step.reduced) or (graph.new_axis(algebra.index(1), axes),)
         row: dict[str, Value] = {"dim": self._row or Along(along), "keepdim": TRUE}
         given = bind(operator, [], keywords, row if operator.has_rows else {})
-        result = self._elaborator.call(operator, given)[output]
+        result: Node = self._elaborator.call(operator, given)[output]
         if self.shapes and not step.reduced and operator.has_rows and along[0] in result.axes:
             result = Table("", along, result).stored_at([algebra.index(0)])
         lower = self._elaborator.lower

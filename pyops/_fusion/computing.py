@@ -110,7 +110,7 @@ def _planned(
 ) -> tuple[Plan, list[Any]]:
     """`calls` has the number of each one's first result, as if there were no inputs."""
     numbers: dict[tuple[int, Any], int] = {}
-    tensors = []
+    tensors: list[Any] = []
     for node in inputs:
         if numbers.setdefault((id(node.tensor), node.layout), len(tensors)) == len(tensors):
             tensors.append(node.tensor)

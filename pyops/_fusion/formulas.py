@@ -133,7 +133,7 @@ def called(
             values[position] = _promoted(value, examples[0], always or rounds(value))
     tensors = {k: value for k, value in enumerate(values) if isinstance(value, Value)}
     named = {parameter.name: values[k] for k, parameter in enumerate(overload.parameters)}
-    has_rows, dims = overload.kind != "pointwise", ()
+    has_rows, dims = overload.kind != "pointwise", tuple[int, ...]()
     if has_rows:
         ndim = max(len(each.sizes) for k, each in tensors.items() if k not in overload.per_row)
         dims = tuple(sorted(_geometry.row_dims(named["dim"], ndim)))

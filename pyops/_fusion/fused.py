@@ -114,7 +114,7 @@ def wrap(function: Callable[..., Any], name: str, strict: bool) -> Any:
 
 def wrap_module(module: Any, strict: bool) -> Any:
     """An instance of a subclass, which shares all its attributes with the module."""
-    cls = type(module)
+    cls: Any = type(module)
     fused = wrap(module, cls.__name__, strict)
     members = {
         "__call__": staticmethod(fused),

@@ -50,7 +50,7 @@ class _Describer:
     def _affine(
         self, value: Value, dim: Dim, size: int, place: Place, loops: list[list[int]]
     ) -> Sum:
-        whole, span, moving = self._length(dim, size), literal(1), []
+        whole, span, moving = self._length(dim, size), literal(1), list[Sum]()
         start, count, unit, longest = place.start, 1, literal(1), 1
         for loop, step in place.steps:
             n, index = value.loops[loop], _Loop(loops[loop][0])
@@ -108,8 +108,8 @@ class _Describer:
         for position, dim, size, place in long_reads(value):
             if place is None:
                 places[position].append(None)
-            elif (loop := whole_loop(value, place, size)) is not None:
-                places[position] += [{_Loop(k): 1} for k in loops[loop]]
+            elif (whole := whole_loop(value, place, size)) is not None:
+                places[position] += [{_Loop(k): 1} for k in loops[whole]]
             elif (start := starts.get((position, dim[1]))) is not None:
                 places[position].append(plus({_Loop(loops[dim[1]][0]): 1}, times(start, -1)))
             else:

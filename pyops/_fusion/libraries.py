@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import sys
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
@@ -30,8 +31,7 @@ def _parameter_of(module: str) -> type | None:
     return getattr(sys.modules.get(module), "Parameter", None)
 
 
-@lru_cache(maxsize=1024)
-def library_of(cls: type) -> Library | None:
+def _library_of(cls: type) -> Library | None:
     """Only for a library's own classes, since a subclass may give any operator its own meaning."""
     if cls in (Tensor, _parameter_of("pyops.nn")):
         return OWN
@@ -43,8 +43,11 @@ def library_of(cls: type) -> Library | None:
     return None
 
 
-@lru_cache(maxsize=1024)
-def is_constant(cls: type) -> bool:
+def _is_constant(cls: type) -> bool:
     """Whether its instances never change, and are equal only if they mean the same."""
     names = ("dtype", "device", "layout", "memory_format")
     return issubclass(cls, _CONSTANTS) or (cls.__module__ == "torch" and cls.__name__ in names)
+
+
+library_of: Callable[[Any], Library | None] = lru_cache(maxsize=1024)(_library_of)
+is_constant: Callable[[Any], bool] = lru_cache(maxsize=1024)(_is_constant)

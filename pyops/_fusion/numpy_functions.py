@@ -36,9 +36,11 @@ _UFUNCS = {name: name for name in _SAME_UFUNCS.split()} | {
 _OF_SCIPY = {"expit": "sigmoid", "gammaln": "lgamma"} | {
     name: name for name in ("erf", "erfc", "erfinv", "exp2", "expm1", "log1p", "logit", "xlogy")
 }
-UNARY = {operator.neg: np.negative, operator.pos: np.positive, operator.abs: np.absolute,
-         operator.invert: np.invert}  # fmt: skip
-BINARY = {
+UNARY: dict[Function, np.ufunc] = {
+    operator.neg: np.negative, operator.pos: np.positive, operator.abs: np.absolute,
+    operator.invert: np.invert,
+}  # fmt: skip
+BINARY: dict[Function, np.ufunc] = {
     operator.add: np.add, operator.sub: np.subtract, operator.mul: np.multiply,
     operator.truediv: np.divide, operator.floordiv: np.floor_divide, operator.mod: np.remainder,
     operator.pow: np.power, operator.matmul: np.matmul, operator.and_: np.bitwise_and,
@@ -156,9 +158,9 @@ def _astype(a: Any, dtype: Any, *, copy: bool = True) -> Any:
     return a.to(np.dtype(dtype), copy=copy)
 
 
-def _copy(a: Any, order: str) -> Any:
+def _copy(a: Any, order: str | None = None, *, usual: str = "K") -> Any:
     formats = {"C": _layout.contiguous_format, "K": _layout.preserve_format}
-    return a.clone(memory_format=formats[order])
+    return a.clone(memory_format=formats[order or usual])
 
 
 def _reshape(a: Any, *shape: Any) -> Any:
@@ -207,7 +209,7 @@ def _where(condition: Any, x: Any, y: Any, /) -> Any:
 
 def _filled(a: Any, fill_value: Any, dtype: Any = None) -> Any:
     chosen = np.dtype(_type_of(a) if dtype is None else dtype)
-    return ops.full_like(a, np.array(fill_value, chosen).item(), dtype=chosen)  # type: ignore[call-overload]
+    return ops.full_like(a, np.array(fill_value, chosen).item(), dtype=chosen)
 
 
 def _roll(a: Any, shift: Any, axis: Any = None) -> Any:
@@ -248,6 +250,11 @@ def _einsum(subscripts: str, *operands: Any, optimize: Any = False) -> Any:
     return ops.einsum(subscripts, *_promoted(*operands))
 
 
+def _cross(a: Any, b: Any) -> Any:
+    a, b = ops.broadcast_tensors(*_promoted(a, b))
+    return ops.cross(a, b, -1)
+
+
 def _split(ary: Any, indices_or_sections: Any, axis: int = 0) -> Any:
     if type(indices_or_sections) is int and ary.shape[axis] % indices_or_sections:
         raise Unfusable("its parts are unequal")
@@ -275,17 +282,19 @@ _SHARED: dict[str, Function] = {
     "real": lambda val: val.real if val.is_complex() else val,
     "imag": lambda val: val.imag,
 }
-_METHODS = _SHARED | {
+_METHODS: dict[str, Function] = {
+    **_SHARED,
     "T": _transpose,
     "mT": lambda a: a.transpose(-2, -1),
-    "copy": lambda a, order="C": _copy(a, order),
+    "copy": partial(_copy, usual="C"),
     "flatten": lambda a: _copy(a, "C").view(-1),
     "conj": lambda a: a.conj_physical() if a.is_complex() else a,
 }
-_FUNCTIONS = _SHARED | {
+_FUNCTIONS: dict[str, Function] = {
+    **_SHARED,
     **{name: _reduction(name) for name in ("nansum", "nanmean")},
     **{name: _SHARED[name[1:]] for name in ("amax", "amin", "around")},
-    "copy": lambda a, order="K": _copy(a, order),
+    "copy": _copy,
     "where": _where,
     "roll": _roll,
     "pad": _pad,
@@ -310,7 +319,7 @@ _FUNCTIONS = _SHARED | {
     "tril": lambda m, k=0: m.tril(k),
     "triu": lambda m, k=0: m.triu(k),
     "outer": lambda a, b: ops.mul(*_promoted(a.reshape(-1, 1), b.reshape(1, -1))),
-    "cross": lambda a, b: ops.cross(*ops.broadcast_tensors(*_promoted(a, b)), -1),
+    "cross": _cross,
     "nan_to_num": lambda x, *, nan=0.0, posinf=None, neginf=None: x.nan_to_num(nan, posinf, neginf),
 }
 
@@ -331,7 +340,7 @@ def _by_identity() -> dict[Function, Function]:
 def _known(function: Function) -> Function | None:
     name = getattr(function, "__name__", "")
     if name in _OF_SCIPY and getattr(sys.modules.get("scipy.special"), name, None) is function:
-        return partial(_ufunc, function, _OF_SCIPY[name])  # type: ignore[arg-type]
+        return partial(_ufunc, function, _OF_SCIPY[name])
     return _by_identity().get(function)
 
 

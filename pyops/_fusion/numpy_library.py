@@ -43,7 +43,7 @@ class ArrayTracer(Proxy):
         if self._node is None:
             return type(self._tensor)
         dtype, *_, is_scalar = self._node.layout.key
-        return dtype.type if is_scalar else np.ndarray  # type: ignore[no-any-return]
+        return dtype.type if is_scalar else np.ndarray
 
     def _model(self) -> Any:
         """An array with its shape and dtype."""
@@ -93,6 +93,9 @@ class ArrayTracer(Proxy):
     def __setitem__(self, index: Any, value: Any) -> None:
         self._call(operator.setitem, self, index, value)
 
+    def __divmod__(self, other: Any) -> Any:
+        return self._call(divmod, self, other)
+
     def __hash__(self) -> int:
         found: int = self._ask(hash)
         return found
@@ -105,7 +108,7 @@ def _add_operator(function: Function) -> None:
     def in_place(self: ArrayTracer, other: Any) -> Any:
         """A scalar never changes, so Python makes a new one."""
         is_array = issubclass(self.__class__, np.ndarray)
-        return self._call(changing if is_array else function, self, other)
+        return self._call(changing if changing and is_array else function, self, other)
 
     name = function.__name__.rstrip("_")
     setattr(ArrayTracer, f"__{name}__", forward)
@@ -115,7 +118,7 @@ def _add_operator(function: Function) -> None:
 
 
 add_conversions(ArrayTracer)
-for _function in (*UNARY, *BINARY, divmod):
+for _function in (*UNARY, *BINARY):
     _add_operator(_function)
 
 

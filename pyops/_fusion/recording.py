@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import importlib
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from pyops._calls import array_promotion
@@ -69,7 +69,7 @@ def _symbols(call: Call, context: Context) -> list[Any]:
 def _as_numpy_promotes(call: Call, values: list[Any], context: Context) -> list[Any]:
     """The values of a call with arrays alone, after the casts that it would get unfused."""
 
-    def converted(value: Any, dtype: _dtype.dtype) -> Any:
+    def converted(dtype: _dtype.dtype, value: Any) -> Any:
         if isinstance(value, NUMBERS):
             return Symbol(formulas.constant(value, dtype, context.device), context)
         return (
@@ -78,9 +78,7 @@ def _as_numpy_promotes(call: Call, values: list[Any], context: Context) -> list[
 
     casts = array_promotion.casts_for(call.overload, mapped(_on_meta, values), call.passed)
     for position, dtype in casts.items():
-        values[position] = mapped(
-            lambda each, dtype=dtype: converted(each, dtype), values[position]
-        )  # type: ignore[misc]
+        values[position] = mapped(partial(converted, dtype), values[position])
     examples = mapped(_on_meta, values)
     if call.overload.name == "pow" and max(map(_promotion.kind_of, examples)) < _dtype.FLOATING:
         message, exponent = "NumPy raises no integer to a negative power", values[1]

@@ -32,7 +32,8 @@ def _like(model: Symbol, value: Value) -> Any:
 
 def _laid_out(symbol: Any, example: Tensor) -> Value:
     """For the result of other operators, which nothing else sees."""
-    return replace(symbol.value, example=example)
+    value: Value = symbol.value
+    return replace(value, example=example)
 
 
 @_rule("detach")

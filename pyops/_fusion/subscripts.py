@@ -60,7 +60,7 @@ def written(target: Symbol, index: Any, source: Any) -> Value:
     base = target.value
     if type(index) is Symbol and index.value.dtype is _dtype.bool:
         sizes = index.value.sizes
-        if sizes != base.sizes[: len(sizes)] or getattr(source, "ndim", 0):
+        if sizes != base.sizes[: len(sizes)] or (type(source) is Symbol and source.value.sizes):
             raise Unfusable("how many values it writes depends on a mask")
         mask = Symbol(
             views.reshaped(index.value, sizes + (1,) * (len(base.sizes) - len(sizes))),

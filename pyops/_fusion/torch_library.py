@@ -250,7 +250,7 @@ class _Torch(Library):
         )
 
     @contextmanager
-    def recording(self, records: bool, outer: Any) -> Iterator[None]:  # type: ignore[override]
+    def recording(self, records: bool, outer: Any) -> Iterator[None]:
         with ExitStack() as stack:
             stack.enter_context(_C.DisableTorchFunction())
             if torch.is_inference_mode_enabled() != outer[1]:

@@ -232,9 +232,10 @@ class Trace:
     # Computing
 
     def _pending_tracers(self) -> list[Tracer]:
-        found = [each for reference in self._tracers if _is_pending(each := reference())]
-        self._tracers = [*map(weakref.ref, found)]  # type: ignore[arg-type]
-        return found  # type: ignore[return-value]
+        alive = (reference() for reference in self._tracers)
+        found = [each for each in alive if each is not None and _is_pending(each)]
+        self._tracers = [weakref.ref(each) for each in found]
+        return found
 
     def realize(self, tracers: Sequence[Tracer]) -> None:
         was_busy, self.is_busy = self.is_busy, True

@@ -19,12 +19,12 @@ from pyops._tensor import Tensor
 
 if TYPE_CHECKING:
     from codegen._build import derivatives, sources
-    from codegen._ir import draws, programs, subscripts
+    from codegen._ir import draws, programs, tables
     from codegen._ir.graph import Node
     from codegen._plan.plans import Role
 else:
     from pyops.codegen._build import derivatives, sources
-    from pyops.codegen._ir import draws, programs, subscripts
+    from pyops.codegen._ir import draws, programs, tables
     from pyops.codegen._plan.plans import Role
 
 
@@ -69,8 +69,8 @@ class EvaluatedKernel:
         """The numbers among the arguments, and what the named sizes are computed from."""
         scalars = {name: 0 if value is None else value for name, value in given.items()}
         for name, value in given.items():
-            is_mode = isinstance(value, str) and value in subscripts.MODES
-            scalars[programs.mode_of(name).detail] = is_mode and subscripts.MODES.index(value) + 1
+            is_mode = isinstance(value, str) and value in tables.MODES
+            scalars[programs.mode_of(name).detail] = is_mode and tables.MODES.index(value) + 1
         for node in self._program.tensors:
             for axis in range(rank := len(node.args) - 1):
                 length = tensors[node].shape[axis - rank] if node in tensors else 0
