@@ -5,10 +5,11 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from pyops._calls.overload import Overload
 from pyops._core._trees import flattened
-from pyops._fusion.library import Library
+from pyops._fusion.library import Layout, Library
 from pyops._fusion.nodes import Call, Node, operands_of, pending
 from pyops._fusion.plans import Plan
 from pyops._fusion.steps import filled
@@ -18,6 +19,18 @@ if TYPE_CHECKING:
 
 _KEPT_PLANS = 2000
 _plans: dict[Any, Plan] = {}
+# Where a plan raises one of these, its library raises its own error instead, or has an answer.
+LIBRARY_ERRORS = (RuntimeError, LookupError, ArithmeticError, TypeError, ValueError)
+
+
+class Run(NamedTuple):
+    """Of a plan."""
+
+    library: Library
+    overload: Overload
+    layouts: Sequence[Layout]  # of the outputs
+    inputs: Sequence[Any]
+    outputs: Sequence[Any]
 
 
 def waves(wanted: Sequence[Node]) -> list[list[Node]]:
@@ -131,15 +144,14 @@ def _planned(
     return plan, tensors
 
 
-def _compute(trace: Trace, library: Library, wanted: list[Node]) -> None:
+def _compute(trace: Trace, library: Library, wanted: list[Node], is_last: bool) -> None:
     nodes, calls, count = pending(wanted), dict[Call, int](), 0
     for node in nodes:
         if node.call and node.call not in calls:
             calls[node.call] = count
             count += len(node.call.step.outputs)
-    given = set(wanted)
-    if len(nodes) > len(wanted):
-        wanted += [node for node in _worth_keeping(nodes, calls) if node not in given]
+    if len(nodes) > len(wanted) and not is_last:
+        wanted = [*dict.fromkeys([*wanted, *_worth_keeping(nodes, calls)])]
     inputs = [*{each: None for call in calls for each in call.operands if each and not each.call}]
     trace.require_unchanged(inputs)
     results = None
@@ -148,32 +160,35 @@ def _compute(trace: Trace, library: Library, wanted: list[Node]) -> None:
         records = any(each.requires_grad for each in layouts)
         with library.recording(records, trace.outer_modes(library)):
             plan, tensors = _planned(trace, calls, inputs, wanted)
-            trace.note_plan(plan, calls, inputs, wanted)
+            trace.note_plan(plan, calls)
             try:
                 results = library.run(plan.overload, tensors, layouts)
-            except (RuntimeError, LookupError, ArithmeticError, TypeError, ValueError):
-                trace.note_failure()  # the library raises its own error, or has an answer
+            except LIBRARY_ERRORS:
+                trace.note_failure()
+    has_run = results is not None
     if results is None:
         results = [*map(_in_library(trace, nodes).get, wanted)]
-    for node, tensor in zip(wanted, results, strict=True):
-        trace.publish(node, tensor)
+    outputs = [*map(trace.publish, wanted, results)]
+    trace.note_work(Run(library, plan.overload, layouts, tensors, outputs) if has_run else None)
 
 
 def _make_view(trace: Trace, node: Node) -> None:
     call = node.call
     assert call is not None
+    trace.note_work(None)
     call.results = call.results or _made_by_library(trace, call, {})
     call.results[node.index] = trace.publish(node, call.results[node.index])
 
 
 def compute(trace: Trace, wanted: Sequence[Node]) -> None:
-    for wave in waves(wanted):
+    groups = waves(wanted)
+    for wave in groups:
         by_library: dict[Library, list[Node]] = defaultdict(list)
         for node in wave:
             if node.call and not node.base:
                 by_library[node.layout.library].append(node)
         for library, nodes in by_library.items():
-            _compute(trace, library, nodes)
+            _compute(trace, library, nodes, wave is groups[-1] and not trace.is_open)
         for node in wave:
             if node.call:
                 _make_view(trace, node)

@@ -1,4 +1,4 @@
-"""A fused function. Its Python runs on every call, so nothing that it reads can go stale."""
+"""A fused function. Its Python runs on every call, unless that is shown to change nothing."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from pyops._core._trees import leaves, mapped
 from pyops._exchange._foreign import tracing
 from pyops._fusion.libraries import library_of, torch_library
 from pyops._fusion.reports import Report
+from pyops._fusion.shortcuts import MISS, Shortcuts
 from pyops._fusion.trace import Trace
 from pyops._fusion.tracers import Proxy, replace_everywhere
 
@@ -67,6 +68,7 @@ class _Runner:
     def __init__(self, function: Callable[..., Any], name: str, strict: bool) -> None:
         self._function, self._name, self._is_strict = function, name, strict
         self._label = "fused_" + re.sub(r"\W", "", name, flags=re.ASCII).strip("_")
+        self._shortcuts = Shortcuts(function)
         self._calls = 0  # that succeeded, from the first one with a large tensor
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -77,6 +79,8 @@ class _Runner:
     def run(self, args: Any, options: Any, report: Report | None = None) -> Any:
         if tracing.trace is not None:  # it is part of another fused function
             return self._function(*args, **options)
+        if report is None and (result := self._shortcuts.repeat(args, options)) is not MISS:
+            return result
         # Comparing all of a large tensor costs more than a kernel, so it is done ever more
         # rarely. A function that writes to its input seldom does so only in its later calls.
         compares_whole = self._calls.bit_count() <= 1
@@ -89,6 +93,9 @@ class _Runner:
                 replace_everywhere(kept)
         if not compares_whole or trace.watches_large_tensors:
             self._calls += 1
+        if trace.only_run is not None:
+            self._shortcuts.learn(args, options, trace.only_run, result)
+            trace.only_run = None
         return result
 
     def explain(self, *args: Any, **options: Any) -> str:

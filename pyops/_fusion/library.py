@@ -43,6 +43,7 @@ class Layout:
 
 class Library:
     promotes_as_numpy = False
+    sees_every_call = False  # and not only those on tracers
     getitem: Function
     setitem: Function
 
@@ -97,6 +98,10 @@ class Library:
         """Whether it records gradients, and then what else a call's result depends on. It raises
         `Unfusable` in a mode that a kernel would ignore. `outer` is what held at the start."""
         raise NotImplementedError
+
+    def modes_of_shortcut(self) -> tuple[Any, ...]:
+        """The same for a whole call that is not traced."""
+        return self.modes()
 
     def translated(self, function: Function, context: Context) -> Function:
         """The same function of symbols."""

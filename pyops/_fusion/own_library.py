@@ -10,6 +10,7 @@ from typing import Any
 
 from pyops._calls.overload import Overload
 from pyops._core import _device
+from pyops._core._settings import get_default_dtype
 from pyops._core._trees import flattened
 from pyops._fusion import watching
 from pyops._fusion.library import Function, Layout, Library
@@ -130,7 +131,7 @@ class _Own(Library):
     def modes(self, outer: Any = None) -> tuple[Any, ...]:
         if _observers.thread.observers.duals:
             raise Unfusable("forward mode is on")
-        modes = _extension.grad_enabled(), _observers.thread.observers
+        modes = _extension.grad_enabled(), _observers.thread.observers, get_default_dtype()
         if outer and modes[1] is not outer[1]:
             raise Unfusable("a transform or a hook has begun inside the function")
         return modes

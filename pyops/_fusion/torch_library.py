@@ -25,7 +25,7 @@ from pyops._fusion.values import Unfusable, Value
 from pyops._runtime._extension import Binding
 from pyops._tensor import Tensor
 from pyops.interop import _torch_calls
-from pyops.interop._torch_memory import FROM_TORCH, TO_TORCH
+from pyops.interop._torch_memory import FROM_TORCH, TO_TORCH, borrow, lend
 
 _C: Any = torch._C
 _T: Any = torch.Tensor
@@ -104,6 +104,7 @@ class Mode(TorchFunctionMode):  # type: ignore[misc]
             return function(*args, **options)
         if function in _OF_LAYOUT and (args or "input" in options):
             first = args[0] if args else options.pop("input")
+            self._trace.note_work(None)
             return function(_blank(first), *args[1:], **options)
         if function in _DROPOUTS and args[0].is_floating_point():
             return self._dropout(function, *args, **options)
@@ -113,6 +114,7 @@ class Mode(TorchFunctionMode):  # type: ignore[misc]
         """PyTorch itself draws the numbers, at once, and they become an input of a kernel."""
         if 0 <= p <= 1 and not (training and p):
             return input
+        self._trace.note_work(None)
         scales = function(torch.ones_like(_blank(input)), p, training, True)
         return self._trace.call(TORCH, _T.mul_ if inplace else _T.mul, (input, scales), {})
 
@@ -140,6 +142,7 @@ def _span(tensor: Any) -> tuple[int, int]:
 
 
 class _Torch(Library):
+    sees_every_call = True
     getitem, setitem = staticmethod(_T.__getitem__), staticmethod(_T.__setitem__)
 
     def key_of(self, tensor: Any) -> tuple[Any, ...]:
@@ -201,6 +204,9 @@ class _Torch(Library):
         if outer and modes[1:3] != outer[1:3]:
             raise Unfusable("inference mode or a saved-tensor hook has begun inside the function")
         return (*modes[:2], *modes[3:]) if outer else modes
+
+    def modes_of_shortcut(self) -> tuple[Any, ...]:
+        return (*self.modes(), _C._len_torch_function_stack())
 
     def translated(self, function: Function, context: Context) -> Function:
         is_ours = isinstance(function, Binding)
@@ -268,6 +274,9 @@ class _Torch(Library):
             yield
 
     def run(self, overload: Overload, tensors: Sequence[Any], results: Sequence[Layout]) -> Any:
+        if not any([each.requires_grad for each in results]):  # which needs little of the bridge
+            outputs, taken = flattened([overload.run(*map(borrow, tensors))]), set[int]()
+            return [lend(each, taken) for each in outputs]
         return flattened([_torch_calls.answer(Call(overload, [*tensors]))])
 
     def tracer(self, layout: Layout) -> Any:

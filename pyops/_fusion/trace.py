@@ -42,8 +42,10 @@ class Trace:
         self.numbers: list[Any] = []  # among the function's arguments
         self.is_busy = False  # with work of its own or a library's, which is not traced
         self.watches_large_tensors = False
+        self.only_run: computing.Run | None = None  # if all its work was one plan, at its end
+        self._has_worked = False
         self._compares_whole = compares_whole  # or else samples them, to find writes
-        self._is_open, self._serials = True, itertools.count()
+        self.is_open, self._serials = True, itertools.count()
         self._outer_modes: dict[Library, tuple[Any, ...]] = {}
         self._tracers: list[weakref.ref[Tracer]] = []  # that may be pending
         self._proxies: list[weakref.ref[Proxy]] = []
@@ -70,7 +72,7 @@ class Trace:
     def wrapped(self, tensor: Any) -> Any:
         """A tracer for a real tensor, where its library needs one."""
         library = library_of(type(tensor))
-        if not (library and tensor.ndim and self._is_open):
+        if not (library and tensor.ndim and self.is_open):
             return tensor
         if (proxy := library.wrapper(tensor)) is None:
             return tensor
@@ -132,7 +134,7 @@ class Trace:
             if options:
                 signed += (*options, signatures.signature(options.values(), tensors, layouts))
             library = layouts[0].library if layouts else library
-            if library is None or not self._is_open:
+            if library is None or not self.is_open:
                 raise Unfusable("its function has returned")
             if self._needs_no_kernel(library, function, tensors, layouts):
                 return self._run(
@@ -294,6 +296,8 @@ class Trace:
             for each in leaves((args, options))
             if signatures.is_tensor(each) or hasattr(type(each), "__dlpack__")
         ]
+        if self.is_open:
+            self.note_work(None)
         if self._report and reason and given:
             self._report.require_allowed(name_of(function), reason)
         tracers = [each for each in given if isinstance(each, Tracer)]
@@ -337,9 +341,12 @@ class Trace:
         finally:
             self.is_busy = was_busy
 
-    def note_plan(
-        self, plan: Plan, calls: dict[Call, int], inputs: Sequence[Node], results: Sequence[Node]
-    ) -> None:
+    def note_work(self, run: computing.Run | None) -> None:
+        """Of any work that has been done. None is for what is no plan."""
+        self.only_run = None if self._has_worked or self.is_open else run
+        self._has_worked = True
+
+    def note_plan(self, plan: Plan, calls: dict[Call, int]) -> None:
         if self._report:
             self._report.add_plan(plan, [call.site for call in calls])
 
@@ -349,7 +356,7 @@ class Trace:
 
     def close(self) -> None:
         """Computes whatever the program still holds."""
-        self._is_open = False
+        self.is_open = False
         self.realize(self._pending_tracers())
 
     def surviving_proxies(self) -> list[Proxy]:

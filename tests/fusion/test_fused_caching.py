@@ -1,9 +1,13 @@
 """A fused function follows whatever changes, and is rarely compiled again."""
 
+import itertools
 import math
 import os
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+
+import numpy as np
 
 import pyops
 from generator.miniature import double, run_python
@@ -137,3 +141,73 @@ def test_a_longer_loop_compiles_next_to_nothing():
     before, x = compiled(), pyops.rand(600, 5)
     assert pyops.allclose(smoothed(x, keep), smoothed.__wrapped__(x, keep))
     assert compiled() - before <= 1  # for the steps that are left over
+
+
+GAIN, TABLE = 2.0, [1.0]
+
+
+def bent(x):
+    return x.abs()
+
+
+def amplified(x, layer):
+    return bent(x) * GAIN + layer.bias
+
+
+def lines_run(function, *arguments):
+    """The names of the test's own functions whose Python runs, and the result."""
+    names = []
+
+    def note(frame, event, _):
+        if event == "call" and frame.f_code.co_filename == __file__:
+            names.append(frame.f_code.co_name)
+
+    sys.setprofile(note)
+    try:
+        result = function(*arguments)
+    finally:
+        sys.setprofile(None)
+    return names, result.item()
+
+
+def test_a_repeated_call_skips_the_python_until_what_it_reads_changes(monkeypatch):
+    class Layer:
+        bias = 0.5
+
+    fused, layer, x = pyops.fuse(amplified), Layer(), double([-3])
+    traced = ["amplified", "bent"]
+    assert [lines_run(fused, x, layer) for _ in range(2)] == [(traced, 6.5), ([], 6.5)]
+    assert lines_run(fused, double([1]), layer) == ([], 2.5)
+    layer.bias = 1.5
+    assert lines_run(fused, x, layer) == (traced, 7.5)
+    monkeypatch.setitem(globals(), "GAIN", 3.0)
+    assert lines_run(fused, x, layer) == (traced, 10.5)
+    monkeypatch.setattr(bent, "__code__", (lambda x: x * x).__code__)
+    assert [fused(x, layer).item() for _ in range(2)] == [28.5] * 2
+    monkeypatch.setitem(globals(), "bent", pyops.neg)
+    assert [fused(x, layer).item() for _ in range(2)] == [10.5] * 2
+    assert fused(x.clone().requires_grad_(), layer).requires_grad
+
+
+def test_a_function_that_may_be_impure_always_runs():
+    class Counter:
+        count = 0
+
+        @property
+        def next(self):
+            self.count += 1
+            return self.count
+
+    weight, array, numbers = double([1]), np.ones(1), itertools.count(1)
+    for function in (
+        lambda x, counter: x * counter.next + 1,
+        lambda x, counter: x * next(numbers) + 1,
+        lambda x, counter: x * TABLE[0] + 1,
+        lambda x, counter: x * (weight * 1) + 1,
+        lambda x, counter: x * float(array[0]) + 1,
+    ):
+        fused, counter, found = pyops.fuse(function), Counter(), []
+        for k in (1.0, 2.0, 3.0):
+            TABLE[0] = weight[0] = array[0] = k
+            found.append(fused(double([1]), counter).item())
+        assert found == [2, 3, 4]
