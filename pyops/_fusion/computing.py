@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pyops._calls.overload import Overload
 from pyops._core._trees import flattened
+from pyops._fusion.dimensions import Classes
 from pyops._fusion.library import Layout, Library
 from pyops._fusion.nodes import Call, Node, operands_of, pending
 from pyops._fusion.plans import Plan
@@ -57,6 +58,36 @@ def waves(wanted: Sequence[Node]) -> list[list[Node]]:
         if node in real:
             groups[levels[node]].append(node)
     return [groups[level] for level in sorted(groups)]
+
+
+def _branches(wanted: list[Node]) -> list[list[Node]]:
+    """The results that can be one node of their library's graph.
+
+    A backward pass from one of them visits all that node's inputs, and frees what it has saved. So
+    they must have the same inputs that require grad, and share work that unfused would be freed.
+    """
+    recorded = [node for node in wanted if node.layout.requires_grad]
+    if len(recorded) < 2:
+        return [wanted]
+    classes = Classes[Any]()
+    sources: dict[Node, frozenset[int]] = {}
+    is_view_of_input: set[Node] = set()
+    for node in pending(recorded):
+        operands = [each for each in operands_of(node) if each.layout.requires_grad]
+        parts = (sources[each] if each.call else [id(each.tensor)] for each in operands)
+        sources[node] = frozenset[int]().union(*parts if node.layout.requires_grad else ())
+        if (base := node.base) and (not base.call or base in is_view_of_input):
+            is_view_of_input.add(node)
+        for each in operands if node.layout.requires_grad else ():
+            if each.call and each not in is_view_of_input:
+                classes.unite(each.call, node.call)
+    groups: dict[Any, list[Node]] = defaultdict(list)
+    for node in recorded:
+        groups[classes.find(node.call), sources[node]].append(node)
+    if len(groups) == 1:
+        return [wanted]
+    first, *others = groups.values()
+    return [first + [node for node in wanted if not node.layout.requires_grad], *others]
 
 
 def _worth_keeping(nodes: Sequence[Node], calls: dict[Call, int]) -> list[Node]:
@@ -188,7 +219,11 @@ def compute(trace: Trace, wanted: Sequence[Node]) -> None:
             if node.call and not node.base:
                 by_library[node.layout.library].append(node)
         for library, nodes in by_library.items():
-            _compute(trace, library, nodes, wave is groups[-1] and not trace.is_open)
+            branches = _branches(nodes)
+            is_last = wave is groups[-1] and not trace.is_open and len(branches) == 1
+            for branch in branches:
+                if waiting := [node for node in branch if node.call]:
+                    _compute(trace, library, waiting, is_last)
         for node in wave:
             if node.call:
                 _make_view(trace, node)

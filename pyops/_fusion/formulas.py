@@ -9,12 +9,13 @@ from typing import Any
 
 from pyops._calls.overload import Overload
 from pyops._core import _device, _dtype, _geometry, _promotion, ops
+from pyops._core._limits import iinfo
 from pyops._core._trees import flattened
 from pyops._fusion import views
 from pyops._fusion.values import Formula, Number, Unfusable, Value, derived
 from pyops._tensor import Tensor
 
-_HALVES = (_dtype.float16, _dtype.bfloat16)
+HALVES = (_dtype.float16, _dtype.bfloat16)
 RoundsOperand = Callable[[Any], bool]  # see `Context.rounds_operand`
 
 
@@ -75,7 +76,7 @@ def _promoted(operand: Any, result: Tensor, rounds: bool) -> Any:
     """The operand as the unfused kernel would read it."""
     common = _promotion.computed_in(result)
     if not isinstance(operand, Value):
-        if rounds and common in _HALVES and type(operand) in (int, float):
+        if rounds and common in HALVES and type(operand) in (int, float):
             return ops.tensor(operand, dtype=_dtype.float64).to(common).item()
         return operand
     if operand.dtype is common:
@@ -86,7 +87,15 @@ def _promoted(operand: Any, result: Tensor, rounds: bool) -> Any:
     )
     if is_narrowed and not rounds:
         raise Unfusable(f"a 0-dim integer may not fit in {common._name}")
-    return cast(operand, common._real if common in _HALVES and not rounds else common)
+    return cast(operand, common._real if common in HALVES and not rounds else common)
+
+
+def _require_in_range(values: Sequence[Any]) -> None:
+    """PyTorch wraps an integer that it compares with a narrower tensor, and the others do not."""
+    dtypes = (each.dtype for each in values if isinstance(each, Value))
+    for limits in (iinfo(dtype) for dtype in dtypes if dtype._kind == _dtype.INTEGRAL):
+        if any(type(each) is int and not limits.min <= each <= limits.max for each in values):
+            raise Unfusable("its number is outside the range of its dtype")
 
 
 def _number(name: str, kinds: Sequence[str], value: Any, among_floats: bool) -> Number:
@@ -127,6 +136,8 @@ def called(
     is_chosen = any(isinstance(value, _dtype.dtype) for value in values)
     is_comparison = examples[0].dtype is _dtype.bool
     values = list(values)
+    if is_comparison:
+        _require_in_range(values)
     for position in overload.promoting:
         if (value := values[position]) is not None:
             always = is_chosen if isinstance(value, Value) else is_comparison

@@ -38,7 +38,7 @@ class Layout:
     def miniature(self) -> Layout:
         """A call on such tensors is cheap, and still shows the library's dtypes and errors."""
         example = example_of([min(n, 2) for n in self.sizes], self.strides, self.dtype)
-        return self.library.like(self, example.contiguous())
+        return self.library.like(self, example.clone())
 
 
 class Library:

@@ -19,7 +19,7 @@ from pyops._core import _dtype, _layout, ops
 from pyops._exchange import _numpy
 from pyops._fusion import formulas, views
 from pyops._fusion.library import Function
-from pyops._fusion.symbols import Symbol
+from pyops._fusion.symbols import Symbol, refuse_halves
 from pyops._fusion.values import Unfusable
 
 _SAME_UFUNCS = """add subtract multiply divide floor_divide remainder fmod negative absolute square
@@ -119,6 +119,7 @@ def _in_place(function: Function, target: Any, other: Any) -> Any:
 def _reduction(name: str) -> Function:
     def function(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
         given = {} if dtype is None else {"dtype": np.dtype(dtype)}
+        refuse_halves(a.to(given["dtype"]) if given else a)
         if name == "prod" and axis is None:
             return a.reshape(-1).prod(0, **given).view((1,) * a.ndim if keepdims else ())
         return getattr(ops, name)(a, axis, keepdims, **given)
@@ -131,10 +132,12 @@ def _choice(name: str, a: Any, axis: Any = None, *, keepdims: bool = False) -> A
 
 
 def _spread(name: str, a: Any, axis: Any = None, *, ddof: float = 0, keepdims: bool = False) -> Any:
+    refuse_halves(a)
     return getattr(ops, name)(a, axis, correction=ddof, keepdim=keepdims)
 
 
 def _scan(name: str, a: Any, axis: int | None = None) -> Any:
+    refuse_halves(a)
     return getattr(ops, name)(a.reshape(-1) if axis is None else a, axis or 0)
 
 
@@ -142,6 +145,7 @@ def _norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> 
     """As NumPy's, it overflows where the squares do."""
     if x.dtype._kind != _dtype.FLOATING or not (ord is None or (ord == 2 and type(axis) is int)):
         raise Unfusable("it is not the Euclidean norm of real numbers")
+    refuse_halves(x)
     return (x * x).sum(axis, keepdims).sqrt()
 
 

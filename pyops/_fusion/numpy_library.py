@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import math
+import opcode
 import operator
+import sys
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from functools import partial
@@ -24,6 +27,8 @@ from pyops._runtime._extension import Binding
 from pyops._tensor import Tensor
 
 _METADATA = ("shape", "ndim", "size", "dtype", "itemsize", "nbytes", "device")
+_READERS = {operator.getitem, *UNARY, *BINARY}
+_ASSIGNMENT = opcode.opmap["STORE_SUBSCR"]
 _VIEWS = ("T", "mT", "real", "imag")
 # A function that is written for tensors takes arrays too. By the two names that are left out,
 # programs tell a tensor from an array.
@@ -91,10 +96,24 @@ class ArrayTracer(Proxy):
         return self._call(operator.getitem, self, index)
 
     def __setitem__(self, index: Any, value: Any) -> None:
+        caller = sys._getframe(1)
+        is_from_c = type(index) is int and caller.f_code.co_code[caller.f_lasti] != _ASSIGNMENT
+        # C takes this for a list, whose items can be swapped, and so would lose a row.
+        if is_from_c and isinstance(value, np.ndarray | np.void) and np.shares_memory(self, value):
+            raise TypeError(
+                "fuse: compiled code, such as `shuffle`, moves an array's rows as if it were a "
+                "list; pass it `np.asarray(array)`"
+            )
         self._call(operator.setitem, self, index, value)
 
     def __divmod__(self, other: Any) -> Any:
         return self._call(divmod, self, other)
+
+    def __rdivmod__(self, other: Any) -> Any:
+        return self._call(divmod, other, self)
+
+    def __trunc__(self) -> Any:
+        return self._ask(math.trunc)
 
     def __hash__(self) -> int:
         found: int = self._ask(hash)
@@ -155,7 +174,10 @@ class _NumPy(Library):
 
     def ones(self, layout: Layout) -> Any:
         dtype, shape, _, is_scalar = layout.key
-        return dtype.type(1) if is_scalar else np.ones(shape, dtype)
+        if is_scalar:
+            return dtype.type(1)
+        order = np.argsort([-abs(stride) for stride in layout.strides], kind="stable")
+        return np.ones([shape[d] for d in order], dtype).transpose(np.argsort(order))
 
     def copy(self, tensor: Any) -> Any:
         return tensor.copy(order="K")
@@ -195,8 +217,9 @@ class _NumPy(Library):
     def may_write(self, function: Function, options: dict[str, Any]) -> bool:
         if isinstance(function, Binding):
             return own_library.may_write(function, options)
-        is_known = numpy_functions.is_pure(function) or isinstance(function, np.ufunc)
-        return not is_known or options.get("out") is not None or options.get("copy") is False
+        # Other functions may be given their `out` by position.
+        is_plain = isinstance(function, np.ufunc) or function in _READERS
+        return not is_plain or options.get("out") is not None
 
     def recording(self, records: bool, outer: Any) -> AbstractContextManager[Any]:
         return np.errstate(all="ignore")

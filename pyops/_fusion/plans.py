@@ -9,6 +9,7 @@ from typing import Any
 from pyops._calls.overload import Overload
 from pyops._fusion.kernels import Kernel
 from pyops._fusion.partition import Partition
+from pyops._fusion.saving import free_to_change
 from pyops._fusion.steps import Step
 from pyops._fusion.values import Value, new_input
 from pyops._tensor import Tensor
@@ -61,6 +62,8 @@ class Plan:
             self._steps.append((run, [slots[v] for v in operands], type(run) is Kernel, finished))
         self._steps.reverse()
         self._outputs = [(slots[value], value.example) for value in outputs]
+        records = any(value.requires_grad for value in outputs)
+        self._copied = free_to_change([*inputs, *outputs], outputs) if records else []
         self.overload = Overload(name, name, "", "traced", False, (), None, len(wanted), self._run)
 
     def _run(self, *inputs: Tensor) -> Any:
@@ -76,4 +79,6 @@ class Plan:
             else _laid_out(tensors[k], example)
             for k, example in self._outputs
         ]
+        for k in self._copied:
+            (inputs[k] if k < len(inputs) else results[k - len(inputs)])._protect_saved()
         return results[0] if len(results) == 1 else results

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from pyops._core import _dtype, _geometry, _layout, ops
+from pyops._core._limits import iinfo
 from pyops._fusion import formulas, views
 from pyops._fusion.symbols import Symbol
 from pyops._fusion.values import Unfusable, Value
@@ -15,7 +16,6 @@ from pyops._tensor import Tensor
 
 Rule = Callable[..., Value]
 RULES: dict[str, Rule] = {}  # by the operator's key
-_HALVES = (_dtype.float16, _dtype.bfloat16)
 
 
 def _rule(*keys: str) -> Callable[[Rule], Rule]:
@@ -42,8 +42,14 @@ def _detach(example: Tensor, self: Symbol) -> Value:
 
 
 @_rule("_copy")
-def _copy(example: Tensor, self: Symbol, *_: Any) -> Value:
-    return formulas.copied(self.value, example)
+def _copy(example: Tensor, self: Any, *_: Any) -> Value:
+    value = self.value
+    if self.dtype.is_floating_point and example.dtype._kind == _dtype.INTEGRAL:
+        # What a float beyond the range becomes differs by library and processor.
+        limits = iinfo(example.dtype)
+        fits = (self > limits.min - 1.0) & (self < limits.max + 1.0)
+        value = formulas.checked(value, fits.value, "a float does not fit in its integer dtype")
+    return formulas.copied(value, example)
 
 
 @_rule("real")
@@ -152,7 +158,12 @@ def _gather(example: Tensor, self: Any, index: Symbol, dim: int, span: int, wrap
 
 
 def _scatter(name: str, self: Any, dim: int, index: Symbol, source: Any) -> Value:
-    if self.dtype in _HALVES or self.dtype is _dtype.bool or not self.ndim or not index.value.sizes:
+    if (
+        self.dtype in formulas.HALVES
+        or self.dtype is _dtype.bool
+        or not self.ndim
+        or not index.value.sizes
+    ):
         raise Unfusable(f"it adds to {self.ndim} dimensions of {self.dtype._name}")
     return views.scattered(self.value, index.value, source.value, dim % self.ndim, name)
 
@@ -176,7 +187,7 @@ def _offsets_of(example: Tensor, self: Any) -> Value:
 
 @_rule("cross", "linalg__cross")
 def _cross(example: Tensor, self: Any, other: Any, dim: int | None) -> Value:
-    if self.dtype in _HALVES:
+    if self.dtype in formulas.HALVES:
         raise Unfusable("it rounds only once")
     dim = self._sizes.index(3) if dim is None else dim
     a, b = self.unbind(dim), other.unbind(dim)

@@ -137,6 +137,12 @@ def describe(
     return step
 
 
+def _order(layout: Layout) -> list[int]:
+    """Of its dimensions in memory."""
+    long = [d for d, size in enumerate(layout.sizes) if size > 1]
+    return sorted(long, key=lambda d: -abs(layout.strides[d]))
+
+
 def tried(step: Step) -> Any:
     """What its library gives for miniatures, or None if the arguments do not suit those.
 
@@ -164,6 +170,8 @@ def tried(step: Step) -> Any:
     found = [library.layout(library.key_of(each)) for each in results]
     if [(r.dtype, r.sizes) for r in found] != [(r.dtype, r.sizes) for r in model.results]:
         raise Unfusable("its library gives it another dtype or shape than pyops would")
+    if [*map(_order, found)] != [*map(_order, model.results)]:
+        raise Unfusable("its library lays it out in another order than pyops would")
     return result
 
 

@@ -48,7 +48,8 @@ def _fitted(target: Symbol, source: Any, shape: tuple[int, ...]) -> Value:
     if type(source) is not Symbol:
         value = formulas.constant(source, dtype, target.device)
     else:
-        value = formulas.cast(source.value, dtype)
+        converted: Any = source
+        value = converted.to(dtype).value
     extra = max(len(value.sizes) - len(shape), 0)
     if any(size != 1 for size in value.sizes[:extra]):
         raise Unfusable("its value does not fit")

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 
 from pyops._calls.overload import Overload
 from pyops._core import _device
-from pyops._fusion.formulas import copied
+from pyops._fusion.formulas import HALVES, copied
 from pyops._fusion.values import Unfusable, Value
 from pyops._runtime._extension import Binding
 from pyops._tensor import Tensor
@@ -82,6 +82,12 @@ class Symbol:
 
     item = tolist = __bool__ = __int__ = __float__ = __index__ = __array__ = _needs_elements
     __hash__ = object.__hash__
+
+
+def refuse_halves(*values: Any) -> None:
+    for each in values:
+        if type(each) is Symbol and each.value.dtype in HALVES:
+            raise Unfusable("its library rounds a half type within it")
 
 
 def _method(binding: Binding) -> Any:

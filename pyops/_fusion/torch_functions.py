@@ -15,7 +15,7 @@ from pyops._core import _dtype, _layout, ops
 from pyops._core._trees import flattened, mapped
 from pyops._fusion import formulas
 from pyops._fusion.library import Function
-from pyops._fusion.symbols import Context, Symbol, bindings_of_tensor
+from pyops._fusion.symbols import Context, Symbol, bindings_of_tensor, refuse_halves
 from pyops._fusion.values import Unfusable
 from pyops._runtime._extension import Binding
 from pyops.interop._torch_memory import FROM_TORCH
@@ -27,6 +27,10 @@ _SPECIAL = {"expit": "sigmoid", "gammaln": "lgamma"} | {
 }  # fmt: skip
 # Ours keep a NaN. PyTorch's give what they give for this number.
 _FOR_NAN = {"sign": 0.0, "sgn": 0.0, "heaviside": -1.0}
+# In a half type, PyTorch rounds the parts of these, and of a sum with `alpha`. Ours round once.
+_ROUNDED_IN_PARTS = ("rsub", "logit", "trapezoid", "trapz", "cov", "corrcoef", "vecdot",
+                     "normalize", "cosine_similarity",
+                     "binary_cross_entropy_with_logits")  # fmt: skip
 _CONSTANTS = {
     getattr(torch, name): getattr(_layout, name)
     for name in ("strided", "contiguous_format", "preserve_format", "channels_last")
@@ -45,6 +49,12 @@ def _subscripted(function: Function, tensor: Any, index: Any, *value: Any) -> An
     if any(type(item) is slice and (item.step or 1) < 0 for item in flattened([index])):
         raise Unfusable("PyTorch has no negative steps")
     return function(tensor, index, *value)
+
+
+def _of_real(function: Function, input: Any, *args: Any) -> Any:
+    if input.is_complex():
+        raise Unfusable("PyTorch's conjugate is a view")
+    return function(input, *args)
 
 
 def _factory_dtype(number: Any, options: dict[str, Any]) -> _dtype.dtype:
@@ -105,6 +115,8 @@ def counterparts() -> dict[Function, Function]:
                 continue
             if name.removesuffix("_") in _FOR_NAN:
                 function = partial(_without_nan, name, function)
+            elif name in ("conj", "H", "mH", "adjoint"):
+                function = partial(_of_real, function)
             elif name in ("__getitem__", "__setitem__"):
                 function = partial(_subscripted, function)
             table[theirs if callable(theirs) else theirs.__get__] = function
@@ -118,10 +130,15 @@ def translated(function: Function, context: Context) -> Function:
     elif (ours := counterparts().get(function)) is None:  # type: ignore[assignment]
         raise Unfusable("pyops has no formula for it")
 
+    name = getattr(function, "__name__", "").removeprefix("special_").removeprefix("linalg_")
+    is_in_parts = name.removesuffix("_") in _ROUNDED_IN_PARTS
+
     def constant(value: Any) -> Any:
         return _CONSTANTS[value] if isinstance(value, torch.layout | torch.memory_format) else value
 
     def call(*args: Any, **options: Any) -> Any:
+        if is_in_parts or options.get("alpha", 1) != 1:
+            refuse_halves(*flattened([*args, *options.values()]))
         # torch.nn.functional passes on every option, its private ones too.
         given = {
             name: constant(value)

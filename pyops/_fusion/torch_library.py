@@ -105,6 +105,7 @@ class Mode(TorchFunctionMode):  # type: ignore[misc]
         if function in _OF_LAYOUT and (args or "input" in options):
             first = args[0] if args else options.pop("input")
             self._trace.note_work(None)
+            self._trace.realize([v for v in leaves((args[1:], options)) if type(v) is TensorTracer])
             return function(_blank(first), *args[1:], **options)
         if function in _DROPOUTS and args[0].is_floating_point():
             return self._dropout(function, *args, **options)
@@ -281,7 +282,9 @@ class _Torch(Library):
 
     def tracer(self, layout: Layout) -> Any:
         dtype, shape, strides, _, device = layout.key
-        return _T._make_wrapper_subclass(TensorTracer, shape, strides, dtype=dtype, device=device)
+        tracer = _T._make_wrapper_subclass(TensorTracer, shape, strides, dtype=dtype, device=device)
+        _C._set_throw_on_mutable_data_ptr(tracer)  # which C would take for an address, and is null
+        return tracer
 
     def become(self, tracer: Any, tensor: Any) -> Any:
         if _use_count(tracer) > 1:  # PyTorch's C++ holds it, and would keep the empty shell

@@ -304,7 +304,9 @@ class Trace:
         for trace in {each._trace: None for each in tracers if each._node}:
             trace.realize([each for each in tracers if _is_pending(each) and each._trace is trace])
         real = {id(each): each._tensor for each in tracers if isinstance(each, Tracer)}
-        if writes and given and self._tracers and (tracers or wraps):
+        if wraps and name_of(function) == "backward":  # which writes to any tensor's `grad`
+            self.realize(self._pending_tracers())
+        elif writes and given and self._tracers and (tracers or wraps):
             self.realize(self._readers_of([real.get(id(each), each) for each in given]))
         if self._report and reason and given:
             self._report.add_cut(name_of(function), reason)
@@ -314,7 +316,8 @@ class Trace:
         result = function(*args, **options)
         if not wraps or not (isinstance(result, tuple | list) or signatures.is_tensor(result)):
             return result
-        same = {id(each._tensor): each for each in tracers if isinstance(each, Proxy)}
+        same = {id(each): each for each in given}
+        same |= {id(each._tensor): each for each in tracers if isinstance(each, Proxy)}
         return mapped(
             lambda each: same[id(each)] if id(each) in same else self.wrapped(each), result
         )

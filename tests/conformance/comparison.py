@@ -265,6 +265,11 @@ def _on_meta(function, given):
     return _call(function, *tree_map(moved, to_pyops(given, {})))
 
 
+def _public_class(error):
+    """Which is what a program can catch."""
+    return next(cls for cls in type(error).__mro__ if not cls.__module__.startswith("pyops._"))
+
+
 def _compare_errors(info, function, report):
     for case in info.error_inputs("cpu") if info.error_inputs_func else ():
         sample = case.sample_input
@@ -281,7 +286,9 @@ def _compare_errors(info, function, report):
         if not isinstance(ours, case.error_type):
             problem = f"{ours!r} instead of {case.error_type.__name__}"
             report.failures.append(Failure("error", "", _describe(sample), problem))
-        elif type(found := _raised(_on_meta, (function, given), {})) is not type(ours):
+        elif _public_class(found := _raised(_on_meta, (function, given), {})) != _public_class(
+            ours
+        ):
             report.samples += 1
             problem = f"{found!r} instead of {ours!r}"
             report.failures.append(Failure("meta error", "", _describe(sample), problem))

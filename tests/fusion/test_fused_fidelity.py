@@ -263,3 +263,67 @@ def test_signed_and_unsigned_integers_are_compared_exactly(names, fuse):
 def test_rounding_to_decimals(dtype):
     x = np.array([4, 15, 25.25, 126.5]).astype(dtype)
     assert_unchanged(lambda x: (np.round(x, -1), x.round(1), np.round(x, decimals=-2)), x)
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda x, out: np.cumsum(x, 0, None, out),
+        lambda x, out: np.round(x, 0, out),
+        lambda x, out: x.take([2, 1, 0], 0, out),
+        lambda x, out: np.nan_to_num(out, False),
+    ],
+)
+def test_an_output_that_is_given_by_position_is_written_after_its_readers(write):
+    def function(x):
+        y = np.log(x)
+        earlier = y + 1
+        write(x, y)
+        return earlier, y
+
+    assert_unchanged(function, np.array([1.0, 0, 1]))
+
+
+def test_a_scratch_buffer_may_be_an_output():
+    scratch = np.empty(3)
+
+    def function(x):
+        doubled = np.add(x, 1, out=scratch) * 2
+        scratch[:] = 5
+        return doubled
+
+    assert_unchanged(function, np.arange(3.0))
+
+
+@pytest.mark.filterwarnings("ignore:you are shuffling")
+@pytest.mark.parametrize("make", [np.random.default_rng, np.random.RandomState])
+def test_a_shuffle_loses_no_row(make):
+    rows = np.arange(8.0).reshape(4, 2)
+    with pytest.raises(TypeError, match="asarray"):
+        pyops.fuse(lambda x: make(0).shuffle(x))(rows)
+    assert rows.ravel().tolist() == [*range(8)]
+    expected = rows.copy()
+    make(0).shuffle(expected)
+    pyops.fuse(lambda x: make(0).shuffle(np.asarray(x)))(rows)
+    assert_same(rows, expected)
+
+
+def test_fortran_order_is_kept_where_numpy_keeps_it():
+    def function(x):
+        return tuple(y.ravel("K") for y in (np.pad(x, 1), np.concatenate([x, x]), x * 2 + 1))
+
+    assert_unchanged(function, np.asfortranarray(np.arange(6.0).reshape(2, 3)))
+
+
+def test_sums_of_halves_and_casts_out_of_range_are_numpys():
+    halves = np.random.default_rng(0).random((300, 2)).astype(np.float16)
+    assert_unchanged(lambda x: (np.cumsum(x * 2, 0), (x * 2).sum(0)), halves)
+    assert_unchanged(lambda x: (x * 2).astype(np.int64), SPECIAL)
+
+
+def test_an_input_may_change_before_the_backward_pass():
+    weight = pyops.tensor([0.25, -1.0], requires_grad=True)
+    hidden = weight * 1
+    hidden += pyops.fuse(lambda x: (x * 2).tanh())(hidden)
+    hidden.sum().backward()
+    np.testing.assert_allclose(weight.grad, 1 + 2 / np.cosh([0.5, -2]) ** 2, rtol=1e-6)

@@ -151,3 +151,107 @@ def test_each_element_gets_the_draw_that_it_would(function, layout):
         torch.manual_seed(0)
         results.append((each(x, torch.ones(3, 4, 5), torch.arange(1.0, 6)), torch.rand(1)))
     torch.testing.assert_close(*results)
+
+
+def weight_gradient(wrap, function, change):
+    weight, other = torch.ones(3, requires_grad=True), torch.tensor([1.0, 2, 3])
+    result = wrap(function)(weight, other)
+    change(other, result)
+    result.sum().backward()
+    return weight.grad
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda other, result: other.mul_(5),
+        lambda other, result: other.data.mul_(5),
+        lambda other, result: other.numpy().fill(7),
+        lambda other, result: result.data.zero_(),
+    ],
+)
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda w, x: w * (x + 1),
+        lambda w, x: w * x.clone() + x,
+        lambda w, x: (w[1:] + x[1:]).exp().sum() * 2,
+        lambda w, x: (w + x).softmax(0)[:2] * 2,
+    ],
+)
+def test_what_pytorch_does_not_save_may_change_before_the_backward_pass(function, change):
+    got, want = (weight_gradient(wrap, function, change) for wrap in (pyops.fuse, lambda f: f))
+    torch.testing.assert_close(got, want)
+
+
+def test_a_spectral_norm_can_be_called_twice():
+    def gradient(wrap):
+        torch.manual_seed(0)
+        layer = torch.nn.utils.parametrizations.spectral_norm(torch.nn.Linear(4, 4))
+        call, (a, b) = wrap(layer), torch.randn(2, 3, 4)
+        (call(a) + call(b)).sum().backward()
+        return layer.parametrizations.weight.original.grad
+
+    torch.testing.assert_close(gradient(pyops.fuse), gradient(lambda layer: layer))
+
+
+def test_separate_results_have_separate_backward_passes():
+    def function(x, y):
+        scaled = x * 2
+        return (x + 1).tanh(), (x + 2).sin(), (y + 1).tanh(), scaled.exp(), scaled * y
+
+    def gradients(wrap):
+        a, b = torch.ones(2, requires_grad=True), torch.ones(2, requires_grad=True)
+        results = wrap(function)(a + 1, b + 1)
+        return [torch.autograd.grad(r.sum(), (a, b), allow_unused=True) for r in results[:3]]
+
+    torch.testing.assert_close(gradients(pyops.fuse), gradients(lambda f: f))
+
+
+def test_a_gradient_is_read_before_a_backward_pass_changes_it():
+    def step(weight):
+        before = weight.grad * 2
+        (weight * 3).sum().backward()
+        return weight.grad - before
+
+    weight = torch.ones(2, requires_grad=True)
+    weight.grad = torch.ones(2)
+    assert pyops.fuse(step)(weight).tolist() == [2, 2]
+
+
+def test_a_conjugate_is_a_view():
+    def function(x):
+        y, z = x * 2, x * 3
+        seen = y.conj()
+        y.add_(1j)
+        z.mH.zero_()
+        return seen + z
+
+    assert_unchanged(function, torch.tensor([[1 + 2j, 3j]]))
+
+
+def test_values_beyond_a_dtype_are_pytorchs():
+    small = torch.tensor([255, 100], dtype=torch.uint8)
+    assert_unchanged(lambda x: ((x + 0) == -1, (x + 0) > 300), small)
+
+    def stored(x):
+        result = torch.zeros_like(x, dtype=torch.int8)
+        result[1:] = x[1:] * 2
+        return result
+
+    for numbers in ([torch.nan, 3e9, -300], [1.5, -2.5, 60]):
+        assert_unchanged(lambda x: (x * 1).int(), torch.tensor(numbers))
+        assert_unchanged(stored, torch.tensor(numbers))
+
+
+@pytest.mark.parametrize("half", [torch.float16, torch.bfloat16])
+def test_half_types_round_within_a_call_where_pytorch_does(half):
+    x, y = (torch.randn(2, 9, 30, generator=torch.Generator().manual_seed(0)) * 1e4).to(half)
+    assert_unchanged(lambda x, y: (x.add(y, alpha=0.3), functional.normalize(x * 2)), x, y)
+
+
+@pytest.mark.filterwarnings("ignore:To copy construct")
+def test_a_computed_tensor_gives_its_elements_or_an_error():
+    assert_unchanged(lambda x: x.new_tensor(x * 2) + 1, torch.ones(2))
+    with pytest.raises(RuntimeError, match="data pointer"):
+        pyops.fuse(lambda x: torch.from_dlpack(torch.to_dlpack(x * 2)))(torch.ones(2))
