@@ -170,13 +170,13 @@ def tried(step: Step) -> Any:
     found = [library.layout(library.key_of(each)) for each in results]
     if [(r.dtype, r.sizes) for r in found] != [(r.dtype, r.sizes) for r in model.results]:
         raise Unfusable("its library gives it another dtype or shape than pyops would")
-    if [*map(_order, found)] != [*map(_order, model.results)]:
+    if model.bases != [None] and [*map(_order, found)] != [*map(_order, model.results)]:
         raise Unfusable("its library lays it out in another order than pyops would")
     return result
 
 
 def adopt_trial(step: Step, trial: Any) -> None:
-    """Gives the results the kinds that the library gave to those of miniatures."""
+    """Gives the results the kinds, and the order in memory, that the library gave to miniatures."""
     library = step.library
     if trial is None:
         library.require_known_without_trial(step.results)
@@ -184,4 +184,11 @@ def adopt_trial(step: Step, trial: Any) -> None:
         step.pack = getattr(type(trial), "_make", type(trial))
     elif step.written is None and step.outputs:
         (value,) = step.outputs
+        ours, theirs = _order(step.results[0]), _order(library.layout(library.key_of(trial)))
+        if step.bases == [None] and [d for d in ours if d in theirs] != theirs:
+            if {*ours} != {*theirs}:
+                raise Unfusable("its library lays it out in another order than pyops would")
+            order = [*(d for d in range(len(value.sizes)) if d not in theirs), *theirs]
+            dense = value.example.permute(order).contiguous()
+            value.example = dense.permute([*map(order.index, range(len(order)))])
         step.results = [library.result(value.example, value.requires_grad, step.device, trial)]
