@@ -33,11 +33,9 @@ _GCC_KERNEL_FLAGS = (
 )
 # A stage's rows are short, and its own loops need little of what -O3 adds.
 _STAGE_FLAGS = ("-O2", "-ftree-vectorize")
-_GCC_STAGE_FLAGS = (
-    "-fvect-cost-model=dynamic",
-    "-fno-tree-loop-distribute-patterns",
-    "-fno-thread-jumps",  # which turns choices that share a condition into branches
-)
+_GCC_STAGE_FLAGS = ("-fvect-cost-model=dynamic", "-fno-tree-loop-distribute-patterns")
+# This pass turns a formula's choices that share a condition into branches, which stay scalar.
+_GCC_FORMULA_FLAGS = ("-fno-thread-jumps",)
 # An optimiser's time and memory grow faster than a function's length. By the most lines that
 # each -O flag is given:
 _LONGEST_OPTIMISED, _LONGEST_VECTORISED = 2000, 5000
@@ -124,7 +122,10 @@ def _kernel_units(
         own: tuple[str, ...]
         for_gcc: tuple[str, ...]
         if source.stem in checked.stage_files:
-            own, for_gcc = _STAGE_FLAGS, (*_GCC_KERNEL_FLAGS, *_GCC_STAGE_FLAGS)
+            own, for_gcc = (
+                _STAGE_FLAGS,
+                (*_GCC_KERNEL_FLAGS, *_GCC_STAGE_FLAGS, *_GCC_FORMULA_FLAGS),
+            )
         elif source.stem.startswith(c_rules.FILE_PREFIX):
             # GCC would copy each short list with `rep movs`, which is slow to start.
             own, for_gcc = ("-O2",), ("-fno-tree-loop-distribute-patterns",)
@@ -132,6 +133,7 @@ def _kernel_units(
             own, for_gcc = ("-O3",), _GCC_KERNEL_FLAGS[:1]
         else:
             own, for_gcc = ("-O3",), (*_GCC_KERNEL_FLAGS, *_GCC_PREFETCH_FLAGS)
+            for_gcc += _GCC_FORMULA_FLAGS if source.stem in generated else ()
         effort = _lesser_effort(generated.get(source.stem, ""), source.stem in checked.stage_files)
         return (*own, *(() if compiler.is_clang else for_gcc), *effort, *shared)
 
