@@ -40,6 +40,8 @@ def _stands_apart(values: Sequence[Value]) -> set[Value]:
             computed = [base for base in map(_base, value.operands) if base in largest]
             if not (is_short or any(b.example._numel > 2 * largest[b] > 0 for b in computed)):
                 apart.add(value)
+        elif value.form == "gather" and _base(value.operands[0]).reduced:
+            apart.add(value)  # so that its table, such as a softmax, gets a row-wise kernel
         elif value.form == "operator" or len(value.operands) > _MOST_JOINED:
             apart.add(value)
         if value not in apart and value.form != "input":

@@ -9,22 +9,12 @@ import subprocess
 import pytest
 
 from native import GENERATED, ROOT
-from pyops.codegen._build.builder import _GCC_KERNEL_FLAGS
+from pyops.codegen._build.builder import _GCC_FORMULA_FLAGS, _GCC_KERNEL_FLAGS
 from pyops.codegen._build.compiler import _FLAGS
 
 # By function, how many of its loops stay scalar.
 SCALAR_LOOPS = {
-    "op__norm_p_0_f32_columns": 5,
-    **{
-        f"op__real_logcumsumexp{twin}_0_{function}": count
-        for twin in ("", "___state_0")
-        for function, count in (
-            ("f32_0_forwards", 2),
-            ("f32_columns", 1),
-            ("backward_0_f32", 1),
-            ("backward_0_f32_columns", 1),
-        )
-    },
+    "op__norm_p_0_f32_columns": 4,
     "op_mean_0_f32_finish": 1,
     "op_nanmean_0_f32_finish": 1,
     "op_nanmean_0_backward_0_f32": 1,
@@ -53,6 +43,7 @@ def scalar_loops(text, *flags):
         *_FLAGS,
         "-O3",
         *_GCC_KERNEL_FLAGS,
+        *_GCC_FORMULA_FLAGS,
         "-march=x86-64-v3",
         *flags,
     ]
