@@ -37,6 +37,10 @@ def _library_of(cls: type) -> Library | None:
         return OWN
     if cls in (np.ndarray, np.memmap):
         return NUMPY
+    if cls is getattr(sys.modules.get("cupy"), "ndarray", None):
+        from pyops._fusion.cupy_library import CUPY  # which loads the GPU's back end
+
+        return CUPY
     if cls.__module__.startswith("torch") and (module := torch_library()):
         is_plain = cls in (sys.modules["torch"].Tensor, _parameter_of("torch.nn"))
         return module.TORCH if is_plain else None

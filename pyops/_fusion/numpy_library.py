@@ -26,7 +26,7 @@ from pyops._fusion.values import Unfusable
 from pyops._runtime._extension import Binding
 from pyops._tensor import Tensor
 
-_METADATA = ("shape", "ndim", "size", "dtype", "itemsize", "nbytes", "device")
+_METADATA = ("shape", "ndim", "size", "dtype", "itemsize", "nbytes")
 _READERS = {operator.getitem, *UNARY, *BINARY}
 _ASSIGNMENT = opcode.opmap["STORE_SUBSCR"]
 _VIEWS = ("T", "mT", "real", "imag")
@@ -47,8 +47,10 @@ class ArrayTracer(Proxy):
         """For `isinstance`. Bindings and C test the real type."""
         if self._node is None:
             return type(self._tensor)
-        dtype, *_, is_scalar = self._node.layout.key
-        return dtype.type if is_scalar else np.ndarray
+        layout: Any = self._node.layout
+        dtype, *_, is_scalar = layout.key
+        found: type = dtype.type if is_scalar else layout.library.array_class
+        return found
 
     def _model(self) -> Any:
         """An array with its shape and dtype."""
@@ -60,6 +62,8 @@ class ArrayTracer(Proxy):
     def __getattr__(self, name: str) -> Any:
         if name in _METADATA:
             return getattr(self._model(), name)
+        if name == "device" and self._node and self._node.layout.device is _device.CPU:
+            return "cpu"
         if name in _VIEWS:
             return self._call(member(name), self)
         if name.startswith("__array_"):  # so that NumPy asks `__array__`, which keeps the array
@@ -126,7 +130,7 @@ def _add_operator(function: Function) -> None:
 
     def in_place(self: ArrayTracer, other: Any) -> Any:
         """A scalar never changes, so Python makes a new one."""
-        is_array = issubclass(self.__class__, np.ndarray)
+        is_array = not issubclass(self.__class__, np.generic)
         return self._call(changing if changing and is_array else function, self, other)
 
     name = function.__name__.rstrip("_")
@@ -141,22 +145,30 @@ for _function in (*UNARY, *BINARY):
     _add_operator(_function)
 
 
-class _NumPy(Library):
+class ArrayLibrary(Library):
     promotes_as_numpy = True
     getitem, setitem = staticmethod(operator.getitem), staticmethod(operator.setitem)
 
+    @property
+    def array_class(self) -> Any:
+        return np.ndarray
+
+    def place_of(self, tensor: Any) -> _device.device:
+        return _device.CPU
+
     def key_of(self, tensor: Any) -> tuple[Any, ...]:
-        return tensor.dtype, tensor.shape, tensor.strides, isinstance(tensor, np.generic)
+        is_scalar = isinstance(tensor, np.generic)
+        return tensor.dtype, tensor.shape, tensor.strides, self.place_of(tensor), is_scalar
 
     def _new_layout(self, key: tuple[Any, ...]) -> Layout:
-        dtype, shape, steps, _ = key
+        dtype, shape, steps, device, _ = key
         if (ours := _numpy.dtype_of(dtype if dtype.isnative else dtype.newbyteorder("="))) is None:
             raise Unfusable(f"pyops has no dtype like {dtype}")
         is_packed = any(step % dtype.itemsize for step in steps)  # and so is read from a copy
         strides = (
             _layout.dense_strides(shape) if is_packed else [s // dtype.itemsize for s in steps]
         )
-        return Layout(self, ours, shape, tuple(strides), False, _device.CPU, key)
+        return Layout(self, ours, shape, tuple(strides), False, device, key)
 
     def result(
         self, example: Tensor, requires_grad: bool, device: _device.device, model: Any = None
@@ -165,15 +177,16 @@ class _NumPy(Library):
         if model is not None and model.dtype != dtype:
             raise Unfusable("its result keeps another byte order")
         steps = tuple(stride * dtype.itemsize for stride in example._strides)
-        return self.layout((dtype, example._sizes, steps, isinstance(model, np.generic)))
+        is_scalar = isinstance(model, np.generic) and device is _device.CPU
+        return self.layout((dtype, example._sizes, steps, device, is_scalar))
 
     def like(self, layout: Layout, example: Tensor) -> Layout:
         dtype, *_, is_scalar = layout.key
         steps = tuple(stride * dtype.itemsize for stride in example._strides)
-        return self.layout((dtype, example._sizes, steps, is_scalar))
+        return self.layout((dtype, example._sizes, steps, _device.CPU, is_scalar))
 
     def ones(self, layout: Layout) -> Any:
-        dtype, shape, _, is_scalar = layout.key
+        dtype, shape, *_, is_scalar = layout.key
         if is_scalar:
             return dtype.type(1)
         order = np.argsort([-abs(stride) for stride in layout.strides], kind="stable")
@@ -235,4 +248,4 @@ class _NumPy(Library):
         return object.__new__(ArrayTracer)
 
 
-NUMPY = _NumPy()
+NUMPY = ArrayLibrary()

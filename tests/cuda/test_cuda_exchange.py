@@ -115,7 +115,7 @@ def cupy(monkeypatch, stream):
 
         def __init__(self, tensor):
             self.tensor, self.ndim, self.shape = tensor, tensor.ndim, tuple(tensor.shape)
-            self.nbytes = tensor.nbytes
+            self.nbytes, self.strides = tensor.nbytes, tuple(4 * each for each in tensor.stride())
             self.__cuda_array_interface__ = tensor.__cuda_array_interface__
 
     streams = SimpleNamespace(get_current_stream=lambda device: SimpleNamespace(ptr=stream))
