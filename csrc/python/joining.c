@@ -42,9 +42,7 @@ static int allocate_joined(PyObject *parts, int64_t dim, bool stacks, int64_t *a
     const pyops_tensor *first = NULL;
     int dtype = PART(0)->dtype, device = PART(0)->device;
     for (Py_ssize_t i = 0; i < Py_SIZE(parts); i++) {
-        if (PART(i)->device != device)
-            return pyops_refuse_devices(PYOPS_MIN(device, PART(i)->device),
-                                        PYOPS_MAX(device, PART(i)->device));
+        if (PART(i)->device != device) return pyops_refuse_devices(device, PART(i)->device);
         dtype = pyops_promote(dtype, PART(i)->dtype);
         first = first || is_skipped(PART(i), stacks) ? first : PART(i);
     }

@@ -105,7 +105,8 @@ static int choose_variant(pyops_launch *launch) {
 int pyops_refuse_devices(int first, int second) {
     return pyops_fail(PYOPS_DEVICE_ERROR,
                       "tensors are on two devices, %s and %s; move one with to()",
-                      pyops_backends[first]->name, pyops_backends[second]->name);
+                      pyops_backends[PYOPS_MIN(first, second)]->name,
+                      pyops_backends[PYOPS_MAX(first, second)]->name);
 }
 
 static int take_device(pyops_launch *launch, int device) {
