@@ -149,13 +149,13 @@ def test_any_number_of_tensors():
 
 def test_a_broadcast_that_is_only_reduced_is_never_stored():
     script = """if True:
-        import resource, pyops
+        import pyops
         x = pyops.rand(12_000, 3, requires_grad=True)
         near = pyops.fuse(lambda x: (-(x[:, None] - x[None]).pow(2).sum(-1)).exp().sum(1))
         near(x).sum().backward()
-        print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 < 12_000**2 * 4)
+        print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
     """
-    assert run_python("-c", script).stdout == "True\n"
+    assert int(run_python("-c", script).stdout) * 1024 < 12_000**2 * 4
 
 
 def test_without_a_compiler_operators_do_the_work(tmp_path):

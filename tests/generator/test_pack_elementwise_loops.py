@@ -87,9 +87,9 @@ def test_a_callee_in_an_untaken_branch_neither_raises_nor_gives_nan(ops):
         ops.root_or_self(double([np.inf]))
 
 
-def test_fuse_refuses_it_as_any_operator_of_a_pack(root):
-    with pytest.raises(RuntimeError, match="`root` cannot be fused"):
-        pyops.fuse(lambda x: 2 * root(x, x))(double(SQUARES))
+def test_fuse_takes_it_as_any_operator_of_a_pack(root):
+    doubled = pyops.fuse(lambda x: 2 * root(x, x), strict=True)(double(SQUARES))
+    assert_close(doubled, 2 * np.sqrt(SQUARES))
 
 
 @pytest.mark.parametrize("keepdim", [False, True])
