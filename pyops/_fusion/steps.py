@@ -182,7 +182,7 @@ def adopt_trial(step: Step, trial: Any) -> None:
         library.require_known_without_trial(step.results)
     elif step.pack and isinstance(trial, tuple | list):
         step.pack = getattr(type(trial), "_make", type(trial))
-    elif step.written is None and step.outputs:
+    elif step.written is None and step.outputs and type(trial) is not tuple:
         (value,) = step.outputs
         ours, theirs = _order(step.results[0]), _order(library.layout(library.key_of(trial)))
         if step.bases == [None] and [d for d in ours if d in theirs] != theirs:

@@ -255,3 +255,7 @@ def test_a_computed_tensor_gives_its_elements_or_an_error():
     assert_unchanged(lambda x: x.new_tensor(x * 2) + 1, torch.ones(2))
     with pytest.raises(RuntimeError, match="data pointer"):
         pyops.fuse(lambda x: torch.from_dlpack(torch.to_dlpack(x * 2)))(torch.ones(2))
+
+
+def test_a_copy_that_a_smaller_tensor_would_not_need():
+    assert_unchanged(lambda x: (x + 1)[:, 1:].contiguous().view(-1), torch.arange(12).view(3, 4))
